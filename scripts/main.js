@@ -1,0 +1,61 @@
+// What `npm start`, `npm test` and the other root scripts run. Plain JavaScript on Node's own modules,
+// because on a fresh clone nothing is installed or built yet.
+import { join } from 'node:path';
+import { findCachedStandIn } from './adapter.js';
+import { root, runAttached, runQuietly, SetupError, say } from './programs.js';
+import { parseTestArguments, runTests } from './tests.js';
+import { build, install, tool, turbo } from './workspace.js';
+
+/**
+ * Each takes the user's arguments and gives the exit code.
+ * @type {Record<string, (args: string[]) => Promise<number>>}
+ */
+const tasks = {
+  async start(args) {
+    await install();
+    const [standIn] = await Promise.all([findCachedStandIn(), build()]);
+    if (standIn) say(`No GPU found. WebGPU runs on ${standIn.source}, a software driver: its speed is not a GPU's.`);
+    // npm moves to the repository's root, and INIT_CWD is where the user's relative paths start.
+    const cwd = process.env.INIT_CWD ?? process.cwd();
+    return runAttached([process.execPath, join(root, 'apps/examples/dist/main.js'), ...args], {
+      cwd,
+      env: standIn?.env,
+    });
+  },
+
+  async test(args) {
+    const options = parseTestArguments(args);
+    await install();
+    await build();
+    return runTests(options);
+  },
+
+  async build() {
+    await install();
+    await build();
+    return 0;
+  },
+
+  async lint(args) {
+    await install();
+    return runAttached([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args]);
+  },
+
+  async typecheck() {
+    await install();
+    await turbo('typecheck');
+    await runQuietly('typecheck the scripts', [...tool('typescript', 'tsc'), '--project', 'scripts']);
+    say('No type errors.');
+    return 0;
+  },
+};
+
+const [task, ...args] = process.argv.slice(2);
+try {
+  if (!Object.hasOwn(tasks, task)) throw new SetupError(`Name a task: ${Object.keys(tasks).join(', ')}.`);
+  process.exitCode = await tasks[task](args);
+} catch (error) {
+  if (!(error instanceof SetupError)) throw error;
+  say(error.message);
+  process.exitCode = 1;
+}
