@@ -1,0 +1,84 @@
+import {
+  type Backend,
+  type DeviceInfo,
+  DTYPES,
+  type Kernel,
+  type Launch,
+  messageOf,
+  OutOfMemoryError,
+  PRIORITY,
+  type PrimitiveKernel,
+  type Program,
+} from '@tensorloom/core/backend';
+import { Elements, type Operands } from './elements.js';
+import { custom } from './kernels/custom.js';
+import { gather, scatter } from './kernels/indexing.js';
+import { map } from './kernels/map.js';
+import { matmul } from './kernels/matmul.js';
+import { scan, sort } from './kernels/order.js';
+import { reduce } from './kernels/reduce.js';
+
+const KERNELS = { map, reduce, matmul, scan, sort, gather, scatter };
+
+interface CpuProgram extends Program {
+  readonly kernel: Kernel;
+}
+
+/** Runs each kernel as it is launched, in plain loops. It offers no fused kernel, so it runs each op's specification. */
+export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
+  readonly info: DeviceInfo = {
+    adapter: 'JavaScript reference',
+    features: [],
+    limits: { maxBufferSize: 2 ** 32, maxKernelInputs: 64 },
+    dtypes: DTYPES,
+    priority: PRIORITY.reference,
+  };
+
+  allocate(bytes: number): Uint8Array {
+    try {
+      return new Uint8Array(bytes);
+    } catch (cause) {
+      throw new OutOfMemoryError(`The host cannot allocate ${bytes} bytes: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  /** The garbage collector does it. */
+  free(): void {}
+
+  write(buffer: Uint8Array, bytes: Uint8Array): void {
+    buffer.set(bytes);
+  }
+
+  async read(buffer: Uint8Array, byteOffset: number, byteLength: number): Promise<Uint8Array> {
+    return this.readSync(buffer, byteOffset, byteLength);
+  }
+
+  readSync(buffer: Uint8Array, byteOffset: number, byteLength: number): Uint8Array {
+    return buffer.slice(byteOffset, byteOffset + byteLength);
+  }
+
+  supports(): boolean {
+    return false;
+  }
+
+  prepare(kernel: Kernel): CpuProgram {
+    return { kernel };
+  }
+
+  launch({ kernel }: CpuProgram, launch: Launch<Uint8Array>): void {
+    if (kernel.kind === 'custom') {
+      custom(kernel, launch);
+      return;
+    }
+    const run = KERNELS[kernel.kind as PrimitiveKernel['kind']] as (kernel: Kernel, operands: Operands) => void;
+    run(kernel, {
+      inputs: launch.inputs.map((buffer, index) => new Elements(buffer, kernel.inputs[index].dtype)),
+      output: new Elements(launch.outputs[0], kernel.outputs[0].dtype),
+      scalars: launch.scalars,
+    });
+  }
+
+  async synchronize(): Promise<void> {}
+
+  dispose(): void {}
+}

@@ -1,0 +1,32 @@
+import { type DType, floatToHalf, halfToFloat, storedElements } from '@tensorloom/core/backend';
+
+/** A buffer's elements as numbers, whatever their dtype. */
+export class Elements {
+  readonly #stored: ReturnType<typeof storedElements>;
+  readonly #isHalf: boolean;
+
+  constructor(buffer: Uint8Array, dtype: DType) {
+    this.#stored = storedElements(buffer, dtype);
+    this.#isHalf = dtype === 'float16';
+  }
+
+  get(address: number): number {
+    return this.#isHalf ? halfToFloat(this.#stored[address]) : this.#stored[address];
+  }
+
+  set(address: number, value: number): void {
+    this.#stored[address] = this.#isHalf ? floatToHalf(value) : value;
+  }
+
+  /** Copies `target.length` elements that lie `stride` apart. */
+  copyTo(target: Float64Array, address: number, stride: number): void {
+    for (let i = 0; i < target.length; i++) target[i] = this.get(address + i * stride);
+  }
+}
+
+/** A launch, as the kernels see it. */
+export interface Operands {
+  readonly inputs: readonly Elements[];
+  readonly output: Elements;
+  readonly scalars: readonly number[];
+}

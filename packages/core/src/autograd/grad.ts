@@ -1,0 +1,123 @@
+import { isFloat } from '../data/dtype.js';
+import { formatShape } from '../data/shape.js';
+import { ArgumentError, checkOptions, DTypeError, describe, ShapeError, TraceError } from '../errors.js';
+import { add } from '../ops/binary.js';
+import { ones, zeros } from '../ops/create.js';
+import { scope } from '../tensor/scope.js';
+import { type Value, viewOf } from '../tensor/storage.js';
+import { isTensor, Tensor } from '../tensor/tensor.js';
+import { abandon, isPromise, mapLeaves } from '../tensor/tree.js';
+import { recordGradient, Tape, withTape } from './tape.js';
+
+export interface GradOptions {
+  /** The function returns `[loss, extra]`, and only the loss is differentiated. */
+  readonly hasAux?: boolean;
+}
+
+/** A tensor for each tensor of `Tree`, in the same arrays, objects and Maps. */
+export type Gradients<Tree> = Tree extends Tensor
+  ? Tensor
+  : Tree extends Map<infer Key, infer Item>
+    ? Map<Key, Gradients<Item>>
+    : { [Key in keyof Tree]: Gradients<Tree[Key]> };
+
+/** What a differentiated function returns: a float tensor with one element, or with `hasAux` a pair that starts with one. */
+export type Objective = Tensor | readonly [Tensor, unknown];
+
+/**
+ * Makes a function that gives `[value, gradients]`: the result of `fn`, and its gradient by the first argument, which is
+ * a float tensor or arrays, objects and Maps of them.
+ */
+export function valueAndGrad<Input, Rest extends unknown[], Result extends Objective>(
+  fn: (input: Input, ...rest: Rest) => Result,
+  options: GradOptions = {},
+): (input: Input, ...rest: Rest) => [Result, Gradients<Input>] {
+  if (typeof fn !== 'function') throw new ArgumentError(`grad: expected a function, not ${describe(fn)}`);
+  const { hasAux = false } = checkOptions('grad', options, ['hasAux']);
+  return (input, ...rest) =>
+    scope(() => {
+      const tape = new Tape();
+      try {
+        const sources: Value[] = [];
+        const watched = mapLeaves(input, (leaf) => watch(leaf, tape, sources));
+        // The scope frees fn's temporaries before the backward pass; the tape holds those that it needs.
+        const result = withTape(tape, () => scope(() => refusePromise(fn(watched as Input, ...rest))));
+        const cotangents = backpropagate(tape, lossOf(result, hasAux));
+        const gradients = mapLeaves(input, () => {
+          const source = sources.shift() as Value;
+          return cotangents.get(source) ?? zerosLike(source);
+        });
+        return [result, gradients as Gradients<Input>];
+      } finally {
+        tape.unwind();
+      }
+    });
+}
+
+/** As `valueAndGrad`, giving only the gradients. */
+export function grad<Input, Rest extends unknown[]>(
+  fn: (input: Input, ...rest: Rest) => Objective,
+  options: GradOptions = {},
+): (input: Input, ...rest: Rest) => Gradients<Input> {
+  const both = valueAndGrad(fn, options);
+  return (input, ...rest) => scope(() => both(input, ...rest)[1]);
+}
+
+/** A stand-in with an identity of its own, so that uses of the same tensor through a closure stay constants. */
+function watch(leaf: unknown, tape: Tape, sources: Value[]): Tensor {
+  if (!isTensor(leaf))
+    throw new ArgumentError(`grad: the first argument must hold only tensors, not ${describe(leaf)}`);
+  if (!isFloat(leaf.dtype)) throw new DTypeError(`grad: cannot differentiate by a tensor of ${leaf.dtype}`);
+  const source = viewOf(leaf.value.storage, leaf.value);
+  recordGradient({ inputs: [leaf.value], outputs: [source], backward: (cotangents) => cotangents });
+  tape.tracked.add(source);
+  sources.push(source);
+  return new Tensor(source);
+}
+
+function refusePromise<Result>(result: Result): Result {
+  if (!isPromise(result)) return result;
+  abandon(result);
+  throw new TraceError('grad: the function returned a promise, but it must be synchronous');
+}
+
+function lossOf(result: Objective, hasAux: boolean): Tensor {
+  const loss: unknown = hasAux && Array.isArray(result) ? result[0] : result;
+  if (!isTensor(loss) || hasAux !== Array.isArray(result)) {
+    const wanted = hasAux ? '[loss, extra]' : 'a tensor, or [loss, extra] with { hasAux: true }';
+    throw new ArgumentError(`grad: the function must return ${wanted}, but it returned ${describe(result)}`);
+  }
+  if (loss.size !== 1) {
+    throw new ShapeError(
+      `grad: the loss must have one element, not shape ${formatShape(loss.shape)}; take its sum or mean`,
+    );
+  }
+  if (!isFloat(loss.dtype)) throw new DTypeError(`grad: the loss must be a float, not ${loss.dtype}`);
+  return loss;
+}
+
+/** Empties the tape, and gives the cotangents of the values that no rule on it produced. */
+function backpropagate(tape: Tape, loss: Tensor): Map<Value, Tensor> {
+  const cotangents = new Map([[loss.value, ones(loss.shape, { dtype: loss.dtype, device: loss.device })]]);
+  tape.unwind(({ inputs, outputs, backward }) => {
+    if (!outputs.some((output) => cotangents.has(output))) return;
+    const given = outputs.map((output) => cotangents.get(output) ?? zerosLike(output));
+    const wanted = inputs.map((input) => tape.tracked.has(input));
+    // Fresh handles, since a rule may pass a cotangent on as it is, or give one gradient for two inputs.
+    const parts = scope(() => backward(given, wanted).map((part, i) => part && wanted[i] && new Tensor(part.value)));
+    for (const output of outputs) cotangents.delete(output);
+    for (const cotangent of given) cotangent.dispose();
+
+    for (const [index, part] of parts.entries()) {
+      if (!part) continue;
+      const earlier = cotangents.get(inputs[index]);
+      cotangents.set(inputs[index], earlier ? add(earlier, part) : part);
+      if (earlier) for (const summand of [earlier, part]) summand.dispose();
+    }
+  });
+  return cotangents;
+}
+
+function zerosLike({ shape, storage: { dtype, device } }: Value): Tensor {
+  return zeros(shape, { dtype, device });
+}

@@ -1,0 +1,27 @@
+// All that a backend needs from core.
+export type { Device } from './backend/device.js';
+export * from './backend/interface.js';
+export { backendOf, bufferOf, wrapBuffer } from './backend/interop.js';
+export type { KernelCall, KernelImplementation, KernelParams, TensorSpec } from './custom/definition.js';
+export { BoundedCache } from './data/bounded-cache.js';
+export { bytesPerElement, DTYPES, type DType, isFloat, type ScalarType, scalarTypeOf } from './data/dtype.js';
+export { floatToHalf, halfToFloat, roundToEven } from './data/float16.js';
+export { decode, encode, type HostArray, storedElements } from './data/host-array.js';
+export { type Addressing, denseLayout, spanOf } from './data/layout.js';
+export { range, type Shape, sizeOf } from './data/shape.js';
+export {
+  ArgumentError,
+  checkOptions,
+  DeviceError,
+  DeviceLostError,
+  DTypeError,
+  LimitError,
+  messageOf,
+  OutOfMemoryError,
+  ShapeError,
+  TensorloomError,
+} from './errors.js';
+export type * from './kernel/expression.js';
+export type * from './kernel/kernel.js';
+export { forEachStep, narrowLoop, withLoops } from './kernel/loops.js';
+export type { Tensor } from './tensor/tensor.js';

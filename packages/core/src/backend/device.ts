@@ -1,0 +1,201 @@
+import { BoundedCache } from '../data/bounded-cache.js';
+import { DeviceError, DeviceLostError, DisposedError } from '../errors.js';
+import type { FusedKernel, Kernel } from '../kernel/kernel.js';
+import { simplify } from '../kernel/loops.js';
+import { Allocator, type Block } from './allocator.js';
+import type { Backend, BackendPlugin, DeviceInfo, KernelTiming, Program, WorkCounters } from './interface.js';
+import { Profile } from './profile.js';
+
+/** A device's counters. All but the first and the sizes of memory only ever grow. */
+export interface DeviceStats extends WorkCounters {
+  /** Tensors and variables that have not been disposed. */
+  readonly liveTensors: number;
+  /** The bytes of live storage, counted once however many views share it. */
+  readonly liveBytes: number;
+  /** The most that was ever live, with the scratch memory of the kernel that was running. */
+  readonly peakBytes: number;
+  /** Freed memory that is kept for reuse. */
+  readonly pooledBytes: number;
+  readonly uploadedBytes: number;
+  readonly downloadedBytes: number;
+  /** Writes to a variable that had to copy it first, because something else could see the old value. */
+  readonly copiesOnWrite: number;
+}
+
+/** Why a device ended. */
+export interface DeviceLoss {
+  readonly reason: 'lost' | 'disposed';
+  readonly message: string;
+}
+
+/** A backend's program, with the name that profiles show. */
+export interface PreparedKernel {
+  readonly name: string;
+  readonly program: Program;
+}
+
+const CACHED_KERNELS = 2048;
+
+/** A started backend, and the home of the tensors made on it. Get one from `init` or `getDevice`. */
+export class Device {
+  /** The name that its plugin was registered under. */
+  readonly name: string;
+  /** The family of its backend, such as `'cpu'` or `'webgpu'`. */
+  readonly kind: string;
+  readonly info: DeviceInfo;
+  /** Resolves when the device is lost or disposed. */
+  readonly lost: Promise<DeviceLoss>;
+
+  /** @internal */ readonly backend: Backend;
+  /** @internal */ readonly allocator: Allocator;
+  /** @internal */ loss?: DeviceLoss;
+  /** @internal */ readonly tally = {
+    liveTensors: 0,
+    liveBytes: 0,
+    peakBytes: 0,
+    dispatches: 0,
+    submits: 0,
+    kernelsCompiled: 0,
+    uploadedBytes: 0,
+    downloadedBytes: 0,
+    copiesOnWrite: 0,
+  };
+
+  readonly #prepared = new BoundedCache<string, PreparedKernel>(CACHED_KERNELS);
+  readonly #supported = new BoundedCache<string, boolean>(CACHED_KERNELS);
+  #announceLoss: (loss: DeviceLoss) => void = () => {};
+  #disposal?: Promise<void>;
+  #profiling = false;
+  #hostTimeline?: KernelTiming[];
+
+  /** @internal */
+  constructor(plugin: BackendPlugin, backend: Backend) {
+    this.name = plugin.name;
+    this.kind = plugin.kind;
+    this.info = backend.info;
+    this.backend = backend;
+    this.allocator = new Allocator(backend, plugin.name, plugin.memoryLimit);
+    this.lost = new Promise((resolve) => {
+      this.#announceLoss = resolve;
+    });
+    backend.lost?.then((message) => this.#end({ reason: 'lost', message }));
+  }
+
+  /** Whether some queued work has not finished. */
+  get hasPendingWork(): boolean {
+    return !this.loss && (this.backend.hasPendingWork?.() ?? false);
+  }
+
+  /** Waits for all work queued so far, and rejects if any of it failed. */
+  async synchronize(): Promise<void> {
+    this.assertUsable();
+    await this.backend.synchronize();
+  }
+
+  stats(): DeviceStats {
+    return { ...this.tally, ...this.backend.counters?.(), pooledBytes: this.allocator.pooledBytes };
+  }
+
+  /** Gives the pool's memory back to the system. */
+  trim(): void {
+    this.allocator.trim();
+  }
+
+  /** Runs `fn`, which may be async, and measures every kernel that this device runs meanwhile. */
+  async profile<Result>(fn: () => Result): Promise<Profile<Awaited<Result>>> {
+    this.assertUsable();
+    if (this.#profiling) throw new DeviceError(`profile: '${this.name}' is already being profiled`);
+    const stop = this.backend.startProfile?.() ?? this.#timeOnHost();
+    this.#profiling = true;
+    let result: Awaited<Result>;
+    try {
+      result = await fn();
+    } catch (error) {
+      stop().catch(() => {});
+      throw error;
+    } finally {
+      this.#profiling = false;
+    }
+    return new Profile(result, await stop());
+  }
+
+  /** Lets pending reads finish, then frees everything on the device. Its tensors cannot be used afterwards. */
+  dispose(): Promise<void> {
+    this.#disposal ??= (async () => {
+      this.#end({ reason: 'disposed', message: 'dispose() was called' });
+      // Failed work has been, or would be, reported by its reads; it is no reason to keep the device.
+      await this.backend.synchronize().catch(() => {});
+      await this.backend.dispose();
+    })();
+    return this.#disposal;
+  }
+
+  /** @internal */
+  assertUsable(): void {
+    if (!this.loss) return;
+    const remedy = `getDevice('${this.name}') starts a new one`;
+    if (this.loss.reason === 'disposed') throw new DisposedError(`Device '${this.name}' was disposed; ${remedy}`);
+    throw new DeviceLostError(`Device '${this.name}' was lost (${this.loss.message}); ${remedy}`);
+  }
+
+  /** @internal */
+  addLiveBytes(bytes: number): void {
+    this.tally.liveBytes += bytes;
+    this.tally.peakBytes = Math.max(this.tally.peakBytes, this.tally.liveBytes);
+  }
+
+  /** @internal */
+  supports(kernel: FusedKernel): boolean {
+    this.assertUsable();
+    return this.#supported.obtain(JSON.stringify(kernel), () => this.backend.supports(simplify(kernel)));
+  }
+
+  /** @internal */
+  prepare(kernel: Kernel): PreparedKernel {
+    this.assertUsable();
+    return this.#prepared.obtain(JSON.stringify(kernel), () => {
+      const program = this.backend.prepare(simplify(kernel));
+      this.tally.kernelsCompiled++;
+      return { name: kernel.kind === 'custom' ? kernel.name : kernel.kind, program };
+    });
+  }
+
+  /** @internal */
+  launch({ name, program }: PreparedKernel, inputs: unknown[], outputs: unknown[], scalars: readonly number[]): void {
+    const scratch: Block[] = [];
+    try {
+      for (const bytes of program.scratch ?? []) {
+        const block = this.allocator.acquire(bytes);
+        scratch.push(block);
+        this.addLiveBytes(block.capacity);
+      }
+      const start = this.#hostTimeline ? performance.now() : 0;
+      this.backend.launch(program, { inputs, outputs, scratch: scratch.map(({ buffer }) => buffer), scalars });
+      this.#hostTimeline?.push({ name, start, duration: performance.now() - start });
+      this.tally.dispatches++;
+    } finally {
+      for (const block of scratch) {
+        this.addLiveBytes(-block.capacity);
+        this.allocator.release(block);
+      }
+    }
+  }
+
+  /** A backend with no profiler of its own works inside `launch`, so the host's clock measures it. */
+  #timeOnHost(): () => Promise<KernelTiming[]> {
+    const timeline: KernelTiming[] = [];
+    this.#hostTimeline = timeline;
+    return async () => {
+      this.#hostTimeline = undefined;
+      return timeline.map((timing) => ({ ...timing, start: timing.start - timeline[0].start }));
+    };
+  }
+
+  #end(loss: DeviceLoss): void {
+    if (this.loss) return;
+    this.loss = loss;
+    this.allocator.close();
+    this.#prepared.clear();
+    this.#announceLoss(loss);
+  }
+}

@@ -1,0 +1,102 @@
+import { TraceError } from '../errors.js';
+import type { FreshScalar, Scalar, Step } from '../tensor/step.js';
+import { Storage, type Value, viewOf } from '../tensor/storage.js';
+
+/** A variable, as far as tracing needs to know one. */
+export interface Mutable {
+  readonly value: Value;
+  rebind(value: Value): void;
+}
+
+/** What a traced function found in a variable, and what it left there. */
+export interface VariableUse {
+  readonly initial: Value;
+  final: Value;
+}
+
+/** The record of one run of a function under `compile`. */
+export class Trace {
+  readonly steps: Step[] = [];
+  readonly variables = new Map<Mutable, VariableUse>();
+  /** Real storage that the function used. It is held from its first use, as the function may free it before it ends. */
+  readonly constants = new Set<Storage>();
+  readonly freshScalars: FreshScalar[] = [];
+  /** The trace stands for the function only while all of these hold. */
+  readonly guards: (() => boolean)[] = [];
+
+  /** A stand-in for storage that each call will supply. */
+  placeholder({ device, dtype }: Storage, length: number): Storage {
+    const storage = new Storage(device, dtype, length);
+    storage.trace = this;
+    return storage;
+  }
+
+  record(step: Step): void {
+    for (const input of step.inputs) this.hold(input);
+    if (step.base) this.hold(step.base);
+    for (const output of step.outputs) output.trace = this;
+    this.steps.push(step);
+  }
+
+  hold(storage: Storage): void {
+    if (!storage.trace && !this.constants.has(storage)) this.constants.add(storage.retain());
+  }
+
+  /** Lets go of what only the making of a plan needed. */
+  close(): void {
+    for (const constant of this.constants) constant.release();
+    this.constants.clear();
+    this.steps.length = 0;
+  }
+
+  /** The use of a variable that now holds `stored`. */
+  useOf(variable: Mutable, stored: Value): VariableUse {
+    let use = this.variables.get(variable);
+    if (!use) {
+      const initial = viewOf(this.placeholder(stored.storage, stored.storage.length), stored);
+      use = { initial, final: initial };
+      this.variables.set(variable, use);
+    }
+    return use;
+  }
+}
+
+let active: Trace | undefined;
+
+export function activeTrace(): Trace | undefined {
+  return active;
+}
+
+/** Runs `fn` with ops recorded on `trace`, or run at once if there is none. */
+export function withTrace<Result>(trace: Trace | undefined, fn: () => Result): Result {
+  const outer = active;
+  active = trace;
+  try {
+    return fn();
+  } finally {
+    active = outer;
+  }
+}
+
+/** Throws if `compile` is tracing, when tensors have no values yet. */
+export function assertNotTracing(action: string): void {
+  if (active) throw new TraceError(`Cannot ${action} inside a compiled function. Do it before or after the call.`);
+}
+
+/** A scalar that is drawn now, or at each call if `compile` is tracing. */
+export function freshScalar(draw: () => number): Scalar {
+  if (!active) return draw();
+  const scalar = { value: 0, draw };
+  active.freshScalars.push(scalar);
+  return scalar;
+}
+
+/**
+ * Returns `read()`. A compiled function that is being traced will be traced again whenever `read` later gives something
+ * else. Use it for JavaScript state that changes what a function computes, such as a module's training mode.
+ */
+export function retraceOn<State>(read: () => State): State {
+  const state = read();
+  active?.guards.push(() => Object.is(read(), state));
+  return state;
+}

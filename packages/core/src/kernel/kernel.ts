@@ -1,0 +1,147 @@
+import { type DType, type ScalarType, scalarTypeOf } from '../data/dtype.js';
+import type { Addressing } from '../data/layout.js';
+import type { Shape } from '../data/shape.js';
+import type { Expression } from './expression.js';
+
+/** A buffer as a kernel sees it: its element type, and which element belongs to each step of the loops. */
+export interface Operand extends Addressing {
+  readonly dtype: DType;
+}
+
+/**
+ * Every kernel is a nest of loops. `shape` gives their lengths, outermost first and none of them zero, and each
+ * operand has one stride per loop: zero for a loop that it does not depend on. Views and broadcasting are nothing but
+ * strides. Kernels are plain data, so they can be cache keys and cross into a worker.
+ */
+export interface LoopNest {
+  readonly shape: Shape;
+  readonly inputs: readonly Operand[];
+  readonly outputs: readonly Operand[];
+  /** Counters that expressions can read: addresses with no buffer behind them. */
+  readonly positions?: readonly Addressing[];
+  /** The output's buffer holds values that must survive wherever the kernel does not write. */
+  readonly inPlace?: boolean;
+}
+
+/** `output = body(inputs)` at every step. */
+export interface MapKernel extends LoopNest {
+  readonly kind: 'map';
+  readonly body: Expression;
+}
+
+/** NaN passes through `max` and `min`, and wins `argMax` and `argMin`, whose ties go to the lowest index. */
+export type Reduction = 'sum' | 'prod' | 'max' | 'min' | 'argMax' | 'argMin';
+
+/**
+ * `output = epilogue(reduction of prologue(inputs) over the last reducedAxes loops)`.
+ * An arg-reduction yields the step's row-major index within those loops, as an int32.
+ */
+export interface ReduceKernel extends LoopNest {
+  readonly kind: 'reduce';
+  readonly reduction: Reduction;
+  readonly reducedAxes: number;
+  readonly prologue: Expression;
+  readonly epilogue: Expression;
+}
+
+/** Loops `[...batch, m, n, k]`: `output = epilogue(Σ over k of inputs[0] · inputs[1])`, summed in `type` or wider. */
+export interface MatmulKernel extends LoopNest {
+  readonly kind: 'matmul';
+  readonly type: ScalarType;
+  readonly epilogue: Expression;
+}
+
+/** The running sum of the input along the last loop. */
+export interface ScanKernel extends LoopNest {
+  readonly kind: 'scan';
+}
+
+/** The int32 indices that put the input in order along the last loop. Stable, with NaN as the largest value. */
+export interface SortKernel extends LoopNest {
+  readonly kind: 'sort';
+  readonly descending: boolean;
+}
+
+/** An axis that the int32 values of `inputs[1]` pick from. A negative index counts from its end. */
+export interface IndexedAxis {
+  readonly length: number;
+  readonly stride: number;
+}
+
+/** Copies `inputs[0]`, moved along `indexed`, to the output. An index out of range gives NaN, or 0 for integers. */
+export interface GatherKernel extends LoopNest {
+  readonly kind: 'gather';
+  readonly indexed: IndexedAxis;
+}
+
+/**
+ * Writes `inputs[0]` to the output, moved along `indexed`. An index out of range writes nothing. `'add'` may hit an
+ * element many times and only comes with dtypes of four bytes or more; `'replace'` hits each at most once.
+ */
+export interface ScatterKernel extends LoopNest {
+  readonly kind: 'scatter';
+  readonly indexed: IndexedAxis;
+  readonly combine: 'add' | 'replace';
+}
+
+/** The kernels that every backend runs. */
+export type PrimitiveKernel =
+  MapKernel | ReduceKernel | MatmulKernel | ScanKernel | SortKernel | GatherKernel | ScatterKernel;
+
+/** Softmax, or its logarithm, along the last loop. */
+export interface SoftmaxKernel extends LoopNest {
+  readonly kind: 'softmax';
+  readonly log: boolean;
+}
+
+/**
+ * Layer norm along the last loop, or RMS norm if not `centered`. The inputs are x, then the weight and the bias if
+ * there are any. The scalars are `[eps]`.
+ */
+export interface NormKernel extends LoopNest {
+  readonly kind: 'norm';
+  readonly centered: boolean;
+  readonly hasWeight: boolean;
+  readonly hasBias: boolean;
+}
+
+/**
+ * Loops `[...heads, queries, keys, dim, valueDim]`. The inputs are q, k and v, then the mask and the key lengths if
+ * there are any. The scalars are `[scale, softcap]`.
+ */
+export interface AttentionKernel extends LoopNest {
+  readonly kind: 'attention';
+  readonly hasMask: boolean;
+  readonly hasKeyLengths: boolean;
+  readonly hasSoftcap: boolean;
+  readonly causal: 'none' | 'topLeft' | 'bottomRight';
+  /** How many keys a query sees, its own position included; 0 for no limit. */
+  readonly window: number;
+}
+
+/** The kernels that a backend may offer through `supports`. Core has a spelling in primitives for each. */
+export type FusedKernel = SoftmaxKernel | NormKernel | AttentionKernel;
+
+/** A kernel made with `defineKernel`. It has no loops: its operands are dense, and `code` says the rest. */
+export interface CustomKernel extends LoopNest {
+  readonly kind: 'custom';
+  readonly name: string;
+  /** Tells apart definitions whose `code` is not plain data. */
+  readonly id: number;
+  readonly inputShapes: readonly Shape[];
+  readonly outputShapes: readonly Shape[];
+  /** The names of the launch's scalars. */
+  readonly paramNames: readonly string[];
+  /** What the backend's own `KernelImplementation` returned from `specialize`. */
+  readonly code: unknown;
+}
+
+/** One unit of work for a backend. */
+export type Kernel = PrimitiveKernel | FusedKernel | CustomKernel;
+
+/** The kernel that copies one dense buffer to another. */
+export function copyKernel(dtype: DType, length: number): MapKernel {
+  const operand: Operand = { dtype, strides: [1], offset: 0 };
+  const body: Expression = [{ op: 'input', type: scalarTypeOf(dtype), index: 0 }];
+  return { kind: 'map', shape: [length], inputs: [operand], outputs: [operand], body };
+}

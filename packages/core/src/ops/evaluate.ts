@@ -1,0 +1,172 @@
+import { isTracked, recordGradient } from '../autograd/tape.js';
+import type { Device } from '../backend/device.js';
+import { defaultDevice } from '../backend/registry.js';
+import { type DType, isFloat } from '../data/dtype.js';
+import { denseLayout } from '../data/layout.js';
+import { broadcastShapes, formatShape, range, type Shape, sameShape } from '../data/shape.js';
+import { DeviceError, ShapeError } from '../errors.js';
+import { cotangentsOf } from '../formula/derivative.js';
+import { keptShape, launchMap, launchReduce, type Target } from '../formula/launch.js';
+import { accumulator, constant, load, partsOf, type Term, valuesOf } from '../formula/term.js';
+import type { Reduction } from '../kernel/kernel.js';
+import { scope } from '../tensor/scope.js';
+import { checkElementCount, type Value, viewOf } from '../tensor/storage.js';
+import { Tensor } from '../tensor/tensor.js';
+
+/** The device that all of `values` are on. */
+export function commonDevice(op: string, values: readonly Value[]): Device {
+  const { device } = values[0].storage;
+  const stranger = values.find(({ storage }) => storage.device !== device)?.storage.device;
+  if (!stranger) return device;
+  device.assertUsable();
+  stranger.assertUsable();
+  throw new DeviceError(
+    `${op}: tensors are on different devices, '${device.name}' and '${stranger.name}'. ` +
+      'Move one with `await tensor.to(device)`.',
+  );
+}
+
+/** Where a formula's result goes: the device of what it loads, and the shape that all of it broadcasts to. */
+function targetOf(op: string, term: Term, dtype: DType, least: Partial<Target>): Target & { values: Value[] } {
+  const values = new Set<Value>();
+  const shapes = least.shape ? [least.shape] : [];
+  for (const { node } of partsOf(term)) {
+    if (node.op === 'position') shapes.push(node.layout.shape);
+    if (node.op !== 'input') continue;
+    values.add(node.value);
+    shapes.push(node.value.shape);
+  }
+  const device = values.size > 0 ? commonDevice(op, [...values]) : (least.device ?? defaultDevice());
+  return { device, dtype, shape: broadcastShapes(op, shapes), values: [...values] };
+}
+
+/**
+ * Computes a formula for every element, in one kernel, and differentiates it symbolically. `least` gives the device
+ * for a formula that loads nothing, and a shape to broadcast to.
+ */
+export function evaluate(op: string, term: Term, dtype: DType, least: Partial<Target> = {}): Tensor {
+  const target = targetOf(op, term, dtype, least);
+  const { node } = term;
+  const isPlainLoad = node.op === 'input' && node.value.storage.dtype === dtype;
+  return isPlainLoad && sameShape(node.value.shape, target.shape) ? new Tensor(node.value) : compute(term, target);
+}
+
+/** The same values, densely in storage of their own. */
+export function copy(value: Value): Tensor {
+  const { device, dtype } = value.storage;
+  return compute(load(value), { device, dtype, shape: value.shape, values: [value] });
+}
+
+function compute(term: Term, target: Target & { values: Value[] }): Tensor {
+  const result = new Tensor(launchMap(term, target));
+  const inputs = target.values.filter(isTracked);
+  if (inputs.length === 0 || !isFloat(target.dtype)) return result;
+
+  const formulas = cotangentsOf(term, constant(1, term.type));
+  recordGradient({
+    inputs,
+    outputs: [result.value],
+    saved: inputs.flatMap((input) => valuesOf(formulas.get(input) ?? constant(0, term.type))),
+    backward([cotangent], wanted) {
+      const gradients = cotangentsOf(term, load(cotangent.value));
+      return inputs.map((input, index) => {
+        const gradient = wanted[index] ? gradients.get(input) : undefined;
+        return gradient && sumToMatch(gradient, target.shape, input);
+      });
+    },
+  });
+  return result;
+}
+
+/** Undoes broadcasting in a gradient: sums a formula over `shape` down to the shape and dtype of `input`. */
+export function sumToMatch(term: Term, shape: Shape, input: Value): Tensor {
+  const { dtype } = input.storage;
+  if (sameShape(shape, input.shape)) return evaluate('grad', term, dtype, { shape });
+  const added = shape.length - input.shape.length;
+  const axes = range(shape.length).filter((axis) => axis < added || input.shape[axis - added] !== shape[axis]);
+  return evaluateReduction('grad', 'sum', term, { axes, dtype, shape, resultShape: input.shape });
+}
+
+export interface ReductionOptions {
+  /** In increasing order. */
+  readonly axes: readonly number[];
+  readonly dtype: DType;
+  /** A shape for the formula to broadcast to. */
+  readonly shape?: Shape;
+  /** Finishes each total. What it loads broadcasts against the totals, which still have the reduced axes. */
+  readonly epilogue?: (total: Term) => Term;
+  /** By default each reduced axis stays, with length 1. */
+  readonly resultShape?: Shape;
+}
+
+const IDENTITIES: Partial<Record<Reduction, number>> = { sum: 0, prod: 1 };
+
+/** Reduces a formula over some axes, in one kernel. */
+export function evaluateReduction(op: string, reduction: Reduction, term: Term, options: ReductionOptions): Tensor {
+  const { axes, dtype, epilogue = (total) => total } = options;
+  const { device, shape, values } = targetOf(op, term, dtype, { shape: options.shape });
+  const kept = keptShape(shape, axes);
+  const resultShape = options.resultShape ?? kept;
+  checkElementCount(axes.reduce((count, axis) => count * shape[axis], 1));
+
+  if (axes.some((axis) => shape[axis] === 0)) {
+    const identity = IDENTITIES[reduction];
+    if (identity === undefined)
+      throw new ShapeError(`${op}: cannot reduce an empty axis of shape ${formatShape(shape)}`);
+    return scope(() => {
+      const result = evaluate(op, epilogue(constant(identity, term.type)), dtype, { device, shape: kept });
+      return relabel(result, resultShape);
+    });
+  }
+
+  const isArg = reduction === 'argMax' || reduction === 'argMin';
+  const finish = epilogue(accumulator(isArg ? 'int32' : term.type));
+  if (isFloat(dtype) && [...values, ...valuesOf(finish)].some(isTracked)) {
+    // Taken apart, each piece has a simple gradient.
+    return scope(() => {
+      const totals = reduceWithGradient(reduction, evaluate(op, term, term.type, { shape }).value, axes);
+      return relabel(evaluate(op, epilogue(load(totals.value)), dtype), resultShape);
+    });
+  }
+  const { storage } = launchReduce({ device, dtype, shape, reduction, axes, prologue: term, epilogue: finish });
+  return new Tensor(viewOf(storage, denseLayout(resultShape)));
+}
+
+function reduceWithGradient(reduction: Reduction, input: Value, axes: readonly number[]): Tensor {
+  const { device, dtype } = input.storage;
+  const { shape } = input;
+  const x = load(input);
+  const totals = launchReduce({ device, dtype, shape, reduction, axes, prologue: x, epilogue: accumulator(x.type) });
+  const reduced = (how: Reduction, term: Term) => load(evaluateReduction('grad', how, term, { axes, dtype }).value);
+
+  const gradientOf = (g: Term): Term => {
+    if (reduction === 'sum') return g;
+    if (reduction === 'prod') {
+      // The product of the others, found without dividing by zero.
+      const isZero = x.equal(0);
+      const nonZero = x.unless(isZero, 1);
+      const otherZeros = reduced('sum', isZero.cast(x.type)).sub(isZero.cast(x.type));
+      return g.mul(reduced('prod', nonZero).div(nonZero)).when(otherZeros.equal(0), 0);
+    }
+    const isExtreme = x.equal(load(totals)).or(x.isNan());
+    return g.div(reduced('sum', isExtreme.cast(x.type))).when(isExtreme, 0);
+  };
+  const result = new Tensor(totals);
+  recordGradient({
+    inputs: [input],
+    outputs: [totals],
+    saved: reduction === 'sum' ? [] : [input, totals],
+    backward: ([g]) => [evaluate('grad', gradientOf(load(g.value)), dtype, { shape })],
+  });
+  return result;
+}
+
+/** The same tensor with axes of length 1 added or dropped. */
+function relabel(tensor: Tensor, shape: Shape): Tensor {
+  const input = tensor.value;
+  const lengthy = input.strides.filter((_, axis) => input.shape[axis] !== 1);
+  const strides = shape.map((length) => (length === 1 ? 0 : (lengthy.shift() as number)));
+  const result = new Tensor(viewOf(input.storage, { shape, strides, offset: input.offset }));
+  recordGradient({ inputs: [input], outputs: [result.value], backward: ([g]) => [relabel(g, input.shape)] });
+  return result;
+}

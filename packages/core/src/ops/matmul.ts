@@ -1,0 +1,141 @@
+import { isTracked, recordGradient } from '../autograd/tape.js';
+import { arithmeticTypeOf, type DType, promote, scalarTypeOf } from '../data/dtype.js';
+import { broadcastLayout, insertAxis, type Layout, permuteLayout } from '../data/layout.js';
+import { checkBroadcastsTo, commonShape, formatShape, range, type Shape, sizeOf } from '../data/shape.js';
+import { checkNumber, checkOptions, ShapeError } from '../errors.js';
+import { Lowering } from '../formula/lowering.js';
+import { accumulator, constant, load, parameter, type Term, valuesOf } from '../formula/term.js';
+import type { MatmulKernel } from '../kernel/kernel.js';
+import { launch, operandOf } from '../tensor/launch.js';
+import { scope } from '../tensor/scope.js';
+import { blankValue, type Value } from '../tensor/storage.js';
+import { checkTensor, isTensor, Tensor } from '../tensor/tensor.js';
+import { commonDevice, evaluate, sumToMatch } from './evaluate.js';
+import { commonDType, type TensorLike, termOf } from './operands.js';
+import { cast } from './unary.js';
+import { reshape, transpose, unsqueeze } from './view.js';
+
+export interface GemmOptions {
+  readonly alpha?: number;
+  /** With 0, `c` is not read. */
+  readonly beta?: number;
+  /** Broadcasts to the product. */
+  readonly c?: TensorLike | null;
+  readonly transposeA?: boolean;
+  readonly transposeB?: boolean;
+}
+
+/** The matrix product over the last two axes. Leading axes broadcast, and a vector acts as a row or a column. */
+export function matmul(a: Tensor, b: Tensor): Tensor {
+  return affine('matmul', a, b, {});
+}
+
+/** alpha · a · b + beta · c in one kernel, with a and b as in `matmul`. */
+export function gemm(a: Tensor, b: Tensor, options: GemmOptions = {}): Tensor {
+  return affine('gemm', a, b, checkOptions('gemm', options, ['alpha', 'beta', 'c', 'transposeA', 'transposeB']));
+}
+
+function affine(op: string, a: Tensor, b: Tensor, { alpha = 1, beta = 1, c, transposeA, transposeB }: GemmOptions) {
+  const addends = c === undefined || c === null ? [] : [c];
+  const factors = [checkNumber(op, 'alpha', alpha), checkNumber(op, 'beta', beta)];
+  const dtype = commonDType(op, [checkTensor(op, a), checkTensor(op, b), ...addends, ...factors]);
+  return scope(() => {
+    const left = transposeA && a.ndim > 1 ? transpose(a) : a;
+    const right = transposeB && b.ndim > 1 ? transpose(b) : b;
+    const rows = a.ndim === 1 ? unsqueeze(left, 0) : left;
+    const columns = b.ndim === 1 ? unsqueeze(right, 1) : right;
+    const matrixShape = productShape(rows.shape, columns.shape);
+    if (!matrixShape) {
+      throw new ShapeError(`${op}: cannot multiply shape ${formatShape(left.shape)} by ${formatShape(right.shape)}`);
+    }
+    const shape = [
+      ...matrixShape.slice(0, -2),
+      ...left.shape.slice(-2, -1),
+      ...(b.ndim > 1 ? right.shape.slice(-1) : []),
+    ];
+    if (isTensor(c)) checkBroadcastsTo(op, 'c', c.shape, shape);
+    const addend = isTensor(c) ? reshape(c, withVectorAxes(c.shape, a.ndim === 1, b.ndim === 1)) : addends[0];
+
+    const scaled = (term: Term, factor: number) => (factor === 1 ? term : term.mul(parameter(factor, term.type)));
+    const product = multiply(op, rows, columns, dtype, (total) => {
+      const result = scaled(total, alpha);
+      if (addend === undefined || beta === 0) return result.narrow(dtype);
+      return result.add(scaled(termOf(op, addend, total.type), beta)).narrow(dtype);
+    });
+    return shape.length === matrixShape.length ? product : reshape(product, shape);
+  });
+}
+
+/** The shape of `c`, with the axes that stand in for vectors while they are treated as matrices. */
+function withVectorAxes(shape: Shape, lacksRows: boolean, lacksColumns: boolean): Shape {
+  const withColumns = lacksColumns ? [...shape, 1] : shape;
+  return lacksRows ? withColumns.toSpliced(-1, 0, 1) : withColumns;
+}
+
+function productShape(a: Shape, b: Shape): Shape | undefined {
+  if (a.length < 2 || b.length < 2 || a.at(-1) !== b.at(-2)) return undefined;
+  const batch = commonShape([a.slice(0, -2), b.slice(0, -2)]);
+  return batch && [...batch, a[a.length - 2], b[b.length - 1]];
+}
+
+/** The product of matrices whose shapes fit, summed in the arithmetic type of `dtype` and finished by `epilogue`. */
+export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogue = (total: Term) => total): Tensor {
+  const type = arithmeticTypeOf(promote(op, [a.dtype, b.dtype, dtype]));
+  const shape = productShape(a.shape, b.shape) as Shape;
+  const finish = epilogue(accumulator(type));
+  const inputs = [a.value, b.value, ...valuesOf(finish)];
+  const device = commonDevice(op, inputs);
+  if (a.size === 0 || sizeOf(shape) === 0) return evaluate(op, epilogue(constant(0, type)), dtype, { device, shape });
+
+  return scope(() => {
+    const [left, right] = [a, b].map((side) => (scalarTypeOf(side.dtype) === type ? side : cast(side, type)).value);
+    if (!inputs.some(isTracked)) return new Tensor(launchMatmul(left, right, blankValue(device, dtype, shape), finish));
+
+    const product = new Tensor(launchMatmul(left, right, blankValue(device, type, shape), accumulator(type)));
+    recordGradient({
+      inputs: [left, right],
+      outputs: [product.value],
+      saved: [...(isTracked(left) ? [right] : []), ...(isTracked(right) ? [left] : [])],
+      backward: ([g], wanted) => [
+        wanted[0] ? factorGradient(g, transpose(new Tensor(right)), left) : undefined,
+        wanted[1] ? factorGradient(transpose(new Tensor(left)), g, right) : undefined,
+      ],
+    });
+    return evaluate(op, epilogue(load(product.value)), dtype);
+  });
+}
+
+/** a · b, summed over the batch axes that `factor` was broadcast along. */
+function factorGradient(a: Tensor, b: Tensor, factor: Value): Tensor {
+  const { dtype } = factor.storage;
+  if (factor.shape.length === 2 && a.ndim > 2 && b.ndim > 2) {
+    // A weight shared by a batch: folding the batch into the sum spares a product for each of its items.
+    const rows = transpose(reshape(transpose(a), [-1, factor.shape[0]]));
+    return multiply('grad', rows, reshape(b, [-1, factor.shape[1]]), dtype);
+  }
+  const product = multiply('grad', a, b, scalarTypeOf(dtype));
+  return sumToMatch(load(product.value), product.shape, factor);
+}
+
+function launchMatmul(a: Value, b: Value, output: Value, epilogue: Term): Value {
+  const rank = output.shape.length;
+  const shape = [...output.shape, a.shape[a.shape.length - 1]];
+  const overOutput = (layout: Layout) => insertAxis(broadcastLayout(layout, output.shape), rank);
+  const last = b.shape.length - 1;
+  const bByColumn = permuteLayout(b, [...range(last - 1), last, last - 1]);
+
+  const lowering = new Lowering();
+  lowering.input(a.storage, broadcastLayout(insertAxis(a, a.shape.length - 1), shape));
+  lowering.input(b.storage, broadcastLayout(insertAxis(bByColumn, last - 1), shape));
+  const kernel: MatmulKernel = {
+    kind: 'matmul',
+    shape,
+    type: scalarTypeOf(a.storage.dtype),
+    epilogue: lowering.expression(epilogue, overOutput),
+    inputs: lowering.operands,
+    positions: lowering.positions,
+    outputs: [operandOf(output.storage, overOutput(output))],
+  };
+  launch({ kernel, inputs: lowering.storages, outputs: [output.storage], scalars: lowering.scalars });
+  return output;
+}

@@ -1,0 +1,96 @@
+import {
+  arithmeticTypeOf,
+  checkFits,
+  type DType,
+  floatDTypeOf,
+  isFloat,
+  promote,
+  type ScalarType,
+  scalarTypeOf,
+} from '../data/dtype.js';
+import { DTypeError } from '../errors.js';
+import { load, parameter, type Term } from '../formula/term.js';
+import { checkTensor, type Tensor } from '../tensor/tensor.js';
+import { evaluate } from './evaluate.js';
+
+/** An operand of an element-wise op. A number takes the dtype of the tensors beside it. */
+export type TensorLike = Tensor | number | boolean;
+
+type Formula = (...terms: Term[]) => Term;
+
+/** The dtype that the operands other than numbers promote to. Numbers alone are float32. */
+function tensorDType(op: string, operands: readonly TensorLike[]): DType {
+  const dtypes = operands.flatMap((operand): DType[] => {
+    if (typeof operand === 'number') return [];
+    return [typeof operand === 'boolean' ? 'bool' : checkTensor(op, operand).dtype];
+  });
+  return dtypes.length > 0 ? promote(op, dtypes) : 'float32';
+}
+
+/** The dtype in which the operands meet. */
+export function commonDType(op: string, operands: readonly TensorLike[]): DType {
+  const dtype = tensorDType(op, operands);
+  if (isFloat(dtype)) return dtype;
+  const numbers = operands.filter((operand) => typeof operand === 'number');
+  if (!numbers.every(Number.isInteger)) return 'float32';
+  for (const number of numbers) checkFits(op, number, dtype);
+  return dtype;
+}
+
+/** The operand's current element, as `type`. */
+export function termOf(op: string, operand: TensorLike, type: ScalarType): Term {
+  if (typeof operand === 'number' || typeof operand === 'boolean') return parameter(Number(operand), type);
+  return load(checkTensor(op, operand).value).cast(type);
+}
+
+/** Converts a term as `cast` does: to a float by rounding, to an integer by truncating and saturating. */
+export function convert(term: Term, dtype: DType): Term {
+  if (dtype === 'uint8') return term.cast('int32').apply('maximum', 0).apply('minimum', 255);
+  // A float64 is rounded once, not by way of float32.
+  if (dtype === 'float16')
+    return (isFloat(term.type) ? term : term.cast('float32')).apply('roundToHalf').cast('float32');
+  return term.cast(dtype);
+}
+
+function termsOf(op: string, operands: readonly TensorLike[], type: ScalarType): Term[] {
+  return operands.map((operand) => termOf(op, operand, type));
+}
+
+/** An element-wise op whose result has the operands' common dtype. */
+export function arithmetic(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+  const dtype = commonDType(op, operands);
+  return evaluate(op, formula(...termsOf(op, operands, arithmeticTypeOf(dtype))).narrow(dtype), dtype);
+}
+
+/** An element-wise op whose result is a float, whatever the operands. */
+export function fractional(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+  const dtype = floatDTypeOf(tensorDType(op, operands));
+  return evaluate(op, formula(...termsOf(op, operands, scalarTypeOf(dtype))), dtype);
+}
+
+/** An element-wise op that compares or classifies numbers. */
+export function predicate(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+  return evaluate(op, formula(...termsOf(op, operands, arithmeticTypeOf(commonDType(op, operands)))), 'bool');
+}
+
+/** An element-wise op on truth values. Anything but zero is true. */
+export function logical(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+  return evaluate(op, formula(...operands.map((operand) => truthOf(op, operand))), 'bool');
+}
+
+export function truthOf(op: string, operand: TensorLike): Term {
+  return termOf(op, typeof operand === 'number' ? operand !== 0 : operand, 'bool');
+}
+
+/** An element-wise op on the bits of integers or bools. */
+export function bitwise(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+  const dtype = commonDType(op, operands);
+  if (isFloat(dtype)) throw new DTypeError(`${op}: expected integers or bools, not ${dtype}`);
+  return arithmetic(op, operands, formula);
+}
+
+/** Throws for an op that has no meaning on bools. */
+export function refuseBool(op: string, operands: readonly TensorLike[], instead: string): void {
+  if (commonDType(op, operands) === 'bool')
+    throw new DTypeError(`${op}: bools have no sign; use ${instead}, or cast them`);
+}

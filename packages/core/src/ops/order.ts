@@ -1,0 +1,70 @@
+import { recordGradient } from '../autograd/tape.js';
+import { sumDTypeOf } from '../data/dtype.js';
+import { formatShape, resolveAxis } from '../data/shape.js';
+import { checkOptions, describe, ShapeError } from '../errors.js';
+import type { ScanKernel, SortKernel } from '../kernel/kernel.js';
+import { launch } from '../tensor/launch.js';
+import { scope } from '../tensor/scope.js';
+import type { Value } from '../tensor/storage.js';
+import { checkTensor, Tensor } from '../tensor/tensor.js';
+import { copy } from './evaluate.js';
+import { takeAlongAxis } from './indexing.js';
+import { rowLoops } from './rows.js';
+import { flip, narrow } from './view.js';
+
+export interface SortOptions {
+  readonly descending?: boolean;
+}
+
+export interface TopKOptions {
+  readonly axis?: number;
+  /** `false` picks the smallest. */
+  readonly largest?: boolean;
+}
+
+/** The running sum along an axis. Bools and bytes give int32. */
+export function cumSum(x: Tensor, axis = -1): Tensor {
+  const { value } = checkTensor('cumSum', x);
+  const { loops, output } = rowLoops([value], resolveAxis('cumSum', axis, x.shape), sumDTypeOf(x.dtype));
+  const result = run({ kind: 'scan', ...loops }, value, output);
+  recordGradient({ inputs: [value], outputs: [output], backward: ([g]) => [flip(cumSum(flip(g, axis), axis), axis)] });
+  return result;
+}
+
+/** The int32 indices that sort x along an axis. Equal elements keep their order, and NaN counts as the largest. */
+export function argSort(x: Tensor, axis = -1, options: SortOptions = {}): Tensor {
+  return sortedIndices('argSort', x, axis, options);
+}
+
+/** The elements of x in order along an axis. NaN counts as the largest. */
+export function sort(x: Tensor, axis = -1, options: SortOptions = {}): Tensor {
+  return scope(() => takeAlongAxis(x, sortedIndices('sort', x, axis, options), axis));
+}
+
+/** The k largest elements along an axis, in order, and their int32 indices. Ties go to the lowest index. */
+export function topK(x: Tensor, k: number, options: TopKOptions = {}): { values: Tensor; indices: Tensor } {
+  const { axis = -1, largest = true } = checkOptions('topK', options, ['axis', 'largest']);
+  const along = resolveAxis('topK', axis, checkTensor('topK', x).shape);
+  if (!Number.isInteger(k) || k < 0 || k > x.shape[along]) {
+    throw new ShapeError(
+      `topK: cannot pick ${describe(k)} elements from axis ${axis} of shape ${formatShape(x.shape)}`,
+    );
+  }
+  return scope(() => {
+    // Copied, since a view would keep every index alive.
+    const indices = copy(narrow(sortedIndices('topK', x, along, { descending: largest }), along, 0, k).value);
+    return { values: takeAlongAxis(x, indices, along), indices };
+  });
+}
+
+function sortedIndices(op: string, x: Tensor, axis: number, options: SortOptions): Tensor {
+  const { descending } = checkOptions(op, options, ['descending']);
+  const { value } = checkTensor(op, x);
+  const { loops, output } = rowLoops([value], resolveAxis(op, axis, x.shape), 'int32');
+  return run({ kind: 'sort', descending: Boolean(descending), ...loops }, value, output);
+}
+
+function run(kernel: ScanKernel | SortKernel, input: Value, output: Value): Tensor {
+  if (output.storage.length > 0) launch({ kernel, inputs: [input.storage], outputs: [output.storage], scalars: [] });
+  return new Tensor(output);
+}

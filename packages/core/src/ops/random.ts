@@ -1,0 +1,128 @@
+import { freshScalar } from '../compile/trace.js';
+import { checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
+import { denseLayout } from '../data/layout.js';
+import type { Shape } from '../data/shape.js';
+import { ArgumentError, checkInteger, checkOptions, DTypeError } from '../errors.js';
+import type { Target } from '../formula/launch.js';
+import { parameter, position, type Term } from '../formula/term.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { generate, targetOf } from './create.js';
+import type { CreateOptions } from './from-host.js';
+
+// An element's random bits are a keyed hash of its index, in integer ops alone, so they are the same on every backend.
+
+export interface RandomOptions extends CreateOptions {
+  /** Gives the same values every time. Without it they come from the stream that `manualSeed` restarts. */
+  readonly seed?: number;
+}
+
+/** Xor-shifts and multiplications after which each bit of a word depends on all the others. */
+const SCRAMBLE = [
+  [16, 0x7feb352d],
+  [15, 0x846ca68b],
+  [16, 1],
+] as const;
+
+function scramble(word: number): number {
+  return SCRAMBLE.reduce((x, [shift, factor]) => Math.imul(x ^ (x >>> shift), factor), word) >>> 0;
+}
+
+function scrambleTerm(word: Term): Term {
+  return SCRAMBLE.reduce((x, [shift, factor]) => x.apply('xor', x.apply('shiftRight', shift)).mul(factor), word);
+}
+
+/** The keys that a seed gives, one after another. */
+function keyStream(seed: number): () => number {
+  const low = scramble((seed >>> 0) ^ 0x9e3779b9);
+  const high = Math.floor(seed / 2 ** 32);
+  let count = 0;
+  return () => scramble(scramble(low + Math.imul(count, 0x9e3779b9)) + high + count++);
+}
+
+let sharedStream: (() => number) | undefined;
+
+function nextSharedKey(): number {
+  sharedStream ??= keyStream(Math.floor(Math.random() * Number.MAX_SAFE_INTEGER));
+  return sharedStream();
+}
+
+/** Restarts the stream of every random op that has no seed of its own, inside compiled functions too. */
+export function manualSeed(seed: number): void {
+  sharedStream = keyStream(checkInteger('manualSeed', 'seed', seed));
+}
+
+/** Each call of the result gives 32 more random bits for every element. */
+function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
+  const seeded = seed === undefined ? undefined : keyStream(checkInteger(op, 'seed', seed));
+  const key = () => parameter(seeded ? seeded() : freshScalar(nextSharedKey), 'uint32');
+  const index = position(denseLayout(shape)).cast('uint32');
+  return () => scrambleTerm(scrambleTerm(index.apply('xor', key())).add(key()));
+}
+
+function prepare(op: string, shape: Shape, options: RandomOptions, fallback?: DType) {
+  const { seed, ...rest } = checkOptions(op, options, ['seed', 'dtype', 'device']);
+  const target = targetOf(op, shape, rest, fallback);
+  return { target, word: randomWords(op, target.shape, seed) };
+}
+
+/** A fraction in [0, 1) from a word's highest bits. */
+function fraction(op: string, word: Term, { dtype }: Target, bits: number): Term {
+  if (!isFloat(dtype)) throw new DTypeError(`${op}: the dtype must be a float, not ${dtype}; randint gives integers`);
+  return word
+    .apply('shiftRight', 32 - bits)
+    .cast(scalarTypeOf(dtype))
+    .mul(2 ** -bits);
+}
+
+/** Uniform values from 0 up to but not including 1. */
+export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
+  const { target, word } = prepare('rand', shape, options);
+  // No more bits than the dtype holds exactly, or some would round up to 1.
+  return generate('rand', fraction('rand', word(), target, target.dtype === 'float16' ? 11 : 24), target);
+}
+
+/** Normal values with mean 0 and standard deviation 1. */
+export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
+  const { target, word } = prepare('randn', shape, options);
+  const uniform = () => fraction('randn', word(), target, 24);
+  // The Box-Muller transform.
+  const radius = uniform().neg().apply('log1p').mul(-2).sqrt();
+  const angle = uniform().mul(2 * Math.PI);
+  return generate('randn', radius.mul(angle.apply('cos')), target);
+}
+
+/** Uniform integers from `low` up to but not including `high`. The dtype defaults to int32. */
+export function randint(low: number, high: number, shape: Shape, options: RandomOptions = {}): Tensor {
+  const { target, word } = prepare('randint', shape, options, 'int32');
+  const span = checkInteger('randint', 'high', high) - checkInteger('randint', 'low', low);
+  if (span <= 0) throw new ArgumentError(`randint: low (${low}) must be less than high (${high})`);
+  for (const end of [low, high - 1]) checkFits('randint', end, isFloat(target.dtype) ? 'int32' : target.dtype);
+
+  const step = span === 2 ** 32 ? word() : scaleDown(word(), word(), parameter(span, 'uint32'));
+  const wrapped = step.add(parameter(low >>> 0, 'uint32'));
+  return generate('randint', low < 0 ? asSigned(wrapped) : wrapped, target);
+}
+
+/** ⌊fraction · span⌋ for the 64-bit fraction `high`.`low`. With 32 bits, a large span would be visibly uneven. */
+function scaleDown(high: Term, low: Term, span: Term): Term {
+  const middle = high.mul(span);
+  const carry = middle.add(multiplyHigh(low, span)).less(middle);
+  return multiplyHigh(high, span).add(carry.cast('uint32'));
+}
+
+/** The upper word of a 64-bit product. */
+function multiplyHigh(a: Term, b: Term): Term {
+  const upper = (word: Term) => word.apply('shiftRight', 16);
+  const lower = (word: Term) => word.and(0xffff);
+  const first = upper(a)
+    .mul(lower(b))
+    .add(upper(lower(a).mul(lower(b))));
+  const second = lower(a).mul(upper(b)).add(lower(first));
+  return upper(a).mul(upper(b)).add(upper(first)).add(upper(second));
+}
+
+/** The int32 with the same bits. A cast would saturate. */
+function asSigned(word: Term): Term {
+  const signBit = word.apply('shiftRight', 31).cast('int32').apply('shiftLeft', 31);
+  return word.and(0x7fffffff).cast('int32').or(signBit);
+}

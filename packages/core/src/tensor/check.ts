@@ -1,0 +1,86 @@
+import type { Device } from '../backend/device.js';
+import { activeTrace, withTrace } from '../compile/trace.js';
+import { bytesPerElement } from '../data/dtype.js';
+import { decode } from '../data/host-array.js';
+import { range } from '../data/shape.js';
+import { ArgumentError, CheckError, describe } from '../errors.js';
+import { launchMap } from '../formula/launch.js';
+import { constant, load, parameter } from '../formula/term.js';
+import { evaluateReduction } from '../ops/evaluate.js';
+import { truthOf } from '../ops/operands.js';
+import { scope } from './scope.js';
+import type { Value } from './storage.js';
+import { checkTensor, keep, type Tensor } from './tensor.js';
+import { type PendingVerdict, verdictSources } from './transfer.js';
+import { Variable } from './variable.js';
+
+/** The checks of one device. A variable holds the number of the first to fail, so checks compile like any other state. */
+class Checks {
+  readonly #device: Device;
+  readonly #firstFailure: Variable;
+  /** What the variable holds for as long as no check has run since the last read. */
+  #untouched: Value;
+  /** Compiled functions may fail at any later call, so their messages stay. Others go with the next read. */
+  readonly #compiledMessages = new Map<string, number>();
+  #eagerMessages = new Map<string, number>();
+  #lastNumber = 0;
+
+  constructor(device: Device) {
+    this.#device = device;
+    this.#untouched = this.#zero();
+    this.#firstFailure = keep(new Variable(this.#untouched));
+    // It is not the user's to free, so it must not look like a leak.
+    device.tally.liveTensors--;
+    device.addLiveBytes(-bytesPerElement('int32'));
+    verdictSources.set(device, () => this.#takeVerdict());
+  }
+
+  add(condition: Tensor, message: string): void {
+    const messages = activeTrace() ? this.#compiledMessages : this.#eagerMessages;
+    const number = messages.get(message) ?? ++this.#lastNumber;
+    messages.set(message, number);
+    const earlier = load(this.#firstFailure.value);
+    const first = evaluateReduction('check', 'prod', truthOf('check', condition).cast('int32'), {
+      axes: range(condition.ndim),
+      dtype: 'int32',
+      resultShape: [],
+      epilogue: (holds) => earlier.unless(earlier.or(holds).equal(0), parameter(number, 'int32')),
+    });
+    this.#firstFailure.assign(first);
+  }
+
+  #takeVerdict(): PendingVerdict | undefined {
+    const flag = this.#firstFailure.value;
+    if (flag.storage === this.#untouched.storage) return undefined;
+    this.#untouched = this.#zero();
+    flag.storage.retain();
+    this.#firstFailure.rebind(this.#untouched);
+    const eagerMessages = this.#eagerMessages;
+    this.#eagerMessages = new Map();
+    const verify = (bytes: Uint8Array) => {
+      const [failed] = decode(bytes, 'int32');
+      if (failed === 0) return;
+      throw new CheckError([...eagerMessages, ...this.#compiledMessages].find(([, number]) => number === failed)?.[0]);
+    };
+    return { flag, verify };
+  }
+
+  #zero(): Value {
+    return launchMap(constant(0, 'int32'), { device: this.#device, dtype: 'int32', shape: [] });
+  }
+}
+
+const checksByDevice = /* @__PURE__ */ new WeakMap<Device, Checks>();
+
+/**
+ * An assertion on the device, which needs no wait and works inside compiled functions. If `condition` holds a false,
+ * the device's next read rejects with a `CheckError` that has this message, and the device goes on working.
+ */
+export function check(condition: Tensor, message: string): void {
+  const { device } = checkTensor('check', condition);
+  if (typeof message !== 'string')
+    throw new ArgumentError(`check: the message must be a string, not ${describe(message)}`);
+  const checks = checksByDevice.get(device) ?? withTrace(undefined, () => new Checks(device));
+  checksByDevice.set(device, checks);
+  scope(() => checks.add(condition, message));
+}

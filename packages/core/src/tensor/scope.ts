@@ -1,0 +1,78 @@
+import { ArgumentError, DisposedError } from '../errors.js';
+import { abandon, distinctLeaves, isPromise } from './tree.js';
+
+/** A tensor, as far as scopes need to know one. */
+export interface Owned {
+  /** @internal */ owner?: Scope;
+  dispose(): void;
+}
+
+let ambient: Scope | undefined;
+
+/**
+ * Owns the tensors made inside its `run` calls, and frees them together. It serves async code, where `scope(fn)`
+ * cannot: it is ambient only while `run` runs, so tasks that interleave never capture each other's tensors.
+ */
+export class Scope {
+  readonly #tensors = new Set<Owned>();
+  #disposed = false;
+
+  /** Calls `fn` and returns its result. Nothing is freed until `dispose`. */
+  run<Result>(fn: () => Result): Result {
+    if (this.#disposed) throw new DisposedError('Scope.run: this scope was disposed');
+    const outer = ambient;
+    ambient = this;
+    try {
+      return fn();
+    } finally {
+      ambient = outer;
+      // `fn` may have disposed of the scope and then made more tensors.
+      if (this.#disposed) this.dispose();
+    }
+  }
+
+  /** Frees every tensor that the scope still owns. */
+  dispose(): void {
+    this.#disposed = true;
+    for (const tensor of this.#tensors) tensor.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  /** @internal */
+  static transfer(tensor: Owned, owner: Scope | undefined): void {
+    if (tensor.owner) tensor.owner.#tensors.delete(tensor);
+    if (owner) owner.#tensors.add(tensor);
+    tensor.owner = owner;
+  }
+}
+
+/** Hands a new tensor to the ambient scope, if there is one. */
+export function adopt(tensor: Owned): void {
+  Scope.transfer(tensor, ambient);
+}
+
+/**
+ * Calls `fn` and frees the tensors that it made, except those that it returns, alone or inside arrays, plain objects
+ * and Maps. Those pass to the enclosing scope. `fn` must be synchronous.
+ */
+export function scope<Result>(fn: () => Result): Result {
+  const inner = new Scope();
+  try {
+    const result = inner.run(fn);
+    if (isPromise(result)) {
+      abandon(result);
+      throw new ArgumentError(
+        'scope: the function returned a promise. For async code, use `new Scope()` and its `run`.',
+      );
+    }
+    for (const leaf of distinctLeaves(result) as (Owned | undefined)[]) {
+      if (leaf?.owner === inner) adopt(leaf);
+    }
+    return result;
+  } finally {
+    inner.dispose();
+  }
+}

@@ -1,0 +1,47 @@
+import type { PreparedKernel } from '../backend/device.js';
+import { copyKernel, type Kernel } from '../kernel/kernel.js';
+import type { Storage } from './storage.js';
+
+/** A number that a compiled function draws anew at each call, where any other is frozen at the trace. */
+export interface FreshScalar {
+  value: number;
+  readonly draw: () => number;
+}
+
+export type Scalar = number | FreshScalar;
+
+/** A kernel with the storage that it reads and fills. An eager op runs it at once; `compile` keeps it for later. */
+export interface Step {
+  readonly kernel: Kernel;
+  readonly inputs: readonly Storage[];
+  /** New storage, with no buffer yet. */
+  readonly outputs: readonly Storage[];
+  readonly scalars: readonly Scalar[];
+  /** For a kernel that is `inPlace`: the storage whose contents the output starts with. */
+  readonly base?: Storage;
+}
+
+/** Gives the step's outputs their buffers and queues its kernel. With `reuseBase`, the output takes over the base's. */
+export function execute(step: Step, prepared: PreparedKernel, reuseBase: boolean): void {
+  const { inputs, outputs, base } = step;
+  const { device } = outputs[0];
+  const inherited = reuseBase && !base?.isForeign ? base : undefined;
+  try {
+    if (inherited) outputs[0].inherit(inherited);
+    else for (const output of outputs) output.allocate();
+    if (base && !inherited) {
+      device.launch(device.prepare(copyKernel(base.dtype, base.length)), [base.buffer], [outputs[0].buffer], []);
+      device.tally.copiesOnWrite++;
+    }
+    device.launch(
+      prepared,
+      inputs.map(({ buffer }) => buffer),
+      outputs.map(({ buffer }) => buffer),
+      step.scalars.map((scalar) => (typeof scalar === 'number' ? scalar : scalar.value)),
+    );
+  } catch (error) {
+    if (inherited) inherited.inherit(outputs[0]);
+    for (const output of outputs) output.discard();
+    throw error;
+  }
+}

@@ -1,0 +1,141 @@
+import type { Block } from '../backend/allocator.js';
+import type { Device } from '../backend/device.js';
+import { bytesPerElement, type DType } from '../data/dtype.js';
+import { denseLayout, type Layout } from '../data/layout.js';
+import { type Shape, sizeOf } from '../data/shape.js';
+import { DTypeError, LimitError } from '../errors.js';
+
+/** Indices are int32, so no tensor may have more elements than this. */
+const MAX_ELEMENTS = 0x7fffffff;
+
+/** What a storage has taken from its device. It stands apart so that the finalizer can return it. */
+interface Holdings {
+  readonly device: Device;
+  readonly bytes: number;
+  block?: Block;
+  /** The buffer is the caller's own: it is never pooled, freed or written to. */
+  foreign?: boolean;
+  handles: number;
+}
+
+function giveBack(holdings: Holdings): void {
+  const { device, block, bytes, foreign } = holdings;
+  if (!block) return;
+  holdings.block = undefined;
+  device.addLiveBytes(-bytes);
+  if (!foreign) device.allocator.release(block);
+}
+
+// A backstop for tensors that were dropped without being disposed.
+const abandoned = /* @__PURE__ */ new FinalizationRegistry<Holdings>((holdings) => {
+  holdings.device.tally.liveTensors -= holdings.handles;
+  giveBack(holdings);
+});
+
+/**
+ * Reference-counted memory on a device. It starts without a buffer, and gets one from the launch or upload that
+ * fills it. While `compile` traces, it never does: the storage only names a value of the plan.
+ */
+export class Storage {
+  readonly device: Device;
+  readonly dtype: DType;
+  readonly length: number;
+  /** Tensors, pending reads, gradient tapes and plans each hold one. */
+  references = 0;
+  /** The trace that this storage stands for a value of. */
+  trace?: object;
+  /** How many running compiled functions hold it, and so may use a handle to it that was disposed. */
+  pins = 0;
+  readonly #holdings: Holdings;
+  #watched = false;
+
+  constructor(device: Device, dtype: DType, length: number) {
+    if (!device.info.dtypes.includes(dtype)) throw new DTypeError(`Device '${device.name}' has no ${dtype}`);
+    const bytes = length * bytesPerElement(dtype);
+    device.allocator.checkSize(bytes);
+    checkElementCount(length);
+    this.device = device;
+    this.dtype = dtype;
+    this.length = length;
+    this.#holdings = { device, bytes, handles: 0 };
+  }
+
+  /** The backend's buffer. */
+  get buffer(): unknown {
+    return this.#holdings.block?.buffer;
+  }
+
+  get isForeign(): boolean {
+    return this.#holdings.foreign === true;
+  }
+
+  allocate(): void {
+    // An empty output of a custom kernel still needs a buffer to bind.
+    this.#hold(this.device.allocator.acquire(Math.max(1, this.#holdings.bytes)));
+  }
+
+  /** Uses a buffer that belongs to the caller. */
+  borrow(buffer: unknown): void {
+    this.#holdings.foreign = true;
+    this.#hold({ id: -1, buffer, capacity: this.#holdings.bytes });
+  }
+
+  /** Takes over the buffer of a storage of the same size that nothing will read again. */
+  inherit(previous: Storage): void {
+    this.#holdings.block = previous.#holdings.block;
+    previous.#holdings.block = undefined;
+  }
+
+  retain(): this {
+    this.references++;
+    return this;
+  }
+
+  release(): void {
+    if (--this.references === 0) this.discard();
+  }
+
+  /** Gives the buffer back, whoever holds references. */
+  discard(): void {
+    giveBack(this.#holdings);
+  }
+
+  /** `retain`, for a tensor. */
+  attachHandle(): void {
+    if (!this.#watched) abandoned.register(this, this.#holdings);
+    this.#watched = true;
+    this.#holdings.handles++;
+    this.device.tally.liveTensors++;
+    this.retain();
+  }
+
+  /** `release`, for a tensor. */
+  detachHandle(): void {
+    this.#holdings.handles--;
+    this.device.tally.liveTensors--;
+    this.release();
+  }
+
+  #hold(block: Block): void {
+    this.#holdings.block = block;
+    this.device.addLiveBytes(this.#holdings.bytes);
+  }
+}
+
+export function checkElementCount(count: number): void {
+  if (count > MAX_ELEMENTS) throw new LimitError(`A tensor can have ${MAX_ELEMENTS} elements at most, not ${count}`);
+}
+
+/** The immutable contents of a tensor: a layout over a storage. Gradients are tracked by the identity of values. */
+export interface Value extends Layout {
+  readonly storage: Storage;
+}
+
+export function viewOf(storage: Storage, { shape, strides, offset }: Layout): Value {
+  return { storage, shape, strides, offset };
+}
+
+/** A dense value over new storage that is yet to be filled. */
+export function blankValue(device: Device, dtype: DType, shape: Shape): Value {
+  return viewOf(new Storage(device, dtype, sizeOf(shape)), denseLayout(shape));
+}

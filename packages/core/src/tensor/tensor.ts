@@ -1,0 +1,174 @@
+import type { Device } from '../backend/device.js';
+import { checkDevice } from '../backend/registry.js';
+import { activeTrace, assertNotTracing, withTrace } from '../compile/trace.js';
+import type { DType } from '../data/dtype.js';
+import { decode, type HostArray } from '../data/host-array.js';
+import { formatShape, type Shape, sizeOf } from '../data/shape.js';
+import { ArgumentError, DisposedError, describe, ShapeError, TraceError } from '../errors.js';
+import { WithOps } from './methods.js';
+import { printTensor } from './print.js';
+import { adopt, Scope } from './scope.js';
+import type { Value } from './storage.js';
+import { download, downloadSync, upload } from './transfer.js';
+
+/** A tensor's values as nested arrays, or as one number if it has no axes. Bools are 0 and 1. */
+export type NestedArray = number | NestedArray[];
+
+/**
+ * A handle to an immutable array on a device. Ops only borrow their arguments and always return a fresh handle, so
+ * whoever holds a handle frees it: with `dispose()`, `using`, or a scope.
+ */
+export class Tensor extends WithOps {
+  /** @internal */ owner?: Scope;
+  #value: Value;
+  #disposed = false;
+
+  /** @internal */
+  constructor(value: Value) {
+    super();
+    // Shapes are shared between tensors and handed to users.
+    Object.freeze(value.shape);
+    value.storage.attachHandle();
+    this.#value = value;
+    adopt(this);
+  }
+
+  get shape(): Shape {
+    return this.#value.shape;
+  }
+
+  get dtype(): DType {
+    return this.#value.storage.dtype;
+  }
+
+  get device(): Device {
+    return this.#value.storage.device;
+  }
+
+  /** The number of elements. */
+  get size(): number {
+    return sizeOf(this.shape);
+  }
+
+  /** The number of axes. */
+  get ndim(): number {
+    return this.shape.length;
+  }
+
+  get isDisposed(): boolean {
+    return this.#disposed;
+  }
+
+  /** A flat row-major copy of the values. */
+  data(): Promise<HostArray> {
+    return this.bytes().then((bytes) => decode(bytes, this.dtype));
+  }
+
+  /** As `data`, without waiting. Only some backends can. */
+  dataSync(): HostArray {
+    assertNotTracing('read a tensor');
+    return decode(downloadSync(this.value), this.dtype);
+  }
+
+  /** The values as nested arrays. */
+  array(): Promise<NestedArray> {
+    return this.data().then((values) => nest(values, this.shape, 0));
+  }
+
+  /** The value of a tensor that has exactly one. */
+  item(): Promise<number> {
+    if (this.size === 1) return this.data().then((values) => values[0]);
+    return Promise.reject(new ShapeError(`item: expected one element, but the shape is ${formatShape(this.shape)}`));
+  }
+
+  /** A row-major copy of the values as they are stored: little-endian, float16 in two bytes and bool in one. */
+  bytes(): Promise<Uint8Array> {
+    // Thrown, not rejected: a traced function cannot await, so it would never see a rejection.
+    assertNotTracing('read a tensor');
+    return (async () => download(this.value))();
+  }
+
+  /** The same values on `device`. No scope owns the result. */
+  to(device: Device): Promise<Tensor> {
+    assertNotTracing('move a tensor to another device');
+    return (async () => {
+      if (checkDevice('to', device) === this.device) return keep(new Tensor(this.value));
+      const bytes = await this.bytes();
+      return new Tensor(upload(device, this.dtype, this.shape, () => bytes));
+    })();
+  }
+
+  /** Lets go of the storage, which is freed once nothing else holds it. Calling it again is harmless. */
+  dispose(): void {
+    if (this.#disposed) return;
+    this.#disposed = true;
+    Scope.transfer(this, undefined);
+    this.#value.storage.detachHandle();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  /** The dtype, shape and device, and the values where they can be read synchronously. */
+  override toString(): string {
+    return withTrace(undefined, () => printTensor(this.title, this.#value, this.#disposed));
+  }
+
+  /** @internal */
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return this.toString();
+  }
+
+  /** @internal */
+  protected get title(): string {
+    return 'Tensor';
+  }
+
+  /** @internal The contents, if this handle may still be used. */
+  get value(): Value {
+    const { storage } = this.#value;
+    if (storage.trace && storage.trace !== activeTrace()) {
+      throw new TraceError(`${this.#describe()} was made inside a compiled function, which must return it`);
+    }
+    if (this.#disposed && storage.pins === 0)
+      throw new DisposedError(`${this.#describe()} was used after it was disposed`);
+    return this.#value;
+  }
+
+  /** @internal Points the handle at other contents. Only variables, and tensors under construction, change. */
+  rebind(value: Value): void {
+    value.storage.attachHandle();
+    this.#value.storage.detachHandle();
+    this.#value = value;
+    Object.freeze(value.shape);
+  }
+
+  #describe(): string {
+    return `${this.title} ${this.dtype} ${formatShape(this.shape)}`;
+  }
+}
+
+function nest(values: HostArray, shape: Shape, offset: number): NestedArray {
+  if (shape.length === 0) return values[offset];
+  const inner = shape.slice(1);
+  return Array.from({ length: shape[0] }, (_, i) => nest(values, inner, offset + i * sizeOf(inner)));
+}
+
+/** Whether `value` is a tensor or a variable. */
+export function isTensor(value: unknown): value is Tensor {
+  return value instanceof Tensor;
+}
+
+/** Returns `value` if it is a tensor. */
+export function checkTensor(op: string, value: unknown): Tensor {
+  if (isTensor(value)) return value;
+  const hint = Array.isArray(value) || ArrayBuffer.isView(value) ? '; wrap the values in tensor()' : '';
+  throw new ArgumentError(`${op}: expected a tensor, not ${describe(value)}${hint}`);
+}
+
+/** Takes a tensor out of every scope, so that only `dispose()` frees it. Returns the same handle. */
+export function keep<Kept extends Tensor>(tensor: Kept): Kept {
+  Scope.transfer(checkTensor('keep', tensor), undefined);
+  return tensor;
+}

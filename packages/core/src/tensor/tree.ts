@@ -1,0 +1,39 @@
+/** Arrays, plain objects and Maps: the containers that scopes, `compile` and `grad` look inside. */
+type Container = unknown[] | Map<unknown, unknown> | Record<string, unknown>;
+
+export function isContainer(value: unknown): value is Container {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return Array.isArray(value) || value instanceof Map || prototype === Object.prototype || prototype === null;
+}
+
+export function entriesOf(container: Container): [key: unknown, child: unknown][] {
+  return Array.isArray(container) || container instanceof Map ? [...container.entries()] : Object.entries(container);
+}
+
+/** Everything inside `tree` that is not a container, in order. A container is entered once, so cycles do no harm. */
+export function distinctLeaves(tree: unknown, leaves: unknown[] = [], entered?: Set<unknown>): unknown[] {
+  if (!isContainer(tree)) leaves.push(tree);
+  else if (!entered?.has(tree)) {
+    const inside = (entered ?? new Set()).add(tree);
+    for (const [, child] of entriesOf(tree)) distinctLeaves(child, leaves, inside);
+  }
+  return leaves;
+}
+
+/** A copy of `tree` with each leaf replaced. */
+export function mapLeaves(tree: unknown, replace: (leaf: unknown) => unknown): unknown {
+  if (!isContainer(tree)) return replace(tree);
+  if (Array.isArray(tree)) return tree.map((child) => mapLeaves(child, replace));
+  const entries = entriesOf(tree).map(([key, child]) => [key, mapLeaves(child, replace)] as const);
+  return tree instanceof Map ? new Map(entries) : Object.fromEntries(entries);
+}
+
+export function isPromise(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+}
+
+/** Marks a promise that is being refused as handled, so that the refusal is the only error that the user sees. */
+export function abandon(promise: PromiseLike<unknown>): void {
+  promise.then(undefined, () => {});
+}

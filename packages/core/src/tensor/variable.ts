@@ -1,0 +1,134 @@
+import { activeTrace, assertNotTracing } from '../compile/trace.js';
+import { broadcastLayout, isContiguous, narrowLayout } from '../data/layout.js';
+import { formatShape, resolveAxis, sameShape, sizeOf } from '../data/shape.js';
+import { checkInteger, checkOptions, DTypeError, ShapeError } from '../errors.js';
+import { launchMap, launchMapInto } from '../formula/launch.js';
+import { indexAlong, load, parameter } from '../formula/term.js';
+import { commonDevice, evaluate } from '../ops/evaluate.js';
+import { checkIndices, fromFront, launchScatter, placeAlong } from '../ops/indexing.js';
+import { scope } from './scope.js';
+import { blankValue, type Value, viewOf } from './storage.js';
+import { checkTensor, isTensor, keep, Tensor } from './tensor.js';
+
+export interface WriteOptions {
+  /** By default 0. */
+  readonly axis?: number;
+  /**
+   * Where along the axis the part begins; by default 0, and a negative start counts from the end. A tensor with one
+   * integer lets one compiled function write at any place. What it puts out of range is not written.
+   */
+  readonly start?: number | Tensor;
+}
+
+/**
+ * A tensor whose contents can be replaced: a weight, a cache, a counter. Results and views that were made from it
+ * earlier keep their values. No scope frees it, and a compiled function reads and writes it at each call.
+ */
+export class Variable extends Tensor {
+  /** Replaces the contents by those of a tensor with the same shape, dtype and device, usually without a copy. */
+  assign(tensor: Tensor): void {
+    const { value, shape } = this.#checkCompatible('assign', tensor);
+    if (!sameShape(shape, this.shape)) {
+      throw new ShapeError(`assign: the variable has shape ${formatShape(this.shape)}, not ${formatShape(shape)}`);
+    }
+    this.#store(detach(value));
+  }
+
+  /** Overwrites a stretch of one axis. It is done in place, unless something else can still see the old values. */
+  write(part: Tensor, options: WriteOptions = {}): void {
+    const { axis = 0, start = 0 } = checkOptions('write', options, ['axis', 'start']);
+    const { value, shape } = this.#checkCompatible('write', part);
+    const along = resolveAxis('write', axis, this.shape);
+    const length = this.shape[along];
+    const misfit = (where: string) =>
+      new ShapeError(
+        `write: shape ${formatShape(shape)} does not fit ${formatShape(this.shape)} ${where} axis ${axis}`,
+      );
+    if (part.ndim !== this.ndim || !sameShape(shape.with(along, length), this.shape) || shape[along] > length) {
+      throw misfit('along');
+    }
+    scope(() => {
+      // The part may be this variable itself, whose storage must then not count as unshared.
+      const source = new Tensor(value).value;
+      if (isTensor(start)) return this.#writeFrom(start, source, along);
+      const first = checkInteger('write', 'start', start) < 0 ? start + length : start;
+      if (first < 0 || first + shape[along] > length) throw misfit(`from ${start} on`);
+      return this.#writeAt(first, source, along);
+    });
+  }
+
+  override dispose(): void {
+    assertNotTracing('dispose of a variable');
+    super.dispose();
+  }
+
+  /** @internal */
+  protected override get title(): string {
+    return 'Variable';
+  }
+
+  /** @internal While `compile` traces, the trace holds the contents, and the real ones stay as they are. */
+  override get value(): Value {
+    return activeTrace()?.useOf(this, super.value).final ?? super.value;
+  }
+
+  #store(value: Value): void {
+    const trace = activeTrace();
+    if (trace) {
+      trace.hold(value.storage);
+      trace.useOf(this, super.value).final = value;
+    } else {
+      this.rebind(value);
+    }
+  }
+
+  #checkCompatible(op: string, tensor: Tensor): Tensor {
+    commonDevice(op, [this.value, checkTensor(op, tensor).value]);
+    if (tensor.dtype !== this.dtype) throw new DTypeError(`${op}: the variable is ${this.dtype}, not ${tensor.dtype}`);
+    return tensor;
+  }
+
+  /** The contents, laid out so that kernels can write into them. */
+  #dense(): Value {
+    if (!isContiguous(this.value)) this.#store(launchMap(load(this.value), this));
+    return this.value;
+  }
+
+  #writeAt(start: number, part: Value, axis: number): void {
+    if (sizeOf(part.shape) === 0) return;
+    const next = blankValue(this.device, this.dtype, this.shape);
+    const region = viewOf(next.storage, narrowLayout(next, axis, start, part.shape[axis]));
+    launchMapInto(load(part), region, this.#dense().storage);
+    this.#store(next);
+  }
+
+  #writeFrom(start: Tensor, part: Value, axis: number): void {
+    if (start.size !== 1)
+      throw new ShapeError(`write: start must have one element, not shape ${formatShape(start.shape)}`);
+    const { storage, offset } = checkIndices('write', start, this);
+    const length = parameter(this.shape[axis], 'int32');
+    const first = fromFront(load(viewOf(storage, { shape: [], strides: [], offset })), length);
+    const index = first.add(indexAlong(part.shape[axis], this.ndim - 1 - axis));
+    // An index that is still negative would count from the end a second time.
+    const picks = evaluate('write', index.unless(index.less(0), length), 'int32').value;
+    const indices = viewOf(picks.storage, broadcastLayout(picks, part.shape));
+    this.#store(launchScatter(this.#dense(), part, { indices, axis, place: placeAlong(axis, part.shape) }, 'replace'));
+  }
+}
+
+/**
+ * The same contents as a value that no gradient flows through. A view of only part of its storage is copied: it would
+ * keep the rest alive, and its changing offsets would make compiled functions trace again and again.
+ */
+function detach(value: Value): Value {
+  const { storage, shape, strides, offset } = value;
+  const distinct = sizeOf(shape.filter((_, axis) => strides[axis] !== 0));
+  if (offset === 0 && distinct === storage.length && sizeOf(shape) > 0) return viewOf(storage, value);
+  return launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape });
+}
+
+/** A variable that starts with the contents of `initial`, which it shares rather than copies. */
+export function variable(initial: Tensor): Variable {
+  assertNotTracing('create a variable');
+  return keep(new Variable(detach(checkTensor('variable', initial).value)));
+}
