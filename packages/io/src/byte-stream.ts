@@ -1,0 +1,111 @@
+import { LimitError } from '@tensorloom/core';
+
+/** How far a file has come, in bytes. `total` is `undefined` while a server has not told the size. */
+export interface Progress {
+  readonly file: string;
+  readonly loaded: number;
+  readonly total: number | undefined;
+}
+
+/** The bytes of a file, in order and once, wherever they come from. Whoever opens one closes it. */
+export interface ByteStream {
+  /** What messages call it. */
+  readonly name: string;
+  /** The size, where it is certain. */
+  readonly size: number | undefined;
+  readonly chunks: AsyncIterableIterator<Uint8Array>;
+  close(): Promise<void>;
+}
+
+/** Takes runs of any length from a stream whose chunks fall where they will. */
+export class ByteReader {
+  readonly #stream: ByteStream;
+  readonly #signal: AbortSignal | undefined;
+  #rest: Uint8Array = new Uint8Array();
+
+  constructor(stream: ByteStream, signal?: AbortSignal) {
+    this.#stream = stream;
+    this.#signal = signal;
+  }
+
+  /** The next `length` bytes, or fewer at the end. They may be the source's own memory, so do not write to them. */
+  async read(length: number): Promise<Uint8Array> {
+    const first = await this.#take(length);
+    if (first.length === length) return first;
+
+    const bytes = allocateBytes(length, this.#stream.name);
+    let filled = 0;
+    for (let piece = first; piece.length > 0; piece = await this.#take(length - filled)) {
+      bytes.set(piece, filled);
+      filled += piece.length;
+    }
+    return bytes.subarray(0, filled);
+  }
+
+  /** Passes over `length` bytes, and tells how many there were. */
+  async skip(length: number): Promise<number> {
+    let skipped = 0;
+    while (skipped < length) {
+      const piece = await this.#take(length - skipped);
+      if (piece.length === 0) break;
+      skipped += piece.length;
+    }
+    return skipped;
+  }
+
+  async #take(most: number): Promise<Uint8Array> {
+    while (most > 0 && this.#rest.length === 0) {
+      const next = await this.#stream.chunks.next();
+      if (next.done) break;
+      this.#rest = next.value;
+    }
+    this.#signal?.throwIfAborted();
+    const piece = this.#rest.subarray(0, most);
+    this.#rest = this.#rest.subarray(piece.length);
+    return piece;
+  }
+}
+
+/** A new array, or a `LimitError` where the engine refuses one so long. */
+export function allocateBytes(length: number, name: string): Uint8Array<ArrayBuffer> {
+  try {
+    return new Uint8Array(length);
+  } catch (cause) {
+    throw new LimitError(`${name}: ${length} bytes do not fit in one array on this host`, { cause });
+  }
+}
+
+/** Runs `use` on a stream, and closes the stream however that ends. */
+export async function consume<T>(stream: ByteStream, use: (stream: ByteStream) => Promise<T>): Promise<T> {
+  try {
+    return await use(stream);
+  } finally {
+    await stream.close();
+  }
+}
+
+/** Streams bytes that are in memory already, without a copy. */
+export function streamBytes(bytes: Uint8Array, name: string): ByteStream {
+  async function* chunks() {
+    yield bytes;
+  }
+  return { name, size: bytes.length, chunks: chunks(), close: async () => {} };
+}
+
+/** Streams a `Blob`, a slice at a time. */
+export function streamBlob(blob: Blob, name: string): ByteStream {
+  const sliceBytes = 4 * 2 ** 20;
+  async function* chunks() {
+    for (let start = 0; start < blob.size; start += sliceBytes) {
+      yield new Uint8Array(await blob.slice(start, start + sliceBytes).arrayBuffer());
+    }
+  }
+  return { name, size: blob.size, chunks: chunks(), close: async () => {} };
+}
+
+/** Gathers chunks into a `Blob`, which a browser may keep on disk. */
+export async function collect(chunks: AsyncIterable<Uint8Array>): Promise<Blob> {
+  const parts: Blob[] = [];
+  for await (const chunk of chunks) parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]));
+  return new Blob(parts);
+}

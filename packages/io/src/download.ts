@@ -1,0 +1,166 @@
+import type { ByteStream } from './byte-stream.js';
+import { DownloadError } from './errors.js';
+
+export interface DownloadOptions {
+  /** Sent as a bearer token. `fetch` drops it when a redirect leads to another origin. */
+  token?: string;
+  /** How often to try again, in a row, before giving up. */
+  retries?: number;
+  signal?: AbortSignal;
+}
+
+export interface Download extends ByteStream {
+  /** The size that the server gave: good for a progress bar, but perhaps that of a compressed form. */
+  readonly announcedSize: number | undefined;
+}
+
+const DEFAULT_RETRIES = 4;
+const FIRST_DELAY_MS = 250;
+const LONGEST_DELAY_MS = 60_000;
+
+/** Streams a URL. Waits out a busy server, and picks up where a broken connection left off. */
+export async function download(url: URL, options: DownloadOptions = {}): Promise<Download> {
+  const transfer = new Transfer(url, options);
+  const response = await transfer.request();
+  const announcedSize = sizeOf(response);
+  return {
+    name: transfer.name,
+    // Browsers hide from a page whether another origin compressed its answer.
+    size: response.type === 'cors' ? undefined : announcedSize,
+    announcedSize,
+    chunks: transfer.chunks(response),
+    close: () => transfer.close(),
+  };
+}
+
+/** For a `catch`: turns "404 Not Found" into `undefined`, and throws anything else on. */
+export function unlessNotFound(error: unknown): undefined {
+  if (error instanceof DownloadError && error.status === 404) return undefined;
+  throw error;
+}
+
+class Transfer {
+  /** Without the query, which may hold a signature that does not belong in a log. */
+  readonly name: string;
+  readonly #url: URL;
+  readonly #options: DownloadOptions;
+  #body: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  #received = 0;
+  #failures = 0;
+
+  constructor(url: URL, options: DownloadOptions) {
+    this.name = /^https?:$/.test(url.protocol) ? url.origin + url.pathname : `the ${url.protocol} URL`;
+    this.#url = url;
+    this.#options = options;
+  }
+
+  /** Asks for the bytes not yet received, until the server agrees. */
+  async request(): Promise<Response> {
+    const { token, signal } = this.#options;
+    const headers = new Headers();
+    if (token) headers.set('authorization', `Bearer ${token}`);
+    if (this.#received > 0) headers.set('range', `bytes=${this.#received}-`);
+
+    for (;;) {
+      let response: Response;
+      try {
+        response = await fetch(this.#url, { headers, signal });
+      } catch (cause) {
+        await this.#backOff(new DownloadError(`Cannot reach ${this.name}: ${rootCause(cause)}`, { cause }));
+        continue;
+      }
+      this.#body = response.body?.getReader();
+      if (response.ok) return response;
+
+      await this.close();
+      const { status } = response;
+      const error = new DownloadError(`${this.name} answered with HTTP status ${status}`, { status });
+      if (status !== 429 && status < 500) throw error;
+      await this.#backOff(error, 1000 * Number(response.headers.get('retry-after')));
+    }
+  }
+
+  async *chunks(first: Response): AsyncGenerator<Uint8Array> {
+    const { status } = first;
+    let position = 0;
+    while (this.#body) {
+      let next: ReadableStreamReadResult<Uint8Array>;
+      try {
+        next = await this.#body.read();
+      } catch (cause) {
+        const message = `${this.name} broke off after ${this.#received} bytes: ${rootCause(cause)}`;
+        await this.#backOff(new DownloadError(message, { status, cause }));
+        position = await this.#resume(first);
+        continue;
+      }
+      if (next.done) return;
+
+      // A server that ignores ranges sends again what has been received.
+      const fresh = next.value.subarray(Math.max(0, this.#received - position));
+      position += next.value.length;
+      if (fresh.length === 0) continue;
+      this.#received += fresh.length;
+      this.#failures = 0;
+      yield fresh;
+    }
+  }
+
+  async close(): Promise<void> {
+    // A body that has failed rejects this too, with an error that has been dealt with.
+    await this.#body?.cancel().catch(() => {});
+  }
+
+  /** Requests the rest, and tells at which byte of the file the new answer starts. */
+  async #resume(first: Response): Promise<number> {
+    const response = await this.request();
+    const { status, headers } = response;
+    const range = /^bytes (\d+)-/.exec(headers.get('content-range') ?? '');
+    const start = status === 206 ? Number(range?.[1] ?? this.#received) : 0;
+    const [size, rest] = [sizeOf(first), sizeOf(response)];
+    const sameSize = size === undefined || rest === undefined || start + rest === size;
+    if (start > this.#received || !sameSize || versionOf(response) !== versionOf(first)) {
+      throw new DownloadError(`${this.name} changed while it was being downloaded; try again`, { status });
+    }
+    return start;
+  }
+
+  /** Waits before another try, or throws `error` when the tries are used up. */
+  async #backOff(error: DownloadError, askedMs = 0): Promise<void> {
+    const { retries = DEFAULT_RETRIES, signal } = this.#options;
+    signal?.throwIfAborted();
+    if (this.#failures >= retries) throw error;
+    const delay = askedMs > 0 ? askedMs : FIRST_DELAY_MS * 2 ** this.#failures;
+    this.#failures++;
+    await sleep(Math.min(delay, LONGEST_DELAY_MS), signal);
+  }
+}
+
+function sizeOf({ headers }: Response): number | undefined {
+  const length = headers.get('content-length');
+  return length === null || headers.has('content-encoding') ? undefined : Number(length);
+}
+
+function versionOf({ headers }: Response): string | null {
+  return headers.get('etag')?.replace(/^W\//, '') ?? headers.get('last-modified');
+}
+
+/** `fetch` only says "fetch failed"; the reason is further down. */
+function rootCause(error: unknown): string {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  if (!(error instanceof Error)) return String(error);
+  return error.cause ? rootCause(error.cause) : error.message;
+}
+
+function sleep(milliseconds: number, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const abort = () => {
+      clearTimeout(timer);
+      reject(signal?.reason);
+    };
+    const timer = setTimeout(() => {
+      signal?.removeEventListener('abort', abort);
+      resolve();
+    }, milliseconds);
+    signal?.addEventListener('abort', abort, { once: true });
+  });
+}

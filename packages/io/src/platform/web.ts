@@ -1,0 +1,40 @@
+import { collect, consume, streamBlob } from '../byte-stream.js';
+import { download, unlessNotFound } from '../download.js';
+import { FileError } from '../errors.js';
+import type { FileCache, Platform } from './platform.js';
+
+/** On the web a path is relative to the page, and downloads are kept in the origin's Cache Storage. */
+export const platform: Platform = {
+  openFile: (path, signal) => download(new URL(path, location.href), { signal }).catch(unlessNotFound),
+
+  async writeFile(path) {
+    throw new FileError(`Cannot write ${path}: there is no file system here. serializeSafetensors gives the bytes`);
+  },
+
+  async findFolder(path) {
+    // A page cannot look, so only the spelling tells a folder from a hub id.
+    const text = String(path);
+    return /^\.{0,2}\//.test(text) ? new URL(text.replace(/\/?$/, '/'), location.href) : undefined;
+  },
+
+  openCache(name = 'tensorloom'): FileCache {
+    // Insecure pages have no Cache Storage, and private windows may refuse it. They download each time.
+    const storage = async () => globalThis.caches?.open(name).catch(() => undefined);
+    const urlOf = (key: string) => `https://tensorloom.invalid/${key}`;
+    return {
+      async open(key) {
+        const response = await (await storage())?.match(urlOf(key));
+        return response && streamBlob(await response.blob(), key);
+      },
+      async store(key, chunks, verify) {
+        const blob = await collect(chunks);
+        if (verify) await consume(streamBlob(blob, key), verify);
+        // A full quota costs a download next time, which is better than failing now.
+        await (await storage())?.put(urlOf(key), new Response(blob)).catch(() => {});
+        return streamBlob(blob, key);
+      },
+    };
+  },
+
+  hubSettings: () => ({}),
+};

@@ -1,0 +1,140 @@
+import { FormatError } from '@tensorloom/core';
+import { ByteReader, type ByteStream } from '../byte-stream.js';
+import { describeImpostor, SIGNATURE_BYTES } from '../impostors.js';
+import { isJsonObject } from '../json.js';
+
+/** One tensor of a file. `begin` and `end` count bytes from the end of the header. */
+export interface Entry {
+  readonly name: string;
+  /** The format's name for the dtype, such as `BF16`. */
+  readonly type: string;
+  readonly shape: readonly number[];
+  readonly begin: number;
+  readonly end: number;
+}
+
+export interface Header {
+  /** In the order of their data, which they cover without gap or overlap. */
+  readonly entries: readonly Entry[];
+  readonly metadata: Record<string, string>;
+  readonly dataStart: number;
+  readonly fileSize: number;
+}
+
+export const METADATA_KEY = '__metadata__';
+const LENGTH_BYTES = 8;
+/** The format's own limit. */
+const MAX_HEADER_BYTES = 100_000_000;
+
+type Fail = (reason: string) => never;
+
+/** Reads and checks a header. After it `reader` stands at the first tensor's data. */
+export async function readHeader({ name, size }: ByteStream, reader: ByteReader): Promise<Header> {
+  const fail: Fail = (reason) => {
+    throw new FormatError(`Cannot read ${name} as safetensors: ${reason}`);
+  };
+
+  const prefix = await reader.read(LENGTH_BYTES);
+  if (prefix.length === 0) fail('it is empty');
+  if (prefix.length < LENGTH_BYTES) fail(`it is truncated after ${prefix.length} bytes`);
+  const length = new DataView(prefix.buffer, prefix.byteOffset).getBigUint64(0, true);
+  if (length > MAX_HEADER_BYTES) {
+    const impostor = describeImpostor(Uint8Array.of(...prefix, ...(await reader.read(SIGNATURE_BYTES))));
+    fail(impostor ? `it is ${impostor}` : `its header claims ${length} bytes, and the limit is ${MAX_HEADER_BYTES}`);
+  }
+
+  const dataStart = LENGTH_BYTES + Number(length);
+  const truncatedHeader = `it is truncated inside its header of ${length} bytes`;
+  if (size !== undefined && size < dataStart) fail(truncatedHeader);
+  const json = await reader.read(Number(length));
+  if (json.length < length) fail(truncatedHeader);
+
+  const { [METADATA_KEY]: metadata, ...tensors } = parseJson(json, fail);
+  const entries = Object.entries(tensors).map(([key, value]) => parseEntry(key, value, fail));
+  entries.sort((a, b) => a.begin - b.begin || a.end - b.end);
+  const fileSize = dataStart + measureData(entries, fail);
+  if (size !== undefined && size !== fileSize) throw wrongSize(name, size, fileSize);
+  return { entries, metadata: parseMetadata(metadata ?? {}, fail), dataStart, fileSize };
+}
+
+/** Rejects unless the stream is a whole safetensors file. */
+export async function verifySafetensors(stream: ByteStream): Promise<void> {
+  await readHeader(stream, new ByteReader(stream));
+}
+
+export function wrongSize(name: string, actual: number, expected: number): FormatError {
+  const fault = actual < expected ? 'it is truncated' : 'it goes on past its last tensor';
+  return new FormatError(
+    `Cannot read ${name} as safetensors: ${fault} (it has ${actual} bytes, and its header describes ${expected})`,
+  );
+}
+
+/** Spells a header, padded so that the data after it is aligned for every dtype. */
+export function encodeHeader(entries: readonly Entry[], metadata: Record<string, string> | undefined): Uint8Array {
+  const fields = entries.map(({ name, type, shape, begin, end }) => [
+    name,
+    { dtype: type, shape, data_offsets: [begin, end] },
+  ]);
+  const json = new TextEncoder().encode(JSON.stringify({ [METADATA_KEY]: metadata, ...Object.fromEntries(fields) }));
+  const length = Math.ceil(json.length / 8) * 8;
+  if (length > MAX_HEADER_BYTES) {
+    throw new FormatError(`A safetensors header holds at most ${MAX_HEADER_BYTES} bytes, but this needs ${length}`);
+  }
+  const bytes = new Uint8Array(LENGTH_BYTES + length).fill(' '.charCodeAt(0));
+  new DataView(bytes.buffer).setBigUint64(0, BigInt(length), true);
+  bytes.set(json, LENGTH_BYTES);
+  return bytes;
+}
+
+function parseJson(bytes: Uint8Array, fail: Fail): Record<string, unknown> {
+  let value: unknown;
+  try {
+    value = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch (error) {
+    fail(`its header is not valid JSON (${(error as Error).message})`);
+  }
+  return isJsonObject(value) ? value : fail('its header is not a JSON object');
+}
+
+function parseMetadata(value: unknown, fail: Fail): Record<string, string> {
+  if (isJsonObject(value) && Object.values(value).every((item) => typeof item === 'string')) {
+    return value as Record<string, string>;
+  }
+  return fail(`its ${METADATA_KEY} must map names to strings`);
+}
+
+function parseEntry(name: string, value: unknown, fail: Fail): Entry {
+  const { dtype, shape, data_offsets: offsets } = isJsonObject(value) ? value : {};
+  if (typeof dtype !== 'string') fail(`tensor "${name}" has no dtype`);
+  // Zeros are left out of the product, so that an empty tensor cannot hide absurd dimensions.
+  if (!isCounts(shape) || !Number.isSafeInteger(shape.reduce((size, n) => size * (n || 1), 1))) {
+    fail(`tensor "${name}" has the impossible shape ${JSON.stringify(shape)}`);
+  }
+  if (!isCounts(offsets) || offsets.length !== 2 || offsets[0] > offsets[1]) {
+    fail(`tensor "${name}" has the impossible data_offsets ${JSON.stringify(offsets)}`);
+  }
+
+  const [begin, end] = offsets;
+  // Every dtype but BOOL has its width in its name, so those that we cannot read are measured too.
+  const bits = dtype === 'BOOL' ? 8 : Number(/^(?:BF|[FIUC])(\d+)/.exec(dtype)?.[1]);
+  if (!bits) fail(`tensor "${name}" has the unknown dtype ${dtype}`);
+  const needed = shape.reduce((size, n) => size * n, bits / 8);
+  if (needed !== end - begin) {
+    fail(`tensor "${name}" is ${dtype} [${shape.join(', ')}], ${needed} bytes, but its offsets span ${end - begin}`);
+  }
+  return { name, type: dtype, shape, begin, end };
+}
+
+function measureData(entries: readonly Entry[], fail: Fail): number {
+  let previous = { name: '', end: 0 };
+  for (const entry of entries) {
+    if (entry.begin < previous.end) fail(`tensors "${previous.name}" and "${entry.name}" overlap`);
+    if (entry.begin > previous.end) fail(`its offsets leave a gap before tensor "${entry.name}"`);
+    previous = entry;
+  }
+  return previous.end;
+}
+
+function isCounts(value: unknown): value is number[] {
+  return Array.isArray(value) && value.every((n) => Number.isSafeInteger(n) && n >= 0);
+}

@@ -1,0 +1,100 @@
+import { ArgumentError, type Device, DTypeError, defaultDevice, fromBytes, type Tensor } from '@tensorloom/core';
+import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
+import { openSource, type Source } from '../source.js';
+import { decoderFor, isFloat } from './dtypes.js';
+import { type Entry, readHeader, wrongSize } from './header.js';
+
+/** Options of {@link loadSafetensors}. */
+export interface LoadSafetensorsOptions {
+  /** Where the tensors go. Default: the default device. */
+  device?: Device;
+  /** What every floating-point tensor becomes. Integers and booleans are left alone. */
+  dtype?: 'float16' | 'float32' | 'float64';
+  /** Loads only the tensors for whose names this is true. */
+  filter?: (name: string) => boolean;
+  /** Called after the header and after each tensor. */
+  onProgress?: (progress: Progress) => void;
+  signal?: AbortSignal;
+}
+
+/** The contents of a safetensors file. The tensors are the caller's to dispose. */
+export interface Safetensors {
+  tensors: Map<string, Tensor>;
+  metadata: Record<string, string>;
+}
+
+/** How much may wait in a device's upload queue, which is host memory, before we let it drain. */
+const QUEUED_BYTES = 64 * 2 ** 20;
+
+/**
+ * Reads a safetensors file onto a device, one tensor at a time. BF16 becomes float32 unless `dtype` says otherwise.
+ * Integers of other widths than ours become int32 or uint32, and a value that does not fit is a `FormatError`, as is a
+ * damaged file. After a failure or an abort, nothing stays allocated.
+ *
+ * @example
+ * const { tensors, metadata } = await loadSafetensors('model.safetensors', { dtype: 'float16' });
+ */
+export function loadSafetensors(source: Source, options: LoadSafetensorsOptions = {}): Promise<Safetensors> {
+  return readSafetensors(() => openSource(source, options.signal), options);
+}
+
+/** Opens the file only once the options are known to be good, since opening may mean a long download. */
+export async function readSafetensors(
+  open: () => Promise<ByteStream>,
+  options: LoadSafetensorsOptions,
+): Promise<Safetensors> {
+  const { device = defaultDevice(), dtype, signal } = options;
+  if (dtype !== undefined && !isFloat(dtype)) {
+    throw new ArgumentError(`loadSafetensors: dtype must be 'float16', 'float32' or 'float64', but is ${dtype}`);
+  }
+  signal?.throwIfAborted();
+
+  const tensors = new Map<string, Tensor>();
+  try {
+    const metadata = await consume(await open(), (stream) => readInto(tensors, stream, { ...options, device }));
+    return { tensors, metadata };
+  } catch (error) {
+    for (const tensor of tensors.values()) tensor.dispose();
+    throw error;
+  }
+}
+
+async function readInto(
+  tensors: Map<string, Tensor>,
+  stream: ByteStream,
+  { device, dtype, filter = () => true, onProgress, signal }: LoadSafetensorsOptions & { device: Device },
+): Promise<Record<string, string>> {
+  const file = stream.name;
+  const reader = new ByteReader(stream, signal);
+  const { entries, metadata, dataStart, fileSize } = await readHeader(stream, reader);
+
+  const prepare = (entry: Entry) => {
+    const decoder = decoderFor(entry, dtype, file);
+    if (device.info.dtypes.includes(decoder.dtype)) return decoder;
+    throw new DTypeError(
+      `Tensor "${entry.name}" in ${file} would be ${decoder.dtype}, which the device "${device.name}" lacks. ` +
+        "Load it with { dtype: 'float32' }",
+    );
+  };
+  const decoders = entries.map((entry) => (filter(entry.name) ? prepare(entry) : undefined));
+
+  onProgress?.({ file, loaded: dataStart, total: fileSize });
+  let drainedAt = 0;
+  for (const [index, { name, shape, begin, end }] of entries.entries()) {
+    const decoder = decoders[index];
+    const bytes = decoder && (await reader.read(end - begin));
+    const reached = begin + (bytes?.length ?? (await reader.skip(end - begin)));
+    if (reached < end) throw wrongSize(file, dataStart + reached, fileSize);
+    if (bytes) tensors.set(name, fromBytes(decoder.decode(bytes), { shape, dtype: decoder.dtype, device }));
+    if (end - drainedAt > QUEUED_BYTES) {
+      await device.synchronize();
+      drainedAt = end;
+    }
+    onProgress?.({ file, loaded: dataStart + end, total: fileSize });
+  }
+
+  // Where the size was not known beforehand, only the end of the stream tells.
+  const surplus = await reader.skip(Number.POSITIVE_INFINITY);
+  if (surplus > 0) throw wrongSize(file, fileSize + surplus, fileSize);
+  return metadata;
+}

@@ -1,0 +1,108 @@
+import { ArgumentError, bytesPerElement, isTensor, keep, reshape, type Tensor } from '@tensorloom/core';
+import { platform } from '#platform';
+import { allocateBytes } from '../byte-stream.js';
+import { isJsonObject } from '../json.js';
+import { isRemote, pathOrUrl } from '../source.js';
+import { TYPE_NAMES } from './dtypes.js';
+import { type Entry, encodeHeader, METADATA_KEY } from './header.js';
+
+/** Options of {@link saveSafetensors} and {@link serializeSafetensors}. */
+export interface SaveSafetensorsOptions {
+  /** Free text to store in the header. */
+  metadata?: Record<string, string>;
+}
+
+type NamedTensors = ReadonlyMap<string, Tensor> | Readonly<Record<string, Tensor>>;
+
+/**
+ * Writes tensors to a safetensors file, one at a time, with the values that they have at the call. The file is replaced
+ * in one step: a failure or a killed process leaves the old one whole. Needs a file system.
+ *
+ * @example
+ * await saveSafetensors(model.stateDict(), 'model.safetensors', { metadata: { step: '1000' } });
+ */
+export async function saveSafetensors(
+  tensors: NamedTensors,
+  path: string | URL,
+  options: SaveSafetensorsOptions = {},
+): Promise<void> {
+  const place = pathOrUrl(path);
+  if (isRemote(place)) throw new ArgumentError(`saveSafetensors writes to a path, and cannot upload to ${place}`);
+  await encode(tensors, options, (chunks) => platform.writeFile(place, chunks));
+}
+
+/** Gives the bytes of the file that {@link saveSafetensors} would write. Works in browsers too. */
+export function serializeSafetensors(
+  tensors: NamedTensors,
+  options: SaveSafetensorsOptions = {},
+): Promise<Uint8Array<ArrayBuffer>> {
+  return encode(tensors, options, async (chunks, size) => {
+    const bytes = allocateBytes(size, 'serializeSafetensors');
+    let filled = 0;
+    for await (const chunk of chunks) {
+      bytes.set(chunk, filled);
+      filled += chunk.length;
+    }
+    return bytes;
+  });
+}
+
+async function encode<T>(
+  tensors: NamedTensors,
+  { metadata }: SaveSafetensorsOptions,
+  write: (chunks: AsyncIterable<Uint8Array>, size: number) => Promise<T>,
+): Promise<T> {
+  // With the widest dtypes first, every tensor is aligned, which readers that map the file need.
+  const named = listTensors(tensors).sort(([, a], [, b]) => bytesPerElement(b.dtype) - bytesPerElement(a.dtype));
+  let end = 0;
+  const entries = named.map(([name, { dtype, shape, size }]): Entry => {
+    const begin = end;
+    end += size * bytesPerElement(dtype);
+    return { name, type: TYPE_NAMES[dtype], shape, begin, end };
+  });
+  if (metadata !== undefined) checkMetadata(metadata);
+  const header = encodeHeader(entries, metadata);
+
+  // Handles of our own keep today's values, though training goes on or the caller disposes of theirs.
+  const snapshots: Tensor[] = [];
+  async function* chunks() {
+    yield header;
+    for (const snapshot of snapshots) yield await snapshot.bytes();
+  }
+  try {
+    for (const [, tensor] of named) snapshots.push(keep(reshape(tensor, tensor.shape)));
+    return await write(chunks(), header.length + end);
+  } finally {
+    for (const snapshot of snapshots) snapshot.dispose();
+  }
+}
+
+function listTensors(tensors: NamedTensors): [string, Tensor][] {
+  if (!isJsonObject(tensors) || isTensor(tensors) || tensors instanceof Promise) {
+    throw new ArgumentError('safetensors: the tensors to save must be in a Map or an object, by name');
+  }
+  const named: [unknown, unknown][] = tensors instanceof Map ? [...tensors] : Object.entries(tensors);
+  return named.map(([name, tensor]) => {
+    if (!isText(name) || name === METADATA_KEY) {
+      throw new ArgumentError(`safetensors: a tensor cannot be named ${JSON.stringify(name)}`);
+    }
+    if (!isTensor(tensor)) throw new ArgumentError(`safetensors: "${name}" is not a tensor`);
+    return [name, tensor];
+  });
+}
+
+function checkMetadata(metadata: unknown): void {
+  if (!isJsonObject(metadata) || metadata instanceof Map) {
+    throw new ArgumentError('safetensors: metadata must be a plain object of strings');
+  }
+  for (const [key, value] of Object.entries(metadata)) {
+    if (!isText(key) || !isText(value)) {
+      throw new ArgumentError(`safetensors: metadata "${key}" must be a string of whole Unicode characters`);
+    }
+  }
+}
+
+/** Other readers refuse a header that holds half of a surrogate pair. */
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && !/\p{Surrogate}/u.test(value);
+}

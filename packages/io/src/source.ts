@@ -1,0 +1,37 @@
+import { ArgumentError } from '@tensorloom/core';
+import { platform } from '#platform';
+import { type ByteStream, streamBlob, streamBytes } from './byte-stream.js';
+import { download } from './download.js';
+import { FileError } from './errors.js';
+
+/** Where a file comes from: a path (in a browser, relative to the page), a URL, a `Blob` or its bytes. */
+export type Source = string | URL | Blob | ArrayBuffer | ArrayBufferView;
+
+export async function openSource(source: Source, signal?: AbortSignal): Promise<ByteStream> {
+  if (source instanceof Blob) return streamBlob(source, 'name' in source ? String(source.name) : 'the Blob');
+  if (source instanceof ArrayBuffer) return streamBytes(new Uint8Array(source), 'the bytes');
+  if (ArrayBuffer.isView(source)) {
+    return streamBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength), 'the bytes');
+  }
+
+  const place = pathOrUrl(source);
+  if (isRemote(place)) return download(new URL(place), { signal });
+  const stream = await platform.openFile(place, signal);
+  if (!stream) throw new FileError(`Cannot read ${place}: there is no such file`);
+  return stream;
+}
+
+/** Parses text that spells a URL, and leaves a path as it is. `C:\weights` is a path. */
+export function pathOrUrl(place: string | URL): string | URL {
+  if (place instanceof URL) return place;
+  if (typeof place !== 'string' || place === '') {
+    throw new ArgumentError(`Expected a path or a URL, but got ${place === '' ? 'an empty string' : String(place)}`);
+  }
+  if (!/^(https?|file|blob|data):/i.test(place)) return place;
+  if (!URL.canParse(place)) throw new ArgumentError(`${place} is not a valid URL`);
+  return new URL(place);
+}
+
+export function isRemote(place: string | URL): boolean {
+  return place instanceof URL && place.protocol !== 'file:';
+}

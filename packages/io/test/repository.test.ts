@@ -1,0 +1,221 @@
+import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { cpu } from '@tensorloom/backend-cpu';
+import { init, registerBackend } from '@tensorloom/core';
+import { openRepository } from '@tensorloom/io';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { fileOf, scratchFolder, serve } from './files.js';
+
+registerBackend(cpu());
+await init();
+afterEach(() => vi.unstubAllEnvs());
+
+const values = Int32Array.from({ length: 50_000 }, (_, i) => i);
+const weights = fileOf(['w', 'I32', [values.length], values]);
+const half = weights.length >> 1;
+
+/** A hub on loopback, with an empty cache. */
+async function hub(handle) {
+  const server = await serve(handle);
+  const cacheDir = scratchFolder();
+  vi.stubEnv('HF_ENDPOINT', `${server.url}/`);
+  vi.stubEnv('HF_TOKEN', '');
+  const open = (options = {}, id = 'owner/model') => openRepository(id, { cacheDir, ...options });
+  return {
+    ...server,
+    cacheDir,
+    open,
+    load: async (options) => (await (await open(options)).loadSafetensors('w.safetensors')).tensors.get('w').data(),
+    cached: () =>
+      readdirSync(cacheDir, { recursive: true, withFileTypes: true }).flatMap((f) => (f.isFile() ? [f.name] : [])),
+  };
+}
+
+function breakOff(response, headers = {}) {
+  response.writeHead(200, { 'content-length': weights.length, ...headers });
+  response.write(weights.subarray(0, half), () => response.socket.end());
+}
+
+describe('the hub', () => {
+  test('a file is downloaded once, and reported once each time', async () => {
+    const { load, requests, cached } = await hub((_, response) => response.end(weights));
+    for (let run = 0; run < 2; run++) {
+      const events = [];
+      expect(await load({ onProgress: (event) => events.push(event) })).toEqual(values);
+      const loaded = events.map((event) => event.loaded);
+      expect(loaded).toEqual(loaded.toSorted((a, b) => a - b));
+      expect(events.at(-1)).toEqual({ file: 'w.safetensors', loaded: weights.length, total: weights.length });
+    }
+    expect(requests.map(({ url }) => url)).toEqual(['/owner/model/resolve/main/w.safetensors']);
+    expect(cached()).toEqual(['w.safetensors']);
+  });
+
+  test('revisions are cached apart', async () => {
+    const { open } = await hub(({ url }, response) => response.end(JSON.stringify({ url })));
+    expect(await (await open()).readJson('c.json')).toEqual({ url: '/owner/model/resolve/main/c.json' });
+    expect(await (await open({ revision: 'refs/pr/1' })).readJson('c.json')).toEqual({
+      url: '/owner/model/resolve/refs%2Fpr%2F1/c.json',
+    });
+  });
+
+  test('offline, the cache serves its files and knows which the model lacks', async () => {
+    const { open, goOffline } = await hub(({ url }, response) =>
+      url.endsWith('config.json') ? response.end('{"a":1}') : response.writeHead(404).end(),
+    );
+    const repository = await open({ retries: 0 });
+    const read = () => Promise.all([repository.readJson('config.json'), repository.readJsonIfPresent('extra.json')]);
+    expect(await read()).toEqual([{ a: 1 }, undefined]);
+    goOffline();
+    expect(await read()).toEqual([{ a: 1 }, undefined]);
+    await expect(repository.readJsonIfPresent('unseen.json')).rejects.toMatchObject({
+      name: 'DownloadError',
+      status: undefined,
+      message: expect.stringMatching(/Cannot reach .* The cache has no unseen.json/),
+    });
+  });
+
+  test('429 and 5xx are tried again', async () => {
+    const { load, requests } = await hub((_, response, n) =>
+      n < 2 ? response.writeHead([429, 503][n], { 'retry-after': '0.01' }).end() : response.end(weights),
+    );
+    expect(await load()).toEqual(values);
+    expect(requests).toHaveLength(3);
+  });
+
+  test.each([
+    [500, 2, /status 500/],
+    [404, 1, /no folder "owner\/model", and no model of that name with a w.safetensors/],
+    [401, 1, /HF_TOKEN/],
+  ])('status %i fails after %i requests', async (status, count, message) => {
+    const { load, requests, cached } = await hub((_, response) => response.writeHead(status).end());
+    await expect(load({ retries: 1 })).rejects.toMatchObject({ status, message: expect.stringMatching(message) });
+    expect(requests).toHaveLength(count);
+    expect(cached()).toEqual([]);
+  });
+
+  test.each([true, false])('a broken download goes on (server knows ranges: %s)', async (ranges) => {
+    const { load, requests } = await hub((request, response, n) => {
+      if (n === 0) return breakOff(response);
+      if (!ranges) return response.end(weights);
+      const start = Number(/\d+/.exec(request.headers.range ?? '0')[0]);
+      response.writeHead(206, { 'content-range': `bytes ${start}-${weights.length - 1}/${weights.length}` });
+      response.end(weights.subarray(start));
+    });
+    expect(await load()).toEqual(values);
+    expect(requests).toHaveLength(2);
+  });
+
+  test.each([
+    [/broke off/, (response) => breakOff(response)],
+    [/changed while/, (response, n) => breakOff(response, { etag: `"${n}"` })],
+    [/w.safetensors as safetensors: it is truncated/, (response) => response.end(weights.subarray(0, half))],
+    [/HTML/, (response) => response.end('<html>Sign in to this network</html>')],
+  ])('%s: nothing is cached', async (message, answer) => {
+    const { load, cached } = await hub((_, response, n) => answer(response, n));
+    await expect(load({ retries: 1 })).rejects.toThrow(message);
+    expect(cached()).toEqual([]);
+  });
+
+  test('an abort ends a download, and nothing is cached', async () => {
+    const { load, cached } = await hub((_, response) => response.write(weights.subarray(0, half)));
+    const controller = new AbortController();
+    const onProgress = ({ loaded }) => loaded > 0 && controller.abort();
+    await expect(load({ signal: controller.signal, onProgress })).rejects.toMatchObject({ name: 'AbortError' });
+    expect(cached()).toEqual([]);
+  });
+
+  test('an abort ends the wait between tries', async () => {
+    const controller = new AbortController();
+    const { load, requests } = await hub((_, response) => {
+      response.writeHead(429, { 'retry-after': '60' }).end(() => setTimeout(() => controller.abort(), 50));
+    });
+    await expect(load({ signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
+    expect(requests).toHaveLength(1);
+  });
+
+  test('two downloads of one file at once both succeed', async () => {
+    const { load, cached } = await hub((_, response) => response.end(weights));
+    expect(await Promise.all([load(), load()])).toEqual([values, values]);
+    expect(cached()).toEqual(['w.safetensors']);
+  });
+
+  test('a draft that a killed process left long ago is removed', async () => {
+    const { open, cacheDir, cached } = await hub((_, response) => response.end('{}'));
+    await (await open()).readJson('a.json');
+    const [old, recent] = [0, 1].map(() => `.${crypto.randomUUID()}.partial`);
+    for (const name of [old, recent]) writeFileSync(join(cacheDir, 'owner--model/main', name), '{');
+    utimesSync(join(cacheDir, 'owner--model/main', old), 0, 0);
+    await (await open()).readJson('b.json');
+    expect(cached().sort()).toEqual([recent, 'a.json', 'b.json']);
+  });
+
+  test('the token goes to the hub, and not to where the hub redirects', async () => {
+    const storage = await serve((_, response) => response.end(weights));
+    const { load, requests } = await hub((_, response) => response.writeHead(302, { location: storage.url }).end());
+    vi.stubEnv('HF_TOKEN', 'hf_example\r\n');
+    expect(await load()).toEqual(values);
+    expect(requests.map(({ headers }) => headers.authorization)).toEqual(['Bearer hf_example']);
+    expect(storage.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+  });
+
+  test('no id, revision or file name leads outside its folder', async () => {
+    const { open, requests } = await hub((_, response) => response.end('{}'));
+    for (const id of ['../no-such-folder', 'a/../b', 'a/b/c', '/no-such-folder', 'a\\b', 'a/b?x', 'a/%2e%2e', 'a--b']) {
+      await expect(open({}, id)).rejects.toThrow(/neither a folder nor a hub id/);
+    }
+    await expect(open({ revision: '..' })).rejects.toThrow(/not a branch, tag or commit/);
+    for (const repository of [await open(), await openRepository(scratchFolder())]) {
+      for (const file of ['../x.json', '/x.json', 'a/../../x.json', '..\\x.json', 'C:x.json', '']) {
+        await expect(repository.readJson(file)).rejects.toThrow(/not the name of a file inside/);
+      }
+    }
+    expect(requests).toEqual([]);
+  });
+});
+
+describe('folders', () => {
+  test('a folder on a web server is read without the token', async () => {
+    vi.stubEnv('HF_TOKEN', 'hf_example');
+    const { url, requests } = await serve((request, response) =>
+      request.url === '/models/tiny/config.json' ? response.end('{"a":1}') : response.writeHead(404).end(),
+    );
+    const repository = await openRepository(`${url}/models/tiny`);
+    expect(await repository.readJson('config.json')).toEqual({ a: 1 });
+    expect(await repository.readJsonIfPresent('extra.json')).toBeUndefined();
+    expect(requests[0].headers.authorization).toBeUndefined();
+  });
+
+  test('a missing file is named', async () => {
+    const repository = await openRepository(pathToFileURL(scratchFolder()));
+    await expect(repository.readJson('config.json')).rejects.toThrow(/has no config.json/);
+  });
+
+  async function readJson(bytes) {
+    const folder = scratchFolder();
+    writeFileSync(join(folder, 'config.json'), bytes);
+    return (await openRepository(folder)).readJson('config.json');
+  }
+
+  const text = '\ufeff{\r\n  "name": "é🧵"\r\n}\r\n';
+  test.each([
+    ['UTF-8', Buffer.from(text)],
+    ['UTF-16LE', Buffer.from(text, 'utf16le')],
+    ['UTF-16BE', Buffer.from(text, 'utf16le').swap16()],
+  ])('JSON in %s with a byte-order mark and CRLF is read', async (_, bytes) => {
+    expect(await readJson(bytes)).toEqual({ name: 'é🧵' });
+  });
+
+  test.each([
+    ['', /config.json is empty/],
+    ['{"a":', /config.json is not valid JSON/],
+    ['[]', /must hold a JSON object/],
+    ['version https://git-lfs.github.com/spec/v1', /Git LFS pointer/],
+    [Buffer.from('{"a":"é"}', 'latin1'), /not valid JSON/],
+  ])('bad JSON is a FormatError: %s', async (bytes, message) => {
+    await expect(readJson(bytes)).rejects.toMatchObject({
+      name: 'FormatError',
+      message: expect.stringMatching(message),
+    });
+  });
+});
