@@ -1,0 +1,142 @@
+import {
+  ArgumentError,
+  CheckError,
+  check,
+  type Device,
+  DeviceError,
+  DTypeError,
+  ShapeError,
+  scope,
+  type Tensor,
+  type Variable,
+  variable,
+  where,
+  zeros,
+} from '@tensorloom/core';
+import { refuseOptions, requireSizes, shapeOf } from './arguments.js';
+
+/** Options of {@link KVCache}. */
+export interface KVCacheOptions {
+  /** Default: 1. */
+  batch?: number;
+  numKvHeads: number;
+  headDim: number;
+  /** How many positions it can hold. Their memory is taken at once. */
+  maxLength: number;
+  /** Default: `'float32'`. */
+  dtype?: 'float16' | 'float32' | 'float64';
+  /** Default: the default device. */
+  device?: Device;
+}
+
+/** What attention needs from a {@link KVCache}. The handles are the caller's to dispose. */
+export interface CachedKeys {
+  /** `[batch, numKvHeads, maxLength, headDim]`; only the first `keyLengths` positions mean anything. */
+  keys: Tensor;
+  /** Shaped as `keys`. */
+  values: Tensor;
+  /** int32 `[batch]`, for the attention option of that name. */
+  keyLengths: Tensor;
+}
+
+/**
+ * The keys and values of the positions that one attention layer has seen. Shapes never change and the length lives on
+ * the device, so one compiled step serves every position.
+ *
+ * @example
+ * const y = scope(() => {
+ *   const { keys, values, keyLengths } = cache.append(k, v);
+ *   return scaledDotProductAttention(q, keys, values, { causal: true, keyLengths });
+ * });
+ */
+export class KVCache {
+  /** How many positions it can hold. */
+  readonly maxLength: number;
+  readonly #keys: Variable;
+  readonly #values: Variable;
+  readonly #length: Variable;
+
+  constructor({ batch = 1, numKvHeads, headDim, maxLength, dtype = 'float32', device, ...unknown }: KVCacheOptions) {
+    refuseOptions('KVCache', unknown);
+    requireSizes('KVCache', { batch, numKvHeads, headDim, maxLength });
+    const shape = [batch, numKvHeads, maxLength, headDim];
+    this.maxLength = maxLength;
+    [this.#keys, this.#values, this.#length] = scope(() =>
+      [zeros(shape, { dtype, device }), zeros(shape, { dtype, device }), zeros([], { dtype: 'int32', device })].map(
+        (initial) => variable(initial),
+      ),
+    );
+  }
+
+  /** How many positions it holds, as an int32 scalar. It stays the cache's, and follows it: do not dispose it. */
+  get length(): Tensor {
+    return this.#length;
+  }
+
+  /**
+   * Adds `k` and `v`, both `[batch, numKvHeads, positions, headDim]`. The write is in place as long as the handles from
+   * the last call have been freed. What does not fit is not added: the cache keeps its contents, and a `CheckError` comes
+   * from the device's next read (or from this call, if even an empty cache would be too small).
+   */
+  append(k: Tensor, v: Tensor): CachedKeys {
+    const count = this.#countPositions(k, v);
+    const overflow = `KVCache overflow: ${count} more positions do not fit in a maxLength of ${this.maxLength}`;
+    if (count > this.maxLength) throw new CheckError(overflow);
+
+    return scope(() => {
+      const fits = this.#length.lessEqual(this.maxLength - count);
+      check(fits, overflow);
+      // Positions past the end are not written, and those before it are hidden by the unchanged length.
+      this.#keys.write(k, { axis: 2, start: this.#length });
+      this.#values.write(v, { axis: 2, start: this.#length });
+      this.#length.assign(where(fits, this.#length.add(count), this.#length));
+
+      const { shape } = this.#keys;
+      return {
+        keys: this.#keys.reshape(shape),
+        values: this.#values.reshape(shape),
+        keyLengths: this.#length.broadcastTo([shape[0]]),
+      };
+    });
+  }
+
+  /** Forgets all but the first `length` positions. A cache that holds fewer is left as it is. */
+  truncate(length: number): void {
+    if (!Number.isInteger(length) || length < 0) {
+      throw new ArgumentError(`KVCache.truncate: length must be a whole number, 0 or more, but is ${length}`);
+    }
+    scope(() => {
+      this.#length.assign(this.#length.minimum(Math.min(length, this.maxLength)));
+    });
+  }
+
+  /** Forgets every position, and keeps the memory. */
+  reset(): void {
+    this.truncate(0);
+  }
+
+  /** Frees the memory. */
+  dispose(): void {
+    for (const state of [this.#keys, this.#values, this.#length]) state.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  #countPositions(k: Tensor, v: Tensor): number {
+    const { shape, dtype, device } = this.#keys;
+    const count = k.shape[2];
+    if ([k, v].some((x) => x.shape.join() !== shape.with(2, count).join())) {
+      const wanted = `[${shape[0]}, ${shape[1]}, positions, ${shape[3]}]`;
+      throw new ShapeError(`KVCache.append: k and v must both be ${wanted}, but are ${shapeOf(k)} and ${shapeOf(v)}`);
+    }
+    if (k.dtype !== dtype || v.dtype !== dtype) {
+      throw new DTypeError(`KVCache.append: k and v must be ${dtype}, but are ${k.dtype} and ${v.dtype}`);
+    }
+    if (k.device !== device || v.device !== device) {
+      throw new DeviceError(`KVCache.append: k and v must be on the cache's device, "${device.name}"`);
+    }
+    return count;
+  }
+}

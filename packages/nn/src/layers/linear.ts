@@ -1,0 +1,47 @@
+import { gemm, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
+import { requireSizes, shapeOf } from '../arguments.js';
+import { Module } from '../module.js';
+import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
+
+/** x·weightᵀ + bias in one kernel, for `x` of `[..., in]`, `weight` of `[out, in]` and `bias` of `[out]`. */
+export function linear(x: Tensor, weight: Tensor, bias?: Tensor | null): Tensor {
+  const [outputs, inputs] = weight.shape;
+  if (weight.ndim !== 2 || x.shape.at(-1) !== inputs || (bias && (bias.ndim !== 1 || bias.size !== outputs))) {
+    const got = [x, weight, ...(bias ? [bias] : [])].map(shapeOf).join(', ');
+    throw new ShapeError(`linear takes x [..., in], weight [out, in] and bias [out], but got ${got}`);
+  }
+  const batch = x.shape.slice(0, -1);
+  return scope(() => {
+    // One tall matrix fills a GPU's tiles better than a batch of short ones.
+    const rows = x.reshape([batch.reduce((count, n) => count * n, 1), inputs]);
+    return gemm(rows, weight, { transposeB: true, c: bias ?? undefined }).reshape([...batch, outputs]);
+  });
+}
+
+/** Options of {@link Linear}. */
+export interface LinearOptions extends LayerOptions {
+  /** Default: `true`. */
+  bias?: boolean;
+}
+
+/** A fully connected layer. Its parameters start uniform within ±1/√inFeatures, as PyTorch's do. */
+export class Linear extends Module {
+  /** `[outFeatures, inFeatures]` */
+  readonly weight: Variable;
+  /** `[outFeatures]` */
+  readonly bias: Variable | null;
+
+  constructor(inFeatures: number, outFeatures: number, { bias = true, ...options }: LinearOptions = {}) {
+    super();
+    requireSizes('Linear', { inFeatures, outFeatures });
+    const parameter = parameterMaker('Linear', options);
+    const initializer = uniform(1 / Math.sqrt(inFeatures));
+    this.weight = parameter([outFeatures, inFeatures], initializer);
+    this.bias = bias ? parameter([outFeatures], initializer) : null;
+  }
+
+  /** `[..., inFeatures]` to `[..., outFeatures]`. */
+  forward(x: Tensor): Tensor {
+    return linear(x, this.weight, this.bias);
+  }
+}

@@ -1,0 +1,50 @@
+import { ArgumentError, isTensor, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
+import { shapeOf } from './arguments.js';
+
+/** Assigns `state` to `variables` by name: all of it, or on any fault none. */
+export function loadState(
+  variables: ReadonlyMap<string, Variable>,
+  state: ReadonlyMap<string, Tensor>,
+  strict: boolean,
+): { missingKeys: string[]; unexpectedKeys: string[] } {
+  if (!(state instanceof Map)) throw new ArgumentError('loadStateDict takes a Map from names to tensors');
+  const pairs = [...variables].flatMap(([name, variable]) => {
+    const value = state.get(name);
+    return state.has(name) ? [{ name, variable, value }] : [];
+  });
+  // A variable with several names needs only one of them.
+  const covered = new Set(pairs.map(({ variable }) => variable));
+  const missingKeys = [...variables].filter(([, variable]) => !covered.has(variable)).map(([name]) => name);
+  const unexpectedKeys = [...state.keys()].filter((name) => !variables.has(name));
+
+  const faults = strict
+    ? [...missingKeys.map((name) => `${name} is missing`), ...unexpectedKeys.map((name) => `${name} is unexpected`)]
+    : [];
+  let misshapen = false;
+  for (const { name, variable, value } of pairs) {
+    if (!isTensor(value)) faults.push(`${name} is not a tensor`);
+    else if (shapeOf(value) !== shapeOf(variable)) {
+      misshapen = true;
+      faults.push(`${name} is ${shapeOf(value)}, but must be ${shapeOf(variable)}`);
+    } else if (value.dtype !== variable.dtype && !(isFloat(value) && isFloat(variable))) {
+      faults.push(`${name} is ${value.dtype}, but must be ${variable.dtype}`);
+    } else if (value.device !== variable.device) {
+      faults.push(`${name} is on "${value.device.name}", but must be on "${variable.device.name}"`);
+    }
+  }
+  if (faults.length > 0) {
+    const message = `loadStateDict: the state does not fit the module, which is unchanged:\n  ${faults.join('\n  ')}`;
+    throw misshapen ? new ShapeError(message) : new ArgumentError(message);
+  }
+
+  scope(() => {
+    // Every value is read before the first is assigned: one may be disposed, or be another of these variables.
+    const values = pairs.map(({ variable, value }) => value.cast(variable.dtype));
+    for (const [index, { variable }] of pairs.entries()) variable.assign(values[index]);
+  });
+  return { missingKeys, unexpectedKeys };
+}
+
+function isFloat({ dtype }: Tensor): boolean {
+  return dtype.startsWith('float');
+}

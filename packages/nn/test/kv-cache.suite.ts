@@ -1,0 +1,96 @@
+import { compile, full, randn, scope, zeros } from '@tensorloom/core';
+import { KVCache, scaledDotProductAttention } from '@tensorloom/nn';
+import { describe, expect, test } from 'vitest';
+import { expectClose } from './close.js';
+
+/** What a KVCache must do on every device. */
+export function describeKVCache(device) {
+  const newCache = (maxLength) => new KVCache({ batch: 2, numKvHeads: 2, headDim: 3, maxLength, device });
+  const q = randn([2, 4, 6, 3], { seed: 1, device });
+  const [k, v] = [2, 3].map((seed) => randn([2, 2, 6, 3], { seed, device }));
+  const whole = scaledDotProductAttention(q, k, v, { causal: true });
+
+  describe.each([
+    ['eager', (fn) => fn],
+    ['compiled', compile],
+  ])(`KVCache on ${device.name}, %s`, (mode, prepare) => {
+    function attendWith(cache) {
+      const calls = { count: 0 };
+      const attend = prepare((query, key, value) => {
+        calls.count++;
+        const { keys, values, keyLengths } = cache.append(key, value);
+        return scaledDotProductAttention(query, keys, values, { causal: true, keyLengths });
+      });
+      const run = (...range) => scope(() => attend(...[q, k, v].map((x) => x.slice(null, null, range).add(0))));
+      const verify = async (...range) => expectClose(run(...range), await whole.slice(null, null, range).data());
+      return { run, verify, calls };
+    }
+
+    test('decoding equals one pass over the whole sequence, and writes in place', async () => {
+      const cache = newCache(6);
+      const { verify, calls } = attendWith(cache);
+      const { copiesOnWrite } = device.stats();
+      await verify(0, 3);
+      for (const position of [3, 4, 5]) await verify(position, position + 1);
+      expect(await cache.length.item()).toBe(6);
+      expect(device.stats().copiesOnWrite).toBe(copiesOnWrite);
+      expect(calls.count).toBe(mode === 'compiled' ? 2 : 4);
+    });
+
+    test('overflow is an error that loses nothing', async () => {
+      const cache = newCache(5);
+      const { run, verify } = attendWith(cache);
+      await verify(0, 3);
+      await expect(run(3, 6).data()).rejects.toMatchObject({
+        name: 'CheckError',
+        message: expect.stringMatching(/overflow: 3 more positions do not fit in a maxLength of 5/),
+      });
+      expect(() => run(0, 6)).toThrow(/overflow/);
+      expect(await cache.length.item()).toBe(3);
+      await verify(3, 5);
+    });
+
+    test('truncate and reset forget positions, NaNs too', async () => {
+      const cache = newCache(6);
+      const { verify } = attendWith(cache);
+      await verify(0, 2);
+      const spoilt = full([2, 2, 4, 3], NaN, { device });
+      scope(() => void cache.append(spoilt, spoilt));
+      cache.truncate(2);
+      cache.truncate(5);
+      await verify(2, 3);
+      cache.reset();
+      await verify(0, 1);
+    });
+  });
+
+  test(`KVCache on ${device.name}: handles keep their values`, async () => {
+    const cache = newCache(6);
+    const first = cache.append(k, v);
+    cache.reset();
+    scope(() => void cache.append(v, k));
+    cache.dispose();
+    expect(await first.keys.data()).toEqual(await k.data());
+    expect(await first.keyLengths.array()).toEqual([6, 6]);
+  });
+
+  test(`KVCache on ${device.name}: dispose frees all`, () => {
+    const { liveTensors, liveBytes } = device.stats();
+    const cache = newCache(6);
+    scope(() => void cache.append(k, v));
+    cache.truncate(1);
+    cache.dispose();
+    expect(device.stats()).toMatchObject({ liveTensors, liveBytes });
+  });
+
+  test(`KVCache on ${device.name}: bad arguments are named, and change nothing`, async () => {
+    const cache = newCache(6);
+    expect(() => cache.append(k, q)).toThrow(
+      /both be \[2, 2, positions, 3\], but are \[2, 2, 6, 3\] and \[2, 4, 6, 3\]/,
+    );
+    expect(() => cache.append(k, zeros(v.shape, { dtype: 'float16', device }))).toThrow(/must be float32/);
+    expect(() => cache.truncate(-1)).toThrow(/0 or more/);
+    expect(() => newCache(0)).toThrow(/maxLength must be a whole number above 0/);
+    expect(await cache.length.item()).toBe(0);
+  });
+}
