@@ -1,0 +1,70 @@
+import { FormatError } from '@tensorloom/core';
+
+/** Typed reads of a model's `config.json`. A setting that is absent or `null` takes its fallback. */
+export class Config {
+  readonly #settings: Record<string, unknown>;
+  readonly #name: string;
+
+  constructor(settings: Record<string, unknown>, name: string) {
+    this.#settings = settings;
+    this.#name = name;
+  }
+
+  /** A whole number above zero. */
+  size(key: string, fallback: number): number {
+    const value = this.#settings[key] ?? fallback;
+    return isCount(value) && value > 0 ? value : this.refuse(key, 'it must be a whole number above 0');
+  }
+
+  /** A number that is not negative. */
+  number(key: string, fallback: number): number {
+    const value = this.#settings[key] ?? fallback;
+    return typeof value === 'number' && value >= 0 ? value : this.refuse(key, 'it must be a number, 0 or more');
+  }
+
+  flag(key: string, fallback: boolean): boolean {
+    const value = this.#settings[key] ?? fallback;
+    return typeof value === 'boolean' ? value : this.refuse(key, 'it must be true or false');
+  }
+
+  /** One token id or a list of them. */
+  ids(key: string): number[] | undefined {
+    const value = this.#settings[key];
+    if (value === undefined || value === null) return undefined;
+    const ids = [value].flat();
+    return ids.every(isCount) ? ids : this.refuse(key, 'it must be a token id or a list of them');
+  }
+
+  /** The entry of `choices` that the setting names. */
+  choice<T>(key: string, choices: Record<string, T>, fallback?: string): T {
+    const value = this.#settings[key] ?? fallback;
+    if (typeof value === 'string' && Object.hasOwn(choices, value)) return choices[value];
+    return this.refuse(key, `the supported values are ${Object.keys(choices).join(', ')}`);
+  }
+
+  /** Throws unless the list of names, if there is one, has one of `supported`. */
+  requireAnyOf(key: string, supported: readonly string[]): void {
+    const names = [this.#settings[key] ?? []].flat();
+    if (names.length === 0 || supported.some((name) => names.includes(name))) return;
+    this.refuse(key, `the supported values are ${supported.join(', ')}`);
+  }
+
+  /** Throws if any of these is switched on: to ignore it would be to compute something else. */
+  requireOff(...keys: string[]): void {
+    for (const key of keys) {
+      const value = this.#settings[key];
+      const on = typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
+      if (on) this.refuse(key, 'that setting is not supported');
+    }
+  }
+
+  refuse(key: string, reason: string): never {
+    throw new FormatError(
+      `${this.#name}: ${key} is ${JSON.stringify(this.#settings[key]) ?? 'missing'}, but ${reason}`,
+    );
+  }
+}
+
+function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}

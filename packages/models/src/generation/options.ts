@@ -1,0 +1,92 @@
+import { ArgumentError, LimitError } from '@tensorloom/core';
+import { KVCache } from '@tensorloom/nn';
+
+/** Options of {@link generate}. */
+export interface GenerateOptions {
+  /** The most tokens to yield. They and the prompt must fit in the context. Default: as many as fit. */
+  maxTokens?: number;
+  /** 0 is greedy; more is more random. Default: 0, or 1 if `topK`, `topP` or `seed` is given. */
+  temperature?: number;
+  /** Samples from the likeliest `topK` tokens alone. */
+  topK?: number;
+  /** Samples from the fewest likeliest tokens whose probabilities, after `topK`, add up to `topP`. */
+  topP?: number;
+  /** Makes sampling repeatable. Without it, sampling follows `manualSeed`. */
+  seed?: number;
+  /** Ids that end the text and are not yielded. Default: the model's own. */
+  stopTokens?: Iterable<number>;
+  /**
+   * `true` (the default) keeps keys and values for this call, and `false` computes the whole sequence for each token.
+   * With the result of `model.createCache()`, the prompt follows what that holds; when the loop ends, it also holds the
+   * prompt and every token yielded.
+   */
+  cache?: boolean | readonly KVCache[];
+  /** Ends the loop by throwing the signal's reason. */
+  signal?: AbortSignal;
+}
+
+const isWhole = (value: unknown, least: number) => Number.isSafeInteger(value) && (value as number) >= least;
+
+const RULES: Record<keyof GenerateOptions, readonly [expected: string, holds: (value: unknown) => boolean]> = {
+  maxTokens: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+  temperature: ['a finite number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0],
+  topK: ['a whole number above 0', (value) => isWhole(value, 1)],
+  topP: ['above 0 and at most 1', (value) => typeof value === 'number' && value > 0 && value <= 1],
+  seed: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+  stopTokens: ['a list of token ids', isList],
+  cache: [
+    'true, false or the result of model.createCache()',
+    (value) =>
+      typeof value === 'boolean' ||
+      (Array.isArray(value) && value.length > 0 && value.every((layer) => layer instanceof KVCache)),
+  ],
+  signal: ['an AbortSignal', (value) => value instanceof AbortSignal],
+};
+
+export function checkOptions(options: GenerateOptions): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(RULES, name)) {
+      throw new ArgumentError(`generate has no option named ${name}. It takes ${Object.keys(RULES).join(', ')}`);
+    }
+    const [expected, holds] = RULES[name as keyof GenerateOptions];
+    if (value !== undefined && !holds(value)) {
+      throw new ArgumentError(`generate: ${name} must be ${expected}, but is ${value}`);
+    }
+  }
+}
+
+export function readPrompt(promptIds: Iterable<number>, vocabSize: number): number[] {
+  if (!isList(promptIds)) {
+    throw new ArgumentError('generate: the prompt must be a list of token ids, such as tokenizer.encode(text) gives');
+  }
+  const prompt = [...promptIds];
+  if (prompt.length === 0) throw new ArgumentError('generate: the prompt is empty, and needs at least one token');
+  for (const id of prompt) {
+    if (isWhole(id, 0) && id < vocabSize) continue;
+    throw new ArgumentError(`generate: the prompt holds ${id}, but token ids go from 0 to ${vocabSize - 1}`);
+  }
+  return prompt;
+}
+
+export function readStopTokens(stopTokens: Iterable<number>): Set<number> {
+  const ids = new Set(stopTokens);
+  for (const id of ids) {
+    if (!isWhole(id, 0)) throw new ArgumentError(`generate: stopTokens holds ${JSON.stringify(id)}, not a token id`);
+  }
+  return ids;
+}
+
+/** How many tokens to make. Too many is an error now, not a text that is later cut short without a word. */
+export function tokenBudget(maxTokens: number | undefined, used: number, capacity: number, place: string): number {
+  const room = capacity - used;
+  if (room >= (maxTokens ?? 1)) return maxTokens ?? room;
+  throw new LimitError(
+    room > 0
+      ? `generate: ${used} tokens and a maxTokens of ${maxTokens} do not fit in ${place} of ${capacity}; at most ${room} more do`
+      : `generate: ${used} tokens leave no room in ${place} of ${capacity}; shorten the prompt`,
+  );
+}
+
+function isList(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && Symbol.iterator in value;
+}

@@ -1,0 +1,74 @@
+import { type Device, rand, scope, type Tensor, where } from '@tensorloom/core';
+import type { GenerateOptions } from './options.js';
+
+/** Anything colder is as good as greedy, and could round to a division by zero. */
+const COLDEST = 1e-20;
+
+/** What is chosen from logits that are not numbers. */
+export const NO_TOKEN = -1;
+
+/** Chooses tokens from logits, on the device. */
+export class Sampler {
+  readonly #temperature: number;
+  readonly #candidates: number;
+  readonly #topP: number;
+  readonly #seed: number | undefined;
+
+  constructor({ temperature, topK, topP, seed }: GenerateOptions, vocabSize: number) {
+    this.#temperature = temperature ?? ((topK ?? topP ?? seed) === undefined ? 0 : 1);
+    this.#candidates = Math.min(topK ?? vocabSize, vocabSize);
+    this.#topP = topP ?? 1;
+    this.#seed = seed;
+  }
+
+  /** The randomness of one step. It is made apart from `choose`, since `compile` would freeze a seed. */
+  noise(step: number, device: Device): Tensor | null {
+    if (this.#temperature < COLDEST) return null;
+    return rand([this.#candidates], {
+      device,
+      seed: this.#seed === undefined ? undefined : stepSeed(this.#seed, step),
+    });
+  }
+
+  /** Logits `[..., vocabSize]` of one position to a token id, int32 `[1, 1]`. */
+  choose(logits: Tensor, noise: Tensor | null): Tensor {
+    return scope(() => {
+      const scores = logits.reshape([-1]).cast('float32');
+      const best = scores.max();
+      const id = noise ? this.#draw(scores.sub(best).div(this.#temperature), noise) : scores.argMax();
+      return where(best.isFinite(), id, NO_TOKEN).reshape([1, 1]);
+    });
+  }
+
+  #draw(scores: Tensor, noise: Tensor): Tensor {
+    if (this.#candidates === scores.size && this.#topP === 1) return drawIndex(scores, noise);
+    const { values, indices } = scores.topK(this.#candidates);
+    return indices.take(drawIndex(this.#topP === 1 ? values : nucleus(values, this.#topP), noise));
+  }
+}
+
+/** Of scores in falling order, rules out those that come after a probability of `topP` has been reached. */
+function nucleus(scores: Tensor, topP: number): Tensor {
+  const probabilities = scores.softmax();
+  const before = probabilities.cumSum(0).sub(probabilities);
+  return where(before.less(Math.max(topP, COLDEST)), scores, Number.NEGATIVE_INFINITY);
+}
+
+/** The Gumbel-max trick: the largest score, once each has Gumbel noise added, is a sample of their softmax. */
+function drawIndex(scores: Tensor, uniform: Tensor): Tensor {
+  // A noise of exactly 0 would rule a token out, even the only one left.
+  return scores
+    .sub(
+      uniform
+        .maximum(2 ** -25)
+        .log()
+        .neg()
+        .log(),
+    )
+    .argMax();
+}
+
+/** Spreads seeds apart, so that the steps of seed 1 are not those of seed 0, one later. */
+function stepSeed(seed: number, step: number): number {
+  return (Math.imul(seed ^ Math.imul(seed / 2 ** 32, 0x85ebca6b), 0x9e3779b1) + step) >>> 0;
+}

@@ -1,0 +1,24 @@
+import type { Device, Tensor } from '@tensorloom/core';
+import type { KVCache, Module } from '@tensorloom/nn';
+
+/** Options of {@link LanguageModel.forward}. */
+export interface ForwardOptions {
+  /** From `createCache`. The ids then follow the positions that it holds, and are added to it. */
+  cache?: readonly KVCache[];
+  /** Computes the logits of the last position alone, `[batch, 1, vocabSize]`. */
+  lastOnly?: boolean;
+}
+
+/** A model that predicts the next token. `generate` runs any module that has these members. */
+export interface LanguageModel extends Module {
+  readonly device: Device;
+  readonly vocabSize: number;
+  /** The most positions that it can attend to. */
+  readonly contextLength: number;
+  /** The ids that end a text. */
+  readonly stopTokens: readonly number[];
+  /** int32 `[batch, sequence]` to logits `[batch, sequence, vocabSize]`. */
+  forward(ids: Tensor, options?: ForwardOptions): Tensor;
+  /** An empty cache for each layer, which the caller disposes. Defaults: a batch of 1, and the whole context. */
+  createCache(options?: { batch?: number; maxLength?: number }): KVCache[];
+}

@@ -1,0 +1,73 @@
+import { tensor } from '@tensorloom/core';
+import { generate, loadModel } from '@tensorloom/models';
+import { describe, expect, test } from 'vitest';
+import { collect, expectWithin, TINY, tiny } from './checkpoints.js';
+
+/** What the tiny GPT-2 must give on every device. */
+export async function describeTinyGpt2(device) {
+  const model = await loadModel(TINY, { device });
+  const ids = (rows) => tensor(rows, { dtype: 'int32', device });
+  const run = (options) => collect(generate(model, tiny.prompt, { maxTokens: 20, stopTokens: [], ...options }));
+
+  describe(`tiny GPT-2 on ${device.name}`, () => {
+    // This comes first, while there is no garbage whose collection would move the counts.
+    test('decoding compiles, copies and grows nothing once under way, and downloads only tokens', async () => {
+      const before = device.stats();
+      const steps = [];
+      for await (const _ of generate(model, tiny.prompt, { maxTokens: 12, seed: 1, stopTokens: [] })) {
+        const { kernelsCompiled, liveBytes } = device.stats();
+        steps.push({ kernelsCompiled, liveBytes });
+      }
+      expect(steps.slice(1, -1)).toEqual(Array(10).fill(steps[1]));
+      expect(device.stats().copiesOnWrite).toBe(before.copiesOnWrite);
+      expect(device.stats().downloadedBytes - before.downloadedBytes).toBeLessThan(12 * 16);
+    });
+
+    test('a batch gives the logits of transformers, and leaves only them', async () => {
+      const batch = ids(tiny.batch);
+      const before = device.stats().liveTensors;
+      const logits = model.forward(batch);
+      expect(device.stats().liveTensors).toBe(before + 1);
+      expect(logits.shape).toEqual([2, 7, 301]);
+      await expectWithin(logits, tiny.batchLogits, 1e-4);
+    });
+
+    test('a batch fed in parts through a cache gives the same', async () => {
+      const cache = model.createCache({ batch: 2, maxLength: 7 });
+      const expected = tensor(tiny.batchLogits, { shape: [2, 7, 301], device });
+      for (const range of [
+        [0, 3],
+        [3, 4],
+        [4, 7],
+      ]) {
+        const logits = model.forward(ids(tiny.batch).slice(null, range), { cache });
+        await expectWithin(logits, await expected.slice(null, range).data(), 1e-4);
+      }
+      await expect(model.forward(ids([[1], [2]]), { cache }).data()).rejects.toThrow(/KVCache overflow/);
+    });
+
+    test('float16 weights give nearly the same', async () => {
+      const half = await loadModel(TINY, { device, dtype: 'float16' });
+      const logits = half.forward(ids(tiny.batch));
+      expect(logits.dtype).toBe('float16');
+      await expectWithin(logits, tiny.batchLogits, 5e-2);
+      expect(await collect(generate(half, tiny.prompt, { maxTokens: 3 }))).toEqual(tiny.greedy.slice(0, 3));
+    });
+
+    test.each([true, false])('greedy tokens are those of transformers (cache: %s)', async (cache) => {
+      expect(await run({ temperature: 0, cache })).toEqual(tiny.greedy);
+    });
+
+    test.each([{ topK: 1 }, { topP: 1e-60 }, { temperature: 1e-6 }, { temperature: 1e-60 }])(
+      'sampling with %o is greedy',
+      async (options) => expect(await run(options)).toEqual(tiny.greedy),
+    );
+
+    test('a seed repeats, with or without a cache, and another seed differs', async () => {
+      const options = { topK: 40, topP: 0.95, seed: 1 };
+      const tokens = await run(options);
+      expect(await run({ ...options, cache: false })).toEqual(tokens);
+      expect(await run({ ...options, seed: 2 })).not.toEqual(tokens);
+    });
+  });
+}
