@@ -106,6 +106,11 @@ describe('where it ends', () => {
     expect(await cache[0].length.item()).toBe(0);
   });
 
+  test('a timer can abort it, though the backend never waits', async () => {
+    const tokens = generate(constantModel([0.1, 0.9]), [0], { signal: AbortSignal.timeout(1) });
+    await expect(collect(tokens)).rejects.toMatchObject({ name: 'TimeoutError' });
+  });
+
   test('two generations can take turns on one model', async () => {
     const both = await Promise.all([
       run({ maxTokens: 20 }),
@@ -142,6 +147,7 @@ test.each([
   [[1.5], {}, /holds 1.5/],
   [[1], { maxTokens: -1 }, /maxTokens must be/],
   [[1], { temperature: NaN }, /temperature must be/],
+  [[1], { temperature: '0.5' }, /but is "0.5"/],
   [[1], { topK: 0 }, /topK must be/],
   [[1], { topP: 1.5 }, /topP must be/],
   [[1], { seed: 0.5 }, /seed must be/],

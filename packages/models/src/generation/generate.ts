@@ -50,6 +50,7 @@ export async function* generate(
       yielded++;
       kept = used + yielded;
       yield id;
+      if (signal) await nextTask();
       signal?.throwIfAborted();
     }
     kept = used + yielded;
@@ -110,4 +111,16 @@ async function* decodeFromScratch(
 
 function batchOf(ids: readonly number[], { device }: LanguageModel): Tensor {
   return tensor(Int32Array.from(ids), { shape: [1, ids.length], device });
+}
+
+/**
+ * A backend that computes on this thread never waits, so without a pause no timer or click could abort it.
+ * A message serves where a timer would be slowed down in a background tab.
+ */
+function nextTask(): Promise<void> {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(null);
+  });
 }

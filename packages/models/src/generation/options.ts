@@ -50,7 +50,7 @@ export function checkOptions(options: GenerateOptions): void {
     }
     const [expected, holds] = RULES[name as keyof GenerateOptions];
     if (value !== undefined && !holds(value)) {
-      throw new ArgumentError(`generate: ${name} must be ${expected}, but is ${value}`);
+      throw new ArgumentError(`generate: ${name} must be ${expected}, but is ${show(value)}`);
     }
   }
 }
@@ -63,7 +63,7 @@ export function readPrompt(promptIds: Iterable<number>, vocabSize: number): numb
   if (prompt.length === 0) throw new ArgumentError('generate: the prompt is empty, and needs at least one token');
   for (const id of prompt) {
     if (isWhole(id, 0) && id < vocabSize) continue;
-    throw new ArgumentError(`generate: the prompt holds ${id}, but token ids go from 0 to ${vocabSize - 1}`);
+    throw new ArgumentError(`generate: the prompt holds ${show(id)}, but token ids go from 0 to ${vocabSize - 1}`);
   }
   return prompt;
 }
@@ -71,7 +71,7 @@ export function readPrompt(promptIds: Iterable<number>, vocabSize: number): numb
 export function readStopTokens(stopTokens: Iterable<number>): Set<number> {
   const ids = new Set(stopTokens);
   for (const id of ids) {
-    if (!isWhole(id, 0)) throw new ArgumentError(`generate: stopTokens holds ${JSON.stringify(id)}, not a token id`);
+    if (!isWhole(id, 0)) throw new ArgumentError(`generate: stopTokens holds ${show(id)}, not a token id`);
   }
   return ids;
 }
@@ -89,4 +89,9 @@ export function tokenBudget(maxTokens: number | undefined, used: number, capacit
 
 function isList(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Symbol.iterator in value;
+}
+
+/** Text is quoted, so that "5" does not read as 5. */
+function show(value: unknown): string {
+  return typeof value === 'string' ? JSON.stringify(value) : String(value);
 }
