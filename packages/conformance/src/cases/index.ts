@@ -1,0 +1,44 @@
+import type { Case } from '../harness/case.js';
+import { attentionCases } from './attention.js';
+import { binaryCases } from './binary.js';
+import { castCases } from './cast.js';
+import { creationCases } from './creation.js';
+import { indexingCases } from './indexing.js';
+import { layoutCases } from './layouts.js';
+import { matmulCases } from './matmul.js';
+import { orderCases } from './order.js';
+import { reductionCases } from './reductions.js';
+import { rowCases } from './rows.js';
+import { shapeCases } from './shapes.js';
+import { stateCases } from './state.js';
+import { unaryCases } from './unary.js';
+
+/** From the ground up, so that the first failure is the likeliest cause of the rest. */
+const GROUPS: Record<string, () => Iterable<Case>> = {
+  create: creationCases,
+  cast: castCases,
+  unary: unaryCases,
+  binary: binaryCases,
+  layout: layoutCases,
+  shape: shapeCases,
+  reduce: reductionCases,
+  order: orderCases,
+  index: indexingCases,
+  linalg: matmulCases,
+  rows: rowCases,
+  attention: attentionCases,
+  state: stateCases,
+};
+
+/** Every case, by name. */
+export function allCases(): Map<string, Case> {
+  const cases = new Map<string, Case>();
+  for (const [group, casesOf] of Object.entries(GROUPS)) {
+    for (const testCase of casesOf()) {
+      const name = [group, testCase.op, testCase.dtype, testCase.topic].join('/');
+      if (cases.has(name)) throw new Error(`Two conformance cases are named ${name}`);
+      cases.set(name, testCase);
+    }
+  }
+  return cases;
+}

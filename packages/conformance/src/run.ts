@@ -1,0 +1,76 @@
+import type { BackendPlugin } from '@tensorloom/core';
+import { checkOptions, messageOf } from '@tensorloom/core/backend';
+import { Session } from './harness/session.js';
+import type { CaseResult, ConformanceReport } from './report.js';
+import { checkPlugin, checkSeed, type SelectionOptions, selectCases } from './selection.js';
+
+/** How far a run has come. */
+export interface ConformanceProgress {
+  readonly done: number;
+  readonly total: number;
+  /** The case that has just ended. */
+  readonly result: CaseResult;
+}
+
+/** The options of `runConformance`. */
+export interface ConformanceOptions extends SelectionOptions {
+  /** Stops at the first failure. */
+  readonly bail?: boolean;
+  readonly onProgress?: (progress: ConformanceProgress) => void;
+  /** Ends the run after the current case, and rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+}
+
+/**
+ * Runs the suite on a device of its own, which it starts from `plugin` and disposes of afterwards. Whatever the backend
+ * gets wrong is in the report, a failure to start included. It only rejects for bad arguments, or when aborted.
+ */
+export async function runConformance(
+  plugin: BackendPlugin,
+  options: ConformanceOptions = {},
+): Promise<ConformanceReport> {
+  checkPlugin('runConformance', plugin);
+  checkOptions('runConformance', options, ['filter', 'seed', 'bail', 'onProgress', 'signal']);
+  const { bail, onProgress, signal } = options;
+  const seed = checkSeed(options.seed);
+  const cases = selectCases(options.filter);
+
+  const began = performance.now();
+  const session = new Session(plugin, seed);
+  const results: CaseResult[] = [];
+  let adapter: string | undefined;
+  let error: string | undefined;
+  const blame = (what: string) => (thrown: unknown) => {
+    error ??= `${what}: ${messageOf((thrown as Error | undefined)?.cause ?? thrown)}`;
+    return undefined;
+  };
+  try {
+    const device = await session.open().catch(blame('cannot start'));
+    adapter = device?.info.adapter;
+    for (const [name, testCase] of device ? cases : []) {
+      signal?.throwIfAborted();
+      const caseBegan = performance.now();
+      const outcome = await session.run(name, testCase);
+      const { op, dtype } = testCase;
+      const result = { name, op, dtype, ...outcome, milliseconds: performance.now() - caseBegan };
+      results.push(result);
+      onProgress?.({ done: results.length, total: cases.size, result });
+      if (bail && outcome.status === 'failed') break;
+    }
+  } finally {
+    await session.close().catch(blame('cannot be disposed of'));
+  }
+
+  const count = (status: CaseResult['status']) => results.filter((result) => result.status === status).length;
+  return {
+    backend: plugin.name,
+    adapter,
+    error,
+    seed,
+    passed: count('passed'),
+    failed: count('failed') + (error === undefined ? 0 : 1),
+    skipped: count('skipped'),
+    results,
+    milliseconds: performance.now() - began,
+  };
+}

@@ -1,0 +1,47 @@
+import { ArgumentError, type BackendPlugin } from '@tensorloom/core';
+import { allCases } from './cases/index.js';
+import type { Case } from './harness/case.js';
+
+/** Which cases run, and on what inputs. */
+export interface SelectionOptions {
+  /**
+   * Runs only the cases whose names, `group/op/dtype/topic`, match. A string matches anywhere in the name, with `*` for
+   * any run of characters. Several filters add up, and one that matches nothing is an error.
+   */
+  readonly filter?: string | RegExp | readonly (string | RegExp)[];
+  /** Chooses the random inputs and op chains. By default 0. */
+  readonly seed?: number;
+}
+
+/** The cases that the filter selects, by name. */
+export function selectCases(filter: SelectionOptions['filter'] = []): Map<string, Case> {
+  const cases = [...allCases()];
+  const patterns = [filter].flat().map((each) => {
+    const pattern = patternOf(each);
+    if (cases.some(([name]) => name.search(pattern) >= 0)) return pattern;
+    throw new ArgumentError(`No case matches the filter '${each}'. Names are like 'unary/exp/float32/values'.`);
+  });
+  return new Map(cases.filter(([name]) => patterns.length === 0 || patterns.some((each) => name.search(each) >= 0)));
+}
+
+function patternOf(filter: string | RegExp): RegExp {
+  if (filter instanceof RegExp) return filter;
+  if (typeof filter !== 'string') throw new ArgumentError(`A filter is a string or a RegExp, not ${String(filter)}`);
+  return new RegExp(filter.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*'));
+}
+
+export function checkSeed(seed = 0): number {
+  if (Number.isSafeInteger(seed)) return seed;
+  throw new ArgumentError(`The seed must be an integer, not ${String(seed)}`);
+}
+
+export function isPlugin(value: unknown): value is BackendPlugin {
+  const { name, start } = Object(value);
+  return typeof name === 'string' && typeof start === 'function';
+}
+
+export function checkPlugin(op: string, plugin: unknown): void {
+  if (isPlugin(plugin)) return;
+  const hint = typeof plugin === 'function' ? '; call the function to get one, as in cpu()' : '';
+  throw new ArgumentError(`${op}: expected a plugin with a name and a start function${hint}`);
+}

@@ -1,0 +1,33 @@
+import type { BackendPlugin } from '@tensorloom/core';
+import { checkOptions } from '@tensorloom/core/backend';
+import { afterAll, beforeAll, describe, it } from 'vitest';
+import { formatFailure } from './format.js';
+import { Session } from './harness/session.js';
+import { checkPlugin, checkSeed, type SelectionOptions, selectCases } from './selection.js';
+
+/** Far beyond vitest's five seconds: the large cases take that long on a slow backend that is right. */
+const TIMEOUT = 300_000;
+
+/** Declares a vitest test for each case of the suite. A backend that cannot start fails the file. */
+export function describeConformance(plugin: BackendPlugin, options: SelectionOptions = {}): void {
+  checkPlugin('describeConformance', plugin);
+  checkOptions('describeConformance', options, ['filter', 'seed']);
+  const seed = checkSeed(options.seed);
+  const cases = selectCases(options.filter);
+
+  // The cases share a device, and each counts what it leaves there.
+  describe(`conformance of ${plugin.name}`, { concurrent: false, timeout: TIMEOUT }, () => {
+    const session = new Session(plugin, seed);
+    beforeAll(async () => void (await session.open()), TIMEOUT);
+    afterAll(() => session.close(), TIMEOUT);
+
+    for (const [name, testCase] of cases) {
+      it(name, async ({ skip }) => {
+        const outcome = await session.run(name, testCase);
+        if (outcome.status === 'skipped') skip();
+        if (outcome.status !== 'failed') return;
+        throw new Error(`seed ${seed}\n${formatFailure(testCase.op, outcome.failure, `vitest run -t ${name}`)}`);
+      });
+    }
+  });
+}
