@@ -23,5 +23,5 @@ export {
 } from './errors.js';
 export type * from './kernel/expression.js';
 export type * from './kernel/kernel.js';
-export { forEachStep, narrowLoop, withLoops } from './kernel/loops.js';
+export { forEachStep, narrowLoop, simplify, withLoops } from './kernel/loops.js';
 export type { Tensor } from './tensor/tensor.js';

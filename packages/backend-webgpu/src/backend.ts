@@ -1,0 +1,151 @@
+import {
+  type Backend,
+  DeviceError,
+  type DeviceInfo,
+  type FusedKernel,
+  type Kernel,
+  type KernelTiming,
+  type Launch,
+  LimitError,
+  type Program,
+  type WorkCounters,
+} from '@tensorloom/core/backend';
+import { openSession, type Session } from './device/request.js';
+import { selfTest } from './device/self-test.js';
+import { MAX_PARAM_WORDS } from './dispatch/encoder.js';
+import { type Pipeline, Pipelines } from './dispatch/pipelines.js';
+import { Queue } from './dispatch/queue.js';
+import type { Recipe } from './dispatch/recipe.js';
+import { planKernel, supportsKernel } from './kernels/index.js';
+import { DeviceBuffer } from './memory/buffer.js';
+import type { WebGpuOptions } from './options.js';
+
+export interface GpuProgram extends Program {
+  readonly steps: readonly { readonly recipe: Recipe; pipeline: Pipeline }[];
+  readonly inPlace: boolean;
+}
+
+export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
+  readonly info: DeviceInfo;
+  readonly lost: Promise<string>;
+  readonly readSyncHint = 'in Node register webgpuSync() from @tensorloom/backend-webgpu/sync';
+  readonly device: GPUDevice;
+  readonly queue: Queue;
+  readonly #session: Session;
+  readonly #pipelines: Pipelines;
+  readonly #buffers = new Set<DeviceBuffer>();
+  /** What the self-test used, which is none of the user's work. */
+  #baseline: WorkCounters = { dispatches: 0, submits: 0, kernelsCompiled: 0 };
+
+  static async start(options: WebGpuOptions): Promise<WebGpuBackend> {
+    const backend = new WebGpuBackend(await openSession(options));
+    try {
+      await selfTest(backend);
+    } catch (error) {
+      backend.dispose();
+      throw error;
+    }
+    backend.#baseline = backend.counters();
+    return backend;
+  }
+
+  private constructor(session: Session) {
+    const { device } = session;
+    this.info = session.info;
+    this.lost = device.lost.then(({ message, reason }) => message || reason);
+    this.device = device;
+    this.queue = new Queue(device, session.limits);
+    this.#session = session;
+    this.#pipelines = new Pipelines(device);
+  }
+
+  allocate(bytes: number): DeviceBuffer {
+    const buffer = new DeviceBuffer(this.device, bytes);
+    this.#buffers.add(buffer);
+    return buffer;
+  }
+
+  free(buffer: DeviceBuffer): void {
+    this.#buffers.delete(buffer);
+    this.queue.destroy(buffer);
+  }
+
+  write(buffer: DeviceBuffer, bytes: Uint8Array): void {
+    buffer.renewIfRefused(this.device);
+    this.queue.upload(buffer, bytes);
+  }
+
+  read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
+    return this.queue.read(buffer, byteOffset, byteLength);
+  }
+
+  supports(kernel: FusedKernel): boolean {
+    return supportsKernel(kernel, this.#session.limits);
+  }
+
+  prepare(kernel: Kernel): GpuProgram {
+    const { recipes, scratch } = planKernel(kernel, this.#session.limits);
+    const steps = recipes.map((recipe) => {
+      if (recipe.words.length > MAX_PARAM_WORDS) {
+        throw new LimitError(
+          `Kernel '${recipe.name}' has ${recipe.words.length} parameters; the most is ${MAX_PARAM_WORDS}`,
+        );
+      }
+      return { recipe, pipeline: this.#pipelines.obtain(recipe) };
+    });
+    return { steps, scratch, inPlace: kernel.inPlace === true };
+  }
+
+  launch({ steps, inPlace }: GpuProgram, launch: Launch<DeviceBuffer>): void {
+    let overwrites = inPlace ? launch.scratch : [...launch.outputs, ...launch.scratch];
+    for (const buffer of overwrites) buffer.renewIfRefused(this.device);
+    for (const step of steps) {
+      const { recipe } = step;
+      if (step.pipeline.status === 'refused') step.pipeline = this.#pipelines.obtain(recipe);
+      const buffers = recipe.bindings.map(({ slot }) => launch[slot.list][slot.index]);
+      const reads = buffers.filter((_, index) => recipe.bindings[index].access === 'read');
+      const writes = buffers.filter((_, index) => recipe.bindings[index].access !== 'read');
+      const { scalars } = launch;
+      this.queue.dispatch({
+        kind: 'dispatch',
+        recipe,
+        pipeline: step.pipeline,
+        buffers,
+        scalars,
+        reads,
+        writes,
+        overwrites,
+      });
+      overwrites = [];
+    }
+  }
+
+  synchronize(): Promise<void> {
+    return this.queue.synchronize();
+  }
+
+  hasPendingWork(): boolean {
+    return this.queue.hasPendingWork();
+  }
+
+  counters(): WorkCounters {
+    return {
+      dispatches: this.queue.dispatches - this.#baseline.dispatches,
+      submits: this.queue.submits - this.#baseline.submits,
+      kernelsCompiled: this.#pipelines.compiled - this.#baseline.kernelsCompiled,
+    };
+  }
+
+  startProfile(): () => Promise<KernelTiming[]> {
+    if (this.info.features.includes('timestamp-query')) return this.queue.startProfile();
+    throw new DeviceError(
+      "profile: this device has no 'timestamp-query'. The adapter must offer it, and `features` allow it.",
+    );
+  }
+
+  dispose(): void {
+    this.queue.dispose();
+    for (const buffer of this.#buffers) this.free(buffer);
+    if (this.#session.isOwned) this.device.destroy();
+  }
+}

@@ -1,0 +1,9 @@
+import { DeviceError } from '@tensorloom/core/backend';
+
+export const NO_ADAPTER_ADVICE = "the browser's GPU may be switched off or on its block list";
+
+export async function findGpu(): Promise<GPU> {
+  const gpu = globalThis.navigator?.gpu;
+  if (gpu) return gpu;
+  throw new DeviceError('navigator.gpu is missing: WebGPU needs a browser that has it, and an https or localhost page');
+}

@@ -1,0 +1,30 @@
+/** The limits that kernels depend on, at the values that every WebGPU device has. */
+export const DEFAULT_LIMITS = {
+  maxBufferSize: 2 ** 28,
+  maxStorageBufferBindingSize: 2 ** 27,
+  maxStorageBuffersPerShaderStage: 8,
+  maxComputeWorkgroupStorageSize: 16384,
+  maxComputeInvocationsPerWorkgroup: 256,
+  maxComputeWorkgroupSizeX: 256,
+  maxComputeWorkgroupSizeY: 256,
+  maxComputeWorkgroupsPerDimension: 65535,
+} as const;
+
+export type KernelLimits = { readonly [Name in keyof typeof DEFAULT_LIMITS]: number };
+
+/** The lowest that each limit can be capped to. Sizes may go below the defaults, which is how tests reach the edges. */
+export const LEAST_LIMITS: KernelLimits = {
+  ...DEFAULT_LIMITS,
+  maxBufferSize: 1024,
+  maxStorageBufferBindingSize: 1024,
+  maxComputeWorkgroupsPerDimension: 256,
+};
+
+/** What is on offer, capped. Limits are read by name, since spreading a `GPUSupportedLimits` gives nothing. */
+export function capLimits(offered: KernelLimits, caps: Partial<KernelLimits>): KernelLimits {
+  const names = Object.keys(DEFAULT_LIMITS) as (keyof KernelLimits)[];
+  const capped = Object.fromEntries(names.map((name) => [name, Math.min(offered[name], caps[name] ?? Infinity)]));
+  // A binding is read as vectors of 16 bytes.
+  const binding = Math.floor(Math.min(capped.maxStorageBufferBindingSize, capped.maxBufferSize) / 16) * 16;
+  return { ...capped, maxStorageBufferBindingSize: binding } as KernelLimits;
+}

@@ -1,0 +1,53 @@
+import type { LoopNest, Operand, Program } from '@tensorloom/core/backend';
+
+/** One of the buffers of a launch. */
+export interface Slot {
+  readonly list: 'inputs' | 'outputs' | 'scratch';
+  readonly index: number;
+}
+
+/** An operand that knows its buffer, so that a kernel can be cut up and rearranged. */
+export interface BoundOperand extends Operand {
+  readonly slot: Slot;
+}
+
+/** A kernel with bound operands. */
+export type Bound<Nest extends LoopNest> = {
+  readonly inputs: readonly BoundOperand[];
+  readonly outputs: readonly BoundOperand[];
+} & Nest;
+
+export type BoundNest = Bound<LoopNest>;
+
+export interface Binding {
+  readonly slot: Slot;
+  /** Where in the buffer the binding starts, in bytes. It reaches as far as the buffer and the device allow. */
+  readonly start: number;
+  readonly access: 'read' | 'read_write';
+}
+
+/** A word of the parameters that a launch fills with one of its scalars. */
+export interface ScalarField {
+  readonly word: number;
+  readonly index: number;
+  readonly isFloat: boolean;
+}
+
+/** One dispatch, as plain data. */
+export interface Recipe {
+  /** Shown in profiles and errors. */
+  readonly name: string;
+  readonly source: string;
+  /** How many lines at the start of the source a user wrote. */
+  readonly userLines?: number;
+  /** Bindings 1 and up. Binding 0 is the parameters. */
+  readonly bindings: readonly Binding[];
+  readonly words: Uint32Array;
+  readonly scalars: readonly ScalarField[];
+  readonly grid: readonly [number, number, number];
+}
+
+/** The dispatches that make up one kernel. */
+export interface KernelPlan extends Program {
+  readonly recipes: readonly Recipe[];
+}

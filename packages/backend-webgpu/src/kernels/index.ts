@@ -1,0 +1,42 @@
+import type { FusedKernel, Kernel, Operand } from '@tensorloom/core/backend';
+import type { KernelLimits } from '../device/limits.js';
+import type { Bound, KernelPlan, Slot } from '../dispatch/recipe.js';
+import { planAttention, supportsAttention } from './attention.js';
+import { planCustom } from './custom.js';
+import { planIndexed } from './indexing.js';
+import { planMap } from './map.js';
+import { planMatmul } from './matmul.js';
+import { Planner } from './planner.js';
+import { planReduce } from './reduce.js';
+import { planRows, supportsRows } from './rows.js';
+import { planScan } from './scan.js';
+import { planSort } from './sort.js';
+
+type Plan<Some extends Kernel> = (kernel: Bound<Some>, planner: Planner) => void;
+
+const PLANS: { [Kind in Kernel['kind']]: Plan<Extract<Kernel, { kind: Kind }>> } = {
+  map: planMap,
+  reduce: planReduce,
+  matmul: planMatmul,
+  scan: planScan,
+  sort: planSort,
+  gather: planIndexed,
+  scatter: planIndexed,
+  softmax: planRows,
+  norm: planRows,
+  attention: planAttention,
+  custom: planCustom,
+};
+
+/** The dispatches that run a kernel within a device's limits. This needs no device. */
+export function planKernel(kernel: Kernel, limits: KernelLimits): KernelPlan {
+  const bind = (list: Slot['list']) => (operand: Operand, index: number) => ({ ...operand, slot: { list, index } });
+  const bound = { ...kernel, inputs: kernel.inputs.map(bind('inputs')), outputs: kernel.outputs.map(bind('outputs')) };
+  const planner = new Planner(limits);
+  (PLANS[kernel.kind] as Plan<Kernel>)(bound, planner);
+  return planner;
+}
+
+export function supportsKernel(kernel: FusedKernel, limits: KernelLimits): boolean {
+  return kernel.kind === 'attention' ? supportsAttention(kernel, limits) : supportsRows(kernel, limits);
+}

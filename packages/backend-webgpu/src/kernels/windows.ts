@@ -1,0 +1,85 @@
+import {
+  bytesPerElement,
+  type LoopNest,
+  narrowLoop,
+  type Operand,
+  range,
+  type Shape,
+  spanOf,
+} from '@tensorloom/core/backend';
+import type { KernelLimits } from '../device/limits.js';
+import type { BoundNest, BoundOperand } from '../dispatch/recipe.js';
+
+// A buffer may be larger than one binding. A kernel then runs in pieces, each of which binds a window of it.
+
+/** The largest offset alignment that a device may demand. */
+const ALIGNMENT = 256;
+/** Pieces are cut at multiples of this where they can be, so that they keep their vector accesses and whole tiles. */
+const CUT_GRAIN = 128;
+
+/** The bytes to bind for all that an operand reaches: from the buffer's start if that fits, as bind groups then repeat. */
+export function windowOf(operand: Operand, shape: Shape, limits: KernelLimits): { start: number; size: number } {
+  const bytes = bytesPerElement(operand.dtype);
+  const { first, last } = spanOf(shape, operand);
+  const end = (last + 1) * bytes;
+  const start = end <= limits.maxStorageBufferBindingSize ? 0 : Math.floor((first * bytes) / ALIGNMENT) * ALIGNMENT;
+  return { start, size: end - start };
+}
+
+function fits(operand: Operand, shape: Shape, limits: KernelLimits): boolean {
+  return windowOf(operand, shape, limits).size <= limits.maxStorageBufferBindingSize;
+}
+
+/** Of the first `loops` loops, the one that reaches farthest in an operand that is too large to bind. */
+export function loopToCut(
+  { shape, inputs, outputs }: BoundNest,
+  loops: number,
+  limits: KernelLimits,
+  operands: readonly Operand[] = [...inputs, ...outputs],
+): number | undefined {
+  const large = operands.find((operand) => !fits(operand, shape, limits));
+  const reaches = range(loops).map((axis) => Math.abs(large?.strides[axis] ?? 0) * (shape[axis] - 1));
+  const farthest = Math.max(0, ...reaches);
+  return farthest > 0 ? reaches.indexOf(farthest) : undefined;
+}
+
+export function halve<Nest extends BoundNest>(nest: Nest, axis: number): [Nest, Nest] {
+  const length = nest.shape[axis];
+  const grain = length > 4 * CUT_GRAIN ? CUT_GRAIN : 1;
+  const cut = Math.ceil(length / 2 / grain) * grain;
+  return [narrowLoop(nest, axis, 0, cut), narrowLoop(nest, axis, cut, length - cut)];
+}
+
+/** The kernel, cut along its first `loops` loops until its operands, or those that `among` picks, can be bound. */
+export function* piecesOf<Nest extends BoundNest>(
+  nest: Nest,
+  loops: number,
+  limits: KernelLimits,
+  among?: (piece: Nest) => readonly Operand[],
+): Generator<Nest> {
+  const axis = loopToCut(nest, loops, limits, among?.(nest));
+  if (axis === undefined) yield nest;
+  else for (const half of halve(nest, axis)) yield* piecesOf(half, loops, limits, among);
+}
+
+/** Flat stretches of a buffer, each small enough to bind, that cover all that an operand reaches. */
+export function* stretchesOf(
+  operand: BoundOperand,
+  shape: Shape,
+  limits: KernelLimits,
+): Generator<{ stretch: BoundOperand; length: number }> {
+  const { first, last } = spanOf(shape, operand);
+  const most = Math.floor((limits.maxStorageBufferBindingSize - ALIGNMENT) / bytesPerElement(operand.dtype));
+  for (let offset = first; offset <= last; offset += most) {
+    yield { stretch: { ...operand, offset, strides: [1] }, length: Math.min(most, last + 1 - offset) };
+  }
+}
+
+/** Whether cutting the first `loops` loops is enough, wherever in their buffers the pieces fall. */
+export function fitsWithoutLoops({ shape, inputs, outputs }: LoopNest, loops: number, limits: KernelLimits): boolean {
+  const piece = shape.map((length, axis) => (axis < loops ? 1 : length));
+  return [...inputs, ...outputs].every((operand) => {
+    const { first, last } = spanOf(piece, operand);
+    return (last + 1 - first) * bytesPerElement(operand.dtype) + ALIGNMENT <= limits.maxStorageBufferBindingSize;
+  });
+}

@@ -1,0 +1,48 @@
+import { type Fault, watch } from '../device/error-scope.js';
+import { USAGE } from '../device/flags.js';
+
+let lastId = 0;
+
+/** A `GPUBuffer`, with what the queue must remember about it. */
+export class DeviceBuffer {
+  /** Changes with the handle, so that bind groups can be cached by it. */
+  id = ++lastId;
+  handle: GPUBuffer;
+  readonly size: number;
+  /** The caller's own, so it may change as soon as an op returns. */
+  readonly isForeign: boolean;
+  /** The number of the latest batch that uses it. */
+  lastBatch = -1;
+  /** Why its contents are no answer, as of the last batch whose verdict is in. */
+  fault?: Fault;
+  /** Resolves to why the driver refused the handle, if it did. */
+  refusal?: Promise<Fault | undefined>;
+  #isRefused = false;
+
+  /** Allocates `source` bytes, or wraps a buffer. */
+  constructor(device: GPUDevice, source: number | GPUBuffer) {
+    this.size = typeof source === 'number' ? source : source.size;
+    this.isForeign = typeof source !== 'number';
+    this.handle = typeof source === 'number' ? this.#create(device) : source;
+  }
+
+  /** Call before overwriting it. A refused buffer comes back from core's pool like any other, and gets another try. */
+  renewIfRefused(device: GPUDevice): void {
+    if (!this.#isRefused) return;
+    this.#isRefused = false;
+    this.id = ++lastId;
+    this.handle = this.#create(device);
+  }
+
+  #create(device: GPUDevice): GPUBuffer {
+    let handle: GPUBuffer | undefined;
+    this.refusal = watch(device, `allocate ${this.size} bytes`, () => {
+      handle = device.createBuffer({ size: this.size, usage: USAGE.storage | USAGE.copySource | USAGE.copyTarget });
+    }).then((fault) => {
+      this.#isRefused = fault !== undefined;
+      return fault;
+    });
+    // If that threw, the commands that use the missing handle fail in their turn, and name the refusal as the cause.
+    return handle as GPUBuffer;
+  }
+}

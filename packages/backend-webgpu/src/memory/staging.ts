@@ -1,0 +1,43 @@
+import { MAP_READ, USAGE } from '../device/flags.js';
+import { ceilPowerOfTwo } from '../wgsl/syntax.js';
+
+const SMALLEST = 256;
+const LARGEST_KEPT = 2 ** 20;
+const MOST_KEPT = 16;
+
+/** The mappable buffers that reads go through. Each read in flight has its own, and small ones are kept for reuse. */
+export class StagingPool {
+  readonly #device: GPUDevice;
+  readonly #idle: GPUBuffer[] = [];
+
+  constructor(device: GPUDevice) {
+    this.#device = device;
+  }
+
+  /** `bytes` is a multiple of 4. */
+  acquire(bytes: number): GPUBuffer {
+    const size = bytes > LARGEST_KEPT ? bytes : Math.max(SMALLEST, ceilPowerOfTwo(bytes));
+    const index = this.#idle.findIndex((buffer) => buffer.size === size);
+    if (index >= 0) return this.#idle.splice(index, 1)[0];
+    return this.#device.createBuffer({ label: 'staging', size, usage: USAGE.mapRead | USAGE.copyTarget });
+  }
+
+  /** Waits for the copy into `staging`, which must have been submitted, and takes both some bytes and the buffer back. */
+  async drain(staging: GPUBuffer, start: number, length: number): Promise<Uint8Array> {
+    try {
+      await staging.mapAsync(MAP_READ);
+      const bytes = new Uint8Array(staging.getMappedRange()).slice(start, start + length);
+      staging.unmap();
+      if (staging.size > LARGEST_KEPT) staging.destroy();
+      else if (this.#idle.push(staging) > MOST_KEPT) this.#idle.shift()?.destroy();
+      return bytes;
+    } catch (error) {
+      staging.destroy();
+      throw error;
+    }
+  }
+
+  dispose(): void {
+    for (const buffer of this.#idle.splice(0)) buffer.destroy();
+  }
+}

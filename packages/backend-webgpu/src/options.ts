@@ -1,0 +1,61 @@
+/// <reference types="@webgpu/types" preserve="true" />
+import { ArgumentError, checkOptions, type PluginOptions } from '@tensorloom/core/backend';
+import { DEFAULT_LIMITS, type KernelLimits, LEAST_LIMITS } from './device/limits.js';
+
+export interface WebGpuOptions extends PluginOptions {
+  /** By default `'high-performance'`. */
+  readonly powerPreference?: GPUPowerPreference;
+  /** The largest buffer and binding to ask for, in bytes. If the adapter allows less, that is used. */
+  readonly maxBufferSize?: number;
+  /** Names the device in the browser's and the driver's tools. */
+  readonly label?: string;
+  /** The optional WebGPU features that may be used. By default, all that the adapter offers. */
+  readonly features?: readonly string[];
+  /** `'adapter'`, the default, uses all that the adapter allows, and `'default'` what every device does. An object caps single limits. */
+  readonly limits?: 'adapter' | 'default' | Partial<KernelLimits>;
+  /** Your own device to run on. It is not destroyed with the backend. */
+  readonly device?: GPUDevice;
+}
+
+/** Options for running models: the fastest adapter, with buffers of 1 GiB or the most that it allows. */
+export const INFERENCE_PRESET = {
+  powerPreference: 'high-performance',
+  maxBufferSize: 2 ** 30,
+} as const satisfies WebGpuOptions;
+
+export function checkWebGpuOptions(op: string, options: WebGpuOptions): void {
+  checkOptions(op, options, [
+    'name',
+    'memoryLimit',
+    'powerPreference',
+    'maxBufferSize',
+    'label',
+    'features',
+    'limits',
+    'device',
+  ]);
+  const { powerPreference = 'high-performance', features = [], limits = 'adapter', device } = options;
+  const invalid = (name: string, wanted: string, value: unknown) =>
+    new ArgumentError(`${op}: ${name} must be ${wanted}, not ${JSON.stringify(value)}`);
+  if (powerPreference !== 'high-performance' && powerPreference !== 'low-power') {
+    throw invalid('powerPreference', "'high-performance' or 'low-power'", powerPreference);
+  }
+  if (!Array.isArray(features)) throw invalid('features', 'a list of names', features);
+  if (device !== undefined && typeof device?.createBuffer !== 'function')
+    throw invalid('device', 'a GPUDevice', device);
+  if (typeof limits === 'object')
+    checkOptions(`${op} limits`, limits, Object.keys(DEFAULT_LIMITS) as (keyof KernelLimits)[]);
+  else if (limits !== 'adapter' && limits !== 'default')
+    throw invalid('limits', "'adapter', 'default' or an object", limits);
+  for (const [name, cap] of Object.entries(capsOf(options))) {
+    const least = LEAST_LIMITS[name as keyof KernelLimits];
+    if (cap !== undefined && !(Number.isInteger(cap) && cap >= least))
+      throw invalid(name, `an integer of at least ${least}`, cap);
+  }
+}
+
+/** The most that the options allow for each limit. */
+export function capsOf({ limits, maxBufferSize }: WebGpuOptions): Partial<KernelLimits> {
+  const sizes = maxBufferSize === undefined ? {} : { maxBufferSize, maxStorageBufferBindingSize: maxBufferSize };
+  return { ...(limits === 'default' && DEFAULT_LIMITS), ...sizes, ...(typeof limits === 'object' && limits) };
+}

@@ -1,0 +1,103 @@
+import type {
+  Backend,
+  DeviceInfo,
+  FusedKernel,
+  Kernel,
+  KernelTiming,
+  Launch,
+  Program,
+  WorkCounters,
+} from '@tensorloom/core/backend';
+import type { WebGpuOptions } from '../options.js';
+import { Connection } from './connection.js';
+
+interface RemoteProgram extends Program {
+  readonly id: number;
+}
+
+/** Stands in for a WebGPU backend that runs in a worker. Buffers are numbers. */
+export class RemoteBackend implements Backend<number, RemoteProgram> {
+  readonly info: DeviceInfo;
+  readonly lost: Promise<string>;
+  readonly #connection: Connection;
+  /** Core drops programs without notice, so the worker hears of it from the garbage collector. */
+  readonly #dropped = new FinalizationRegistry<number>((id) => this.#connection.tell('forget', id));
+  #lastId = 0;
+  #counters: WorkCounters = { dispatches: 0, submits: 0, kernelsCompiled: 0 };
+
+  static async start(options: WebGpuOptions): Promise<RemoteBackend> {
+    const connection = new Connection();
+    try {
+      return new RemoteBackend(connection, await connection.ask('start', options));
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+  }
+
+  private constructor(connection: Connection, info: DeviceInfo) {
+    this.info = info;
+    this.lost = connection.listen('whenLost').catch(() => connection.ended);
+    this.#connection = connection;
+  }
+
+  allocate(bytes: number): number {
+    this.#connection.tell('allocate', ++this.#lastId, bytes);
+    return this.#lastId;
+  }
+
+  free(buffer: number): void {
+    this.#connection.tell('free', buffer);
+  }
+
+  write(buffer: number, bytes: Uint8Array): void {
+    this.#connection.tell('write', buffer, new Uint8Array(bytes));
+  }
+
+  read(buffer: number, byteOffset: number, byteLength: number): Promise<Uint8Array> {
+    return this.#connection.ask('read', buffer, byteOffset, byteLength);
+  }
+
+  readSync(buffer: number, byteOffset: number, byteLength: number): Uint8Array {
+    return this.#connection.block('read', buffer, byteOffset, byteLength);
+  }
+
+  supports(kernel: FusedKernel): boolean {
+    return this.#connection.block('supports', kernel);
+  }
+
+  prepare(kernel: Kernel): RemoteProgram {
+    const id = ++this.#lastId;
+    const program = { id, scratch: this.#connection.block('prepare', id, kernel) };
+    this.#dropped.register(program, id);
+    return program;
+  }
+
+  launch({ id }: RemoteProgram, launch: Launch<number>): void {
+    this.#connection.tell('launch', id, launch);
+  }
+
+  synchronize(): Promise<void> {
+    return this.#connection.ask('synchronize');
+  }
+
+  hasPendingWork(): boolean {
+    return this.#connection.block('hasPendingWork');
+  }
+
+  counters(): WorkCounters {
+    if (this.#connection.isOpen) this.#counters = this.#connection.block('counters');
+    return this.#counters;
+  }
+
+  startProfile(): () => Promise<KernelTiming[]> {
+    this.#connection.block('startProfile');
+    return () => this.#connection.ask('stopProfile');
+  }
+
+  async dispose(): Promise<void> {
+    this.counters();
+    if (this.#connection.isOpen) await this.#connection.ask('dispose');
+    await this.#connection.close();
+  }
+}

@@ -1,0 +1,58 @@
+import type { FusedKernel, Kernel, KernelTiming, Launch } from '@tensorloom/core/backend';
+import { type GpuProgram, WebGpuBackend } from '../backend.js';
+import type { DeviceBuffer } from '../memory/buffer.js';
+import type { WebGpuOptions } from '../options.js';
+
+/** The backend as the worker offers it: buffers and programs go by numbers that the caller picks. */
+export function createService() {
+  let backend: WebGpuBackend;
+  let stopProfile: () => Promise<KernelTiming[]>;
+  const buffers = new Map<number, DeviceBuffer>();
+  const programs = new Map<number, GpuProgram>();
+  const buffer = (id: number) => buffers.get(id) as DeviceBuffer;
+
+  return {
+    async start(options: WebGpuOptions) {
+      backend = await WebGpuBackend.start(options);
+      return backend.info;
+    },
+    allocate(id: number, bytes: number) {
+      buffers.set(id, backend.allocate(bytes));
+    },
+    free(id: number) {
+      backend.free(buffer(id));
+      buffers.delete(id);
+    },
+    write: (id: number, bytes: Uint8Array) => backend.write(buffer(id), bytes),
+    read: (id: number, byteOffset: number, byteLength: number) => backend.read(buffer(id), byteOffset, byteLength),
+    prepare(id: number, kernel: Kernel) {
+      const program = backend.prepare(kernel);
+      programs.set(id, program);
+      return program.scratch;
+    },
+    forget(id: number) {
+      programs.delete(id);
+    },
+    supports: (kernel: FusedKernel) => backend.supports(kernel),
+    launch(id: number, { inputs, outputs, scratch, scalars }: Launch<number>) {
+      const resolved = {
+        inputs: inputs.map(buffer),
+        outputs: outputs.map(buffer),
+        scratch: scratch.map(buffer),
+        scalars,
+      };
+      backend.launch(programs.get(id) as GpuProgram, resolved);
+    },
+    synchronize: () => backend.synchronize(),
+    hasPendingWork: () => backend.hasPendingWork(),
+    counters: () => backend.counters(),
+    startProfile() {
+      stopProfile = backend.startProfile();
+    },
+    stopProfile: () => stopProfile(),
+    whenLost: () => backend.lost,
+    dispose: () => backend.dispose(),
+  };
+}
+
+export type Service = ReturnType<typeof createService>;

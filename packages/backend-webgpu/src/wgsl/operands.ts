@@ -1,0 +1,176 @@
+import { type Addressing, bytesPerElement, type DType, type Shape, scalarTypeOf } from '@tensorloom/core/backend';
+import type { BoundOperand } from '../dispatch/recipe.js';
+import type { Shader } from './shader.js';
+import { vec4Of, type WgslType, wgslTypeOf } from './syntax.js';
+
+/** A WGSL expression for the counter of each loop. Loops that an operand does not depend on may be left out. */
+export type Index = readonly (string | undefined)[];
+
+/** Whether every four steps of one loop are four neighbouring elements, which one vector access reaches. */
+export function isQuadAligned({ strides, offset }: Addressing, shape: Shape, axis: number): boolean {
+  const keepsAlignment = (stride: number, each: number) => each === axis || shape[each] === 1 || stride % 4 === 0;
+  return strides[axis] === 1 && shape[axis] % 4 === 0 && offset % 4 === 0 && strides.every(keepsAlignment);
+}
+
+/** Turns an index into an address. Offset and strides are parameters, and a negative stride works by wrapping. */
+export class Addresses {
+  readonly #shader: Shader;
+  readonly #name: string;
+  readonly #addressing: Addressing;
+
+  constructor(shader: Shader, name: string, addressing: Addressing) {
+    this.#shader = shader;
+    this.#name = name;
+    this.#addressing = addressing;
+  }
+
+  stride(axis: number): string {
+    return this.#shader.param(`${this.#name}_stride${axis}`, this.#addressing.strides[axis]);
+  }
+
+  of(index: Index): string {
+    const terms = index.flatMap((counter, axis) =>
+      counter === undefined ? [] : [`(${counter}) * ${this.stride(axis)}`],
+    );
+    return [this.#shader.param(`${this.#name}_offset`, this.#addressing.offset), ...terms].join(' + ');
+  }
+}
+
+/** A position of a kernel: an address that is its own value. */
+export class Counter extends Addresses {
+  readonly #quadAxis: number;
+
+  constructor(shader: Shader, name: string, addressing: Addressing, quadAxis = 0) {
+    super(shader, name, addressing);
+    this.#quadAxis = quadAxis;
+  }
+
+  at(index: Index): string {
+    return `i32(${this.of(index)})`;
+  }
+
+  quad(index: Index): string {
+    return `vec4i(${this.of(index)} + vec4u(0, 1, 2, 3) * ${this.stride(this.#quadAxis)})`;
+  }
+}
+
+/** How a dtype lies in a buffer. float16, uint8 and bool are packed into words, so they need no device feature. */
+interface Codec {
+  readonly word: string;
+  readonly quadWord: string;
+  load(array: string): string;
+  unpackQuad(word: string): string;
+  packQuad(values: string): string;
+  /** The value's bits, for a dtype that shares its word with others. */
+  bits?(value: string): string;
+}
+
+function wholeWord(type: WgslType): Codec {
+  const same = (code: string) => code;
+  return { word: type, quadWord: `vec4<${type}>`, load: (array) => `${array}[at]`, unpackQuad: same, packQuad: same };
+}
+
+function oneByte(type: WgslType): Codec {
+  return {
+    word: 'u32',
+    quadWord: 'u32',
+    load: (array) => `${type}((${array}[at / 4u] >> (at % 4u * 8u)) & 0xffu)`,
+    unpackQuad: (word) => `vec4<${type}>((vec4u(${word}) >> vec4u(0, 8, 16, 24)) & vec4u(0xff))`,
+    packQuad: (values) => `dot(vec4u(${values}) & vec4u(0xff), vec4u(1, 0x100, 0x10000, 0x1000000))`,
+    bits: (value) => `u32(${value}) & 0xffu`,
+  };
+}
+
+function codecOf(dtype: DType): Codec {
+  const type = wgslTypeOf(scalarTypeOf(dtype));
+  if (dtype !== 'float16') return bytesPerElement(dtype) === 1 ? oneByte(type) : wholeWord(type);
+  const pair = (low: string, high: string) => `half_bits(${low}) | (half_bits(${high}) << 16u)`;
+  return {
+    word: 'u32',
+    quadWord: 'vec2u',
+    load: (array) => `unpack2x16float(${array}[at / 2u] >> (at % 2u * 16u)).x`,
+    unpackQuad: (word) => `vec4f(unpack2x16float(${word}.x), unpack2x16float(${word}.y))`,
+    packQuad: (values) => `vec2u(${pair(`${values}.x`, `${values}.y`)}, ${pair(`${values}.z`, `${values}.w`)})`,
+    bits: (value) => `half_bits(${value})`,
+  };
+}
+
+/** An input. It declares `load_<name>(address)`, or with `quadAxis` a load of four steps along that loop. */
+export class Reader {
+  readonly type: WgslType;
+  readonly addresses: Addresses;
+  /** Whether `quad` is one vector load. If so, `at` is not available. */
+  readonly isAligned: boolean;
+  readonly #name: string;
+  readonly #quadAxis: number;
+
+  constructor(shader: Shader, name: string, operand: BoundOperand, shape: Shape, quadAxis?: number) {
+    const codec = codecOf(operand.dtype);
+    this.type = wgslTypeOf(scalarTypeOf(operand.dtype));
+    this.isAligned = quadAxis !== undefined && isQuadAligned(operand, shape, quadAxis);
+    this.addresses = shader.bind(name, operand, shape, 'read', this.isAligned ? codec.quadWord : codec.word);
+    this.#name = name;
+    this.#quadAxis = quadAxis ?? 0;
+    shader.declare(
+      this.isAligned
+        ? `fn load_${name}(at: u32) -> vec4<${this.type}> { let word = ${name}[at / 4u]; return ${codec.unpackQuad('word')}; }`
+        : `fn load_${name}(at: u32) -> ${this.type} { return ${codec.load(name)}; }`,
+    );
+  }
+
+  load(address: string): string {
+    return `load_${this.#name}(${address})`;
+  }
+
+  at(index: Index): string {
+    return this.load(this.addresses.of(index));
+  }
+
+  /** Four elements from `index` on. Given `last`, steps beyond that counter repeat it, so that none reads out of range. */
+  quad(index: Index, last?: string): string {
+    const axis = this.#quadAxis;
+    const first = index[axis];
+    if (this.isAligned) return this.at(last ? index.with(axis, `min(${first}, (${last}) & ~3u)`) : index);
+    return vec4Of((lane) =>
+      this.at(index.with(axis, last ? `min(${first} + ${lane}u, ${last})` : `${first} + ${lane}u`)),
+    );
+  }
+}
+
+/** An output. It declares `store_<name>(address, value)`, whose value is a vec4 if `quadAxis` is given and aligned. */
+export class Writer {
+  readonly type: WgslType;
+  readonly addresses: Addresses;
+  readonly isAligned: boolean;
+  readonly #name: string;
+
+  constructor(shader: Shader, name: string, operand: BoundOperand, shape: Shape, quadAxis?: number) {
+    const codec = codecOf(operand.dtype);
+    this.type = wgslTypeOf(scalarTypeOf(operand.dtype));
+    this.isAligned = quadAxis !== undefined && isQuadAligned(operand, shape, quadAxis);
+    this.#name = name;
+    const word = this.isAligned ? codec.quadWord : codec.bits ? 'atomic<u32>' : codec.word;
+    this.addresses = shader.bind(name, operand, shape, 'read_write', word);
+
+    const header = `fn store_${name}(at: u32, value: ${this.isAligned ? `vec4<${this.type}>` : this.type})`;
+    const width = bytesPerElement(operand.dtype) * 8;
+    if (this.isAligned) shader.declare(`${header} { ${name}[at / 4u] = ${codec.packQuad('value')}; }`);
+    else if (!codec.bits) shader.declare(`${header} { ${name}[at] = value; }`);
+    else {
+      // Other invocations may be writing the rest of the word.
+      shader.declare(`${header} {
+        let shift = at % ${32 / width}u * ${width}u;
+        atomicAnd(&${name}[at / ${32 / width}u], ~(${2 ** width - 1}u << shift));
+        atomicOr(&${name}[at / ${32 / width}u], (${codec.bits('value')}) << shift);
+      }`);
+    }
+  }
+
+  store(address: string, value: string): string {
+    return `store_${this.#name}(${address}, ${value});`;
+  }
+
+  at(index: Index, value: string): string {
+    return this.store(this.addresses.of(index), value);
+  }
+}

@@ -1,0 +1,115 @@
+import { bytesPerElement, LimitError, type Shape } from '@tensorloom/core/backend';
+import type { KernelLimits } from '../device/limits.js';
+import type { Binding, BoundOperand, Recipe, ScalarField } from '../dispatch/recipe.js';
+import { windowOf } from '../kernels/windows.js';
+import { libraryFor } from './library.js';
+import { Addresses } from './operands.js';
+import { ceilDiv, type WgslType } from './syntax.js';
+
+/** The invocations in a workgroup, where a kernel has no reason for another number. */
+export const WORKGROUP_SIZE = 256;
+
+/**
+ * Builds one dispatch. A kernel asks for each size as it writes the code that uses it, so source and parameters cannot
+ * disagree, and since sizes never appear in the source, one pipeline serves them all.
+ */
+export class Shader {
+  readonly #limits: KernelLimits;
+  readonly #fields = new Map<string, WgslType>();
+  readonly #words: number[] = [];
+  readonly #scalars: ScalarField[] = [];
+  readonly #bindings: Binding[] = [];
+  readonly #declarations: string[] = [];
+
+  constructor(limits: KernelLimits) {
+    this.#limits = limits;
+    this.param('zero', 0);
+  }
+
+  /** A u32 that is known now. */
+  param(name: string, value: number): string {
+    if (!this.#fields.has(name)) {
+      this.#fields.set(name, 'u32');
+      this.#words.push(value);
+    }
+    return `params.${name}`;
+  }
+
+  /** One of the launch's scalars. */
+  scalar(name: string, index: number, type: WgslType): string {
+    if (!this.#fields.has(name)) {
+      this.#scalars.push({ word: this.#words.push(0) - 1, index, isFloat: type === 'f32' });
+      this.#fields.set(name, type === 'bool' ? 'u32' : type);
+    }
+    return type === 'bool' ? `(params.${name} != 0u)` : `params.${name}`;
+  }
+
+  declare(code: string): void {
+    this.#declarations.push(code);
+  }
+
+  /** Binds the window of a buffer that holds all that `operand` reaches over `shape`, as an array of `element`. */
+  bind(name: string, operand: BoundOperand, shape: Shape, access: Binding['access'], element: string): Addresses {
+    const { start, size } = windowOf(operand, shape, this.#limits);
+    const { maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } = this.#limits;
+    if (size > maxStorageBufferBindingSize) {
+      throw new LimitError(
+        `This op needs ${size} bytes of one tensor at once, but the device binds ${maxStorageBufferBindingSize} at most. ` +
+          'Run it on parts of the tensor, or use a narrower dtype.',
+      );
+    }
+    const binding = this.#bindings.push({ slot: operand.slot, start, access });
+    if (binding > maxStorageBuffersPerShaderStage) {
+      throw new LimitError(
+        `This kernel needs more than the ${maxStorageBuffersPerShaderStage} buffers that the device binds`,
+      );
+    }
+    this.declare(`@group(0) @binding(${binding}) var<storage, ${access}> ${name}: array<${element}>;`);
+    const offset = operand.offset - start / bytesPerElement(operand.dtype);
+    return new Addresses(this, name, { strides: operand.strides, offset });
+  }
+
+  /** Statements that split the row-major index `flat` into a counter for each loop of `shape`, and the counters' names. */
+  unravel(name: string, flat: string, shape: Shape): { code: string; index: string[] } {
+    const index = shape.map((_, axis) => `${name}${axis}`);
+    const statements = [`var ${name}_rest = ${flat};`];
+    for (let axis = shape.length - 1; axis > 0; axis--) {
+      const length = this.param(`${name}_length${axis}`, shape[axis]);
+      statements.push(`let ${index[axis]} = ${name}_rest % ${length};`, `${name}_rest /= ${length};`);
+    }
+    if (shape.length > 0) statements.push(`let ${index[0]} = ${name}_rest;`);
+    return { code: statements.join('\n'), index };
+  }
+
+  /** Finishes with a body that sees `group`, below `groups`, and `thread`, below `threads`. */
+  forEachGroup(name: string, groups: number, threads: number, body: string): Recipe {
+    // One dimension of a grid is limited, so it is folded into two.
+    const height = ceilDiv(groups, this.#limits.maxComputeWorkgroupsPerDimension);
+    const width = ceilDiv(groups, height);
+    this.declare(`@compute @workgroup_size(${threads})
+    fn entry_point(@builtin(workgroup_id) cell: vec3u, @builtin(local_invocation_index) thread: u32) {
+      let group = cell.y * ${this.param('grid_width', width)} + cell.x;
+      if (group >= ${this.param('groups', groups)}) { return; }
+      ${body}
+    }`);
+    return this.finish(name, [width, height, 1]);
+  }
+
+  /** Finishes with a body that sees `item`, below `items`, and has no barrier. */
+  forEachItem(name: string, items: number, body: string, threads = WORKGROUP_SIZE): Recipe {
+    const guarded = `let item = group * ${threads}u + thread;
+      if (item >= ${this.param('items', items)}) { return; }
+      ${body}`;
+    return this.forEachGroup(name, ceilDiv(items, threads), threads, guarded);
+  }
+
+  /** The declarations come first, in their order, so the first keeps its line numbers. */
+  finish(name: string, grid: Recipe['grid']): Recipe {
+    const fields = [...this.#fields].map(([field, type]) => `${field}: ${type}`).join(', ');
+    const code = `${this.#declarations.join('\n')}
+    struct Params { ${fields} }
+    @group(0) @binding(0) var<uniform> params: Params;\n`;
+    const words = Uint32Array.from(this.#words);
+    return { name, source: code + libraryFor(code), bindings: this.#bindings, words, scalars: this.#scalars, grid };
+  }
+}
