@@ -66,6 +66,21 @@ importers:
         specifier: ^0.6.2
         version: 0.6.2
 
+  apps/bench:
+    dependencies:
+      '@tensorloom/backend-cpu':
+        specifier: workspace:^
+        version: link:../../packages/backend-cpu
+      '@tensorloom/backend-webgpu':
+        specifier: workspace:^
+        version: link:../../packages/backend-webgpu
+      '@tensorloom/core':
+        specifier: workspace:^
+        version: link:../../packages/core
+      '@tensorloom/nn':
+        specifier: workspace:^
+        version: link:../../packages/nn
+
   apps/examples:
     dependencies:
       '@tensorloom/backend-cpu':
