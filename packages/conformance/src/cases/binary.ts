@@ -113,7 +113,7 @@ function* selections(dtype: DType): Iterable<Case> {
   });
   yield comparison('clamp', dtype, 'values', {
     inputs: [edgy, edgy, edgy],
-    run: ([x, low, high]) => clamp(x, low, high),
+    run: ([x, low, high]) => x.clamp(low, high),
   });
 }
 

@@ -2,11 +2,18 @@ import type { Case } from '../harness/case.js';
 import { attentionCases } from './attention.js';
 import { binaryCases } from './binary.js';
 import { castCases } from './cast.js';
+import { chainCases } from './chains.js';
+import { compileCases } from './compile.js';
 import { creationCases } from './creation.js';
+import { deviceCases } from './device.js';
+import { gradientCases } from './gradients.js';
 import { indexingCases } from './indexing.js';
+import { largeCases } from './large.js';
 import { layoutCases } from './layouts.js';
 import { matmulCases } from './matmul.js';
 import { orderCases } from './order.js';
+import { pytorchCases } from './pytorch.js';
+import { queueCases } from './queue.js';
 import { reductionCases } from './reductions.js';
 import { rowCases } from './rows.js';
 import { shapeCases } from './shapes.js';
@@ -15,6 +22,7 @@ import { unaryCases } from './unary.js';
 
 /** From the ground up, so that the first failure is the likeliest cause of the rest. */
 const GROUPS: Record<string, () => Iterable<Case>> = {
+  device: deviceCases,
   create: creationCases,
   cast: castCases,
   unary: unaryCases,
@@ -27,7 +35,13 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   linalg: matmulCases,
   rows: rowCases,
   attention: attentionCases,
+  pytorch: pytorchCases,
   state: stateCases,
+  compile: compileCases,
+  grad: gradientCases,
+  queue: queueCases,
+  chain: chainCases,
+  large: largeCases,
 };
 
 /** Every case, by name. */

@@ -4,17 +4,17 @@ import {
   compile,
   DTYPES,
   type DType,
-  Scope,
   type Shape,
   type Tensor,
   tensor,
   type Variable,
   variable,
 } from '@tensorloom/core';
+import { borrow } from '../harness/borrow.js';
 import { type Case, comparison, procedure } from '../harness/case.js';
 import { demand } from '../harness/compare.js';
 import { input, vector } from '../harness/inputs.js';
-import type { Trial } from '../harness/trial.js';
+import type { Bench, Trial } from '../harness/trial.js';
 import { small } from '../harness/values.js';
 
 export function* stateCases(): Iterable<Case> {
@@ -50,12 +50,12 @@ export function* stateCases(): Iterable<Case> {
     run: ([empty, rows, first]) =>
       withVariable(empty, (cache) =>
         withVariable(first, (length) => {
-          using append = compile((row: Tensor) => {
+          const append = compile((row: Tensor) => {
             cache.write(row, { axis: 1, start: length });
             length.assign(length.add(1));
             return cache.sum();
           });
-          return rows.split(1, 1).map((row) => append(row));
+          return borrow(append, () => rows.split(1, 1).map((row) => append(row)));
         }),
       ),
   });
@@ -64,10 +64,7 @@ export function* stateCases(): Iterable<Case> {
 
 /** Gives what `use` does, and then the variable's last contents. It starts as a copy, so that writes are in place. */
 function withVariable(initial: Tensor, use: (state: Variable) => Tensor[]): Tensor[] {
-  const copy = initial.maximum(initial);
-  using state = variable(copy);
-  copy.dispose();
-  return [...use(state), state.slice()];
+  return borrow(borrow(initial.maximum(initial), variable), (state) => [...use(state), state.slice()]);
 }
 
 /** A start in a list goes to the device as a tensor. */
@@ -89,24 +86,27 @@ function* checks(): Iterable<Case> {
     check(x.greater(0), 'not positive');
     return x.add(1);
   };
-  for (const topic of ['eager', 'compiled']) {
-    yield procedure('check', 'bool', topic, async ({ device }) => {
-      using scope = new Scope();
-      using compiled = compile(positive);
-      const verdict = (values: Float32Array) =>
-        scope
-          .run(() => (topic === 'eager' ? positive : compiled)(tensor(values, { device })))
-          .data()
-          .then(
-            () => 'passed',
-            (error) => (error instanceof CheckError ? error.message : Promise.reject(error)),
-          );
-      const good = new Float32Array(5001).fill(1);
-      for (const place of [0, 2500, 5000]) {
-        demand((await verdict(good)) === 'passed', 'a check failed though its condition holds');
-        demand((await verdict(good.with(place, -1))) === 'not positive', `a false at ${place} of 5001 went unnoticed`);
-      }
-      demand((await verdict(good)) === 'passed', 'the device did not go on working after a failed check');
-    });
+  yield procedure('check', 'bool', 'eager', (bench) => tryCheck(positive, bench));
+  yield procedure('check', 'bool', 'compiled', (bench) => {
+    const compiled = compile(positive);
+    return tryCheck(compiled, bench).finally(compiled.dispose);
+  });
+}
+
+async function tryCheck(positive: (x: Tensor) => Tensor, { device, scope }: Bench): Promise<void> {
+  const passes = async (values: Float32Array) => {
+    try {
+      await scope.run(() => positive(tensor(values, { device }))).data();
+      return true;
+    } catch (error) {
+      if (error instanceof CheckError && error.message === 'not positive') return false;
+      throw error;
+    }
+  };
+  const good = new Float32Array(5001).fill(1);
+  for (const place of [0, 2500, 5000]) {
+    demand(await passes(good), 'a check failed though its condition holds');
+    demand(!(await passes(good.with(place, -1))), `a false at ${place} of ${good.length} went unnoticed`);
   }
+  demand(await passes(good), 'the device did not go on working after a failed check');
 }

@@ -1,5 +1,12 @@
 import { cpu } from '@tensorloom/backend-cpu';
-import { type BackendPlugin, type Device, getDevice, registerBackend, unregisterBackend } from '@tensorloom/core';
+import {
+  type BackendPlugin,
+  type Device,
+  getDevice,
+  registerBackend,
+  Scope,
+  unregisterBackend,
+} from '@tensorloom/core';
 import type { Failure } from '../report.js';
 import type { Case } from './case.js';
 import { demand, Mismatch } from './compare.js';
@@ -48,7 +55,10 @@ export class Session {
       if (testCase.needsFloat64 && !device.info.dtypes.includes('float64')) return { status: 'skipped' };
       this.#soiling = !testCase.undisturbed;
       const before = device.stats();
-      await testCase.run({ device, reference, random: randomFor(this.#seed, name) });
+      const scope = new Scope();
+      await testCase
+        .run({ device, reference, scope, random: randomFor(this.#seed, name) })
+        .finally(() => scope.dispose());
       await device.synchronize();
       const after = device.stats();
       const [tensors, bytes] = [after.liveTensors - before.liveTensors, after.liveBytes - before.liveBytes];

@@ -34,6 +34,8 @@ export interface Bench {
   readonly device: Device;
   readonly reference: Device;
   readonly random: Random;
+  /** Is disposed of when the case ends. */
+  readonly scope: Scope;
 }
 
 /** For results whose elements all draw on all the inputs, which are near 1 in size. */

@@ -1,0 +1,296 @@
+"""Writes src/fixtures/pytorch.json: calls of every op, with what PyTorch answers in float64.
+
+    pip install torch && python scripts/make-fixture.py
+
+Float inputs are exact in every dtype that a call lists, so one answer serves them all.
+"""
+
+import json
+import math
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+
+torch.set_default_dtype(torch.float64)
+torch.manual_seed(0)
+
+INF, NAN = math.inf, math.nan
+ALL_FLOATS = ["float16", "float32", "float64"]
+WIDE_FLOATS = ["float32", "float64"]
+DTYPES = {torch.float64: "float", torch.float32: "float32", torch.float16: "float16", torch.bool: "bool",
+          torch.uint8: "uint8", torch.int32: "int32", torch.int64: "int32"}
+SPECIALS = torch.tensor([0, 1, -1, 0.5, -2.5, 3, INF, -INF, NAN])
+
+calls = []
+
+
+def floats(*shape, low=-4, high=4):
+    return torch.randint(int(low * 16), int(high * 16) + 1, shape) / 16
+
+
+def ints(low, high, *shape, dtype=torch.int32):
+    return torch.randint(low, high, shape).to(dtype)
+
+
+def pairs(values):
+    return torch.cartesian_prod(values, values).unbind(1)
+
+
+def store(tensor, digits):
+    def spell(value):
+        if not math.isfinite(value):
+            return {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}[str(value)]
+        return int(value) if value == int(value) and abs(value) < 2**53 else float(f"{value:.{digits}g}")
+
+    return {"dtype": DTYPES[tensor.dtype], "shape": list(tensor.shape),
+            "values": [spell(value) for value in tensor.flatten().tolist()]}
+
+
+def record(op, args, answer, accuracy="exact", magnitude=0, topic="values", dtypes=None, gradient=False):
+    """`args` are Tensorloom's arguments. `answer` gets the tensors among them, in order."""
+    inputs = []
+
+    def refer(arg):
+        if isinstance(arg, torch.Tensor):
+            inputs.append(arg)
+            return f"${len(inputs) - 1}"
+        if isinstance(arg, dict):
+            return {key: refer(value) for key, value in arg.items()}
+        return [refer(each) for each in arg] if isinstance(arg, list) else arg
+
+    args = refer(args)
+    results = answer(*inputs)
+    outputs = [results] if isinstance(results, torch.Tensor) else list(results)
+    first = DTYPES[inputs[0].dtype] if inputs else "float"
+    has_floats = any(each.dtype == torch.float64 for each in inputs + outputs)
+    call = {"op": op, "topic": topic, "dtypes": dtypes or (ALL_FLOATS if has_floats else [first]),
+            "inputs": [store(each, 17) for each in inputs], "args": args, "accuracy": accuracy, "magnitude": magnitude}
+    # Thirteen digits are finer than every tolerance but the two that hold float64 to its last places.
+    digits = 17 if accuracy in ("exact", "arithmetic") else 13
+    calls.append({**call, "outputs": [store(each, digits) for each in outputs]})
+    if gradient:
+        tracked = [each.clone().requires_grad_() for each in inputs]
+        cotangent = floats(*outputs[0].shape, low=-1, high=1)
+        gradients = torch.autograd.grad(answer(*tracked), tracked, cotangent)
+        largest = max(1, *(math.ceil(each.abs().max()) for each in gradients))
+        calls.append({**call, "topic": f"{topic}-gradient", "dtypes": WIDE_FLOATS, "accuracy": "composite",
+                      "magnitude": largest, "cotangent": store(cotangent, 17),
+                      "outputs": [store(each, 13) for each in gradients]})
+
+
+def unary():
+    x = torch.cat([SPECIALS, floats(15)])
+    exact = dict(neg=torch.neg, abs=torch.abs, sign=torch.sign, floor=torch.floor, ceil=torch.ceil, round=torch.round,
+                 trunc=torch.trunc, isNan=torch.isnan, isInf=torch.isinf, isFinite=torch.isfinite,
+                 logicalNot=torch.logical_not, relu=torch.relu)
+    for op, answer in exact.items():
+        record(op, [x], answer)
+    for op in ["square", "sqrt", "rsqrt", "reciprocal"]:
+        record(op, [x], getattr(torch, op), "arithmetic")
+    record("leakyRelu", [x, 0.25], lambda x: F.leaky_relu(x, 0.25))
+
+    # PyTorch's softplus turns into x at 20 unless told otherwise.
+    smooth = {op: getattr(torch, op) for op in "exp expm1 log log1p log2 sin cos tan tanh erf sigmoid".split()}
+    smooth.update(silu=F.silu, softplus=lambda x: F.softplus(x, threshold=700))
+    far = torch.tensor([2.0**power * sign for power in (-100, -30, -12, -6, 3, 4, 5, 6) for sign in (1.25, -1.125)])
+    for op, answer in smooth.items():
+        periodic = op in ("sin", "cos", "tan")
+        record(op, [x], answer, "transcendental", magnitude=int(periodic))
+        if op != "tan":
+            record(op, [far * 1024 if periodic else far], answer, "transcendental", int(periodic), "far", WIDE_FLOATS)
+
+    # PyTorch's GELU cancels for negative x, so its own error is absolute, and its answer at infinity varies by kernel.
+    finite = floats(24, low=-6, high=6)
+    record("gelu", [finite], F.gelu, "transcendental", 1, gradient=True)
+    record("gelu", [finite, {"approximate": "tanh"}], lambda x: F.gelu(x, approximate="tanh"), "transcendental", 1, "tanh")
+    for op in ["tanh", "sigmoid", "softplus", "silu", "erf"]:
+        record(op, [floats(8)], smooth[op], "transcendental", topic="finite", dtypes=WIDE_FLOATS, gradient=True)
+
+    # Beyond an integer's range a cast is undefined in PyTorch.
+    record("cast", [floats(16) * 20, "int32"], lambda x: x.int(), topic="to-int32")
+    record("cast", [floats(16, low=0) * 60, "uint8"], lambda x: x.to(torch.uint8), topic="to-uint8")
+    record("cast", [x, "bool"], lambda x: x.bool(), topic="to-bool")
+    between = torch.tensor([2049, 2051, 65519, 65520, -1e6, 1 + 2**-11, 1 + 3 * 2**-11, 1 + 2**-11 + 2**-20])
+    record("cast", [between, "float16"], lambda x: x.half(), topic="to-float16", dtypes=WIDE_FLOATS)
+
+
+def binary():
+    special = list(pairs(SPECIALS))
+    finite = list(pairs(torch.tensor([7, -7, 0.75, -2.5, 3, 0])))
+    whole = list(pairs(torch.tensor([1, -1, 2, -7, 46341, 2**31 - 1, 1 - 2**31], dtype=torch.int32)))
+    comparisons = dict(equal=torch.eq, notEqual=torch.ne, less=torch.lt, lessEqual=torch.le, greater=torch.gt,
+                       greaterEqual=torch.ge, logicalAnd=torch.logical_and, logicalOr=torch.logical_or,
+                       logicalXor=torch.logical_xor, minimum=torch.minimum, maximum=torch.maximum)
+    for op, answer in comparisons.items():
+        record(op, special, answer)
+    arithmetic = dict(add=torch.add, sub=torch.sub, mul=torch.mul, floorDiv=torch.floor_divide, remainder=torch.remainder)
+    for op, answer in {**arithmetic, "div": torch.div}.items():
+        record(op, special, answer, "arithmetic")
+    for op in ["floorDiv", "remainder"]:
+        record(op, finite, arithmetic[op], "arithmetic", topic="signs")
+    for op, answer in arithmetic.items():
+        record(op, whole, answer, topic="integers")
+    for op in ["pow", "atan2"]:
+        record(op, special, getattr(torch, op), "transcendental")
+        record(op, [floats(8, low=0.25), floats(8)], getattr(torch, op), "transcendental", topic="finite", gradient=True)
+    record("pow", [ints(-9, 10, 24), ints(0, 14, 24)], torch.pow, topic="integers")
+    record("div", [ints(-99, 99, 8), ints(1, 9, 8)], lambda a, b: (a / b).float(), "arithmetic", topic="integers")
+    for op, answer in dict(add=torch.add, sub=torch.sub, mul=torch.mul).items():
+        record(op, [ints(0, 256, 12, dtype=torch.uint8) for _ in "ab"], answer, topic="integers")
+    for op, answer in dict(bitwiseAnd=torch.bitwise_and, bitwiseOr=torch.bitwise_or, bitwiseXor=torch.bitwise_xor).items():
+        record(op, whole, answer)
+    for op, answer in dict(shiftLeft=torch.bitwise_left_shift, shiftRight=torch.bitwise_right_shift).items():
+        record(op, [ints(-2**31, 2**31, 24), ints(0, 34, 24)], answer)
+    record("prelu", [floats(3, 4), floats(4)], F.prelu, "arithmetic", gradient=True)
+    record("where", [ints(0, 2, 9, dtype=torch.bool), SPECIALS, floats(2, 1)], torch.where)
+    record("clamp", [SPECIALS, -1, 2], lambda x: x.clamp(-1, 2))
+
+
+def reductions():
+    x = floats(3, 4, 5)
+    special = torch.stack([*pairs(SPECIALS[[0, 2, 6, 7, 8]]), torch.zeros(25)], 1)
+    # Each with the accuracy, and the most that the sizes of five terms add up to.
+    table = dict(
+        sum=(torch.sum, "sum", 20), mean=(torch.mean, "sum", 4), prod=(torch.prod, "sum", 0),
+        max=(torch.amax, "exact", 0), min=(torch.amin, "exact", 0),
+        argMax=(torch.argmax, "exact", 0), argMin=(torch.argmin, "exact", 0),
+        all=(torch.all, "exact", 0), any=(torch.any, "exact", 0),
+        hasNonFinite=(lambda x, axis: (~x.isfinite()).any(axis), "exact", 0),
+        logSumExp=(torch.logsumexp, "composite", 1),
+        variance=(lambda x, axis: x.var(axis, correction=0), "sum", 0),
+        std=(lambda x, axis: x.std(axis, correction=0), "sum", 0))
+    for op, (answer, accuracy, magnitude) in table.items():
+        differentiable = op in ("mean", "prod", "logSumExp", "std")
+        record(op, [x, -1], lambda x: answer(x, -1), accuracy, magnitude, gradient=differentiable)
+        record(op, [special, 1], lambda x: answer(x, 1), accuracy, magnitude, "special", WIDE_FLOATS)
+    record("sum", [x, [0, 2], {"keepDims": True}], lambda x: x.sum((0, 2), keepdim=True), topic="axes")
+    record("sum", [ints(0, 256, 3, 9, dtype=torch.uint8), 1], lambda x: x.sum(1))
+    record("argMax", [x], torch.argmax, topic="whole")
+    record("max", [floats(3, 9).round().clamp(max=2), 1], lambda x: x.amax(1), topic="ties", gradient=True)
+    record("variance", [x, 1, {"correction": 1}], lambda x: x.var(1), "sum", topic="sample")
+
+
+def order():
+    x = torch.cat([SPECIALS, SPECIALS, floats(6).round()])[torch.randperm(24)].reshape(2, 12)
+    record("cumSum", [floats(3, 7), 0], lambda x: x.cumsum(0), gradient=True)
+    for topic, descending in dict(ascending=False, descending=True).items():
+        args = [x, -1, {"descending": descending}]
+        record("sort", args, lambda x: x.sort(descending=descending, stable=True).values, topic=topic)
+        record("argSort", args, lambda x: x.argsort(descending=descending, stable=True), topic=topic)
+    # No ties, whose order PyTorch's topk leaves open.
+    distinct = torch.randperm(18).reshape(2, 9).double()
+    record("topK", [distinct, 3], lambda x: x.topk(3))
+    record("topK", [distinct, 1, {"axis": 0, "largest": False}], lambda x: x.topk(1, 0, False), topic="smallest")
+
+
+def linear_algebra():
+    # Sums of a few products of sixteenths are exact in float32.
+    record("matmul", [floats(2, 1, 3, 5), floats(2, 5, 4)], torch.matmul, "arithmetic", gradient=True)
+    record("matmul", [floats(5), floats(2, 5, 3)], torch.matmul, "arithmetic", topic="vector")
+    record("matmul", [ints(-2**20, 2**20, 3, 4), ints(-2**20, 2**20, 4, 2)], torch.matmul)
+    options = {"alpha": 0.5, "beta": -2, "c": floats(4), "transposeA": True, "transposeB": True}
+    record("gemm", [floats(5, 3), floats(4, 5), options], lambda a, b, c: torch.addmm(c, a.T, b.T, beta=-2, alpha=0.5),
+           "arithmetic", gradient=True)
+    for topic, (spec, *shapes) in dict(batch=("bij,bkj->bki", (2, 3, 4), (2, 2, 4)), trace=("iij->j", (3, 3, 2))).items():
+        record("einsum", [spec, *(floats(*shape) for shape in shapes)], lambda *xs: torch.einsum(spec, *xs),
+               "arithmetic", topic=topic)
+
+
+def shapes():
+    x, y = torch.arange(24.0).reshape(2, 3, 4), floats(2, 1, 4)
+    for op, args, answer in [
+        ("reshape", [x, [4, -1]], lambda x: x.reshape(4, -1)),
+        ("permute", [x, [2, 0, 1]], lambda x: x.permute(2, 0, 1)),
+        ("transpose", [x], lambda x: x.mT),
+        ("squeeze", [y], torch.squeeze),
+        ("unsqueeze", [y, -1], lambda y: y.unsqueeze(-1)),
+        ("broadcastTo", [y, [2, 2, 2, 4]], lambda y: y.expand(2, 2, 2, 4)),
+        ("flip", [x, 1], lambda x: x.flip(1)),
+        ("tile", [y, [2, 2]], lambda y: y.tile(2, 2)),
+        ("concat", [[x, y], 1], lambda x, y: torch.cat([x, y], 1)),
+        ("stack", [[y, -y], -1], lambda a, b: torch.stack([a, b], -1)),
+        ("split", [x, 3, 2], lambda x: x.split(3, 2)),
+        ("chunk", [x, 2, 1], lambda x: x.chunk(2, 1)),
+        ("pad", [y, [[0, 1], [0, 0], [2, 1]], 7], lambda y: F.pad(y, (2, 1, 0, 0, 0, 1), value=7)),
+        ("tril", [x, 1], lambda x: x.tril(1)),
+        ("triu", [x, -1], lambda x: x.triu(-1)),
+        ("slice", [x, -1, None, [1, None, 2]], lambda x: x[-1, :, 1::2]),
+        ("take", [x, ints(-3, 3, 2, 2), 1], lambda x, i: x[:, i]),
+        ("takeAlongAxis", [x, ints(0, 4, 2, 1, 5), 2], lambda x, i: x.take_along_dim(i.long(), 2)),
+        ("scatterAdd", [x, ints(0, 3, 2, 4, 3), floats(2, 4, 4), 1], lambda x, i, u: x.scatter_add(1, i.long(), u)),
+        ("oneHot", [ints(0, 4, 2, 3), 4], lambda i: F.one_hot(i.long(), 4).float()),
+        ("zeros", [[2, 3], "$options"], lambda: torch.zeros(2, 3)),
+        ("ones", [[3], "$options"], lambda: torch.ones(3)),
+        ("full", [[2], -1.5, "$options"], lambda: torch.full((2,), -1.5)),
+        ("arange", [3, -2, -0.75, "$options"], lambda: torch.arange(3, -2, -0.75)),
+        ("linspace", [-1, 2, 7, "$options"], lambda: torch.linspace(-1, 2, 7)),
+        ("eye", [3, "$options"], lambda: torch.eye(3)),
+    ]:
+        record(op, args, answer, dtypes=WIDE_FLOATS if op != "oneHot" else None)
+
+
+def rows():
+    x, weight, bias = floats(3, 11), floats(11, low=-1, high=1), floats(11, low=-1, high=1)
+    masked = torch.tensor([[0, -INF, 1], [-INF, -INF, -INF], [1, NAN, 0], [1000, 1001, -1000]])
+    for op, answer, magnitude in [("softmax", torch.softmax, 0), ("logSoftmax", torch.log_softmax, 1)]:
+        record(op, [x], lambda x: answer(x, -1), "composite", magnitude, gradient=True)
+        record(op, [x, 0], lambda x: answer(x, 0), "composite", magnitude, "first-axis")
+        record(op, [masked], lambda x: answer(x, -1), "composite", magnitude, "special")
+    record("layerNorm", [x, weight, bias], lambda x, w, b: F.layer_norm(x, (11,), w, b), "composite", 1, gradient=True)
+    record("rmsNorm", [x, weight], lambda x, w: F.rms_norm(x, (11,), w, 1e-6), "composite", gradient=True)
+    # So small that the default eps decides the answer.
+    record("layerNorm", [x / 512], lambda x: F.layer_norm(x, (11,)), "composite", 1, "default-eps")
+    record("rmsNorm", [x / 512], lambda x: F.rms_norm(x, (11,), eps=1e-6), "composite", 0, "default-eps")
+    record("layerNorm", [x, None, None, {"eps": 0.5}], lambda x: F.layer_norm(x, (11,), eps=0.5), "composite", 1, "eps")
+
+
+def attend(q, k, v, mask=None, keyLengths=None, causal=False, window=None, softcap=None, scale=None, blockSize=None):
+    """PyTorch's attention. What it has no option for becomes part of its mask."""
+    queries, keys = q.shape[-2], k.shape[-2]
+    count = keys if keyLengths is None else keyLengths.reshape(-1, 1, 1, 1)
+    key = torch.arange(keys)
+    own = torch.arange(queries)[:, None] + (0 if causal == "topLeft" else count - queries)
+    visible = (key < count) & torch.ones(queries, keys, dtype=torch.bool)
+    if causal:
+        visible = visible & (key <= own) & (key > own - (window or INF))
+    bias = torch.zeros(())
+    if mask is not None:
+        visible, bias = (visible & mask, bias) if mask.dtype == torch.bool else (visible, mask)
+    if softcap:
+        scores = q @ k.repeat_interleave(q.shape[-3] // k.shape[-3], -3).mT * (scale or q.shape[-1] ** -0.5)
+        bias = bias + softcap * torch.tanh(scores / softcap) - scores
+    return F.scaled_dot_product_attention(q, k, v, torch.where(visible, bias, -INF), scale=scale, enable_gqa=True)
+
+
+def attention():
+    bool_mask = torch.rand(3, 5) < 0.6
+    bool_mask[1] = False
+    lengths = torch.tensor([4, 2], dtype=torch.int32)
+    table = {
+        "values": {}, "scale": {"scale": 0.25}, "causal": {"causal": True}, "top-left": {"causal": "topLeft"},
+        "window": {"causal": True, "window": 2}, "softcap": {"softcap": 1.5}, "bool-mask": {"mask": bool_mask},
+        "float-mask": {"mask": floats(4, 3, 5)}, "key-lengths": {"keyLengths": lengths, "causal": True},
+        "blocks": {"causal": True, "blockSize": 2},
+        "every-option": {"mask": floats(3, 5), "keyLengths": lengths, "causal": True, "window": 3, "softcap": 2},
+    }
+    for topic, options in table.items():
+        batch = 2 if "keyLengths" in options else 1
+        q, k = floats(batch, 4, 3, 4, low=-2, high=2), floats(batch, 2, 5, 4, low=-2, high=2)
+        v = floats(batch, 2, 5, 2, low=-1, high=1)
+        names = [name for name, value in options.items() if isinstance(value, torch.Tensor)]
+        record("attention", [q, k, v, options],
+               lambda q, k, v, *extras: attend(q, k, v, **{**options, **dict(zip(names, extras))}),
+               "composite", 1, topic, gradient=topic in ("causal", "float-mask", "softcap"))
+    # Several blocks of keys in any kernel.
+    long = [floats(1, 2, 4, low=-2, high=2), floats(1, 300, 4, low=-2, high=2), floats(1, 300, 2, low=-1, high=1)]
+    record("attention", [*long, {"causal": True}], lambda *qkv: attend(*qkv, causal=True), "composite", 1, "long")
+
+
+for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention):
+    section()
+
+lines = ",\n".join(json.dumps(call, separators=(",", ":")) for call in calls)
+target = Path(__file__).parent.parent / "src/fixtures/pytorch.json"
+target.write_text(f'{{"torch":"{torch.__version__.split("+")[0]}","calls":[\n{lines}\n]}}\n')
+print(f"{len(calls)} calls, {target.stat().st_size} bytes")

@@ -1,0 +1,77 @@
+import * as core from '@tensorloom/core';
+import { type Device, type DType, grad, isTensor, type Shape, type Tensor } from '@tensorloom/core';
+import { floatToHalf, halfToFloat } from '@tensorloom/core/backend';
+import * as fused from '@tensorloom/core/fused';
+import fixture from '../fixtures/pytorch.json' with { type: 'json' };
+import { type Case, comparison } from '../harness/case.js';
+import type { Values } from '../harness/compare.js';
+import { input } from '../harness/inputs.js';
+import type { Accuracy } from '../harness/tolerance.js';
+import type { Trial } from '../harness/trial.js';
+
+// PyTorch's answers, computed in float64 by scripts/make-fixture.py. They pin the reference, and with it core's own
+// decompositions, on which backends would otherwise agree whether they were right or not.
+
+/** `float` stands for each of the call's dtypes in turn. NaN and the infinities are spelled out. */
+interface Stored {
+  readonly dtype: DType | 'float';
+  readonly shape: Shape;
+  readonly values: readonly (number | string)[];
+}
+
+interface Call {
+  readonly op: string;
+  readonly topic: string;
+  /** Those in which the inputs are exact. */
+  readonly dtypes: readonly DType[];
+  readonly inputs: readonly Stored[];
+  /** JSON, with `'$0'` for the first input, and `'$options'` for the dtype and device of a new tensor. */
+  readonly args: readonly unknown[];
+  /** If there is one, the outputs are the inputs' gradients under it. */
+  readonly cotangent?: Stored;
+  readonly outputs: readonly Stored[];
+  readonly accuracy: Accuracy;
+  readonly magnitude: number;
+}
+
+export function* pytorchCases(): Iterable<Case> {
+  for (const call of fixture.calls as Call[]) {
+    for (const dtype of call.dtypes) yield comparison(call.op, dtype, call.topic, trialOf(call, dtype));
+  }
+}
+
+function trialOf(call: Call, dtype: DType): Trial {
+  const { inputs, cotangent, outputs, accuracy, magnitude } = call;
+  const given = [...inputs, ...(cotangent ? [cotangent] : [])].map((stored) => valuesOf(stored, dtype));
+  const forward = (operands: Tensor[], device: Device) => invoke(call, operands, { dtype, device });
+  const backward = (operands: Tensor[], device: Device) =>
+    grad((tracked: Tensor[]) => forward(tracked, device)[0].mul(operands[inputs.length]).sum())(operands.slice(0, -1));
+  return {
+    inputs: given.map(({ dtype, shape, values }) => input(dtype, shape, Array.from(values))),
+    run: cotangent ? backward : forward,
+    expected: outputs.map((stored) => valuesOf(stored, dtype)),
+    accuracy,
+    magnitude,
+  };
+}
+
+function valuesOf(stored: Stored, float: DType): Values {
+  const dtype = stored.dtype === 'float' ? float : stored.dtype;
+  return { dtype, shape: stored.shape, values: stored.values.map((value) => roundTo(dtype, Number(value))) };
+}
+
+function roundTo(dtype: DType, value: number): number {
+  if (dtype === 'float16') return halfToFloat(floatToHalf(value));
+  return dtype === 'float32' ? Math.fround(value) : value;
+}
+
+function invoke({ op, args }: Call, operands: Tensor[], options: core.CreateOptions): Tensor[] {
+  const revive = (_: string, value: unknown) => {
+    if (typeof value !== 'string' || !value.startsWith('$')) return value;
+    return value === '$options' ? options : operands[Number(value.slice(1))];
+  };
+  const functions: Record<string, unknown> = { ...core, ...fused };
+  const run = functions[op] as (...args: unknown[]) => Tensor | Record<string, Tensor>;
+  const result = run(...JSON.parse(JSON.stringify(args), revive));
+  return isTensor(result) ? [result] : Object.values(result);
+}
