@@ -1,0 +1,36 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { loadTokenizer } from '@tensorloom/models';
+
+const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+
+export const tinyModel = path('../../../packages/models/test/fixtures/tiny-gpt2');
+
+/** A prompt for the tiny model, how many tokens PyTorch added to it, and the whole text. */
+export async function greedyExample() {
+  const { prompt, greedy } = JSON.parse(readFileSync(`${tinyModel}.expected.json`, 'utf8'));
+  const tokenizer = await loadTokenizer(tinyModel);
+  return { prompt: tokenizer.decode(prompt), count: greedy.length, text: tokenizer.decode([...prompt, ...greedy]) };
+}
+
+/** Starts the built program. One that does not exit by itself is killed, and then has no exit code. */
+export function startCli(args, { env, cwd, preload } = {}) {
+  const imports = preload ? ['--import', new URL(preload, import.meta.url).href] : [];
+  const options = { cwd, env: { ...process.env, ...env }, timeout: 100_000 };
+  return spawn(process.execPath, [...imports, path('../dist/main.js'), ...args], options);
+}
+
+export async function finish(child) {
+  const result = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) {
+    child[name].setEncoding('utf8').on('data', (text) => {
+      result[name] += text;
+    });
+  }
+  const [code] = await once(child, 'close');
+  return { code, ...result };
+}
+
+export const runCli = (args, options) => finish(startCli(args, options));
