@@ -5,7 +5,7 @@ import { runQuietly } from './programs.js';
 
 /**
  * @typedef {{ name: string, software: boolean }} AdapterInfo
- * @typedef {AdapterInfo & { source: string, env: NodeJS.ProcessEnv }} Adapter A process sees it under `env`.
+ * @typedef {AdapterInfo & { env: NodeJS.ProcessEnv }} Adapter A process sees it under `env`.
  * @typedef {AdapterInfo | { problem: string, hopeless?: boolean }} Probe `hopeless`: no other driver would help.
  */
 
@@ -22,26 +22,21 @@ export async function findAdapter(sources) {
   for (const source of sources) {
     const env = source === 'system' ? {} : driverEnvironment(source);
     const outcome = source === 'system' ? await probe(env) : await probeOrInstall(source);
-    if ('name' in outcome) return { adapter: { ...outcome, source, env }, problems };
+    if ('name' in outcome) return { adapter: { ...outcome, env }, problems };
     problems.push(`${source}: ${outcome.problem}`);
     if (outcome.hopeless) break;
   }
   return { problems };
 }
 
-/**
- * A software adapter that is already cached, if the system has no adapter of its own. Downloads nothing.
- * @returns {Promise<Adapter | undefined>}
- */
-export async function findCachedStandIn() {
-  const cached = driverNames.filter(isCached);
-  if (cached.length === 0 || 'name' in (await probe({}))) return undefined;
-  for (const source of cached) {
-    const env = driverEnvironment(source);
-    const outcome = await probe(env);
-    if ('name' in outcome) return { ...outcome, source, env };
+/** The variables that select a cached software driver, if the system has no adapter of its own. Downloads nothing. */
+export async function cachedDriverEnvironment() {
+  const cached = driverNames.filter(isCached).map(driverEnvironment);
+  if (cached.length === 0) return {};
+  for (const env of [{}, ...cached]) {
+    if ('name' in (await probe(env))) return env;
   }
-  return undefined;
+  return {};
 }
 
 /**

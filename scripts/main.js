@@ -1,7 +1,7 @@
 // What `npm start`, `npm test` and the other root scripts run. Plain JavaScript on Node's own modules,
 // because on a fresh clone nothing is installed or built yet.
 import { join } from 'node:path';
-import { findCachedStandIn } from './adapter.js';
+import { cachedDriverEnvironment } from './adapter.js';
 import { root, runAttached, runQuietly, SetupError, say } from './programs.js';
 import { parseTestArguments, runTests } from './tests.js';
 import { build, install, tool, turbo } from './workspace.js';
@@ -13,14 +13,10 @@ import { build, install, tool, turbo } from './workspace.js';
 const tasks = {
   async start(args) {
     await install();
-    const [standIn] = await Promise.all([findCachedStandIn(), build()]);
-    if (standIn) say(`No GPU found. WebGPU runs on ${standIn.source}, a software driver: its speed is not a GPU's.`);
+    const [env] = await Promise.all([cachedDriverEnvironment(), build()]);
     // npm moves to the repository's root, and INIT_CWD is where the user's relative paths start.
     const cwd = process.env.INIT_CWD ?? process.cwd();
-    return runAttached([process.execPath, join(root, 'apps/examples/dist/main.js'), ...args], {
-      cwd,
-      env: standIn?.env,
-    });
+    return runAttached([process.execPath, join(root, 'apps/examples/dist/main.js'), ...args], { cwd, env });
   },
 
   async test(args) {

@@ -51,5 +51,6 @@ function describe({ file, loaded, total }: Progress): string {
 }
 
 function size(bytes: number): string {
+  if (bytes < 1e3) return `${bytes} B`;
   return bytes < MEGABYTE ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / MEGABYTE).toFixed(1)} MB`;
 }

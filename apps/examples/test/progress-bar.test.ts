@@ -14,7 +14,7 @@ test('a log gets a line for each tenth of a large file, and one for a small file
   expect(writes).toHaveLength(11);
   expect(writes[4]).toBe('[##########----------]  50% of 20.0 MB  weights\n');
   expect(writes[9]).toBe('[####################] 100% of 20.0 MB  weights\n');
-  expect(writes[10]).toBe('[####################] 100% of 0.6 kB  config\n');
+  expect(writes[10]).toBe('[####################] 100% of 600 B  config\n');
 });
 
 test('a terminal gets one line that is redrawn, fits, and is ended once', () => {

@@ -1,4 +1,5 @@
 import { type Device, getDevice, listBackends, randn, type Tensor } from '@tensorloom/core';
+import { PRIORITY } from '@tensorloom/core/backend';
 import { multiHeadAttention } from '@tensorloom/nn';
 import { CommandError, defineCommand } from '../command.js';
 import { registerBackends } from '../devices.js';
@@ -36,7 +37,11 @@ export const command = defineCommand({
       ]);
     }
     console.log(table(rows));
-    console.log(`  A time is the median of ${TIMED_RUNS} warm runs, reading the result back included.\n`);
+    console.log(`  A time is the median of ${TIMED_RUNS} warm runs, reading the result back included.`);
+    for (const { name } of devices.filter(({ info }) => info.priority === PRIORITY.softwareGpu)) {
+      console.log(`  ${name} runs on a software driver here, so its time says nothing about a GPU's.`);
+    }
+    console.log();
 
     if (dissenters.length > 0) {
       throw new CommandError(`Not within ${TOLERANCE.toExponential()} of ${REFERENCE}: ${dissenters.join(', ')}.`);
