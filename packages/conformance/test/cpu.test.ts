@@ -1,0 +1,4 @@
+import { cpu } from '@tensorloom/backend-cpu';
+import { describeConformance } from '@tensorloom/conformance/vitest';
+
+describeConformance(cpu());
