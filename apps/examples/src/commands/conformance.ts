@@ -1,6 +1,7 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { type ConformanceProgress, formatReports, runConformance } from '@tensorloom/conformance';
+import { jit } from '../backend/index.js';
 import { CommandError, defineCommand, integer, text, UsageError } from '../command.js';
 
 export const command = defineCommand({
@@ -11,7 +12,7 @@ export const command = defineCommand({
     seed: { type: integer({ min: 0 }), default: 0, help: 'Chooses the random inputs and op chains' },
   },
   async run({ backend, filter, seed }) {
-    const plugins = [webgpu(), webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }), cpu()];
+    const plugins = [webgpu(), webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }), jit(), cpu()];
     const names = plugins.map(({ name }) => name);
     if (backend !== undefined && !names.includes(backend)) {
       throw new UsageError(`Unknown backend '${backend}'. The backends are: ${names.join(', ')}.`);
