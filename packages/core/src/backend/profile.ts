@@ -30,6 +30,14 @@ export class Profile<Result = unknown> {
     this.milliseconds = timeline.reduce((total, { duration }) => total + duration, 0);
   }
 
+  /** A table of the totals. */
+  toString(): string {
+    const row = (milliseconds: number, calls: number, name: string) =>
+      `${milliseconds.toFixed(3).padStart(10)} ms ${String(calls).padStart(6)} ×  ${name}`;
+    const rows = this.kernels.map(({ milliseconds, calls, name }) => row(milliseconds, calls, name));
+    return [...rows, row(this.milliseconds, this.timeline.length, 'in all')].join('\n');
+  }
+
   /** The timeline as JSON that Perfetto and `chrome://tracing` open. */
   toChromeTrace(): string {
     const traceEvents = this.timeline.map(({ name, start, duration }) => ({

@@ -42,6 +42,11 @@ export class Scope {
   }
 
   /** @internal */
+  owns(item: unknown): item is Owned {
+    return this.#tensors.has(item as Owned);
+  }
+
+  /** @internal */
   static transfer(tensor: Owned, owner: Scope | undefined): void {
     if (tensor.owner) tensor.owner.#tensors.delete(tensor);
     if (owner) owner.#tensors.add(tensor);
@@ -68,9 +73,7 @@ export function scope<Result>(fn: () => Result): Result {
         'scope: the function returned a promise. For async code, use `new Scope()` and its `run`.',
       );
     }
-    for (const leaf of distinctLeaves(result) as (Owned | undefined)[]) {
-      if (leaf?.owner === inner) adopt(leaf);
-    }
+    for (const leaf of distinctLeaves(result)) if (inner.owns(leaf)) adopt(leaf);
     return result;
   } finally {
     inner.dispose();

@@ -1,0 +1,145 @@
+import * as tl from '@tensorloom/core';
+import { attention, layerNorm } from '@tensorloom/core/fused';
+import { describe, expect, test } from 'vitest';
+import { NOTHING, useFreshDevice, valuesOf } from './device.js';
+
+const { compile, grad, ones, scope, tensor, valueAndGrad, variable } = tl;
+const fresh = useFreshDevice();
+const int = (values) => tensor(values, { dtype: 'int32' });
+
+describe('grad', () => {
+  test('follows the structure of the first argument, with zeros for what is unused', () => {
+    const loss = ({ w, rest }, x) => [w.mul(x).add(rest.get('b')).sum(), { doubled: x.mul(2) }];
+    const params = {
+      w: tensor([1, 2]),
+      rest: new Map([
+        ['b', tensor(5)],
+        ['unused', ones([3])],
+      ]),
+    };
+    const [[value, { doubled }], gradients] = valueAndGrad(loss, { hasAux: true })(params, tensor([3, 4]));
+    expect([value, doubled, gradients.w, ...gradients.rest.values()].map(valuesOf)).toEqual([
+      [21],
+      [6, 8],
+      [3, 4],
+      [2],
+      [0, 0, 0],
+    ]);
+  });
+
+  test('treats the same tensor as a constant when it comes through a closure or stopGradient', () => {
+    const x = tensor(3);
+    expect(valuesOf(grad((y) => y.mul(x))(x))).toEqual([3]);
+    expect(valuesOf(grad((y) => y.mul(y.stopGradient()))(x))).toEqual([3]);
+  });
+
+  test('nests with itself and with compile', () => {
+    const cube = (x) => x.pow(3).sum();
+    const x = tensor(2);
+    const derivatives = [
+      grad(grad(cube)),
+      compile(grad(cube)),
+      grad(compile(cube)),
+      compile(grad(compile(grad(cube)))),
+    ];
+    expect(derivatives.map((derivative) => valuesOf(derivative(x))[0])).toEqual([12, 12, 12, 12]);
+  });
+
+  test('stays finite where naive formulas overflow', () => {
+    const x = tensor([-200, 0, 200]);
+    expect(valuesOf(grad((y) => y.sigmoid().sum())(x))).toEqual([0, 0.25, 0]);
+    expect(valuesOf(grad((y) => y.softplus().sum())(x))).toEqual([0, 0.5, 1]);
+    expect(valuesOf(grad((y) => y.prod())(tensor([2, 0, 3])))).toEqual([0, 6, 0]);
+    expect(valuesOf(grad((y) => y.max())(tensor([4, 1, 4])))).toEqual([0.5, 0, 0.5]);
+  });
+
+  test('names what is wrong with the function', () => {
+    expect(() => grad((x) => x)(ones([2]))).toThrow(/one element, not shape \[2\]/);
+    expect(() => grad((x) => x.sum())(int([1]))).toThrow(tl.DTypeError);
+    expect(() => grad((x) => [x.sum(), 1])(ones([2]))).toThrow(/hasAux/);
+  });
+
+  test.each([
+    ['views', (x) => x.transpose().reshape([2, 6]).flip(1).slice([1], [0, 5, 2]).tile([2, 1])],
+    [
+      'joins',
+      (x) =>
+        tl
+          .concat([x, x.square()], 1)
+          .pad([[1, -1]], 2)
+          .triu(),
+    ],
+    ['a shared weight', (x) => tl.stack([x, x.sin()]).matmul(x.transpose())],
+    ['gemm', (x) => tl.gemm(x, x, { transposeA: true, alpha: 0.5, beta: 2, c: x.slice(0) })],
+    ['einsum', (x) => tl.einsum('ii,ij->j', x.slice(null, [1]), x)],
+    ['indexing', (x) => x.take(int([2, -1, 0])).scatterAdd(int([[1, 9, 1, 0]]), x, 0)],
+    ['order', (x) => x.sort(0).cumSum(1)],
+    ['statistics', (x) => x.std(0).add(x.logSumExp()).add(x.softmax(0).max(0))],
+    ['layerNorm', (x) => layerNorm(x, x.slice(0), x.slice(1))],
+    ['attention', (x) => attention(x, x.cos(), x, { causal: true, softcap: 2, blockSize: 2 })],
+  ])('matches finite differences, to second order, through %s', (_, fn) => {
+    const [x, direction] = [1, 2].map((seed) => tl.randn([3, 4], { seed, dtype: 'float64' }));
+    const loss = (y) => fn(y).sin().sum();
+    const along = (f) => (y) => grad(f)(y).mul(direction).sum();
+    for (const f of [loss, along(loss)]) {
+      const [ahead, behind] = [1e-6, -1e-6].map((step) => valuesOf(f(x.add(direction.mul(step))))[0]);
+      expect(valuesOf(along(f)(x))[0]).toBeCloseTo((ahead - behind) / 2e-6, 5);
+    }
+  });
+});
+
+describe('ownership', () => {
+  test('the tape holds what it needs when the function frees its temporaries', () => {
+    const x = tensor([1, 2]);
+    const gradient = grad((y) => {
+      const squared = scope(() => y.mul(2).square());
+      const loss = squared.mul(y).sum();
+      squared.dispose();
+      tensor([100, 100]);
+      return loss;
+    })(x);
+    expect(valuesOf(gradient)).toEqual([12, 48]);
+    expect(fresh.live()).toEqual({ tensors: 2, bytes: 16 });
+  });
+
+  test('the gradient uses the value that a variable had when it was read', () => {
+    const v = scope(() => variable(tensor([3, 4])));
+    const gradient = grad((x) => {
+      const loss = x.mul(v).sum();
+      v.write(tensor([0]));
+      return loss;
+    })(ones([2]));
+    expect([gradient, v].map(valuesOf)).toEqual([
+      [3, 4],
+      [0, 4],
+    ]);
+  });
+
+  test('gradients that are equal are still separate handles', () => {
+    const [first, second] = grad(([a, b]) => a.add(b).sum())([ones([1]), ones([1])]);
+    first.dispose();
+    expect(valuesOf(second)).toEqual([1]);
+  });
+
+  test('a throw releases the tape', () => {
+    expect(() => scope(() => grad((x) => x.exp().square().reshape([7]))(ones([2])))).toThrow(tl.ShapeError);
+    expect(fresh.live()).toEqual(NOTHING);
+  });
+
+  test('a compiled training step learns, and its memory stays flat', () => {
+    const weight = scope(() => variable(tl.zeros([2, 1])));
+    const step = compile((x, y) => {
+      const [loss, gradient] = valueAndGrad((w) => x.matmul(w).sub(y).square().mean())(weight);
+      weight.assign(weight.sub(gradient.mul(0.2)));
+      return loss;
+    });
+    for (let seed = 0; seed < 100; seed++) {
+      scope(() => {
+        const x = tl.randn([16, 2], { seed });
+        step(x, x.matmul(tensor([[2], [-3]])));
+      });
+      expect(fresh.live()).toEqual({ tensors: 1, bytes: 8 });
+    }
+    expect(valuesOf(weight)).toEqual([expect.closeTo(2, 4), expect.closeTo(-3, 4)]);
+  });
+});

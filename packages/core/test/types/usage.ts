@@ -1,0 +1,26 @@
+import { cpu } from '@tensorloom/backend-cpu';
+import { compile, grad, ones, type Tensor, tensor, variable, zeros } from '@tensorloom/core';
+
+const x: Tensor = tensor([[1, 2]])
+  .relu()
+  .add(1)
+  .sum(-1, { keepDims: true });
+const top: Tensor = x.topK(1, { largest: false }).indices;
+const gradient: Tensor = grad(({ w }: { w: Tensor }) => w.mul(top).sum())({ w: variable(x) }).w;
+using compiled = compile((input: Tensor, factor: number) => [input.mul(factor)]);
+using result = compiled(gradient, 2)[0];
+
+// @ts-expect-error: no such dtype
+zeros([1], { dtype: 'float' });
+// @ts-expect-error: no such dtype
+result.cast('int64');
+// @ts-expect-error: no such option
+x.sum(0, { keepdims: true });
+// @ts-expect-error: no such value of the option
+x.gelu({ approximate: 'fast' });
+// @ts-expect-error: no such option
+cpu({ threads: 2 });
+// @ts-expect-error: only variables change
+ones([1]).assign(x);
+// @ts-expect-error: a compiled function keeps its parameters
+compiled(x, 'twice');
