@@ -4,7 +4,7 @@ import type { Bound } from '../dispatch/recipe.js';
 import { ceilDiv } from '../wgsl/syntax.js';
 import { type Tile, tiledMatmul, tileMemory } from './matmul-tiled.js';
 import type { Planner } from './planner.js';
-import { asReduction, planFinalStage, planInHalves, planReduce } from './reduce.js';
+import { asReduction, partialsFor, planFinalStage, planInHalves, planReduce } from './reduce.js';
 import { halve, loopToCut } from './windows.js';
 
 /** From the largest, which reuses each load most, to the smallest, which wastes least at the edges. */
@@ -22,29 +22,31 @@ const PART_DEPTH = { least: 256, most: 2 ** 16 };
 
 export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void {
   const { shape } = kernel;
-  const [m, n, k] = shape.slice(-3);
+  const [m, n] = shape.slice(-3);
   if (Math.min(m, n) <= 2 || m * n <= 64) {
     planReduce(simplify(asReduction(kernel)), planner);
     return;
   }
   const axis = loopToCut(kernel, shape.length, planner.limits);
-  if (axis !== undefined) {
-    if (axis === shape.length - 1) planInHalves(kernel, axis, planner, planMatmul);
-    else for (const half of halve(kernel, axis)) planMatmul(half, planner);
-    return;
+  if (axis === undefined) planTiles(kernel, planner);
+  else if (axis < shape.length - 1) for (const half of halve(kernel, axis)) planMatmul(half, planner);
+  else {
+    planInHalves(asReduction(kernel), planner, (part, outputs) => {
+      const epilogue = [{ op: 'accumulator', type: kernel.type }] as const;
+      planMatmul({ ...halve(kernel, axis)[part], outputs, epilogue }, planner);
+    });
   }
+}
 
+function planTiles(kernel: Bound<MatmulKernel>, planner: Planner): void {
+  const k = kernel.shape[kernel.shape.length - 1];
   const { tile, count } = chooseTile(kernel, planner.limits);
   const toFillDevice = k >= 4 * PART_DEPTH.least ? Math.min(ENOUGH_TILES / count, k / PART_DEPTH.least) : 1;
   const span = ceilDiv(k / Math.max(Math.floor(toFillDevice), ceilDiv(k, PART_DEPTH.most)), tile.depth) * tile.depth;
   const parts = ceilDiv(k, span);
-  if (parts === 1) {
-    planner.dispatch((shader) => tiledMatmul(shader, kernel, tile, span));
-    return;
-  }
-  const partials = planner.temporary(kernel.type, shape.with(-1, parts));
-  planner.dispatch((shader) => tiledMatmul(shader, kernel, tile, span, partials));
-  planFinalStage(asReduction(kernel), [partials], parts, planner);
+  const partials = parts > 1 ? partialsFor(asReduction(kernel), parts, planner) : undefined;
+  planner.dispatch((shader) => tiledMatmul(shader, kernel, tile, span, partials?.[0]));
+  if (partials) planFinalStage(asReduction(kernel), partials, parts, planner);
 }
 
 /** The largest tile that gives enough workgroups and is mostly filled. */

@@ -1,28 +1,58 @@
-import { type ScanKernel, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
+import { type Expression, type ScanKernel, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
 import { Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import { ceilDiv, wgslTypeOf } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
-import { piecesOf } from './windows.js';
+import { planReduce } from './reduce.js';
+import { halve, loopToCut } from './windows.js';
 
 /** The elements that one thread sums in a row. */
 const CHUNK = 32;
 
-/** Totals each chunk, scans those totals in the same way, and then scans each chunk from what came before it. */
+/**
+ * Totals each chunk, scans those totals in the same way, and then scans each chunk from what came before it.
+ * Within this file a second input, if there is one, holds the sum that each row starts from.
+ */
 export function planScan(kernel: Bound<ScanKernel>, planner: Planner): void {
-  for (const piece of piecesOf(kernel, kernel.shape.length - 1, planner.limits)) {
-    const shape = chunkShape(piece);
-    if (shape.at(-1) === 1) {
-      planner.dispatch((shader) => scanShader(shader, piece, {}));
-      continue;
-    }
-    const type = scalarTypeOf(piece.outputs[0].dtype);
+  const axis = loopToCut(kernel, kernel.shape.length, planner.limits);
+  const shape = chunkShape(kernel);
+  if (axis === kernel.shape.length - 1) {
+    const [first, second] = halve(kernel, axis);
+    planScan(first, planner);
+    planScan({ ...second, inputs: [second.inputs[0], planRowTotals(first, planner)] }, planner);
+  } else if (axis !== undefined) {
+    for (const half of halve(kernel, axis)) planScan(half, planner);
+  } else if (shape.at(-1) === 1) {
+    planner.dispatch((shader) => scanShader(shader, kernel, {}));
+  } else {
+    const type = scalarTypeOf(kernel.outputs[0].dtype);
     const [totals, carries] = [planner.temporary(type, shape), planner.temporary(type, shape)];
-    planner.dispatch((shader) => scanShader(shader, piece, { totals }));
+    planner.dispatch((shader) => scanShader(shader, kernel, { totals }));
     planScan({ kind: 'scan', shape, inputs: [totals], outputs: [carries] }, planner);
-    planner.dispatch((shader) => scanShader(shader, piece, { carries }));
+    planner.dispatch((shader) => scanShader(shader, kernel, { carries }));
   }
+}
+
+/** The sum that each row ends on. The output's last element will not do, as it may be rounded to float16. */
+function planRowTotals({ shape, inputs, outputs }: Bound<ScanKernel>, planner: Planner): BoundOperand {
+  const type = scalarTypeOf(outputs[0].dtype);
+  const dense = planner.temporary(type, shape.slice(0, -1));
+  const totals = { ...dense, strides: [...dense.strides, 0] };
+  const prologue: Expression = [
+    { op: 'input', type: scalarTypeOf(inputs[0].dtype), index: 0 },
+    { op: 'cast', type, args: [0] },
+  ];
+  const plusStart: Expression = [
+    { op: 'input', type, index: 1 },
+    { op: 'add', type, args: [0, 1] },
+  ];
+  const epilogue: Expression = [{ op: 'accumulator', type }, ...(inputs.length > 1 ? plusStart : [])];
+  planReduce(
+    { kind: 'reduce', reduction: 'sum', reducedAxes: 1, shape, inputs, outputs: [totals], prologue, epilogue },
+    planner,
+  );
+  return totals;
 }
 
 function chunkShape({ shape }: ScanKernel): number[] {
@@ -42,14 +72,15 @@ function scanShader(
   const { code, index } = shader.unravel('i', `item % ${rows}`, shape.slice(0, -1));
   const input = new Reader(shader, 'input', kernel.inputs[0], shape);
   const output = new Writer(shader, 'output', totals ?? kernel.outputs[0], totals ? chunks : shape);
+  const start = kernel.inputs.at(1);
   const carried = carries && new Reader(shader, 'carries', carries, chunks).at([...index, 'chunk - 1u']);
   return shader.forEachItem(
     'scan',
     sizeOf(chunks),
     /* wgsl */ `${code}
     let chunk = item / ${rows};
-    var carry = ${type}();
-    ${carried ? `if (chunk > 0u) { carry = ${carried}; }` : ''}
+    var carry = ${type}(${start && !totals ? new Reader(shader, 'start', start, shape).at(index) : ''});
+    ${carried ? `if (chunk > 0u) { carry += ${carried}; }` : ''}
     var sum = ${type}();
     let end = min((chunk + 1u) * ${CHUNK}u, ${shader.param('length', shape[shape.length - 1])});
     for (var step = chunk * ${CHUNK}u; step < end; step++) {

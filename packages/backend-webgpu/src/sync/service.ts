@@ -51,7 +51,12 @@ export function createService() {
     },
     stopProfile: () => stopProfile(),
     whenLost: () => backend.lost,
-    dispose: () => backend.dispose(),
+    /** Dawn aborts the process if its thread ends while it owes a promise, so this waits for all of them. */
+    async dispose() {
+      await backend.synchronize().catch(() => {});
+      backend.dispose();
+      await backend.lost;
+    },
   };
 }
 

@@ -58,12 +58,8 @@ export function spell(op: Exclude<ScalarOp, 'cast'>, type: WgslType, ...args: st
   return SPELLINGS[op](type, ...(args as [string, string, string]));
 }
 
-/** Hides a float from the compiler, which would simplify 0 / x, x - x and their like as if NaN and infinity did not exist. */
-function opaque(value: string): string {
-  return `from_bits(bitcast<u32>(${value}))`;
-}
-
 function cast(value: string, from: WgslType, to: WgslType): string {
+  if (from === to) return value;
   if (from === 'f32') return to === 'bool' ? `magnitude_bits(${value}) != 0u` : `saturate_${to}(${value})`;
   if (from === 'i32' && to === 'u32') return `u32(max(${value}, 0))`;
   if (from === 'u32' && to === 'i32') return `i32(min(${value}, 0x7fffffffu))`;
@@ -85,11 +81,13 @@ export function declareExpression(shader: Shader, name: string, expression: Expr
       args.push(node);
       parameters.push(`v${index}: ${type}`);
     } else if (node.op === 'scalar') define(shader.scalar(`scalar${node.index}`, node.index, type));
-    else if (node.op === 'constant') define(node.value === 0 && type === 'f32' ? opaque('0.0f') : literal(Number(node.value), type));
+    else if (node.op === 'constant')
+      define(node.value === 0 && type === 'f32' ? 'opaque(0.0)' : literal(Number(node.value), type));
     else {
       const from = wgslTypeOf(expression[node.args[0]].type);
       const values = node.args.map((arg) => `v${arg}`);
-      if (from === 'f32' && node.op !== 'mul' && values[0] === values[1]) values[1] = opaque(values[1]);
+      // Or x - x and x / x would be folded to constants.
+      if (from === 'f32' && node.op !== 'mul' && values[0] === values[1]) values[1] = `opaque(${values[1]})`;
       define(node.op === 'cast' ? cast(values[0], from, type) : spell(node.op, from, ...values));
     }
   }

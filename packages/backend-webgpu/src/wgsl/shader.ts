@@ -2,7 +2,7 @@ import { bytesPerElement, LimitError, type Shape } from '@tensorloom/core/backen
 import type { KernelLimits } from '../device/limits.js';
 import type { Binding, BoundOperand, Recipe, ScalarField } from '../dispatch/recipe.js';
 import { windowOf } from '../kernels/windows.js';
-import { libraryFor } from './library.js';
+import { libraryFor } from './library/index.js';
 import { Addresses } from './operands.js';
 import { ceilDiv, type WgslType } from './syntax.js';
 

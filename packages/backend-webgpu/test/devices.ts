@@ -1,0 +1,34 @@
+import { cpu } from '@tensorloom/backend-cpu';
+import { webgpu } from '@tensorloom/backend-webgpu';
+import { getDevice, listBackends, registerBackend, setDefaultDevice, unregisterBackend } from '@tensorloom/core';
+import { create } from 'webgpu';
+
+/** Starts a plugin and makes it the default. With no adapter this rejects, so no test can pass without one. */
+export async function start(plugin = webgpu()) {
+  registerBackend(plugin);
+  const device = await getDevice(plugin.name);
+  setDefaultDevice(device);
+  return device;
+}
+
+export function startReference() {
+  registerBackend(cpu());
+  return getDevice('cpu');
+}
+
+export async function stopAll() {
+  for (const { name } of listBackends()) await unregisterBackend(name);
+}
+
+// Dawn crashes if this is collected while a device is in use.
+const instances = [];
+
+/** A device such as a user would bring. */
+export async function ownGpuDevice() {
+  instances[0] ??= create([]);
+  return (await instances[0].requestAdapter()).requestDevice();
+}
+
+export async function valuesOf(tensor) {
+  return [...(await tensor.data())];
+}

@@ -1,0 +1,81 @@
+import { webgpu } from '@tensorloom/backend-webgpu';
+import * as tl from '@tensorloom/core';
+import { attention, layerNorm } from '@tensorloom/core/fused';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { start, startReference, stopAll } from './devices.js';
+
+// Limits so low that small tensors meet what large ones do on real devices: buffers beyond one binding, and folded grids.
+const BINDING_BYTES = 16384;
+const devices = {};
+
+beforeAll(async () => {
+  const limits = { maxStorageBufferBindingSize: BINDING_BYTES };
+  devices.windows = await start(webgpu({ name: 'windows', limits }));
+  devices.grid = await start(webgpu({ name: 'grid', limits: { maxComputeWorkgroupsPerDimension: 256 } }));
+  devices.cpu = await startReference();
+});
+afterAll(stopAll);
+
+/** Small integers, so that every sum is exact in any order. */
+function compute(device, run) {
+  let seed = 0;
+  const make = (shape, dtype = 'float32', bound = 4) =>
+    tl.randint(-bound, bound, shape, { seed: seed++, dtype, device });
+  return tl.scope(() => [run(make).data()])[0];
+}
+
+async function expectAgreement(device, run, tolerance = 0) {
+  const [found, expected] = await Promise.all([compute(device, run), compute(devices.cpu, run)]);
+  const differs = (value, i) => !Object.is(value, found[i]) && !(Math.abs(value - found[i]) <= tolerance);
+  expect([found.length, expected.findIndex(differs)]).toEqual([expected.length, -1]);
+}
+
+test.each([
+  [
+    'a map over flipped and transposed views',
+    (make) =>
+      make([101, 99])
+        .flip(0)
+        .add(make([99, 101]).transpose()),
+  ],
+  ['a packed concat', (make) => tl.concat([make([77, 131], 'float16'), make([77, 130], 'float16')], 1)],
+  ['a sum of all', (make) => make([30_001]).sum()],
+  ['a sum of columns', (make) => make([150, 101]).sum(0)],
+  ['argMax of all', (make) => make([130, 101], 'float32', 5000).transpose().argMax()],
+  ['argMin of columns, with ties', (make) => make([150, 101]).argMin(0)],
+  ['a long running sum', (make) => make([20_003]).cumSum(0)],
+  ['running sums of columns', (make) => make([150, 101]).greater(0).cumSum(0)],
+  ['sorted rows', (make) => make([100, 70]).argSort()],
+  ['an embedding', (make) => make([500, 33]).take(make([7, 40], 'int32', 520))],
+  ['a scatter', (make) => make([500, 33]).scatterAdd(make([200, 33], 'int32', 520), make([200, 33]), 0)],
+  ['a tied head for one token', (make) => make([1, 32]).matmul(make([700, 32]).transpose())],
+  ['a tied head for many', (make) => make([20, 32]).matmul(make([700, 32]).transpose())],
+  ['a product cut along its sum', (make) => make([12, 600]).gemm(make([600, 36]), { c: make([36]), alpha: 2 })],
+  ['a vector cut along its sum', (make) => make([600]).gemm(make([600, 36]), { c: make([36]) })],
+])('%s works beyond one binding', (_, run) => expectAgreement(devices.windows, run));
+
+test.each([
+  ['softmax of rows', (make) => make([150, 101]).softmax()],
+  ['softmax of columns', (make) => make([150, 101]).softmax(0)],
+  ['layerNorm', (make) => layerNorm(make([150, 101]), make([101]))],
+  ['attention on many heads', (make) => attention(make([8, 40, 16]), make([4, 70, 16]), make([4, 70, 16]))],
+  [
+    'attention on one long head',
+    (make) => attention(make([5, 16]), make([400, 16]), make([400, 16]), { causal: true }),
+  ],
+])('%s works beyond one binding', (_, run) => expectAgreement(devices.windows, run, 1e-5));
+
+test('a row too long to sort is a LimitError at the call', () => {
+  const row = tl.zeros([BINDING_BYTES], { device: devices.windows });
+  expect(() => row.sort()).toThrow(
+    expect.objectContaining({ name: 'LimitError', message: expect.stringContaining('16384') }),
+  );
+});
+
+test.each([
+  ['map', (make) => make([70_001]).add(1)],
+  ['reduce', (make) => make([9001, 9]).max(1)],
+  ['matmul', (make) => make([301, 9, 3]).matmul(make([301, 3, 9]))],
+  ['softmax', (make) => make([9001, 20]).softmax()],
+  ['attention', (make) => attention(make([301, 2, 4]), make([301, 3, 4]), make([301, 3, 4]))],
+])('the grid of %s folds', (_, run) => expectAgreement(devices.grid, run, 1e-5));
