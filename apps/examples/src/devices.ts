@@ -2,9 +2,10 @@ import { cpu } from '@tensorloom/backend-cpu';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { type Device, getDevice, init, listBackends, registerBackend } from '@tensorloom/core';
 import { UsageError } from './command.js';
+import { table } from './table.js';
 
 /** Registers the backends that the examples run on, and gives the names of all that are registered. */
-export function registerBackends(): string[] {
+function registerBackends(): string[] {
   registerBackend(webgpu());
   registerBackend(cpu());
   return listBackends().map(({ name }) => name);
@@ -16,4 +17,17 @@ export function startDevice(name: string | undefined): Promise<Device> {
   if (name === undefined) return init();
   if (!names.includes(name)) throw new UsageError(`Unknown backend '${name}'. The backends are: ${names.join(', ')}.`);
   return getDevice(name);
+}
+
+/** Tries every backend, prints what became of each, and gives those that started. */
+export async function startAll(): Promise<Device[]> {
+  // A failure is not lost: listBackends() keeps its reason.
+  const started = await Promise.all(registerBackends().map((name) => getDevice(name).catch(() => undefined)));
+  const rows = listBackends().map(({ name, status, reason }, i) => [
+    name,
+    status,
+    started[i]?.info.adapter ?? reason ?? '',
+  ]);
+  console.log(`Backends\n${table(rows)}`);
+  return started.filter((device) => device !== undefined);
 }

@@ -6,6 +6,7 @@ import { table } from './table.js';
 const commands: Record<string, () => Promise<{ command: Command }>> = {
   attention: () => import('./commands/attention.js'),
   conformance: () => import('./commands/conformance.js'),
+  kernels: () => import('./commands/kernels.js'),
   generate: () => import('./commands/generate.js'),
 };
 

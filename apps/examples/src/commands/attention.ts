@@ -1,8 +1,8 @@
-import { type Device, getDevice, listBackends, randn, type Tensor } from '@tensorloom/core';
+import { type Device, getDevice, randn, type Tensor } from '@tensorloom/core';
 import { PRIORITY } from '@tensorloom/core/backend';
 import { multiHeadAttention } from '@tensorloom/nn';
 import { CommandError, defineCommand } from '../command.js';
-import { registerBackends } from '../devices.js';
+import { startAll } from '../devices.js';
 import { table } from '../table.js';
 
 const REFERENCE = 'cpu';
@@ -50,19 +50,6 @@ export const command = defineCommand({
     else console.log(`All ${devices.length} backends agree within ${TOLERANCE.toExponential()}.`);
   },
 });
-
-/** Tries every backend, prints what became of each, and gives those that started. */
-async function startAll(): Promise<Device[]> {
-  // A failure is not lost: listBackends() keeps its reason.
-  const started = await Promise.all(registerBackends().map((name) => getDevice(name).catch(() => undefined)));
-  const rows = listBackends().map(({ name, status, reason }, i) => [
-    name,
-    status,
-    started[i]?.info.adapter ?? reason ?? '',
-  ]);
-  console.log(`Backends\n${table(rows)}`);
-  return started.filter((device) => device !== undefined);
-}
 
 async function measure(device: Device, inputs: Tensor[]) {
   const [q, k, v] = await Promise.all(inputs.map((input) => input.to(device)));
