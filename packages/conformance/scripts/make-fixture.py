@@ -34,7 +34,9 @@ def ints(low, high, *shape, dtype=torch.int32):
 
 
 def pairs(values):
-    return torch.cartesian_prod(values, values).unbind(1)
+    """Every pair, and a few again up to a multiple of four: a backend then reuses the kernels of the other cases."""
+    every = torch.cartesian_prod(values, values)
+    return torch.cat([every, every[: -len(every) % 4]]).unbind(1)
 
 
 def store(tensor, digits):
@@ -149,7 +151,7 @@ def binary():
 
 def reductions():
     x = floats(3, 4, 5)
-    special = torch.stack([*pairs(SPECIALS[[0, 2, 6, 7, 8]]), torch.zeros(25)], 1)
+    special = torch.stack([*pairs(SPECIALS[[0, 2, 6, 7, 8]]), torch.zeros(28)], 1)
     # Each with the accuracy, and the most that the sizes of five terms add up to.
     table = dict(
         sum=(torch.sum, "sum", 20), mean=(torch.mean, "sum", 4), prod=(torch.prod, "sum", 0),
@@ -277,13 +279,14 @@ def attention():
     for topic, options in table.items():
         batch = 2 if "keyLengths" in options else 1
         q, k = floats(batch, 4, 3, 4, low=-2, high=2), floats(batch, 2, 5, 4, low=-2, high=2)
-        v = floats(batch, 2, 5, 2, low=-1, high=1)
+        v = floats(batch, 2, 5, 4, low=-1, high=1)
         names = [name for name, value in options.items() if isinstance(value, torch.Tensor)]
         record("attention", [q, k, v, options],
                lambda q, k, v, *extras: attend(q, k, v, **{**options, **dict(zip(names, extras))}),
-               "composite", 1, topic, gradient=topic in ("causal", "float-mask", "softcap"))
+               "composite", 1, topic, ALL_FLOATS if topic in ("values", "causal") else WIDE_FLOATS,
+               gradient=topic in ("causal", "float-mask", "softcap"))
     # Several blocks of keys in any kernel.
-    long = [floats(1, 2, 4, low=-2, high=2), floats(1, 300, 4, low=-2, high=2), floats(1, 300, 2, low=-1, high=1)]
+    long = [floats(1, 2, 4, low=-2, high=2), floats(1, 300, 4, low=-2, high=2), floats(1, 300, 4, low=-1, high=1)]
     record("attention", [*long, {"causal": True}], lambda *qkv: attend(*qkv, causal=True), "composite", 1, "long")
 
 

@@ -58,7 +58,7 @@ it('fails when one backend cannot start, and still runs the others', async () =>
 });
 
 it('lists cases', async () => {
-  expect((await cli('--list', '--filter', 'large/mat')).stdout).toBe('large/matmul/float32/grid\n');
+  expect((await cli('--list', '--filter', 'large/mat*grid')).stdout).toBe('large/matmul/float32/grid\n');
 });
 
 it.each([

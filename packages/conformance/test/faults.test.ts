@@ -210,7 +210,7 @@ const FAULTS = {
   ],
   'the grid ends at 65,535': [
     rewriting((kernel) => kernel.kind === 'matmul' && narrowLoop(kernel, 0, 0, Math.floor(65535 / kernel.shape[1]))),
-    'large/matmul',
+    'large/matmul*grid',
     'large/matmul/float32/grid',
   ],
   'a read shares memory with the buffer': [

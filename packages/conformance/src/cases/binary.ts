@@ -84,15 +84,17 @@ function pairsOf(op: BinaryOp, dtype: DType, values: number[]): Trial {
   return trialOf(op, dtype, left, right);
 }
 
-/** Powers that span all of float32 without leaving it, where an error in the logarithm counts a hundredfold. */
+/** Powers that span the dtype's range without leaving it, where an error in the logarithm counts a hundredfold. */
 function powers(dtype: DType): Trial[] {
   const nearOne: Sampler = (random, index) => 1 + eitherSign(logUniform(1e-7, 1e-3))(random, index);
+  const reach = dtype === 'float16' ? 13 / 125 : 1;
+  const upTo = (limit: number) => uniform(-limit * reach, limit * reach);
   return [
-    trialOf('pow', dtype, logUniform(1e-3, 1e3), uniform(-12, 12)),
+    trialOf('pow', dtype, logUniform(1e-3, 1e3), upTo(12)),
     trialOf('pow', dtype, anyFloat(dtype), uniform(-0.98, 0.98)),
-    trialOf('pow', dtype, uniform(0.5, 2), uniform(-125, 125)),
-    trialOf('pow', dtype, nearOne, uniform(-6e4, 6e4)),
-    trialOf('pow', dtype, eitherSign(uniform(0.1, 10)), integers(-36, 36)),
+    trialOf('pow', dtype, uniform(0.5, 2), upTo(125)),
+    trialOf('pow', dtype, nearOne, upTo(6e4)),
+    trialOf('pow', dtype, eitherSign(uniform(0.1, 10)), (random, i) => Math.trunc(upTo(36)(random, i))),
   ];
 }
 

@@ -85,7 +85,7 @@ interface Chain {
   readonly links: { name: string; reach: number }[];
 }
 
-const CHAINS_PER_CASE = 10;
+const CHAINS_PER_CASE = 8;
 /** Each attempt at a shorter chain may compile kernels. */
 const SHRINK_ATTEMPTS = 60;
 

@@ -4,6 +4,7 @@ import { binaryCases } from './binary.js';
 import { castCases } from './cast.js';
 import { chainCases } from './chains.js';
 import { compileCases } from './compile.js';
+import { contractCases } from './contract.js';
 import { creationCases } from './creation.js';
 import { deviceCases } from './device.js';
 import { gradientCases } from './gradients.js';
@@ -35,6 +36,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   linalg: matmulCases,
   rows: rowCases,
   attention: attentionCases,
+  contract: contractCases,
   pytorch: pytorchCases,
   state: stateCases,
   compile: compileCases,

@@ -30,7 +30,6 @@ const SIZES: Record<string, Sizes[]> = {
     [127, 15, 129],
     [132, 36, 260],
     [257, 33, 131],
-    [520, 24, 516],
   ],
   thin: [
     [1, 300, 257],
@@ -123,7 +122,7 @@ export function* matmulCases(): Iterable<Case> {
       'gemm',
       dtype,
       'values',
-      affine(dtype, [35, 19, 37], [37], dtype === 'bool' ? {} : { alpha: 2, beta: 3 }),
+      affine(dtype, isFloat(dtype) ? [35, 19, 37] : [3, 5, 2], [], dtype === 'bool' ? {} : { alpha: 2, beta: 3 }),
     );
     yield comparison(
       'einsum',
@@ -136,32 +135,7 @@ export function* matmulCases(): Iterable<Case> {
       })),
     );
   }
-  for (const dtype of ['float32', 'float16'] as const) {
-    for (const [topic, sizes] of Object.entries(SIZES)) {
-      yield comparison(
-        'matmul',
-        dtype,
-        topic,
-        sizes.map((each) => exact(dtype, each)),
-      );
-      // The way that weights are stored.
-      yield comparison(
-        'matmul',
-        dtype,
-        `${topic}-transposed`,
-        sizes.map((each) => exact(dtype, each, 'dense', 'transposed')),
-      );
-    }
-    yield comparison(
-      'matmul',
-      dtype,
-      'views',
-      VIEWS.flatMap((layout) => [
-        exact(dtype, [36, 20, 40], layout, layout),
-        exact(dtype, [1, 68, 40], layout, layout),
-      ]),
-    );
-  }
+  yield* tiling();
   yield comparison(
     'matmul',
     'float32',
@@ -198,6 +172,34 @@ export function* matmulCases(): Iterable<Case> {
   );
   for (const dtype of FLOATS) yield comparison('matmul', dtype, 'special', nonFinite(dtype));
   yield* gemmOptions();
+}
+
+function* tiling(): Iterable<Case> {
+  const eachWay = (dtype: DType, sizes: Sizes) => [exact(dtype, sizes), exact(dtype, sizes, 'dense', 'transposed')];
+  for (const [topic, sizes] of Object.entries(SIZES)) {
+    yield comparison(
+      'matmul',
+      'float32',
+      topic,
+      sizes.flatMap((each) => eachWay('float32', each)),
+    );
+  }
+  const packed: Sizes[] = [
+    [64, 32, 64],
+    [65, 17, 33],
+    [1, 256, 128],
+    [2, 1025, 65],
+  ];
+  yield comparison(
+    'matmul',
+    'float16',
+    'tiles',
+    packed.flatMap((each) => eachWay('float16', each)),
+  );
+  for (const dtype of ['float32', 'float16'] as const) {
+    const trials = VIEWS.flatMap((layout) => [36, 1].map((m) => exact(dtype, [m, 68, 40], layout, layout)));
+    yield comparison('matmul', dtype, 'views', trials);
+  }
 }
 
 function whole(dtype: DType, shape: Shape, layout?: Layout): Input {

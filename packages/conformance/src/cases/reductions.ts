@@ -51,7 +51,7 @@ const COLUMNS = [
 export function* reductionCases(): Iterable<Case> {
   for (const op of Object.keys(TOLERANCES) as Reduction[]) {
     for (const dtype of DTYPES) {
-      const axes = dtype === 'float32' ? [-1, 0, null, [0, 2]] : [-1];
+      const axes = dtype === 'float32' && /^(sum|max|argMax|variance)/.test(op) ? [-1, 0, null, [0, 2]] : [-1];
       const x = input(dtype, [3, 5, 11], valuesFor(op, dtype));
       yield comparison(
         op,

@@ -1,0 +1,143 @@
+import { eye, type Tensor } from '@tensorloom/core';
+import { type AttentionOptions, attention } from '@tensorloom/core/fused';
+import { type Case, comparison } from '../harness/case.js';
+import { input } from '../harness/inputs.js';
+import { integers, type Sampler, uniform } from '../harness/values.js';
+import { attend, DIM, type Problem, trialOf, unit, wide } from './attention-problem.js';
+
+const mostlyTrue: Sampler = (random) => Number(random() < 0.7);
+
+export function* attentionOptionCases(): Iterable<Case> {
+  yield* combinations();
+  yield* masks();
+  yield* hiddenValues();
+  yield* dropout();
+}
+
+/** Every option with every other. */
+function* combinations(): Iterable<Case> {
+  const orders: Record<string, Partial<Problem>> = {
+    full: {},
+    causal: { causal: true },
+    'top-left': { causal: 'topLeft' },
+    'causal-window': { causal: true, window: 11 },
+    'top-left-window': { causal: 'topLeft', window: 11 },
+  };
+  const base = { heads: [2, 2], kvHeads: [2, 1], queries: 13, keys: 41 };
+  const boolMask = input('bool', [2, 1, 13, 41], mostlyTrue);
+  for (const [order, options] of Object.entries(orders)) {
+    for (const [kind, mask] of Object.entries({
+      no: undefined,
+      bool: boolMask,
+      float: input('float32', [2, 13, 41]),
+    })) {
+      const extras = [{}, { softcap: 1.5 }, { keyLengths: [33, 7] }, { softcap: 1.5, keyLengths: [33, 7] }];
+      yield attend(
+        `${order}-${kind}-mask`,
+        extras.map((extra) => ({ ...base, ...options, ...extra, mask })),
+      );
+    }
+  }
+  const everything = { ...base, ...orders['causal-window'], softcap: 1.5, keyLengths: [33, 7] };
+  yield attend('every-option', [{ ...everything, mask: input('float16', [13, 41]) }], 'float16');
+  const long = {
+    queries: 70,
+    keys: 133,
+    window: 40,
+    keyLengths: [100, 61],
+    mask: input('bool', [70, 133], mostlyTrue),
+  };
+  yield attend('every-option', [{ ...everything, ...long }]);
+}
+
+function* masks(): Iterable<Case> {
+  const base = { heads: [2, 2], queries: 16, keys: 70 };
+  const shapes = [[70], [16, 1], [2, 1, 1, 70], [2, 16, 70], []];
+  yield attend(
+    'mask-shapes',
+    shapes.map((shape) => ({ ...base, mask: input('bool', shape, mostlyTrue) })),
+  );
+  const layouts = ['offset-1', 'transposed', 'flipped'] as const;
+  yield attend(
+    'mask-views',
+    layouts.map((layout) => ({ ...base, mask: input('bool', [16, 70], mostlyTrue, layout) })),
+  );
+
+  // Row 0 sees nothing, and each later row starts to see five keys earlier, so whole blocks are hidden at first.
+  const sees = (index: number) => index % 70 >= 70 - 5 * Math.floor(index / 70);
+  yield attend('hidden-rows', [
+    { ...base, mask: input('bool', [16, 70], (_, i) => Number(sees(i))) },
+    { ...base, mask: input('float32', [16, 70], (_, i) => (sees(i) ? 0 : -Infinity)) },
+  ]);
+  // Masks as other libraries write them.
+  const lowest = [-1e9, -3.4028234663852886e38];
+  yield attend(
+    'finite-masks',
+    lowest.map((low) => ({ ...base, mask: input('float32', [70], (_, i) => (i < 66 ? low : 0)) })),
+  );
+  const lengths = [
+    [0, 70],
+    [1, 69],
+    [16, 32],
+    [64, 65],
+    [-3, 1000],
+  ];
+  yield attend(
+    'key-lengths',
+    lengths.flatMap((keyLengths) => [false, true].map((causal) => ({ ...base, keyLengths, causal }))),
+  );
+
+  // Scores in the hundreds overflow exp, and their last place is 3e-5, so the weights are only good to a few times that.
+  const large = trialOf({ ...base, q: integers(-16, 16), k: integers(-16, 16), scale: 1 });
+  yield comparison('attention', 'float32', 'beyond-exp', { ...large, magnitude: 8 });
+  // The products overflow float16, and the scores are small again.
+  yield attend('wide-scores', [{ ...base, q: uniform(-512, 512), k: uniform(-512, 512), scale: 2 ** -18 }], 'float16');
+}
+
+/** NaN where it must have no influence, and where it must. */
+function* hiddenValues(): Iterable<Case> {
+  const base = { heads: [1, 2], queries: 16, keys: 40 };
+  const nanAt =
+    (isBad: (key: number) => boolean): Sampler =>
+    (random, index) =>
+      isBad(Math.floor(index / DIM) % base.keys) ? Number.NaN : unit(random, index);
+  const late = nanAt((key) => key >= 33);
+  const mask = input('bool', [40], (_, key) => Number(key % 3 !== 0));
+  for (const dtype of ['float32', 'float16'] as const) {
+    yield attend(
+      'nan-past-length',
+      [false, true].map((causal) => ({ ...base, k: late, v: late, keyLengths: [33], causal })),
+      dtype,
+    );
+  }
+  yield attend('nan-behind-mask', [{ ...base, k: nanAt((key) => key % 3 === 0), mask }]);
+  yield attend('nan-in-future', [{ ...base, k: late, causal: true }]);
+  yield attend('nan-before-window', [{ ...base, k: nanAt((key) => key === 22), causal: true, window: 5 }]);
+  yield attend('nan-in-sight', [
+    { ...base, q: nanAt((query) => query === 7) },
+    { ...base, k: late },
+    { ...base, v: late },
+  ]);
+}
+
+/** Which weights drop is chance. With the identity for values, the result is the weights, and shows what must hold. */
+function* dropout(): Iterable<Case> {
+  const weights = ([q, k]: Tensor[], options: AttentionOptions) =>
+    attention(q, k, eye(64, { device: q.device }), options);
+  const inputs = [input('float32', [4, 16, DIM], wide), input('float32', [64, DIM], wide)];
+  yield comparison('attention', 'float32', 'dropout', {
+    inputs,
+    run: (operands) => {
+      const kept = weights(operands, { dropout: 0.25 });
+      const isDropped = kept.equal(0);
+      // Twenty standard deviations.
+      const isPlausible = isDropped.mean().sub(0.25).abs().less(0.14);
+      return [isDropped.where(weights(operands, {}), kept.mul(0.75)), isPlausible, weights(operands, { dropout: 1 })];
+    },
+    expected: (operands) => {
+      const all = weights(operands, {});
+      return [all, all.greater(0).all(), all.mul(0)];
+    },
+    accuracy: 'composite',
+  });
+}
