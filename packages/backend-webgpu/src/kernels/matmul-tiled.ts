@@ -1,9 +1,9 @@
 import { type MatmulKernel, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
-import { Formula } from '../wgsl/formula.js';
-import { Reader, Writer } from '../wgsl/operands.js';
+import { Reader } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import { ceilDiv, lines, vec4Of, wgslTypeOf } from '../wgsl/syntax.js';
+import { declareFinish } from './matmul-finish.js';
 
 /** A workgroup computes `rows` × `columns` results, `depth` steps of the sum at a time, and each thread a block of them. */
 export interface Tile {
@@ -93,30 +93,6 @@ function panelOf(shader: Shader, kernel: Bound<MatmulKernel>, tile: Tile, side: 
   };
 }
 
-/** Declares `finish`, which writes four neighbouring sums through the epilogue, or as they are to `partials`. */
-function declareFinish(shader: Shader, kernel: Bound<MatmulKernel>, parts: number, partials?: BoundOperand): void {
-  const { shape } = kernel;
-  const columnAxis = shape.length - 2;
-  const batch = shader.unravel('i', 'matrix', shape.slice(0, -3));
-  const output = new Writer(shader, 'output', partials ?? kernel.outputs[0], shape.with(-1, parts), columnAxis);
-  const epilogue = partials
-    ? undefined
-    : new Formula(shader, 'epilogue', kernel.epilogue, kernel, output.isAligned ? columnAxis : undefined);
-  const at = (column: string) => [...batch.index, 'row', column, partials && 'part'];
-  const store =
-    output.isAligned && epilogue
-      ? `${epilogue.quad('results', at('column'), 'sums')}
-        ${output.at(at('column'), 'results')}`
-      : `for (var lane = 0u; lane < min(4u, params.n - column); lane++) {
-          ${output.at(at('column + lane'), epilogue?.at(at('column + lane'), 'sums[lane]') ?? 'sums[lane]')}
-        }`;
-  shader.declare(`fn finish(matrix: u32, part: u32, row: u32, column: u32, sums: vec4<${wgslTypeOf(kernel.type)}>) {
-    if (row >= params.m || column >= params.n) { return; }
-    ${batch.code}
-    ${store}
-  }`);
-}
-
 /**
  * A register-tiled product. Each workgroup sums `span` steps. While it multiplies one pair of panels out of workgroup
  * memory, the next pair is already on its way into registers.
@@ -130,7 +106,7 @@ export function tiledMatmul(
 ): Recipe {
   const { shape } = kernel;
   const [m, n, k] = shape.slice(-3);
-  for (const [name, value] of Object.entries({ m, n, k, span })) shader.param(name, value);
+  for (const [name, value] of Object.entries({ k, span })) shader.param(name, value);
   const tiles = [ceilDiv(k, span), sizeOf(shape.slice(0, -3)), ceilDiv(m, tile.rows), ceilDiv(n, tile.columns)];
   const place = shader.unravel('place', 'group', tiles);
   const [part, matrix, tileRow, tileColumn] = place.index;

@@ -1,8 +1,10 @@
 import { type MatmulKernel, simplify, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
-import type { Bound } from '../dispatch/recipe.js';
+import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
+import type { Shader } from '../wgsl/shader.js';
 import { ceilDiv } from '../wgsl/syntax.js';
 import { type Tile, tiledMatmul, tileMemory } from './matmul-tiled.js';
+import { vectorMatmul, vectorTeams } from './matmul-vector.js';
 import type { Planner } from './planner.js';
 import { asReduction, partialsFor, planFinalStage, planInHalves, planReduce } from './reduce.js';
 import { halve, loopToCut } from './windows.js';
@@ -15,6 +17,8 @@ const TILES: readonly Tile[] = [
   { rows: 32, columns: 32, depth: 16, threadRows: 4, threadColumns: 4 },
 ];
 
+/** Up to this many rows, reading the matrix once for each costs less than a mostly empty tile. */
+const MOST_VECTOR_ROWS = 4;
 /** With fewer workgroups than this, much of a large GPU is idle. */
 const ENOUGH_TILES = 128;
 /** A long sum is split in parts of at least this length if tiles are few, and at most this length in any case. */
@@ -22,13 +26,14 @@ const PART_DEPTH = { least: 256, most: 2 ** 16 };
 
 export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void {
   const { shape } = kernel;
-  const [m, n] = shape.slice(-3);
-  if (Math.min(m, n) <= 2 || m * n <= 64) {
+  const [m, n, k] = shape.slice(-3);
+  const isRows = m <= MOST_VECTOR_ROWS && n >= 4 && k % 4 === 0 && kernel.type === 'float32';
+  if (!isRows && (Math.min(m, n) <= 2 || m * n <= 64)) {
     planReduce(simplify(asReduction(kernel)), planner);
     return;
   }
   const axis = loopToCut(kernel, shape.length, planner.limits);
-  if (axis === undefined) planTiles(kernel, planner);
+  if (axis === undefined) (isRows ? planVector : planTiles)(kernel, planner);
   else if (axis < shape.length - 1) for (const half of halve(kernel, axis)) planMatmul(half, planner);
   else {
     planInHalves(asReduction(kernel), planner, (part, outputs) => {
@@ -43,9 +48,23 @@ function planTiles(kernel: Bound<MatmulKernel>, planner: Planner): void {
   const { tile, count } = chooseTile(kernel, planner.limits);
   const toFillDevice = k >= 4 * PART_DEPTH.least ? Math.min(ENOUGH_TILES / count, k / PART_DEPTH.least) : 1;
   const span = ceilDiv(k / Math.max(Math.floor(toFillDevice), ceilDiv(k, PART_DEPTH.most)), tile.depth) * tile.depth;
-  const parts = ceilDiv(k, span);
+  planParts(kernel, ceilDiv(k, span), planner, (shader, partials) => tiledMatmul(shader, kernel, tile, span, partials));
+}
+
+function planVector(kernel: Bound<MatmulKernel>, planner: Planner): void {
+  const teams = vectorTeams(kernel);
+  planParts(kernel, teams.parts, planner, (shader, partials) => vectorMatmul(shader, kernel, teams, partials));
+}
+
+/** Runs a shader that splits the sum in `parts`, and joins those if there are several. */
+function planParts(
+  kernel: Bound<MatmulKernel>,
+  parts: number,
+  planner: Planner,
+  build: (shader: Shader, partials?: BoundOperand) => Recipe,
+): void {
   const partials = parts > 1 ? partialsFor(asReduction(kernel), parts, planner) : undefined;
-  planner.dispatch((shader) => tiledMatmul(shader, kernel, tile, span, partials?.[0]));
+  planner.dispatch((shader) => build(shader, partials?.[0]));
   if (partials) planFinalStage(asReduction(kernel), partials, parts, planner);
 }
 

@@ -1,11 +1,11 @@
-import { type Expression, type ReduceKernel, type Reduction, type ScalarType, sizeOf } from '@tensorloom/core/backend';
+import type { Expression, ReduceKernel, Reduction, ScalarType } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
 import { spell } from '../wgsl/expression.js';
-import { declareFold } from '../wgsl/fold.js';
 import { Formula } from '../wgsl/formula.js';
 import { Writer } from '../wgsl/operands.js';
-import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
-import { ceilDiv, literal, type WgslType, wgslTypeOf } from '../wgsl/syntax.js';
+import type { Shader } from '../wgsl/shader.js';
+import { literal, type WgslType, wgslTypeOf } from '../wgsl/syntax.js';
+import { foldByTeams, type Teams } from './teams.js';
 
 /** A reduction, or one piece or stage of one. */
 export type Stage = Bound<ReduceKernel> & {
@@ -14,15 +14,6 @@ export type Stage = Bound<ReduceKernel> & {
   /** The outputs take the state as it is, a value and perhaps an index, for a later stage to finish. */
   readonly writesState?: boolean;
 };
-
-/** How the work is shared out: each result has `parts` teams of `lanes` threads, and each team takes `span` steps. */
-export interface Teams {
-  readonly lanes: number;
-  readonly parts: number;
-  readonly span: number;
-  /** Whether a team's threads are neighbours. If not, neighbours serve neighbouring results. */
-  readonly lanesAdjacent: boolean;
-}
 
 export function typeOf({ prologue }: ReduceKernel): ScalarType {
   return prologue[prologue.length - 1].type;
@@ -56,12 +47,7 @@ function declareState(shader: Shader, reduction: Reduction, type: WgslType): { e
 export function reduceShader(shader: Shader, stage: Stage, teams: Teams, partials?: BoundOperand[]): Recipe {
   const { shape, reduction, place } = stage;
   const kept = shape.length - stage.reducedAxes;
-  const results = sizeOf(shape.slice(0, kept));
-  const lanes = shader.param('lanes', teams.lanes);
-  const parts = shader.param('parts', teams.parts);
-  const span = shader.param('span', teams.span);
   const { empty, joined } = declareState(shader, reduction, wgslTypeOf(typeOf(stage)));
-  declareFold(shader, 'fold', 'State', lanes, joined);
 
   const outer = shader.unravel('i', 'result', shape.slice(0, kept));
   const inner = shader.unravel('j', 'step', shape.slice(kept));
@@ -81,27 +67,12 @@ export function reduceShader(shader: Shader, stage: Stage, teams: Teams, partial
     ),
   );
 
-  return shader.forEachGroup(
-    `reduce ${reduction}`,
-    ceilDiv(results * teams.lanes, WORKGROUP_SIZE) * teams.parts,
-    WORKGROUP_SIZE,
-    /* wgsl */ `let teams = ${WORKGROUP_SIZE}u / ${lanes};
-    let spacing = ${shader.param('spacing', teams.lanesAdjacent ? 1 : WORKGROUP_SIZE / teams.lanes)};
-    let lane = thread / spacing % ${lanes};
-    let result = group / ${parts} * teams + thread / (spacing * ${lanes}) + thread % spacing;
-    let part = group % ${parts};
-    let is_real = result < ${shader.param('results', results)};
-    ${outer.code}
-
-    var state = ${empty};
-    let end = select(0u, min((part + 1u) * ${span}, ${shader.param('steps', sizeOf(shape.slice(kept)))}), is_real);
-    for (var step = part * ${span} + lane; step < end; step += ${lanes}) {
-      ${inner.code}
-      state = fold_pair(state, ${place ? `State(${value}, ${atStep('place', place)})` : value});
-    }
-    let total = fold(state, thread, lane, spacing);
-    if (is_real && lane == 0u) {
-      ${stores.join('\n')}
-    }`,
-  );
+  return foldByTeams(shader, `reduce ${reduction}`, teams, {
+    type: 'State',
+    empty,
+    joined,
+    before: outer.code,
+    step: `${inner.code}\nlet value = ${place ? `State(${value}, ${atStep('place', place)})` : value};`,
+    after: stores.join('\n'),
+  });
 }

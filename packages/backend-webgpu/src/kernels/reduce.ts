@@ -9,16 +9,10 @@ import {
   withLoops,
 } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand } from '../dispatch/recipe.js';
-import { WORKGROUP_SIZE } from '../wgsl/shader.js';
-import { ceilDiv, ceilPowerOfTwo } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
-import { reduceShader, type Stage, type Teams, typeOf } from './reduce-stage.js';
+import { reduceShader, type Stage, typeOf } from './reduce-stage.js';
+import { formTeams, type Teams } from './teams.js';
 import { halve, loopToCut } from './windows.js';
-
-/** A thread folds at most this many values in a row. The rest is a tree, which keeps long sums accurate. */
-const MOST_IN_A_ROW = 128;
-/** Enough workgroups to fill a large GPU. */
-const ENOUGH_GROUPS = 1024;
 
 export function planReduce(kernel: Bound<ReduceKernel>, planner: Planner): void {
   const { reduction, shape, positions = [] } = kernel;
@@ -65,7 +59,7 @@ export function planInHalves(
   planFinalStage(stage, partials, 2, planner);
 }
 
-/** A matrix product is also a sum over a formula, and that is the better kernel when one side is a vector. */
+/** A matrix product is also a sum over a formula, and that is the better kernel when it has few results. */
 export function asReduction({ type, ...nest }: Bound<MatmulKernel>): Bound<ReduceKernel> {
   const prologue: Expression = [
     { op: 'input', type, index: 0 },
@@ -111,13 +105,5 @@ function teamsFor(stage: Stage): Teams {
   };
   const largest = stage.inputs.toSorted((a, b) => reach(b) - reach(a)).at(0);
   const distance = (axis: number) => Math.abs(largest?.strides[axis] ?? 0) || Infinity;
-  const lanesAdjacent = distance(shape.length - 1) <= distance(kept - 1);
-
-  const wanted = lanesAdjacent ? Math.max(8, steps / 16) : WORKGROUP_SIZE / Math.min(32, ceilPowerOfTwo(results));
-  const lanes = Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.min(wanted, steps)));
-  const inARow = ceilDiv(steps, lanes);
-  const toFillDevice = Math.min(ceilDiv(ENOUGH_GROUPS, ceilDiv(results * lanes, WORKGROUP_SIZE)), ceilDiv(inARow, 16));
-  const parts = inARow <= MOST_IN_A_ROW ? 1 : Math.max(ceilDiv(inARow, MOST_IN_A_ROW), toFillDevice);
-  const span = ceilDiv(inARow, parts) * lanes;
-  return { lanes, parts: ceilDiv(steps, span), span, lanesAdjacent };
+  return formTeams(results, steps, distance(shape.length - 1) <= distance(kept - 1));
 }

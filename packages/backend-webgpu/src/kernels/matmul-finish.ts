@@ -1,0 +1,37 @@
+import type { MatmulKernel } from '@tensorloom/core/backend';
+import type { Bound, BoundOperand } from '../dispatch/recipe.js';
+import { Formula } from '../wgsl/formula.js';
+import { Writer } from '../wgsl/operands.js';
+import type { Shader } from '../wgsl/shader.js';
+import { wgslTypeOf } from '../wgsl/syntax.js';
+
+/** Declares `params.m`, `params.n` and `finish`, which writes four neighbouring sums through the epilogue, or as they are to `partials`. */
+export function declareFinish(
+  shader: Shader,
+  kernel: Bound<MatmulKernel>,
+  parts: number,
+  partials?: BoundOperand,
+): void {
+  const { shape } = kernel;
+  const columnAxis = shape.length - 2;
+  shader.param('m', shape[columnAxis - 1]);
+  shader.param('n', shape[columnAxis]);
+  const batch = shader.unravel('i', 'matrix', shape.slice(0, -3));
+  const output = new Writer(shader, 'output', partials ?? kernel.outputs[0], shape.with(-1, parts), columnAxis);
+  const epilogue = partials
+    ? undefined
+    : new Formula(shader, 'epilogue', kernel.epilogue, kernel, output.isAligned ? columnAxis : undefined);
+  const at = (column: string) => [...batch.index, 'row', column, partials && 'part'];
+  const store =
+    output.isAligned && epilogue
+      ? `${epilogue.quad('results', at('column'), 'sums')}
+        ${output.at(at('column'), 'results')}`
+      : `for (var lane = 0u; lane < min(4u, params.n - column); lane++) {
+          ${output.at(at('column + lane'), epilogue?.at(at('column + lane'), 'sums[lane]') ?? 'sums[lane]')}
+        }`;
+  shader.declare(`fn finish(matrix: u32, part: u32, row: u32, column: u32, sums: vec4<${wgslTypeOf(kernel.type)}>) {
+    if (row >= params.m || column >= params.n) { return; }
+    ${batch.code}
+    ${store}
+  }`);
+}
