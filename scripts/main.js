@@ -26,6 +26,12 @@ const tasks = {
     return runTests(options);
   },
 
+  async bench() {
+    await install();
+    const [env] = await Promise.all([cachedDriverEnvironment(), build()]);
+    return runAttached([process.execPath, join(root, 'apps/bench/dist/main.js')], { env });
+  },
+
   async build() {
     await install();
     await build();
