@@ -15,5 +15,5 @@ it("runs as one minified browser bundle, with none of Node's globals", async () 
     runInNewContext(outputFiles[0].text, { finish, setTimeout, clearTimeout, performance }),
   );
   expect(report.results.filter(({ failure }) => failure)).toEqual([]);
-  expect(report.passed).toBeGreaterThan(40);
+  expect([...new Set(report.results.map(({ op }) => op))]).toEqual(['attention', 'check', 'chain']);
 });

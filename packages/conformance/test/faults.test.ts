@@ -232,7 +232,7 @@ const FAULTS = {
     'queue/',
     'queue/tensor/int32/upload-into-busy-buffer',
   ],
-  'only fused kernels with several inputs go wrong': [
+  'only long fused expressions misread an offset': [
     rewriting(
       (kernel) =>
         kernel.body?.length > 8 &&
