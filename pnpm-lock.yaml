@@ -112,14 +112,13 @@ importers:
         version: link:../core
 
   packages/backend-webgpu:
-    dependencies:
-      '@webgpu/types':
-        specifier: ^0.1.74
-        version: 0.1.74
     devDependencies:
       '@tensorloom/core':
         specifier: workspace:^
         version: link:../core
+      '@webgpu/types':
+        specifier: ^0.1.74
+        version: 0.1.74
     optionalDependencies:
       webgpu:
         specifier: ^0.6.2

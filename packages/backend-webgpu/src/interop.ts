@@ -1,4 +1,3 @@
-/// <reference types="@webgpu/types" preserve="true" />
 import {
   ArgumentError,
   backendOf,
@@ -14,6 +13,7 @@ import {
 } from '@tensorloom/core/backend';
 import { WebGpuBackend } from './backend.js';
 import { USAGE } from './device/flags.js';
+import type { GpuBuffer, GpuDevice } from './gpu-types.js';
 import { DeviceBuffer } from './memory/buffer.js';
 
 function webGpuBackendOf(op: string, device: Device): WebGpuBackend {
@@ -23,7 +23,7 @@ function webGpuBackendOf(op: string, device: Device): WebGpuBackend {
 }
 
 /** The `GPUDevice` that a device runs on. */
-export function gpuDeviceOf(device: Device): GPUDevice {
+export function gpuDeviceOf(device: Device): GpuDevice {
   return webGpuBackendOf('gpuDeviceOf', device).device;
 }
 
@@ -32,7 +32,7 @@ export function gpuDeviceOf(device: Device): GPUDevice {
  * and have the usages `STORAGE` and `COPY_SRC`. It stays yours: it is never written, reused or destroyed, and each op
  * sees what it holds when the op is called.
  */
-export function fromGpuBuffer(buffer: GPUBuffer, options: TensorSpec & { readonly device: Device }): Tensor {
+export function fromGpuBuffer(buffer: GpuBuffer, options: TensorSpec & { readonly device: Device }): Tensor {
   const { device, ...spec } = checkOptions('fromGpuBuffer', options, ['shape', 'dtype', 'device']);
   const backend = webGpuBackendOf('fromGpuBuffer', device);
   const needed = USAGE.storage | USAGE.copySource;
@@ -52,11 +52,13 @@ export function fromGpuBuffer(buffer: GPUBuffer, options: TensorSpec & { readonl
  * Where a contiguous tensor's elements lie, without a copy. The work that computes them is submitted first, so whatever you
  * submit next sees them. Only read the buffer, and only until the tensor is disposed: it is reused afterwards.
  */
-export function gpuBufferOf(tensor: Tensor): { buffer: GPUBuffer; offset: number; size: number } {
+export function gpuBufferOf(tensor: Tensor): { buffer: GpuBuffer; offset: number; size: number } {
   const { buffer, offset } = bufferOf('gpuBufferOf', tensor);
   webGpuBackendOf('gpuBufferOf', tensor.device).queue.flush();
-  const { handle } = buffer as DeviceBuffer;
-  return { buffer: handle, offset: offset * bytesPerElement(tensor.dtype), size: wholeWords(tensor) };
+  const byteOffset = offset * bytesPerElement(tensor.dtype);
+  if (byteOffset % 4 !== 0)
+    throw new ShapeError('gpuBufferOf: the view starts inside a word; call contiguous() on it first');
+  return { buffer: (buffer as DeviceBuffer).handle, offset: byteOffset, size: wholeWords(tensor) };
 }
 
 /** WebGPU binds and copies only multiples of four bytes. */

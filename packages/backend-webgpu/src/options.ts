@@ -1,10 +1,10 @@
-/// <reference types="@webgpu/types" preserve="true" />
-import { ArgumentError, checkOptions, type PluginOptions } from '@tensorloom/core/backend';
+import { ArgumentError, checkOptions, describe, type PluginOptions } from '@tensorloom/core/backend';
 import { DEFAULT_LIMITS, type KernelLimits, LEAST_LIMITS } from './device/limits.js';
+import type { GpuDevice } from './gpu-types.js';
 
 export interface WebGpuOptions extends PluginOptions {
   /** By default `'high-performance'`. */
-  readonly powerPreference?: GPUPowerPreference;
+  readonly powerPreference?: 'high-performance' | 'low-power';
   /** The largest buffer and binding to ask for, in bytes. If the adapter allows less, that is used. */
   readonly maxBufferSize?: number;
   /** Names the device in the browser's and the driver's tools. */
@@ -14,7 +14,7 @@ export interface WebGpuOptions extends PluginOptions {
   /** `'adapter'`, the default, uses all that the adapter allows, and `'default'` what every device does. An object caps single limits. */
   readonly limits?: 'adapter' | 'default' | Partial<KernelLimits>;
   /** Your own device to run on. It is not destroyed with the backend. */
-  readonly device?: GPUDevice;
+  readonly device?: GpuDevice;
 }
 
 /** Options for running models: the fastest adapter, with buffers of 1 GiB or the most that it allows. */
@@ -36,7 +36,7 @@ export function checkWebGpuOptions(op: string, options: WebGpuOptions): void {
   ]);
   const { powerPreference = 'high-performance', features = [], limits = 'adapter', device } = options;
   const invalid = (name: string, wanted: string, value: unknown) =>
-    new ArgumentError(`${op}: ${name} must be ${wanted}, not ${JSON.stringify(value)}`);
+    new ArgumentError(`${op}: ${name} must be ${wanted}, not ${describe(value)}`);
   if (powerPreference !== 'high-performance' && powerPreference !== 'low-power') {
     throw invalid('powerPreference', "'high-performance' or 'low-power'", powerPreference);
   }

@@ -32,6 +32,11 @@ test('has bindings, parameters and several outputs, and compiles once for all si
   expect(() => kernel([ones([1])], { factor: 1, every: -1 })).toThrow(/every is -1, which is no u32/);
 });
 
+test("the library's own function names are free for the user", async () => {
+  const source = '// No infinity() here.\nconst infinity = 9.0;\nfn main(index: u32) { output0[index] = infinity; }';
+  expect(await valuesOf(define({ source })([ones([1])])[0])).toEqual([9]);
+});
+
 test('folds a grid of more than 65,535 workgroups', async () => {
   const kernel = define({
     source: 'fn main(index: u32) { output0[index] = input0[index] + f32(index); }',

@@ -139,12 +139,12 @@ describe("the caller's own device", () => {
     gpu.queue.writeBuffer(buffer, 0, new Float32Array([1, 2, 3]));
     const wrap = () => fromGpuBuffer(buffer, { shape: [3], dtype: 'float32', device });
     const doubled = scope(() => wrap().mul(2));
-    gpu.queue.writeBuffer(buffer, 0, new Float32Array([4, 5, 6]));
     const copy = scope(() => tl.variable(wrap()));
+    gpu.queue.writeBuffer(buffer, 0, new Float32Array([4, 5, 6]));
     copy.write(tl.zeros([1]));
     expect(await Promise.all([doubled, copy, wrap()].map(valuesOf))).toEqual([
       [2, 4, 6],
-      [0, 5, 6],
+      [0, 2, 3],
       [4, 5, 6],
     ]);
     expect(device.stats().uploadedBytes).toBe(0);

@@ -46,6 +46,7 @@ test.each([
   ['a long running sum', (make) => make([20_003]).cumSum(0)],
   ['running sums of columns', (make) => make([150, 101]).greater(0).cumSum(0)],
   ['sorted rows', (make) => make([100, 70]).argSort()],
+  ['sorted columns', (make) => make([150, 101]).sort(0)],
   ['an embedding', (make) => make([500, 33]).take(make([7, 40], 'int32', 520))],
   ['a scatter', (make) => make([500, 33]).scatterAdd(make([200, 33], 'int32', 520), make([200, 33]), 0)],
   ['a tied head for one token', (make) => make([1, 32]).matmul(make([700, 32]).transpose())],

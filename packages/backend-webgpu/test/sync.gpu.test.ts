@@ -37,6 +37,7 @@ describe('webgpuSync', () => {
     expect(() => ones([2 ** 15]).sort()).toThrow(tl.LimitError);
     const implementations = [wgslKernel({ source: 'fn main(index: u32) { nothing(); }' })];
     const [result] = tl.defineKernel({ name: 'broken', outputs: (inputs) => inputs, implementations })([ones([1])]);
+    expect(String(result)).toMatch(/unreadable: Kernel 'broken'/);
     expect(() => result.dataSync()).toThrow(/line 1, column 23/);
     tl.check(tensor(false), 'it failed');
     expect(() => ones([1]).dataSync()).toThrow(tl.CheckError);

@@ -1,4 +1,6 @@
 // All that a backend needs from core.
+
+export { checkOptions, describe } from './arguments.js';
 export type { Device } from './backend/device.js';
 export * from './backend/interface.js';
 export { backendOf, bufferOf, wrapBuffer } from './backend/interop.js';
@@ -11,7 +13,6 @@ export { type Addressing, denseLayout, spanOf } from './data/layout.js';
 export { range, type Shape, sizeOf } from './data/shape.js';
 export {
   ArgumentError,
-  checkOptions,
   DeviceError,
   DeviceLostError,
   DTypeError,

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export { type Gradients, type GradOptions, grad, type Objective, valueAndGrad } from './autograd/grad.js';
 export type { Device, DeviceLoss, DeviceStats } from './backend/device.js';
 export type { BackendPlugin, DeviceInfo, KernelTiming } from './backend/interface.js';

@@ -66,6 +66,9 @@ describe('fusion', () => {
 
   test('keeps an explicit cast, and the wrapping of bytes', () => {
     expect(valuesOf(compile((x) => x.cast('float16').cast('float32').sub(2048))(tensor([2049])))).toEqual([0]);
+    expect(valuesOf(compile((x) => x.add(1).cast('float16').sub(x))(tensor([2048], { dtype: 'float16' })))).toEqual([
+      0,
+    ]);
     expect(valuesOf(compile((x) => x.add(200).floorDiv(2))(tensor([100], { dtype: 'uint8' })))).toEqual([22]);
   });
 
@@ -196,6 +199,28 @@ describe('state', () => {
       [5, 6],
       [1, 2],
     ]);
+  });
+
+  test('assigning the start of a larger tensor does not keep the rest', () => {
+    const v = scope(() => variable(zeros([2])));
+    const load = compile((x) => v.assign(x));
+    scope(() => load(tl.arange(1000).slice([0, 2])));
+    scope(() => v.write(tensor([9])));
+    expect([valuesOf(v), fresh.live()]).toEqual([[9, 1], { tensors: 1, bytes: 8 }]);
+  });
+
+  test('fusion does not turn a write in place into a copy', () => {
+    const v = scope(() => variable(tensor([1, 2])));
+    const step = compile((x) => {
+      const doubled = v.mul(2);
+      v.write(x);
+      return doubled.add(1);
+    });
+    expect([step(tensor([7])), v].map(valuesOf)).toEqual([
+      [3, 5],
+      [7, 2],
+    ]);
+    expect(fresh.device.stats().copiesOnWrite).toBe(0);
   });
 
   test('a variable may be an argument, and may change its layout', () => {

@@ -41,6 +41,14 @@ test('two kernels of one name do not share code', () => {
   expect([1, 2].map((value) => valuesOf(constant(value)([ones([1])])[0]))).toEqual([[1], [2]]);
 });
 
+test('cannot change its inputs, and must be synchronous', () => {
+  const run = (fn, x) => defineKernel({ ...definition, implementations: [cpuKernel(fn)] })([x]);
+  const x = tensor([2, 1]);
+  expect(valuesOf(run(([input], [output]) => output.set(input.sort()), x)[0])).toEqual([1, 2]);
+  expect(valuesOf(x)).toEqual([2, 1]);
+  expect(() => run(async () => {}, x)).toThrow(/synchronous/);
+});
+
 test('works under compile and grad', () => {
   const scale = defineKernel(definition);
   const gradient = compile(
@@ -59,6 +67,7 @@ test('says what is missing', async () => {
   expect(() => flat([ones([1])], { factor: '2' })).toThrow(/parameter factor must be a number/);
   const device = await startSecond({ kind: 'exotic' });
   expect(() => flat([ones([1], { device })])).toThrow(/no implementation for 'second' \(kind exotic\), only for cpu/);
+  expect(() => defineKernel({ ...definition, cost: { overhed: 1 } }).worthwhile(1)).toThrow(/'overhed'/);
   expect(() => defineKernel({ ...definition, implementations: [] })).toThrow(tl.ArgumentError);
 });
 

@@ -53,6 +53,12 @@ describe('grad', () => {
     expect(valuesOf(grad((y) => y.max())(tensor([4, 1, 4])))).toEqual([0.5, 0, 0.5]);
   });
 
+  test('agrees with PyTorch at singular points', () => {
+    expect(valuesOf(grad((x) => x.clamp(0, 1).sqrt().sum())(tensor([-1, 1])))).toEqual([0, 0.5]);
+    expect(valuesOf(grad((x) => x.atan2(0))(tensor(0)))).toEqual([0]);
+    expect(valuesOf(grad((x) => grad((y) => y.prod())(x).sum())(tensor([0, 2, 3])))).toEqual([5, 3, 2]);
+  });
+
   test('names what is wrong with the function', () => {
     expect(() => grad((x) => x)(ones([2]))).toThrow(/one element, not shape \[2\]/);
     expect(() => grad((x) => x.sum())(int([1]))).toThrow(tl.DTypeError);
@@ -119,6 +125,12 @@ describe('ownership', () => {
     const [first, second] = grad(([a, b]) => a.add(b).sum())([ones([1]), ones([1])]);
     first.dispose();
     expect(valuesOf(second)).toEqual([1]);
+  });
+
+  test('the value is a fresh handle, even if the function closed over it', () => {
+    const constant = tensor(4);
+    valueAndGrad(() => constant)(ones([1]))[0].dispose();
+    expect(valuesOf(constant)).toEqual([4]);
   });
 
   test('a throw releases the tape', () => {

@@ -20,10 +20,7 @@ export interface CpuKernelShapes {
   readonly outputs: readonly TensorSpec[];
 }
 
-/**
- * Inputs and outputs are flat row-major arrays, as `data()` gives them. The outputs start as zeros, and the inputs must
- * not be changed.
- */
+/** Inputs and outputs are flat row-major arrays, as `data()` gives them. The outputs start as zeros. */
 export type CpuKernelFunction<Params extends KernelParams = KernelParams> = (
   inputs: readonly HostArray[],
   outputs: readonly HostArray[],
@@ -45,12 +42,14 @@ export function custom(kernel: CustomKernel, launch: Launch<Uint8Array>): void {
   const outputs = tensorsOf(kernel.outputs, kernel.outputShapes, launch.outputs);
   const results = outputs.map(({ bytes, dtype }) => decode(bytes.fill(0), dtype));
   const specs = (tensors: TensorSpec[]) => tensors.map(({ shape, dtype }) => ({ shape, dtype }));
-  (kernel.code as CpuKernelFunction)(
-    inputs.map(({ bytes, dtype }) => decode(bytes, dtype)),
+  const returned: unknown = (kernel.code as CpuKernelFunction)(
+    // Copies, since tensors are immutable whatever the function does.
+    inputs.map(({ bytes, dtype }) => decode(bytes.slice(), dtype)),
     results,
     Object.fromEntries(kernel.paramNames.map((name, index) => [name, launch.scalars[index]])),
     { inputs: specs(inputs), outputs: specs(outputs) },
   );
+  if (returned instanceof Promise) throw new ArgumentError(`${kernel.name}: a cpuKernel must be synchronous`);
   for (const [index, { bytes, dtype }] of outputs.entries()) {
     // The other dtypes were written in place.
     if (dtype === 'float16' || dtype === 'bool') bytes.set(encode(results[index], dtype));

@@ -4,6 +4,7 @@ import {
   type IndexedAxis,
   isFloat,
   type ScatterKernel,
+  spanOf,
 } from '@tensorloom/core/backend';
 import type { Operands } from '../elements.js';
 
@@ -16,10 +17,20 @@ export function gather(kernel: GatherKernel, { inputs: [table, indices], output 
 }
 
 export function scatter(kernel: ScatterKernel, { inputs: [updates, indices], output }: Operands): void {
-  forEachStep(kernel.shape, [...kernel.inputs, ...kernel.outputs], ([from, pick, to]) => {
-    const distance = distanceTo(indices.get(pick), kernel.indexed);
+  const { combine, indexed, shape } = kernel;
+  const table = kernel.outputs[0];
+  const { last } = spanOf([...shape, indexed.length], { ...table, strides: [...table.strides, indexed.stride] });
+  // The output is rounded at each step, so float sums are carried beside it.
+  const sums = combine === 'add' && isFloat(table.dtype) ? new Float64Array(last + 1) : undefined;
+  if (sums) output.copyTo(sums, 0, 1);
+
+  forEachStep(shape, [...kernel.inputs, table], ([from, pick, start]) => {
+    const distance = distanceTo(indices.get(pick), indexed);
     if (distance === undefined) return;
-    output.set(to + distance, updates.get(from) + (kernel.combine === 'add' ? output.get(to + distance) : 0));
+    const to = start + distance;
+    const value = updates.get(from) + (combine === 'add' ? (sums?.[to] ?? output.get(to)) : 0);
+    if (sums) sums[to] = value;
+    output.set(to, value);
   });
 }
 

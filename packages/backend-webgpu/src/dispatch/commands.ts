@@ -36,7 +36,10 @@ export interface UploadCommand extends Flow {
   readonly kind: 'upload';
 }
 
-export type Command = DispatchCommand | ReadCommand | UploadCommand;
+/** What a batch holds. An upload goes to the GPU by itself. */
+export type BatchCommand = DispatchCommand | ReadCommand;
+
+export type Command = BatchCommand | UploadCommand;
 
 /**
  * Follows a batch's verdict through its commands. It must be called for batches in the order of their submits: then each

@@ -2,7 +2,7 @@ import { BoundedCache } from '@tensorloom/core/backend';
 import { USAGE } from '../device/flags.js';
 import type { KernelLimits } from '../device/limits.js';
 import type { StagingPool } from '../memory/staging.js';
-import type { Command, DispatchCommand } from './commands.js';
+import type { BatchCommand, DispatchCommand } from './commands.js';
 import type { Profiler } from './profiler.js';
 
 /** The most commands in one submit. */
@@ -35,7 +35,7 @@ export class Encoder {
     this.#arena = device.createBuffer({ label: 'parameters', size: this.#words.byteLength, usage });
   }
 
-  submit(commands: readonly Command[], profiler: Profiler | undefined): void {
+  submit(commands: readonly BatchCommand[], profiler: Profiler | undefined): void {
     const encoder = this.#device.createCommandEncoder();
     const timer = profiler?.timeBatch();
     let pass: GPUComputePassEncoder | undefined;
@@ -51,7 +51,7 @@ export class Encoder {
         endPass();
         command.staging = this.#staging.acquire(command.size);
         encoder.copyBufferToBuffer(command.reads[0].handle, command.start, command.staging, 0, command.size);
-      } else if (command.kind === 'dispatch') {
+      } else {
         // Timestamps mark only the ends of a pass.
         if (timer) endPass();
         pass ??= encoder.beginComputePass(timer?.mark(command.recipe.name));

@@ -84,7 +84,7 @@ async function mistakeInUserSource(
   const { lineNum, linePos, length, message } = error;
   if (lineNum < 1 || lineNum > userLines) {
     return new DeviceError(
-      `Kernel '${name}' does not fit the code around it: ${message}. Its source must be complete, and define ` +
+      `Kernel '${name}', at its end on line ${userLines}: ${message}. Its source must be complete, and define ` +
         '`fn main(index: u32)`, or with workgroups `fn main(group: vec3u, thread: vec3u)`, but no bindings.',
     );
   }

@@ -3,7 +3,14 @@ import { type Fault, watch } from '../device/error-scope.js';
 import type { KernelLimits } from '../device/limits.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import { StagingPool } from '../memory/staging.js';
-import { type Command, type DispatchCommand, type ReadCommand, refusalsBehind, settle } from './commands.js';
+import {
+  type BatchCommand,
+  type Command,
+  type DispatchCommand,
+  type ReadCommand,
+  refusalsBehind,
+  settle,
+} from './commands.js';
 import { BATCH_SIZE, Encoder } from './encoder.js';
 import { Profiler } from './profiler.js';
 
@@ -17,7 +24,7 @@ export class Queue {
   readonly #device: GPUDevice;
   readonly #staging: StagingPool;
   readonly #encoder: Encoder;
-  #open: Command[] = [];
+  #open: BatchCommand[] = [];
   #openNumber = 0;
   /** Freed, but still used by the open batch. */
   #doomed: DeviceBuffer[] = [];
@@ -85,16 +92,8 @@ export class Queue {
     if (this.#unreported) throw this.#report(this.#unreported);
   }
 
-  /** Asks the GPU only when someone wants to know, since in Node every wait keeps a core busy. */
   hasPendingWork(): boolean {
-    const isRunning = this.#finished < this.#started;
-    if (isRunning && !this.#isAwaitingGpu) {
-      this.#isAwaitingGpu = true;
-      this.#awaitGpu().then(() => {
-        this.#isAwaitingGpu = false;
-      });
-    }
-    return isRunning || this.#open.length > 0;
+    return this.#open.length > 0 || this.#finished < this.#started;
   }
 
   /** Destroys a buffer, once no unsubmitted command needs it. */
@@ -134,7 +133,7 @@ export class Queue {
     this.#staging.dispose();
   }
 
-  #add(command: Command): void {
+  #add(command: BatchCommand): void {
     for (const buffer of command.reads) buffer.lastBatch = this.#openNumber;
     for (const buffer of command.writes) buffer.lastBatch = this.#openNumber;
     if (this.#open.push(command) === BATCH_SIZE) this.flush();
@@ -148,6 +147,7 @@ export class Queue {
 
   #follow(commands: readonly Command[], verdict: Promise<Fault | undefined>): void {
     this.#started++;
+    if (!this.#isAwaitingGpu) this.#trackGpu();
     this.#settled = this.#settled.then(async () => {
       let fault = await verdict;
       if (fault) {
@@ -157,6 +157,13 @@ export class Queue {
       }
       settle(commands, fault);
     });
+  }
+
+  /** Keeps `#finished` current, with one wait at a time however many submits there are. */
+  async #trackGpu(): Promise<void> {
+    this.#isAwaitingGpu = true;
+    while (this.#finished < this.#started) await this.#awaitGpu();
+    this.#isAwaitingGpu = false;
   }
 
   async #awaitGpu(): Promise<void> {

@@ -2,6 +2,7 @@ import {
   ArgumentError,
   type CustomKernel,
   checkOptions,
+  describe,
   type KernelCall,
   type KernelImplementation,
   LimitError,
@@ -77,7 +78,7 @@ function toTriple(name: string, extent: Extent | undefined, least: number): Trip
     !sizes.every((n) => Number.isInteger(n) && n >= least)
   ) {
     throw new ArgumentError(
-      `wgslKernel: ${name} must be one to three integers of at least ${least}, not ${JSON.stringify(extent)}`,
+      `wgslKernel: ${name} must be one to three integers of at least ${least}, not ${describe(extent)}`,
     );
   }
   return [sizes[0], sizes[1] ?? 1, sizes[2] ?? 1];
@@ -102,7 +103,11 @@ export function planCustom(kernel: Bound<CustomKernel>, planner: Planner): void 
     if (shape[0] > 0) planMap({ kind: 'map', shape, body, inputs: [], outputs: [flat(output)] }, planner);
   }
   if (sizeOf(code.grid ?? kernel.outputShapes[0]) === 0) return;
-  planner.dispatch((shader) => ({ ...customShader(shader, kernel, code), userLines: code.source.split('\n').length }));
+  planner.dispatch((shader) => {
+    const frame = frameShader(shader, kernel, code);
+    // The user's source goes first, so that the compiler's lines and columns are the user's own.
+    return { ...frame, source: `${code.source}\n${frame.source}`, userLines: code.source.split('\n').length };
+  });
 }
 
 function checkLimits(name: string, { workgroupSize, grid }: WgslCode, limits: KernelLimits): void {
@@ -123,9 +128,8 @@ function flat(operand: BoundOperand): BoundOperand {
   return { ...operand, strides: [1] };
 }
 
-function customShader(shader: Shader, kernel: Bound<CustomKernel>, code: WgslCode): Recipe {
-  // The user's source goes first, so that the compiler's lines and columns are the user's own.
-  shader.declare(code.source);
+/** Everything that the library declares around the user's source. */
+function frameShader(shader: Shader, kernel: Bound<CustomKernel>, code: WgslCode): Recipe {
   const sides = [
     ['input', Reader, kernel.inputs, kernel.inputShapes],
     ['output', Writer, kernel.outputs, kernel.outputShapes],

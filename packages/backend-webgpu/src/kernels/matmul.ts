@@ -22,7 +22,7 @@ const MOST_VECTOR_ROWS = 4;
 /** With fewer workgroups than this, much of a large GPU is idle. */
 const ENOUGH_TILES = 128;
 /** A long sum is split in parts of at least this length if tiles are few, and at most this length in any case. */
-const PART_DEPTH = { least: 256, most: 2 ** 16 };
+const PART_DEPTH = { least: 256, most: 2 ** 14 };
 
 export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void {
   const { shape } = kernel;
@@ -33,7 +33,7 @@ export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void 
     return;
   }
   const axis = loopToCut(kernel, shape.length, planner.limits);
-  if (axis === undefined) (isRows ? planVector : planTiles)(kernel, planner);
+  if (axis === undefined) planner.piece(() => (isRows ? planVector : planTiles)(kernel, planner));
   else if (axis < shape.length - 1) for (const half of halve(kernel, axis)) planMatmul(half, planner);
   else {
     planInHalves(asReduction(kernel), planner, (part, outputs) => {

@@ -8,6 +8,7 @@ export class Planner implements KernelPlan {
   readonly limits: KernelLimits;
   readonly recipes: Recipe[] = [];
   readonly scratch: number[] = [];
+  #inUse = 0;
 
   constructor(limits: KernelLimits) {
     this.limits = limits;
@@ -17,9 +18,17 @@ export class Planner implements KernelPlan {
     this.recipes.push(build(new Shader(this.limits)));
   }
 
+  /** Plans one piece of a kernel. Later pieces reuse the scratch buffers that it takes. */
+  piece(plan: () => void): void {
+    const inUse = this.#inUse;
+    plan();
+    this.#inUse = inUse;
+  }
+
   /** A dense scratch buffer, addressed over `shape`. */
   temporary(dtype: DType, shape: Shape): BoundOperand {
-    const index = this.scratch.push(sizeOf(shape) * bytesPerElement(dtype)) - 1;
+    const index = this.#inUse++;
+    this.scratch[index] = Math.max(this.scratch[index] ?? 0, sizeOf(shape) * bytesPerElement(dtype));
     return { dtype, strides: denseLayout(shape).strides, offset: 0, slot: { list: 'scratch', index } };
   }
 }

@@ -1,10 +1,11 @@
-import { type SortKernel, sizeOf } from '@tensorloom/core/backend';
+import { type Shape, type SortKernel, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
 import { Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import type { WgslType } from '../wgsl/syntax.js';
+import { planMap } from './map.js';
 import type { Planner } from './planner.js';
-import { piecesOf } from './windows.js';
+import { fitsWithoutLoops, piecesOf } from './windows.js';
 
 // A merge sort in which each element finds its own new place, so no thread waits for another, no length needs padding,
 // and equal elements keep their order.
@@ -29,21 +30,40 @@ const KEYS: Record<WgslType, string> = {
 };
 
 export function planSort(kernel: Bound<SortKernel>, planner: Planner): void {
-  for (const piece of piecesOf(kernel, kernel.shape.length - 1, planner.limits)) {
-    const { shape } = piece;
-    const passes = Math.ceil(Math.log2(Math.max(1, shape[shape.length - 1] / FIRST_RUN)));
-    const spares: Required<Runs>[] = [];
-    const afterPass = (pass: number): Runs => {
-      if (pass === passes) return { indices: piece.outputs[0] };
-      spares[pass % 2] ??= { keys: planner.temporary('uint32', shape), indices: planner.temporary('int32', shape) };
-      return spares[pass % 2];
-    };
-    planner.dispatch((shader) => countShader(shader, piece, afterPass(0)));
-    for (let pass = 0; pass < passes; pass++) {
-      planner.dispatch((shader) =>
-        mergeShader(shader, piece, FIRST_RUN * 2 ** pass, spares[pass % 2], afterPass(pass + 1)),
-      );
-    }
+  const { shape, inputs, outputs } = kernel;
+  const rowLoops = shape.length - 1;
+  if (fitsWithoutLoops(kernel, rowLoops, planner.limits)) {
+    for (const piece of piecesOf(kernel, rowLoops, planner.limits)) planner.piece(() => planPasses(piece, planner));
+    return;
+  }
+  // Rows that stride through more than a binding holds are packed first.
+  const [input, output] = [planner.temporary(inputs[0].dtype, shape), planner.temporary('int32', shape)];
+  planCopy(shape, inputs[0], input, planner);
+  for (const piece of piecesOf({ ...kernel, inputs: [input], outputs: [output] }, rowLoops, planner.limits)) {
+    planner.piece(() => planPasses(piece, planner));
+  }
+  planCopy(shape, output, outputs[0], planner);
+}
+
+function planCopy(shape: Shape, from: BoundOperand, to: BoundOperand, planner: Planner): void {
+  const body = [{ op: 'input', type: scalarTypeOf(from.dtype), index: 0 }] as const;
+  planMap({ kind: 'map', shape, body, inputs: [from], outputs: [to] }, planner);
+}
+
+function planPasses(kernel: Bound<SortKernel>, planner: Planner): void {
+  const { shape } = kernel;
+  const passes = Math.ceil(Math.log2(Math.max(1, shape[shape.length - 1] / FIRST_RUN)));
+  const spares: Required<Runs>[] = [];
+  const afterPass = (pass: number): Runs => {
+    if (pass === passes) return { indices: kernel.outputs[0] };
+    spares[pass % 2] ??= { keys: planner.temporary('uint32', shape), indices: planner.temporary('int32', shape) };
+    return spares[pass % 2];
+  };
+  planner.dispatch((shader) => countShader(shader, kernel, afterPass(0)));
+  for (let pass = 0; pass < passes; pass++) {
+    planner.dispatch((shader) =>
+      mergeShader(shader, kernel, FIRST_RUN * 2 ** pass, spares[pass % 2], afterPass(pass + 1)),
+    );
   }
 }
 

@@ -74,6 +74,7 @@ export function declareExpression(shader: Shader, name: string, expression: Expr
   const args: Argument[] = [];
   const parameters: string[] = [];
   const statements: string[] = [];
+  const last = expression.length - 1;
   for (const [index, node] of expression.entries()) {
     const type = wgslTypeOf(node.type);
     const define = (value: string) => statements.push(`let v${index} = ${value};`);
@@ -86,12 +87,13 @@ export function declareExpression(shader: Shader, name: string, expression: Expr
     else {
       const from = wgslTypeOf(expression[node.args[0]].type);
       const values = node.args.map((arg) => `v${arg}`);
-      // Or x - x and x / x would be folded to constants.
-      if (from === 'f32' && node.op !== 'mul' && values[0] === values[1]) values[1] = `opaque(${values[1]})`;
-      define(node.op === 'cast' ? cast(values[0], from, type) : spell(node.op, from, ...values));
+      // Compilers treat floats as real numbers: (x + y) - y would become x, and 0 · x zero. So each step is hidden
+      // from the next, and so is whether the two sides of a difference or quotient are the same.
+      if (from === 'f32' && (node.op === 'sub' || node.op === 'div')) values[1] = `opaque(${values[1]})`;
+      const result = node.op === 'cast' ? cast(values[0], from, type) : spell(node.op, from, ...values);
+      define(type === 'f32' && index < last ? `opaque(${result})` : result);
     }
   }
-  const last = expression.length - 1;
   shader.declare(`fn ${name}(${parameters.join(', ')}) -> ${wgslTypeOf(expression[last].type)} {
     ${statements.join('\n')}
     return v${last};

@@ -103,7 +103,6 @@ export class Shader {
     return this.forEachGroup(name, ceilDiv(items, threads), threads, guarded);
   }
 
-  /** The declarations come first, in their order, so the first keeps its line numbers. */
   finish(name: string, grid: Recipe['grid']): Recipe {
     const fields = [...this.#fields].map(([field, type]) => `${field}: ${type}`).join(', ');
     const code = `${this.#declarations.join('\n')}

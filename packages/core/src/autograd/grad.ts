@@ -1,12 +1,13 @@
+import { callSynchronously, checkFunction, checkOptions, describe } from '../arguments.js';
 import { isFloat } from '../data/dtype.js';
 import { formatShape } from '../data/shape.js';
-import { ArgumentError, checkOptions, DTypeError, describe, ShapeError, TraceError } from '../errors.js';
+import { ArgumentError, DTypeError, ShapeError, TraceError } from '../errors.js';
 import { add } from '../ops/binary.js';
 import { ones, zeros } from '../ops/create.js';
 import { scope } from '../tensor/scope.js';
 import { type Value, viewOf } from '../tensor/storage.js';
-import { isTensor, Tensor } from '../tensor/tensor.js';
-import { abandon, isPromise, mapLeaves } from '../tensor/tree.js';
+import { freshHandles, isTensor, Tensor } from '../tensor/tensor.js';
+import { mapLeaves } from '../tensor/tree.js';
 import { recordGradient, Tape, withTape } from './tape.js';
 
 export interface GradOptions {
@@ -32,7 +33,7 @@ export function valueAndGrad<Input, Rest extends unknown[], Result extends Objec
   fn: (input: Input, ...rest: Rest) => Result,
   options: GradOptions = {},
 ): (input: Input, ...rest: Rest) => [Result, Gradients<Input>] {
-  if (typeof fn !== 'function') throw new ArgumentError(`grad: expected a function, not ${describe(fn)}`);
+  checkFunction('grad', fn);
   const { hasAux = false } = checkOptions('grad', options, ['hasAux']);
   return (input, ...rest) =>
     scope(() => {
@@ -41,13 +42,15 @@ export function valueAndGrad<Input, Rest extends unknown[], Result extends Objec
         const sources: Value[] = [];
         const watched = mapLeaves(input, (leaf) => watch(leaf, tape, sources));
         // The scope frees fn's temporaries before the backward pass; the tape holds those that it needs.
-        const result = withTape(tape, () => scope(() => refusePromise(fn(watched as Input, ...rest))));
+        const result = withTape(tape, () =>
+          scope(() => callSynchronously('grad', TraceError, () => fn(watched as Input, ...rest))),
+        );
         const cotangents = backpropagate(tape, lossOf(result, hasAux));
         const gradients = mapLeaves(input, () => {
           const source = sources.shift() as Value;
           return cotangents.get(source) ?? zerosLike(source);
         });
-        return [result, gradients as Gradients<Input>];
+        return [freshHandles(result), gradients as Gradients<Input>];
       } finally {
         tape.unwind();
       }
@@ -73,12 +76,6 @@ function watch(leaf: unknown, tape: Tape, sources: Value[]): Tensor {
   tape.tracked.add(source);
   sources.push(source);
   return new Tensor(source);
-}
-
-function refusePromise<Result>(result: Result): Result {
-  if (!isPromise(result)) return result;
-  abandon(result);
-  throw new TraceError('grad: the function returned a promise, but it must be synchronous');
 }
 
 function lossOf(result: Objective, hasAux: boolean): Tensor {

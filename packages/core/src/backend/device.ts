@@ -1,3 +1,4 @@
+import { checkFunction } from '../arguments.js';
 import { BoundedCache } from '../data/bounded-cache.js';
 import { DeviceError, DeviceLostError, DisposedError } from '../errors.js';
 import type { FusedKernel, Kernel } from '../kernel/kernel.js';
@@ -104,6 +105,7 @@ export class Device {
   /** Runs `fn`, which may be async, and measures every kernel that this device runs meanwhile. */
   async profile<Result>(fn: () => Result): Promise<Profile<Awaited<Result>>> {
     this.assertUsable();
+    checkFunction('profile', fn);
     if (this.#profiling) throw new DeviceError(`profile: '${this.name}' is already being profiled`);
     const stop = this.backend.startProfile?.() ?? this.#timeOnHost();
     this.#profiling = true;

@@ -1,4 +1,5 @@
-import { DeviceError, describe, messageOf } from '../errors.js';
+import { describe } from '../arguments.js';
+import { DeviceError, messageOf } from '../errors.js';
 import { Device } from './device.js';
 import { API_VERSION, type BackendPlugin } from './interface.js';
 

@@ -1,12 +1,13 @@
+import { callSynchronously, checkFunction } from '../arguments.js';
 import { isDifferentiating } from '../autograd/tape.js';
 import { peekDefaultDevice } from '../backend/registry.js';
-import { denseLayout } from '../data/layout.js';
-import { ArgumentError, DisposedError, describe, TraceError } from '../errors.js';
-import { contiguous } from '../ops/view.js';
+import { denseLayout, isContiguous } from '../data/layout.js';
+import { DisposedError, TraceError } from '../errors.js';
+import { copy } from '../ops/evaluate.js';
 import { Scope, scope } from '../tensor/scope.js';
 import { type Storage, type Value, viewOf } from '../tensor/storage.js';
-import { isTensor, Tensor } from '../tensor/tensor.js';
-import { abandon, isPromise, mapLeaves } from '../tensor/tree.js';
+import { freshHandles, isTensor, Tensor } from '../tensor/tensor.js';
+import { mapLeaves } from '../tensor/tree.js';
 import { Plan } from './plan.js';
 import { isInput, signatureOf } from './signature.js';
 import { activeTrace, Trace, withTrace } from './trace.js';
@@ -36,7 +37,7 @@ const MAX_PLANS = 64;
  * at each call. Tensors that `fn` closes over are held until `dispose()`, and other values are frozen at the trace.
  */
 export function compile<Args extends unknown[], Result>(fn: (...args: Args) => Result): Compiled<Args, Result> {
-  if (typeof fn !== 'function') throw new ArgumentError(`compile: expected a function, not ${describe(fn)}`);
+  checkFunction('compile', fn);
   /** The most recently used first. */
   const specializations: Specialization[] = [];
   let disposed = false;
@@ -46,12 +47,7 @@ export function compile<Args extends unknown[], Result>(fn: (...args: Args) => R
     const constants = specializations.flatMap(({ plan }) => [...plan.constants]);
     for (const constant of constants) constant.pins++;
     try {
-      const result = fn(...args);
-      if (isPromise(result)) {
-        abandon(result);
-        throw new TraceError('compile: the function returned a promise, but it must be synchronous');
-      }
-      return mapLeaves(result, (leaf) => (isTensor(leaf) ? new Tensor(leaf.value) : leaf)) as Result;
+      return freshHandles(callSynchronously('compile', TraceError, () => fn(...args)));
     } finally {
       for (const constant of constants) constant.pins--;
     }
@@ -70,7 +66,7 @@ export function compile<Args extends unknown[], Result>(fn: (...args: Args) => R
     if (activeTrace() || isDifferentiating()) return scope(() => callWithConstants(args));
     const { key, inputs } = signatureOf(args);
     return scope(() => {
-      const storages = inputs.map((input) => contiguous(input).value.storage);
+      const storages = inputs.map(ownStorageOf);
       const { plan, outline } = specializationFor(key, args);
       return plan.run(storages, (results) => {
         let next = 0;
@@ -83,6 +79,11 @@ export function compile<Args extends unknown[], Result>(fn: (...args: Args) => R
     for (const { plan } of specializations.splice(0)) plan.dispose();
   };
   return Object.assign(call, { dispose, [Symbol.dispose]: dispose });
+}
+
+/** Storage that holds the tensor's elements in order and nothing else, as its placeholder did in the trace. */
+function ownStorageOf({ value, size }: Tensor): Storage {
+  return (isContiguous(value) && value.storage.length === size ? value : copy(value).value).storage;
 }
 
 function specialize<Args extends unknown[]>(key: string, args: Args, fn: (args: Args) => unknown): Specialization {

@@ -42,6 +42,11 @@ export function fuseSteps(steps: readonly Step[], results: ReadonlySet<Storage>)
     for (const storage of new Set(original.inputs)) {
       const producer = storage === step.base ? undefined : inlinable.get(storage);
       step = (producer && inline(producer, step)) ?? step;
+      inlinable.delete(storage);
+    }
+    // Moved past this write, a step that reads the old values would force a copy of them.
+    for (const [storage, { inputs }] of step.base ? inlinable : []) {
+      if (inputs.some((input) => input === step.base)) inlinable.delete(storage);
     }
     const [output] = step.outputs;
     if (fillsWholeOutput(step) && readers.get(output) === 1 && !results.has(output)) inlinable.set(output, step);

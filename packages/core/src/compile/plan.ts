@@ -24,7 +24,7 @@ export class Plan {
   constructor(trace: Trace, parameters: readonly Storage[], results: readonly Value[]) {
     const finals = [...trace.variables.values()].map(({ final }) => final);
     const survivors = new Set([...results, ...finals].map(({ storage }) => storage));
-    const steps = fuseSteps(removeDeadSteps(trace.steps, survivors), survivors);
+    const steps = fuseSteps(removeDeadSteps(trace.steps, survivors), new Set([...survivors, ...trace.stored]));
 
     const lastUse = new Map<Storage, Step>();
     for (const step of steps) for (const storage of [...readsOf(step), ...step.outputs]) lastUse.set(storage, step);

@@ -1,3 +1,4 @@
+import { checkFunction } from '../arguments.js';
 import { TraceError } from '../errors.js';
 import type { FreshScalar, Scalar, Step } from '../tensor/step.js';
 import { Storage, type Value, viewOf } from '../tensor/storage.js';
@@ -20,6 +21,8 @@ export class Trace {
   readonly variables = new Map<Mutable, VariableUse>();
   /** Real storage that the function used. It is held from its first use, as the function may free it before it ends. */
   readonly constants = new Set<Storage>();
+  /** Results that must really be stored, for the rounding that comes with it. */
+  readonly stored = new Set<Storage>();
   readonly freshScalars: FreshScalar[] = [];
   /** The trace stands for the function only while all of these hold. */
   readonly guards: (() => boolean)[] = [];
@@ -46,6 +49,7 @@ export class Trace {
   close(): void {
     for (const constant of this.constants) constant.release();
     this.constants.clear();
+    this.stored.clear();
     this.steps.length = 0;
   }
 
@@ -96,7 +100,7 @@ export function freshScalar(draw: () => number): Scalar {
  * else. Use it for JavaScript state that changes what a function computes, such as a module's training mode.
  */
 export function retraceOn<State>(read: () => State): State {
-  const state = read();
+  const state = checkFunction('retraceOn', read)();
   active?.guards.push(() => Object.is(read(), state));
   return state;
 }

@@ -1,5 +1,7 @@
+import { checkOptions, describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
-import { ArgumentError, checkOptions, describe } from '../errors.js';
+import { checkDevice } from '../backend/registry.js';
+import { ArgumentError } from '../errors.js';
 import { fromBytes } from '../ops/from-host.js';
 import { Scope } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
@@ -41,6 +43,7 @@ export async function measureCosts<Params>(
 
   const costs = new Map<Device, FullCost>();
   for (const device of devices) {
+    checkDevice('calibrate', device);
     const samples: Sample[] = [];
     for (const size of sizes) samples.push({ size, milliseconds: await timeRoundTrip(run, options, size, device) });
     costs.set(device, fitCost(samples));

@@ -1,8 +1,9 @@
+import { checkNumber, describe } from '../arguments.js';
 import { recordGradient } from '../autograd/tape.js';
 import { defaultDevice } from '../backend/registry.js';
 import { checkDType, isFloat } from '../data/dtype.js';
 import { checkShape, formatShape, sameShape, sizeOf } from '../data/shape.js';
-import { ArgumentError, checkNumber, DeviceError, describe, ShapeError, TraceError } from '../errors.js';
+import { ArgumentError, DeviceError, ShapeError, TraceError } from '../errors.js';
 import type { CustomKernel, Operand } from '../kernel/kernel.js';
 import { zeros } from '../ops/create.js';
 import { commonDevice } from '../ops/evaluate.js';
@@ -20,12 +21,13 @@ export function specsOf<Params extends KernelParams>(
   given: readonly TensorSpec[],
   params: Params,
 ): { inputs: TensorSpec[]; outputs: TensorSpec[] } {
-  const checkSpecs = (what: string, specs: readonly TensorSpec[]) => {
-    if (!Array.isArray(specs)) throw new ArgumentError(`${name}: ${what} must be a list, not ${describe(specs)}`);
-    return specs.map((spec) => ({ shape: checkShape(name, spec?.shape), dtype: checkDType(name, spec.dtype) }));
-  };
-  const inputs = checkSpecs('the inputs', given);
-  return { inputs, outputs: checkSpecs('the result of outputs()', outputs(inputs, params)) };
+  const inputs = checkSpecs(name, 'the inputs', given);
+  return { inputs, outputs: checkSpecs(name, 'the result of outputs()', outputs(inputs, params)) };
+}
+
+export function checkSpecs(name: string, what: string, specs: readonly TensorSpec[]): TensorSpec[] {
+  if (!Array.isArray(specs)) throw new ArgumentError(`${name}: ${what} must be a list, not ${describe(specs)}`);
+  return specs.map((spec) => ({ shape: checkShape(name, spec?.shape), dtype: checkDType(name, spec.dtype) }));
 }
 
 export function callKernel<Params extends KernelParams>(

@@ -1,3 +1,4 @@
+import { checkNumber, checkOptions } from '../arguments.js';
 import type { Device } from '../backend/device.js';
 
 /** What a custom kernel is taken to cost on a device: a fixed part, and a part for each element. */
@@ -12,7 +13,14 @@ export interface KernelCost {
 
 export type FullCost = Required<KernelCost>;
 
-export const DEFAULT_COST: FullCost = { overhead: 0, nanosecondsPerElement: 1, worthwhileAbove: 10_000 };
+/** A kernel's stated cost, checked, with defaults for what it leaves out. */
+export function completeCost(name: string, cost: KernelCost = {}): FullCost {
+  checkOptions(`${name} cost`, cost, ['overhead', 'nanosecondsPerElement', 'worthwhileAbove']);
+  const { overhead = 0, nanosecondsPerElement = 1, worthwhileAbove = 10_000 } = cost;
+  const full = { overhead, nanosecondsPerElement, worthwhileAbove };
+  for (const [key, value] of Object.entries(full)) checkNumber(`${name} cost`, key, value);
+  return full;
+}
 
 /** How long a call of some size took, in milliseconds. */
 export interface Sample {

@@ -1,12 +1,13 @@
+import { checkInteger, checkOptions, describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
 import { checkDevice, defaultDevice, readyDevices } from '../backend/registry.js';
 import { bytesPerElement } from '../data/dtype.js';
 import { sizeOf } from '../data/shape.js';
-import { ArgumentError, checkInteger, checkOptions, DeviceError, describe } from '../errors.js';
+import { ArgumentError, DeviceError } from '../errors.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { type CalibrateOptions, measureCosts } from './calibrate.js';
-import { callKernel, specsOf } from './call.js';
-import { DEFAULT_COST, durationOf, type FullCost } from './cost.js';
+import { callKernel, checkSpecs, specsOf } from './call.js';
+import { completeCost, durationOf, type FullCost } from './cost.js';
 import type { KernelDefinition, KernelParams, TensorSpec } from './definition.js';
 
 /** A kernel made by `defineKernel`. Call it with a list of tensors to get a list of tensors. */
@@ -38,17 +39,14 @@ export function defineKernel<Params extends KernelParams = KernelParams>(
   const id = ++lastId;
   const measured = new WeakMap<Device, FullCost>();
   const costOn = (device = defaultDevice()): FullCost =>
-    measured.get(checkDevice(name, device)) ?? {
-      ...DEFAULT_COST,
-      ...(typeof cost === 'function' ? cost(device) : cost),
-    };
-  const runsOn = (device: Device) => implementations.some(({ kind }) => kind === device.kind);
+    measured.get(checkDevice(name, device)) ?? completeCost(name, typeof cost === 'function' ? cost(device) : cost);
+  const runsOn = (device: Device) => implementations.some(({ kind }) => kind === checkDevice(name, device).kind);
 
   const call = (inputs: readonly Tensor[], params = {} as Params) => callKernel(definition, id, inputs, params);
   Object.defineProperty(call, 'name', { value: name });
   return Object.assign(call, {
     runsOn,
-    inputBytes: bytesOf,
+    inputBytes: (inputs: readonly TensorSpec[]) => bytesOf(checkSpecs(name, 'the inputs', inputs)),
     outputBytes: (inputs: readonly TensorSpec[], params = {} as Params) =>
       bytesOf(specsOf(definition, inputs, params).outputs),
     estimateDuration: (size: number, device?: Device) =>

@@ -2,15 +2,9 @@
 export class BoundedCache<Key, Item> {
   readonly #items = new Map<Key, Item>();
   readonly #capacity: number;
-  readonly #onEvict?: (item: Item) => void;
 
-  constructor(capacity: number, onEvict?: (item: Item) => void) {
+  constructor(capacity: number) {
     this.#capacity = capacity;
-    this.#onEvict = onEvict;
-  }
-
-  get size(): number {
-    return this.#items.size;
   }
 
   /** The item under `key`, made by `create` if there is none. */
@@ -19,16 +13,15 @@ export class BoundedCache<Key, Item> {
     // A Map iterates in order of insertion, so inserting anew keeps the stalest entry first.
     this.#items.delete(key);
     this.#items.set(key, item);
-    if (this.#items.size > this.#capacity) this.delete(this.#items.keys().next().value as Key);
+    if (this.#items.size > this.#capacity) this.#items.delete(this.#items.keys().next().value as Key);
     return item;
   }
 
   delete(key: Key): void {
-    const item = this.#items.get(key);
-    if (this.#items.delete(key)) this.#onEvict?.(item as Item);
+    this.#items.delete(key);
   }
 
   clear(): void {
-    for (const key of [...this.#items.keys()]) this.delete(key);
+    this.#items.clear();
   }
 }

@@ -1,4 +1,5 @@
-import { DTypeError, describe } from '../errors.js';
+import { describe } from '../arguments.js';
+import { DTypeError } from '../errors.js';
 
 /** Every element type, in order of promotion. `float64` exists only on backends that list it. */
 export const DTYPES = ['bool', 'uint8', 'int32', 'uint32', 'float16', 'float32', 'float64'] as const;

@@ -1,4 +1,5 @@
-import { describe, ShapeError } from '../errors.js';
+import { describe } from '../arguments.js';
+import { ShapeError } from '../errors.js';
 
 /** A tensor's size along each axis. */
 export type Shape = readonly number[];

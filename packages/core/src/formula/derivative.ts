@@ -35,7 +35,8 @@ const RULES: Partial<Record<ScalarOp, Rule>> = {
     g.mul(y.mul(a.log()).unless(a.equal(0).and(b.greaterEqual(0)), 0)),
   ],
   atan2: (g, _, a, b) => {
-    const scaled = g.div(a.square().add(b.square()));
+    const squaredRadius = a.square().add(b.square());
+    const scaled = g.div(squaredRadius).unless(squaredRadius.equal(0), 0);
     return [scaled.mul(b), scaled.mul(a).neg()];
   },
   minimum: (g, _, a, b) => [share(g, a, b, b.less(a)), share(g, a, b, a.less(b))],

@@ -1,6 +1,7 @@
+import { checkInteger, checkNumber, checkOptions, describe } from '../arguments.js';
 import { type DType, isFloat, promote } from '../data/dtype.js';
 import { checkBroadcastsTo, commonShape, formatShape, type Shape } from '../data/shape.js';
-import { ArgumentError, checkInteger, checkNumber, checkOptions, DTypeError, describe, ShapeError } from '../errors.js';
+import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import type { AttentionKernel } from '../kernel/kernel.js';
 import { commonDevice } from '../ops/evaluate.js';
 import { checkIndices } from '../ops/indexing.js';

@@ -1,6 +1,7 @@
+import { checkNumber, checkOptions } from '../arguments.js';
 import { floatDTypeOf, promote, scalarTypeOf } from '../data/dtype.js';
 import { checkBroadcastsTo, resolveAxis } from '../data/shape.js';
-import { ArgumentError, checkNumber, checkOptions } from '../errors.js';
+import { ArgumentError } from '../errors.js';
 import { load, parameter, type Term } from '../formula/term.js';
 import type { NormKernel } from '../kernel/kernel.js';
 import { commonDevice, evaluate, evaluateReduction } from '../ops/evaluate.js';

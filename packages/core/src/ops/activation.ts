@@ -1,4 +1,5 @@
-import { ArgumentError, checkOptions, describe } from '../errors.js';
+import { checkOptions, describe } from '../arguments.js';
+import { ArgumentError } from '../errors.js';
 import type { Term } from '../formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { arithmetic, fractional, type TensorLike } from './operands.js';

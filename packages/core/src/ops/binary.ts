@@ -1,4 +1,4 @@
-import { scalarTypeOf } from '../data/dtype.js';
+import { isFloat, scalarTypeOf } from '../data/dtype.js';
 import type { Term } from '../formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
@@ -149,15 +149,15 @@ export function where(condition: TensorLike, a: TensorLike, b: TensorLike): Tens
 export function clamp(x: TensorLike, low: TensorLike | null = null, high: TensorLike | null = null): Tensor {
   const operands = [x, low, high].filter((operand) => operand !== null);
   return arithmetic('clamp', operands, (x, ...bounds) => {
-    const raised = low === null ? x : bounded(x, 'maximum', bounds[0]);
-    return high === null ? raised : bounded(raised, 'minimum', bounds[bounds.length - 1]);
+    const raised = low === null ? x : bounded(x, x.less(bounds[0]), bounds[0]);
+    const top = bounds[bounds.length - 1];
+    return high === null ? raised : bounded(raised, raised.greater(top), top);
   });
 }
 
 /** Unlike in `minimum` and `maximum`, the whole gradient goes to x when it lies on the bound. */
-function bounded(x: Term, op: 'minimum' | 'maximum', bound: Term): Term {
-  const isFree = op === 'minimum' ? x.lessEqual(bound) : x.greaterEqual(bound);
-  return x.apply(op, bound).differentiateAs([x, bound], () => [isFree.cast(x.type), isFree.not().cast(x.type)]);
+function bounded(x: Term, isBeyond: Term, bound: Term): Term {
+  return x.unless(isFloat(x.type) ? isBeyond.or(bound.isNan()) : isBeyond, bound);
 }
 
 function isShiftCount(count: Term): Term {

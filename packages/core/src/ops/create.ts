@@ -1,22 +1,15 @@
-import {
-  arithmeticTypeOf,
-  checkDType,
-  checkFits,
-  type DType,
-  floatDTypeOf,
-  isFloat,
-  scalarTypeOf,
-} from '../data/dtype.js';
-import { checkShape, type Shape } from '../data/shape.js';
-import { ArgumentError, checkInteger, checkNumber, checkOptions } from '../errors.js';
+import { checkInteger, checkNumber, checkOptions } from '../arguments.js';
+import { arithmeticTypeOf, checkDType, checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
+import { checkShape, range, type Shape } from '../data/shape.js';
+import { ArgumentError } from '../errors.js';
 import type { Target } from '../formula/launch.js';
 import { indexAlong, parameter, type Term } from '../formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
-import { type CreateOptions, deviceOf } from './from-host.js';
+import { type CreateOptions, deviceOf, tensor } from './from-host.js';
 import { convert } from './operands.js';
 
-export function targetOf(op: string, shape: Shape, options: CreateOptions, fallback: DType = 'float32'): Target {
+export function checkTarget(op: string, shape: Shape, options: CreateOptions, fallback: DType = 'float32'): Target {
   const { dtype = fallback } = checkOptions(op, options, ['dtype', 'device']);
   return { shape: checkShape(op, shape), dtype: checkDType(op, dtype), device: deviceOf(op, options) };
 }
@@ -29,18 +22,18 @@ export function generate(op: string, term: Term, target: Target): Tensor {
 /** A tensor in which every element is `value`. */
 export function full(shape: Shape, value: number | boolean, options: CreateOptions = {}): Tensor {
   const isBoolean = typeof value === 'boolean';
-  const target = targetOf('full', shape, options, isBoolean ? 'bool' : 'float32');
+  const target = checkTarget('full', shape, options, isBoolean ? 'bool' : 'float32');
   return filled('full', isBoolean ? Number(value) : checkNumber('full', 'value', value), target);
 }
 
 /** A tensor of zeros. */
 export function zeros(shape: Shape, options: CreateOptions = {}): Tensor {
-  return filled('zeros', 0, targetOf('zeros', shape, options));
+  return filled('zeros', 0, checkTarget('zeros', shape, options));
 }
 
 /** A tensor of ones. */
 export function ones(shape: Shape, options: CreateOptions = {}): Tensor {
-  return filled('ones', 1, targetOf('ones', shape, options));
+  return filled('ones', 1, checkTarget('ones', shape, options));
 }
 
 function filled(op: string, value: number, target: Target): Tensor {
@@ -60,7 +53,7 @@ export function arange(...args: (number | CreateOptions | undefined)[]): Tensor 
     throw new ArgumentError(`arange: cannot go from ${start} to ${stop} in steps of ${step}`);
   }
   const count = Math.max(0, Math.ceil((stop - start) / step));
-  const target = targetOf('arange', [count], options);
+  const target = checkTarget('arange', [count], options);
   const { dtype } = target;
   for (const index of count > 0 ? [0, Math.min(1, count - 1), count - 1] : [])
     checkFits('arange', start + index * step, dtype);
@@ -76,24 +69,26 @@ export function arange(...args: (number | CreateOptions | undefined)[]): Tensor 
 
 /** `count` evenly spaced values from `start` to `stop`, both included. */
 export function linspace(start: number, stop: number, count: number, options: CreateOptions = {}): Tensor {
-  const target = targetOf('linspace', [checkInteger('linspace', 'count', count, 0)], options);
-  const type = scalarTypeOf(floatDTypeOf(target.dtype));
+  const target = checkTarget('linspace', [checkInteger('linspace', 'count', count, 0)], options);
   const span = checkNumber('linspace', 'stop', stop) - checkNumber('linspace', 'start', start);
-  const step = parameter(count > 1 ? span / (count - 1) : 0, type);
+  const step = count > 1 ? span / (count - 1) : 0;
   // Each half counts from its own end, so that both ends are exact.
+  const half = Math.ceil(count / 2);
+  if (!isFloat(target.dtype)) {
+    // Kernels have no float that holds every integer.
+    const values = range(count).map((i) => (i < half ? start + i * step : stop - (count - 1 - i) * step));
+    return tensor(values, target);
+  }
+  const type = scalarTypeOf(target.dtype);
   const index = indexAlong(count);
-  const fromStart = parameter(start, type).add(index.cast(type).mul(step));
-  const fromStop = parameter(stop, type).sub(
-    parameter(count - 1, 'int32')
-      .sub(index)
-      .cast(type)
-      .mul(step),
-  );
-  return generate('linspace', fromStart.when(index.less(parameter(Math.ceil(count / 2), 'int32')), fromStop), target);
+  const distance = (steps: Term) => steps.cast(type).mul(parameter(step, type)).unless(steps.equal(0), 0);
+  const fromStart = parameter(start, type).add(distance(index));
+  const fromStop = parameter(stop, type).sub(distance(parameter(count - 1, 'int32').sub(index)));
+  return generate('linspace', fromStart.when(index.less(parameter(half, 'int32')), fromStop), target);
 }
 
 /** The n × n identity matrix. */
 export function eye(n: number, options: CreateOptions = {}): Tensor {
-  const target = targetOf('eye', [n, n], options);
+  const target = checkTarget('eye', [n, n], options);
   return generate('eye', indexAlong(n).equal(indexAlong(n, 1)), target);
 }

@@ -1,6 +1,7 @@
+import { describe } from '../arguments.js';
 import { arithmeticTypeOf, promote } from '../data/dtype.js';
 import { formatShape, range, sizeOf } from '../data/shape.js';
-import { describe, ShapeError } from '../errors.js';
+import { ShapeError } from '../errors.js';
 import { load } from '../formula/term.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';

@@ -146,7 +146,10 @@ function reduceWithGradient(reduction: Reduction, input: Value, axes: readonly n
       const isZero = x.equal(0);
       const nonZero = x.unless(isZero, 1);
       const otherZeros = reduced('sum', isZero.cast(x.type)).sub(isZero.cast(x.type));
-      return g.mul(reduced('prod', nonZero).div(nonZero)).when(otherZeros.equal(0), 0);
+      // A single other zero stays in the product as itself, so that a second derivative can see it.
+      const otherZero = reduced('sum', x.when(isZero, 0)).sub(x.when(isZero, 0));
+      const zeroFactor = otherZero.when(otherZeros.equal(1), otherZeros.equal(0).cast(x.type));
+      return g.mul(reduced('prod', nonZero).div(nonZero)).mul(zeroFactor);
     }
     const isExtreme = x.equal(load(totals)).or(x.isNan());
     return g.div(reduced('sum', isExtreme.cast(x.type))).when(isExtreme, 0);

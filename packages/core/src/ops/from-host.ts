@@ -1,9 +1,10 @@
+import { checkOptions, describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
 import { checkDevice, defaultDevice } from '../backend/registry.js';
 import { bytesPerElement, checkDType, checkFits, type DType, isFloat } from '../data/dtype.js';
 import { encode } from '../data/host-array.js';
 import { checkShape, formatShape, type Shape, sizeOf } from '../data/shape.js';
-import { ArgumentError, checkOptions, DTypeError, describe, ShapeError } from '../errors.js';
+import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import { Tensor } from '../tensor/tensor.js';
 import { upload } from '../tensor/transfer.js';
 

@@ -1,8 +1,9 @@
+import { checkInteger } from '../arguments.js';
 import { recordGradient } from '../autograd/tape.js';
 import { arithmeticTypeOf, isFloat, scalarTypeOf } from '../data/dtype.js';
 import { type Addressing, broadcastLayout, denseLayout, insertAxis, type Layout } from '../data/layout.js';
 import { commonShape, formatShape, resolveAxis, type Shape, sizeOf } from '../data/shape.js';
-import { checkInteger, DTypeError, ShapeError } from '../errors.js';
+import { DTypeError, ShapeError } from '../errors.js';
 import { launchMap } from '../formula/launch.js';
 import { constant, indexAlong, load, parameter, type Term } from '../formula/term.js';
 import type { GatherKernel, ScatterKernel } from '../kernel/kernel.js';

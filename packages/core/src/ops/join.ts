@@ -1,7 +1,8 @@
+import { checkInteger, checkNumber, describe } from '../arguments.js';
 import { checkFits, promote, scalarTypeOf } from '../data/dtype.js';
 import { type Layout, narrowLayout } from '../data/layout.js';
 import { formatShape, resolveAxis, sameShape } from '../data/shape.js';
-import { ArgumentError, checkInteger, checkNumber, describe, ShapeError } from '../errors.js';
+import { ArgumentError, ShapeError } from '../errors.js';
 import { indexAlong, load, parameter, type Term } from '../formula/term.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
@@ -55,7 +56,9 @@ export function pad(x: Tensor, amounts: readonly (readonly [before: number, afte
   const cropsTooMuch = ([before, after]: readonly number[], axis: number) =>
     shape[axis] + Math.min(0, before) + Math.min(0, after) < 0;
   if (!Array.isArray(amounts) || amounts.length > x.ndim || !amounts.every(isPair) || amounts.some(cropsTooMuch)) {
-    throw new ShapeError(`pad: ${JSON.stringify(amounts)} is not a [before, after] per axis of ${formatShape(shape)}`);
+    throw new ShapeError(
+      `pad: ${Array.isArray(amounts) ? `[${amounts.map(describe).join(', ')}]` : describe(amounts)} is not a [before, after] per axis of ${formatShape(shape)}`,
+    );
   }
   checkFits('pad', checkNumber('pad', 'value', value), dtype);
   const padded = shape.map((length, axis) => length + (amounts[axis]?.[0] ?? 0) + (amounts[axis]?.[1] ?? 0));

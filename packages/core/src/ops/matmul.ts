@@ -1,8 +1,9 @@
+import { checkNumber, checkOptions } from '../arguments.js';
 import { isTracked, recordGradient } from '../autograd/tape.js';
 import { arithmeticTypeOf, type DType, promote, scalarTypeOf } from '../data/dtype.js';
 import { broadcastLayout, insertAxis, type Layout, permuteLayout } from '../data/layout.js';
 import { checkBroadcastsTo, commonShape, formatShape, range, type Shape, sizeOf } from '../data/shape.js';
-import { checkNumber, checkOptions, ShapeError } from '../errors.js';
+import { ShapeError } from '../errors.js';
 import { Lowering } from '../formula/lowering.js';
 import { accumulator, constant, load, parameter, type Term, valuesOf } from '../formula/term.js';
 import type { MatmulKernel } from '../kernel/kernel.js';

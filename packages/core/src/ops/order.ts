@@ -1,7 +1,8 @@
+import { checkOptions, describe } from '../arguments.js';
 import { recordGradient } from '../autograd/tape.js';
 import { sumDTypeOf } from '../data/dtype.js';
 import { formatShape, resolveAxis } from '../data/shape.js';
-import { checkOptions, describe, ShapeError } from '../errors.js';
+import { ShapeError } from '../errors.js';
 import type { ScanKernel, SortKernel } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';

@@ -1,12 +1,13 @@
+import { checkInteger, checkOptions } from '../arguments.js';
 import { freshScalar } from '../compile/trace.js';
 import { checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
 import { denseLayout } from '../data/layout.js';
 import type { Shape } from '../data/shape.js';
-import { ArgumentError, checkInteger, checkOptions, DTypeError } from '../errors.js';
+import { ArgumentError, DTypeError } from '../errors.js';
 import type { Target } from '../formula/launch.js';
 import { parameter, position, type Term } from '../formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { generate, targetOf } from './create.js';
+import { checkTarget, generate } from './create.js';
 import type { CreateOptions } from './from-host.js';
 
 // An element's random bits are a keyed hash of its index, in integer ops alone, so they are the same on every backend.
@@ -61,7 +62,7 @@ function randomWords(op: string, shape: Shape, seed: number | undefined): () => 
 
 function prepare(op: string, shape: Shape, options: RandomOptions, fallback?: DType) {
   const { seed, ...rest } = checkOptions(op, options, ['seed', 'dtype', 'device']);
-  const target = targetOf(op, shape, rest, fallback);
+  const target = checkTarget(op, shape, rest, fallback);
   return { target, word: randomWords(op, target.shape, seed) };
 }
 

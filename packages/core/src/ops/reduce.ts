@@ -1,6 +1,6 @@
+import { checkNumber, checkOptions } from '../arguments.js';
 import { arithmeticTypeOf, type DType, floatDTypeOf, scalarTypeOf, sumDTypeOf } from '../data/dtype.js';
 import { type Axes, resolveAxes, type Shape, sizeOf } from '../data/shape.js';
-import { checkNumber, checkOptions } from '../errors.js';
 import { keptShape } from '../formula/launch.js';
 import { load, parameter, type Term } from '../formula/term.js';
 import type { Reduction } from '../kernel/kernel.js';

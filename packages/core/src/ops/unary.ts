@@ -1,3 +1,4 @@
+import { activeTrace } from '../compile/trace.js';
 import { checkDType, type DType, isFloat } from '../data/dtype.js';
 import { signOf } from '../formula/derivative.js';
 import { load, type Term } from '../formula/term.js';
@@ -135,9 +136,10 @@ export function logicalNot(x: TensorLike): Tensor {
 /** Converts to another dtype. To an integer it truncates, saturates, and takes NaN to 0. */
 export function cast(x: Tensor, dtype: DType): Tensor {
   const { value } = checkTensor('cast', x);
-  return checkDType('cast', dtype) === x.dtype
-    ? new Tensor(value)
-    : evaluate('cast', convert(load(value), dtype), dtype);
+  if (checkDType('cast', dtype) !== x.dtype) return evaluate('cast', convert(load(value), dtype), dtype);
+  // Fusion may skip the rounding of a float16 result, but not one that the user asks for.
+  if (dtype === 'float16') activeTrace()?.stored.add(value.storage);
+  return new Tensor(value);
 }
 
 /** Integers are round already. */

@@ -1,3 +1,4 @@
+import { describe } from '../arguments.js';
 import { recordGradient } from '../autograd/tape.js';
 import {
   broadcastLayout,
@@ -18,7 +19,7 @@ import {
   type Shape,
   sizeOf,
 } from '../data/shape.js';
-import { describe, ShapeError } from '../errors.js';
+import { ShapeError } from '../errors.js';
 import { load } from '../formula/term.js';
 import { scope } from '../tensor/scope.js';
 import { checkElementCount, type Value, viewOf } from '../tensor/storage.js';
@@ -54,7 +55,7 @@ export function reshape(x: Tensor, shape: Shape): Tensor {
 }
 
 function inferShape(from: Shape, shape: Shape): Shape {
-  const unknown = Array.isArray(shape) ? shape.indexOf(-1) : -1;
+  const unknown = Array.isArray(shape) && shape.indexOf(-1) === shape.lastIndexOf(-1) ? shape.indexOf(-1) : -1;
   const known = checkShape('reshape', unknown < 0 ? shape : shape.with(unknown, 1));
   const inferred = unknown < 0 ? known : known.with(unknown, Math.floor(sizeOf(from) / sizeOf(known)));
   if (sizeOf(inferred) === sizeOf(from)) return inferred;

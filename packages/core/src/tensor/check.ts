@@ -1,9 +1,10 @@
+import { describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
 import { activeTrace, withTrace } from '../compile/trace.js';
 import { bytesPerElement } from '../data/dtype.js';
 import { decode } from '../data/host-array.js';
 import { range } from '../data/shape.js';
-import { ArgumentError, CheckError, describe } from '../errors.js';
+import { ArgumentError, CheckError } from '../errors.js';
 import { launchMap } from '../formula/launch.js';
 import { constant, load, parameter } from '../formula/term.js';
 import { evaluateReduction } from '../ops/evaluate.js';

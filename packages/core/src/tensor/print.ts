@@ -1,6 +1,7 @@
 import { type DType, isFloat } from '../data/dtype.js';
 import { decode } from '../data/host-array.js';
 import { formatShape, range, sizeOf } from '../data/shape.js';
+import { messageOf } from '../errors.js';
 import { type Value, viewOf } from './storage.js';
 import { readBytesSync } from './transfer.js';
 
@@ -21,7 +22,12 @@ export function printTensor(title: string, value: Value, disposed: boolean): str
   const isCut = value.shape.map((length) => sizeOf(value.shape) > PRINTED_WHOLE && length > 2 * EDGE);
   const shown = value.shape.map((length, axis) => (isCut[axis] ? 2 * EDGE : length));
   if (sizeOf(shown) > PRINTED_AT_MOST) return header;
-  const cells = [...decode(readBytesSync(endsOf(value, isCut)), dtype)].map((cell) => formatCell(cell, dtype));
+  let cells: string[];
+  try {
+    cells = [...decode(readBytesSync(endsOf(value, isCut)), dtype)].map((cell) => formatCell(cell, dtype));
+  } catch (error) {
+    return `${header} (unreadable: ${messageOf(error)})`;
+  }
   const width = Math.max(...cells.map((cell) => cell.length));
 
   let next = 0;

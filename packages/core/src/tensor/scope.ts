@@ -1,5 +1,6 @@
+import { callSynchronously, checkFunction } from '../arguments.js';
 import { ArgumentError, DisposedError } from '../errors.js';
-import { abandon, distinctLeaves, isPromise } from './tree.js';
+import { distinctLeaves } from './tree.js';
 
 /** A tensor, as far as scopes need to know one. */
 export interface Owned {
@@ -23,7 +24,7 @@ export class Scope {
     const outer = ambient;
     ambient = this;
     try {
-      return fn();
+      return checkFunction('Scope.run', fn)();
     } finally {
       ambient = outer;
       // `fn` may have disposed of the scope and then made more tensors.
@@ -66,13 +67,8 @@ export function adopt(tensor: Owned): void {
 export function scope<Result>(fn: () => Result): Result {
   const inner = new Scope();
   try {
-    const result = inner.run(fn);
-    if (isPromise(result)) {
-      abandon(result);
-      throw new ArgumentError(
-        'scope: the function returned a promise. For async code, use `new Scope()` and its `run`.',
-      );
-    }
+    const remedy = '. For async code, use `new Scope()` and its `run`.';
+    const result = inner.run(() => callSynchronously('scope', ArgumentError, fn, remedy));
     for (const leaf of distinctLeaves(result)) if (inner.owns(leaf)) adopt(leaf);
     return result;
   } finally {

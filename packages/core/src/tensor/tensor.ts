@@ -1,15 +1,17 @@
+import { describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
 import { checkDevice } from '../backend/registry.js';
 import { activeTrace, assertNotTracing, withTrace } from '../compile/trace.js';
 import type { DType } from '../data/dtype.js';
 import { decode, type HostArray } from '../data/host-array.js';
 import { formatShape, type Shape, sizeOf } from '../data/shape.js';
-import { ArgumentError, DisposedError, describe, ShapeError, TraceError } from '../errors.js';
+import { ArgumentError, DisposedError, ShapeError, TraceError } from '../errors.js';
 import { WithOps } from './methods.js';
 import { printTensor } from './print.js';
 import { adopt, Scope } from './scope.js';
 import type { Value } from './storage.js';
 import { download, downloadSync, upload } from './transfer.js';
+import { mapLeaves } from './tree.js';
 
 /** A tensor's values as nested arrays, or as one number if it has no axes. Bools are 0 and 1. */
 export type NestedArray = number | NestedArray[];
@@ -23,7 +25,7 @@ export class Tensor extends WithOps {
   #value: Value;
   #disposed = false;
 
-  /** @internal */
+  /** Tensors come from `tensor()` and the ops. */
   constructor(value: Value) {
     super();
     // Shapes are shared between tensors and handed to users.
@@ -171,4 +173,9 @@ export function checkTensor(op: string, value: unknown): Tensor {
 export function keep<Kept extends Tensor>(tensor: Kept): Kept {
   Scope.transfer(checkTensor('keep', tensor), undefined);
   return tensor;
+}
+
+/** A copy of arrays, objects and Maps in which every tensor is a new handle, for the caller to own. */
+export function freshHandles<Tree>(tree: Tree): Tree {
+  return mapLeaves(tree, (leaf) => (isTensor(leaf) ? new Tensor(leaf.value) : leaf)) as Tree;
 }

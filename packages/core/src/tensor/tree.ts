@@ -1,3 +1,5 @@
+import { ArgumentError } from '../errors.js';
+
 /** Arrays, plain objects and Maps: the containers that scopes, `compile` and `grad` look inside. */
 type Container = unknown[] | Map<unknown, unknown> | Record<string, unknown>;
 
@@ -21,19 +23,14 @@ export function distinctLeaves(tree: unknown, leaves: unknown[] = [], entered?: 
   return leaves;
 }
 
+const MAX_DEPTH = 500;
+
 /** A copy of `tree` with each leaf replaced. */
-export function mapLeaves(tree: unknown, replace: (leaf: unknown) => unknown): unknown {
+export function mapLeaves(tree: unknown, replace: (leaf: unknown) => unknown, depth = 0): unknown {
   if (!isContainer(tree)) return replace(tree);
-  if (Array.isArray(tree)) return tree.map((child) => mapLeaves(child, replace));
-  const entries = entriesOf(tree).map(([key, child]) => [key, mapLeaves(child, replace)] as const);
+  if (depth > MAX_DEPTH)
+    throw new ArgumentError(`A structure of tensors contains itself, or nests over ${MAX_DEPTH} deep`);
+  if (Array.isArray(tree)) return tree.map((child) => mapLeaves(child, replace, depth + 1));
+  const entries = entriesOf(tree).map(([key, child]) => [key, mapLeaves(child, replace, depth + 1)] as const);
   return tree instanceof Map ? new Map(entries) : Object.fromEntries(entries);
-}
-
-export function isPromise(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
-}
-
-/** Marks a promise that is being refused as handled, so that the refusal is the only error that the user sees. */
-export function abandon(promise: PromiseLike<unknown>): void {
-  promise.then(undefined, () => {});
 }

@@ -1,7 +1,8 @@
+import { checkInteger, checkOptions } from '../arguments.js';
 import { activeTrace, assertNotTracing } from '../compile/trace.js';
 import { broadcastLayout, isContiguous, narrowLayout } from '../data/layout.js';
 import { formatShape, resolveAxis, sameShape, sizeOf } from '../data/shape.js';
-import { checkInteger, checkOptions, DTypeError, ShapeError } from '../errors.js';
+import { DTypeError, ShapeError } from '../errors.js';
 import { launchMap, launchMapInto } from '../formula/launch.js';
 import { indexAlong, load, parameter } from '../formula/term.js';
 import { commonDevice, evaluate } from '../ops/evaluate.js';
@@ -118,12 +119,14 @@ export class Variable extends Tensor {
 
 /**
  * The same contents as a value that no gradient flows through. A view of only part of its storage is copied: it would
- * keep the rest alive, and its changing offsets would make compiled functions trace again and again.
+ * keep the rest alive, and its changing offsets would make compiled functions trace again and again. So is a buffer
+ * of the caller's, which may change.
  */
 function detach(value: Value): Value {
   const { storage, shape, strides, offset } = value;
   const distinct = sizeOf(shape.filter((_, axis) => strides[axis] !== 0));
-  if (offset === 0 && distinct === storage.length && sizeOf(shape) > 0) return viewOf(storage, value);
+  if (offset === 0 && distinct === storage.length && sizeOf(shape) > 0 && !storage.isForeign)
+    return viewOf(storage, value);
   return launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape });
 }
 

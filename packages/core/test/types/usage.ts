@@ -1,4 +1,5 @@
 import { cpu } from '@tensorloom/backend-cpu';
+import { webgpu } from '@tensorloom/backend-webgpu';
 import { compile, grad, ones, type Tensor, tensor, variable, zeros } from '@tensorloom/core';
 
 const x: Tensor = tensor([[1, 2]])
@@ -24,3 +25,5 @@ cpu({ threads: 2 });
 ones([1]).assign(x);
 // @ts-expect-error: a compiled function keeps its parameters
 compiled(x, 'twice');
+// @ts-expect-error: no such value of the option
+webgpu({ limits: 'most' });

@@ -2,7 +2,7 @@
 export const BITS = /* wgsl */ `
 // A constant NaN or infinity does not compile, so the bits must look like a run-time value.
 fn from_bits(bits: u32) -> f32 {
-  return bitcast<f32>(bits | params.zero);
+  return bitcast<f32>(bits + params.zero);
 }
 
 // Hides how x was made. Compilers reorder sums, and simplify 0 / x or x - x as if NaN and infinity did not exist.

@@ -11,7 +11,7 @@ const SOURCES = [BITS, DIVISION, EXPONENTIAL, POWER, TRIGONOMETRY];
 
 let functions: Map<string, string> | undefined;
 
-/** The library's functions that `code` calls without declaring, directly or through each other. */
+/** The library's functions that `code` calls, directly or through each other. */
 export function libraryFor(code: string): string {
   functions ??= new Map(
     SOURCES.flatMap((text) => text.split('\n\n')).map((source) => [/^fn (\w+)/m.exec(source)?.[1] as string, source]),
@@ -20,7 +20,7 @@ export function libraryFor(code: string): string {
   const scan = (text: string) => {
     for (const [, name] of text.matchAll(/\b([a-z]\w*)\(/g)) {
       const source = functions?.get(name);
-      if (!source || needed.has(name) || code.includes(`fn ${name}(`)) continue;
+      if (!source || needed.has(name)) continue;
       needed.set(name, source);
       scan(source);
     }

@@ -1,0 +1,62 @@
+import { ArgumentError, type TensorloomError } from './errors.js';
+
+/** Names a wrong argument in a message without printing all of it. */
+export function describe(value: unknown): string {
+  if (typeof value === 'string') return `'${value}'`;
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (Array.isArray(value)) return value.length <= 8 && value.every(isPrimitive) ? `[${value.join(', ')}]` : 'an array';
+  return `an object (${value.constructor?.name ?? 'no prototype'})`;
+}
+
+function isPrimitive(value: unknown): boolean {
+  return Object(value) !== value && typeof value !== 'symbol';
+}
+
+/** Rejects options that `op` does not know: a misspelt one would otherwise give a wrong answer quietly. */
+export function checkOptions<Options extends object>(op: string, options: Options, known: (keyof Options)[]): Options {
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw new ArgumentError(`${op}: options must be an object, not ${describe(options)}`);
+  }
+  for (const key of Object.keys(options)) {
+    if (!known.includes(key as keyof Options)) {
+      throw new ArgumentError(`${op}: unknown option '${key}'; the options are ${known.join(', ')}`);
+    }
+  }
+  return options;
+}
+
+/** Returns `value` if it is a number. */
+export function checkNumber(op: string, name: string, value: unknown): number {
+  if (typeof value !== 'number') throw new ArgumentError(`${op}: ${name} must be a number, not ${describe(value)}`);
+  return value;
+}
+
+/** Returns `value` if it is a whole number of at least `least`. */
+export function checkInteger(op: string, name: string, value: unknown, least = -Infinity): number {
+  if (typeof value === 'number' && Number.isInteger(value) && value >= least) return value;
+  const wanted = least === -Infinity ? 'an integer' : `an integer of at least ${least}`;
+  throw new ArgumentError(`${op}: ${name} must be ${wanted}, not ${describe(value)}`);
+}
+
+/** Returns `value` if it is a function. */
+export function checkFunction<Callable>(op: string, value: Callable): Callable {
+  if (typeof value !== 'function') throw new ArgumentError(`${op}: expected a function, not ${describe(value)}`);
+  return value;
+}
+
+/** Calls `fn`, and throws a `Refusal` if it returns a promise. */
+export function callSynchronously<Result>(
+  op: string,
+  Refusal: typeof TensorloomError,
+  fn: () => Result,
+  remedy = '',
+): Result {
+  const result = checkFunction(op, fn)();
+  const promise = result as PromiseLike<unknown> | undefined;
+  if (typeof promise?.then !== 'function') return result;
+  // So that the refusal is the only error that the user sees.
+  promise.then(undefined, () => {});
+  throw new Refusal(`${op}: the function returned a promise, but it must be synchronous${remedy}`);
+}
