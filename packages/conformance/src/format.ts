@@ -1,4 +1,4 @@
-import { DTYPES } from '@tensorloom/core';
+import { ArgumentError, DTYPES } from '@tensorloom/core';
 import type { CaseResult, ConformanceReport, Failure } from './report.js';
 
 /** The options of `formatReports`. */
@@ -11,6 +11,7 @@ export interface FormatOptions {
 
 /** Reports as text for people: the table if it is wanted, every failure, and a line for each backend. */
 export function formatReports(reports: readonly ConformanceReport[], options: FormatOptions = {}): string {
+  if (!Array.isArray(reports as unknown)) throw new ArgumentError('formatReports takes a list of reports');
   const { table, command } = options;
   const failures = reports.flatMap((report) =>
     report.results.flatMap(({ name, op, failure }) => {

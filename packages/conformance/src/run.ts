@@ -1,6 +1,7 @@
-import type { BackendPlugin } from '@tensorloom/core';
-import { checkOptions, messageOf } from '@tensorloom/core/backend';
-import { Session } from './harness/session.js';
+import { ArgumentError, type BackendPlugin } from '@tensorloom/core';
+import { checkOptions, describe, messageOf } from '@tensorloom/core/backend';
+import { DEFAULT_TIMEOUT, within } from './harness/deadline.js';
+import { type Outcome, Session } from './harness/session.js';
 import type { CaseResult, ConformanceReport } from './report.js';
 import { checkPlugin, checkSeed, type SelectionOptions, selectCases } from './selection.js';
 
@@ -16,6 +17,8 @@ export interface ConformanceProgress {
 export interface ConformanceOptions extends SelectionOptions {
   /** Stops at the first failure. */
   readonly bail?: boolean;
+  /** The milliseconds that a case may take. One that takes longer fails, and ends the run. By default five minutes. */
+  readonly timeout?: number;
   readonly onProgress?: (progress: ConformanceProgress) => void;
   /** Ends the run after the current case, and rejects with the signal's reason. */
   readonly signal?: AbortSignal;
@@ -30,8 +33,11 @@ export async function runConformance(
   options: ConformanceOptions = {},
 ): Promise<ConformanceReport> {
   checkPlugin('runConformance', plugin);
-  checkOptions('runConformance', options, ['filter', 'seed', 'bail', 'onProgress', 'signal']);
-  const { bail, onProgress, signal } = options;
+  checkOptions('runConformance', options, ['filter', 'seed', 'bail', 'timeout', 'onProgress', 'signal']);
+  const { bail, timeout = DEFAULT_TIMEOUT, onProgress, signal } = options;
+  if (!(typeof timeout === 'number' && timeout > 0)) {
+    throw new ArgumentError(`The timeout must be a number above 0, not ${describe(timeout)}`);
+  }
   const seed = checkSeed(options.seed);
   const cases = selectCases(options.filter);
 
@@ -45,20 +51,24 @@ export async function runConformance(
     return undefined;
   };
   try {
-    const device = await session.open().catch(blame('cannot start'));
+    const device = await within(timeout, session.open()).catch(blame('cannot start'));
     adapter = device?.info.adapter;
     for (const [name, testCase] of device ? cases : []) {
       signal?.throwIfAborted();
       const caseBegan = performance.now();
-      const outcome = await session.run(name, testCase);
+      let isStuck = false;
+      const outcome = await within(timeout, session.run(name, testCase)).catch((late): Outcome => {
+        isStuck = true;
+        return { status: 'failed', failure: { message: `${messageOf(late)}, so the run ends here`, inputs: [] } };
+      });
       const { op, dtype } = testCase;
       const result = { name, op, dtype, ...outcome, milliseconds: performance.now() - caseBegan };
       results.push(result);
       onProgress?.({ done: results.length, total: cases.size, result });
-      if (bail && outcome.status === 'failed') break;
+      if (isStuck || (bail && outcome.status === 'failed')) break;
     }
   } finally {
-    await session.close().catch(blame('cannot be disposed of'));
+    await within(timeout, session.close()).catch(blame('cannot be disposed of'));
   }
 
   const count = (status: CaseResult['status']) => results.filter((result) => result.status === status).length;

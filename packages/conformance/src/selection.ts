@@ -6,7 +6,8 @@ import type { Case } from './harness/case.js';
 export interface SelectionOptions {
   /**
    * Runs only the cases whose names, `group/op/dtype/topic`, match. A string matches anywhere in the name, with `*` for
-   * any run of characters. Several filters add up, and one that matches nothing is an error.
+   * any run of characters; a case's whole name selects that case alone. Several filters add up, and one that
+   * matches nothing is an error.
    */
   readonly filter?: string | RegExp | readonly (string | RegExp)[];
   /** Chooses the random inputs and op chains. By default 0. */
@@ -17,7 +18,8 @@ export interface SelectionOptions {
 export function selectCases(filter: SelectionOptions['filter'] = []): Map<string, Case> {
   const cases = [...allCases()];
   const patterns = [filter].flat().map((each) => {
-    const pattern = patternOf(each);
+    const isName = cases.some(([name]) => name === each);
+    const pattern = isName ? new RegExp(`^${patternOf(each).source}$`) : patternOf(each);
     if (cases.some(([name]) => name.search(pattern) >= 0)) return pattern;
     throw new ArgumentError(`No case matches the filter '${each}'. Names are like 'unary/exp/float32/values'.`);
   });

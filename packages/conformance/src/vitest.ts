@@ -2,11 +2,9 @@ import type { BackendPlugin } from '@tensorloom/core';
 import { checkOptions } from '@tensorloom/core/backend';
 import { afterAll, beforeAll, describe, it } from 'vitest';
 import { formatFailure } from './format.js';
+import { DEFAULT_TIMEOUT } from './harness/deadline.js';
 import { Session } from './harness/session.js';
 import { checkPlugin, checkSeed, type SelectionOptions, selectCases } from './selection.js';
-
-/** Far beyond vitest's five seconds: the large cases take that long on a slow backend that is right. */
-const TIMEOUT = 300_000;
 
 /** Declares a vitest test for each case of the suite. A backend that cannot start fails the file. */
 export function describeConformance(plugin: BackendPlugin, options: SelectionOptions = {}): void {
@@ -16,10 +14,10 @@ export function describeConformance(plugin: BackendPlugin, options: SelectionOpt
   const cases = selectCases(options.filter);
 
   // The cases share a device, and each counts what it leaves there.
-  describe(`conformance of ${plugin.name}`, { concurrent: false, timeout: TIMEOUT }, () => {
+  describe(`conformance of ${plugin.name}`, { concurrent: false, timeout: DEFAULT_TIMEOUT }, () => {
     const session = new Session(plugin, seed);
-    beforeAll(async () => void (await session.open()), TIMEOUT);
-    afterAll(() => session.close(), TIMEOUT);
+    beforeAll(async () => void (await session.open()), DEFAULT_TIMEOUT);
+    afterAll(() => session.close(), DEFAULT_TIMEOUT);
 
     for (const [name, testCase] of cases) {
       it(name, async ({ skip }) => {

@@ -57,6 +57,19 @@ it('fails when one backend cannot start, and still runs the others', async () =>
   expect(code).toBe(1);
 });
 
+it('gives up on a backend that never answers, and exits though its timer still runs', async () => {
+  const { code, stdout } = await cli('modules/stuck.js', '--filter', 'create/eye', '--timeout', '0.5');
+  expect(stdout).toMatch(/^FAIL stuck: create\/eye.*\n.*\n +problem +the backend did not answer within 0.5 s/m);
+  expect(stdout).toContain('0 passed, 1 failed');
+  expect(code).toBe(1);
+});
+
+it("takes a case's name for that case alone, though others begin with it", async () => {
+  const name = 'pytorch/gelu/float32/values';
+  expect((await cli('--list', '--filter', `${name}*`)).stdout.trim().split('\n').length).toBeGreaterThan(1);
+  expect((await cli('--list', '--filter', name)).stdout).toBe(`${name}\n`);
+});
+
 it('lists cases', async () => {
   expect((await cli('--list', '--filter', 'large/mat*grid')).stdout).toBe('large/matmul/float32/grid\n');
 });
@@ -65,6 +78,7 @@ it.each([
   [[], 'Name a module'],
   [['@tensorloom/backend-cpu', '--filter', 'nothing-at-all'], 'No case matches'],
   [['@tensorloom/backend-cpu', '--seed', 'x'], '--seed takes an integer'],
+  [['@tensorloom/backend-cpu', '--timeout', 'x'], '--timeout takes seconds'],
   [['@tensorloom/backend-cpu', '--fitler'], '--fitler'],
   [['@tensorloom/backend-cpu', '--backend', 'gpu'], "No backend is named 'gpu'. There are: cpu."],
   [['./missing.js'], "Cannot load './missing.js'"],

@@ -2,6 +2,7 @@ import {
   ArgumentError,
   arange,
   gelu,
+  isTensor,
   LimitError,
   relu,
   ShapeError,
@@ -11,6 +12,7 @@ import {
   variable,
   zeros,
 } from '@tensorloom/core';
+import { checkOptions, describe } from '@tensorloom/core/backend';
 import {
   Embedding,
   KVCache,
@@ -165,7 +167,9 @@ class GPT2 extends Module implements LanguageModel {
     return this.wte.weight.device;
   }
 
-  forward(ids: Tensor, { cache, lastOnly = false }: ForwardOptions = {}): Tensor {
+  forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
+    const { cache, lastOnly = false } = checkOptions('GPT-2', options, ['cache', 'lastOnly']);
+    if (!isTensor(ids)) throw new ArgumentError(`GPT-2: ids must be an int32 tensor, but are ${describe(ids)}`);
     if (ids.ndim !== 2) throw new ShapeError(`GPT-2: ids must be [batch, sequence], but are [${ids.shape.join(', ')}]`);
     if (cache && cache.length !== this.h.length) {
       throw new ArgumentError(`GPT-2: cache must be a list of ${this.h.length} KVCaches, as createCache gives`);
@@ -185,7 +189,8 @@ class GPT2 extends Module implements LanguageModel {
     });
   }
 
-  createCache({ batch = 1, maxLength = this.contextLength } = {}): KVCache[] {
+  createCache(options: { batch?: number; maxLength?: number } = {}): KVCache[] {
+    const { batch = 1, maxLength = this.contextLength } = checkOptions('createCache', options, ['batch', 'maxLength']);
     this.#requireInContext(maxLength);
     const cache: KVCache[] = [];
     try {

@@ -1,4 +1,5 @@
 import { ArgumentError, type Device, defaultDevice, FormatError, ShapeError, type Tensor } from '@tensorloom/core';
+import { checkOptions } from '@tensorloom/core/backend';
 import { openRepository, type RepositoryOptions } from '@tensorloom/io';
 import type { Architecture } from './architecture.js';
 import { Config } from './config.js';
@@ -13,6 +14,9 @@ export interface LoadModelOptions extends RepositoryOptions {
   dtype?: 'float16' | 'float32' | 'float64';
 }
 
+const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'onProgress', 'signal'] as const;
+const OPTIONS = ['device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] as const;
+
 /** By the `model_type` of `config.json`. */
 const ARCHITECTURES: Record<string, Architecture> = { gpt2 };
 
@@ -24,8 +28,9 @@ const ARCHITECTURES: Record<string, Architecture> = { gpt2 };
  * const model = await loadModel('openai-community/gpt2', { dtype: 'float16' });
  */
 export async function loadModel(hubIdOrFolder: string | URL, options: LoadModelOptions = {}): Promise<LanguageModel> {
-  const { device = defaultDevice(), dtype = 'float32', ...repositoryOptions } = options;
-  if ('quantize' in options && options.quantize) throw new ArgumentError('loadModel: quantize is not supported');
+  const given = checkOptions<LoadModelOptions & { quantize?: unknown }>('loadModel', options, [...OPTIONS]);
+  const { device = defaultDevice(), dtype = 'float32', quantize, ...repositoryOptions } = given;
+  if (quantize) throw new ArgumentError('loadModel: quantize is not supported');
   const repository = await openRepository(hubIdOrFolder, repositoryOptions);
 
   const config = new Config(await repository.readJson('config.json'), `config.json of ${hubIdOrFolder}`);

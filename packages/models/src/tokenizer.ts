@@ -1,5 +1,6 @@
 import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
+import { describe } from '@tensorloom/core/backend';
 import { openRepository, type RepositoryOptions } from '@tensorloom/io';
 
 /** Turns text into token ids and back. */
@@ -37,10 +38,13 @@ export async function loadTokenizer(hubIdOrFolder: string | URL, options: Reposi
     },
 
     decode(ids) {
+      if (typeof ids?.[Symbol.iterator] !== 'function') {
+        throw new ArgumentError(`decode takes a list of ids, but got ${describe(ids)}`);
+      }
       const list = [...ids];
       for (const id of list) {
         if (Number.isInteger(id) && tokenizer.id_to_token(id) !== undefined) continue;
-        throw new ArgumentError(`decode: ${id} is not an id of this tokenizer`);
+        throw new ArgumentError(`decode: ${describe(id)} is not an id of this tokenizer`);
       }
       // The library's clean-up would drop spaces that the model wrote, such as one before a full stop.
       return list.length === 0 ? '' : tokenizer.decode(list, { clean_up_tokenization_spaces: false });

@@ -153,10 +153,15 @@ test.each([
   [[1], { seed: 0.5 }, /seed must be/],
   [[1], { stopTokens: ['\n'] }, /stopTokens holds "\\n"/],
   [[1], { cache: {} }, /cache must be/],
-  [[1], { max_tokens: 5 }, /no option named max_tokens/],
+  [[1], { max_tokens: 5 }, /unknown option 'max_tokens'/],
+  [[1], 5, /options must be an object, not 5/],
 ])('prompt %j with %o is refused', async (ids, options, message) => {
   await expect(run(options, ids)).rejects.toMatchObject({
     name: 'ArgumentError',
     message: expect.stringMatching(message),
   });
+});
+
+test('a model that was not awaited is refused', async () => {
+  await expect(collect(generate(Promise.resolve(model), prompt))).rejects.toThrow(/not an object \(Promise\)/);
 });

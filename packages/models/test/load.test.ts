@@ -98,6 +98,18 @@ describe('loadModel', () => {
     expect(() => model.forward(ids([1, 49]))).toThrow(/49 positions do not fit in the model's context of 48/);
     expect(() => model.forward(zeros([1, 3]))).toThrow(/must be int32/);
     await expect(model.forward(ids([1, 3]).add(301)).data()).rejects.toThrow(/out of the range 0 to 300/);
+    expect(() => model.forward([[1, 2]])).toThrow(/ids must be an int32 tensor/);
+  });
+
+  test('an option that it would ignore is an error', async () => {
+    await expect(loadModel(TINY, { quantize: 'int4' })).rejects.toThrow(/quantize is not supported/);
+    await expect(loadModel(TINY, { dType: 'float16' })).rejects.toThrow(/loadModel: unknown option 'dType'/);
+    await expect(loadModel(TINY, 'float16')).rejects.toThrow(/loadModel: options must be an object/);
+    const model = await loadModel(TINY);
+    const ids = zeros([1, 3], { dtype: 'int32' });
+    expect(() => model.forward(ids, { attentionMask: ids })).toThrow(/unknown option 'attentionMask'/);
+    expect(() => model.forward(ids, model.createCache())).toThrow(/options must be an object/);
+    expect(() => model.createCache(8)).toThrow(/options must be an object, not 8/);
   });
 });
 
@@ -111,6 +123,7 @@ describe('loadTokenizer', () => {
   test('names what it cannot take', async () => {
     const tokenizer = await loadTokenizer(TINY);
     expect(() => tokenizer.decode([1, 301])).toThrow(/301 is not an id/);
+    expect(() => tokenizer.decode(5)).toThrow(/takes a list of ids, but got 5/);
     expect(() => tokenizer.encode(undefined)).toThrow(/takes a string/);
     const folder = await editedCheckpoint({});
     writeFileSync(join(folder, 'tokenizer.json'), '{}');

@@ -1,18 +1,20 @@
-import { ArgumentError, type Tensor } from '@tensorloom/core';
+import { ArgumentError, isTensor, type Tensor } from '@tensorloom/core';
+import { describe } from '@tensorloom/core/backend';
 
 /** Throws unless each of `sizes` is a whole number above zero. */
 export function requireSizes(caller: string, sizes: Record<string, number>): void {
   for (const [name, size] of Object.entries(sizes)) {
     if (!Number.isInteger(size) || size < 1) {
-      throw new ArgumentError(`${caller}: ${name} must be a whole number above 0, but is ${size}`);
+      throw new ArgumentError(`${caller}: ${name} must be a whole number above 0, but is ${describe(size)}`);
     }
   }
 }
 
-/** Throws if any option is left over: one that was ignored would quietly give another result than PyTorch's. */
-export function refuseOptions(caller: string, leftOver: object): void {
-  const names = Object.keys(leftOver);
-  if (names.length > 0) throw new ArgumentError(`${caller} has no option named ${names.join(' or ')}`);
+/** Throws unless each of `inputs` is a tensor. */
+export function requireTensors(caller: string, inputs: Record<string, unknown>): void {
+  for (const [name, input] of Object.entries(inputs)) {
+    if (!isTensor(input)) throw new ArgumentError(`${caller}: ${name} must be a tensor, but is ${describe(input)}`);
+  }
 }
 
 export function shapeOf(x: Tensor): string {

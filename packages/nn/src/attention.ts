@@ -1,6 +1,7 @@
-import { ShapeError, scope, type Tensor } from '@tensorloom/core';
+import { ArgumentError, ShapeError, scope, type Tensor } from '@tensorloom/core';
+import { describe } from '@tensorloom/core/backend';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
-import { requireSizes, shapeOf } from './arguments.js';
+import { requireSizes, requireTensors, shapeOf } from './arguments.js';
 
 /**
  * softmax(q·kᵀ·scale)·v over `[..., heads, sequence, dim]`, or `[sequence, dim]` alone, on the device's fastest kernel.
@@ -38,15 +39,20 @@ export function multiHeadAttention(
   k: Tensor,
   v: Tensor,
   numHeads: number,
-  { numKvHeads = numHeads, ...options }: MultiHeadAttentionOptions = {},
+  options: MultiHeadAttentionOptions = {},
 ): Tensor {
+  requireTensors('multiHeadAttention', { q, k, v });
+  if (typeof options !== 'object' || options === null) {
+    throw new ArgumentError(`multiHeadAttention: options must be an object, not ${describe(options)}`);
+  }
+  const { numKvHeads = numHeads, ...attentionOptions } = options;
   requireSizes('multiHeadAttention', { numHeads, numKvHeads });
   return scope(() => {
     const heads = attention(
       splitHeads('q', q, numHeads),
       splitHeads('k', k, numKvHeads),
       splitHeads('v', v, numKvHeads),
-      options,
+      attentionOptions,
     );
     const joined = heads.transpose(-3, -2);
     return joined.reshape([...joined.shape.slice(0, -2), numHeads * joined.shape[joined.ndim - 1]]);

@@ -13,7 +13,8 @@ import {
   where,
   zeros,
 } from '@tensorloom/core';
-import { refuseOptions, requireSizes, shapeOf } from './arguments.js';
+import { checkOptions } from '@tensorloom/core/backend';
+import { requireSizes, requireTensors, shapeOf } from './arguments.js';
 
 /** Options of {@link KVCache}. */
 export interface KVCacheOptions {
@@ -56,8 +57,9 @@ export class KVCache {
   readonly #values: Variable;
   readonly #length: Variable;
 
-  constructor({ batch = 1, numKvHeads, headDim, maxLength, dtype = 'float32', device, ...unknown }: KVCacheOptions) {
-    refuseOptions('KVCache', unknown);
+  constructor(options: KVCacheOptions) {
+    checkOptions('KVCache', options, ['batch', 'numKvHeads', 'headDim', 'maxLength', 'dtype', 'device']);
+    const { batch = 1, numKvHeads, headDim, maxLength, dtype = 'float32', device } = options;
     requireSizes('KVCache', { batch, numKvHeads, headDim, maxLength });
     const shape = [batch, numKvHeads, maxLength, headDim];
     this.maxLength = maxLength;
@@ -125,6 +127,7 @@ export class KVCache {
   }
 
   #countPositions(k: Tensor, v: Tensor): number {
+    requireTensors('KVCache.append', { k, v });
     const { shape, dtype, device } = this.#keys;
     const count = k.shape[2];
     if ([k, v].some((x) => x.shape.join() !== shape.with(2, count).join())) {

@@ -1,4 +1,5 @@
 import { retraceOn, type Tensor, Variable } from '@tensorloom/core';
+import { checkOptions } from '@tensorloom/core/backend';
 import { loadState } from './state-dict.js';
 
 /** Kept by variable, not by module, because modules can share one. */
@@ -80,8 +81,9 @@ export abstract class Module {
    */
   loadStateDict(
     state: ReadonlyMap<string, Tensor>,
-    { strict = true }: { strict?: boolean } = {},
+    options: { strict?: boolean } = {},
   ): { missingKeys: string[]; unexpectedKeys: string[] } {
+    const { strict = true } = checkOptions('loadStateDict', options, ['strict']);
     return loadState(this.stateDict(), state, strict);
   }
 

@@ -1,5 +1,5 @@
 import { cpu } from '@tensorloom/backend-cpu';
-import { init, manualSeed, registerBackend, tensor, zeros } from '@tensorloom/core';
+import { getDevice, init, manualSeed, registerBackend, tensor, zeros } from '@tensorloom/core';
 import { Embedding, LayerNorm, Linear, linear, rmsNorm } from '@tensorloom/nn';
 import { expect, test } from 'vitest';
 import { expectClose } from './close.js';
@@ -38,7 +38,7 @@ test('options decide which parameters there are', () => {
   expect(names(new Linear(2, 2, { bias: false }))).toEqual(['weight']);
   expect(names(new LayerNorm(2, { bias: false }))).toEqual(['weight']);
   expect(names(new LayerNorm(2, { elementwiseAffine: false }))).toEqual([]);
-  expect(() => new Embedding(2, 2, { maxNorm: 1 })).toThrow(/no option named maxNorm/);
+  expect(() => new Embedding(2, 2, { maxNorm: 1 })).toThrow(/unknown option 'maxNorm'/);
   expect(() => new Linear(2)).toThrow(/outFeatures must be a whole number above 0, but is undefined/);
   expect(() => new Linear(2, 2, { dtype: 'int32' })).toThrow(/must be floats/);
 });
@@ -74,4 +74,11 @@ test('the norms work over the last axes', async () => {
   await expectClose(new LayerNorm([2, 2], { eps: 4 }).forward(x), [-1, -1 / 3, 1 / 3, 1]);
   await expectClose(rmsNorm(tensor([1, 7]), tensor([5, 10])), [1, 14]);
   expect(() => new LayerNorm(4).forward(x)).toThrow(/must be \[..., 4\], but is \[2, 2\]/);
+});
+
+test('a layer that runs out of memory half-way frees what it had made', async () => {
+  registerBackend(cpu({ name: 'small', memoryLimit: 6000 }));
+  const small = await getDevice('small');
+  expect(() => new LayerNorm(1000, { device: small })).toThrow(/memoryLimit/);
+  expect(small.stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
 });

@@ -1,6 +1,7 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { type ConformanceProgress, formatReports, runConformance } from '@tensorloom/conformance';
+import { ArgumentError } from '@tensorloom/core';
 import { jit } from '../backend/index.js';
 import { CommandError, defineCommand, integer, text, UsageError } from '../command.js';
 
@@ -20,7 +21,9 @@ export const command = defineCommand({
 
     const reports = [];
     for (const plugin of plugins.filter(({ name }) => name === (backend ?? name))) {
-      const report = await runConformance(plugin, { filter, seed, onProgress: showProgress(plugin.name) });
+      const report = await runConformance(plugin, { filter, seed, onProgress: showProgress(plugin.name) }).catch(
+        blameUsage,
+      );
       const isAtHand = report.adapter !== undefined;
       if (isAtHand || backend !== undefined) reports.push(report);
       else console.log(`Left out ${plugin.name}, which ${report.error}\n`);
@@ -32,6 +35,11 @@ export const command = defineCommand({
     if (failing.length > 0) throw new CommandError(`The suite failed on ${failing.join(', ')}.`);
   },
 });
+
+/** A filter that matches nothing is a mistake in the command. */
+function blameUsage(error: unknown): never {
+  throw error instanceof ArgumentError ? new UsageError(error.message) : error;
+}
 
 /** On a terminal, a line that is redrawn. In a log, a line for each tenth. */
 function showProgress(backend: string) {

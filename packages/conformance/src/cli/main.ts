@@ -2,6 +2,7 @@ import { parseArgs } from 'node:util';
 import { ArgumentError, type BackendPlugin } from '@tensorloom/core';
 import { messageOf } from '@tensorloom/core/backend';
 import { formatReports } from '../format.js';
+import { DEFAULT_TIMEOUT } from '../harness/deadline.js';
 import type { ConformanceReport } from '../report.js';
 import { runConformance } from '../run.js';
 import { selectCases } from '../selection.js';
@@ -19,6 +20,7 @@ function that makes either. Write module#name for another export.
   --backend NAME  Only the plugin with this name. May be given several times
   --seed N        Chooses the random inputs and op chains (default: 0)
   --bail          Stop each backend at its first failure
+  --timeout S     Give up on a backend when a case takes S seconds (default: 300)
   --json          Print the reports as JSON instead of text
   --no-table      Leave out the table of op × dtype × backend
   --quiet         Show no progress
@@ -33,6 +35,7 @@ const FLAGS = {
   backend: { type: 'string', multiple: true },
   seed: { type: 'string', default: '0' },
   bail: { type: 'boolean' },
+  timeout: { type: 'string', default: String(DEFAULT_TIMEOUT / 1000) },
   json: { type: 'boolean' },
   'no-table': { type: 'boolean' },
   quiet: { type: 'boolean' },
@@ -53,6 +56,8 @@ export async function main(args: string[]): Promise<void> {
     console.error(`error: ${error.message}`);
     process.exitCode = 2;
   }
+  // A backend may leave a worker or a timer behind, which would keep the process alive for ever.
+  process.stdout.write('', () => setTimeout(() => process.exit(), 1000).unref());
 }
 
 /** Gives whether all is well. */
@@ -65,11 +70,13 @@ async function run(args: string[]): Promise<boolean> {
   }
   if (modules.length === 0) throw new ArgumentError('Name a module that exports a backend. --help says how.');
   if (!/^-?\d+$/.test(flags.seed)) throw new ArgumentError(`--seed takes an integer, not '${flags.seed}'.`);
+  const [seed, timeout] = [Number(flags.seed), 1000 * Number(flags.timeout)];
+  if (!(timeout > 0)) throw new ArgumentError(`--timeout takes seconds, above 0, not '${flags.timeout}'.`);
 
   const commands = new Map<ConformanceReport, string>();
   for (const { plugin, command } of await chooseBackends(modules, flags.backend ?? [])) {
     const onProgress = flags.quiet ? undefined : showProgress(plugin.name);
-    commands.set(await runConformance(plugin, { filter, seed: Number(flags.seed), bail, onProgress }), command);
+    commands.set(await runConformance(plugin, { filter, seed, bail, timeout, onProgress }), command);
     if (onProgress) clearProgress();
   }
   const reports = [...commands.keys()];

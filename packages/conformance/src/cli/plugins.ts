@@ -31,9 +31,11 @@ function locate(specifier: string): string {
   return isFile ? pathToFileURL(specifier).href : resolve(specifier, pathToFileURL(join(process.cwd(), '/')).href);
 }
 
-/** The function that the module is named after, as `backend-cpu` is after `cpu`, or else every plugin that it exports. */
+/** The only export, or the function that the module is named after, as `backend-cpu` is after `cpu`, or every plugin. */
 function guess(specifier: string, exports: Record<string, unknown>): unknown {
+  const values = Object.values(exports);
+  if (values.length === 1) return values[0];
   const words = parse(specifier).name.split(/\W/);
   const namesake = words.findLast((word) => typeof exports[word] === 'function');
-  return namesake ? exports[namesake] : Object.values(exports).filter(isPlugin);
+  return namesake ? exports[namesake] : values.filter(isPlugin);
 }

@@ -7,6 +7,7 @@ import {
   Scope,
   unregisterBackend,
 } from '@tensorloom/core';
+import type { Backend } from '@tensorloom/core/backend';
 import type { Failure } from '../report.js';
 import type { Case } from './case.js';
 import { demand, Mismatch } from './compare.js';
@@ -15,6 +16,18 @@ import { randomFor } from './random.js';
 import { describeError } from './trial.js';
 
 export type Outcome = { status: 'passed' | 'skipped' } | { status: 'failed'; failure: Failure };
+
+const METHODS = [
+  'allocate',
+  'free',
+  'write',
+  'read',
+  'supports',
+  'prepare',
+  'launch',
+  'synchronize',
+  'dispose',
+] as const;
 
 let sessions = 0;
 
@@ -41,7 +54,7 @@ export class Session {
   async open(): Promise<Device> {
     const plugin = this.#plugin;
     const { kind, apiVersion, memoryLimit } = plugin;
-    const start = async () => dirty(await plugin.start(), () => this.#soiling);
+    const start = async () => dirty(checkMembers(await plugin.start()), () => this.#soiling);
     registerBackend({ kind, name: this.#name, apiVersion, memoryLimit, start });
     registerBackend(cpu({ name: this.#referenceName }));
     return getDevice(this.#name);
@@ -80,4 +93,12 @@ export class Session {
     await new Promise((resolve) => setTimeout(resolve));
     this.#lastPause = performance.now();
   }
+}
+
+/** A backend that is being written lacks some members, and its author should learn which. */
+function checkMembers(backend: Backend): Backend {
+  const missing = METHODS.filter((method) => typeof backend?.[method] !== 'function').map((method) => `${method}()`);
+  if (typeof backend?.info?.adapter !== 'string') missing.push('info.adapter');
+  demand(missing.length === 0, `the backend that start() gave lacks ${missing.join(', ')}`);
+  return backend;
 }

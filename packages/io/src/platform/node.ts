@@ -107,5 +107,10 @@ function cannot(verb: string, path: string): (cause: NodeJS.ErrnoException) => n
 }
 
 function pathOf(path: string | URL): string {
-  return typeof path === 'string' ? path : fileURLToPath(path);
+  if (typeof path === 'string') return path;
+  try {
+    return fileURLToPath(path);
+  } catch (cause) {
+    throw new FileError(`${path} names no file here: ${(cause as Error).message}`, { cause });
+  }
 }

@@ -53,9 +53,6 @@ export class HubFolder {
     if (token && !/^[!-~]+$/.test(token)) {
       throw new ArgumentError("The hub's token (or HF_TOKEN) holds a character that no token has");
     }
-    if (retries !== undefined && !(Number.isInteger(retries) && retries >= 0)) {
-      throw new ArgumentError(`retries must be a whole number, 0 or more, but is ${retries}`);
-    }
     this.#id = id;
     this.#url = `${endpoint.replace(/\/+$/, '')}/${id}/resolve/${encodeURIComponent(revision)}`;
     this.#key = `${id.replace('/', '--')}/${encodeURIComponent(revision)}`;

@@ -4,6 +4,7 @@ import { type ByteStream, consume, type Progress } from '../byte-stream.js';
 import { download, unlessNotFound } from '../download.js';
 import { FileError } from '../errors.js';
 import { readJsonObject } from '../json.js';
+import { checkReadOptions } from '../options.js';
 import { verifySafetensors } from '../safetensors/header.js';
 import { type LoadSafetensorsOptions, readSafetensors, type Safetensors } from '../safetensors/load.js';
 import { isRemote, pathOrUrl } from '../source.js';
@@ -26,6 +27,8 @@ export interface Repository {
   loadSafetensors(file: string, options?: Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>): Promise<Safetensors>;
 }
 
+const OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'onProgress', 'signal'] as const;
+
 interface Folder {
   open(file: string, request: FileRequest): Promise<ByteStream | undefined>;
 }
@@ -42,6 +45,7 @@ export async function openRepository(
   hubIdOrFolder: string | URL,
   options: RepositoryOptions = {},
 ): Promise<Repository> {
+  checkReadOptions('openRepository', options, [...OPTIONS]);
   const { onProgress, signal } = options;
   const folder = await findFolder(pathOrUrl(hubIdOrFolder), options);
 
@@ -64,7 +68,8 @@ export async function openRepository(
       return stream && consume(stream, readJsonObject);
     },
 
-    loadSafetensors(file, loadOptions) {
+    async loadSafetensors(file, loadOptions = {}) {
+      checkReadOptions('loadSafetensors', loadOptions, ['device', 'dtype', 'filter']);
       // A file is reported once, so that its bar never runs backwards: as it downloads, or else as it is read.
       let downloaded = false;
       const onDownload = (progress: Progress) => {
@@ -97,7 +102,7 @@ async function findFolder(place: string | URL, options: HubOptions): Promise<Fol
 }
 
 function checkFileName(file: string): void {
-  if (/[\\:\0]/.test(file) || file.split('/').some((part) => /^[. ]*$/.test(part))) {
+  if (typeof file !== 'string' || /[\\:\0]/.test(file) || file.split('/').some((part) => /^[. ]*$/.test(part))) {
     throw new ArgumentError(`${JSON.stringify(file)} is not the name of a file inside a model's folder`);
   }
 }

@@ -1,7 +1,8 @@
-import { ArgumentError, type Device, DTypeError, defaultDevice, fromBytes, type Tensor } from '@tensorloom/core';
+import { type Device, DTypeError, defaultDevice, fromBytes, type Tensor } from '@tensorloom/core';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
+import { checkReadOptions } from '../options.js';
 import { openSource, type Source } from '../source.js';
-import { decoderFor, isFloat } from './dtypes.js';
+import { decoderFor } from './dtypes.js';
 import { type Entry, readHeader, wrongSize } from './header.js';
 
 /** Options of {@link loadSafetensors}. */
@@ -43,10 +44,8 @@ export async function readSafetensors(
   open: () => Promise<ByteStream>,
   options: LoadSafetensorsOptions,
 ): Promise<Safetensors> {
-  const { device = defaultDevice(), dtype, signal } = options;
-  if (dtype !== undefined && !isFloat(dtype)) {
-    throw new ArgumentError(`loadSafetensors: dtype must be 'float16', 'float32' or 'float64', but is ${dtype}`);
-  }
+  checkReadOptions('loadSafetensors', options, ['device', 'dtype', 'filter', 'onProgress', 'signal']);
+  const { device = defaultDevice(), signal } = options;
   signal?.throwIfAborted();
 
   const tensors = new Map<string, Tensor>();

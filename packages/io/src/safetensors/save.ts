@@ -1,4 +1,5 @@
 import { ArgumentError, bytesPerElement, isTensor, keep, reshape, type Tensor } from '@tensorloom/core';
+import { checkOptions, describe } from '@tensorloom/core/backend';
 import { platform } from '#platform';
 import { allocateBytes } from '../byte-stream.js';
 import { isJsonObject } from '../json.js';
@@ -49,9 +50,10 @@ export function serializeSafetensors(
 
 async function encode<T>(
   tensors: NamedTensors,
-  { metadata }: SaveSafetensorsOptions,
+  options: SaveSafetensorsOptions,
   write: (chunks: AsyncIterable<Uint8Array>, size: number) => Promise<T>,
 ): Promise<T> {
+  const { metadata } = checkOptions('safetensors', options, ['metadata']);
   // With the widest dtypes first, every tensor is aligned, which readers that map the file need.
   const named = listTensors(tensors).sort(([, a], [, b]) => bytesPerElement(b.dtype) - bytesPerElement(a.dtype));
   let end = 0;
@@ -78,8 +80,9 @@ async function encode<T>(
 }
 
 function listTensors(tensors: NamedTensors): [string, Tensor][] {
-  if (!isJsonObject(tensors) || isTensor(tensors) || tensors instanceof Promise) {
-    throw new ArgumentError('safetensors: the tensors to save must be in a Map or an object, by name');
+  if (!(tensors instanceof Map || isPlainObject(tensors))) {
+    const wanted = "in a Map or an object, by name, as a module's stateDict() gives them";
+    throw new ArgumentError(`safetensors: the tensors to save must be ${wanted}, but got ${describe(tensors)}`);
   }
   const named: [unknown, unknown][] = tensors instanceof Map ? [...tensors] : Object.entries(tensors);
   return named.map(([name, tensor]) => {
@@ -92,7 +95,7 @@ function listTensors(tensors: NamedTensors): [string, Tensor][] {
 }
 
 function checkMetadata(metadata: unknown): void {
-  if (!isJsonObject(metadata) || metadata instanceof Map) {
+  if (!isPlainObject(metadata)) {
     throw new ArgumentError('safetensors: metadata must be a plain object of strings');
   }
   for (const [key, value] of Object.entries(metadata)) {
@@ -100,6 +103,11 @@ function checkMetadata(metadata: unknown): void {
       throw new ArgumentError(`safetensors: metadata "${key}" must be a string of whole Unicode characters`);
     }
   }
+}
+
+/** Other objects, such as a Set or an iterator, show no entries, and would be saved as an empty file. */
+function isPlainObject(value: unknown): value is Record<string, unknown> {
+  return isJsonObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 }
 
 /** Other readers refuse a header that holds half of a surrogate pair. */

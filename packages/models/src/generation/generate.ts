@@ -1,7 +1,7 @@
 import { CheckError, compile, keep, scope, type Tensor, tensor } from '@tensorloom/core';
 import type { KVCache } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
-import { checkOptions, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
+import { checkArguments, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
 import { NO_TOKEN, Sampler } from './sampler.js';
 
 /**
@@ -16,7 +16,7 @@ export async function* generate(
   promptIds: Iterable<number>,
   options: GenerateOptions = {},
 ): AsyncGenerator<number, void, undefined> {
-  checkOptions(options);
+  checkArguments(model, options);
   const { cache = true, maxTokens, signal } = options;
   const prompt = readPrompt(promptIds, model.vocabSize);
   const stopTokens = readStopTokens(options.stopTokens ?? model.stopTokens);

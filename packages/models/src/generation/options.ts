@@ -1,5 +1,7 @@
 import { ArgumentError, LimitError } from '@tensorloom/core';
+import { checkOptions, describe } from '@tensorloom/core/backend';
 import { KVCache } from '@tensorloom/nn';
+import type { LanguageModel } from '../language-model.js';
 
 /** Options of {@link generate}. */
 export interface GenerateOptions {
@@ -43,11 +45,12 @@ const RULES: Record<keyof GenerateOptions, readonly [expected: string, holds: (v
   signal: ['an AbortSignal', (value) => value instanceof AbortSignal],
 };
 
-export function checkOptions(options: GenerateOptions): void {
+export function checkArguments(model: LanguageModel, options: GenerateOptions): void {
+  if (typeof model?.forward !== 'function') {
+    throw new ArgumentError(`generate: expected a model from \`await loadModel(id)\`, not ${describe(model)}`);
+  }
+  checkOptions('generate', options, Object.keys(RULES) as (keyof GenerateOptions)[]);
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(RULES, name)) {
-      throw new ArgumentError(`generate has no option named ${name}. It takes ${Object.keys(RULES).join(', ')}`);
-    }
     const [expected, holds] = RULES[name as keyof GenerateOptions];
     if (value !== undefined && !holds(value)) {
       throw new ArgumentError(`generate: ${name} must be ${expected}, but is ${show(value)}`);
@@ -91,7 +94,7 @@ function isList(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Symbol.iterator in value;
 }
 
-/** Text is quoted, so that "5" does not read as 5. */
+/** Text is escaped, since a line break is a likely stop token. */
 function show(value: unknown): string {
-  return typeof value === 'string' ? JSON.stringify(value) : String(value);
+  return typeof value === 'string' ? JSON.stringify(value) : describe(value);
 }

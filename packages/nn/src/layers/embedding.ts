@@ -1,5 +1,5 @@
 import { check, DTypeError, randn, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { requireSizes } from '../arguments.js';
+import { requireSizes, requireTensors } from '../arguments.js';
 import { Module } from '../module.js';
 import { type LayerOptions, parameterMaker } from './parameter.js';
 
@@ -11,11 +11,12 @@ export class Embedding extends Module {
   constructor(numEmbeddings: number, embeddingDim: number, options: LayerOptions = {}) {
     super();
     requireSizes('Embedding', { numEmbeddings, embeddingDim });
-    this.weight = parameterMaker('Embedding', options)([numEmbeddings, embeddingDim], randn);
+    this.weight = parameterMaker('Embedding', options, [])([numEmbeddings, embeddingDim], randn);
   }
 
   /** int32 `[...]` to `[..., embeddingDim]`. An id out of range makes the device's next read a `CheckError`. */
   forward(ids: Tensor): Tensor {
+    requireTensors('Embedding', { ids });
     if (ids.dtype !== 'int32') {
       throw new DTypeError(`Embedding: ids must be int32, but are ${ids.dtype}; create them with { dtype: 'int32' }`);
     }

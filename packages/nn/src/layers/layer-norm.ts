@@ -1,6 +1,6 @@
 import { ones, ShapeError, scope, type Tensor, type Variable, zeros } from '@tensorloom/core';
 import { layerNorm } from '@tensorloom/core/fused';
-import { requireSizes, shapeOf } from '../arguments.js';
+import { requireSizes, requireTensors, shapeOf } from '../arguments.js';
 import { Module } from '../module.js';
 import { type LayerOptions, parameterMaker } from './parameter.js';
 
@@ -21,15 +21,13 @@ export class LayerNorm extends Module {
   readonly #shape: readonly number[];
   readonly #eps: number;
 
-  constructor(
-    normalizedShape: number | readonly number[],
-    { eps = 1e-5, elementwiseAffine = true, bias = true, ...options }: LayerNormOptions = {},
-  ) {
+  constructor(normalizedShape: number | readonly number[], options: LayerNormOptions = {}) {
     super();
     const shape = [normalizedShape].flat();
     requireSizes('LayerNorm', { 'the length of normalizedShape': shape.length });
     for (const size of shape) requireSizes('LayerNorm', { normalizedShape: size });
-    const parameter = parameterMaker('LayerNorm', options);
+    const parameter = parameterMaker('LayerNorm', options, ['eps', 'elementwiseAffine', 'bias']);
+    const { eps = 1e-5, elementwiseAffine = true, bias = true } = options;
     this.weight = elementwiseAffine ? parameter(shape, ones) : null;
     this.bias = elementwiseAffine && bias ? parameter(shape, zeros) : null;
     this.#shape = shape;
@@ -38,6 +36,7 @@ export class LayerNorm extends Module {
 
   /** Keeps the shape of `x`, which must end in `normalizedShape`. */
   forward(x: Tensor): Tensor {
+    requireTensors('LayerNorm', { x });
     const rank = this.#shape.length;
     if (x.shape.slice(-rank).join() !== this.#shape.join()) {
       throw new ShapeError(`LayerNorm: the input must be [..., ${this.#shape.join(', ')}], but is ${shapeOf(x)}`);

@@ -1,10 +1,11 @@
 import { gemm, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { requireSizes, shapeOf } from '../arguments.js';
+import { requireSizes, requireTensors, shapeOf } from '../arguments.js';
 import { Module } from '../module.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
 
 /** x·weightᵀ + bias in one kernel, for `x` of `[..., in]`, `weight` of `[out, in]` and `bias` of `[out]`. */
 export function linear(x: Tensor, weight: Tensor, bias?: Tensor | null): Tensor {
+  requireTensors('linear', bias === undefined || bias === null ? { x, weight } : { x, weight, bias });
   const [outputs, inputs] = weight.shape;
   if (weight.ndim !== 2 || x.shape.at(-1) !== inputs || (bias && (bias.ndim !== 1 || bias.size !== outputs))) {
     const got = [x, weight, ...(bias ? [bias] : [])].map(shapeOf).join(', ');
@@ -31,10 +32,11 @@ export class Linear extends Module {
   /** `[outFeatures]` */
   readonly bias: Variable | null;
 
-  constructor(inFeatures: number, outFeatures: number, { bias = true, ...options }: LinearOptions = {}) {
+  constructor(inFeatures: number, outFeatures: number, options: LinearOptions = {}) {
     super();
     requireSizes('Linear', { inFeatures, outFeatures });
-    const parameter = parameterMaker('Linear', options);
+    const parameter = parameterMaker('Linear', options, ['bias']);
+    const { bias = true } = options;
     const initializer = uniform(1 / Math.sqrt(inFeatures));
     this.weight = parameter([outFeatures, inFeatures], initializer);
     this.bias = bias ? parameter([outFeatures], initializer) : null;

@@ -1,5 +1,5 @@
 import { type Device, DTypeError, rand, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
-import { refuseOptions } from '../arguments.js';
+import { checkOptions, isFloat } from '@tensorloom/core/backend';
 
 /** The options that every layer takes. */
 export interface LayerOptions {
@@ -13,16 +13,28 @@ export interface LayerOptions {
 
 type Initializer = (shape: number[], options: Pick<LayerOptions, 'dtype' | 'device'>) => Tensor;
 
-/** Checks a layer's remaining options, and gives the function that makes its parameters. */
-export function parameterMaker(layer: string, options: LayerOptions) {
-  const { dtype = 'float32', device, initialize = true, ...unknown } = options;
-  refuseOptions(layer, unknown);
-  if (!dtype.startsWith('float')) throw new DTypeError(`${layer}: parameters must be floats, but dtype is ${dtype}`);
-  return (shape: number[], initializer: Initializer): Variable =>
-    scope(() =>
-      variable(initialize ? initializer(shape, { dtype, device }) : zeros([], { dtype, device }).broadcastTo(shape)),
-    );
+/**
+ * Checks a layer's options, of which `own` names those beyond `LayerOptions`, and gives the function that makes its
+ * parameters. If that fails it frees those that it made before, since nobody gets the layer to dispose of.
+ */
+export function parameterMaker<Options extends LayerOptions>(layer: string, options: Options, own: (keyof Options)[]) {
+  checkOptions(layer, options, [...own, 'dtype', 'device', 'initialize']);
+  const { dtype = 'float32', device, initialize = true } = options;
+  if (!isFloat(dtype)) throw new DTypeError(`${layer}: parameters must be floats, but dtype is ${dtype}`);
+  const made: Variable[] = [];
+  return (shape: number[], initializer: Initializer): Variable => {
+    try {
+      const parameter = scope(() => variable((initialize ? initializer : blank)(shape, { dtype, device })));
+      made.push(parameter);
+      return parameter;
+    } catch (error) {
+      for (const parameter of made) parameter.dispose();
+      throw error;
+    }
+  };
 }
+
+const blank: Initializer = (shape, options) => zeros([], options).broadcastTo(shape);
 
 /** Uniform between `-bound` and `bound`. */
 export function uniform(bound: number): Initializer {
