@@ -15,6 +15,7 @@ interface DirtyProgram extends Program {
  */
 export function dirty(backend: Backend, isOn: () => boolean): Backend<unknown, DirtyProgram> {
   const capacities = new Map<unknown, number>();
+  const sourceOf = backend.sourceOf?.bind(backend);
   let garbage = new Uint8Array(0);
   const soil = (buffer: unknown) => {
     if (!isOn()) return;
@@ -55,6 +56,7 @@ export function dirty(backend: Backend, isOn: () => boolean): Backend<unknown, D
     hasPendingWork: backend.hasPendingWork?.bind(backend),
     counters: backend.counters?.bind(backend),
     startProfile: backend.startProfile?.bind(backend),
+    sourceOf: sourceOf && (({ inner }) => sourceOf(inner)),
     lost: backend.lost,
     readSyncHint: backend.readSyncHint,
   };

@@ -91,6 +91,8 @@ export interface Backend<Buffer = unknown, Prepared extends Program = Program> {
   counters?(): WorkCounters;
   /** For backends that queue work: starts timing kernels, and returns the function that stops it. */
   startProfile?(): () => Promise<KernelTiming[]>;
+  /** The code that a program runs, for people to read. It makes `compiled.source()` work. */
+  sourceOf?(program: Prepared): string;
   /** Ends the message that says that `dataSync()` does not work here. */
   readonly readSyncHint?: string;
 }
