@@ -1,5 +1,6 @@
 import { DeviceError, LimitError, OutOfMemoryError } from '../errors.js';
 import type { Backend } from './interface.js';
+import { type Claim, Workspace } from './workspace.js';
 
 /** One of a backend's buffers. */
 export interface Block {
@@ -18,14 +19,20 @@ function roundUp(bytes: number, step: number): number {
   return Math.ceil(bytes / step) * step;
 }
 
-function sizeClassOf(bytes: number): number {
-  return roundUp(bytes, Math.max(SMALLEST_CLASS, 2 ** Math.floor(Math.log2(bytes)) / CLASSES_PER_DOUBLING));
+/** The capacity of the block that holds so many bytes, where no limit is near. */
+export function sizeClassOf(bytes: number): number {
+  if (bytes <= SMALLEST_CLASS * CLASSES_PER_DOUBLING) return roundUp(bytes, SMALLEST_CLASS);
+  const powerOfTwo = bytes < 2 ** 31 ? 1 << (31 - Math.clz32(bytes)) : 2 ** Math.floor(Math.log2(bytes));
+  return roundUp(bytes, powerOfTwo / CLASSES_PER_DOUBLING);
 }
 
 /** Owns every buffer of one device, and keeps released ones for reuse. */
 export class Allocator {
-  /** The capacity of the blocks that wait for reuse. */
-  pooledBytes = 0;
+  readonly workspace = new Workspace({
+    acquire: (bytes) => this.acquire(bytes),
+    destroy: (block) => this.#destroy(block),
+  });
+  #idleBytes = 0;
   #heldBytes = 0;
   #nextId = 0;
   #closed = false;
@@ -43,6 +50,11 @@ export class Allocator {
     this.#memoryLimit = memoryLimit;
   }
 
+  /** The capacity of the blocks that wait for reuse, by any op or by a plan. */
+  get pooledBytes(): number {
+    return this.#idleBytes + this.workspace.bytes;
+  }
+
   /** Throws if no buffer on this device can be so large. */
   checkSize(bytes: number): void {
     const { maxBufferSize } = this.#backend.info.limits;
@@ -58,10 +70,11 @@ export class Allocator {
     const sizeClass = sizeClassOf(bytes);
     const exact = roundUp(bytes, ALIGNMENT);
     // Always the lowest id, so that repeated work gets the same buffers and backends can cache their bindings.
-    const pooled = this.#pool.get(sizeClass)?.at(-1) ?? this.#pool.get(exact)?.at(-1);
-    if (pooled) return this.#unpool(pooled);
+    const pooled = this.#pool.get(sizeClass)?.pop() ?? this.#pool.get(exact)?.pop();
+    if (pooled) return this.#wake(pooled);
 
-    if (this.#heldBytes + sizeClass > this.#memoryLimit) this.trim();
+    if (this.#heldBytes + sizeClass > this.#memoryLimit) this.#shrinkPool(0);
+    if (this.#heldBytes + sizeClass > this.#memoryLimit) this.workspace.trim();
     const room = Math.min(this.#memoryLimit - this.#heldBytes, this.#backend.info.limits.maxBufferSize);
     if (exact > room) {
       throw new OutOfMemoryError(
@@ -77,27 +90,49 @@ export class Allocator {
 
   release(block: Block): void {
     if (this.#closed) return;
-    const blocks = this.#pool.get(block.capacity) ?? [];
-    blocks.splice(blocks.findLastIndex(({ id }) => id > block.id) + 1, 0, block);
-    this.#pool.set(block.capacity, blocks);
+    let blocks = this.#pool.get(block.capacity);
+    if (!blocks) {
+      blocks = [];
+      this.#pool.set(block.capacity, blocks);
+    }
+    let place = blocks.length;
+    for (; place > 0 && blocks[place - 1].id < block.id; place--) blocks[place] = blocks[place - 1];
+    blocks[place] = block;
     this.#idle.add(block);
-    this.pooledBytes += block.capacity;
-    if (block.capacity > POOL_LIMIT) this.#evict(block);
-    if (this.pooledBytes > POOL_LIMIT) this.trim(POOL_LIMIT);
+    this.#idleBytes += block.capacity;
+    const limit = this.#poolLimit;
+    if (block.capacity > limit) this.#evict(block);
+    if (this.#idleBytes > limit) this.#shrinkPool(limit);
   }
 
-  /** Frees the blocks that have waited longest until at most `keptBytes` are pooled. */
-  trim(keptBytes = 0): void {
-    for (const block of this.#idle) {
-      if (this.pooledBytes <= keptBytes) return;
-      this.#evict(block);
-    }
+  /** Frees all that waits for reuse. */
+  trim(): void {
+    this.#shrinkPool(0);
+    this.workspace.trim();
+  }
+
+  /** Frees what was kept for a plan that will not run again. */
+  withdraw(claim: Claim): void {
+    this.workspace.trim(claim);
+    this.#shrinkPool(this.#poolLimit);
   }
 
   /** After this, buffers are the backend's to free. */
   close(): void {
     this.trim();
     this.#closed = true;
+  }
+
+  get #poolLimit(): number {
+    return POOL_LIMIT + this.workspace.resultBytes;
+  }
+
+  /** Frees the blocks that have waited longest until at most `keptBytes` are left. */
+  #shrinkPool(keptBytes: number): void {
+    for (const block of this.#idle) {
+      if (this.#idleBytes <= keptBytes) return;
+      this.#evict(block);
+    }
   }
 
   #allocate(capacity: number): unknown {
@@ -110,17 +145,21 @@ export class Allocator {
     }
   }
 
-  #unpool(block: Block): Block {
-    const blocks = this.#pool.get(block.capacity) ?? [];
-    blocks.splice(blocks.lastIndexOf(block), 1);
-    if (blocks.length === 0) this.#pool.delete(block.capacity);
+  #wake(block: Block): Block {
     this.#idle.delete(block);
-    this.pooledBytes -= block.capacity;
+    this.#idleBytes -= block.capacity;
     return block;
   }
 
   #evict(block: Block): void {
+    const blocks = this.#pool.get(block.capacity) ?? [];
+    blocks.splice(blocks.lastIndexOf(block), 1);
+    if (blocks.length === 0) this.#pool.delete(block.capacity);
+    this.#destroy(this.#wake(block));
+  }
+
+  #destroy(block: Block): void {
     this.#heldBytes -= block.capacity;
-    this.#backend.free(this.#unpool(block).buffer);
+    this.#backend.free(block.buffer);
   }
 }

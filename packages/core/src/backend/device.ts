@@ -1,10 +1,10 @@
 import { checkFunction } from '../arguments.js';
-import { BoundedCache } from '../data/bounded-cache.js';
 import { DeviceError, DeviceLostError, DisposedError } from '../errors.js';
+import { KernelCache } from '../kernel/cache.js';
 import type { FusedKernel, Kernel } from '../kernel/kernel.js';
 import { simplify } from '../kernel/loops.js';
 import { Allocator, type Block } from './allocator.js';
-import type { Backend, BackendPlugin, DeviceInfo, KernelTiming, Program, WorkCounters } from './interface.js';
+import type { Backend, BackendPlugin, DeviceInfo, KernelTiming, Launch, Program, WorkCounters } from './interface.js';
 import { Profile } from './profile.js';
 
 /** A device's counters. All but the first and the sizes of memory only ever grow. */
@@ -15,7 +15,7 @@ export interface DeviceStats extends WorkCounters {
   readonly liveBytes: number;
   /** The most that was ever live, with the scratch memory of the kernel that was running. */
   readonly peakBytes: number;
-  /** Freed memory that is kept for reuse. */
+  /** Freed memory that is kept for reuse, with the buffers that compiled functions keep between calls. */
   readonly pooledBytes: number;
   readonly uploadedBytes: number;
   readonly downloadedBytes: number;
@@ -34,8 +34,6 @@ export interface PreparedKernel {
   readonly name: string;
   readonly program: Program;
 }
-
-const CACHED_KERNELS = 2048;
 
 /** A started backend, and the home of the tensors made on it. Get one from `init` or `getDevice`. */
 export class Device {
@@ -62,8 +60,12 @@ export class Device {
     copiesOnWrite: 0,
   };
 
-  readonly #prepared = new BoundedCache<string, PreparedKernel>(CACHED_KERNELS);
-  readonly #supported = new BoundedCache<string, boolean>(CACHED_KERNELS);
+  readonly #prepared = new KernelCache((kernel: Kernel): PreparedKernel => {
+    const program = this.backend.prepare(simplify(kernel));
+    this.tally.kernelsCompiled++;
+    return { name: kernel.kind === 'custom' ? kernel.name : kernel.kind, program };
+  });
+  readonly #supported = new KernelCache((kernel: FusedKernel) => this.backend.supports(simplify(kernel)));
   #announceLoss: (loss: DeviceLoss) => void = () => {};
   #disposal?: Promise<void>;
   #profiling = false;
@@ -97,7 +99,7 @@ export class Device {
     return { ...this.tally, ...this.backend.counters?.(), pooledBytes: this.allocator.pooledBytes };
   }
 
-  /** Gives the pool's memory back to the system. */
+  /** Gives all of `pooledBytes` back to the system. */
   trim(): void {
     this.allocator.trim();
   }
@@ -143,44 +145,50 @@ export class Device {
   /** @internal */
   addLiveBytes(bytes: number): void {
     this.tally.liveBytes += bytes;
-    this.tally.peakBytes = Math.max(this.tally.peakBytes, this.tally.liveBytes);
+    this.notePeak(this.tally.liveBytes);
+  }
+
+  /** @internal */
+  notePeak(liveBytes: number): void {
+    if (liveBytes > this.tally.peakBytes) this.tally.peakBytes = liveBytes;
   }
 
   /** @internal */
   supports(kernel: FusedKernel): boolean {
     this.assertUsable();
-    return this.#supported.obtain(JSON.stringify(kernel), () => this.backend.supports(simplify(kernel)));
+    return this.#supported.obtain(kernel);
   }
 
   /** @internal */
   prepare(kernel: Kernel): PreparedKernel {
     this.assertUsable();
-    return this.#prepared.obtain(JSON.stringify(kernel), () => {
-      const program = this.backend.prepare(simplify(kernel));
-      this.tally.kernelsCompiled++;
-      return { name: kernel.kind === 'custom' ? kernel.name : kernel.kind, program };
-    });
+    return this.#prepared.obtain(kernel);
   }
 
-  /** @internal */
-  launch({ name, program }: PreparedKernel, inputs: unknown[], outputs: unknown[], scalars: readonly number[]): void {
+  /** @internal `dispatch`, with scratch from the pool. */
+  launch(prepared: PreparedKernel, inputs: unknown[], outputs: unknown[], scalars: readonly number[]): void {
     const scratch: Block[] = [];
     try {
-      for (const bytes of program.scratch ?? []) {
+      for (const bytes of prepared.program.scratch ?? []) {
         const block = this.allocator.acquire(bytes);
         scratch.push(block);
         this.addLiveBytes(block.capacity);
       }
-      const start = this.#hostTimeline ? performance.now() : 0;
-      this.backend.launch(program, { inputs, outputs, scratch: scratch.map(({ buffer }) => buffer), scalars });
-      this.#hostTimeline?.push({ name, start, duration: performance.now() - start });
-      this.tally.dispatches++;
+      this.dispatch(prepared, { inputs, outputs, scratch: scratch.map(({ buffer }) => buffer), scalars });
     } finally {
       for (const block of scratch) {
         this.addLiveBytes(-block.capacity);
         this.allocator.release(block);
       }
     }
+  }
+
+  /** @internal */
+  dispatch({ name, program }: PreparedKernel, launch: Launch<unknown>): void {
+    const start = this.#hostTimeline ? performance.now() : 0;
+    this.backend.launch(program, launch);
+    this.#hostTimeline?.push({ name, start, duration: performance.now() - start });
+    this.tally.dispatches++;
   }
 
   /** A backend with no profiler of its own works inside `launch`, so the host's clock measures it. */

@@ -5,18 +5,13 @@ import { accumulator, constant, load, parameter, position, Term } from '../formu
 import type { Expression } from '../kernel/expression.js';
 import type { LoopNest, MapKernel } from '../kernel/kernel.js';
 import { simplify, withLoops } from '../kernel/loops.js';
-import type { Step } from '../tensor/step.js';
+import { readsOf, type Step } from '../tensor/step.js';
 import { type Storage, type Value, viewOf } from '../tensor/storage.js';
 
 /** Bounds the size of a shader, and keeps fusing a long chain linear in time. */
 const MAX_FUSED_NODES = 160;
 /** A formula up to this size is cheaper to repeat for each use of an element than to store. */
 const CHEAP_NODES = 4;
-
-/** All the storage that a step depends on. */
-export function readsOf({ inputs, base }: Step): Storage[] {
-  return base ? [...inputs, base] : [...inputs];
-}
 
 /** The steps that `results` depend on. */
 export function removeDeadSteps(steps: readonly Step[], results: ReadonlySet<Storage>): Step[] {

@@ -1,102 +1,149 @@
-import type { PreparedKernel } from '../backend/device.js';
-import { sameShape } from '../data/shape.js';
-import { execute, type Step } from '../tensor/step.js';
+import { isContiguous } from '../data/layout.js';
+import { formatShape, sameShape, sizeOf } from '../data/shape.js';
+import { launchMap } from '../formula/launch.js';
+import { load } from '../formula/term.js';
+import { launch } from '../tensor/launch.js';
+import { copyStep, type FreshScalar } from '../tensor/step.js';
 import { Storage, type Value, viewOf } from '../tensor/storage.js';
-import { fuseSteps, readsOf, removeDeadSteps } from './fuse.js';
-import type { Mutable, Trace } from './trace.js';
+import { Tensor } from '../tensor/tensor.js';
+import { optimize } from './optimize.js';
+import { Replay } from './replay.js';
+import { type Cell, Schedule } from './schedule.js';
+import type { Guard, Mutable, Trace } from './trace.js';
 
-interface PlannedStep {
-  readonly step: Step;
-  readonly prepared: PreparedKernel;
-  /** The placeholders that nothing needs after this step. */
-  readonly expiring: readonly Storage[];
+/** A value of the trace, and the cell in which a call finds it. */
+export interface Located {
+  readonly value: Value;
+  readonly cell: Cell;
+}
+
+interface PlannedVariable {
+  readonly variable: Mutable;
+  readonly initial: Located;
+  /** Absent if the function only reads it. */
+  readonly final?: Located;
+  readonly isWrittenInPlace: boolean;
 }
 
 /** A trace, optimised and ready to run any number of times. */
 export class Plan {
   /** The storage that the function closed over or uploaded. The plan holds a reference to each. */
-  readonly constants: ReadonlySet<Storage>;
-  readonly #trace: Trace;
-  readonly #parameters: readonly Storage[];
-  readonly #results: readonly Value[];
-  readonly #steps: readonly PlannedStep[];
+  readonly constants: readonly Storage[];
+  readonly parameters: readonly Located[];
+  readonly variables: readonly PlannedVariable[];
+  readonly results: readonly Located[];
+  readonly replays: readonly Replay[];
+  readonly #guards: readonly Guard[];
+  readonly #freshScalars: readonly FreshScalar[];
+  readonly #cellCount: number;
+  readonly #constantCells: readonly Cell[];
+  readonly #resultCells: readonly Cell[];
 
-  constructor(trace: Trace, parameters: readonly Storage[], results: readonly Value[]) {
-    const finals = [...trace.variables.values()].map(({ final }) => final);
+  constructor(trace: Trace, parameters: readonly Value[], tracedResults: readonly Value[]) {
+    const uses = [...trace.variables];
+    const finals = uses.map(([, { final }]) => final);
+    const { steps, results } = optimize(trace, tracedResults, finals);
     const survivors = new Set([...results, ...finals].map(({ storage }) => storage));
-    const steps = fuseSteps(removeDeadSteps(trace.steps, survivors), new Set([...survivors, ...trace.stored]));
+    const schedule = new Schedule(steps, survivors, new Set(uses.map(([, { initial }]) => initial.storage)));
+    const locate = (value: Value) => ({ value, cell: schedule.cellOf(value.storage) });
 
-    const lastUse = new Map<Storage, Step>();
-    for (const step of steps) for (const storage of [...readsOf(step), ...step.outputs]) lastUse.set(storage, step);
-    this.#steps = steps.map((step) => ({
-      step,
-      prepared: step.outputs[0].device.prepare(step.kernel),
-      expiring: [...new Set([...readsOf(step), ...step.outputs])].filter(
-        (storage) => storage.trace && lastUse.get(storage) === step && !survivors.has(storage),
-      ),
+    this.parameters = parameters.map(locate);
+    this.results = results.map(locate);
+    this.variables = uses.map(([variable, { initial, final }]) => ({
+      variable,
+      initial: locate(initial),
+      final: final === initial ? undefined : locate(final),
+      isWrittenInPlace: schedule.overwritten.has(initial.storage),
     }));
-    this.#trace = trace;
-    this.#parameters = parameters;
-    this.#results = results;
-    this.constants = new Set(trace.constants);
-    for (const constant of this.constants) constant.retain();
+    this.replays = [...schedule.instructions].map(([device, instructions]) => new Replay(device, instructions));
+    this.#guards = [...trace.guards, ...uses.map(([variable, { initial }]) => layoutGuard(variable, initial))];
+    this.#freshScalars = trace.freshScalars;
+    this.#cellCount = schedule.cells.length;
+    this.#constantCells = schedule.cells.filter(({ origin }) => origin && !origin.trace);
+    this.#resultCells = schedule.cells.filter(({ role }) => role === 'result');
+    this.constants = [...trace.constants].map((constant) => constant.retain());
   }
 
-  /** Whether running the function now would trace to the same. */
-  isCurrent(): boolean {
-    if (!this.#trace.guards.every((holds) => holds())) return false;
-    for (const [{ value }, { initial }] of this.#trace.variables) {
-      if (value.storage.length !== initial.storage.length || !sameShape(value.strides, initial.strides)) return false;
-    }
-    return true;
+  /** Why running the function now would trace to something else, if it would. */
+  brokenGuard(): Guard | undefined {
+    for (const guard of this.#guards) if (!guard.holds()) return guard;
+    return undefined;
   }
 
-  /** Runs the steps on dense `inputs`, updates the variables, and hands the results to `take` while they are held. */
-  run<Result>(inputs: readonly Storage[], take: (results: Value[]) => Result): Result {
-    const { variables, freshScalars } = this.#trace;
-    const bound = new Map<Storage, Storage>();
-    const actual = (storage: Storage) => bound.get(storage) ?? storage;
-    /** For a placeholder whose storage a variable holds too. */
-    const holders = new Map<Storage, Mutable>();
+  /** Runs the steps, updates the variables, and gives a new handle to each result. */
+  run(inputs: readonly Value[]): Tensor[] {
+    const storages = new Array<Storage>(this.#cellCount);
+    const buffers = new Array<unknown>(this.#cellCount);
+    const held: Storage[] = [];
+    const bind = ({ index }: Cell, storage: Storage) => {
+      held.push(storage.retain());
+      storages[index] = storage;
+      buffers[index] = storage.buffer;
+    };
+    const resolve = ({ value, cell }: Located) => viewOf(storages[cell.index], value);
     try {
-      for (const [index, parameter] of this.#parameters.entries()) bound.set(parameter, inputs[index].retain());
-      for (const [variable, { initial }] of variables) {
-        bound.set(initial.storage, variable.value.storage.retain());
-        holders.set(initial.storage, variable);
+      for (const { variable, initial, isWrittenInPlace } of this.variables) {
+        if (isWrittenInPlace) unshare(variable);
+        bind(initial.cell, variable.value.storage);
       }
-      for (const scalar of freshScalars) scalar.value = scalar.draw();
+      for (let i = 0; i < inputs.length; i++) bind(this.parameters[i].cell, ownStorageOf(inputs[i]));
+      for (const cell of this.#constantCells) bind(cell, cell.origin as Storage);
+      for (const cell of this.#resultCells) bind(cell, blankLike(cell.origin as Storage));
+      for (const scalar of this.#freshScalars) scalar.value = scalar.draw();
 
-      for (const { step, prepared, expiring } of this.#steps) {
-        step.outputs[0].device.assertUsable();
-        const outputs = step.outputs.map(({ device, dtype, length }) => new Storage(device, dtype, length));
-        const base = step.base && actual(step.base);
-        // A variable that still holds an expiring base is due to be replaced, so its reference does not count.
-        const holder = step.base && holders.get(step.base);
-        const isSpent = step.base && expiring.includes(step.base) && !step.inputs.includes(step.base);
-        const reuseBase = Boolean(isSpent) && base?.references === (holder ? 2 : 1);
-        execute({ ...step, inputs: step.inputs.map(actual), outputs, base }, prepared, reuseBase);
+      for (const replay of this.replays) replay.run(storages, buffers);
 
-        for (const [index, output] of outputs.entries()) bound.set(step.outputs[index], output.retain());
-        if (holder && reuseBase) {
-          // At once, so that it has a buffer even if a later step throws.
-          holder.rebind(viewOf(outputs[0], holder.value));
-          holders.set(step.outputs[0], holder);
-        }
-        for (const storage of expiring) {
-          actual(storage).release();
-          bound.delete(storage);
-        }
+      for (const { variable, final } of this.variables) {
+        if (!final) continue;
+        variable.rebind(resolve(final));
+        // A buffer of the caller's may change, and a variable must not change with it.
+        if (variable.value.storage.isForeign) moveToCopy(variable);
       }
-
-      const resolve = (value: Value) => viewOf(actual(value.storage), value);
-      for (const [variable, { initial, final }] of variables) if (final !== initial) variable.rebind(resolve(final));
-      return take(this.#results.map(resolve));
+      return this.results.map((result) => new Tensor(resolve(result)));
     } finally {
-      for (const storage of bound.values()) storage.release();
+      for (const storage of held) storage.release();
     }
   }
 
   dispose(): void {
     for (const constant of this.constants) constant.release();
+    for (const replay of this.replays) replay.dispose();
   }
+}
+
+function layoutGuard(variable: Mutable, { storage, shape, strides }: Value): Guard {
+  return {
+    holds() {
+      const { value } = variable;
+      return value.storage.length === storage.length && sameShape(value.strides, strides);
+    },
+    subject: `the layout of a ${storage.dtype} ${formatShape(shape)} variable`,
+    remedy: 'Call contiguous() on what you assign to it.',
+  };
+}
+
+/** Storage that holds the value's elements in order and nothing else, as its placeholder did in the trace. */
+function ownStorageOf(value: Value): Storage {
+  const { storage, shape } = value;
+  if (isContiguous(value) && storage.length === sizeOf(shape)) return storage;
+  return launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape }).storage;
+}
+
+function blankLike({ device, dtype, length }: Storage): Storage {
+  return new Storage(device, dtype, length);
+}
+
+/** Makes sure that nothing else can see what is written into the variable. */
+function unshare(variable: Mutable): void {
+  const { storage } = variable.value;
+  if (storage.references === 1 && !storage.isForeign) return;
+  moveToCopy(variable);
+  storage.device.tally.copiesOnWrite++;
+}
+
+function moveToCopy(variable: Mutable): void {
+  const { value } = variable;
+  const copy = blankLike(value.storage);
+  launch(copyStep(value.storage, copy));
+  variable.rebind(viewOf(copy, value));
 }

@@ -1,15 +1,35 @@
+import type { Device } from '../backend/device.js';
+import { type Shape, sameShape } from '../data/shape.js';
 import { ArgumentError } from '../errors.js';
+import type { Value } from '../tensor/storage.js';
 import { isTensor, type Tensor } from '../tensor/tensor.js';
 import { entriesOf, isContainer } from '../tensor/tree.js';
 import { Variable } from '../tensor/variable.js';
 
+/** What a trace depends on in one argument, or in one item inside an argument. */
+export interface Feature {
+  /** The container that it is in, and its key there. An argument has no parent, and its index for a key. */
+  readonly parent?: Feature;
+  readonly key: unknown;
+  readonly kind: 'tensor' | 'array' | 'map' | 'object' | 'primitive' | 'bytes' | 'identity';
+  /** A tensor's dtype, a container's size, a primitive itself, a typed array's contents, or an object's number. */
+  readonly detail: unknown;
+  readonly shape?: Shape;
+  readonly device?: Device;
+}
+
+/** Arguments that have equal signatures trace alike. A container comes before its items. */
+export type Signature = readonly Feature[];
+
+const MAX_DEPTH = 500;
+
 const identities = /* @__PURE__ */ new WeakMap<object, number>();
 let lastIdentity = 0;
 
+/** A number stands for the object, so that a signature does not keep it alive. */
 function identityOf(object: object): number {
-  const identity = identities.get(object) ?? ++lastIdentity;
-  identities.set(object, identity);
-  return identity;
+  if (!identities.has(object)) identities.set(object, ++lastIdentity);
+  return identities.get(object) as number;
 }
 
 /** Whether an argument is a run-time input. A variable is not: the function may write it, as if it closed over it. */
@@ -17,32 +37,47 @@ export function isInput(leaf: unknown): leaf is Tensor {
   return isTensor(leaf) && !(leaf instanceof Variable);
 }
 
-/** The run-time inputs among some arguments, in order, and a key that is equal for arguments that trace alike. */
-export function signatureOf(args: unknown): { key: string; inputs: Tensor[] } {
-  const inputs: Tensor[] = [];
-  const entered = new Set<unknown>();
-  const keyOf = (item: unknown): string => {
+/** The signature of some arguments, and the run-time inputs among them, in order. */
+export function signatureOf(args: readonly unknown[]): { signature: Signature; inputs: Value[] } {
+  const signature: Feature[] = [];
+  const inputs: Value[] = [];
+  const visit = (item: unknown, key: unknown, parent: Feature | undefined, depth: number): void => {
     if (isInput(item)) {
-      inputs.push(item);
-      return `${item.dtype}[${item.shape}]@${identityOf(item.device)}`;
+      const { value } = item;
+      const { dtype, device } = value.storage;
+      inputs.push(value);
+      signature.push({ parent, key, kind: 'tensor', detail: dtype, shape: value.shape, device });
+    } else if (isContainer(item)) {
+      if (depth > MAX_DEPTH) {
+        throw new ArgumentError(`compile: an argument contains itself, or nests over ${MAX_DEPTH} deep`);
+      }
+      const entries = entriesOf(item);
+      const kind = Array.isArray(item) ? 'array' : item instanceof Map ? 'map' : 'object';
+      const container: Feature = { parent, key, kind, detail: entries.length };
+      signature.push(container);
+      for (const [childKey, child] of entries) visit(child, childKey, container, depth + 1);
+    } else {
+      signature.push(constantFeature(item, key, parent));
     }
-    if (!isContainer(item)) return keyOfConstant(item);
-    if (entered.has(item)) throw new ArgumentError('compile: an argument contains itself');
-    entered.add(item);
-    const entries = entriesOf(item).map(([key, child]) => `${keyOfConstant(key)}:${keyOf(child)}`);
-    entered.delete(item);
-    return `${Array.isArray(item) ? 'array' : item instanceof Map ? 'map' : 'object'}{${entries}}`;
   };
-  return { key: keyOf(args), inputs };
+  for (let index = 0; index < args.length; index++) visit(args[index], index, undefined, 0);
+  return { signature, inputs };
 }
 
-function keyOfConstant(item: unknown): string {
-  if (typeof item === 'string') return JSON.stringify(item);
+function constantFeature(item: unknown, key: unknown, parent: Feature | undefined): Feature {
   if (typeof item === 'symbol') throw new ArgumentError('compile: an argument cannot be a symbol');
-  if (Object(item) !== item) return `${typeof item} ${Object.is(item, -0) ? '-0' : item}`;
+  if (Object(item) !== item) return { parent, key, kind: 'primitive', detail: item };
+  if (!ArrayBuffer.isView(item)) return { parent, key, kind: 'identity', detail: identityOf(item as object) };
   // Typed arrays are data, and are often refilled between calls.
-  if (ArrayBuffer.isView(item)) {
-    return `${item.constructor.name}(${new Uint8Array(item.buffer, item.byteOffset, item.byteLength)})`;
-  }
-  return `#${identityOf(item as object)}`;
+  const bytes = new Uint8Array(item.buffer, item.byteOffset, item.byteLength);
+  return { parent, key, kind: 'bytes', detail: `${item.constructor.name}(${bytes})` };
+}
+
+export function sameFeature(a: Feature, b: Feature): boolean {
+  if (a.kind !== b.kind || !Object.is(a.key, b.key) || !Object.is(a.detail, b.detail)) return false;
+  return a.device === b.device && (a.shape === b.shape || sameShape(a.shape ?? [], b.shape ?? []));
+}
+
+export function sameSignature(a: Signature, b: Signature): boolean {
+  return a.length === b.length && a.every((feature, index) => sameFeature(feature, b[index]));
 }

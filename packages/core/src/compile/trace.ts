@@ -15,6 +15,15 @@ export interface VariableUse {
   final: Value;
 }
 
+/** Something other than the arguments that a trace depends on. */
+export interface Guard {
+  holds(): boolean;
+  /** What it watches, as a warning names it. */
+  readonly subject: string;
+  /** What to do if that keeps changing. */
+  readonly remedy: string;
+}
+
 /** The record of one run of a function under `compile`. */
 export class Trace {
   readonly steps: Step[] = [];
@@ -25,7 +34,7 @@ export class Trace {
   readonly stored = new Set<Storage>();
   readonly freshScalars: FreshScalar[] = [];
   /** The trace stands for the function only while all of these hold. */
-  readonly guards: (() => boolean)[] = [];
+  readonly guards: Guard[] = [];
 
   /** A stand-in for storage that each call will supply. */
   placeholder({ device, dtype }: Storage, length: number): Storage {
@@ -101,6 +110,10 @@ export function freshScalar(draw: () => number): Scalar {
  */
 export function retraceOn<State>(read: () => State): State {
   const state = checkFunction('retraceOn', read)();
-  active?.guards.push(() => Object.is(read(), state));
+  active?.guards.push({
+    holds: () => Object.is(read(), state),
+    subject: `the state of retraceOn(${String(read).replace(/\s+/g, ' ').slice(0, 80)})`,
+    remedy: 'Keep a number that changes in a variable, and have retraceOn read primitives, not new objects.',
+  });
   return state;
 }

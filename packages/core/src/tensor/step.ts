@@ -10,6 +10,10 @@ export interface FreshScalar {
 
 export type Scalar = number | FreshScalar;
 
+export function numberOf(scalar: Scalar): number {
+  return typeof scalar === 'number' ? scalar : scalar.value;
+}
+
 /** A kernel with the storage that it reads and fills. An eager op runs it at once; `compile` keeps it for later. */
 export interface Step {
   readonly kernel: Kernel;
@@ -19,6 +23,16 @@ export interface Step {
   readonly scalars: readonly Scalar[];
   /** For a kernel that is `inPlace`: the storage whose contents the output starts with. */
   readonly base?: Storage;
+}
+
+/** All the storage that a step depends on. */
+export function readsOf({ inputs, base }: Step): readonly Storage[] {
+  return base ? [...inputs, base] : inputs;
+}
+
+/** The step that fills `target` with all of `source`. */
+export function copyStep(source: Storage, target: Storage): Step {
+  return { kernel: copyKernel(source.dtype, source.length), inputs: [source], outputs: [target], scalars: [] };
 }
 
 /** Gives the step's outputs their buffers and queues its kernel. With `reuseBase`, the output takes over the base's. */
@@ -37,7 +51,7 @@ export function execute(step: Step, prepared: PreparedKernel, reuseBase: boolean
       prepared,
       inputs.map(({ buffer }) => buffer),
       outputs.map(({ buffer }) => buffer),
-      step.scalars.map((scalar) => (typeof scalar === 'number' ? scalar : scalar.value)),
+      step.scalars.map(numberOf),
     );
   } catch (error) {
     if (inherited) inherited.inherit(outputs[0]);

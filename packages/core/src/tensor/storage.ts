@@ -32,6 +32,9 @@ const abandoned = /* @__PURE__ */ new FinalizationRegistry<Holdings>((holdings) 
   giveBack(holdings);
 });
 
+/** The most storages that wait to be registered with the finalizer. */
+const MAX_UNWATCHED = 256;
+
 /**
  * Reference-counted memory on a device. It starts without a buffer, and gets one from the launch or upload that
  * fills it. While `compile` traces, it never does: the storage only names a value of the plan.
@@ -48,6 +51,8 @@ export class Storage {
   pins = 0;
   readonly #holdings: Holdings;
   #watched = false;
+  static #unwatched: Storage[] = [];
+  static #isWatchDue = false;
 
   constructor(device: Device, dtype: DType, length: number) {
     if (!device.info.dtypes.includes(dtype)) throw new DTypeError(`Device '${device.name}' has no ${dtype}`);
@@ -102,11 +107,10 @@ export class Storage {
 
   /** `retain`, for a tensor. */
   attachHandle(): void {
-    if (!this.#watched) abandoned.register(this, this.#holdings);
-    this.#watched = true;
     this.#holdings.handles++;
     this.device.tally.liveTensors++;
     this.retain();
+    if (!this.#watched) this.#watchSoon();
   }
 
   /** `release`, for a tensor. */
@@ -114,6 +118,29 @@ export class Storage {
     this.#holdings.handles--;
     this.device.tally.liveTensors--;
     this.release();
+  }
+
+  /**
+   * Registering costs as much as the rest of a small op, and most storage is freed within moments. No finalizer runs
+   * before the caller yields, so it can wait until then.
+   */
+  #watchSoon(): void {
+    this.#watched = true;
+    if (Storage.#unwatched.push(this) >= MAX_UNWATCHED) Storage.#watchSurvivors();
+    if (Storage.#isWatchDue) return;
+    Storage.#isWatchDue = true;
+    Promise.resolve().then(() => {
+      Storage.#isWatchDue = false;
+      Storage.#watchSurvivors();
+    });
+  }
+
+  static #watchSurvivors(): void {
+    for (const storage of Storage.#unwatched) {
+      if (storage.references > 0) abandoned.register(storage, storage.#holdings);
+      else storage.#watched = false;
+    }
+    Storage.#unwatched = [];
   }
 
   #hold(block: Block): void {

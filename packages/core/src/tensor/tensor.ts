@@ -79,6 +79,7 @@ export class Tensor extends WithOps {
 
   /** The value of a tensor that has exactly one. */
   item(): Promise<number> {
+    assertNotTracing('read a tensor');
     if (this.size === 1) return this.data().then((values) => values[0]);
     return Promise.reject(new ShapeError(`item: expected one element, but the shape is ${formatShape(this.shape)}`));
   }
@@ -115,6 +116,12 @@ export class Tensor extends WithOps {
   /** The dtype, shape and device, and the values where they can be read synchronously. */
   override toString(): string {
     return withTrace(undefined, () => printTensor(this.title, this.#value, this.#disposed));
+  }
+
+  /** @internal In a trace, `if (x > 0)` would otherwise freeze one branch without a word. */
+  [Symbol.toPrimitive](hint: string): string {
+    if (hint === 'number') assertNotTracing('use a tensor as a number');
+    return this.toString();
   }
 
   /** @internal */

@@ -1,0 +1,121 @@
+import type { Program } from '../backend/interface.js';
+import { formatShape } from '../data/shape.js';
+import { DeviceError } from '../errors.js';
+import { type LeafNames, printExpression } from '../kernel/print.js';
+import type { Located, Plan } from './plan.js';
+import type { Replay } from './replay.js';
+import type { Cell, Instruction } from './schedule.js';
+
+const PREFIXES = { given: 'const', result: 'out', temporary: 't' } as const;
+
+/** Names each cell after its part in the plan, and numbers those of a kind in the order that they are met. */
+class Names {
+  readonly #names = new Map<Cell, string>();
+  readonly #counts = new Map<string, number>();
+
+  of(cell: Cell, prefix: string = PREFIXES[cell.role]): string {
+    if (!this.#names.has(cell)) {
+      const count = this.#counts.get(prefix) ?? 0;
+      this.#counts.set(prefix, count + 1);
+      this.#names.set(cell, `${prefix}${count}`);
+    }
+    return this.#names.get(cell) as string;
+  }
+}
+
+/** A plan as text: what it takes, each step with its formulas, its memory, and what it gives. */
+export function explainPlan({ parameters, variables, replays, results }: Plan): string {
+  const names = new Names();
+  const typed = ({ cell, value }: Located, prefix?: string) =>
+    `${names.of(cell, prefix)}: ${value.storage.dtype} ${formatShape(value.shape)}`;
+  return [
+    ...parameters.map((parameter) => `input ${typed(parameter, 'in')}`),
+    ...variables.map(({ initial }) => `variable ${typed(initial, 'var')}`),
+    ...replays.flatMap((replay) => explainReplay(replay, names)),
+    ...variables.flatMap(({ initial, final }) =>
+      final && final.cell !== initial.cell ? [`assign ${names.of(initial.cell)} = ${names.of(final.cell)}`] : [],
+    ),
+    ...results.map((result) => `return ${typed(result)}`),
+  ].join('\n');
+}
+
+function explainReplay({ device, instructions, slots, peakBytes }: Replay, names: Names): string[] {
+  const slotNumbers = new Map(slots.flatMap(({ tenants }, number) => tenants.map((cell) => [cell, number] as const)));
+  const placeOf = (cell: Cell) =>
+    `${cell.bytes} bytes${slotNumbers.has(cell) ? ` in slot ${slotNumbers.get(cell)}` : ''}`;
+  const steps = instructions.flatMap((instruction, index) => {
+    const { step, prepared, outputs, scratch, isCopyOnWrite } = instruction;
+    const targets = outputs.map((cell, place) => {
+      const { dtype } = step.outputs[place];
+      return `${names.of(cell)}: ${dtype}, ${step.base ? 'in place' : placeOf(cell)}`;
+    });
+    const loops = step.kernel.kind === 'custom' ? '' : ` ${formatShape(step.kernel.shape)}`;
+    const details = [...formulasOf(instruction, names), ...scratch.map((cell) => `scratch: ${placeOf(cell)}`)];
+    return [
+      `  ${index + 1}. ${isCopyOnWrite ? 'copy' : prepared.name}${loops} -> ${targets.join('; ')}`,
+      ...details.map((line) => `       ${line}`),
+    ];
+  });
+  return [
+    `${counted(instructions.length, 'step')} on ${device.name}, with ${peakBytes} bytes live at most:`,
+    ...steps,
+    ...slots.map(({ bytes, tenants }, number) => `slot ${number}: ${bytes} bytes, ${counted(tenants.length, 'use')}`),
+  ];
+}
+
+function formulasOf({ step: { kernel, scalars }, inputs, outputs }: Instruction, names: Names): string[] {
+  const target = outputs.map((cell) => names.of(cell)).join(', ');
+  const leaves: LeafNames = {
+    input: inputs.map((cell) => names.of(cell)),
+    position: (kernel.positions ?? []).map((_, index) => `index${index}`),
+    scalar: scalars.map((scalar) => (typeof scalar === 'number' ? String(scalar) : 'seed')),
+  };
+  switch (kernel.kind) {
+    case 'map':
+      return printExpression(target, kernel.body, leaves);
+    case 'reduce':
+      return [
+        ...printExpression('element', kernel.prologue, leaves),
+        `total = ${kernel.reduction}(element) over ${formatShape(kernel.shape.slice(kernel.shape.length - kernel.reducedAxes))}`,
+        ...printExpression(target, kernel.epilogue, leaves),
+      ];
+    case 'matmul':
+      return [`total = ${leaves.input[0]} @ ${leaves.input[1]}`, ...printExpression(target, kernel.epilogue, leaves)];
+    default: {
+      const isLog = kernel.kind === 'softmax' && kernel.log;
+      const name = kernel.kind === 'custom' ? kernel.name : isLog ? 'logSoftmax' : kernel.kind;
+      return [`${target} = ${name}(${[...leaves.input, ...leaves.scalar].join(', ')})`];
+    }
+  }
+}
+
+/** The code of a plan's programs. Each is given once, under the numbers that `explainPlan` gives its steps. */
+export function sourceOfPlan({ replays }: Plan): string {
+  return replays.flatMap(sourcesOf).join('\n\n');
+}
+
+function sourcesOf({ device, instructions }: Replay): string[] {
+  device.assertUsable();
+  const { backend } = device;
+  if (!backend.sourceOf) {
+    throw new DeviceError(
+      `source: '${device.name}' has no source code to show. explain() prints the plan on any device.`,
+    );
+  }
+  const sources = new Map<Program, string>();
+  const users = new Map<string, { name: string; numbers: number[] }>();
+  for (const [index, { prepared }] of instructions.entries()) {
+    const source = sources.get(prepared.program) ?? backend.sourceOf(prepared.program);
+    sources.set(prepared.program, source);
+    if (!users.has(source)) users.set(source, { name: prepared.name, numbers: [] });
+    users.get(source)?.numbers.push(index + 1);
+  }
+  return [...users].map(
+    ([source, { name, numbers }]) =>
+      `// ${numbers.length > 1 ? 'Steps' : 'Step'} ${numbers.join(', ')}: ${name}\n${source}`,
+  );
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
