@@ -2,7 +2,7 @@ import { checkNumber, describe } from '../arguments.js';
 import { recordGradient } from '../autograd/tape.js';
 import { defaultDevice } from '../backend/registry.js';
 import { checkDType, isFloat } from '../data/dtype.js';
-import { checkShape, formatShape, sameShape, sizeOf } from '../data/shape.js';
+import { checkShape, formatShape, type Shape, sameShape, sizeOf } from '../data/shape.js';
 import { ArgumentError, DeviceError, ShapeError, TraceError } from '../errors.js';
 import type { CustomKernel, Operand } from '../kernel/kernel.js';
 import { zeros } from '../ops/create.js';
@@ -65,8 +65,8 @@ export function callKernel<Params extends KernelParams>(
         shape: [],
         inputs: inputs.map(wholeOperand),
         outputs: outputs.map(wholeOperand),
-        inputShapes: inputs.map(({ shape }) => shape),
-        outputShapes: outputs.map(({ shape }) => shape),
+        inputShapes: inputs.map(frozenShapeOf),
+        outputShapes: outputs.map(frozenShapeOf),
         paramNames,
         code: implementation.specialize({ ...specs, params }),
       };
@@ -82,6 +82,11 @@ export function callKernel<Params extends KernelParams>(
 
 function wholeOperand({ storage }: Value): Operand {
   return { dtype: storage.dtype, strides: [], offset: 0 };
+}
+
+/** The user's kernel gets to see it. */
+function frozenShapeOf({ shape }: Value): Shape {
+  return Object.freeze([...shape]);
 }
 
 function storageOf({ storage }: Value) {

@@ -67,7 +67,7 @@ export function checkFits(op: string, value: number, dtype: DType): void {
 
 /** The dtype in which values of all the given dtypes meet. */
 export function promote(op: string, dtypes: readonly DType[]): DType {
-  const widest = dtypes.reduce((a, b) => (DTYPES.indexOf(b) > DTYPES.indexOf(a) ? b : a));
+  const widest = dtypes.reduce((a, b) => (a !== b && DTYPES.indexOf(b) > DTYPES.indexOf(a) ? b : a));
   if (widest === 'uint32' && dtypes.includes('int32')) {
     throw new DTypeError(`${op}: int32 and uint32 have no common dtype; cast one of them`);
   }

@@ -1,4 +1,4 @@
-import { range, type Shape, sizeOf } from './shape.js';
+import { type Shape, sizeOf } from './shape.js';
 
 /** Where elements lie in a flat buffer: the one at `index` is at `offset + Σ index[axis] · strides[axis]`. */
 export interface Addressing {
@@ -33,7 +33,10 @@ export function permuteLayout({ shape, strides, offset }: Layout, axes: readonly
 
 /** The order of axes that puts `axes` last and leaves the others as they are. */
 export function axesLast(rank: number, axes: readonly number[]): number[] {
-  return [...range(rank).filter((axis) => !axes.includes(axis)), ...axes];
+  const order: number[] = [];
+  for (let axis = 0; axis < rank; axis++) if (!axes.includes(axis)) order.push(axis);
+  for (const axis of axes) order.push(axis);
+  return order;
 }
 
 /** Stretches a layout to a shape that it is known to broadcast to. */

@@ -10,12 +10,14 @@ export type Axes = number | readonly number[] | null;
 /** The number of elements in a shape. */
 export function sizeOf(shape: Shape): number {
   let size = 1;
-  for (const length of shape) size *= length;
+  for (let axis = 0; axis < shape.length; axis++) size *= shape[axis];
   return size;
 }
 
 export function sameShape(a: Shape, b: Shape): boolean {
-  return a.length === b.length && a.every((length, axis) => length === b[axis]);
+  if (a.length !== b.length) return false;
+  for (let axis = 0; axis < a.length; axis++) if (a[axis] !== b[axis]) return false;
+  return true;
 }
 
 export function formatShape(shape: Shape): string {
@@ -46,7 +48,7 @@ export function resolveAxes(op: string, axes: Axes | undefined, shape: Shape): n
   if (axes === null || axes === undefined) return range(shape.length);
   const list: readonly number[] = Array.isArray(axes) ? axes : [axes];
   const resolved = list.map((axis) => resolveAxis(op, axis, shape));
-  if (new Set(resolved).size < resolved.length) {
+  if (resolved.some((axis, index) => resolved.indexOf(axis) < index)) {
     throw new ShapeError(`${op}: axes ${formatShape(list)} name an axis of shape ${formatShape(shape)} twice`);
   }
   return resolved;
@@ -54,6 +56,7 @@ export function resolveAxes(op: string, axes: Axes | undefined, shape: Shape): n
 
 /** The shape that all of `shapes` broadcast to by NumPy's rule, if there is one. */
 export function commonShape(shapes: readonly Shape[]): Shape | undefined {
+  if (shapes.length > 0 && shapes.every((shape) => sameShape(shape, shapes[0]))) return shapes[0];
   const common: number[] = new Array(Math.max(0, ...shapes.map((shape) => shape.length))).fill(1);
   for (const shape of shapes) {
     for (let axis = 0, target = common.length - shape.length; axis < shape.length; axis++, target++) {
@@ -72,8 +75,8 @@ export function broadcastShapes(op: string, shapes: readonly Shape[]): Shape {
 
 /** Throws unless `shape` stretches to exactly `target`. */
 export function checkBroadcastsTo(op: string, name: string, shape: Shape, target: Shape): void {
-  const common = commonShape([shape, target]);
-  if (!common || !sameShape(common, target)) {
+  const added = target.length - shape.length;
+  if (added < 0 || shape.some((length, axis) => length !== 1 && length !== target[added + axis])) {
     throw new ShapeError(`${op}: ${name} of shape ${formatShape(shape)} does not broadcast to ${formatShape(target)}`);
   }
 }

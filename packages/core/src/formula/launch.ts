@@ -1,6 +1,6 @@
 import type { Device } from '../backend/device.js';
 import type { DType } from '../data/dtype.js';
-import { axesLast, broadcastLayout, denseLayout, type Layout, permuteLayout } from '../data/layout.js';
+import { axesLast, broadcastLayout, type Layout, permuteLayout } from '../data/layout.js';
 import { type Shape, sizeOf } from '../data/shape.js';
 import type { MapKernel, ReduceKernel, Reduction } from '../kernel/kernel.js';
 import { launch, operandOf } from '../tensor/launch.js';
@@ -58,7 +58,7 @@ export function launchReduce({ device, dtype, shape, reduction, axes, prologue, 
   const kernel: ReduceKernel = {
     kind: 'reduce',
     reduction,
-    shape: place(denseLayout(shape)).shape,
+    shape: order.map((axis) => shape[axis]),
     reducedAxes: axes.length,
     prologue: lowering.expression(prologue, place),
     epilogue: lowering.expression(epilogue, place),

@@ -27,14 +27,18 @@ export function rmsNorm(x: Tensor, weight?: Optional, options: NormOptions = {})
 }
 
 function normalize(op: 'layerNorm' | 'rmsNorm', x: Tensor, weight: Optional, bias: Optional, eps: number): Tensor {
-  const axis = resolveAxis(op, -1, checkTensor(op, x).shape);
+  const { shape } = checkTensor(op, x).value;
+  const axis = resolveAxis(op, -1, shape);
   if (!(checkNumber(op, 'eps', eps) >= 0)) throw new ArgumentError(`${op}: eps must not be negative, but is ${eps}`);
   const inputs = [x.value];
-  for (const [name, given] of Object.entries({ weight, bias })) {
-    if (given === undefined || given === null) continue;
-    checkBroadcastsTo(op, name, checkTensor(op, given).shape, x.shape);
-    inputs.push(given.value);
-  }
+  const include = (name: string, given: Optional) => {
+    if (given === undefined || given === null) return;
+    const { value } = checkTensor(op, given);
+    checkBroadcastsTo(op, name, value.shape, shape);
+    inputs.push(value);
+  };
+  include('weight', weight);
+  include('bias', bias);
   commonDevice(op, inputs);
   const dtypes = inputs.map(({ storage }) => storage.dtype);
   const dtype = floatDTypeOf(promote(op, dtypes));
@@ -45,7 +49,7 @@ function normalize(op: 'layerNorm' | 'rmsNorm', x: Tensor, weight: Optional, bia
   return runFused({ kernel, inputs, scalars: [eps], output }, () => {
     const type = scalarTypeOf(dtype);
     const rowMean = (term: Term, finish = (mean: Term) => mean) => {
-      const epilogue = (total: Term) => finish(total.div(parameter(x.shape[axis], type)));
+      const epilogue = (total: Term) => finish(total.div(parameter(shape[axis], type)));
       return load(evaluateReduction(op, 'sum', term, { axes: [axis], dtype: type, epilogue }).value);
     };
     const element = load(x.value).cast(type);

@@ -18,7 +18,7 @@ export function logSoftmax(x: Tensor, axis = -1): Tensor {
 }
 
 function normalizeExponentials(op: 'softmax' | 'logSoftmax', x: Tensor, axis: number): Tensor {
-  const along = resolveAxis(op, axis, checkTensor(op, x).shape);
+  const along = resolveAxis(op, axis, checkTensor(op, x).value.shape);
   const dtype = floatDTypeOf(x.dtype);
   const log = op === 'logSoftmax';
   const inputs = [x.value];

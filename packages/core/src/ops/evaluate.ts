@@ -1,4 +1,4 @@
-import { isTracked, recordGradient } from '../autograd/tape.js';
+import { isDifferentiating, isTracked, recordGradient } from '../autograd/tape.js';
 import type { Device } from '../backend/device.js';
 import { defaultDevice } from '../backend/registry.js';
 import { type DType, isFloat } from '../data/dtype.js';
@@ -28,16 +28,16 @@ export function commonDevice(op: string, values: readonly Value[]): Device {
 
 /** Where a formula's result goes: the device of what it loads, and the shape that all of it broadcasts to. */
 function targetOf(op: string, term: Term, dtype: DType, least: Partial<Target>): Target & { values: Value[] } {
-  const values = new Set<Value>();
+  const values: Value[] = [];
   const shapes = least.shape ? [least.shape] : [];
   for (const { node } of partsOf(term)) {
     if (node.op === 'position') shapes.push(node.layout.shape);
-    if (node.op !== 'input') continue;
-    values.add(node.value);
+    if (node.op !== 'input' || values.includes(node.value)) continue;
+    values.push(node.value);
     shapes.push(node.value.shape);
   }
-  const device = values.size > 0 ? commonDevice(op, [...values]) : (least.device ?? defaultDevice());
-  return { device, dtype, shape: broadcastShapes(op, shapes), values: [...values] };
+  const device = values.length > 0 ? commonDevice(op, values) : (least.device ?? defaultDevice());
+  return { device, dtype, shape: broadcastShapes(op, shapes), values };
 }
 
 /**
@@ -121,7 +121,7 @@ export function evaluateReduction(op: string, reduction: Reduction, term: Term, 
 
   const isArg = reduction === 'argMax' || reduction === 'argMin';
   const finish = epilogue(accumulator(isArg ? 'int32' : term.type));
-  if (isFloat(dtype) && [...values, ...valuesOf(finish)].some(isTracked)) {
+  if (isDifferentiating() && isFloat(dtype) && [...values, ...valuesOf(finish)].some(isTracked)) {
     // Taken apart, each piece has a simple gradient.
     return scope(() => {
       const totals = reduceWithGradient(reduction, evaluate(op, term, term.type, { shape }).value, axes);

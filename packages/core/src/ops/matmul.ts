@@ -1,8 +1,8 @@
 import { checkNumber, checkOptions } from '../arguments.js';
 import { isTracked, recordGradient } from '../autograd/tape.js';
 import { arithmeticTypeOf, type DType, promote, scalarTypeOf } from '../data/dtype.js';
-import { broadcastLayout, insertAxis, type Layout, permuteLayout } from '../data/layout.js';
-import { checkBroadcastsTo, commonShape, formatShape, range, type Shape, sizeOf } from '../data/shape.js';
+import type { Addressing, Layout } from '../data/layout.js';
+import { checkBroadcastsTo, commonShape, formatShape, type Shape, sizeOf } from '../data/shape.js';
 import { ShapeError } from '../errors.js';
 import { Lowering } from '../formula/lowering.js';
 import { accumulator, constant, load, parameter, type Term, valuesOf } from '../formula/term.js';
@@ -28,7 +28,10 @@ export interface GemmOptions {
 
 /** The matrix product over the last two axes. Leading axes broadcast, and a vector acts as a row or a column. */
 export function matmul(a: Tensor, b: Tensor): Tensor {
-  return affine('matmul', a, b, {});
+  // Matrices need none of the views that vectors and addends do.
+  if (checkTensor('matmul', a).ndim < 2 || checkTensor('matmul', b).ndim < 2) return affine('matmul', a, b, {});
+  const dtype = promote('matmul', [a.dtype, b.dtype]);
+  return multiply('matmul', a, b, dtype, (total) => total.narrow(dtype));
 }
 
 /** alpha · a · b + beta · c in one kernel, with a and b as in `matmul`. */
@@ -45,14 +48,12 @@ function affine(op: string, a: Tensor, b: Tensor, { alpha = 1, beta = 1, c, tran
     const right = transposeB && b.ndim > 1 ? transpose(b) : b;
     const rows = a.ndim === 1 ? unsqueeze(left, 0) : left;
     const columns = b.ndim === 1 ? unsqueeze(right, 1) : right;
-    const matrixShape = productShape(rows.shape, columns.shape);
-    if (!matrixShape) {
-      throw new ShapeError(`${op}: cannot multiply shape ${formatShape(left.shape)} by ${formatShape(right.shape)}`);
-    }
+    const matrixShape = productShape(rows.value.shape, columns.value.shape);
+    if (!matrixShape) throw misfit(op, left, right);
     const shape = [
       ...matrixShape.slice(0, -2),
-      ...left.shape.slice(-2, -1),
-      ...(b.ndim > 1 ? right.shape.slice(-1) : []),
+      ...left.value.shape.slice(-2, -1),
+      ...(b.ndim > 1 ? right.value.shape.slice(-1) : []),
     ];
     if (isTensor(c)) checkBroadcastsTo(op, 'c', c.shape, shape);
     const addend = isTensor(c) ? reshape(c, withVectorAxes(c.shape, a.ndim === 1, b.ndim === 1)) : addends[0];
@@ -73,25 +74,35 @@ function withVectorAxes(shape: Shape, lacksRows: boolean, lacksColumns: boolean)
   return lacksRows ? withColumns.toSpliced(-1, 0, 1) : withColumns;
 }
 
+function misfit(op: string, a: Tensor, b: Tensor): ShapeError {
+  return new ShapeError(`${op}: cannot multiply shape ${formatShape(a.shape)} by ${formatShape(b.shape)}`);
+}
+
 function productShape(a: Shape, b: Shape): Shape | undefined {
   if (a.length < 2 || b.length < 2 || a.at(-1) !== b.at(-2)) return undefined;
   const batch = commonShape([a.slice(0, -2), b.slice(0, -2)]);
   return batch && [...batch, a[a.length - 2], b[b.length - 1]];
 }
 
-/** The product of matrices whose shapes fit, summed in the arithmetic type of `dtype` and finished by `epilogue`. */
+/** The product of matrices, summed in the arithmetic type of `dtype` and finished by `epilogue`. */
 export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogue = (total: Term) => total): Tensor {
   const type = arithmeticTypeOf(promote(op, [a.dtype, b.dtype, dtype]));
-  const shape = productShape(a.shape, b.shape) as Shape;
+  const shape = productShape(a.value.shape, b.value.shape);
+  if (!shape) throw misfit(op, a, b);
   const finish = epilogue(accumulator(type));
   const inputs = [a.value, b.value, ...valuesOf(finish)];
   const device = commonDevice(op, inputs);
   if (a.size === 0 || sizeOf(shape) === 0) return evaluate(op, epilogue(constant(0, type)), dtype, { device, shape });
 
-  return scope(() => {
-    const [left, right] = [a, b].map((side) => (scalarTypeOf(side.dtype) === type ? side : cast(side, type)).value);
-    if (!inputs.some(isTracked)) return new Tensor(launchMatmul(left, right, blankValue(device, dtype, shape), finish));
+  const loadsAsType = (side: Tensor) => scalarTypeOf(side.dtype) === type;
+  if (!loadsAsType(a) || !loadsAsType(b)) {
+    const widened = (side: Tensor) => (loadsAsType(side) ? side : cast(side, type));
+    return scope(() => multiply(op, widened(a), widened(b), dtype, epilogue));
+  }
+  const [left, right] = inputs;
+  if (!inputs.some(isTracked)) return new Tensor(launchMatmul(left, right, blankValue(device, dtype, shape), finish));
 
+  return scope(() => {
     const product = new Tensor(launchMatmul(left, right, blankValue(device, type, shape), accumulator(type)));
     recordGradient({
       inputs: [left, right],
@@ -119,15 +130,23 @@ function factorGradient(a: Tensor, b: Tensor, factor: Value): Tensor {
 }
 
 function launchMatmul(a: Value, b: Value, output: Value, epilogue: Term): Value {
-  const rank = output.shape.length;
   const shape = [...output.shape, a.shape[a.shape.length - 1]];
-  const overOutput = (layout: Layout) => insertAxis(broadcastLayout(layout, output.shape), rank);
-  const last = b.shape.length - 1;
-  const bByColumn = permuteLayout(b, [...range(last - 1), last, last - 1]);
+  const [m, n, k] = [shape.length - 3, shape.length - 2, shape.length - 1];
+  /** Addresses matrices whose rows and columns go along the given loops, and whose other axes are the batch. */
+  const along = (rowLoop: number, columnLoop: number, layout: Layout): Addressing => {
+    const strides = shape.map(() => 0);
+    for (let back = 1; back <= layout.shape.length; back++) {
+      const axis = layout.shape.length - back;
+      const loop = back === 1 ? columnLoop : back === 2 ? rowLoop : k - back;
+      if (layout.shape[axis] > 1) strides[loop] = layout.strides[axis];
+    }
+    return { strides, offset: layout.offset };
+  };
+  const overOutput = (layout: Layout) => along(m, n, layout);
 
   const lowering = new Lowering();
-  lowering.input(a.storage, broadcastLayout(insertAxis(a, a.shape.length - 1), shape));
-  lowering.input(b.storage, broadcastLayout(insertAxis(bByColumn, last - 1), shape));
+  lowering.input(a.storage, along(m, k, a));
+  lowering.input(b.storage, along(k, n, b));
   const kernel: MatmulKernel = {
     kind: 'matmul',
     shape,

@@ -20,10 +20,11 @@ type Formula = (...terms: Term[]) => Term;
 
 /** The dtype that the operands other than numbers promote to. Numbers alone are float32. */
 function tensorDType(op: string, operands: readonly TensorLike[]): DType {
-  const dtypes = operands.flatMap((operand): DType[] => {
-    if (typeof operand === 'number') return [];
-    return [typeof operand === 'boolean' ? 'bool' : checkTensor(op, operand).dtype];
-  });
+  const dtypes: DType[] = [];
+  for (const operand of operands) {
+    if (typeof operand !== 'number')
+      dtypes.push(typeof operand === 'boolean' ? 'bool' : checkTensor(op, operand).dtype);
+  }
   return dtypes.length > 0 ? promote(op, dtypes) : 'float32';
 }
 

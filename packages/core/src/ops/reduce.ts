@@ -29,7 +29,7 @@ class Reducer {
 
   constructor(op: string, x: Tensor, axis: Axes | undefined, options: ReduceOptions) {
     const { keepDims } = checkOptions(op, options, ['keepDims']);
-    const { shape } = checkTensor(op, x);
+    const { shape } = checkTensor(op, x).value;
     const axes = resolveAxes(op, axis, shape).sort((a, b) => a - b);
     this.op = op;
     this.x = x;

@@ -1,5 +1,5 @@
 import type { DType } from '../data/dtype.js';
-import { axesLast, broadcastLayout, permuteLayout } from '../data/layout.js';
+import { axesLast, broadcastLayout, type Layout, permuteLayout } from '../data/layout.js';
 import type { LoopNest } from '../kernel/kernel.js';
 import { operandOf } from '../tensor/launch.js';
 import { blankValue, type Value } from '../tensor/storage.js';
@@ -8,10 +8,11 @@ import { blankValue, type Value } from '../tensor/storage.js';
 export function rowLoops(inputs: readonly Value[], axis: number, dtype: DType): { loops: LoopNest; output: Value } {
   const { shape, storage } = inputs[0];
   const output = blankValue(storage.device, dtype, shape);
-  const order = axesLast(shape.length, [axis]);
-  const operand = (value: Value) => operandOf(value.storage, permuteLayout(broadcastLayout(value, shape), order));
+  const order = axis === shape.length - 1 ? undefined : axesLast(shape.length, [axis]);
+  const place = (layout: Layout) => (order ? permuteLayout(layout, order) : layout);
+  const operand = (value: Value) => operandOf(value.storage, place(broadcastLayout(value, shape)));
   return {
-    loops: { shape: permuteLayout(output, order).shape, inputs: inputs.map(operand), outputs: [operand(output)] },
+    loops: { shape: place(output).shape, inputs: inputs.map(operand), outputs: [operand(output)] },
     output,
   };
 }

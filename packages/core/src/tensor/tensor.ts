@@ -24,19 +24,20 @@ export class Tensor extends WithOps {
   /** @internal */ owner?: Scope;
   #value: Value;
   #disposed = false;
+  #frozenShape?: Shape;
 
   /** Tensors come from `tensor()` and the ops. */
   constructor(value: Value) {
     super();
-    // Shapes are shared between tensors and handed to users.
-    Object.freeze(value.shape);
     value.storage.attachHandle();
     this.#value = value;
     adopt(this);
   }
 
   get shape(): Shape {
-    return this.#value.shape;
+    // Values share their shapes, so users get a copy. It is made on demand, as frozen arrays are slow to make and use.
+    this.#frozenShape ??= Object.freeze(this.#value.shape.slice());
+    return this.#frozenShape;
   }
 
   get dtype(): DType {
@@ -49,12 +50,12 @@ export class Tensor extends WithOps {
 
   /** The number of elements. */
   get size(): number {
-    return sizeOf(this.shape);
+    return sizeOf(this.#value.shape);
   }
 
   /** The number of axes. */
   get ndim(): number {
-    return this.shape.length;
+    return this.#value.shape.length;
   }
 
   get isDisposed(): boolean {
@@ -145,12 +146,11 @@ export class Tensor extends WithOps {
     return this.#value;
   }
 
-  /** @internal Points the handle at other contents. Only variables, and tensors under construction, change. */
+  /** @internal Points the handle at other contents of its shape. Only variables, and tensors under construction, change. */
   rebind(value: Value): void {
     value.storage.attachHandle();
     this.#value.storage.detachHandle();
     this.#value = value;
-    Object.freeze(value.shape);
   }
 
   #describe(): string {
