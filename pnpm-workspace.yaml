@@ -2,7 +2,8 @@ packages:
   - packages/*
   - apps/*
 
-# Both ship their binaries inside the package, so neither needs its install script.
+# These ship their binaries inside the package, so none needs its install script.
 ignoredBuiltDependencies:
   - esbuild
+  - onnxruntime-node
   - webgpu

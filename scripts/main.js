@@ -6,16 +6,17 @@ import { root, runAttached, runQuietly, SetupError, say } from './programs.js';
 import { parseTestArguments, runTests } from './tests.js';
 import { build, install, tool, turbo } from './workspace.js';
 
+// npm moves to the repository's root, and INIT_CWD is where the user's relative paths start.
+const cwd = process.env.INIT_CWD ?? process.cwd();
+
 /**
  * Each takes the user's arguments and gives the exit code.
  * @type {Record<string, (args: string[]) => Promise<number>>}
  */
 const tasks = {
   async start(args) {
-    await install();
-    const [env] = await Promise.all([cachedDriverEnvironment(), build()]);
-    // npm moves to the repository's root, and INIT_CWD is where the user's relative paths start.
-    const cwd = process.env.INIT_CWD ?? process.cwd();
+    await install({ bench: false });
+    const [env] = await Promise.all([cachedDriverEnvironment(), build({ bench: false })]);
     return runAttached([process.execPath, join(root, 'apps/examples/dist/main.js'), ...args], { cwd, env });
   },
 
@@ -26,10 +27,10 @@ const tasks = {
     return runTests(options);
   },
 
-  async bench() {
+  async bench(args) {
     await install();
     const [env] = await Promise.all([cachedDriverEnvironment(), build()]);
-    return runAttached([process.execPath, join(root, 'apps/bench/dist/main.js')], { env });
+    return runAttached([process.execPath, join(root, 'apps/bench/dist/main.js'), ...args], { cwd, env });
   },
 
   async build() {

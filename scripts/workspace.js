@@ -4,8 +4,11 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { delimiter, dirname, join } from 'node:path';
 import { cache, root, runQuietly, SetupError, say } from './programs.js';
 
+/** The benchmark's peers weigh hundreds of megabytes, so `bench: false` leaves it out. */
+const WITHOUT_BENCH = '--filter=!@tensorloom/bench';
+
 /** Installs the locked dependencies, unless they are in place, and puts the pinned pnpm on PATH. */
-export async function install() {
+export async function install({ bench = true } = {}) {
   requireSupportedNode();
   const pnpm = await fetchPnpm();
   // turbo looks for pnpm on PATH.
@@ -13,29 +16,32 @@ export async function install() {
 
   // Kept inside node_modules, so that deleting that folder brings on a new install.
   const stamp = join(root, 'node_modules/.installed');
-  const fingerprint = dependencyFingerprint();
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === fingerprint) return;
+  const complete = dependencyFingerprint();
+  const fingerprint = bench ? complete : `${complete} ${WITHOUT_BENCH}`;
+  if (existsSync(stamp) && [complete, fingerprint].includes(readFileSync(stamp, 'utf8'))) return;
 
   say('Installing dependencies…');
   rmSync(stamp, { force: true });
   const flags = ['--frozen-lockfile', '--prod=false', '--config.confirm-modules-purge=false', '--loglevel=warn'];
+  if (!bench) flags.push(WITHOUT_BENCH);
   await runQuietly('install the dependencies', [...tool('pnpm', 'pnpm', pnpm), 'install', ...flags]);
   writeFileSync(stamp, fingerprint);
 }
 
 /** Builds every package that changed. */
-export async function build() {
+export async function build({ bench = true } = {}) {
   // A build that turbo has cached is over before this would show.
   const notice = setTimeout(() => say('Building…'), 1500);
-  await turbo('build').finally(() => clearTimeout(notice));
+  await turbo('build', bench ? [] : [WITHOUT_BENCH]).finally(() => clearTimeout(notice));
 }
 
 /**
  * Runs a script of every package, in dependency order.
  * @param {string} task
+ * @param {string[]} [flags]
  */
-export function turbo(task) {
-  const command = [...tool('turbo'), 'run', task, '--output-logs=errors-only'];
+export function turbo(task, flags = []) {
+  const command = [...tool('turbo'), 'run', task, '--output-logs=errors-only', ...flags];
   return runQuietly(`${task} the packages`, command, { env: { TURBO_TELEMETRY_DISABLED: '1' } });
 }
 

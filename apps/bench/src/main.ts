@@ -1,31 +1,25 @@
-import { cpu } from '@tensorloom/backend-cpu';
-import { webgpu } from '@tensorloom/backend-webgpu';
-import { getDevice, registerBackend } from '@tensorloom/core';
-import { PRIORITY } from '@tensorloom/core/backend';
-import { measure } from './measure.js';
-import { workloads } from './workloads.js';
+import { mkdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { parseOptions, USAGE } from './options.js';
+import { renderMarkdown } from './report/markdown.js';
+import { ourFailures } from './report/report.js';
+import { runBenchmark } from './run.js';
+import { runWorker, WORKER_FLAG } from './worker/main.js';
 
-const MOST_ERROR = 1e-4;
-const SOFTWARE_SHRINK = 32;
-
-registerBackend(webgpu());
-registerBackend(cpu());
-const reference = await getDevice('cpu');
-const { info } = await getDevice('webgpu').catch((error: Error) => {
-  console.error(`error: ${error.message}`);
-  process.exit(1);
-});
-const isHardware = info.priority === PRIORITY.hardwareGpu;
-console.log(`${info.adapter}, float32, bounds checks on`);
-if (!isHardware) console.log('This is no GPU: the sizes are reduced, and the times say nothing about speed.');
-
-console.log('\n| Work | ms | TFLOP/s | MiB added | Error |\n|---|---|---|---|---|');
-for (const workload of workloads(isHardware ? 1 : SOFTWARE_SHRINK)) {
-  const { milliseconds, addedBytes, error } = await measure(workload, 'webgpu', reference);
-  const isRight = error <= MOST_ERROR;
-  const figures = [milliseconds, workload.flops / milliseconds / 1e9, addedBytes / 2 ** 20].map((x) =>
-    x.toPrecision(3),
-  );
-  console.log(`| ${[workload.name, ...figures, `${error.toExponential(0)}${isRight ? '' : ' WRONG'}`].join(' | ')} |`);
-  if (!isRight) process.exitCode = 1;
+async function main(args: string[]): Promise<void> {
+  if (args[0] === WORKER_FLAG) return runWorker(args[1]);
+  const options = parseOptions(args);
+  if (options.help) return console.log(USAGE);
+  mkdirSync(options.out, { recursive: true });
+  const report = await runBenchmark(options, fileURLToPath(import.meta.url));
+  if (report.contenders.length === 0) throw new Error('none of these contenders runs any of these rows');
+  console.log(renderMarkdown(report));
+  console.error(`Wrote bench.json, bench.md and bench.svg to ${options.out}`);
+  const failures = ourFailures(report).map(({ workload }) => workload.name);
+  if (failures.length > 0) throw new Error(`Tensorloom gave no right answer for: ${failures.join('; ')}`);
 }
+
+await main(process.argv.slice(2)).catch((error: Error) => {
+  console.error(`error: ${error.message}`);
+  process.exitCode = 1;
+});

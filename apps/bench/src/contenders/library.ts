@@ -1,0 +1,38 @@
+import type { DType, Shape, Workload } from '../rows/workload.js';
+import type { Counts, Identity } from '../worker/protocol.js';
+
+type Awaitable<T> = T | Promise<T>;
+
+/** One row, made ready to run. */
+export interface Program<T> {
+  /** The timed call. It borrows the inputs, and need not wait for the device. */
+  call(inputs: T[]): Awaitable<T>;
+  /** Untimed: trades an input for one in the layout that the library prefers. */
+  arrange?(input: T): Awaitable<T>;
+  /** Untimed: trades the result for one in the row's layout. */
+  restore?(result: T): Awaitable<T>;
+  dispose?(): void;
+}
+
+/** What the benchmark needs of a library whose tensors have type `T`. */
+export interface Library<T> {
+  readonly identity: Identity;
+  readonly dtypes: readonly DType[];
+  /** Comes first in each row. */
+  prepare(workload: Workload): Awaitable<Program<T>>;
+  upload(values: Float32Array<ArrayBuffer>, shape: Shape, dtype: DType): Awaitable<T>;
+  /** The same values in other memory. Libraries skip a plain copy, but not two negations. */
+  duplicate(tensor: T): Awaitable<T>;
+  free(tensor: T): void;
+  /** Waits until the device has done all that it was given. */
+  finish(): Promise<void>;
+  /** Reads only these rows of the tensor, taken as a matrix of this width. */
+  readRows(tensor: T, width: number, rows: readonly number[]): Promise<ArrayLike<number>>;
+  count?(run: (calls: number) => Promise<void>, workload: Workload): Promise<Counts>;
+  /** Comes last in each row, when every tensor has been freed. */
+  trim?(): Awaitable<void>;
+}
+
+export function unknownOperation({ operation }: Workload): Error {
+  return new Error(`this contender has no program for '${operation.kind}'`);
+}

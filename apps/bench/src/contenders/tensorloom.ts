@@ -1,0 +1,87 @@
+import { gpuDeviceOf, type WebGpuOptions, webgpu } from '@tensorloom/backend-webgpu';
+import { compile, getDevice, registerBackend, scope, type Tensor, tensor } from '@tensorloom/core';
+import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
+import manifest from '../../../../packages/core/package.json' with { type: 'json' };
+import { bytesOf, type Workload } from '../rows/workload.js';
+import type { Settings } from '../worker/protocol.js';
+import { countNewObjects } from './count-objects.js';
+import type { Library, Program } from './library.js';
+
+const COUNTED_CALLS = 4;
+
+function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
+  const call = compile(fn);
+  return { call, dispose: () => call.dispose() };
+}
+
+function programOf({ operation, measuresMemory }: Workload): Program<Tensor> {
+  switch (operation.kind) {
+    case 'matmul':
+      return { call: operation.transposeRight ? ([a, b]) => linear(a, b) : ([a, b]) => a.matmul(b) };
+    case 'add':
+      return { call: ([a, b]) => a.add(b) };
+    case 'chain':
+      return compiled((inputs) =>
+        operation.steps.reduce(
+          (x, { op, operand }) => x[op](typeof operand === 'number' ? operand : inputs[operand.input]),
+          inputs[0],
+        ),
+      );
+    case 'sum':
+      return { call: ([x]) => x.sum(operation.axis) };
+    case 'softmax':
+      return { call: ([x]) => x.softmax() };
+    case 'layerNorm':
+      return { call: ([x, weight, bias]) => layerNorm(x, weight, bias, { eps: operation.eps }) };
+    case 'transpose':
+      // A transpose is only a view, which flattening has to copy.
+      return { call: ([x]) => scope(() => x.transpose().reshape([-1])) };
+    case 'attention': {
+      const attend = measuresMemory ? flashAttention : scaledDotProductAttention;
+      return { call: ([q, k, v]) => attend(q, k, v, { causal: operation.causal }) };
+    }
+    case 'recurrence':
+      return compiled(([start, weights]) => {
+        let x = start;
+        for (let i = 0; i < operation.steps; i++) x = layerNorm(x.matmul(weights), null, null, { eps: operation.eps });
+        return x;
+      });
+  }
+}
+
+export async function start({ boundsChecks }: Settings): Promise<Library<Tensor>> {
+  const options: WebGpuOptions & { boundsChecks?: boolean } = boundsChecks ? {} : { boundsChecks };
+  registerBackend(webgpu(options));
+  let device = await getDevice('webgpu');
+  return {
+    identity: { version: manifest.version, adapter: device.info.adapter, boundsChecks },
+    dtypes: ['float32', 'float16'],
+    async prepare(workload) {
+      // The peak never falls, so a row that reports it needs a new device.
+      if (workload.measuresMemory) {
+        await device.dispose();
+        device = await getDevice('webgpu');
+      }
+      return programOf(workload);
+    },
+    upload: (values, shape, dtype) => scope(() => tensor(values, { shape, device }).cast(dtype)),
+    duplicate: (x) => scope(() => x.neg().neg()),
+    free: (x) => x.dispose(),
+    finish: () => device.synchronize(),
+    readRows: (x, width, rows) => {
+      const [data] = scope(() => {
+        const indices = tensor(rows, { dtype: 'int32', device });
+        return [x.reshape([-1, width]).take(indices).data()];
+      });
+      return data;
+    },
+    async count(run, { inputs, dtype, copies, measuresMemory }) {
+      const before = device.stats().dispatches;
+      const newObjects = await countNewObjects(gpuDeviceOf(device), () => run(COUNTED_CALLS));
+      const { dispatches, peakBytes } = device.stats();
+      const addedBytes = measuresMemory ? peakBytes - copies * bytesOf(inputs, dtype) : undefined;
+      return { dispatches: (dispatches - before) / COUNTED_CALLS, newObjects, addedBytes };
+    },
+    trim: () => device.trim(),
+  };
+}

@@ -1,0 +1,96 @@
+import { CEILINGS, type CeilingName } from '../worker/ceilings.js';
+import type { Absence } from '../worker/protocol.js';
+import { bestPeer, type Cell, ifRight, ourCell, type Report, type Row } from './report.js';
+import { evaluateTargets } from './targets.js';
+import {
+  ABOVE_CEILING,
+  describeCell,
+  describeRun,
+  formatFigure,
+  hasDoubtfulFigure,
+  onOrOff,
+  SOFTWARE_WARNING,
+} from './wording.js';
+
+const oneLine = (text: string) => text.replace(/\s+/g, ' ').replaceAll('|', '\\|');
+const explain = ({ status, reason }: Absence) => `${status}: ${reason}`;
+
+function table(header: string[], rows: string[][]): string {
+  return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.map(oneLine).join(' | ')} |`).join('\n');
+}
+
+function contendersTable({ contenders }: Report): string {
+  const rows = contenders.map(({ title, role, identity }) =>
+    identity
+      ? [title, role, identity.version, identity.adapter ?? 'not told', onOrOff(identity.boundsChecks)]
+      : [title, role, 'did not start', '', ''],
+  );
+  return table(['Contender', 'Role', 'Version', 'Adapter', 'Bounds checks'], rows);
+}
+
+function ceilingsTable({ ceilings }: Report): string {
+  const rows = Object.entries(ceilings).map(([name, outcome]) => {
+    const { title, unit } = CEILINGS[name as CeilingName];
+    return [title, outcome.status === 'done' ? `${formatFigure(outcome.result)} ${unit}` : explain(outcome)];
+  });
+  return table(['Raw WebGPU, bounds checks on', 'Measured'], rows);
+}
+
+function resultLine(report: Report, row: Row): string[] {
+  const cells = report.contenders
+    .map(({ id }) => row.cells[id])
+    .map((cell) => (cell ? describeCell(report, row, cell) : ''));
+  const ours = ifRight(ourCell(report, row));
+  const peer = bestPeer(report, row);
+  const lead = ours && peer ? `${(peer.cell.milliseconds / ours.milliseconds).toFixed(2)}×` : '';
+  return [row.workload.name, row.workload.metric.unit, ...cells, ours ? formatFigure(ours.milliseconds) : '', lead];
+}
+
+function resultsTable(report: Report): string {
+  const header = ['Work', 'Unit', ...report.contenders.map(({ title }) => title), 'Ours, ms', 'Lead on best peer'];
+  return table(
+    header,
+    report.rows.map((row) => resultLine(report, row)),
+  );
+}
+
+function targetsTable(report: Report): string {
+  const rows = evaluateTargets(report).map(({ work, target, measured, verdict }) => [work, target, measured, verdict]);
+  return table(['Work', 'Target', 'Measured', 'Verdict'], rows);
+}
+
+export function problemOf(cell: Cell | undefined): string | undefined {
+  if (cell && 'reason' in cell) return oneLine(explain(cell));
+  return cell?.status === 'wrong' ? `wrong: relative error ${cell.error.toExponential(1)}` : undefined;
+}
+
+/** One line for each contender and cause. */
+function problemLines({ contenders, rows }: Report): string[] {
+  return contenders.flatMap(({ id, title }) => {
+    const problems = rows.map(({ cells }) => problemOf(cells[id]));
+    return [...new Set(problems)].filter(Boolean).map((problem) => {
+      const names = rows.filter((_, i) => problems[i] === problem).map(({ workload }) => workload.name);
+      return `- ${title}, ${names.length > 3 ? `${names.length} rows` : names.join('; ')}: ${problem}`;
+    });
+  });
+}
+
+export function renderMarkdown(report: Report): string {
+  const warning = report.isSoftware && `**${SOFTWARE_WARNING}**`;
+  const blocks = [
+    '# Benchmark',
+    describeRun(report),
+    warning,
+    contendersTable(report),
+    '## Ceilings',
+    ceilingsTable(report),
+    '## Results',
+    resultsTable(report),
+    hasDoubtfulFigure(report) && ABOVE_CEILING,
+    problemLines(report).join('\n'),
+    '## Targets',
+    targetsTable(report),
+    warning,
+  ];
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}

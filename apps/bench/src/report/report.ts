@@ -1,0 +1,92 @@
+// The results of a run, and the figures that follow from them.
+import type { ContenderLabel } from '../contenders/index.js';
+import { errorOf, toleranceOf } from '../rows/check.js';
+import type { Metric, Workload } from '../rows/workload.js';
+import type { CeilingName } from '../worker/ceilings.js';
+import type { Absence, Counts, Identity, Outcome, RowResult, Settings, Timing } from '../worker/protocol.js';
+
+/** How far a bandwidth may pass the copy ceiling before it is in doubt. Reading alone is a little faster than copying. */
+const CEILING_SLACK = 1.1;
+
+export interface Measured extends Timing {
+  readonly status: 'right' | 'wrong';
+  /** In the row's unit. */
+  readonly figure: number;
+  readonly error: number;
+  readonly counts?: Counts;
+}
+
+export type Cell = Measured | Absence;
+
+export interface Row {
+  readonly workload: Workload;
+  /** By contender id. */
+  readonly cells: Record<string, Cell | undefined>;
+}
+
+export interface Entrant extends ContenderLabel {
+  readonly identity?: Identity;
+  readonly seconds: number;
+}
+
+export interface Report {
+  readonly date: string;
+  readonly adapter: string;
+  readonly isSoftware: boolean;
+  readonly runtime: string;
+  readonly settings: Settings;
+  readonly ceilings: Partial<Record<CeilingName, Outcome<number>>>;
+  readonly contenders: Entrant[];
+  readonly rows: readonly Row[];
+}
+
+function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
+  switch (metric.unit) {
+    case 'TFLOP/s':
+      return metric.flops / milliseconds / 1e9;
+    case 'GB/s':
+      return metric.bytes / milliseconds / 1e6;
+    case 'µs a call':
+      return milliseconds * 1e3;
+    case 'µs a dispatch':
+      return (milliseconds * 1e3) / (counts?.dispatches ?? Number.NaN);
+  }
+}
+
+export function judge(workload: Workload, result: RowResult, expected: readonly number[][], isOurs: boolean): Measured {
+  const { values, ...rest } = result;
+  const error = errorOf(values, expected);
+  const status = error <= toleranceOf(workload, isOurs) ? 'right' : 'wrong';
+  return { status, figure: figureOf(workload.metric, result), error, ...rest };
+}
+
+export const ifRight = (cell: Cell | undefined) => (cell?.status === 'right' ? cell : undefined);
+
+export function ourCell({ contenders }: Report, { cells }: Row): Cell | undefined {
+  const ours = contenders.find(({ role }) => role === 'ours');
+  return ours && cells[ours.id];
+}
+
+/** The fastest peer whose output was right. */
+export function bestPeer({ contenders }: Report, { cells }: Row): { title: string; cell: Measured } | undefined {
+  const peers = contenders.flatMap(({ id, title, role }) => {
+    const cell = ifRight(cells[id]);
+    return role === 'peer' && cell ? [{ title, cell }] : [];
+  });
+  return peers.sort((a, b) => a.cell.milliseconds - b.cell.milliseconds).at(0);
+}
+
+export function ceilingOf({ ceilings }: Report, name: CeilingName): number | undefined {
+  const outcome = ceilings[name];
+  return outcome?.status === 'done' ? outcome.result : undefined;
+}
+
+export function isAboveCeiling(report: Report, { workload }: Row, { figure }: Measured): boolean {
+  const copy = ceilingOf(report, 'copy');
+  return workload.metric.unit === 'GB/s' && copy !== undefined && figure > copy * CEILING_SLACK;
+}
+
+/** The rows that Tensorloom ran and did not get right. */
+export function ourFailures(report: Report): Row[] {
+  return report.rows.filter((row) => (ourCell(report, row)?.status ?? 'right') !== 'right');
+}

@@ -1,0 +1,81 @@
+import type { Target } from '../rows/workload.js';
+import { bestPeer, ceilingOf, type Measured, ourCell, type Report, type Row } from './report.js';
+
+export interface Verdict {
+  readonly work: string;
+  readonly target: string;
+  /** The ratio or count that the target is about. */
+  readonly value?: number;
+  readonly measured: string;
+  readonly verdict: 'holds' | 'falls short' | 'not measured';
+}
+
+interface Finding {
+  readonly value: number;
+  readonly measured: string;
+  readonly holds: boolean;
+}
+
+function describe(target: Target): string {
+  switch (target.kind) {
+    case 'timesBestPeer':
+      return target.atLeast === 1 ? 'ahead of the best peer' : `${target.atLeast}× the best peer`;
+    case 'shareOfCopy':
+      return `${Math.round(target.atLeast * 100)}% of copy bandwidth`;
+    case 'timesBareDispatch':
+      return `within ${target.atMost}× of a bare dispatch`;
+    case 'oneDispatch':
+      return 'one dispatch';
+    case 'noNewObjects':
+      return 'no new buffer, bind group or pipeline';
+  }
+}
+
+/** Nothing, if what the target compares with was not measured. */
+function compare(target: Target, ours: Measured, report: Report, row: Row): Finding | undefined {
+  const { figure, milliseconds, counts } = ours;
+  switch (target.kind) {
+    case 'timesBestPeer': {
+      const peer = bestPeer(report, row);
+      if (!peer) return undefined;
+      const value = peer.cell.milliseconds / milliseconds;
+      return { value, measured: `${value.toFixed(2)}× ${peer.title}`, holds: value >= target.atLeast && value > 1 };
+    }
+    case 'shareOfCopy': {
+      const copy = ceilingOf(report, 'copy');
+      if (!copy) return undefined;
+      const value = figure / copy;
+      return { value, measured: `${(value * 100).toFixed(1)}%`, holds: value >= target.atLeast };
+    }
+    case 'timesBareDispatch': {
+      const bare = ceilingOf(report, 'cachedDispatch');
+      if (!bare) return undefined;
+      const value = figure / bare;
+      return { value, measured: `${value.toFixed(2)}×`, holds: value <= target.atMost };
+    }
+    case 'oneDispatch':
+      return counts && { value: counts.dispatches, measured: `${counts.dispatches}`, holds: counts.dispatches === 1 };
+    case 'noNewObjects':
+      return (
+        counts && { value: counts.newObjects, measured: `${counts.newObjects} new`, holds: counts.newObjects === 0 }
+      );
+  }
+}
+
+function evaluate(target: Target, report: Report, row: Row): Omit<Verdict, 'work' | 'target'> {
+  const ours = ourCell(report, row);
+  if (ours && ours.status !== 'right') return { measured: ours.status, verdict: 'falls short' };
+  const finding = ours && compare(target, ours, report, row);
+  if (!finding) return { measured: 'nothing to compare', verdict: 'not measured' };
+  return { value: finding.value, measured: finding.measured, verdict: finding.holds ? 'holds' : 'falls short' };
+}
+
+export function evaluateTargets(report: Report): Verdict[] {
+  return report.rows.flatMap((row) =>
+    row.workload.targets.map((target) => ({
+      work: row.workload.name,
+      target: describe(target),
+      ...evaluate(target, report, row),
+    })),
+  );
+}

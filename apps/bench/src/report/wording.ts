@@ -1,0 +1,30 @@
+// What the table and the chart both say.
+import { type Cell, isAboveCeiling, type Report, type Row } from './report.js';
+
+export const SOFTWARE_WARNING = 'SOFTWARE ADAPTER: the sizes are reduced, and the times say nothing about speed.';
+export const ABOVE_CEILING = '† Above the measured copy bandwidth by more than noise, so treat it with doubt.';
+
+const THREE_DIGITS = new Intl.NumberFormat('en-US', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+
+export const formatFigure = (value: number) => THREE_DIGITS.format(value);
+
+export const onOrOff = (isOn: boolean) => (isOn ? 'on' : 'off');
+
+/** A wrong output's speed means nothing, so it is not shown. */
+export function describeCell(report: Report, row: Row, cell: Cell): string {
+  if (cell.status === 'wrong') return 'WRONG';
+  if (cell.status !== 'right') return cell.status;
+  const added = cell.counts?.addedBytes;
+  const memory = added === undefined ? '' : `, +${formatFigure(added / 2 ** 20)} MiB`;
+  return `${formatFigure(cell.figure)}${isAboveCeiling(report, row, cell) ? ' †' : ''}${memory}`;
+}
+
+export function hasDoubtfulFigure(report: Report): boolean {
+  return report.rows.some((row) =>
+    Object.values(row.cells).some((cell) => cell?.status === 'right' && isAboveCeiling(report, row, cell)),
+  );
+}
+
+export function describeRun({ adapter, settings, runtime, date }: Report): string {
+  return `${adapter} · Tensorloom's bounds checks ${onOrOff(settings.boundsChecks)} · ${runtime} · ${date.slice(0, 10)}`;
+}

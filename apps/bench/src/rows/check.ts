@@ -1,0 +1,47 @@
+// Which elements of an output are looked at, and how far off they may be.
+import { hash } from './inputs.js';
+import { referenceRow } from './reference.js';
+import { sizeOf, type Workload, widthOf } from './workload.js';
+
+const SAMPLED_ROWS = 12;
+const SAMPLED_COLUMNS = 32;
+
+/** Every one of `columns` in every one of `rows`, the output's leading axes taken as one. */
+export interface Sample {
+  readonly rows: readonly number[];
+  readonly columns: readonly number[];
+}
+
+/** The edges, where tiled kernels go wrong, and random places between them. */
+function pick(length: number, count: number): number[] {
+  if (length <= count) return Array.from({ length }, (_, i) => i);
+  const picked = new Set([0, length - 1]);
+  for (let draw = 0; picked.size < count; draw++) picked.add(hash(draw) % length);
+  return [...picked];
+}
+
+export function sampleOf({ output }: Workload): Sample {
+  const width = widthOf(output);
+  return { rows: pick(sizeOf(output) / width, SAMPLED_ROWS), columns: pick(width, SAMPLED_COLUMNS) };
+}
+
+export function expectedSample(workload: Workload): number[][] {
+  const { rows, columns } = sampleOf(workload);
+  return rows.map((row) => columns.map(referenceRow(workload, row)));
+}
+
+/** The largest difference, relative to the largest expected value of its row. JSON turns NaN and infinity into null. */
+export function errorOf(found: readonly (readonly (number | null)[])[], expected: readonly number[][]): number {
+  const errors = expected.flatMap((row, i) => {
+    const scale = Math.max(...row.map(Math.abs));
+    return row.map((value, j) => Math.abs((found[i]?.[j] ?? Number.NaN) - value) / scale);
+  });
+  return errors.some(Number.isNaN) ? Number.POSITIVE_INFINITY : Math.max(...errors);
+}
+
+/** Peers may accumulate in float16, or sum in one long chain: to call that wrong would flatter us. */
+export function toleranceOf({ dtype, operation }: Workload, isOurs: boolean): number {
+  if (dtype === 'float16') return isOurs ? 2e-3 : 1e-1;
+  if (operation.kind === 'recurrence') return 1e-3;
+  return operation.kind === 'sum' && !isOurs ? 1e-2 : 1e-4;
+}

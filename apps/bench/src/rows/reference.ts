@@ -1,0 +1,86 @@
+// The right answers, in float64 on the host. It shares no code with any contender.
+import { type Elements, inputElements } from './inputs.js';
+import { type ChainStep, sizeOf, type Workload, widthOf } from './workload.js';
+
+const STEP_FUNCTIONS: Record<ChainStep['op'], (a: number, b: number) => number> = {
+  add: (a, b) => a + b,
+  sub: (a, b) => a - b,
+  mul: (a, b) => a * b,
+  maximum: Math.max,
+  minimum: Math.min,
+};
+
+function total(count: number, term: Elements): number {
+  let sum = 0;
+  for (let i = 0; i < count; i++) sum += term(i);
+  return sum;
+}
+
+const list = (length: number, element: Elements) => Array.from({ length }, (_, i) => element(i));
+
+/** The inputs are small enough that `exp` cannot overflow. */
+function softmax(values: number[]): number[] {
+  const sum = total(values.length, (i) => Math.exp(values[i]));
+  return values.map((value) => Math.exp(value) / sum);
+}
+
+function normalize(values: number[], eps: number): number[] {
+  const mean = total(values.length, (i) => values[i]) / values.length;
+  const variance = total(values.length, (i) => (values[i] - mean) ** 2) / values.length;
+  return values.map((value) => (value - mean) / Math.sqrt(variance + eps));
+}
+
+/** One row of the output, its leading axes taken as one. */
+export function referenceRow(workload: Workload, row: number): Elements {
+  const { operation, inputs, output } = workload;
+  const elements = inputElements(workload);
+  const [a, b, c] = elements;
+  const width = widthOf(output);
+  const depth = widthOf(inputs[0]);
+  const firstInputRow = () => list(depth, (i) => a(row * depth + i));
+  switch (operation.kind) {
+    case 'matmul': {
+      const matrix = Math.floor(row / output[output.length - 2]) * depth * width;
+      const [down, across] = operation.transposeRight ? [1, depth] : [width, 1];
+      return (column) => total(depth, (k) => a(row * depth + k) * b(matrix + k * down + column * across));
+    }
+    case 'add':
+      return (column) => a(row * width + column) + b(row * width + column);
+    case 'chain':
+      return (column) => {
+        const values = elements.map((input) => input(row * width + column));
+        const apply = (value: number, { op, operand }: ChainStep) =>
+          STEP_FUNCTIONS[op](value, typeof operand === 'number' ? operand : values[operand.input]);
+        return operation.steps.reduce(apply, values[0]);
+      };
+    case 'sum':
+      if (operation.axis === null) return () => total(sizeOf(inputs[0]), a);
+      if (operation.axis === 0) return (column) => total(inputs[0][0], (i) => a(i * depth + column));
+      return (column) => total(depth, (i) => a(column * depth + i));
+    case 'softmax': {
+      const values = softmax(firstInputRow());
+      return (column) => values[column];
+    }
+    case 'layerNorm': {
+      const values = normalize(firstInputRow(), operation.eps);
+      return (column) => values[column] * b(column) + c(column);
+    }
+    case 'transpose':
+      return (column) => a(column * depth + row);
+    case 'attention': {
+      const length = inputs[0][1];
+      const position = row % length;
+      const head = (row - position) * depth;
+      const query = firstInputRow();
+      const score = (key: number) => total(depth, (i) => query[i] * b(head + key * depth + i)) / Math.sqrt(depth);
+      const weights = softmax(list(operation.causal ? position + 1 : length, score));
+      return (column) => total(weights.length, (key) => weights[key] * c(head + key * depth + column));
+    }
+    case 'recurrence': {
+      const timesWeights = (x: number[]) => list(width, (column) => total(width, (k) => x[k] * b(k * width + column)));
+      let values = firstInputRow();
+      for (let step = 0; step < operation.steps; step++) values = normalize(timesWeights(values), operation.eps);
+      return (column) => values[column];
+    }
+  }
+}

@@ -1,0 +1,59 @@
+// What a row of the benchmark is. It is plain data, so that it can travel to any process in any language.
+
+export type Shape = readonly number[];
+export type DType = 'float32' | 'float16';
+
+/** `value = op(value, operand)`, where `value` starts as the first input. */
+export interface ChainStep {
+  readonly op: 'add' | 'sub' | 'mul' | 'maximum' | 'minimum';
+  readonly operand: number | { readonly input: number };
+}
+
+export type Operation =
+  | { readonly kind: 'matmul'; readonly transposeRight: boolean }
+  | { readonly kind: 'add' }
+  | { readonly kind: 'chain'; readonly steps: readonly ChainStep[] }
+  | { readonly kind: 'sum'; readonly axis: 0 | 1 | null }
+  | { readonly kind: 'softmax' }
+  | { readonly kind: 'layerNorm'; readonly eps: number }
+  | { readonly kind: 'transpose' }
+  /** On `[heads, sequence, dim]`. */
+  | { readonly kind: 'attention'; readonly causal: boolean }
+  /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
+  | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };
+
+/** How a time becomes the figure that is shown. A multiply-add counts as two flops. */
+export type Metric =
+  | { readonly unit: 'TFLOP/s'; readonly flops: number }
+  | { readonly unit: 'GB/s'; readonly bytes: number }
+  | { readonly unit: 'µs a call' | 'µs a dispatch' };
+
+export type Target =
+  | { readonly kind: 'timesBestPeer'; readonly atLeast: number }
+  | { readonly kind: 'shareOfCopy'; readonly atLeast: number }
+  | { readonly kind: 'timesBareDispatch'; readonly atMost: number }
+  | { readonly kind: 'oneDispatch' }
+  | { readonly kind: 'noNewObjects' };
+
+export interface Workload {
+  readonly name: string;
+  readonly group: string;
+  readonly operation: Operation;
+  readonly dtype: DType;
+  readonly inputs: readonly Shape[];
+  readonly output: Shape;
+  /** How many copies of the inputs the calls take turns on, so that none is still in the cache. */
+  readonly copies: number;
+  readonly metric: Metric;
+  readonly targets: readonly Target[];
+  readonly oursOnly?: boolean;
+  readonly measuresMemory?: boolean;
+}
+
+export const sizeOf = (shape: Shape) => shape.reduce((size, length) => size * length, 1);
+
+/** The length of the last axis. A scalar counts as one row of one element. */
+export const widthOf = (shape: Shape) => shape.at(-1) ?? 1;
+
+export const bytesOf = (shapes: readonly Shape[], dtype: DType) =>
+  shapes.reduce((total, shape) => total + sizeOf(shape), 0) * (dtype === 'float16' ? 2 : 4);

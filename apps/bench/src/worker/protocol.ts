@@ -1,0 +1,60 @@
+// A worker reads one `Job` as JSON from stdin, and writes a `Message` a line to its own descriptor, apart from
+// whatever the drivers print: first who it is, then the outcome of each task in order. It stops after a failure.
+import type { Sample } from '../rows/check.js';
+import type { Workload } from '../rows/workload.js';
+
+export const MESSAGE_DESCRIPTOR = 3;
+
+export interface Settings {
+  readonly batchMilliseconds: number;
+  /** Tensorloom's. Peers run as they ship. */
+  readonly boundsChecks: boolean;
+}
+
+export interface Job<Task> {
+  readonly settings: Settings;
+  readonly tasks: readonly Task[];
+}
+
+export interface RowTask {
+  readonly workload: Workload;
+  readonly sample: Sample;
+}
+
+export interface Identity {
+  readonly version: string;
+  /** Absent if the library does not tell. */
+  readonly adapter?: string;
+  readonly isSoftware?: boolean;
+  readonly boundsChecks: boolean;
+}
+
+/** What only Tensorloom tells about a warm call. */
+export interface Counts {
+  readonly dispatches: number;
+  /** Buffers, bind groups and pipelines made over several calls. */
+  readonly newObjects: number;
+  /** The most device memory held beyond the inputs, the result included. */
+  readonly addedBytes?: number;
+}
+
+export interface Timing {
+  /** The median batch's time for one call. */
+  readonly milliseconds: number;
+  readonly batches: readonly number[];
+  readonly callsPerBatch: number;
+}
+
+export interface RowResult extends Timing {
+  readonly values: readonly (readonly (number | null)[])[];
+  readonly counts?: Counts;
+}
+
+export interface Absence {
+  readonly status: 'unsupported' | 'failed' | 'crashed' | 'hung' | 'not run';
+  readonly reason: string;
+}
+
+export type Outcome<Result> = { readonly status: 'done'; readonly result: Result } | Absence;
+
+export type Message<Result> = { readonly status: 'ready'; readonly identity: Identity } | Outcome<Result>;
