@@ -90,7 +90,6 @@ function readValues(tokens: ReturnType<typeof tokenize>, flags: Record<string, F
       throw new UsageError(`Unexpected argument '${token.value}'. A value with spaces needs quotes.`);
     }
     if (!Object.hasOwn(flags, token.name)) throw new UsageError(`Unknown flag ${token.rawName}. --help lists them.`);
-    if (Object.hasOwn(values, token.name)) throw new UsageError(`${token.rawName} is given twice.`);
     const { type } = flags[token.name];
     const given = token.value ?? '';
     values[token.name] = type.parse(given);

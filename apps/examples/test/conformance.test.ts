@@ -12,7 +12,6 @@ it('runs the suite on every backend at hand, and names those that are not', asyn
 
 it.each([
   [['--backend', 'tpu'], "Unknown backend 'tpu'"],
-  [['--filter', 'eye', '--filter', 'abs'], '--filter is given twice'],
   [['--filter', 'nothing-at-all'], 'No case matches'],
 ])('refuses %j', async (args, message) => {
   const { code, stderr } = await runCli(['conformance', ...args]);
