@@ -15,10 +15,13 @@ import { selfTest } from './device/self-test.js';
 import { MAX_PARAM_WORDS } from './dispatch/encoder.js';
 import { type Pipeline, Pipelines } from './dispatch/pipelines.js';
 import { Queue } from './dispatch/queue.js';
-import type { Recipe } from './dispatch/recipe.js';
+import { bufferAt, type Recipe } from './dispatch/recipe.js';
 import { planKernel, supportsKernel } from './kernels/index.js';
+import type { Target } from './kernels/planner.js';
 import { DeviceBuffer } from './memory/buffer.js';
 import type { WebGpuOptions } from './options.js';
+
+import { formatWgsl } from './wgsl/format.js';
 
 export interface GpuProgram extends Program {
   readonly steps: readonly { readonly recipe: Recipe; pipeline: Pipeline }[];
@@ -31,6 +34,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   readonly readSyncHint = 'in Node register webgpuSync() from @tensorloom/backend-webgpu/sync';
   readonly device: GPUDevice;
   readonly queue: Queue;
+  readonly target: Target;
   readonly #session: Session;
   readonly #pipelines: Pipelines;
   readonly #buffers = new Set<DeviceBuffer>();
@@ -54,7 +58,8 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.info = session.info;
     this.lost = device.lost.then(({ message, reason }) => message || reason);
     this.device = device;
-    this.queue = new Queue(device, session.limits);
+    this.queue = new Queue(device, session.target.limits);
+    this.target = session.target;
     this.#session = session;
     this.#pipelines = new Pipelines(device);
   }
@@ -80,11 +85,11 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   supports(kernel: FusedKernel): boolean {
-    return supportsKernel(kernel, this.#session.limits);
+    return supportsKernel(kernel, this.target.limits);
   }
 
-  prepare(kernel: Kernel): GpuProgram {
-    const { recipes, scratch } = planKernel(kernel, this.#session.limits);
+  prepare(kernel: Kernel, choose = this.target.choose): GpuProgram {
+    const { recipes, scratch } = planKernel(kernel, { ...this.target, choose });
     const steps = recipes.map((recipe) => {
       if (recipe.words.length > MAX_PARAM_WORDS) {
         throw new LimitError(
@@ -96,26 +101,19 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     return { steps, scratch, inPlace: kernel.inPlace === true };
   }
 
+  sourceOf({ steps }: GpuProgram): string {
+    return steps.map(({ recipe }) => `// ${recipe.name}\n${formatWgsl(recipe.source)}`).join('\n\n');
+  }
+
   launch({ steps, inPlace }: GpuProgram, launch: Launch<DeviceBuffer>): void {
-    let overwrites = inPlace ? launch.scratch : [...launch.outputs, ...launch.scratch];
+    const { outputs, scratch, scalars } = launch;
+    let overwrites = inPlace ? scratch : scratch.length === 0 ? outputs : [...outputs, ...scratch];
     for (const buffer of overwrites) buffer.renewIfRefused(this.device);
     for (const step of steps) {
       const { recipe } = step;
       if (step.pipeline.status === 'refused') step.pipeline = this.#pipelines.obtain(recipe);
-      const buffers = recipe.bindings.map(({ slot }) => launch[slot.list][slot.index]);
-      const reads = buffers.filter((_, index) => recipe.bindings[index].access === 'read');
-      const writes = buffers.filter((_, index) => recipe.bindings[index].access !== 'read');
-      const { scalars } = launch;
-      this.queue.dispatch({
-        kind: 'dispatch',
-        recipe,
-        pipeline: step.pipeline,
-        buffers,
-        scalars,
-        reads,
-        writes,
-        overwrites,
-      });
+      const buffers = recipe.bindings.map(({ slot }) => bufferAt(slot, launch));
+      this.queue.dispatch({ kind: 'dispatch', recipe, pipeline: step.pipeline, buffers, scalars, overwrites });
       overwrites = [];
     }
   }

@@ -1,6 +1,8 @@
 import { ArgumentError, checkOptions, describe, type PluginOptions } from '@tensorloom/core/backend';
 import { DEFAULT_LIMITS, type KernelLimits, LEAST_LIMITS } from './device/limits.js';
 import type { GpuDevice } from './gpu-types.js';
+import { listVariants } from './kernels/variants.js';
+import { checkTuningTable, type TuningTable } from './tuning/table.js';
 
 export interface WebGpuOptions extends PluginOptions {
   /** By default `'high-performance'`. */
@@ -15,6 +17,16 @@ export interface WebGpuOptions extends PluginOptions {
   readonly limits?: 'adapter' | 'default' | Partial<KernelLimits>;
   /** Your own device to run on. It is not destroyed with the backend. */
   readonly device?: GpuDevice;
+  /**
+   * With `false`, Dawn in Node compiles shaders without its own bounds checks, and `info.features` then lists
+   * `'no-bounds-checks'`. A custom kernel that strays can then reach any memory of the process on the GPU. Browsers,
+   * and a device of your own, keep their checks.
+   */
+  readonly boundsChecks?: boolean;
+  /** A table from `tune()`, in place of the built-in choices. */
+  readonly tuning?: TuningTable;
+  /** Names from `listVariants()`, to be used wherever they can run, whether or not they are fastest. For tests. */
+  readonly variants?: readonly string[];
 }
 
 /** Options for running models: the fastest adapter, with buffers of 1 GiB or the most that it allows. */
@@ -23,24 +35,41 @@ export const INFERENCE_PRESET = {
   maxBufferSize: 2 ** 30,
 } as const satisfies WebGpuOptions;
 
-export function checkWebGpuOptions(op: string, options: WebGpuOptions): void {
-  checkOptions(op, options, [
-    'name',
-    'memoryLimit',
-    'powerPreference',
-    'maxBufferSize',
-    'label',
-    'features',
-    'limits',
-    'device',
-  ]);
+const OPTION_NAMES = [
+  'name',
+  'memoryLimit',
+  'powerPreference',
+  'maxBufferSize',
+  'label',
+  'features',
+  'limits',
+  'device',
+  'boundsChecks',
+  'tuning',
+  'variants',
+] as const;
+
+/** `others` names options that the caller checks itself. */
+export function checkWebGpuOptions<Options extends WebGpuOptions>(
+  op: string,
+  options: Options,
+  others: (keyof Options & string)[] = [],
+): void {
+  checkOptions(op, options, [...OPTION_NAMES, ...others]);
   const { powerPreference = 'high-performance', features = [], limits = 'adapter', device } = options;
+  const { boundsChecks = true, tuning, variants = [] } = options;
   const invalid = (name: string, wanted: string, value: unknown) =>
     new ArgumentError(`${op}: ${name} must be ${wanted}, not ${describe(value)}`);
   if (powerPreference !== 'high-performance' && powerPreference !== 'low-power') {
     throw invalid('powerPreference', "'high-performance' or 'low-power'", powerPreference);
   }
   if (!Array.isArray(features)) throw invalid('features', 'a list of names', features);
+  if (typeof boundsChecks !== 'boolean') throw invalid('boundsChecks', 'true or false', boundsChecks);
+  if (tuning !== undefined) checkTuningTable(op, tuning);
+  if (!Array.isArray(variants)) throw invalid('variants', 'a list of names', variants);
+  for (const name of variants) {
+    if (!listVariants().includes(name)) throw invalid('each of variants', 'a name from listVariants()', name);
+  }
   if (device !== undefined && typeof device?.createBuffer !== 'function')
     throw invalid('device', 'a GPUDevice', device);
   if (typeof limits === 'object')

@@ -1,23 +1,29 @@
 import { DeviceError, messageOf } from '@tensorloom/core/backend';
 
+import type { Runtime } from './runtime.js';
+
 export const NO_ADAPTER_ADVICE =
   process.platform === 'linux'
     ? "install the Vulkan loader (libvulkan1) and your GPU's Vulkan driver"
     : "update your GPU's driver";
 
-/** Dawn rounds timestamps to 65 µs by default, which hides most kernels from a profile. */
-const DAWN_FLAGS = ['disable-dawn-features=timestamp_quantization'];
+/** Dawn hides subgroup matrices as experimental, and float16 on NVIDIA's Vulkan driver. */
+const TOGGLES = ['allow_unsafe_apis', 'vulkan_enable_f16_on_nvidia'];
 
-/** Held for good: Dawn crashes if this is collected while one of its devices is in use. */
-let dawn: GPU | undefined;
+/** With and without bounds checks. Held for good: Dawn crashes if one is collected while a device of its is in use. */
+const instances = new Map<boolean, GPU>();
 
 /** The runtime's own WebGPU if it has one, as Deno does, and otherwise Dawn from the `webgpu` package. */
-export async function findGpu(): Promise<GPU> {
-  if (globalThis.navigator?.gpu) return globalThis.navigator.gpu;
+export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
+  if (globalThis.navigator?.gpu) return { gpu: globalThis.navigator.gpu, isOurs: false };
   const { create } = await import('webgpu').catch((cause) => {
     const reason = messageOf(cause).split('\n')[0];
     throw new DeviceError(`the 'webgpu' package did not load (${reason}); run \`npm install webgpu\``, { cause });
   });
-  dawn ??= create(DAWN_FLAGS);
-  return dawn;
+  const toggles = boundsChecks ? TOGGLES : [...TOGGLES, 'disable_robustness'];
+  // Dawn rounds timestamps to 65 µs by default, which hides most kernels from a profile.
+  const flags = [`enable-dawn-features=${toggles}`, 'disable-dawn-features=timestamp_quantization'];
+  const gpu = instances.get(boundsChecks) ?? create(flags);
+  instances.set(boundsChecks, gpu);
+  return { gpu, isOurs: true };
 }

@@ -1,34 +1,40 @@
 import { DeviceError, type DeviceInfo, DTYPES, PRIORITY } from '@tensorloom/core/backend';
 import { findGpu, NO_ADAPTER_ADVICE } from '#gpu';
+import type { Target } from '../kernels/planner.js';
 import { capsOf, type WebGpuOptions } from '../options.js';
-import { capLimits, type KernelLimits } from './limits.js';
+import { chooserFor } from '../tuning/choice.js';
+import { measuredFor } from '../tuning/measured.js';
+import { capLimits } from './limits.js';
+import { matrixUnitOf, SUBGROUP_MATRIX } from './matrices.js';
 
-/** Timestamps serve `profile`. The others are there for custom kernels to enable. */
-const USEFUL_FEATURES: readonly GPUFeatureName[] = ['timestamp-query', 'shader-f16', 'subgroups'];
+/** Timestamps serve `profile`. The others serve subgroup matrices, and custom kernels may enable them. */
+const USEFUL_FEATURES = ['timestamp-query', 'shader-f16', 'subgroups'];
 
 /** A `GPUDevice` and what the backend may use of it. */
 export interface Session {
   readonly device: GPUDevice;
   /** Whether the backend asked for the device, and so must destroy it. */
   readonly isOwned: boolean;
-  readonly limits: KernelLimits;
+  readonly target: Target;
   readonly info: DeviceInfo;
 }
 
-async function requestAdapter({ powerPreference = 'high-performance' }: WebGpuOptions): Promise<GPUAdapter> {
-  const adapter = await (await findGpu()).requestAdapter({ powerPreference });
+async function requestAdapter({ powerPreference = 'high-performance', boundsChecks = true }: WebGpuOptions) {
+  const { gpu, isOurs } = await findGpu(boundsChecks);
+  const adapter = await gpu.requestAdapter({ powerPreference });
   if (!adapter) throw new DeviceError(`no WebGPU adapter was found: ${NO_ADAPTER_ADVICE}`);
-  return adapter;
+  return { adapter, isOurs };
 }
 
 export async function probePriority(options: WebGpuOptions): Promise<number> {
-  return identify(options.device ? options.device.adapterInfo : (await requestAdapter(options)).info).priority;
+  return identify(options.device ? options.device.adapterInfo : (await requestAdapter(options)).adapter.info).priority;
 }
 
 export async function openSession(options: WebGpuOptions): Promise<Session> {
-  const adapter = options.device ? undefined : await requestAdapter(options);
+  const { adapter, isOurs = false } = options.device ? {} : await requestAdapter(options);
+  const wanted = options.features ?? (isOurs ? [...USEFUL_FEATURES, SUBGROUP_MATRIX] : USEFUL_FEATURES);
   const allowed = (offered: GPUSupportedFeatures) =>
-    ((options.features ?? USEFUL_FEATURES) as GPUFeatureName[]).filter((feature) => offered.has(feature));
+    wanted.filter((feature) => offered.has(feature)) as GPUFeatureName[];
   const device = (options.device ??
     (await adapter?.requestDevice({
       label: options.label ?? 'tensorloom',
@@ -36,15 +42,19 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
       requiredLimits: capLimits(adapter.limits, capsOf(options)),
     }))) as GPUDevice;
 
+  const adapterInfo: GPUAdapterInfo | undefined = adapter?.info ?? device.adapterInfo;
+  const features = allowed(device.features);
   const limits = capLimits(device.limits, capsOf(options));
+  const choose = chooserFor(options.tuning?.entries ?? measuredFor(adapterInfo?.vendor), options.variants);
   const info: DeviceInfo = {
-    ...identify(adapter?.info ?? device.adapterInfo),
-    features: allowed(device.features),
+    ...identify(adapterInfo),
+    features: isOurs && options.boundsChecks === false ? [...features, 'no-bounds-checks'] : features,
     // A reduction that runs in stages binds two outputs.
     limits: { ...limits, maxKernelInputs: limits.maxStorageBuffersPerShaderStage - 2 },
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64'),
   };
-  return { device, isOwned: adapter !== undefined, limits, info };
+  const target = { limits, matrices: matrixUnitOf(adapterInfo, features), choose };
+  return { device, isOwned: adapter !== undefined, target, info };
 }
 
 /** Older browsers leave out some of the adapter's information, or all. */

@@ -1,28 +1,23 @@
 import type { Fault } from '../device/error-scope.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import type { Pipeline } from './pipelines.js';
-import type { Recipe } from './recipe.js';
+import type { Binding, Recipe } from './recipe.js';
 
-/** How a command moves data, which is all that is needed to tell how far a failure reaches. */
-interface Flow {
-  readonly reads: readonly DeviceBuffer[];
-  readonly writes: readonly DeviceBuffer[];
-  /** Buffers whose earlier contents stop mattering here. */
-  readonly overwrites: readonly DeviceBuffer[];
-}
-
-export interface DispatchCommand extends Flow {
+export interface DispatchCommand {
   readonly kind: 'dispatch';
   readonly recipe: Recipe;
   readonly pipeline: Pipeline;
   /** One for each of the recipe's bindings. */
   readonly buffers: readonly DeviceBuffer[];
+  /** Buffers whose earlier contents stop mattering here. */
+  readonly overwrites: readonly DeviceBuffer[];
   readonly scalars: readonly number[];
 }
 
-/** Copies a stretch of `reads[0]` to where the host can map it. */
-export interface ReadCommand extends Flow {
+/** Copies a stretch of a buffer to where the host can map it. */
+export interface ReadCommand {
   readonly kind: 'read';
+  readonly buffers: readonly [DeviceBuffer];
   /** Both are multiples of 4. */
   readonly start: number;
   readonly size: number;
@@ -32,8 +27,9 @@ export interface ReadCommand extends Flow {
   fault?: Fault;
 }
 
-export interface UploadCommand extends Flow {
+export interface UploadCommand {
   readonly kind: 'upload';
+  readonly buffers: readonly [DeviceBuffer];
 }
 
 /** What a batch holds. An upload goes to the GPU by itself. */
@@ -41,16 +37,26 @@ export type BatchCommand = DispatchCommand | ReadCommand;
 
 export type Command = BatchCommand | UploadCommand;
 
+/** How a command moves data, which is all that is needed to tell how far a failure reaches. */
+function flowOf(command: Command): Record<'reads' | 'writes' | 'overwrites', readonly DeviceBuffer[]> {
+  const { buffers } = command;
+  if (command.kind === 'read') return { reads: buffers, writes: [], overwrites: [] };
+  if (command.kind === 'upload') return { reads: [], writes: buffers, overwrites: buffers };
+  const having = (access: Binding['access']) => buffers.filter((_, i) => command.recipe.bindings[i].access === access);
+  return { reads: having('read'), writes: having('read_write'), overwrites: command.overwrites };
+}
+
 /**
  * Follows a batch's verdict through its commands. It must be called for batches in the order of their submits: then each
  * buffer's `fault` is right for the moment at which each command ran, however long ago that was.
  */
 export function settle(commands: readonly Command[], batchFault: Fault | undefined): void {
   for (const command of commands) {
-    for (const buffer of command.overwrites) buffer.fault = undefined;
-    const fault = command.reads.find((buffer) => buffer.fault)?.fault ?? batchFault;
+    const { reads, writes, overwrites } = flowOf(command);
+    for (const buffer of overwrites) buffer.fault = undefined;
+    const fault = reads.find((buffer) => buffer.fault)?.fault ?? batchFault;
     if (!fault) continue;
-    for (const buffer of command.writes) buffer.fault ??= fault;
+    for (const buffer of writes) buffer.fault ??= fault;
     if (command.kind === 'read') command.fault = fault;
   }
 }
@@ -59,6 +65,6 @@ export function settle(commands: readonly Command[], batchFault: Fault | undefin
 export function refusalsBehind(commands: readonly Command[]): (Promise<Fault | undefined> | undefined)[] {
   return commands.flatMap((command) => [
     command.kind === 'dispatch' ? command.pipeline.refusal : undefined,
-    ...[...command.reads, ...command.writes].map(({ refusal }) => refusal),
+    ...command.buffers.map(({ refusal }) => refusal),
   ]);
 }

@@ -1,7 +1,7 @@
-import { BoundedCache } from '@tensorloom/core/backend';
 import { USAGE } from '../device/flags.js';
 import type { KernelLimits } from '../device/limits.js';
 import type { StagingPool } from '../memory/staging.js';
+import { BindGroups } from './bind-groups.js';
 import type { BatchCommand, DispatchCommand } from './commands.js';
 import type { Profiler } from './profiler.js';
 
@@ -11,7 +11,6 @@ export const BATCH_SIZE = 256;
 export const MAX_PARAM_WORDS = 1024;
 /** Dynamic offsets must be multiples of 256 bytes. */
 const SLOT_WORDS = 64;
-const CACHED_BIND_GROUPS = 4096;
 
 /**
  * Turns a batch of commands into one submit. The parameters of all its dispatches go into one arena, reached by dynamic
@@ -19,20 +18,20 @@ const CACHED_BIND_GROUPS = 4096;
  */
 export class Encoder {
   readonly #device: GPUDevice;
-  readonly #limits: KernelLimits;
+
   readonly #staging: StagingPool;
   readonly #words = new Uint32Array(BATCH_SIZE * MAX_PARAM_WORDS);
   readonly #floats = new Float32Array(this.#words.buffer);
   readonly #arena: GPUBuffer;
-  readonly #offset = new Uint32Array(1);
-  readonly #bindGroups = new BoundedCache<string, GPUBindGroup>(CACHED_BIND_GROUPS);
+  readonly #bindGroups: BindGroups;
 
   constructor(device: GPUDevice, limits: KernelLimits, staging: StagingPool) {
     this.#device = device;
-    this.#limits = limits;
+
     this.#staging = staging;
     const usage = USAGE.uniform | USAGE.copyTarget;
     this.#arena = device.createBuffer({ label: 'parameters', size: this.#words.byteLength, usage });
+    this.#bindGroups = new BindGroups(device, limits, { buffer: this.#arena, size: MAX_PARAM_WORDS * 4 });
   }
 
   submit(commands: readonly BatchCommand[], profiler: Profiler | undefined): void {
@@ -50,17 +49,19 @@ export class Encoder {
       if (command.kind === 'read') {
         endPass();
         command.staging = this.#staging.acquire(command.size);
-        encoder.copyBufferToBuffer(command.reads[0].handle, command.start, command.staging, 0, command.size);
+        encoder.copyBufferToBuffer(command.buffers[0].handle, command.start, command.staging, 0, command.size);
       } else {
         // Timestamps mark only the ends of a pass.
         if (timer) endPass();
         pass ??= encoder.beginComputePass(timer?.mark(command.recipe.name));
         if (pipeline !== command.pipeline.handle) pass.setPipeline(command.pipeline.handle);
         pipeline = command.pipeline.handle;
-        this.#offset[0] = usedWords * 4;
+        pass.setBindGroup(0, this.#bindGroups.obtain(command), [usedWords * 4]);
         usedWords += this.#packParams(command, usedWords);
-        pass.setBindGroup(0, this.#bindGroupFor(command), this.#offset, 0, 1);
-        pass.dispatchWorkgroups(...command.recipe.grid);
+        // Each argument costs time on its way to the driver.
+        const { grid } = command.recipe;
+        if (grid[1] * grid[2] === 1) pass.dispatchWorkgroups(grid[0]);
+        else pass.dispatchWorkgroups(...grid);
       }
     }
     endPass();
@@ -86,20 +87,5 @@ export class Encoder {
     for (const { word, index, isFloat } of recipe.scalars)
       (isFloat ? this.#floats : this.#words)[start + word] = scalars[index];
     return Math.ceil(recipe.words.length / SLOT_WORDS) * SLOT_WORDS;
-  }
-
-  #bindGroupFor({ recipe: { bindings }, pipeline: { layouts }, buffers }: DispatchCommand): GPUBindGroup {
-    let key = layouts.key;
-    for (let i = 0; i < buffers.length; i++) key += ` ${buffers[i].id}+${bindings[i].start}`;
-    return this.#bindGroups.obtain(key, () => {
-      const windows = buffers.map(({ handle, size }, index) => {
-        const offset = bindings[index].start;
-        const wholeWords = size - offset - (size % 4);
-        return { buffer: handle, offset, size: Math.min(wholeWords, this.#limits.maxStorageBufferBindingSize) };
-      });
-      const resources = [{ buffer: this.#arena, size: MAX_PARAM_WORDS * 4 }, ...windows];
-      const entries = resources.map((resource, binding) => ({ binding, resource }));
-      return this.#device.createBindGroup({ layout: layouts.bindGroup, entries });
-    });
   }
 }

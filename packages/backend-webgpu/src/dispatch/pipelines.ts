@@ -5,7 +5,6 @@ import type { Recipe } from './recipe.js';
 
 /** The layouts for one list of read and read-write bindings. An automatic layout would drop those that go unused. */
 export interface Layouts {
-  readonly key: string;
   readonly bindGroup: GPUBindGroupLayout;
   readonly pipeline: GPUPipelineLayout;
 }
@@ -67,7 +66,7 @@ export class Pipelines {
       ];
       const entries = buffers.map((buffer, binding) => ({ binding, visibility: COMPUTE_STAGE, buffer }));
       const bindGroup = this.#device.createBindGroupLayout({ entries });
-      return { key, bindGroup, pipeline: this.#device.createPipelineLayout({ bindGroupLayouts: [bindGroup] }) };
+      return { bindGroup, pipeline: this.#device.createPipelineLayout({ bindGroupLayouts: [bindGroup] }) };
     });
   }
 }

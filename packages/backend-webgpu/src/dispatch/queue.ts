@@ -14,6 +14,9 @@ import {
 import { BATCH_SIZE, Encoder } from './encoder.js';
 import { Profiler } from './profiler.js';
 
+/** About a millisecond of work for the fastest memory. A GPU should not sit idle while more than that is gathered. */
+const BATCH_BYTES = 2 ** 32;
+
 /**
  * Gathers commands into batches, submits them, and follows their verdicts. A batch is submitted when it is full, when
  * something needs its results, and at the latest when the code that is queueing it yields.
@@ -26,6 +29,8 @@ export class Queue {
   readonly #encoder: Encoder;
   #open: BatchCommand[] = [];
   #openNumber = 0;
+  /** The sizes of the buffers that the open batch uses, each time it uses them. */
+  #openBytes = 0;
   /** Freed, but still used by the open batch. */
   #doomed: DeviceBuffer[] = [];
   #isFlushScheduled = false;
@@ -37,6 +42,8 @@ export class Queue {
   #isAwaitingGpu = false;
   /** The first failure that no read or `synchronize` has told of. */
   #unreported?: Fault;
+  /** Until something fails, there is no fault to follow. */
+  #hasFailed = false;
   #loss?: string;
   #profiler?: Profiler;
 
@@ -55,7 +62,7 @@ export class Queue {
     if (isDoubtful) this.flush();
     this.dispatches++;
     this.#add(command);
-    if (isDoubtful || command.reads.some(({ isForeign }) => isForeign)) this.flush();
+    if (isDoubtful || command.buffers.some(({ isForeign }) => isForeign)) this.flush();
   }
 
   upload(buffer: DeviceBuffer, bytes: Uint8Array): void {
@@ -64,13 +71,13 @@ export class Queue {
     const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () =>
       writeWords(this.#device.queue, buffer, bytes),
     );
-    this.#follow([{ kind: 'upload', reads: [], writes: [buffer], overwrites: [buffer] }], verdict);
+    this.#follow([{ kind: 'upload', buffers: [buffer] }], verdict);
   }
 
   async read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
     const start = byteOffset - (byteOffset % 4);
     const size = Math.ceil((byteOffset + byteLength - start) / 4) * 4;
-    const command: ReadCommand = { kind: 'read', reads: [buffer], writes: [], overwrites: [], start, size };
+    const command: ReadCommand = { kind: 'read', buffers: [buffer], start, size };
     this.#add(command);
     this.flush();
     const started = this.#started;
@@ -107,6 +114,7 @@ export class Queue {
     if (commands.length === 0) return;
     this.#open = [];
     this.#openNumber++;
+    this.#openBytes = 0;
     this.submits++;
     const verdict = watch(this.#device, 'run a batch of kernels', () => this.#encoder.submit(commands, this.#profiler));
     this.#follow(commands, verdict);
@@ -134,9 +142,11 @@ export class Queue {
   }
 
   #add(command: BatchCommand): void {
-    for (const buffer of command.reads) buffer.lastBatch = this.#openNumber;
-    for (const buffer of command.writes) buffer.lastBatch = this.#openNumber;
-    if (this.#open.push(command) === BATCH_SIZE) this.flush();
+    for (const buffer of command.buffers) {
+      buffer.lastBatch = this.#openNumber;
+      this.#openBytes += buffer.size;
+    }
+    if (this.#open.push(command) === BATCH_SIZE || this.#openBytes >= BATCH_BYTES) this.flush();
     if (this.#isFlushScheduled) return;
     this.#isFlushScheduled = true;
     queueMicrotask(() => {
@@ -153,9 +163,10 @@ export class Queue {
       if (fault) {
         fault = (await Promise.all(refusalsBehind(commands))).find(Boolean) ?? fault;
         this.#unreported ??= fault;
+        this.#hasFailed = true;
         this.#encoder.forgetBindGroups();
       }
-      settle(commands, fault);
+      if (this.#hasFailed) settle(commands, fault);
     });
   }
 

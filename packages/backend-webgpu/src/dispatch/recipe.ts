@@ -1,9 +1,13 @@
-import type { LoopNest, Operand, Program } from '@tensorloom/core/backend';
+import type { Launch, LoopNest, Operand, Program } from '@tensorloom/core/backend';
 
 /** One of the buffers of a launch. */
 export interface Slot {
   readonly list: 'inputs' | 'outputs' | 'scratch';
   readonly index: number;
+}
+
+export function bufferAt<Buffer>({ list, index }: Slot, { inputs, outputs, scratch }: Launch<Buffer>): Buffer {
+  return (list === 'inputs' ? inputs : list === 'outputs' ? outputs : scratch)[index];
 }
 
 /** An operand that knows its buffer, so that a kernel can be cut up and rearranged. */

@@ -1,6 +1,7 @@
 import type { AttentionKernel } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { Bound } from '../dispatch/recipe.js';
+import type { Variant } from '../tuning/choice.js';
 import { ceilDiv } from '../wgsl/syntax.js';
 import { type Blocking, blockMemory, flashAttention, queriesPerBlock } from './attention-flash.js';
 import type { Planner } from './planner.js';
@@ -11,14 +12,18 @@ const LARGEST_HEAD = 256;
 const MOST_SUMS = 64;
 
 /** The fastest first. The last fits the smallest device and the largest head. */
-const BLOCKINGS: readonly Blocking[] = [
-  { threadRows: 4, chunk: 64 },
-  { threadRows: 4, chunk: 32 },
-  { threadRows: 2, chunk: 64 },
-  { threadRows: 2, chunk: 32 },
-  { threadRows: 1, chunk: 64 },
-  { threadRows: 1, chunk: 32 },
+export const BLOCKINGS = [
+  blocking(4, 64),
+  blocking(4, 32),
+  blocking(2, 64),
+  blocking(2, 32),
+  blocking(1, 64),
+  blocking(1, 32),
 ];
+
+function blocking(threadRows: number, chunk: number): Blocking & Variant {
+  return { name: `attention ${threadRows} rows by ${chunk}`, threadRows, chunk };
+}
 
 export function supportsAttention(kernel: AttentionKernel, limits: KernelLimits): boolean {
   return (
@@ -28,13 +33,18 @@ export function supportsAttention(kernel: AttentionKernel, limits: KernelLimits)
 
 export function planAttention(kernel: Bound<AttentionKernel>, planner: Planner): void {
   const [queries, , dim, valueDim] = kernel.shape.slice(-4);
-  const suits = (blocking: Blocking) =>
-    blockMemory(blocking) <= planner.limits.maxComputeWorkgroupStorageSize &&
-    blocking.threadRows * ceilDiv(valueDim, 32) * 4 <= MOST_SUMS &&
-    (blocking.threadRows === 1 || queries > queriesPerBlock(blocking) / 2) &&
-    (blocking.chunk === 32 || Math.max(dim, valueDim) > 32);
-  const blocking = BLOCKINGS.find(suits) ?? BLOCKINGS[BLOCKINGS.length - 1];
+  const variants = BLOCKINGS.filter(
+    (each) =>
+      blockMemory(each) <= planner.limits.maxComputeWorkgroupStorageSize &&
+      each.threadRows * ceilDiv(valueDim, 32) * 4 <= MOST_SUMS,
+  );
+  const usual = variants.find(
+    (each) =>
+      (each.threadRows === 1 || queries > queriesPerBlock(each) / 2) &&
+      (each.chunk === 32 || Math.max(dim, valueDim) > 32),
+  );
+  const { variant } = planner.target.choose({ variants, usual });
   for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
-    planner.dispatch((shader) => flashAttention(shader, piece, blocking));
+    planner.dispatch((shader) => flashAttention(shader, piece, variant));
   }
 }

@@ -5,8 +5,8 @@ import { planAttention, supportsAttention } from './attention.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap } from './map.js';
-import { planMatmul } from './matmul.js';
-import { Planner } from './planner.js';
+import { planMatmul } from './matmul/plan.js';
+import { Planner, type Target } from './planner.js';
 import { planReduce } from './reduce.js';
 import { planRows, supportsRows } from './rows.js';
 import { planScan } from './scan.js';
@@ -29,10 +29,10 @@ const PLANS: { [Kind in Kernel['kind']]: Plan<Extract<Kernel, { kind: Kind }>> }
 };
 
 /** The dispatches that run a kernel within a device's limits. This needs no device. */
-export function planKernel(kernel: Kernel, limits: KernelLimits): KernelPlan {
+export function planKernel(kernel: Kernel, target: Target): KernelPlan {
   const bind = (list: Slot['list']) => (operand: Operand, index: number) => ({ ...operand, slot: { list, index } });
   const bound = { ...kernel, inputs: kernel.inputs.map(bind('inputs')), outputs: kernel.outputs.map(bind('outputs')) };
-  const planner = new Planner(limits);
+  const planner = new Planner(target);
   (PLANS[kernel.kind] as Plan<Kernel>)(bound, planner);
   return planner;
 }

@@ -1,17 +1,28 @@
 import { bytesPerElement, type DType, denseLayout, type Shape, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
+import type { MatrixUnit } from '../device/matrices.js';
 import type { BoundOperand, KernelPlan, Recipe } from '../dispatch/recipe.js';
+import type { Chooser } from '../tuning/choice.js';
 import { Shader } from '../wgsl/shader.js';
+
+/** All that planning knows of a device. */
+export interface Target {
+  readonly limits: KernelLimits;
+  readonly matrices?: MatrixUnit;
+  readonly choose: Chooser;
+}
 
 /** Collects the dispatches and the scratch buffers of one kernel. */
 export class Planner implements KernelPlan {
+  readonly target: Target;
   readonly limits: KernelLimits;
   readonly recipes: Recipe[] = [];
   readonly scratch: number[] = [];
   #inUse = 0;
 
-  constructor(limits: KernelLimits) {
-    this.limits = limits;
+  constructor(target: Target) {
+    this.target = target;
+    this.limits = target.limits;
   }
 
   dispatch(build: (shader: Shader) => Recipe): void {

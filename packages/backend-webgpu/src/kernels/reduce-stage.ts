@@ -1,10 +1,10 @@
-import type { Expression, ReduceKernel, Reduction, ScalarType } from '@tensorloom/core/backend';
+import { type Expression, type ReduceKernel, type Reduction, range, type ScalarType } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
 import { spell } from '../wgsl/expression.js';
 import { Formula } from '../wgsl/formula.js';
 import { Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
-import { literal, type WgslType, wgslTypeOf } from '../wgsl/syntax.js';
+import { lines, literal, type WgslType, wgslTypeOf } from '../wgsl/syntax.js';
 import { foldByTeams, type Teams } from './teams.js';
 
 /** A reduction, or one piece or stage of one. */
@@ -43,36 +43,55 @@ function declareState(shader: Shader, reduction: Reduction, type: WgslType): { e
   return { empty: `State(${literal(worst, type)}, 0x7fffffff)`, joined: 'better(a, b)' };
 }
 
+/** What a thread takes four neighbours of at once, with vector loads. */
+export type Quads = 'none' | 'steps' | 'results';
+
 /** With more than one team for each result, the teams' states go to `partials`. */
-export function reduceShader(shader: Shader, stage: Stage, teams: Teams, partials?: BoundOperand[]): Recipe {
+export function reduceShader(
+  shader: Shader,
+  stage: Stage,
+  teams: Teams,
+  quads: Quads,
+  partials?: BoundOperand[],
+): Recipe {
   const { shape, reduction, place } = stage;
   const kept = shape.length - stage.reducedAxes;
   const { empty, joined } = declareState(shader, reduction, wgslTypeOf(typeOf(stage)));
+  shader.declare(`fn join(a: State, b: State) -> State { return ${joined}; }`);
 
-  const outer = shader.unravel('i', 'result', shape.slice(0, kept));
-  const inner = shader.unravel('j', 'step', shape.slice(kept));
-  const atStep = (name: string, expression: Expression) =>
-    new Formula(shader, name, expression, stage).at([...outer.index, ...inner.index]);
-  const value = atStep('prologue', stage.prologue);
+  const outer = shader.unravel('i', quads === 'results' ? 'result * 4u' : 'result', shape.slice(0, kept));
+  const inner = shader.unravel('j', quads === 'steps' ? 'step * 4u' : 'step', shape.slice(kept));
+  const quadAxis = { none: undefined, steps: shape.length - 1, results: kept - 1 }[quads];
+  const define = (name: string, expression: Expression) => {
+    const formula = new Formula(shader, name, expression, stage, quadAxis);
+    const index = [...outer.index, ...inner.index];
+    return quads === 'none' ? `let ${name}s = array(${formula.at(index)});` : formula.quad(`${name}s`, index);
+  };
+  const loads = `${inner.code}\n${define('term', stage.prologue)}\n${place ? define('place', place) : ''}`;
+  const states = range(quads === 'none' ? 1 : 4).map((i) =>
+    place ? `State(terms[${i}], places[${i}])` : `terms[${i}]`,
+  );
 
-  const state = place ? ['total.value', 'total.index'] : ['total'];
+  const index = outer.index.with(-1, `${outer.index[kept - 1]} + nth`);
+  const state = place ? ['state.value', 'state.index'] : ['state'];
   const written =
     partials || stage.writesState
       ? state
-      : [new Formula(shader, 'epilogue', stage.epilogue, stage).at(outer.index, state.at(-1))];
+      : [new Formula(shader, 'epilogue', stage.epilogue, stage).at(index, state.at(-1))];
   const stores = (partials ?? stage.outputs).map((output, i) =>
-    new Writer(shader, `output${i}`, output, [...shape.slice(0, kept), teams.parts]).at(
-      [...outer.index, 'part'],
-      written[i],
-    ),
+    new Writer(shader, `output${i}`, output, [...shape.slice(0, kept), teams.parts]).at([...index, 'part'], written[i]),
   );
 
+  // A thread's state is a list, with an entry for each result that it serves.
+  const served = quads === 'results' ? states : [states.reduce((a, b) => `join(${a}, ${b})`)];
+  const type = `array<State, ${served.length}>`;
+  const list = (entry: (i: number) => string) => `${type}(${served.map((_, i) => entry(i))})`;
   return foldByTeams(shader, `reduce ${reduction}`, teams, {
-    type: 'State',
-    empty,
-    joined,
+    type,
+    empty: list(() => empty),
+    joined: list((i) => `join(a[${i}], b[${i}])`),
     before: outer.code,
-    step: `${inner.code}\nlet value = ${place ? `State(${value}, ${atStep('place', place)})` : value};`,
-    after: stores.join('\n'),
+    step: `${loads}\nlet value = ${list((i) => served[i])};`,
+    after: lines(served.length, (i) => `{ let nth = ${i}u; let state = total[${i}]; ${stores.join('\n')} }`),
   });
 }

@@ -9,10 +9,14 @@ import {
   withLoops,
 } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand } from '../dispatch/recipe.js';
+import { isAligned } from '../wgsl/operands.js';
 import type { Planner } from './planner.js';
-import { reduceShader, type Stage, typeOf } from './reduce-stage.js';
+import { type Quads, reduceShader, type Stage, typeOf } from './reduce-stage.js';
 import { formTeams, type Teams } from './teams.js';
 import { halve, loopToCut } from './windows.js';
+
+/** A smaller reduction gains too little from vector loads to be worth a shader of its own. */
+const LEAST_FOR_QUADS = 1024;
 
 export function planReduce(kernel: Bound<ReduceKernel>, planner: Planner): void {
   const { reduction, shape, positions = [] } = kernel;
@@ -30,9 +34,9 @@ export function planReduce(kernel: Bound<ReduceKernel>, planner: Planner): void 
 function planStage(stage: Stage, planner: Planner): void {
   const axis = loopToCut(stage, stage.shape.length, planner.limits);
   if (axis === undefined) {
-    const teams = teamsFor(stage);
+    const { teams, quads } = shareOut(stage, planner);
     const partials = teams.parts > 1 ? partialsFor(stage, teams.parts, planner) : undefined;
-    planner.dispatch((shader) => reduceShader(shader, stage, teams, partials));
+    planner.dispatch((shader) => reduceShader(shader, stage, teams, quads, partials));
     if (partials) planFinalStage(stage, partials, teams.parts, planner);
   } else if (axis < stage.shape.length - stage.reducedAxes) {
     for (const half of halve(stage, axis)) planStage(half, planner);
@@ -92,7 +96,7 @@ export function planFinalStage(stage: Stage, partials: BoundOperand[], parts: nu
   planStage(simplify(final), planner);
 }
 
-function teamsFor(stage: Stage): Teams {
+function shareOut(stage: Stage, planner: Planner): { teams: Teams; quads: Quads } {
   const { shape } = stage;
   const kept = shape.length - stage.reducedAxes;
   const results = sizeOf(shape.slice(0, kept));
@@ -105,5 +109,17 @@ function teamsFor(stage: Stage): Teams {
   };
   const largest = stage.inputs.toSorted((a, b) => reach(b) - reach(a)).at(0);
   const distance = (axis: number) => Math.abs(largest?.strides[axis] ?? 0) || Infinity;
-  return formTeams(results, steps, distance(shape.length - 1) <= distance(kept - 1));
+  const lanesAdjacent = distance(shape.length - 1) <= distance(kept - 1);
+
+  const isWide =
+    largest &&
+    results * steps >= LEAST_FOR_QUADS &&
+    isAligned(largest, shape, (lanesAdjacent ? shape.length : kept) - 1);
+  const quads = !isWide ? 'none' : lanesAdjacent ? 'steps' : 'results';
+  const folds = {
+    results: results / (quads === 'results' ? 4 : 1),
+    steps: steps / (quads === 'steps' ? 4 : 1),
+    lanesAdjacent,
+  };
+  return { teams: formTeams(planner, 'reduce', folds), quads };
 }

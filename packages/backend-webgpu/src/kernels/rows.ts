@@ -1,10 +1,11 @@
 import { isFloat, type NormKernel, type SoftmaxKernel, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { Bound, Recipe } from '../dispatch/recipe.js';
+import type { Variant } from '../tuning/choice.js';
 import { declareFold } from '../wgsl/fold.js';
 import { Reader, Writer } from '../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
-import { ceilDiv, ceilPowerOfTwo } from '../wgsl/syntax.js';
+import { ceilDiv, ceilPowerOfTwo, lines, vec4Of } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
 import { fitsWithoutLoops, piecesOf } from './windows.js';
 
@@ -15,6 +16,20 @@ type RowKernel = SoftmaxKernel | NormKernel;
 /** Beyond this, one workgroup a row is too few, and the decomposition's reductions do better. */
 const LONGEST_ROW = 2 ** 16;
 
+/** Neighbouring threads that read neighbouring memory, and threads in all, that a GPU needs to run at full speed. */
+const ENOUGH_THREADS = { perRow: 8, inAll: 2 ** 15 };
+
+interface RowVariant extends Variant {
+  /** How many vectors of its row each thread keeps in registers. With none, every pass reads the row again. */
+  readonly held: number;
+}
+
+export const ROW_VARIANTS: readonly RowVariant[] = [
+  { name: 'rows held 4', held: 4 },
+  { name: 'rows held 8', held: 8 },
+  { name: 'rows streamed', held: 0 },
+];
+
 export function supportsRows(kernel: RowKernel, limits: KernelLimits): boolean {
   const { shape, inputs } = kernel;
   const last = shape.length - 1;
@@ -24,66 +39,96 @@ export function supportsRows(kernel: RowKernel, limits: KernelLimits): boolean {
 }
 
 export function planRows(kernel: Bound<SoftmaxKernel> | Bound<NormKernel>, planner: Planner): void {
-  for (const piece of piecesOf(kernel, kernel.shape.length - 1, planner.limits)) {
-    planner.dispatch((shader) => (piece.kind === 'softmax' ? softmaxShader(shader, piece) : normShader(shader, piece)));
+  const last = kernel.shape.length - 1;
+  const variants = ROW_VARIANTS.filter(({ held }) => held === 0 || kernel.shape[last] <= held * 4 * WORKGROUP_SIZE);
+  const { variant } = planner.target.choose({ variants });
+  for (const piece of piecesOf(kernel, last, planner.limits)) {
+    planner.dispatch((shader) => {
+      const team = rowTeam(shader, piece, variant);
+      return piece.kind === 'softmax'
+        ? softmaxShader(team, piece)
+        : normShader(team, piece, shader.scalar('eps', 0, 'f32'));
+    });
   }
 }
 
-/** What the two shaders share. Inside `fold` and `write`, `x` is the current element. */
-function rowTeam(shader: Shader, { shape, inputs, outputs }: Bound<RowKernel>) {
-  const length = shape[shape.length - 1];
+function lanesFor(rows: number, quads: number, { held }: RowVariant): number {
+  const forSpeed = Math.min(quads, Math.max(ENOUGH_THREADS.perRow, ENOUGH_THREADS.inAll / rows));
+  return Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.max(quads / Math.max(1, held), forSpeed)));
+}
+
+/** WGSL for one element of the row, and the same elements of the other inputs. */
+type OfElement = (x: string, ...extras: string[]) => string;
+
+type RowTeam = ReturnType<typeof rowTeam>;
+
+/** What the two shaders share. */
+function rowTeam(shader: Shader, { shape, inputs, outputs }: Bound<RowKernel>, variant: RowVariant) {
+  const last = shape.length - 1;
   const rows = sizeOf(shape.slice(0, -1));
-  const laneCount = Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(length / 4));
-  const lanes = shader.param('lanes', laneCount);
-  const { code, index: rowIndex } = shader.unravel('i', 'row', shape.slice(0, -1));
-  const index = [...rowIndex, 'step'];
-  const [x, ...extras] = inputs.map((input, i) => new Reader(shader, `input${i}`, input, shape).at(index));
-  const overRow = (body: string) => `for (var step = lane; step < end; step += ${lanes}) { let x = ${x}; ${body} }`;
+  const laneCount = lanesFor(rows, ceilDiv(shape[last], 4), variant);
+  const [lanes, length] = [shader.param('lanes', laneCount), shader.param('length', shape[last])];
+  const row = shader.unravel('i', `min(row, ${shader.param('rows', rows)} - 1u)`, shape.slice(0, -1));
+  const [x, ...extras] = inputs.map((input, i) => new Reader(shader, `input${i}`, input, shape, last));
+  const quadOf = (reader: Reader, step: string) => reader.quad([...row.index, step], `${length} - 1u`);
+
+  const heldStep = (i: number) => `(lane + ${i}u * ${lanes}) * 4u`;
+  /** `body` sees `x`, the four elements from `step` on. */
+  const overRow = (body: string) =>
+    variant.held > 0
+      ? lines(variant.held, (i) => `if (${heldStep(i)} < end) { let step = ${heldStep(i)}; let x = held${i}; ${body} }`)
+      : `for (var step = lane * 4u; step < end; step += ${lanes} * 4u) { let x = ${quadOf(x, 'step')}; ${body} }`;
   return {
-    extras,
-    length: shader.param('length', length),
+    length,
     /** Statements that define `name` as `term` over the row, joined by `joined` from `empty`. */
-    fold(name: string, empty: string, joined: string, term: string): string {
+    fold(name: string, empty: string, joined: string, term: OfElement): string {
       declareFold(shader, `fold_${name}`, 'f32', lanes, joined);
+      const join = (lane: number) => `own_${name} = fold_${name}_pair(own_${name}, ${term(`x[${lane}]`)});`;
       return `var own_${name} = ${empty};
-      ${overRow(`own_${name} = fold_${name}_pair(own_${name}, ${term});`)}
+      ${overRow(lines(4, (lane) => (x.isAligned ? join(lane) : `if (step + ${lane}u < end) { ${join(lane)} }`)))}
       let ${name} = fold_${name}(own_${name}, thread, lane, 1u);`;
     },
-    finish(name: string, statistics: string, result: string): Recipe {
+    finish(name: string, statistics: string, result: OfElement): Recipe {
+      const output = new Writer(shader, 'output', outputs[0], shape, last);
+      const write = `${lines(extras.length, (i) => `let extra${i} = ${quadOf(extras[i], 'step')};`)}
+        let results = ${vec4Of((lane) => result(`x[${lane}]`, ...extras.map((_, i) => `extra${i}[${lane}]`)))};
+        ${output.quad([...row.index, 'step'], 'results', 'end')}`;
       return shader.forEachGroup(
         name,
         ceilDiv(rows * laneCount, WORKGROUP_SIZE),
         WORKGROUP_SIZE,
         /* wgsl */ `let lane = thread % ${lanes};
         let row = group * (${WORKGROUP_SIZE}u / ${lanes}) + thread / ${lanes};
-        let end = select(0u, params.length, row < ${shader.param('rows', rows)});
-        ${code}
+        let end = select(0u, ${length}, row < params.rows);
+        ${row.code}
+        ${lines(variant.held, (i) => `let held${i} = ${quadOf(x, heldStep(i))};`)}
         ${statistics}
-        ${overRow(new Writer(shader, 'output', outputs[0], shape).at(index, result))}`,
+        ${overRow(write)}`,
       );
     },
   };
 }
 
-function softmaxShader(shader: Shader, kernel: Bound<SoftmaxKernel>): Recipe {
-  const team = rowTeam(shader, kernel);
+function softmaxShader(team: RowTeam, kernel: SoftmaxKernel): Recipe {
   // If the peak drops a NaN, the total still picks it up.
-  const statistics = /* wgsl */ `${team.fold('peak', 'minus_infinity()', 'max(a, b)', 'x')}
-    ${team.fold('total', '0.0f', 'a + b', 'exp_weight(x - peak)')}
+  const statistics = /* wgsl */ `${team.fold('peak', 'minus_infinity()', 'max(a, b)', (x) => x)}
+    ${team.fold('total', '0.0f', 'a + b', (x) => `exp_weight(${x} - peak)`)}
     let norm = ${kernel.log ? 'log_f32(total)' : 'div_f32(1.0, total)'};`;
   return kernel.log
-    ? team.finish('logSoftmax', statistics, '(x - peak) - norm')
-    : team.finish('softmax', statistics, 'exp_f32(x - peak) * norm');
+    ? team.finish('logSoftmax', statistics, (x) => `(${x} - peak) - norm`)
+    : team.finish('softmax', statistics, (x) => `exp_f32(${x} - peak) * norm`);
 }
 
-function normShader(shader: Shader, kernel: Bound<NormKernel>): Recipe {
-  const team = rowTeam(shader, kernel);
+function normShader(team: RowTeam, { centered, hasWeight, hasBias }: NormKernel, eps: string): Recipe {
   const count = `f32(${team.length})`;
-  const statistics = /* wgsl */ `${kernel.centered ? team.fold('total', '0.0f', 'a + b', 'x') : 'let total = 0.0f;'}
+  const statistics = /* wgsl */ `${centered ? team.fold('total', '0.0f', 'a + b', (x) => x) : 'let total = 0.0f;'}
     let mean = div_f32(total, ${count});
-    ${team.fold('squares', '0.0f', 'a + b', '(x - mean) * (x - mean)')}
-    let scale = div_f32(1.0, sqrt_f32(squares / ${count} + ${shader.scalar('eps', 0, 'f32')}));`;
-  const weighted = kernel.hasWeight ? ` * ${team.extras[0]}` : '';
-  const shifted = kernel.hasBias ? ` + ${team.extras.at(-1)}` : '';
-  return team.finish(kernel.centered ? 'layerNorm' : 'rmsNorm', statistics, `(x - mean) * scale${weighted}${shifted}`);
+    ${team.fold('squares', '0.0f', 'a + b', (x) => `(${x} - mean) * (${x} - mean)`)}
+    let scale = div_f32(1.0, sqrt_f32(squares / ${count} + ${eps}));`;
+  return team.finish(
+    centered ? 'layerNorm' : 'rmsNorm',
+    statistics,
+    (x, ...extras) =>
+      `(${x} - mean) * scale${hasWeight ? ` * ${extras[0]}` : ''}${hasBias ? ` + ${extras.at(-1)}` : ''}`,
+  );
 }

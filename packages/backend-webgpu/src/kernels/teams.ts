@@ -1,37 +1,61 @@
+import { range } from '@tensorloom/core/backend';
 import type { Recipe } from '../dispatch/recipe.js';
+import type { Variant } from '../tuning/choice.js';
 import { declareFold } from '../wgsl/fold.js';
 import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
-import { ceilDiv, ceilPowerOfTwo } from '../wgsl/syntax.js';
+import { ceilDiv, ceilPowerOfTwo, lines } from '../wgsl/syntax.js';
+import type { Planner } from './planner.js';
 
-/** How `results` folds of `steps` each are shared out: each has `parts` teams of `lanes` threads, and each team `span` steps. */
-export interface Teams {
+/** `results` folds of `steps` each. */
+export interface Folds {
   readonly results: number;
   readonly steps: number;
-  readonly lanes: number;
-  readonly parts: number;
-  readonly span: number;
   /** Whether a team's threads are neighbours. If not, neighbours serve neighbouring results. */
   readonly lanesAdjacent: boolean;
 }
 
+interface TeamVariant extends Variant {
+  /** At least this many neighbouring threads read neighbouring memory. */
+  readonly neighbours: number;
+  /** The steps that a thread loads before it waits for any. */
+  readonly inFlight: number;
+}
+
+/** How folds are shared out: each has `parts` teams of `lanes` threads, and each team `span` steps. */
+export interface Teams extends Folds {
+  readonly lanes: number;
+  readonly parts: number;
+  readonly span: number;
+  readonly variant: TeamVariant;
+}
+
+function teamVariant(neighbours: number, inFlight: number): TeamVariant {
+  return { name: `teams ${neighbours} wide ${inFlight} deep`, neighbours, inFlight };
+}
+
+export const TEAM_VARIANTS = [teamVariant(8, 1), teamVariant(32, 1), teamVariant(8, 4), teamVariant(32, 4)];
+
 /** A thread folds at most this many steps in a row. The rest is a tree, which keeps long sums accurate. */
 const MOST_IN_A_ROW = 128;
-/** Enough workgroups to fill a large GPU. */
-const ENOUGH_GROUPS = 1024;
-/** This many neighbouring threads that read neighbouring memory use it at full speed. */
-const NEIGHBOURS = 8;
+/** Fewer steps in a row than this are over before a second dispatch could start. */
+const LEAST_TO_SPLIT = 32;
+const LEAST_LANES = 8;
 
-export function formTeams(results: number, steps: number, lanesAdjacent: boolean): Teams {
-  const fillsDevice = (ENOUGH_GROUPS * WORKGROUP_SIZE) / results;
+export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
+  const { results, steps, lanesAdjacent } = folds;
+  const problem = { family: `${kind} ${lanesAdjacent ? 'along' : 'across'}`, sizes: [results, steps] };
+  const { variant, groups } = planner.target.choose({ variants: TEAM_VARIANTS, problem });
+  const { neighbours } = variant;
+
+  const fillsDevice = (groups * WORKGROUP_SIZE) / results;
   const wanted = lanesAdjacent
-    ? Math.max(NEIGHBOURS, Math.min(steps / 8, Math.max(steps / 32, fillsDevice)))
-    : Math.min(WORKGROUP_SIZE / Math.min(NEIGHBOURS, ceilPowerOfTwo(results)), Math.max(NEIGHBOURS, fillsDevice));
+    ? Math.max(neighbours, Math.min(steps / 4, Math.max(steps / 32, fillsDevice)))
+    : Math.min(WORKGROUP_SIZE / Math.min(neighbours, ceilPowerOfTwo(results)), Math.max(LEAST_LANES, fillsDevice));
   const lanes = Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.min(wanted, steps)));
   const inARow = ceilDiv(steps, lanes);
-  const toFillDevice = Math.min(Math.ceil(fillsDevice / lanes), ceilDiv(inARow, 16));
-  const parts = inARow <= MOST_IN_A_ROW ? 1 : Math.max(ceilDiv(inARow, MOST_IN_A_ROW), toFillDevice);
-  const span = ceilDiv(inARow, parts) * lanes;
-  return { results, steps, lanes, parts: ceilDiv(steps, span), span, lanesAdjacent };
+  const toFillDevice = inARow < LEAST_TO_SPLIT ? 1 : Math.floor(Math.min(fillsDevice / lanes, inARow / 8));
+  const span = ceilDiv(inARow, Math.max(ceilDiv(inARow, MOST_IN_A_ROW), toFillDevice)) * lanes;
+  return { ...folds, lanes, parts: ceilDiv(steps, span), span, variant };
 }
 
 /** The WGSL of a fold. All of it sees `result` and `part`. */
@@ -49,26 +73,34 @@ export interface Fold {
 
 export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fold): Recipe {
   const lanes = shader.param('lanes', teams.lanes);
-  const parts = shader.param('parts', teams.parts);
   const span = shader.param('span', teams.span);
+  const groupsPerPart = ceilDiv(teams.results * teams.lanes, WORKGROUP_SIZE);
+  const perPart = shader.param('groups_per_part', groupsPerPart);
   declareFold(shader, 'fold', fold.type, lanes, fold.joined);
+
+  const loop = (
+    inFlight: number,
+  ) => /* wgsl */ `for (; first + ${inFlight - 1}u * ${lanes} < end; first += ${inFlight}u * ${lanes}) {
+    ${lines(inFlight, (i) => `var value${i}: ${fold.type}; { let step = first + ${i}u * ${lanes}; ${fold.step} value${i} = value; }`)}
+    state = ${range(inFlight).reduce((joined, i) => `fold_pair(${joined}, value${i})`, 'state')};
+  }`;
+  const { inFlight } = teams.variant;
   return shader.forEachGroup(
     name,
-    ceilDiv(teams.results * teams.lanes, WORKGROUP_SIZE) * teams.parts,
+    groupsPerPart * teams.parts,
     WORKGROUP_SIZE,
     /* wgsl */ `let spacing = ${shader.param('spacing', teams.lanesAdjacent ? 1 : WORKGROUP_SIZE / teams.lanes)};
     let lane = thread / spacing % ${lanes};
-    let result = group / ${parts} * (${WORKGROUP_SIZE}u / ${lanes}) + thread / (spacing * ${lanes}) + thread % spacing;
-    let part = group % ${parts};
+    let result = group % ${perPart} * (${WORKGROUP_SIZE}u / ${lanes}) + thread / (spacing * ${lanes}) + thread % spacing;
+    let part = group / ${perPart};
     let is_real = result < ${shader.param('results', teams.results)};
     ${fold.before}
 
     var state = ${fold.empty};
+    var first = part * ${span} + lane;
     let end = select(0u, min((part + 1u) * ${span}, ${shader.param('steps', teams.steps)}), is_real);
-    for (var step = part * ${span} + lane; step < end; step += ${lanes}) {
-      ${fold.step}
-      state = fold_pair(state, value);
-    }
+    ${inFlight > 1 ? loop(inFlight) : ''}
+    ${loop(1)}
     let total = fold(state, thread, lane, spacing);
     if (is_real && lane == 0u) {
       ${fold.after}

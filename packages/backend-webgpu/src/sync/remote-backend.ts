@@ -79,6 +79,10 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
     return program;
   }
 
+  sourceOf({ id }: RemoteProgram): string {
+    return this.#connection.block('sourceOf', id);
+  }
+
   launch({ id }: RemoteProgram, launch: Launch<number>): void {
     this.#connection.tell('launch', id, launch);
   }

@@ -33,6 +33,7 @@ export function createService() {
     forget(id: number) {
       programs.delete(id);
     },
+    sourceOf: (id: number) => backend.sourceOf(programs.get(id) as GpuProgram),
     supports: (kernel: FusedKernel) => backend.supports(kernel),
     launch(id: number, { inputs, outputs, scratch, scalars }: Launch<number>) {
       const resolved = {

@@ -1,9 +1,9 @@
 import type { Expression } from '@tensorloom/core/backend';
-import type { BoundNest } from '../dispatch/recipe.js';
+import type { BoundNest, BoundOperand } from '../dispatch/recipe.js';
 import { declareExpression } from './expression.js';
 import { Counter, type Index, Reader } from './operands.js';
 import type { Shader } from './shader.js';
-import { vec4Of } from './syntax.js';
+import { lines, vec4Of } from './syntax.js';
 
 /** One of a kernel's expressions, joined to the buffers that it reads. */
 export class Formula {
@@ -11,27 +11,56 @@ export class Formula {
   /** For each argument, where it comes from; `undefined` for the accumulator. */
   readonly #sources: (Reader | Counter | undefined)[];
 
-  /** With `quadAxis`, it is used on four steps of that loop at a time, through `quad`. */
-  constructor(shader: Shader, name: string, expression: Expression, nest: BoundNest, quadAxis?: number) {
-    const { shape, inputs, positions = [] } = nest;
+  /** With `quadAxis`, it is used on four steps of that loop at a time: through `quad`, or `block` if inputs differ. */
+  constructor(
+    shader: Shader,
+    name: string,
+    expression: Expression,
+    { shape, inputs, positions = [] }: BoundNest,
+    quadAxis?: number | ((input: BoundOperand) => number),
+  ) {
     this.#name = name;
     this.#sources = declareExpression(shader, name, expression).map((argument, place) => {
       const label = `${name}${place}`;
-      if (argument.op === 'input') return new Reader(shader, label, inputs[argument.index], shape, quadAxis);
-      return argument.op === 'position' ? new Counter(shader, label, positions[argument.index], quadAxis) : undefined;
+      if (argument.op === 'accumulator') return undefined;
+      if (argument.op === 'position') {
+        const axis = typeof quadAxis === 'number' ? quadAxis : shape.length - 1;
+        return new Counter(shader, label, positions[argument.index], axis);
+      }
+      const input = inputs[argument.index];
+      return new Reader(shader, label, input, shape, typeof quadAxis === 'function' ? quadAxis(input) : quadAxis);
     });
   }
 
   /** Its value at one step. */
   at(index: Index, accumulator = ''): string {
-    return `${this.#name}(${this.#sources.map((source) => source?.at(index) ?? accumulator).join(', ')})`;
+    return this.#call((source) => source?.at(index) ?? accumulator);
   }
 
   /** Statements that define `result` as its values at four steps. `accumulators` is a vec4. */
   quad(result: string, index: Index, accumulators = ''): string {
-    const quads = this.#sources.map((_, place) => `${result}_argument${place}`);
-    const loads = this.#sources.map((source, place) => `let ${quads[place]} = ${source?.quad(index) ?? accumulators};`);
-    const lanes = vec4Of((lane) => `${this.#name}(${quads.map((quad) => `${quad}[${lane}]`).join(', ')})`);
-    return `${loads.join('\n')}\nlet ${result} = ${lanes};`;
+    const loads = this.#sources.map(
+      (source, place) => `let ${result}_${place} = ${source?.quad(index) ?? accumulators};`,
+    );
+    return `${loads.join('\n')}
+    let ${result} = ${vec4Of((lane) => this.#call((_, place) => `${result}_${place}[${lane}]`))};`;
+  }
+
+  /** Statements that define `result0` to `result3` as the rows of a 4 × 4 block. Beyond the edges they hold anything. */
+  block(result: string, at: (row: number, column: number) => Index, rowAxis: number): string {
+    const runsDown = (source?: Reader | Counter) => source?.quadAxis === rowAxis;
+    const loads = this.#sources.map((source, place) =>
+      lines(4, (i) => `let ${result}_${place}_${i} = ${source?.looseQuad(runsDown(source) ? at(0, i) : at(i, 0))};`),
+    );
+    const value = (row: number, column: number) =>
+      this.#call(
+        (source, place) => `${result}_${place}_${runsDown(source) ? `${column}[${row}]` : `${row}[${column}]`}`,
+      );
+    return `${loads.join('\n')}
+    ${lines(4, (row) => `let ${result}${row} = ${vec4Of((column) => value(row, column))};`)}`;
+  }
+
+  #call(argument: (source: Reader | Counter | undefined, place: number) => string): string {
+    return `${this.#name}(${this.#sources.map(argument).join(', ')})`;
   }
 }

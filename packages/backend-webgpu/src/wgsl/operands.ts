@@ -1,15 +1,22 @@
-import { type Addressing, bytesPerElement, type DType, type Shape, scalarTypeOf } from '@tensorloom/core/backend';
+import {
+  type Addressing,
+  bytesPerElement,
+  type DType,
+  type Shape,
+  scalarTypeOf,
+  spanOf,
+} from '@tensorloom/core/backend';
 import type { BoundOperand } from '../dispatch/recipe.js';
 import type { Shader } from './shader.js';
-import { vec4Of, type WgslType, wgslTypeOf } from './syntax.js';
+import { lines, vec4Of, type WgslType, wgslTypeOf } from './syntax.js';
 
 /** A WGSL expression for the counter of each loop. Loops that an operand does not depend on may be left out. */
 export type Index = readonly (string | undefined)[];
 
-/** Whether every four steps of one loop are four neighbouring elements, which one vector access reaches. */
-export function isQuadAligned({ strides, offset }: Addressing, shape: Shape, axis: number): boolean {
-  const keepsAlignment = (stride: number, each: number) => each === axis || shape[each] === 1 || stride % 4 === 0;
-  return strides[axis] === 1 && shape[axis] % 4 === 0 && offset % 4 === 0 && strides.every(keepsAlignment);
+/** Whether every `width` steps of one loop are neighbouring elements, which one vector access reaches. */
+export function isAligned({ strides, offset }: Addressing, shape: Shape, axis: number, width = 4): boolean {
+  const keepsAlignment = (stride: number, each: number) => each === axis || shape[each] === 1 || stride % width === 0;
+  return strides[axis] === 1 && shape[axis] % width === 0 && offset % width === 0 && strides.every(keepsAlignment);
 }
 
 /** Turns an index into an address. Offset and strides are parameters, and a negative stride works by wrapping. */
@@ -36,13 +43,28 @@ export class Addresses {
   }
 }
 
+/** The addresses of a buffer that is bound over `shape`. */
+export class BufferAddresses extends Addresses {
+  readonly #last: () => string;
+
+  constructor(shader: Shader, name: string, addressing: Addressing, shape: Shape) {
+    super(shader, name, addressing);
+    this.#last = () => shader.param(`${name}_last`, spanOf(shape, addressing).last);
+  }
+
+  /** Keeps any address inside the binding, for loads whose value does not matter if they are out of range. */
+  clamp(address: string): string {
+    return `min(${address}, ${this.#last()})`;
+  }
+}
+
 /** A position of a kernel: an address that is its own value. */
 export class Counter extends Addresses {
-  readonly #quadAxis: number;
+  readonly quadAxis: number;
 
   constructor(shader: Shader, name: string, addressing: Addressing, quadAxis = 0) {
     super(shader, name, addressing);
-    this.#quadAxis = quadAxis;
+    this.quadAxis = quadAxis;
   }
 
   at(index: Index): string {
@@ -50,7 +72,11 @@ export class Counter extends Addresses {
   }
 
   quad(index: Index): string {
-    return `vec4i(${this.of(index)} + vec4u(0, 1, 2, 3) * ${this.stride(this.#quadAxis)})`;
+    return `vec4i(${this.of(index)} + vec4u(0, 1, 2, 3) * ${this.stride(this.quadAxis)})`;
+  }
+
+  looseQuad(index: Index): string {
+    return this.quad(index);
   }
 }
 
@@ -98,22 +124,26 @@ function codecOf(dtype: DType): Codec {
 /** An input. It declares `load_<name>(address)`, or with `quadAxis` a load of four steps along that loop. */
 export class Reader {
   readonly type: WgslType;
-  readonly addresses: Addresses;
+  readonly addresses: BufferAddresses;
+  readonly quadAxis: number;
   /** Whether `quad` is one vector load. If so, `at` is not available. */
   readonly isAligned: boolean;
+  /** The type of `packedQuad`. */
+  readonly packedType: string;
   readonly #name: string;
-  readonly #quadAxis: number;
 
   constructor(shader: Shader, name: string, operand: BoundOperand, shape: Shape, quadAxis?: number) {
     const codec = codecOf(operand.dtype);
     this.type = wgslTypeOf(scalarTypeOf(operand.dtype));
-    this.isAligned = quadAxis !== undefined && isQuadAligned(operand, shape, quadAxis);
+    this.quadAxis = quadAxis ?? 0;
+    this.isAligned = quadAxis !== undefined && isAligned(operand, shape, quadAxis);
+    this.packedType = this.isAligned ? codec.quadWord : `vec4<${this.type}>`;
     this.addresses = shader.bind(name, operand, shape, 'read', this.isAligned ? codec.quadWord : codec.word);
     this.#name = name;
-    this.#quadAxis = quadAxis ?? 0;
     shader.declare(
       this.isAligned
-        ? `fn load_${name}(at: u32) -> vec4<${this.type}> { let word = ${name}[at / 4u]; return ${codec.unpackQuad('word')}; }`
+        ? `fn unpack_${name}(word: ${codec.quadWord}) -> vec4<${this.type}> { return ${codec.unpackQuad('word')}; }
+          fn load_${name}(at: u32) -> vec4<${this.type}> { return unpack_${name}(${name}[at / 4u]); }`
         : `fn load_${name}(at: u32) -> ${this.type} { return ${codec.load(name)}; }`,
     );
   }
@@ -128,12 +158,29 @@ export class Reader {
 
   /** Four elements from `index` on. Given `last`, steps beyond that counter repeat it, so that none reads out of range. */
   quad(index: Index, last?: string): string {
-    const axis = this.#quadAxis;
+    const axis = this.quadAxis;
     const first = index[axis];
     if (this.isAligned) return this.at(last ? index.with(axis, `min(${first}, (${last}) & ~3u)`) : index);
     return vec4Of((lane) =>
       this.at(index.with(axis, last ? `min(${first} + ${lane}u, ${last})` : `${first} + ${lane}u`)),
     );
+  }
+
+  /** Four elements from `index` on, which may lie anywhere. Those out of range hold any value. */
+  looseQuad(index: Index): string {
+    return this.unpack(this.packedQuad(index));
+  }
+
+  /** As `looseQuad`, in a form that may still need `unpack`. */
+  packedQuad(index: Index): string {
+    const { addresses } = this;
+    const first = addresses.of(index);
+    if (this.isAligned) return `${this.#name}[${addresses.clamp(first)} / 4u]`;
+    return vec4Of((lane) => this.load(addresses.clamp(`${first} + ${lane}u * ${addresses.stride(this.quadAxis)}`)));
+  }
+
+  unpack(packed: string): string {
+    return this.isAligned ? `unpack_${this.#name}(${packed})` : packed;
   }
 }
 
@@ -143,11 +190,13 @@ export class Writer {
   readonly addresses: Addresses;
   readonly isAligned: boolean;
   readonly #name: string;
+  readonly #quadAxis: number;
 
   constructor(shader: Shader, name: string, operand: BoundOperand, shape: Shape, quadAxis?: number) {
     const codec = codecOf(operand.dtype);
     this.type = wgslTypeOf(scalarTypeOf(operand.dtype));
-    this.isAligned = quadAxis !== undefined && isQuadAligned(operand, shape, quadAxis);
+    this.isAligned = quadAxis !== undefined && isAligned(operand, shape, quadAxis);
+    this.#quadAxis = quadAxis ?? 0;
     this.#name = name;
     const word = this.isAligned ? codec.quadWord : codec.bits ? 'atomic<u32>' : codec.word;
     this.addresses = shader.bind(name, operand, shape, 'read_write', word);
@@ -172,5 +221,14 @@ export class Writer {
 
   at(index: Index, value: string): string {
     return this.store(this.addresses.of(index), value);
+  }
+
+  /** Stores the vec4 named `values` from `index` on, as far as the loop's `length` allows. The first is in range. */
+  quad(index: Index, values: string, length: string): string {
+    if (this.isAligned) return this.at(index, values);
+    return lines(4, (lane) => {
+      const counter = `${index[this.#quadAxis]} + ${lane}u`;
+      return `if (${counter} < ${length}) { ${this.at(index.with(this.#quadAxis, counter), `${values}[${lane}]`)} }`;
+    });
   }
 }

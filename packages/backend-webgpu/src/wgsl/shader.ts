@@ -3,7 +3,7 @@ import type { KernelLimits } from '../device/limits.js';
 import type { Binding, BoundOperand, Recipe, ScalarField } from '../dispatch/recipe.js';
 import { windowOf } from '../kernels/windows.js';
 import { libraryFor } from './library/index.js';
-import { Addresses } from './operands.js';
+import { BufferAddresses } from './operands.js';
 import { ceilDiv, type WgslType } from './syntax.js';
 
 /** The invocations in a workgroup, where a kernel has no reason for another number. */
@@ -20,6 +20,7 @@ export class Shader {
   readonly #scalars: ScalarField[] = [];
   readonly #bindings: Binding[] = [];
   readonly #declarations: string[] = [];
+  #hasMatrices = false;
 
   constructor(limits: KernelLimits) {
     this.#limits = limits;
@@ -48,8 +49,16 @@ export class Shader {
     this.#declarations.push(code);
   }
 
+  /** Enables subgroup matrices, and lets the body see its `subgroup`. */
+  useSubgroupMatrices(): void {
+    this.#hasMatrices = true;
+    // The compiler cannot tell that what follows from a subgroup's number is the same for all its threads.
+    this.#declarations.unshift(`enable f16, subgroups, chromium_experimental_subgroup_matrix;
+    diagnostic(off, chromium.subgroup_matrix_uniformity);`);
+  }
+
   /** Binds the window of a buffer that holds all that `operand` reaches over `shape`, as an array of `element`. */
-  bind(name: string, operand: BoundOperand, shape: Shape, access: Binding['access'], element: string): Addresses {
+  bind(name: string, operand: BoundOperand, shape: Shape, access: Binding['access'], element: string): BufferAddresses {
     const { start, size } = windowOf(operand, shape, this.#limits);
     const { maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } = this.#limits;
     if (size > maxStorageBufferBindingSize) {
@@ -66,7 +75,7 @@ export class Shader {
     }
     this.declare(`@group(0) @binding(${binding}) var<storage, ${access}> ${name}: array<${element}>;`);
     const offset = operand.offset - start / bytesPerElement(operand.dtype);
-    return new Addresses(this, name, { strides: operand.strides, offset });
+    return new BufferAddresses(this, name, { strides: operand.strides, offset }, shape);
   }
 
   /** Statements that split the row-major index `flat` into a counter for each loop of `shape`, and the counters' names. */
@@ -86,8 +95,9 @@ export class Shader {
     // One dimension of a grid is limited, so it is folded into two.
     const height = ceilDiv(groups, this.#limits.maxComputeWorkgroupsPerDimension);
     const width = ceilDiv(groups, height);
+    const subgroup = this.#hasMatrices ? ', @builtin(subgroup_id) subgroup: u32' : '';
     this.declare(`@compute @workgroup_size(${threads})
-    fn entry_point(@builtin(workgroup_id) cell: vec3u, @builtin(local_invocation_index) thread: u32) {
+    fn entry_point(@builtin(workgroup_id) cell: vec3u, @builtin(local_invocation_index) thread: u32${subgroup}) {
       let group = cell.y * ${this.param('grid_width', width)} + cell.x;
       if (group >= ${this.param('groups', groups)}) { return; }
       ${body}

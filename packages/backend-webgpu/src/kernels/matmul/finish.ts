@@ -1,9 +1,9 @@
 import type { MatmulKernel } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand } from '../dispatch/recipe.js';
-import { Formula } from '../wgsl/formula.js';
-import { Writer } from '../wgsl/operands.js';
-import type { Shader } from '../wgsl/shader.js';
-import { wgslTypeOf } from '../wgsl/syntax.js';
+import type { Bound, BoundOperand } from '../../dispatch/recipe.js';
+import { Formula } from '../../wgsl/formula.js';
+import { Writer } from '../../wgsl/operands.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { wgslTypeOf } from '../../wgsl/syntax.js';
 
 /** Declares `params.m`, `params.n` and `finish`, which writes four neighbouring sums through the epilogue, or as they are to `partials`. */
 export function declareFinish(

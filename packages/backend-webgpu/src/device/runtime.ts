@@ -1,0 +1,6 @@
+/** Where adapters come from. */
+export interface Runtime {
+  readonly gpu: GPU;
+  /** Whether the backend started it, and so chose its settings and knows its WGSL. */
+  readonly isOurs: boolean;
+}

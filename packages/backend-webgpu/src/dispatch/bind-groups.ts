@@ -1,0 +1,87 @@
+import type { KernelLimits } from '../device/limits.js';
+import type { DispatchCommand } from './commands.js';
+import type { Layouts } from './pipelines.js';
+
+interface Entry {
+  readonly layouts: Layouts;
+  /** The id of each buffer and where its binding starts. */
+  readonly windows: readonly (readonly [number, number])[];
+  readonly group: GPUBindGroup;
+  /** Another with the same hash. */
+  readonly next?: Entry;
+}
+
+/** The cache holds at most two generations of this many. */
+const GENERATION = 8192;
+
+/**
+ * Caches bind groups, which cost twice a dispatch to make. It is asked at every dispatch, so it goes by a numeric hash,
+ * and forgets by generations, which needs no work on a hit.
+ */
+export class BindGroups {
+  readonly #device: GPUDevice;
+  readonly #limits: KernelLimits;
+  readonly #parameters: GPUBufferBinding;
+  #young = new Map<number, Entry>();
+  #old = new Map<number, Entry>();
+  #youngCount = 0;
+
+  constructor(device: GPUDevice, limits: KernelLimits, parameters: GPUBufferBinding) {
+    this.#device = device;
+    this.#limits = limits;
+    this.#parameters = parameters;
+  }
+
+  obtain(command: DispatchCommand): GPUBindGroup {
+    const hash = hashOf(command);
+    const known = find(this.#young.get(hash), command);
+    if (known) return known;
+
+    const group = find(this.#old.get(hash), command) ?? this.#create(command);
+    if (++this.#youngCount > GENERATION) this.#age();
+    const windows = command.buffers.map(({ id }, i) => [id, command.recipe.bindings[i].start] as const);
+    this.#young.set(hash, { layouts: command.pipeline.layouts, windows, group, next: this.#young.get(hash) });
+    return group;
+  }
+
+  clear(): void {
+    this.#age();
+    this.#old.clear();
+  }
+
+  #age(): void {
+    this.#old = this.#young;
+    this.#young = new Map();
+    this.#youngCount = 0;
+  }
+
+  #create({ recipe: { bindings }, pipeline: { layouts }, buffers }: DispatchCommand): GPUBindGroup {
+    const windows = buffers.map(({ handle, size }, index) => {
+      const offset = bindings[index].start;
+      const wholeWords = size - offset - (size % 4);
+      return { buffer: handle, offset, size: Math.min(wholeWords, this.#limits.maxStorageBufferBindingSize) };
+    });
+    const entries = [this.#parameters, ...windows].map((resource, binding) => ({ binding, resource }));
+    return this.#device.createBindGroup({ layout: layouts.bindGroup, entries });
+  }
+}
+
+/** Of 30 bits, which an engine keeps as a small integer. */
+function hashOf({ buffers }: DispatchCommand): number {
+  let hash = 0;
+  for (const { id } of buffers) hash = Math.imul(hash + id, 0x9e3779b1);
+  return hash >>> 2;
+}
+
+function find(
+  first: Entry | undefined,
+  { recipe: { bindings }, pipeline, buffers }: DispatchCommand,
+): GPUBindGroup | undefined {
+  for (let entry = first; entry; entry = entry.next) {
+    const { layouts, windows } = entry;
+    if (layouts !== pipeline.layouts) continue;
+    if (windows.every((window, i) => window[0] === buffers[i].id && window[1] === bindings[i].start))
+      return entry.group;
+  }
+  return undefined;
+}

@@ -1,0 +1,121 @@
+import type { MatmulKernel } from '@tensorloom/core/backend';
+import type { KernelLimits } from '../../device/limits.js';
+import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import { isAligned } from '../../wgsl/operands.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { lines, vec4Of } from '../../wgsl/syntax.js';
+import type { MatrixTile } from './tiles.js';
+import { type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js';
+
+// A product on subgroup matrices: float16 in, float32 sums. The panels move as bits, eight float16s to a vec4u, and keep
+// the orientation that they have in their buffers, since a matrix can be loaded by rows or by columns.
+
+const HALVES = 8;
+const VECTOR_BYTES = 16;
+
+/** Where things lie in `stage`, the one array of workgroup memory. An odd pitch spreads lines over its banks. */
+function stageOf(kernel: Bound<MatmulKernel>, tile: MatrixTile) {
+  const [a, b] = [new PanelLayout(kernel, tile, 'a', HALVES), new PanelLayout(kernel, tile, 'b', HALVES)];
+  const pitchOf = (panel: PanelLayout) => panel.perLine | 1;
+  const bStart = a.lines * pitchOf(a);
+  const pageLength = bStart + b.lines * pitchOf(b);
+  // At the end it holds one row of matrices from each subgroup at a time.
+  const strip = { rows: tile.down * tile.unit.m, pitch: tile.columns / 4 + 2 };
+  const length = Math.max(tile.pages * pageLength, strip.rows * strip.pitch);
+  const cell = (panel: PanelLayout, line: string, slot: string) =>
+    `page * ${pageLength}u + ${panel === a ? 0 : bStart}u + (${line}) * ${pitchOf(panel)}u + ${slot}`;
+  return { a, b, strip, length, pitchOf, cell };
+}
+
+export function suitsMatrixTile(kernel: Bound<MatmulKernel>, tile: MatrixTile, limits: KernelLimits): boolean {
+  const { a, b, length } = stageOf(kernel, tile);
+  const suits = ({ operand, axis, sharesOutEvenly }: PanelLayout) =>
+    operand.dtype === 'float16' && (operand.strides[axis] === 1 || kernel.shape[axis] === 1) && sharesOutEvenly;
+  return (
+    [a, b].every(suits) &&
+    length * VECTOR_BYTES <= limits.maxComputeWorkgroupStorageSize &&
+    tile.threads <= Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX)
+  );
+}
+
+/** Eight aligned float16s are one load. Any others lie within five words, perhaps half a word in. */
+function panelOf(shader: Shader, kernel: Bound<MatmulKernel>, layout: PanelLayout, cell: (i: number) => string): Panel {
+  const { side, operand } = layout;
+  const isWhole = isAligned(operand, kernel.shape, layout.axis, HALVES);
+  const addresses = shader.bind(side, operand, kernel.shape, 'read', isWhole ? 'vec4u' : 'u32');
+  const at = (i: number, k: string) => addresses.of(layout.index(i, k));
+  const word = (i: number, k: string, n: number) => `${side}[${addresses.clamp(`${at(i, k)} + ${2 * n}u`)} / 2u]`;
+  const [next, fifth, values] = ['next', 'fifth', 'values'].map((name) => (i: number) => `${side}_${name}${i}`);
+  const shifted = (i: number) => `(${next(i)} >> vec4(16u)) | (vec4(${next(i)}.yzw, ${fifth(i)}) << vec4(16u))`;
+  const keep = (i: number, half: number) => {
+    const steps = `${layout.step(i, 'k')} + ${layout.isLengthwise ? `vec4u(0, 2, 4, 6) + ${half}u` : 'vec4u()'}`;
+    return `select(vec4u(), vec4(0xffffu << ${16 * half}u), ${steps} < vec4(end))`;
+  };
+  return {
+    count: layout.count,
+    registers: (i) => `var ${next(i)}: vec4u; ${isWhole ? '' : `var ${fifth(i)}: u32;`}`,
+    fetch: (i, k) =>
+      isWhole
+        ? `${next(i)} = ${side}[${addresses.clamp(at(i, k))} / ${HALVES}u];`
+        : `${next(i)} = ${vec4Of((n) => word(i, k, n))}; ${fifth(i)} = ${word(i, k, 4)};`,
+    unpack: (i) =>
+      `var ${values(i)} = ${isWhole ? next(i) : `select(${next(i)}, ${shifted(i)}, (${at(i, 'k')}) % 2u == 1u)`};`,
+    trim: (i) => `${values(i)} &= ${keep(i, 0)} | ${keep(i, 1)};`,
+    publish: (i) => `stage[${cell(i)}] = ${values(i)};`,
+  };
+}
+
+export function matrixMatmul(shader: Shader, product: SplitProduct, tile: MatrixTile): Recipe {
+  const { a, b, strip, length, pitchOf, cell } = stageOf(product.kernel, tile);
+  const { m, n, k } = tile.unit;
+  const [blockRows, blockColumns] = [tile.rows / tile.down / m, tile.columns / tile.across / n];
+  shader.useSubgroupMatrices();
+  shader.declare(`var<workgroup> stage: array<vec4u, ${length}>;`);
+
+  /** Matrix number `i` of a subgroup's block, at one step. */
+  const load = (panel: PanelLayout, i: number, step: number) => {
+    const [type, size, first] =
+      panel === a
+        ? [`subgroup_matrix_left<f16, ${k}, ${m}>`, m, `y * ${blockRows}u`]
+        : [`subgroup_matrix_right<f16, ${n}, ${k}>`, n, `x * ${blockColumns}u`];
+    const offset = panel.isLengthwise
+      ? cell(panel, `(${first} + ${i}u) * ${size}u`, `${(step * k) / HALVES}u`)
+      : cell(panel, `${step * k}u`, `(${first} + ${i}u) * ${size / HALVES}u`);
+    const order = panel.isLengthwise === (panel === a) ? 'row_major' : 'col_major';
+    return `subgroupMatrixLoad<${type}, ${order}>(&stage, ${offset}, ${pitchOf(panel)}u)`;
+  };
+  const eachSum = (line: (sum: string, row: number, column: number) => string) =>
+    lines(blockRows, (row) => lines(blockColumns, (column) => line(`sum${row}_${column}`, row, column)));
+  const multiply = (step: number) => `{
+    ${lines(blockRows, (row) => `let a${row} = ${load(a, row, step)};`)}
+    ${lines(blockColumns, (column) => `let b${column} = ${load(b, column, step)};`)}
+    ${eachSum((sum, row, column) => `${sum} = subgroupMatrixMultiplyAccumulate(a${row}, b${column}, ${sum});`)}
+  }`;
+
+  // A matrix hides which thread holds which element, so the sums reach the epilogue by way of workgroup memory.
+  const quads = tile.columns / 4;
+  const store = (row: number, column: number) =>
+    `subgroupMatrixStore<row_major>(&stage, y * ${m * strip.pitch}u + (x * ${blockColumns}u + ${column}u) * ${n / 4}u, sum${row}_${column}, ${strip.pitch}u);`;
+  const finishRow = (row: number) => /* wgsl */ `workgroupBarrier();
+    ${lines(blockColumns, (column) => store(row, column))}
+    workgroupBarrier();
+    for (var item = thread; item < ${strip.rows * quads}u; item += ${tile.threads}u) {
+      let line = item / ${quads}u;
+      let row = first_row + (line / ${m}u * ${blockRows}u + ${row}u) * ${m}u + line % ${m}u;
+      let sums = bitcast<vec4f>(stage[line * ${strip.pitch}u + item % ${quads}u]);
+      finish(matrix, part, row, first_column + item % ${quads}u * 4u, sums);
+    }`;
+
+  return walkTiles(shader, product, tile, {
+    panels: [a, b].map((panel) =>
+      panelOf(shader, product.kernel, panel, (i) => cell(panel, panel.line(i), panel.slot)),
+    ),
+    // The remainders prove every offset in range, so no bounds check is compiled in. And if the driver picks smaller
+    // subgroups than its largest, the extra ones repeat the work of others.
+    before: /* wgsl */ `let x = subgroup % ${tile.across}u;
+      let y = subgroup / ${tile.across}u % ${tile.down}u;
+      ${eachSum((sum) => `var ${sum} = subgroup_matrix_result<f32, ${n}, ${m}>();`)}`,
+    multiply: lines(tile.depth / k, multiply),
+    after: lines(blockRows, finishRow),
+  });
+}

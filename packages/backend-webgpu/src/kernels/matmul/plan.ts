@@ -1,0 +1,92 @@
+import { type MatmulKernel, simplify, sizeOf } from '@tensorloom/core/backend';
+import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
+import type { Answer } from '../../tuning/choice.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { ceilDiv } from '../../wgsl/syntax.js';
+import type { Planner } from '../planner.js';
+import { asReduction, partialsFor, planFinalStage, planInHalves, planReduce } from '../reduce.js';
+import { halve, loopToCut } from '../windows.js';
+import { matrixMatmul, suitsMatrixTile } from './matrix.js';
+import { tiledMatmul, tileMemory } from './tiled.js';
+import { MATRIX_TILES, type MatrixTile, type RegisterTile, TILES, type Tile } from './tiles.js';
+import { MOST_VECTOR_ROWS, vectorMatmul, vectorTeams } from './vector.js';
+
+/** With fewer workgroups than this, much of a large GPU is idle. */
+const ENOUGH_TILES = 128;
+/** Beyond this, the length of a side no longer bears on which tile is best. */
+const LONG_SIDE = 256;
+/** A sum is split in parts of at least this length if tiles are few, and at most this length in any case. */
+const PART_DEPTH = { least: 128, most: 2 ** 14 };
+/** A shorter sum ends before a second dispatch could start. */
+const LEAST_SPLIT_DEPTH = 512;
+
+export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void {
+  const { shape } = kernel;
+  const [m, n] = shape.slice(-3);
+  const isRows = m <= MOST_VECTOR_ROWS && n >= 4 && kernel.type === 'float32';
+  if (!isRows && (Math.min(m, n) <= 2 || m * n <= 64)) {
+    planReduce(simplify(asReduction(kernel)), planner);
+    return;
+  }
+  const axis = loopToCut(kernel, shape.length, planner.limits);
+  if (axis === undefined) planner.piece(() => (isRows ? planVector : planTiles)(kernel, planner));
+  else if (axis < shape.length - 1) for (const half of halve(kernel, axis)) planMatmul(half, planner);
+  else {
+    planInHalves(asReduction(kernel), planner, (part, outputs) => {
+      const epilogue = [{ op: 'accumulator', type: kernel.type }] as const;
+      planMatmul({ ...halve(kernel, axis)[part], outputs, epilogue }, planner);
+    });
+  }
+}
+
+function planTiles(kernel: Bound<MatmulKernel>, planner: Planner): void {
+  const k = kernel.shape[kernel.shape.length - 1];
+  const { variant: tile, groups } = chooseTile(kernel, planner);
+  const toFillDevice = k < LEAST_SPLIT_DEPTH ? 1 : Math.min(groups / countTiles(kernel, tile), k / PART_DEPTH.least);
+  const span = ceilDiv(k / Math.max(Math.floor(toFillDevice), ceilDiv(k, PART_DEPTH.most)), tile.depth) * tile.depth;
+  planParts(kernel, ceilDiv(k, span), planner, (shader, partials) => {
+    const product = { kernel, span, partials };
+    return 'unit' in tile ? matrixMatmul(shader, product, tile) : tiledMatmul(shader, product, tile);
+  });
+}
+
+function planVector(kernel: Bound<MatmulKernel>, planner: Planner): void {
+  const teams = vectorTeams(kernel, planner);
+  planParts(kernel, teams.parts, planner, (shader, partials) => vectorMatmul(shader, kernel, teams, partials));
+}
+
+/** Runs a shader that splits the sum in `parts`, and joins those if there are several. */
+function planParts(
+  kernel: Bound<MatmulKernel>,
+  parts: number,
+  planner: Planner,
+  build: (shader: Shader, partials?: BoundOperand) => Recipe,
+): void {
+  const partials = parts > 1 ? partialsFor(asReduction(kernel), parts, planner) : undefined;
+  planner.dispatch((shader) => build(shader, partials?.[0]));
+  if (partials) planFinalStage(asReduction(kernel), partials, parts, planner);
+}
+
+function countTiles({ shape }: MatmulKernel, { rows, columns }: Tile): number {
+  const [m, n] = shape.slice(-3);
+  return sizeOf(shape.slice(0, -3)) * ceilDiv(m, rows) * ceilDiv(n, columns);
+}
+
+function chooseTile(kernel: Bound<MatmulKernel>, planner: Planner): Answer<MatrixTile | RegisterTile> {
+  const { limits, matrices: unit } = planner.target;
+  const [m, n, k] = kernel.shape.slice(-3);
+  const matrixTiles = unit
+    ? MATRIX_TILES.map(({ on }) => on(unit)).filter((tile) => suitsMatrixTile(kernel, tile, limits))
+    : [];
+  const variants =
+    matrixTiles.length > 0
+      ? matrixTiles
+      : TILES.filter((tile) => tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize);
+
+  // The rule of thumb: the largest tile that is mostly filled and gives enough workgroups.
+  const filled = variants.filter(({ rows, columns }) => m > rows / 2 && n > columns / 2);
+  const usual = filled.find((tile) => countTiles(kernel, tile) >= ENOUGH_TILES) ?? variants[variants.length - 1];
+  const sizes = [Math.min(m, LONG_SIDE), Math.min(n, LONG_SIDE), sizeOf(kernel.shape.slice(0, -1)), k];
+  const problem = { family: matrixTiles.length > 0 ? 'matrix gemm' : 'gemm', sizes };
+  return planner.target.choose<MatrixTile | RegisterTile>({ variants, usual, problem });
+}

@@ -1,0 +1,10 @@
+import { BLOCKINGS } from './attention.js';
+import { MAP_VARIANTS } from './map.js';
+import { MATRIX_TILES, TILES } from './matmul/tiles.js';
+import { ROW_VARIANTS } from './rows.js';
+import { TEAM_VARIANTS } from './teams.js';
+
+/** The names that `webgpu({ variants })` takes. A name's first word is its kind. */
+export function listVariants(): string[] {
+  return [MAP_VARIANTS, TEAM_VARIANTS, ROW_VARIANTS, TILES, MATRIX_TILES, BLOCKINGS].flat().map(({ name }) => name);
+}

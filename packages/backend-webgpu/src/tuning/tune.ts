@@ -1,0 +1,142 @@
+import { ArgumentError, DeviceError, describe, type Kernel, sizeOf } from '@tensorloom/core/backend';
+import { type GpuProgram, WebGpuBackend } from '../backend.js';
+import { planKernel } from '../kernels/index.js';
+import { checkWebGpuOptions, type WebGpuOptions } from '../options.js';
+import type { Chooser, Question, TuningEntry } from './choice.js';
+import { type Probe, probeSeries } from './probes.js';
+import type { TuningTable } from './table.js';
+import { bytesOf, Trial } from './trial.js';
+
+/** The options of `webgpu()`, which say what device to measure, and these. */
+export interface TuneOptions extends WebGpuOptions {
+  /** Problems are left out if one run would take longer than this many milliseconds. By default 50. */
+  readonly longestRun?: number;
+  /** Called after each problem. */
+  readonly onProgress?: (progress: TuneProgress) => void;
+  readonly signal?: AbortSignal;
+}
+
+export interface TuneProgress {
+  readonly done: number;
+  readonly total: number;
+  readonly problem: string;
+  /** The fastest first. Empty if the problem was left out. */
+  readonly timings: readonly Timing[];
+}
+
+interface Timing {
+  readonly variant: string;
+  readonly groups: number;
+  readonly milliseconds: number;
+}
+
+const GROUPS = [128, 256, 512, 1024, 2048];
+/** A winner must lead by more than noise, so that a table uses few variants and few shaders are compiled. */
+const LEAD = 1.02;
+/** Relative to the largest result. Variants sum in different orders, and may round to different float16s. */
+const MOST_DISAGREEMENT = 2e-3;
+
+/**
+ * Times the kernel variants on an adapter, on a device of its own, and returns the table to pass to `webgpu({ tuning })`.
+ * It takes about a minute.
+ */
+export async function tune(options: TuneOptions = {}): Promise<TuningTable> {
+  checkWebGpuOptions('tune', options, ['longestRun', 'onProgress', 'signal']);
+  const { longestRun = 50, onProgress, signal, ...settings } = options;
+  if (!(typeof longestRun === 'number' && longestRun > 0)) {
+    throw new ArgumentError(`tune: longestRun must be a number above 0, not ${describe(longestRun)}`);
+  }
+  if (onProgress !== undefined && typeof onProgress !== 'function') {
+    throw new ArgumentError(`tune: onProgress must be a function, not ${describe(onProgress)}`);
+  }
+  const backend = await WebGpuBackend.start(settings);
+  try {
+    const series = probeSeries(backend.target.matrices !== undefined);
+    const total = series.flat().length;
+    const entries: TuningEntry[] = [];
+    let done = 0;
+    for (const probes of series) {
+      let millisecondsPerStep = 0;
+      for (const probe of probes) {
+        signal?.throwIfAborted();
+        const steps = sizeOf(probe.kernel.shape);
+        const isAffordable = steps * millisecondsPerStep <= longestRun && fits(probe.kernel, backend);
+        const { entry, timings = [] } = isAffordable ? await race(probe, backend) : {};
+        if (entry) {
+          entries.push(entry);
+          millisecondsPerStep = timings[0].milliseconds / steps;
+        }
+        onProgress?.({ done: ++done, total, problem: probe.name, timings });
+      }
+    }
+    return { version: 1, adapter: backend.info.adapter, entries };
+  } finally {
+    backend.dispose();
+  }
+}
+
+function fits(kernel: Kernel, { target: { limits } }: WebGpuBackend): boolean {
+  return [...kernel.inputs, ...kernel.outputs].every(
+    (operand) => bytesOf(operand, kernel) <= limits.maxStorageBufferBindingSize,
+  );
+}
+
+async function race(
+  { name, kernel }: Probe,
+  backend: WebGpuBackend,
+): Promise<{ entry?: TuningEntry; timings?: Timing[] }> {
+  const { problem, variants } = questionOf(kernel, backend);
+  const trial = new Trial(backend, kernel);
+  const timings: Timing[] = [];
+  const tried = new Set<string>();
+  let expected: number[] | undefined;
+  try {
+    for (const { name: variant } of variants) {
+      for (const groups of GROUPS) {
+        const program = backend.prepare(kernel, answering(variant, groups, backend.target.choose));
+        if (tried.size === tried.add(fingerprintOf(variant, program)).size) continue;
+        const { milliseconds, sample } = await trial.run(program);
+        expected ??= sample;
+        if (!agree(sample, expected)) {
+          throw new DeviceError(`tune: '${variant}' and '${variants[0].name}' disagree on ${name} on this adapter`);
+        }
+        timings.push({ variant, groups, milliseconds });
+      }
+    }
+  } finally {
+    trial.dispose();
+  }
+  const best = Math.min(...timings.map(({ milliseconds }) => milliseconds));
+  const { variant, groups } = timings.find(({ milliseconds }) => milliseconds <= best * LEAD) as Timing;
+  timings.sort((a, b) => a.milliseconds - b.milliseconds);
+  return { entry: problem && { ...problem, variant, groups }, timings };
+}
+
+/** A kernel's first question is about its main dispatch. Later ones are about joining its parts. */
+function questionOf(kernel: Kernel, { target }: WebGpuBackend): Question {
+  const questions: Question[] = [];
+  const choose: Chooser = (question) => {
+    questions.push(question);
+    return target.choose(question);
+  };
+  planKernel(kernel, { ...target, choose });
+  return questions[0];
+}
+
+function answering(wanted: string, groups: number, otherwise: Chooser): Chooser {
+  let asked = 0;
+  return (question) => {
+    const variant = question.variants.find(({ name }) => name === wanted);
+    return asked++ === 0 && variant ? { variant, groups } : otherwise(question);
+  };
+}
+
+/** Several numbers of groups may give the same dispatches. */
+function fingerprintOf(variant: string, { steps }: GpuProgram): string {
+  return `${variant} ${steps.map(({ recipe }) => recipe.words)}`;
+}
+
+function agree(found: readonly number[], expected: readonly number[]): boolean {
+  const allowed = MOST_DISAGREEMENT * Math.max(1, ...expected.map(Math.abs));
+  return found.every((value, index) => Math.abs(value - expected[index]) <= allowed);
+}
