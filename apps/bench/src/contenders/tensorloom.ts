@@ -1,4 +1,4 @@
-import { gpuDeviceOf, type WebGpuOptions, webgpu } from '@tensorloom/backend-webgpu';
+import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
 import { compile, getDevice, registerBackend, scope, type Tensor, tensor } from '@tensorloom/core';
 import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
@@ -50,8 +50,7 @@ function programOf({ operation, measuresMemory }: Workload): Program<Tensor> {
 }
 
 export async function start({ boundsChecks }: Settings): Promise<Library<Tensor>> {
-  const options: WebGpuOptions & { boundsChecks?: boolean } = boundsChecks ? {} : { boundsChecks };
-  registerBackend(webgpu(options));
+  registerBackend(webgpu({ boundsChecks }));
   let device = await getDevice('webgpu');
   return {
     identity: { version: manifest.version, adapter: device.info.adapter, boundsChecks },

@@ -14,8 +14,8 @@ const COLUMNS = 3;
 const MARGIN = 28;
 const PANEL_WIDTH = 300;
 const PANEL_GAP = 22;
-const LABEL_WIDTH = 88;
-const BAR_LENGTH = 160;
+const LABEL_WIDTH = 92;
+const BAR_LENGTH = 156;
 const LINE = 17;
 const WIDTH = 2 * MARGIN + COLUMNS * PANEL_WIDTH + (COLUMNS - 1) * PANEL_GAP;
 
