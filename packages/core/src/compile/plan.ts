@@ -6,7 +6,7 @@ import { launch } from '../tensor/launch.js';
 import { copyStep, type FreshScalar } from '../tensor/step.js';
 import { Storage, type Value, viewOf } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
-import { optimize } from './optimize.js';
+import { optimize } from './optimize/index.js';
 import { Replay } from './replay.js';
 import { type Cell, Schedule } from './schedule.js';
 import type { Guard, Mutable, Trace } from './trace.js';

@@ -30,8 +30,8 @@ export class Trace {
   readonly variables = new Map<Mutable, VariableUse>();
   /** Real storage that the function used. It is held from its first use, as the function may free it before it ends. */
   readonly constants = new Set<Storage>();
-  /** Results that must really be stored, for the rounding that comes with it. */
-  readonly stored = new Set<Storage>();
+  /** Results whose rounding to float16 the user has asked for. */
+  readonly rounded = new Set<Storage>();
   readonly freshScalars: FreshScalar[] = [];
   /** The trace stands for the function only while all of these hold. */
   readonly guards: Guard[] = [];
@@ -58,7 +58,7 @@ export class Trace {
   close(): void {
     for (const constant of this.constants) constant.release();
     this.constants.clear();
-    this.stored.clear();
+    this.rounded.clear();
     this.steps.length = 0;
   }
 

@@ -138,7 +138,7 @@ export function cast(x: Tensor, dtype: DType): Tensor {
   const { value } = checkTensor('cast', x);
   if (checkDType('cast', dtype) !== x.dtype) return evaluate('cast', convert(load(value), dtype), dtype);
   // Fusion may skip the rounding of a float16 result, but not one that the user asks for.
-  if (dtype === 'float16') activeTrace()?.stored.add(value.storage);
+  if (dtype === 'float16') activeTrace()?.rounded.add(value.storage);
   return new Tensor(value);
 }
 

@@ -1,0 +1,47 @@
+import { isContiguous } from '../../data/layout.js';
+import { sizeOf } from '../../data/shape.js';
+import type { Term } from '../../formula/term.js';
+import type { Step } from '../../tensor/step.js';
+import type { Storage } from '../../tensor/storage.js';
+
+// What every kind of fusion must respect.
+
+export interface Demands {
+  /** Values that outlive the call, and so must be in memory. */
+  readonly stored: ReadonlySet<Storage>;
+  /** float16 values that the user has cast. The rounding of any other may be skipped. */
+  readonly rounded: ReadonlySet<Storage>;
+}
+
+/** Bounds the size of a shader, and the depth of recursion over a formula. */
+const MAX_FUSED_NODES = 160;
+
+/** Whether the device of `step` takes a kernel so large. */
+export function fitsOneKernel({ outputs }: Step, inputCount: number, nodeCount: number): boolean {
+  return inputCount <= outputs[0].device.info.limits.maxKernelInputs && nodeCount <= MAX_FUSED_NODES;
+}
+
+/** Whether the step is element-wise, and fills new storage in order. */
+export function isWholeMap({ kernel, outputs, base }: Step): boolean {
+  const { kind, shape } = kernel;
+  if (kind !== 'map' || base) return false;
+  return sizeOf(shape) === outputs[0].length && isContiguous({ shape, ...kernel.outputs[0] });
+}
+
+/** What a load from `storage` would give, had `term` been stored there. */
+export function asIfStored(term: Term, storage: Storage, { rounded }: Demands): Term {
+  return (rounded.has(storage) ? term.apply('roundToHalf') : term).narrow(storage.dtype);
+}
+
+/**
+ * Gives a test of whether a step's work can move from one place among `steps` to a later one. Moved up to a write into
+ * something that it reads, it would force a copy of the old values.
+ */
+export function postponementTest(steps: readonly Step[]): (step: Step, from: number, to: number) => boolean {
+  const lastWrites = new Map(steps.map(({ base }, place) => [base, place]));
+  return ({ inputs }, from, to) =>
+    inputs.every((input) => {
+      const write = lastWrites.get(input);
+      return write === undefined || write < from || write > to;
+    });
+}
