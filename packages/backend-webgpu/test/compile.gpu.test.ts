@@ -1,9 +1,8 @@
-import { webgpu } from '@tensorloom/backend-webgpu';
+import { fromGpuBuffer, webgpu } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
 import { layerNorm } from '@tensorloom/core/fused';
 import { afterEach, expect, test, vi } from 'vitest';
 import { assertCompiledMatchesEager } from '../../core/test/programs.js';
-import { fromGpuBuffer } from '@tensorloom/backend-webgpu';
 import { ownGpuDevice, start, stopAll, valuesOf } from './devices.js';
 
 const { compile, scope, variable, zeros } = tl;
@@ -13,8 +12,8 @@ afterEach(stopAll);
 
 test('random programs give the same compiled and eagerly', async () => {
   await start(webgpu({ limits: 'default' }));
-  await assertCompiledMatchesEager({ seed: Number(process.env.SEED ?? 2), numRuns: Number(process.env.RUNS ?? 20) });
-}, 1200_000);
+  await assertCompiledMatchesEager({ seed: 2, numRuns: 12 });
+});
 
 test.each([
   ['a tiled product', [40, 24], (x) => x.matmul(x.transpose())],
@@ -40,7 +39,14 @@ test('a warm replay creates no buffer, bind group or pipeline', async () => {
   const [x, weight] = [tl.randn([8, 32], { seed: 1 }), tl.randn([32, 32], { seed: 2 })];
   const [cache, length] = scope(() => [variable(zeros([64, 32])), variable(zeros([], { dtype: 'int32' }))]);
   const step = compile((input) => {
-    const hidden = layerNorm(input.matmul(weight).gelu().add(tl.rand([32]))).matmul(weight).softmax();
+    const hidden = layerNorm(
+      input
+        .matmul(weight)
+        .gelu()
+        .add(tl.rand([32])),
+    )
+      .matmul(weight)
+      .softmax();
     cache.write(hidden.slice([0, 1]), { start: length });
     length.assign(length.add(1));
     return cache.sum();

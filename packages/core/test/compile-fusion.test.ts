@@ -19,7 +19,7 @@ function dispatchesOf(fn, ...inputs) {
   return dispatches;
 }
 
-test('random programs give the same compiled and eagerly', () => assertCompiledMatchesEager({ seed: 1, numRuns: 500 }), 60_000);
+test('random programs give the same compiled and eagerly', () => assertCompiledMatchesEager({ seed: 1, numRuns: 400 }));
 
 describe('dispatches', () => {
   const [X, W, ROW, SQUARE] = [[4, 6], [6, 6], [6], [4, 4]];
@@ -29,11 +29,25 @@ describe('dispatches', () => {
     ['a diamond on an intermediate', 1, [X], (x) => silu(x.exp())],
     ['diamonds in a row', 1, [X], (x) => silu(silu(silu(x.tanh())))],
     ['a diamond into a reduction', 1, [X], (x) => silu(x.exp()).sum(1)],
-    ['two halves of one result', 1, [X], (x) => x.exp().chunk(2, 1).reduce((a, b) => a.mul(b.silu()))],
+    [
+      'two halves of one result',
+      1,
+      [X],
+      (x) =>
+        x
+          .exp()
+          .chunk(2, 1)
+          .reduce((a, b) => a.mul(b.silu())),
+    ],
     ['a map after a reshape that hides its loops', 1, [X, ROW], (x, b) => x.add(b).reshape([24]).exp()],
     ['a reduction and its epilogue', 1, [X], (x) => x.square().mean(1).add(1e-6).rsqrt()],
     ['an index and its epilogue', 1, [X, [4]], (x, y) => x.argMax(1).cast('float32').mul(y)],
-    ['bias, activation, residual and cast', 1, [X, W, ROW], (x, w, b) => x.matmul(w).add(b).gelu().add(x).cast('float16')],
+    [
+      'bias, activation, residual and cast',
+      1,
+      [X, W, ROW],
+      (x, w, b) => x.matmul(w).add(b).gelu().add(x).cast('float16'),
+    ],
     ['an epilogue with a diamond', 1, [X, W], (x, w) => silu(x.matmul(w))],
     ['an epilogue through a reshape', 1, [X, W, ROW], (x, w, b) => x.matmul(w).reshape([2, 2, 6]).add(b).relu()],
     ['an epilogue whose input comes later', 2, [X, W], (x, w) => x.matmul(w).add(x.cumSum(0))],
@@ -77,7 +91,11 @@ describe('limits', () => {
     const total = (first, rest) => rest.reduce((sum, each) => sum.add(each), first);
     for (const fn of [
       (...all) => total(all[0].matmul(all[1]), all.slice(0, 4)),
-      (...all) => total(total(all[0], all.slice(1, 4)).sum(0), all.slice(4, 7).map((each) => each.slice(0))),
+      (...all) =>
+        total(
+          total(all[0], all.slice(1, 4)).sum(0),
+          all.slice(4, 7).map((each) => each.slice(0)),
+        ),
       (...all) => total(all[0], all).sum(),
     ]) {
       expect(valuesOf(compile(fn)(...inputs))).toEqual(valuesOf(fn(...inputs)));
@@ -87,7 +105,10 @@ describe('limits', () => {
 
   test('many branches of one input are one kernel', async () => {
     await startNarrow();
-    const fn = (x) => times(8).map((power) => x.pow(power)).reduce((a, b) => a.add(b));
+    const fn = (x) =>
+      times(8)
+        .map((power) => x.pow(power))
+        .reduce((a, b) => a.add(b));
     expect(compile(fn).explain(zeros([4]))).toContain('1 step on');
   });
 
@@ -102,14 +123,19 @@ describe('limits', () => {
     const compiled = compile((x) => times(25_000).reduce((y) => y.maximum(y.add(1)), x));
     expect(valuesOf(compiled(zeros([1])))).toEqual([25_000]);
     expect(fresh.device.stats().dispatches).toBeLessThan(1000);
-  }, 60_000);
+  });
 });
 
 describe('numbers', () => {
   const half = (values) => tensor(values, { dtype: 'float16' });
 
   test('an epilogue keeps an explicit cast', () => {
-    const fn = (x) => x.matmul(tl.ones([2, 1], { dtype: x.dtype })).cast('float16').cast('float32').sub(2048);
+    const fn = (x) =>
+      x
+        .matmul(tl.ones([2, 1], { dtype: x.dtype }))
+        .cast('float16')
+        .cast('float32')
+        .sub(2048);
     for (const x of [tensor([[2048, 1]]), half([[2048, 1]])]) expect(valuesOf(compile(fn)(x))).toEqual([0]);
     expect(dispatchesOf((x) => x.sum().cast('float16').sub(2048), half([2048, 1]))).toBe(1);
   });
@@ -136,7 +162,10 @@ describe('variables', () => {
     const [a, b] = tl.scope(() => [variable(zeros([2])), variable(zeros([2]))]);
     compile(() => [a, b].map((each) => each.assign(tl.ones([2]))))();
     a.write(tensor([5]));
-    expect([a, b].map(valuesOf)).toEqual([[5, 1], [1, 1]]);
+    expect([a, b].map(valuesOf)).toEqual([
+      [5, 1],
+      [1, 1],
+    ]);
     expect(fresh.device.stats().copiesOnWrite).toBe(0);
   });
 

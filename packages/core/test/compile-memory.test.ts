@@ -42,7 +42,7 @@ async function startRecorder() {
   const launchesOf = (fn) => {
     log.launches = [];
     scope(() => void fn());
-    return log.launches;
+    return log.launches.splice(0);
   };
   return { device, log, launchesOf };
 }

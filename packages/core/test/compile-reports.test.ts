@@ -17,7 +17,10 @@ describe('retracing', () => {
 
   test.each([
     [(i) => [ones([1]), { rate: i }], /argument 1 at \.rate keeps changing \(from 9 to 10\)\. Pass it as a tensor/],
-    [(i) => [{ ids: [ones([1]), ones([i])] }], /argument 0 at \.ids\[1\] .*float32 \[9\] on cpu to float32 \[10\].*Pad/],
+    [
+      (i) => [{ ids: [ones([1]), ones([i])] }],
+      /argument 0 at \.ids\[1\] .*float32 \[9\] on cpu to float32 \[10\].*Pad/,
+    ],
     [(i) => [new Map([['name', `n${i}`]])], /argument 0 at \.get\('name'\) .*'n10'/],
     [() => [1, () => 1], /argument 1 .*identity/],
     [(i) => [Float32Array.of(i)], /argument 0 .*typed array.*Pass it as a tensor/],
@@ -70,7 +73,29 @@ describe('explain', () => {
       const hidden = x.matmul(weight).add(bias);
       return hidden.mul(hidden.sigmoid()).cumSum(1).square().mean(1);
     });
-    expect(compiled.explain(zeros([8, 16]), zeros([16, 32]), zeros([32]))).toMatchInlineSnapshot();
+    expect(compiled.explain(zeros([8, 16]), zeros([16, 32]), zeros([32]))).toMatchInlineSnapshot(`
+      "input in0: float32 [8, 16]
+      input in1: float32 [16, 32]
+      input in2: float32 [32]
+      variable var0: float32 []
+      4 steps on cpu, with 2052 bytes live at most:
+        1. map [] -> out0: float32, 4 bytes
+             out0 = var0 + 1
+        2. matmul [8, 32, 16] -> t0: float32, 1024 bytes in slot 0
+             total = in0 @ in1
+             e0 = float32(total) + in2
+             t0 = e0 * (1 / (exp(neg(e0)) + 1))
+        3. scan [8, 32] -> t1: float32, 1024 bytes in slot 1
+             t1 = scan(t0)
+        4. reduce [8, 32] -> out1: float32, 32 bytes
+             element = t1 * t1
+             total = sum(element) over [32]
+             out1 = total / 32
+      slot 0: 1024 bytes, 1 use
+      slot 1: 1024 bytes, 1 use
+      assign var0 = out0
+      return out1: float32 [8]"
+    `);
   });
 
   test('traces once, and runs nothing', () => {

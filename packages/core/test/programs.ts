@@ -14,11 +14,10 @@ const last = (x) => x.shape[1];
 /** Keeps products and sums exact in every dtype. */
 const small = (x) => (x.dtype === 'bool' ? x : x.remainder(5));
 /** `y` in a shape that broadcasts against `x`. */
-const against = (x, y) =>
-  y.slice(...x.shape.map((length, axis) => [0, y.shape[axis] >= length ? length : 1] as const));
+const against = (x, y) => y.slice(...x.shape.map((length, axis) => [0, y.shape[axis] >= length ? length : 1] as const));
 const filling = (shape, y) => against({ shape }, y).broadcastTo(shape);
 const factorFor = (x, y) => small(filling([last(x), last(y)], y));
-/** Far from ties for the few values that it gets, or else the same on both sides: the kernel before it is. */
+/** Back to integers, for the few values that a function of small integers takes. */
 const quantized = (x) => x.mul(64).floor();
 
 /** Each takes two earlier matrices, a small number and the variables, and gives a matrix. */
@@ -58,7 +57,10 @@ const OPS = {
   },
   batchedMatmul: (x, y, n) => {
     const product = small(tl.stack([x, x.flip(0)])).matmul(factorFor(x, y));
-    return product.add(tl.arange(2).reshape([2, 1, 1])).reshape([-1, last(y)]).mul(n);
+    return product
+      .add(tl.arange(2).reshape([2, 1, 1]))
+      .reshape([-1, last(y)])
+      .mul(n);
   },
   softmax: (x, _, n) => quantized(float(small(x)).softmax(n % 2)),
   cumSum: (x, _, n) => small(x).cumSum(n % 2),

@@ -55,7 +55,10 @@ export type ScalarOp =
   | PredicateOp
   /** `where(condition, a, b)`. */
   | 'where'
-  /** To the node's type. To bool: whether it is not zero. To an integer: truncates, saturates, and takes NaN to 0. */
+  /**
+   * To the node's type. To bool: whether it is not zero. To an integer: truncates, saturates, and takes NaN to 0. From a
+   * float to its own type: rounds an accumulator that was kept wider.
+   */
   | 'cast';
 
 /** A number that survives JSON. `Number(literal)` gives its value. */

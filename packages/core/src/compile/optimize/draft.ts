@@ -106,7 +106,8 @@ export class Draft {
       raise(expression, step, (index) => elementOf(inputs[index]));
     const elementOf = (value: Value): Term => {
       const definition = this.#inlined.get(value);
-      const term = terms.get(value) ?? (definition ? asIfStored(termOf(definition), value.storage, demands) : load(value));
+      const term =
+        terms.get(value) ?? (definition ? asIfStored(termOf(definition), value.storage, demands) : load(value));
       terms.set(value, term);
       return term;
     };

@@ -39,7 +39,9 @@ export function inlineMaps(steps: readonly Step[], demands: Demands, policy: Pol
     const step = steps[place];
     const drafts = [...(readers.get(step.outputs[0]) ?? [])];
     const canMove =
-      isWholeMap(step) && !stored.has(step.outputs[0]) && drafts.every((draft) => canPostpone(step, place, draft.place));
+      isWholeMap(step) &&
+      !stored.has(step.outputs[0]) &&
+      drafts.every((draft) => canPostpone(step, place, draft.place));
     if (canMove && inline({ ...step, kernel: simplify(step.kernel as MapKernel) }, drafts, policy)) {
       // One kernel may round it as it stores it, and another compare with that, as in `y.equal(y.max())`.
       if (drafts.length > 1 && step.outputs[0].dtype === 'float16') rounded.add(step.outputs[0]);
