@@ -7,6 +7,8 @@ import { around, FLOATS, oneOf, type Sampler, small, typical } from '../harness/
 
 type Sizes = readonly [m: number, k: number, n: number];
 
+/** Backends tend to have other kernels for float16. */
+const KERNEL_FLOATS = ['float32', 'float16'] as const;
 const EDGES = around(16, 32, 64, 128);
 const DEPTHS = [1, 2, ...around(4, 8, 16, 32, 64), 257];
 
@@ -29,6 +31,7 @@ const SIZES: Record<string, Sizes[]> = {
     [128, 64, 128],
     [127, 15, 129],
     [132, 36, 260],
+    [136, 72, 264],
     [257, 33, 131],
   ],
   thin: [
@@ -45,6 +48,7 @@ const SIZES: Record<string, Sizes[]> = {
     [1, 70_001, 1],
     [3, 4099, 5],
     [33, 2050, 34],
+    [24, 1032, 40],
   ],
 };
 
@@ -135,19 +139,7 @@ export function* matmulCases(): Iterable<Case> {
       })),
     );
   }
-  yield* tiling();
-  yield comparison(
-    'matmul',
-    'float32',
-    'left-transposed',
-    SIZES.tiles.map((each) => exact('float32', each, 'transposed')),
-  );
-  yield comparison(
-    'matmul',
-    'float32',
-    'batches',
-    BATCHES.map(([a, b]) => product(whole('float32', a), whole('float32', b))),
-  );
+  for (const dtype of KERNEL_FLOATS) yield* tiling(dtype);
   yield comparison(
     'matmul',
     'float32',
@@ -171,35 +163,19 @@ export function* matmulCases(): Iterable<Case> {
     ),
   );
   for (const dtype of FLOATS) yield comparison('matmul', dtype, 'special', nonFinite(dtype));
-  yield* gemmOptions();
+  for (const dtype of KERNEL_FLOATS) yield* gemmOptions(dtype);
 }
 
-function* tiling(): Iterable<Case> {
-  const eachWay = (dtype: DType, sizes: Sizes) => [exact(dtype, sizes), exact(dtype, sizes, 'dense', 'transposed')];
+function* tiling(dtype: DType): Iterable<Case> {
+  const topics: Record<string, Trial[]> = {
+    'left-transposed': SIZES.tiles.map((each) => exact(dtype, each, 'transposed')),
+    batches: BATCHES.map(([a, b]) => product(whole(dtype, a), whole(dtype, b))),
+    views: VIEWS.flatMap((layout) => [36, 1].map((m) => exact(dtype, [m, 68, 40], layout, layout))),
+  };
   for (const [topic, sizes] of Object.entries(SIZES)) {
-    yield comparison(
-      'matmul',
-      'float32',
-      topic,
-      sizes.flatMap((each) => eachWay('float32', each)),
-    );
+    topics[topic] = sizes.flatMap((each) => [exact(dtype, each), exact(dtype, each, 'dense', 'transposed')]);
   }
-  const packed: Sizes[] = [
-    [64, 32, 64],
-    [65, 17, 33],
-    [1, 256, 128],
-    [2, 1025, 65],
-  ];
-  yield comparison(
-    'matmul',
-    'float16',
-    'tiles',
-    packed.flatMap((each) => eachWay('float16', each)),
-  );
-  for (const dtype of ['float32', 'float16'] as const) {
-    const trials = VIEWS.flatMap((layout) => [36, 1].map((m) => exact(dtype, [m, 68, 40], layout, layout)));
-    yield comparison('matmul', dtype, 'views', trials);
-  }
+  for (const [topic, trials] of Object.entries(topics)) yield comparison('matmul', dtype, topic, trials);
 }
 
 function whole(dtype: DType, shape: Shape, layout?: Layout): Input {
@@ -239,7 +215,7 @@ function affine(dtype: DType, [m, k, n]: Sizes, c: Shape, options: GemmOptions):
   };
 }
 
-function* gemmOptions(): Iterable<Case> {
+function* gemmOptions(dtype: DType): Iterable<Case> {
   const scaled = { alpha: 0.5, beta: -1.25 };
   const sizes: Sizes[] = [
     [3, 5, 2],
@@ -247,23 +223,21 @@ function* gemmOptions(): Iterable<Case> {
     [3, 4099, 5],
     [65, 20, 132],
   ];
-  const addends = sizes.flatMap(([m, k, n]) =>
-    [[m, n], [m, 1], [n]].map((c) => affine('float32', [m, k, n], c, scaled)),
-  );
-  yield comparison('gemm', 'float32', 'addends', addends);
+  const addends = sizes.flatMap(([m, k, n]) => [[m, n], [m, 1], [n]].map((c) => affine(dtype, [m, k, n], c, scaled)));
+  yield comparison('gemm', dtype, 'addends', addends);
   const transposes = [{ transposeA: true }, { transposeB: true }, { transposeA: true, transposeB: true }];
   yield comparison(
     'gemm',
-    'float32',
+    dtype,
     'transposes',
-    transposes.map((options) => affine('float32', [35, 19, 37], [], options)),
+    transposes.map((options) => affine(dtype, [35, 19, 37], [], options)),
   );
-  yield comparison('gemm', 'float32', 'batched', {
-    inputs: [whole('float32', [3, 35, 9]), whole('float32', [9, 37]), whole('float32', [3, 1, 37], 'flipped')],
+  yield comparison('gemm', dtype, 'batched', {
+    inputs: [whole(dtype, [3, 35, 9]), whole(dtype, [9, 37]), whole(dtype, [3, 1, 37], 'flipped')],
     run: ([a, b, c]) => gemm(a, b, { c }),
   });
-  yield comparison('gemm', 'float32', 'unread-addend', {
-    inputs: [whole('float32', [5, 4]), whole('float32', [4, 3]), input('float32', [3], () => Number.NaN)],
+  yield comparison('gemm', dtype, 'unread-addend', {
+    inputs: [whole(dtype, [5, 4]), whole(dtype, [4, 3]), input(dtype, [3], () => Number.NaN)],
     run: ([a, b, c]) => gemm(a, b, { c, beta: 0 }),
   });
 }
