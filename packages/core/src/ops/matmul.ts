@@ -56,7 +56,9 @@ function affine(op: string, a: Tensor, b: Tensor, { alpha = 1, beta = 1, c, tran
       ...(b.ndim > 1 ? right.value.shape.slice(-1) : []),
     ];
     if (isTensor(c)) checkBroadcastsTo(op, 'c', c.shape, shape);
-    const addend = isTensor(c) ? reshape(c, withVectorAxes(c.shape, a.ndim === 1, b.ndim === 1)) : addends[0];
+    const hasVector = a.ndim === 1 || b.ndim === 1;
+    const addend =
+      isTensor(c) && hasVector ? reshape(c, withVectorAxes(c.shape, a.ndim === 1, b.ndim === 1)) : addends[0];
 
     const scaled = (term: Term, factor: number) => (factor === 1 ? term : term.mul(parameter(factor, term.type)));
     const product = multiply(op, rows, columns, dtype, (total) => {

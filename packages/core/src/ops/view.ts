@@ -48,7 +48,7 @@ export function contiguous(x: Tensor): Tensor {
 /** The same elements under another shape, in which one length may be -1. It copies only if no view can do it. */
 export function reshape(x: Tensor, shape: Shape): Tensor {
   const { value } = checkTensor('reshape', x);
-  const target = inferShape(x.shape, shape);
+  const target = inferShape(value.shape, shape);
   const layout = reshapeLayout(value, target);
   if (!layout) return scope(() => reshape(copy(value), target));
   return view(value, layout, (cotangent) => reshape(cotangent, value.shape));
@@ -68,14 +68,14 @@ export function permute(x: Tensor, axes: readonly number[]): Tensor {
   if (!Array.isArray(axes) || axes.length !== x.ndim) {
     throw new ShapeError(`permute: ${describe(axes)} does not list each axis of shape ${formatShape(x.shape)}`);
   }
-  const order = resolveAxes('permute', axes, x.shape);
+  const order = resolveAxes('permute', axes, value.shape);
   const inverse = order.map((_, axis) => order.indexOf(axis));
   return view(value, permuteLayout(value, order), (cotangent) => permute(cotangent, inverse));
 }
 
 /** Swaps two axes, by default the last two. */
 export function transpose(x: Tensor, a = -2, b = -1): Tensor {
-  const { shape } = checkTensor('transpose', x);
+  const { shape } = checkTensor('transpose', x).value;
   const [first, second] = [a, b].map((axis) => resolveAxis('transpose', axis, shape));
   return permute(x, range(x.ndim).with(first, second).with(second, first));
 }
@@ -90,7 +90,7 @@ export function squeeze(x: Tensor, axis?: Axes): Tensor {
 
 /** Inserts an axis of length 1. */
 export function unsqueeze(x: Tensor, axis: number): Tensor {
-  const { shape } = checkTensor('unsqueeze', x);
+  const { shape } = checkTensor('unsqueeze', x).value;
   return reshape(x, shape.toSpliced(resolveAxis('unsqueeze', axis, shape, shape.length + 1), 0, 1));
 }
 
