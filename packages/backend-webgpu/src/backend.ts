@@ -12,7 +12,7 @@ import {
 } from '@tensorloom/core/backend';
 import { openSession, type Session } from './device/request.js';
 import { selfTest } from './device/self-test.js';
-import { MAX_PARAM_WORDS } from './dispatch/encoder.js';
+import { MAX_PARAM_WORDS } from './dispatch/parameters.js';
 import { type Pipeline, Pipelines } from './dispatch/pipelines.js';
 import { Queue } from './dispatch/queue.js';
 import { bufferAt, type Recipe } from './dispatch/recipe.js';
@@ -24,7 +24,8 @@ import type { WebGpuOptions } from './options.js';
 import { formatWgsl } from './wgsl/format.js';
 
 export interface GpuProgram extends Program {
-  readonly steps: readonly { readonly recipe: Recipe; pipeline: Pipeline }[];
+  /** A pipeline is compiled at the first launch that needs it: one for parameters that move, one for those that stay. */
+  readonly steps: readonly { readonly recipe: Recipe; moving?: Pipeline; staying?: Pipeline }[];
   readonly inPlace: boolean;
 }
 
@@ -96,7 +97,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
           `Kernel '${recipe.name}' has ${recipe.words.length} parameters; the most is ${MAX_PARAM_WORDS}`,
         );
       }
-      return { recipe, pipeline: this.#pipelines.obtain(recipe) };
+      return { recipe };
     });
     return { steps, scratch, inPlace: kernel.inPlace === true };
   }
@@ -106,14 +107,18 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   launch({ steps, inPlace }: GpuProgram, launch: Launch<DeviceBuffer>): void {
-    const { outputs, scratch, scalars } = launch;
+    const { outputs, scratch, scalars, repeats = false } = launch;
     let overwrites = inPlace ? scratch : scratch.length === 0 ? outputs : [...outputs, ...scratch];
     for (const buffer of overwrites) buffer.renewIfRefused(this.device);
     for (const step of steps) {
       const { recipe } = step;
-      if (step.pipeline.status === 'refused') step.pipeline = this.#pipelines.obtain(recipe);
+      let pipeline = repeats ? step.staying : step.moving;
+      if (!pipeline || pipeline.status === 'refused') {
+        pipeline = this.#pipelines.obtain(recipe, repeats);
+        step[repeats ? 'staying' : 'moving'] = pipeline;
+      }
       const buffers = recipe.bindings.map(({ slot }) => bufferAt(slot, launch));
-      this.queue.dispatch({ kind: 'dispatch', recipe, pipeline: step.pipeline, buffers, scalars, overwrites });
+      this.queue.dispatch({ kind: 'dispatch', recipe, pipeline, buffers, scalars, overwrites });
       overwrites = [];
     }
   }

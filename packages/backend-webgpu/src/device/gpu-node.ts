@@ -10,6 +10,13 @@ export const NO_ADAPTER_ADVICE =
 /** Dawn hides subgroup matrices as experimental, and float16 on NVIDIA's Vulkan driver. */
 const TOGGLES = ['allow_unsafe_apis', 'vulkan_enable_f16_on_nvidia'];
 
+const TOGGLES_OFF = [
+  // It rounds timestamps to 65 µs, which hides most kernels from a profile.
+  'timestamp_quantization',
+  // Workgroup memory is still cleared, but by all threads together, where NVIDIA's driver leaves it to one.
+  'use_vulkan_zero_initialize_workgroup_memory_extension',
+];
+
 /** With and without bounds checks. Held for good: Dawn crashes if one is collected while a device of its is in use. */
 const instances = new Map<boolean, GPU>();
 
@@ -21,8 +28,8 @@ export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
     throw new DeviceError(`the 'webgpu' package did not load (${reason}); run \`npm install webgpu\``, { cause });
   });
   const toggles = boundsChecks ? TOGGLES : [...TOGGLES, 'disable_robustness'];
-  // Dawn rounds timestamps to 65 µs by default, which hides most kernels from a profile.
-  const flags = [`enable-dawn-features=${toggles}`, 'disable-dawn-features=timestamp_quantization'];
+
+  const flags = [`enable-dawn-features=${toggles}`, `disable-dawn-features=${TOGGLES_OFF}`];
   const gpu = instances.get(boundsChecks) ?? create(flags);
   instances.set(boundsChecks, gpu);
   return { gpu, isOurs: true };

@@ -1,9 +1,11 @@
 import type { KernelLimits } from '../device/limits.js';
 import type { DispatchCommand } from './commands.js';
+import type { ParameterPlace } from './parameters.js';
 import type { Layouts } from './pipelines.js';
 
 interface Entry {
   readonly layouts: Layouts;
+  readonly place: ParameterPlace;
   /** The id of each buffer and where its binding starts. */
   readonly windows: readonly (readonly [number, number])[];
   readonly group: GPUBindGroup;
@@ -21,26 +23,24 @@ const GENERATION = 8192;
 export class BindGroups {
   readonly #device: GPUDevice;
   readonly #limits: KernelLimits;
-  readonly #parameters: GPUBufferBinding;
   #young = new Map<number, Entry>();
   #old = new Map<number, Entry>();
   #youngCount = 0;
 
-  constructor(device: GPUDevice, limits: KernelLimits, parameters: GPUBufferBinding) {
+  constructor(device: GPUDevice, limits: KernelLimits) {
     this.#device = device;
     this.#limits = limits;
-    this.#parameters = parameters;
   }
 
-  obtain(command: DispatchCommand): GPUBindGroup {
-    const hash = hashOf(command);
-    const known = find(this.#young.get(hash), command);
+  obtain(command: DispatchCommand, place: ParameterPlace): GPUBindGroup {
+    const hash = hashOf(command, place);
+    const known = find(this.#young.get(hash), command, place);
     if (known) return known;
 
-    const group = find(this.#old.get(hash), command) ?? this.#create(command);
+    const group = find(this.#old.get(hash), command, place) ?? this.#create(command, place);
     if (++this.#youngCount > GENERATION) this.#age();
     const windows = command.buffers.map(({ id }, i) => [id, command.recipe.bindings[i].start] as const);
-    this.#young.set(hash, { layouts: command.pipeline.layouts, windows, group, next: this.#young.get(hash) });
+    this.#young.set(hash, { layouts: command.pipeline.layouts, place, windows, group, next: this.#young.get(hash) });
     return group;
   }
 
@@ -55,20 +55,23 @@ export class BindGroups {
     this.#youngCount = 0;
   }
 
-  #create({ recipe: { bindings }, pipeline: { layouts }, buffers }: DispatchCommand): GPUBindGroup {
+  #create(
+    { recipe: { bindings }, pipeline: { layouts }, buffers }: DispatchCommand,
+    place: ParameterPlace,
+  ): GPUBindGroup {
     const windows = buffers.map(({ handle, size }, index) => {
       const offset = bindings[index].start;
       const wholeWords = size - offset - (size % 4);
       return { buffer: handle, offset, size: Math.min(wholeWords, this.#limits.maxStorageBufferBindingSize) };
     });
-    const entries = [this.#parameters, ...windows].map((resource, binding) => ({ binding, resource }));
+    const entries = [place.binding, ...windows].map((resource, binding) => ({ binding, resource }));
     return this.#device.createBindGroup({ layout: layouts.bindGroup, entries });
   }
 }
 
 /** Of 30 bits, which an engine keeps as a small integer. */
-function hashOf({ buffers }: DispatchCommand): number {
-  let hash = 0;
+function hashOf({ buffers }: DispatchCommand, place: ParameterPlace): number {
+  let hash = Math.imul(place.id, 0x85ebca6b);
   for (const { id } of buffers) hash = Math.imul(hash + id, 0x9e3779b1);
   return hash >>> 2;
 }
@@ -76,10 +79,11 @@ function hashOf({ buffers }: DispatchCommand): number {
 function find(
   first: Entry | undefined,
   { recipe: { bindings }, pipeline, buffers }: DispatchCommand,
+  place: ParameterPlace,
 ): GPUBindGroup | undefined {
   for (let entry = first; entry; entry = entry.next) {
     const { layouts, windows } = entry;
-    if (layouts !== pipeline.layouts) continue;
+    if (layouts !== pipeline.layouts || entry.place !== place) continue;
     if (windows.every((window, i) => window[0] === buffers[i].id && window[1] === bindings[i].start))
       return entry.group;
   }

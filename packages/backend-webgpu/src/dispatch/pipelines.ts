@@ -5,6 +5,8 @@ import type { Recipe } from './recipe.js';
 
 /** The layouts for one list of read and read-write bindings. An automatic layout would drop those that go unused. */
 export interface Layouts {
+  /** Whether the parameters have a place of their own, and so need no dynamic offset. */
+  readonly parametersStay: boolean;
   readonly bindGroup: GPUBindGroupLayout;
   readonly pipeline: GPUPipelineLayout;
 }
@@ -20,7 +22,7 @@ export interface Pipeline {
 
 const CACHED_PIPELINES = 1024;
 
-/** Compiles each distinct source once. */
+/** Compiles each distinct source once for each way of binding its parameters. */
 export class Pipelines {
   compiled = 0;
   readonly #device: GPUDevice;
@@ -31,17 +33,17 @@ export class Pipelines {
     this.#device = device;
   }
 
-  obtain(recipe: Recipe): Pipeline {
-    const pipeline = this.#bySource.obtain(recipe.source, () => this.#compile(recipe));
+  obtain(recipe: Recipe, parametersStay: boolean): Pipeline {
+    const key = `${parametersStay} ${recipe.source}`;
+    const pipeline = this.#bySource.obtain(key, () => this.#compile(recipe, this.#layoutsFor(recipe, parametersStay)));
     // A user's mistake will not go away, but the driver's trouble with one of ours may have.
     if (pipeline.status !== 'refused' || recipe.userLines !== undefined) return pipeline;
-    this.#bySource.delete(recipe.source);
-    return this.obtain(recipe);
+    this.#bySource.delete(key);
+    return this.obtain(recipe, parametersStay);
   }
 
-  #compile(recipe: Recipe): Pipeline {
+  #compile(recipe: Recipe, layouts: Layouts): Pipeline {
     const { name: label, source: code } = recipe;
-    const layouts = this.#layoutsFor(recipe);
     let module: GPUShaderModule | undefined;
     let handle: GPUComputePipeline | undefined;
     const refusal = watch(this.#device, `compile kernel '${label}'`, () => {
@@ -57,16 +59,20 @@ export class Pipelines {
     return pipeline;
   }
 
-  #layoutsFor({ bindings }: Recipe): Layouts {
-    const key = bindings.map(({ access }) => (access === 'read' ? 'r' : 'w')).join('');
+  #layoutsFor({ bindings }: Recipe, parametersStay: boolean): Layouts {
+    const key = `${parametersStay} ${bindings.map(({ access }) => access)}`;
     return this.#layouts.obtain(key, () => {
       const buffers: GPUBufferBindingLayout[] = [
-        { type: 'uniform', hasDynamicOffset: true },
+        { type: 'uniform', hasDynamicOffset: !parametersStay },
         ...bindings.map(({ access }) => ({ type: access === 'read' ? 'read-only-storage' : 'storage' }) as const),
       ];
       const entries = buffers.map((buffer, binding) => ({ binding, visibility: COMPUTE_STAGE, buffer }));
       const bindGroup = this.#device.createBindGroupLayout({ entries });
-      return { bindGroup, pipeline: this.#device.createPipelineLayout({ bindGroupLayouts: [bindGroup] }) };
+      return {
+        parametersStay,
+        bindGroup,
+        pipeline: this.#device.createPipelineLayout({ bindGroupLayouts: [bindGroup] }),
+      };
     });
   }
 }

@@ -1,4 +1,4 @@
-import { type MapKernel, sizeOf } from '@tensorloom/core/backend';
+import { type Addressing, type MapKernel, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, Recipe } from '../dispatch/recipe.js';
 import { Formula } from '../wgsl/formula.js';
 import { Writer } from '../wgsl/operands.js';
@@ -15,7 +15,7 @@ const PATCH = 8;
 const LEAST_SIDE = 16;
 
 /** Whether an input is contiguous along `axis` and scattered along the last loop. */
-function isTransposed({ strides }: MapKernel['inputs'][number], axis: number): boolean {
+function isTransposed({ strides }: Addressing, axis: number): boolean {
   return strides[axis] === 1 && Math.abs(strides[strides.length - 1]) > 1;
 }
 
@@ -31,10 +31,14 @@ export function transposingMap(shader: Shader, kernel: Bound<MapKernel>): Recipe
   const [down, across] = [transposedAxis(kernel) as number, shape.length - 1];
   const tiles = shape.map((length, axis) => (axis === down || axis === across ? ceilDiv(length, TILE) : length));
   const tile = shader.unravel('tile', 'group', tiles);
-  const at = (row: number, column: number) =>
-    tile.index.with(down, `row + ${row}u`).with(across, `column + ${column}u`);
-  const body = new Formula(shader, 'body', kernel.body, kernel, (input) => (isTransposed(input, down) ? down : across));
   const output = new Writer(shader, 'output', kernel.outputs[0], shape, across);
+  // Without vector stores, it is neighbouring threads that must write neighbouring elements.
+  const [width, spread] = output.isAligned ? [4, 1] : [1, TILE / 4];
+  const at = (row: number, column: number) =>
+    tile.index.with(down, `row + ${row}u`).with(across, `column + ${column * spread}u`);
+  const body = new Formula(shader, 'body', kernel.body, kernel, (source) =>
+    spread > 1 || isTransposed(source, down) ? down : across,
+  );
   const [rows, columns] = [shader.param('rows', shape[down]), shader.param('columns', shape[across])];
   return shader.forEachGroup(
     'map transposing',
@@ -42,9 +46,9 @@ export function transposingMap(shader: Shader, kernel: Bound<MapKernel>): Recipe
     WORKGROUP_SIZE,
     /* wgsl */ `${tile.code}
     let row = ${tile.index[down]} * ${TILE}u + thread / ${PATCH}u % ${TILE / 4}u * 4u;
-    let column = ${tile.index[across]} * ${TILE}u + (thread / ${(PATCH * TILE) / 4}u * ${PATCH}u + thread % ${PATCH}u) * 4u;
+    let column = ${tile.index[across]} * ${TILE}u + (thread / ${(PATCH * TILE) / 4}u * ${PATCH}u + thread % ${PATCH}u) * ${width}u;
     if (row >= ${rows} || column >= ${columns}) { return; }
     ${body.block('results', at, down)}
-    ${lines(4, (i) => `if (row + ${i}u < ${rows}) { ${output.quad(at(i, 0), `results${i}`, columns)} }`)}`,
+    ${lines(4, (i) => `if (row + ${i}u < ${rows}) { ${output.quad(at(i, 0), `results${i}`, columns, `${spread}u`)} }`)}`,
   );
 }

@@ -3,7 +3,7 @@ import type { KernelLimits } from '../device/limits.js';
 import type { Bound, Recipe } from '../dispatch/recipe.js';
 import type { Variant } from '../tuning/choice.js';
 import { declareFold } from '../wgsl/fold.js';
-import { Reader, Writer } from '../wgsl/operands.js';
+import { isAligned, Reader, Writer } from '../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
 import { ceilDiv, ceilPowerOfTwo, lines, vec4Of } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
@@ -69,15 +69,23 @@ function rowTeam(shader: Shader, { shape, inputs, outputs }: Bound<RowKernel>, v
   const laneCount = lanesFor(rows, ceilDiv(shape[last], 4), variant);
   const [lanes, length] = [shader.param('lanes', laneCount), shader.param('length', shape[last])];
   const row = shader.unravel('i', `min(row, ${shader.param('rows', rows)} - 1u)`, shape.slice(0, -1));
-  const [x, ...extras] = inputs.map((input, i) => new Reader(shader, `input${i}`, input, shape, last));
-  const quadOf = (reader: Reader, step: string) => reader.quad([...row.index, step], `${length} - 1u`);
 
-  const heldStep = (i: number) => `(lane + ${i}u * ${lanes}) * 4u`;
+  // A thread takes four elements at a time: a vector if it can, or else four that lie a team apart.
+  const isVector = [inputs[0], outputs[0]].every((operand) => isAligned(operand, shape, last));
+  const [width, spread] = isVector ? ['4u', '1u'] : ['1u', lanes];
+  const quadAxis = isVector ? last : undefined;
+  const [x, ...extras] = inputs.map((input, i) => new Reader(shader, `input${i}`, input, shape, quadAxis));
+  const quadOf = (reader: Reader, step: string) =>
+    isVector
+      ? reader.quad([...row.index, step], `${length} - 1u`)
+      : vec4Of((lane) => reader.at([...row.index, `min(${step} + ${lane}u * ${spread}, ${length} - 1u)`]));
+
+  const heldStep = (i: number) => `lane * ${width} + ${4 * i}u * ${lanes}`;
   /** `body` sees `x`, the four elements from `step` on. */
   const overRow = (body: string) =>
     variant.held > 0
       ? lines(variant.held, (i) => `if (${heldStep(i)} < end) { let step = ${heldStep(i)}; let x = held${i}; ${body} }`)
-      : `for (var step = lane * 4u; step < end; step += ${lanes} * 4u) { let x = ${quadOf(x, 'step')}; ${body} }`;
+      : `for (var step = ${heldStep(0)}; step < end; step += 4u * ${lanes}) { let x = ${quadOf(x, 'step')}; ${body} }`;
   return {
     length,
     /** Statements that define `name` as `term` over the row, joined by `joined` from `empty`. */
@@ -85,14 +93,14 @@ function rowTeam(shader: Shader, { shape, inputs, outputs }: Bound<RowKernel>, v
       declareFold(shader, `fold_${name}`, 'f32', lanes, joined);
       const join = (lane: number) => `own_${name} = fold_${name}_pair(own_${name}, ${term(`x[${lane}]`)});`;
       return `var own_${name} = ${empty};
-      ${overRow(lines(4, (lane) => (x.isAligned ? join(lane) : `if (step + ${lane}u < end) { ${join(lane)} }`)))}
+      ${overRow(lines(4, (lane) => (isVector ? join(lane) : `if (step + ${lane}u * ${spread} < end) { ${join(lane)} }`)))}
       let ${name} = fold_${name}(own_${name}, thread, lane, 1u);`;
     },
     finish(name: string, statistics: string, result: OfElement): Recipe {
-      const output = new Writer(shader, 'output', outputs[0], shape, last);
+      const output = new Writer(shader, 'output', outputs[0], shape, quadAxis);
       const write = `${lines(extras.length, (i) => `let extra${i} = ${quadOf(extras[i], 'step')};`)}
         let results = ${vec4Of((lane) => result(`x[${lane}]`, ...extras.map((_, i) => `extra${i}[${lane}]`)))};
-        ${output.quad([...row.index, 'step'], 'results', 'end')}`;
+        ${output.quad([...row.index, 'step'], 'results', 'end', spread)}`;
       return shader.forEachGroup(
         name,
         ceilDiv(rows * laneCount, WORKGROUP_SIZE),

@@ -15,8 +15,6 @@ export interface Folds {
 }
 
 interface TeamVariant extends Variant {
-  /** At least this many neighbouring threads read neighbouring memory. */
-  readonly neighbours: number;
   /** The steps that a thread loads before it waits for any. */
   readonly inFlight: number;
 }
@@ -29,28 +27,30 @@ export interface Teams extends Folds {
   readonly variant: TeamVariant;
 }
 
-function teamVariant(neighbours: number, inFlight: number): TeamVariant {
-  return { name: `teams ${neighbours} wide ${inFlight} deep`, neighbours, inFlight };
-}
-
-export const TEAM_VARIANTS = [teamVariant(8, 1), teamVariant(32, 1), teamVariant(8, 4), teamVariant(32, 4)];
+export const TEAM_VARIANTS: readonly TeamVariant[] = [
+  { name: 'teams 1 deep', inFlight: 1 },
+  { name: 'teams 4 deep', inFlight: 4 },
+];
 
 /** A thread folds at most this many steps in a row. The rest is a tree, which keeps long sums accurate. */
 const MOST_IN_A_ROW = 128;
 /** Fewer steps in a row than this are over before a second dispatch could start. */
 const LEAST_TO_SPLIT = 32;
-const LEAST_LANES = 8;
+/** This many neighbouring threads that read neighbouring memory use it at full speed. */
+const NEIGHBOURS = 8;
+/** From this many steps in all, waiting for memory is what takes the time. */
+const MANY_STEPS = 2 ** 18;
 
 export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
   const { results, steps, lanesAdjacent } = folds;
   const problem = { family: `${kind} ${lanesAdjacent ? 'along' : 'across'}`, sizes: [results, steps] };
-  const { variant, groups } = planner.target.choose({ variants: TEAM_VARIANTS, problem });
-  const { neighbours } = variant;
+  const usual = TEAM_VARIANTS[results * steps < MANY_STEPS ? 0 : 1];
+  const { variant, groups } = planner.target.choose({ variants: TEAM_VARIANTS, usual, problem });
 
   const fillsDevice = (groups * WORKGROUP_SIZE) / results;
   const wanted = lanesAdjacent
-    ? Math.max(neighbours, Math.min(steps / 4, Math.max(steps / 32, fillsDevice)))
-    : Math.min(WORKGROUP_SIZE / Math.min(neighbours, ceilPowerOfTwo(results)), Math.max(LEAST_LANES, fillsDevice));
+    ? Math.max(NEIGHBOURS, Math.min(steps / 4, Math.max(steps / 32, fillsDevice)))
+    : Math.min(WORKGROUP_SIZE / Math.min(NEIGHBOURS, ceilPowerOfTwo(results)), Math.max(NEIGHBOURS, fillsDevice));
   const lanes = Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.min(wanted, steps)));
   const inARow = ceilDiv(steps, lanes);
   const toFillDevice = inARow < LEAST_TO_SPLIT ? 1 : Math.floor(Math.min(fillsDevice / lanes, inARow / 8));

@@ -33,8 +33,8 @@ export interface TuningEntry extends Problem {
   readonly groups: number;
 }
 
-/** Fills a mid-sized GPU, and costs a small one little. */
-const USUAL_GROUPS = 256;
+/** Fills a large GPU, and costs a small one little. */
+const USUAL_GROUPS = 512;
 
 /** Takes a forced variant if one can run, then the winner of the nearest measured problem, then the rule of thumb. */
 export function chooserFor(entries: readonly TuningEntry[], forced: readonly string[] = []): Chooser {

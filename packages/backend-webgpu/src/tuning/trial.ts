@@ -1,11 +1,20 @@
-import { bytesPerElement, decode, encode, type Kernel, type Operand, spanOf } from '@tensorloom/core/backend';
+import {
+  bytesPerElement,
+  decode,
+  encode,
+  type Kernel,
+  type Launch,
+  type Operand,
+  spanOf,
+} from '@tensorloom/core/backend';
 import type { GpuProgram, WebGpuBackend } from '../backend.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import { ceilDiv } from '../wgsl/syntax.js';
 
-const BATCHES = 3;
 /** Long beside the wait for the queue, which is about a millisecond. */
 const BATCH_MILLISECONDS = 12;
+/** In milliseconds. A browser's coarse clock may show none at all. */
+const QUICKEST_LAUNCH = 0.005;
 /** A prime, so that no two rows of an input are the same. */
 const PATTERN_LENGTH = 65537;
 const SAMPLE_LENGTH = 1024;
@@ -32,36 +41,48 @@ export class Trial {
     });
   }
 
-  /** The best time of one launch, the host's share included, and the last elements of the result. */
-  async run(program: GpuProgram): Promise<{ milliseconds: number; sample: number[] }> {
+  /** The last elements of the result. */
+  sample(program: GpuProgram): Promise<number[]> {
     const [output] = this.#kernel.outputs;
     const size = bytesOf(output, this.#kernel);
-    const [result, ...scratch] = [size, ...(program.scratch ?? [])].map((bytes) => this.#allocate(bytes));
-    const time = async (runs: number) => {
-      const start = performance.now();
-      for (let run = 0; run < runs; run++) {
-        this.#backend.launch(program, { inputs: this.#inputs, outputs: [result], scratch, scalars: [] });
-      }
-      await this.#backend.synchronize();
-      return (performance.now() - start) / runs;
-    };
-    try {
-      // The first launch waits for the compiler.
-      await time(1);
-      const sampled = Math.min(size, SAMPLE_LENGTH * bytesPerElement(output.dtype));
-      const sample = [...decode(await this.#backend.read(result, size - sampled, sampled), output.dtype)];
-      let milliseconds = await time(1);
-      for (let batch = 0; batch < BATCHES; batch++) {
-        milliseconds = Math.min(milliseconds, await time(Math.ceil(BATCH_MILLISECONDS / Math.max(milliseconds, 0.01))));
-      }
-      return { milliseconds, sample };
-    } finally {
-      for (const buffer of [result, ...scratch]) this.#backend.free(buffer);
-    }
+    const sampled = Math.min(size, SAMPLE_LENGTH * bytesPerElement(output.dtype));
+    return this.#withBuffers(program, async (launch) => {
+      this.#backend.launch(program, launch);
+      return [...decode(await this.#backend.read(launch.outputs[0], size - sampled, sampled), output.dtype)];
+    });
+  }
+
+  /** The best time of one launch, the host's share included, over batches that take `budget` milliseconds in all. */
+  time(program: GpuProgram, budget: number): Promise<number> {
+    return this.#withBuffers(program, async (launch) => {
+      const deadline = performance.now() + budget;
+      let best = Infinity;
+      do {
+        const runs = Math.max(1, Math.ceil(BATCH_MILLISECONDS / Math.max(best, QUICKEST_LAUNCH)));
+        const start = performance.now();
+        for (let run = 0; run < runs; run++) this.#backend.launch(program, launch);
+        await this.#backend.synchronize();
+        best = Math.min(best, (performance.now() - start) / runs);
+      } while (performance.now() < deadline);
+      return best;
+    });
   }
 
   dispose(): void {
     for (const buffer of this.#inputs) this.#backend.free(buffer);
+  }
+
+  async #withBuffers<Result>(
+    program: GpuProgram,
+    use: (launch: Launch<DeviceBuffer>) => Promise<Result>,
+  ): Promise<Result> {
+    const size = bytesOf(this.#kernel.outputs[0], this.#kernel);
+    const [result, ...scratch] = [size, ...(program.scratch ?? [])].map((bytes) => this.#allocate(bytes));
+    try {
+      return await use({ inputs: this.#inputs, outputs: [result], scratch, scalars: [], repeats: true });
+    } finally {
+      for (const buffer of [result, ...scratch]) this.#backend.free(buffer);
+    }
   }
 
   #allocate(bytes: number): DeviceBuffer {

@@ -31,6 +31,8 @@ interface Timing {
 }
 
 const GROUPS = [128, 256, 512, 1024, 2048];
+/** A GPU slows its clock while it waits for the compiler or an upload. */
+const MILLISECONDS = { toWake: 150, toMeasure: 35 };
 /** A winner must lead by more than noise, so that a table uses few variants and few shaders are compiled. */
 const LEAD = 1.02;
 /** Relative to the largest result. Variants sum in different orders, and may round to different float16s. */
@@ -86,22 +88,27 @@ async function race(
   backend: WebGpuBackend,
 ): Promise<{ entry?: TuningEntry; timings?: Timing[] }> {
   const { problem, variants } = questionOf(kernel, backend);
+  const programs = new Map<string, { variant: string; groups: number; program: GpuProgram }>();
+  for (const { name: variant } of variants) {
+    for (const groups of GROUPS) {
+      const program = backend.prepare(kernel, answering(variant, groups, backend.target.choose));
+      // Several numbers of groups may give the same dispatches.
+      const key = `${variant} ${program.steps.map(({ recipe }) => recipe.words)}`;
+      if (!programs.has(key)) programs.set(key, { variant, groups, program });
+    }
+  }
+  const [first, ...others] = programs.values();
   const trial = new Trial(backend, kernel);
   const timings: Timing[] = [];
-  const tried = new Set<string>();
-  let expected: number[] | undefined;
   try {
-    for (const { name: variant } of variants) {
-      for (const groups of GROUPS) {
-        const program = backend.prepare(kernel, answering(variant, groups, backend.target.choose));
-        if (tried.size === tried.add(fingerprintOf(variant, program)).size) continue;
-        const { milliseconds, sample } = await trial.run(program);
-        expected ??= sample;
-        if (!agree(sample, expected)) {
-          throw new DeviceError(`tune: '${variant}' and '${variants[0].name}' disagree on ${name} on this adapter`);
-        }
-        timings.push({ variant, groups, milliseconds });
-      }
+    const expected = await trial.sample(first.program);
+    for (const { variant, program } of others) {
+      if (agree(await trial.sample(program), expected)) continue;
+      throw new DeviceError(`tune: '${variant}' and '${first.variant}' disagree on ${name} on this adapter`);
+    }
+    await trial.time(first.program, MILLISECONDS.toWake);
+    for (const { program, ...choice } of programs.values()) {
+      timings.push({ ...choice, milliseconds: await trial.time(program, MILLISECONDS.toMeasure) });
     }
   } finally {
     trial.dispose();
@@ -129,11 +136,6 @@ function answering(wanted: string, groups: number, otherwise: Chooser): Chooser 
     const variant = question.variants.find(({ name }) => name === wanted);
     return asked++ === 0 && variant ? { variant, groups } : otherwise(question);
   };
-}
-
-/** Several numbers of groups may give the same dispatches. */
-function fingerprintOf(variant: string, { steps }: GpuProgram): string {
-  return `${variant} ${steps.map(({ recipe }) => recipe.words)}`;
 }
 
 function agree(found: readonly number[], expected: readonly number[]): boolean {

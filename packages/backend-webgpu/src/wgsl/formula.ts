@@ -1,5 +1,5 @@
-import type { Expression } from '@tensorloom/core/backend';
-import type { BoundNest, BoundOperand } from '../dispatch/recipe.js';
+import type { Addressing, Expression } from '@tensorloom/core/backend';
+import type { BoundNest } from '../dispatch/recipe.js';
 import { declareExpression } from './expression.js';
 import { Counter, type Index, Reader } from './operands.js';
 import type { Shader } from './shader.js';
@@ -17,18 +17,17 @@ export class Formula {
     name: string,
     expression: Expression,
     { shape, inputs, positions = [] }: BoundNest,
-    quadAxis?: number | ((input: BoundOperand) => number),
+    quadAxis?: number | ((source: Addressing) => number),
   ) {
     this.#name = name;
     this.#sources = declareExpression(shader, name, expression).map((argument, place) => {
       const label = `${name}${place}`;
       if (argument.op === 'accumulator') return undefined;
-      if (argument.op === 'position') {
-        const axis = typeof quadAxis === 'number' ? quadAxis : shape.length - 1;
-        return new Counter(shader, label, positions[argument.index], axis);
-      }
-      const input = inputs[argument.index];
-      return new Reader(shader, label, input, shape, typeof quadAxis === 'function' ? quadAxis(input) : quadAxis);
+      const axisOf = (source: Addressing) => (typeof quadAxis === 'function' ? quadAxis(source) : quadAxis);
+      const { index } = argument;
+      return argument.op === 'position'
+        ? new Counter(shader, label, positions[index], axisOf(positions[index]))
+        : new Reader(shader, label, inputs[index], shape, axisOf(inputs[index]));
     });
   }
 

@@ -196,7 +196,7 @@ export class Writer {
     const codec = codecOf(operand.dtype);
     this.type = wgslTypeOf(scalarTypeOf(operand.dtype));
     this.isAligned = quadAxis !== undefined && isAligned(operand, shape, quadAxis);
-    this.#quadAxis = quadAxis ?? 0;
+    this.#quadAxis = quadAxis ?? shape.length - 1;
     this.#name = name;
     const word = this.isAligned ? codec.quadWord : codec.bits ? 'atomic<u32>' : codec.word;
     this.addresses = shader.bind(name, operand, shape, 'read_write', word);
@@ -223,11 +223,14 @@ export class Writer {
     return this.store(this.addresses.of(index), value);
   }
 
-  /** Stores the vec4 named `values` from `index` on, as far as the loop's `length` allows. The first is in range. */
-  quad(index: Index, values: string, length: string): string {
+  /**
+   * Stores the vec4 named `values` from `index` on, as far as the loop's `length` allows. The first is in range. Unless
+   * the output is aligned, they may lie `spread` steps apart.
+   */
+  quad(index: Index, values: string, length: string, spread: string): string {
     if (this.isAligned) return this.at(index, values);
     return lines(4, (lane) => {
-      const counter = `${index[this.#quadAxis]} + ${lane}u`;
+      const counter = `${index[this.#quadAxis]} + ${lane}u * ${spread}`;
       return `if (${counter} < ${length}) { ${this.at(index.with(this.#quadAxis, counter), `${values}[${lane}]`)} }`;
     });
   }

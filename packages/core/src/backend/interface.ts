@@ -41,6 +41,8 @@ export interface Launch<Buffer> {
   readonly outputs: readonly Buffer[];
   readonly scratch: readonly Buffer[];
   readonly scalars: readonly number[];
+  /** A hint that the program will be launched again with this very list of scalars, as in a compiled function. */
+  readonly repeats?: boolean;
 }
 
 /** What a backend may count for itself. Without it, a launch is one dispatch and a `prepare` one compiled kernel. */

@@ -106,6 +106,7 @@ export class Replay {
       outputs: buffersOf(instruction.outputs, buffers),
       scratch: buffersOf(instruction.scratch, buffers),
       scalars: instruction.fixedScalars ?? instruction.step.scalars.map(numberOf),
+      repeats: instruction.fixedScalars !== undefined,
     });
     if (instruction.isCopyOnWrite) this.device.tally.copiesOnWrite++;
   }

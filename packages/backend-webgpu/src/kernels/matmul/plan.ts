@@ -73,20 +73,27 @@ function countTiles({ shape }: MatmulKernel, { rows, columns }: Tile): number {
 }
 
 function chooseTile(kernel: Bound<MatmulKernel>, planner: Planner): Answer<MatrixTile | RegisterTile> {
-  const { limits, matrices: unit } = planner.target;
+  const { limits, matrices: unit, choose } = planner.target;
   const [m, n, k] = kernel.shape.slice(-3);
-  const matrixTiles = unit
-    ? MATRIX_TILES.map(({ on }) => on(unit)).filter((tile) => suitsMatrixTile(kernel, tile, limits))
-    : [];
-  const variants =
-    matrixTiles.length > 0
-      ? matrixTiles
-      : TILES.filter((tile) => tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize);
-
-  // The rule of thumb: the largest tile that is mostly filled and gives enough workgroups.
-  const filled = variants.filter(({ rows, columns }) => m > rows / 2 && n > columns / 2);
-  const usual = filled.find((tile) => countTiles(kernel, tile) >= ENOUGH_TILES) ?? variants[variants.length - 1];
+  const matrixTiles = (unit ? MATRIX_TILES.map(({ on }) => on(unit)) : []).filter((tile) =>
+    suitsMatrixTile(kernel, tile, limits),
+  );
+  const registerTiles = TILES.filter((tile) => tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize);
+  const [family, variants] = matrixTiles.length > 0 ? ['matrix gemm', matrixTiles] : ['gemm', registerTiles];
   const sizes = [Math.min(m, LONG_SIDE), Math.min(n, LONG_SIDE), sizeOf(kernel.shape.slice(0, -1)), k];
-  const problem = { family: matrixTiles.length > 0 ? 'matrix gemm' : 'gemm', sizes };
-  return planner.target.choose<MatrixTile | RegisterTile>({ variants, usual, problem });
+  type Either = MatrixTile | RegisterTile;
+  return choose<Either>({ variants, usual: usualTile<Either>(kernel, variants), problem: { family, sizes } });
+}
+
+/** The largest tile that is mostly filled and gives enough workgroups. The smallest has too few threads, unless all else is empty. */
+function usualTile<Some extends Tile>(kernel: MatmulKernel, tiles: readonly Some[]): Some {
+  const [m, n] = kernel.shape.slice(-3);
+  const smallest = tiles[tiles.length - 1];
+  const filled = tiles.filter(
+    (tile) =>
+      tile !== smallest &&
+      Math.max(m, smallest.rows) > tile.rows / 2 &&
+      Math.max(n, smallest.columns) > tile.columns / 2,
+  );
+  return filled.find((tile) => countTiles(kernel, tile) >= ENOUGH_TILES) ?? filled.at(-1) ?? smallest;
 }

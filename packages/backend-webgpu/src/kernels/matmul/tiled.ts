@@ -66,12 +66,11 @@ export function tiledMatmul(shader: Shader, product: SplitProduct, tile: Registe
   }`;
   const finish = (sum: string, row: number, quad: number) =>
     `finish(matrix, part, first_row + y * 4u + ${(row >> 2) * down * 4 + (row % 4)}u, first_column + x * 4u + ${quad * across * 4}u, ${sum});`;
-  const patch = tile.patch || across;
 
   return walkTiles(shader, product, tile, {
     panels: [a, b],
-    before: /* wgsl */ `let x = thread % ${patch}u + thread / ${patch * down}u * ${patch}u;
-      let y = thread / ${patch}u % ${down}u;
+    before: /* wgsl */ `let x = thread % ${across}u;
+      let y = thread / ${across}u;
       ${eachSum((sum) => `var ${sum} = vec4<${wgslTypeOf(kernel.type)}>();`)}`,
     multiply: lines(tile.depth, multiply),
     after: eachSum(finish),

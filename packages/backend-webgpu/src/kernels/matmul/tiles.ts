@@ -15,7 +15,6 @@ export interface Tile extends Variant {
 export interface RegisterTile extends Tile {
   readonly threadRows: number;
   readonly threadColumns: number;
-  readonly patch?: number;
 }
 
 /** Each of `down` × `across` subgroups keeps a block of the results in the matrices of `unit`. */
@@ -27,32 +26,22 @@ export interface MatrixTile extends Tile {
 
 type Pair = readonly [number, number];
 
-function registerTile([rows, columns]: Pair, depth: number, block: Pair, pages: 1 | 2 = 1, patch = 0): RegisterTile {
+function registerTile([rows, columns]: Pair, depth: number, block: Pair, pages: 1 | 2 = 1): RegisterTile {
   const [threadRows, threadColumns] = block;
-  const name = `tile ${rows}x${columns}x${depth} by ${block.join('x')}${pages > 1 ? ' paged' : ''}${patch ? ` p${patch}` : ''}`;
+  const name = `tile ${rows}x${columns}x${depth} by ${block.join('x')}${pages > 1 ? ' paged' : ''}`;
   const threads = (rows / threadRows) * (columns / threadColumns);
-  return { name, rows, columns, depth, threads, pages, threadRows, threadColumns, patch };
+  return { name, rows, columns, depth, threads, pages, threadRows, threadColumns };
 }
 
-/** From the largest, which reuses each load most, to the smallest, which wastes least at the edges. */
+/** From large, which reuses each load most, to small, which wastes least at the edges. */
 export const TILES: readonly RegisterTile[] = [
   registerTile([128, 128], 16, [8, 8]),
   registerTile([128, 128], 8, [8, 8]),
-  registerTile([128, 128], 16, [8, 8], 2),
-  registerTile([128, 128], 8, [8, 8], 2),
-  registerTile([128, 128], 16, [8, 8], 2, 8),
-  registerTile([128, 128], 8, [8, 8], 2, 8),
-  registerTile([128, 128], 8, [16, 8], 2),
-  registerTile([128, 128], 16, [16, 8], 2),
-  registerTile([128, 128], 8, [8, 16], 2),
-  registerTile([128, 256], 8, [8, 16], 2),
+  // It needs more registers than many GPUs have, so it stands where the rule of thumb never gets to it.
   registerTile([256, 128], 8, [16, 8], 2),
   registerTile([64, 128], 16, [8, 8], 2),
-  registerTile([64, 128], 8, [8, 8], 2),
-  registerTile([64, 128], 16, [4, 8], 2),
   registerTile([64, 64], 16, [4, 4]),
   registerTile([64, 64], 16, [8, 4], 2),
-  registerTile([64, 64], 8, [8, 8], 2),
   registerTile([32, 32], 16, [4, 4]),
   registerTile([16, 64], 16, [4, 4]),
   registerTile([16, 16], 16, [4, 4]),
@@ -76,17 +65,9 @@ function matrixLayout([down, across]: Pair, block: Pair, steps: number, pages: 1
 
 export const MATRIX_TILES: readonly MatrixLayout[] = [
   matrixLayout([2, 4], [4, 2], 2),
-  matrixLayout([2, 4], [4, 2], 2, 2),
-  matrixLayout([2, 4], [4, 2], 4),
   matrixLayout([2, 2], [4, 4], 2),
   matrixLayout([2, 2], [4, 4], 2, 2),
-  matrixLayout([2, 2], [4, 4], 4),
-  matrixLayout([2, 4], [4, 4], 2),
-  matrixLayout([4, 2], [4, 4], 2),
-  matrixLayout([2, 4], [4, 4], 1, 2),
-  matrixLayout([2, 2], [2, 4], 2, 2),
-  matrixLayout([2, 2], [2, 4], 4),
-  matrixLayout([2, 2], [2, 2], 2, 2),
+  matrixLayout([2, 4], [4, 2], 4),
   matrixLayout([2, 2], [2, 2], 4),
   matrixLayout([2, 2], [1, 1], 2),
   matrixLayout([1, 4], [1, 1], 4),
