@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
@@ -8,5 +9,7 @@ export default defineConfig({
     // Software adapters compile shaders slowly.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // Most of the time goes into compiling shaders, on one thread, so two cores can take two files.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
   },
 });

@@ -64,7 +64,7 @@ test('a pipeline that the driver refused is compiled anew', async () => {
   const device = await start();
   const x = tensor([1, 4]);
   spoilNext(device, 'createShaderModule', () => ({ code: 'not WGSL' }));
-  await expect(x.sqrt().data()).rejects.toThrow(/compile kernel 'map'/);
+  await expect(x.sqrt().data()).rejects.toThrow(/compile kernel 'map/);
   expect(await valuesOf(x.sqrt())).toEqual([1, 2]);
 });
 

@@ -1,5 +1,6 @@
 import { type AttentionKernel, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, Recipe } from '../dispatch/recipe.js';
+import type { Variant } from '../tuning/choice.js';
 import { type Index, Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import { ceilDiv, lines, vec4Of } from '../wgsl/syntax.js';
@@ -14,7 +15,7 @@ const DOWN = 16;
 const THREADS = ACROSS * DOWN;
 const KEYS_PER_BLOCK = ACROSS * 4;
 
-export interface Blocking {
+export interface Blocking extends Variant {
   /** The queries that each thread serves. */
   readonly threadRows: number;
   /** How many of a head's columns pass through workgroup memory at a time. */
@@ -183,7 +184,7 @@ export function flashAttention(shader: Shader, kernel: Bound<AttentionKernel>, b
     }`;
 
   return shader.forEachGroup(
-    'attention',
+    blocking.name,
     heads * blocks,
     THREADS,
     /* wgsl */ `let head = group % params.heads;

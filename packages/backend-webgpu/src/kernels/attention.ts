@@ -1,7 +1,7 @@
 import type { AttentionKernel } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { Bound } from '../dispatch/recipe.js';
-import type { Variant } from '../tuning/choice.js';
+
 import { ceilDiv } from '../wgsl/syntax.js';
 import { type Blocking, blockMemory, flashAttention, queriesPerBlock } from './attention-flash.js';
 import type { Planner } from './planner.js';
@@ -14,6 +14,7 @@ const MOST_SUMS = 64;
 /** The fastest first. The last fits the smallest device and the largest head. */
 export const BLOCKINGS = [
   blocking(4, 64),
+  blocking(3, 64),
   blocking(4, 32),
   blocking(2, 64),
   blocking(2, 32),
@@ -21,7 +22,7 @@ export const BLOCKINGS = [
   blocking(1, 32),
 ];
 
-function blocking(threadRows: number, chunk: number): Blocking & Variant {
+function blocking(threadRows: number, chunk: number): Blocking {
   return { name: `attention ${threadRows} rows by ${chunk}`, threadRows, chunk };
 }
 

@@ -40,7 +40,7 @@ function scalarMap(shader: Shader, kernel: Bound<MapKernel>): Recipe {
   const { code, index } = shader.unravel('i', 'item', shape);
   const result = new Formula(shader, 'body', kernel.body, kernel).at(index);
   const store = new Writer(shader, 'output', kernel.outputs[0], shape).at(index, result);
-  return shader.forEachItem('map', sizeOf(shape), `${code}\n${store}`);
+  return shader.forEachItem('map scalar', sizeOf(shape), `${code}\n${store}`);
 }
 
 /** A thread for every four elements of a row. */
@@ -50,7 +50,7 @@ function vectorMap(shader: Shader, kernel: Bound<MapKernel>): Recipe {
   const { code, index } = shader.unravel('i', 'item * 4u', shape);
   const results = new Formula(shader, 'body', kernel.body, kernel, last).quad('results', index);
   const store = new Writer(shader, 'output', kernel.outputs[0], shape, last).at(index, 'results');
-  return shader.forEachItem('map', sizeOf(shape) / 4, `${code}\n${results}\n${store}`);
+  return shader.forEachItem('map vector', sizeOf(shape) / 4, `${code}\n${results}\n${store}`);
 }
 
 /** Whether the output is dense, and what follows it in its buffer, which is made of whole vectors, does not matter. */
@@ -69,7 +69,7 @@ function flatMap(shader: Shader, kernel: Bound<MapKernel>): Recipe {
     shader.unravel(`lane${lane}_`, `min(item * 4u + ${lane}u, ${shader.param('last', size - 1)})`, kernel.shape),
   );
   return shader.forEachItem(
-    'map',
+    'map flat',
     quads,
     `${lines(4, (lane) => lanes[lane].code)}
     ${output.store(

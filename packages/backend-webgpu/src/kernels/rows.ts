@@ -102,7 +102,7 @@ function rowTeam(shader: Shader, { shape, inputs, outputs }: Bound<RowKernel>, v
         let results = ${vec4Of((lane) => result(`x[${lane}]`, ...extras.map((_, i) => `extra${i}[${lane}]`)))};
         ${output.quad([...row.index, 'step'], 'results', 'end', spread)}`;
       return shader.forEachGroup(
-        name,
+        `${name} (${variant.name})`,
         ceilDiv(rows * laneCount, WORKGROUP_SIZE),
         WORKGROUP_SIZE,
         /* wgsl */ `let lane = thread % ${lanes};

@@ -86,7 +86,7 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
   }`;
   const { inFlight } = teams.variant;
   return shader.forEachGroup(
-    name,
+    `${name} (${teams.variant.name})`,
     groupsPerPart * teams.parts,
     WORKGROUP_SIZE,
     /* wgsl */ `let spacing = ${shader.param('spacing', teams.lanesAdjacent ? 1 : WORKGROUP_SIZE / teams.lanes)};

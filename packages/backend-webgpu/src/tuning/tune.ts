@@ -13,7 +13,8 @@ export interface TuneOptions extends WebGpuOptions {
   readonly longestRun?: number;
   /** Called after each problem. */
   readonly onProgress?: (progress: TuneProgress) => void;
-  readonly signal?: AbortSignal;
+  /** An `AbortSignal`. It ends the tuning after the current problem. */
+  readonly signal?: { throwIfAborted(): void };
 }
 
 export interface TuneProgress {

@@ -37,6 +37,13 @@ const BROADCASTS: [Shape, Shape][] = [
   ],
 ];
 
+const MIXED = [
+  [68, 132],
+  [67, 132],
+  [68, 131],
+  [3, 20, 72],
+];
+
 /** One of each width. */
 const WIDTHS = ['uint8', 'float16', 'float32'] as const;
 
@@ -87,6 +94,12 @@ export function* layoutCases(): Iterable<Case> {
       'transposes',
       matrices.map((shape) => copied(dtype, shape, 'transposed')),
     );
+    yield comparison(
+      'where',
+      dtype,
+      'mixed-transposes',
+      MIXED.map((shape) => mixed(dtype, shape)),
+    );
     yield comparison('contiguous', dtype, 'eight-axes', copied(dtype, [2, 3, 2, 2, 3, 2, 2, 3], 'axes-reversed'));
   }
 
@@ -109,6 +122,15 @@ export function* layoutCases(): Iterable<Case> {
 
 function larger(dtype: DType, a: Shape, b: Shape, layout?: Layout): Trial {
   return { inputs: [input(dtype, a, typical(dtype), layout), input(dtype, b)], run: ([a, b]) => a.maximum(b) };
+}
+
+/** Transposed, plain and broadcast inputs in one kernel, and a kernel that knows its place in the matrix. */
+function mixed(dtype: DType, shape: Shape): Trial {
+  const values = typical(dtype);
+  return {
+    inputs: [input('bool', shape.slice(-1)), input(dtype, shape, values, 'transposed'), input(dtype, shape, values)],
+    run: ([condition, a, b]) => [where(condition, a, b), a.tril(3)],
+  };
 }
 
 function copied(dtype: DType, shape: Shape, layout: Layout): Trial {

@@ -117,7 +117,7 @@ export function walkTiles(shader: Shader, { kernel, span, partials }: SplitProdu
   declareFinish(shader, kernel, tiles[0], partials);
 
   return shader.forEachGroup(
-    `matmul ${tile.name}`,
+    `matmul (${tile.name})`,
     sizeOf(tiles),
     tile.threads,
     /* wgsl */ `${place.code}
