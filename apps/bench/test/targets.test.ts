@@ -33,7 +33,7 @@ test('ceilings and counts decide the other targets', () => {
     [2, 'falls short'],
   ]);
   expect(verdicts('softmax', { ours: measured(1, { figure: 590 }) })).toEqual([[0.59, 'falls short']]);
-  expect(verdicts('replayed', { ours: measured(1, { figure: 12, counts }) })).toEqual([
+  expect(verdicts('replayed', { ours: measured(1, { counts: { ...counts, timesBare: 1.2 } }) })).toEqual([
     [1.2, 'holds'],
     [3, 'falls short'],
   ]);

@@ -21,7 +21,7 @@ function variantFor(side) {
 function tableOf(...winners) {
   const entries = winners.map(([side, variant]) => ({
     family: 'gemm',
-    sizes: [side, side, side * side, side],
+    sizes: [side, side, side * side, side, 1],
     variant,
     groups: 128,
   }));

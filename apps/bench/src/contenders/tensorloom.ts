@@ -4,6 +4,7 @@ import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@t
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
 import { bytesOf, type Workload } from '../rows/workload.js';
 import type { Settings } from '../worker/protocol.js';
+import { timesBareDispatch } from './bare-dispatch.js';
 import { countNewObjects } from './count-objects.js';
 import type { Library, Program } from './library.js';
 
@@ -49,7 +50,7 @@ function programOf({ operation, measuresMemory }: Workload): Program<Tensor> {
   }
 }
 
-export async function start({ boundsChecks }: Settings): Promise<Library<Tensor>> {
+export async function start({ boundsChecks, batchMilliseconds }: Settings): Promise<Library<Tensor>> {
   registerBackend(webgpu({ boundsChecks }));
   let device = await getDevice('webgpu');
   return {
@@ -74,12 +75,16 @@ export async function start({ boundsChecks }: Settings): Promise<Library<Tensor>
       });
       return data;
     },
-    async count(run, { inputs, dtype, copies, measuresMemory }) {
+    async count(run, { inputs, dtype, copies, measuresMemory, targets }) {
       const before = device.stats().dispatches;
       const newObjects = await countNewObjects(gpuDeviceOf(device), () => run(COUNTED_CALLS));
       const { dispatches, peakBytes } = device.stats();
       const addedBytes = measuresMemory ? peakBytes - copies * bytesOf(inputs, dtype) : undefined;
-      return { dispatches: (dispatches - before) / COUNTED_CALLS, newObjects, addedBytes };
+      const perCall = (dispatches - before) / COUNTED_CALLS;
+      const timesBare = targets.some(({ kind }) => kind === 'timesBareDispatch')
+        ? await timesBareDispatch(gpuDeviceOf(device), run, perCall, batchMilliseconds)
+        : undefined;
+      return { dispatches: perCall, newObjects, addedBytes, timesBare };
     },
     trim: () => device.trim(),
   };

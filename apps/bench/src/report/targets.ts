@@ -48,9 +48,8 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
       return { value, measured: `${(value * 100).toFixed(1)}%`, holds: value >= target.atLeast };
     }
     case 'timesBareDispatch': {
-      const bare = ceilingOf(report, 'cachedDispatch');
-      if (!bare) return undefined;
-      const value = figure / bare;
+      const value = counts?.timesBare;
+      if (value === undefined) return undefined;
       return { value, measured: `${value.toFixed(2)}×`, holds: value <= target.atMost };
     }
     case 'oneDispatch':

@@ -30,7 +30,7 @@ const COPY_SHADER = `
   destination[i] = source[i] + 1u;
 }`;
 
-class Ceilings {
+export class Ceilings {
   readonly #pipeline: GPUComputePipeline;
   readonly #layout: GPUBindGroupLayout;
   readonly #staging: GPUBuffer;

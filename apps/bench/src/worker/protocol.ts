@@ -36,6 +36,8 @@ export interface Counts {
   readonly newObjects: number;
   /** The most device memory held beyond the inputs, the result included. */
   readonly addedBytes?: number;
+  /** The time of a dispatch over that of a bare one, the two being timed in turns. */
+  readonly timesBare?: number;
 }
 
 export interface Timing {

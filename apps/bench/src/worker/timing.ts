@@ -29,5 +29,9 @@ export async function timeBatches(run: (calls: number) => Promise<void>, batchMi
   const batches: number[] = [];
   do batches.push(await timeOne(callsPerBatch));
   while (batches.length < BATCHES && performance.now() < deadline);
-  return { milliseconds: batches.toSorted((a, b) => a - b)[(batches.length - 1) >> 1], batches, callsPerBatch };
+  return { milliseconds: median(batches), batches, callsPerBatch };
+}
+
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];
 }

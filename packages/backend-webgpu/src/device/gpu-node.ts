@@ -10,12 +10,8 @@ export const NO_ADAPTER_ADVICE =
 /** Dawn hides subgroup matrices as experimental, and float16 on NVIDIA's Vulkan driver. */
 const TOGGLES = ['allow_unsafe_apis', 'vulkan_enable_f16_on_nvidia'];
 
-const TOGGLES_OFF = [
-  // It rounds timestamps to 65 µs, which hides most kernels from a profile.
-  'timestamp_quantization',
-  // Workgroup memory is still cleared, but by all threads together, where NVIDIA's driver leaves it to one.
-  'use_vulkan_zero_initialize_workgroup_memory_extension',
-];
+/** It rounds timestamps to 65 µs, which hides most kernels from a profile. */
+const TOGGLES_OFF = ['timestamp_quantization'];
 
 /** With and without bounds checks. Held for good: Dawn crashes if one is collected while a device of its is in use. */
 const instances = new Map<boolean, GPU>();

@@ -1,26 +1,14 @@
 import type { AttentionKernel } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { Bound } from '../dispatch/recipe.js';
-
-import { ceilDiv } from '../wgsl/syntax.js';
 import { type Blocking, blockMemory, flashAttention, queriesPerBlock } from './attention-flash.js';
 import type { Planner } from './planner.js';
 import { fitsWithoutLoops, piecesOf } from './windows.js';
 
 const LARGEST_HEAD = 256;
-/** The most running sums that a thread can keep in registers. */
-const MOST_SUMS = 64;
 
-/** The fastest first. The last fits the smallest device and the largest head. */
-export const BLOCKINGS = [
-  blocking(4, 64),
-  blocking(3, 64),
-  blocking(4, 32),
-  blocking(2, 64),
-  blocking(2, 32),
-  blocking(1, 64),
-  blocking(1, 32),
-];
+/** The fastest first. More rows to a thread gain a few percent on long sequences, and lose a third on short ones. */
+export const BLOCKINGS = [blocking(2, 64), blocking(2, 32), blocking(1, 64), blocking(1, 32)];
 
 function blocking(threadRows: number, chunk: number): Blocking {
   return { name: `attention ${threadRows} rows by ${chunk}`, threadRows, chunk };
@@ -34,11 +22,7 @@ export function supportsAttention(kernel: AttentionKernel, limits: KernelLimits)
 
 export function planAttention(kernel: Bound<AttentionKernel>, planner: Planner): void {
   const [queries, , dim, valueDim] = kernel.shape.slice(-4);
-  const variants = BLOCKINGS.filter(
-    (each) =>
-      blockMemory(each) <= planner.limits.maxComputeWorkgroupStorageSize &&
-      each.threadRows * ceilDiv(valueDim, 32) * 4 <= MOST_SUMS,
-  );
+  const variants = BLOCKINGS.filter((each) => blockMemory(each) <= planner.limits.maxComputeWorkgroupStorageSize);
   const usual = variants.find(
     (each) =>
       (each.threadRows === 1 || queries > queriesPerBlock(each) / 2) &&

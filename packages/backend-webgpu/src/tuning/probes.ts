@@ -8,17 +8,17 @@ export interface Probe {
 
 const TOTAL = [{ op: 'accumulator', type: 'float32' }] as const;
 
-/** Batch, m, n and k. */
+/** Batch, m, n and k. Powers of two alone would flatter large tiles, whose last round then happens to fill the GPU. */
 const PRODUCTS: readonly Shape[] = [
-  ...[128, 256, 512, 1024, 2048, 4096].map((side) => [1, side, side, side]),
+  ...[128, 256, 512, 768, 1024, 1280, 2048, 4096, 769, 3001].map((side) => [1, side, side, side]),
   [1, 16, 1024, 1024],
   [1, 16, 4096, 4096],
   [1, 64, 4096, 4096],
   [1, 128, 1024, 1024],
   [1, 128, 4096, 4096],
-  [1, 128, 16384, 2048],
   [1, 256, 256, 16384],
-  [1, 512, 2048, 1024],
+  [1, 512, 2304, 768],
+  [1, 128, 12288, 4096],
   [8192, 16, 16, 16],
   [2048, 32, 32, 32],
   [512, 64, 64, 64],

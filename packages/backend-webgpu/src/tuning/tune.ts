@@ -34,7 +34,7 @@ interface Timing {
 const GROUPS = [128, 256, 512, 1024, 2048];
 /** A GPU slows its clock while it waits for the compiler or an upload. */
 const MILLISECONDS = { toWake: 150, toMeasure: 35 };
-/** A winner must lead by more than noise, so that a table uses few variants and few shaders are compiled. */
+/** A large tile must lead by more than noise: on problems that are only near the measured one, a small tile wastes less. */
 const LEAD = 1.02;
 /** Relative to the largest result. Variants sum in different orders, and may round to different float16s. */
 const MOST_DISAGREEMENT = 2e-3;
@@ -90,7 +90,7 @@ async function race(
 ): Promise<{ entry?: TuningEntry; timings?: Timing[] }> {
   const { problem, variants } = questionOf(kernel, backend);
   const programs = new Map<string, { variant: string; groups: number; program: GpuProgram }>();
-  for (const { name: variant } of variants) {
+  for (const { name: variant } of [...variants].reverse()) {
     for (const groups of GROUPS) {
       const program = backend.prepare(kernel, answering(variant, groups, backend.target.choose));
       // Several numbers of groups may give the same dispatches.

@@ -15,6 +15,8 @@ import { MOST_VECTOR_ROWS, vectorMatmul, vectorTeams } from './vector.js';
 const ENOUGH_TILES = 128;
 /** Beyond this, the length of a side no longer bears on which tile is best. */
 const LONG_SIDE = 256;
+/** Rows that cannot be read four elements at a time favour other tiles, as much as a problem this many times the size. */
+const RAGGED = 4;
 /** A sum is split in parts of at least this length if tiles are few, and at most this length in any case. */
 const PART_DEPTH = { least: 128, most: 2 ** 14 };
 /** A shorter sum ends before a second dispatch could start. */
@@ -80,7 +82,8 @@ function chooseTile(kernel: Bound<MatmulKernel>, planner: Planner): Answer<Matri
   );
   const registerTiles = TILES.filter((tile) => tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize);
   const [family, variants] = matrixTiles.length > 0 ? ['matrix gemm', matrixTiles] : ['gemm', registerTiles];
-  const sizes = [Math.min(m, LONG_SIDE), Math.min(n, LONG_SIDE), sizeOf(kernel.shape.slice(0, -1)), k];
+  const raggedness = n % 4 === 0 && k % 4 === 0 ? 1 : RAGGED;
+  const sizes = [Math.min(m, LONG_SIDE), Math.min(n, LONG_SIDE), sizeOf(kernel.shape.slice(0, -1)), k, raggedness];
   type Either = MatrixTile | RegisterTile;
   return choose<Either>({ variants, usual: usualTile<Either>(kernel, variants), problem: { family, sizes } });
 }

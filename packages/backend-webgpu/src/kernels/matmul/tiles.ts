@@ -52,13 +52,13 @@ interface MatrixLayout extends Variant {
   on(unit: MatrixUnit): MatrixTile;
 }
 
-function matrixLayout([down, across]: Pair, block: Pair, steps: number, pages: 1 | 2 = 1): MatrixLayout {
-  const name = `matrix ${down}x${across} of ${block.join('x')}x${steps}${pages > 1 ? ' paged' : ''}`;
+function matrixLayout([down, across]: Pair, block: Pair, steps: number): MatrixLayout {
+  const name = `matrix ${down}x${across} of ${block.join('x')}x${steps}`;
   return {
     name,
     on(unit) {
       const [rows, columns, depth] = [down * block[0] * unit.m, across * block[1] * unit.n, steps * unit.k];
-      return { name, rows, columns, depth, threads: down * across * unit.lanes, pages, down, across, unit };
+      return { name, rows, columns, depth, threads: down * across * unit.lanes, pages: 1, down, across, unit };
     },
   };
 }
@@ -66,7 +66,6 @@ function matrixLayout([down, across]: Pair, block: Pair, steps: number, pages: 1
 export const MATRIX_TILES: readonly MatrixLayout[] = [
   matrixLayout([2, 4], [4, 2], 2),
   matrixLayout([2, 2], [4, 4], 2),
-  matrixLayout([2, 2], [4, 4], 2, 2),
   matrixLayout([2, 4], [4, 2], 4),
   matrixLayout([2, 2], [2, 2], 4),
   matrixLayout([2, 2], [1, 1], 2),
