@@ -33,7 +33,9 @@ interface Timing {
 
 const GROUPS = [128, 256, 512, 1024, 2048];
 /** A GPU slows its clock while it waits for the compiler or an upload. */
-const MILLISECONDS = { toWake: 150, toMeasure: 35 };
+const MILLISECONDS = { toWake: 150, toMeasure: 18 };
+/** A busy moment on the host then costs a variant one of its chances, not its only one. */
+const ROUNDS = 2;
 /** A large tile must lead by more than noise: on problems that are only near the measured one, a small tile wastes less. */
 const LEAD = 1.02;
 /** Relative to the largest result. Variants sum in different orders, and may round to different float16s. */
@@ -41,7 +43,7 @@ const MOST_DISAGREEMENT = 2e-3;
 
 /**
  * Times the kernel variants on an adapter, on a device of its own, and returns the table to pass to `webgpu({ tuning })`.
- * It takes about a minute.
+ * It takes a minute or two.
  */
 export async function tune(options: TuneOptions = {}): Promise<TuningTable> {
   checkWebGpuOptions('tune', options, ['longestRun', 'onProgress', 'signal']);
@@ -108,8 +110,11 @@ async function race(
       throw new DeviceError(`tune: '${variant}' and '${first.variant}' disagree on ${name} on this adapter`);
     }
     await trial.time(first.program, MILLISECONDS.toWake);
-    for (const { program, ...choice } of programs.values()) {
-      timings.push({ ...choice, milliseconds: await trial.time(program, MILLISECONDS.toMeasure) });
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const [index, { program, ...choice }] of [first, ...others].entries()) {
+        const milliseconds = await trial.time(program, MILLISECONDS.toMeasure);
+        if (round === 0 || milliseconds < timings[index].milliseconds) timings[index] = { ...choice, milliseconds };
+      }
     }
   } finally {
     trial.dispose();
