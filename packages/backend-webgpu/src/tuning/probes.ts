@@ -10,7 +10,7 @@ const TOTAL = [{ op: 'accumulator', type: 'float32' }] as const;
 
 /** Batch, m, n and k. Powers of two alone would flatter large tiles, whose last round then happens to fill the GPU. */
 const PRODUCTS: readonly Shape[] = [
-  ...[128, 256, 512, 768, 1024, 1280, 2048, 4096, 769, 3001].map((side) => [1, side, side, side]),
+  ...[128, 256, 512, 768, 1024, 1280, 2048, 4096, 769, 3001, 5001].map((side) => [1, side, side, side]),
   [1, 16, 1024, 1024],
   [1, 16, 4096, 4096],
   [1, 64, 4096, 4096],
