@@ -86,6 +86,7 @@ describe('tune', () => {
   it('stops when it is aborted, and refuses bad options', async () => {
     await expect(tune({ ...quick, signal: AbortSignal.abort(new Error('enough')) })).rejects.toThrow('enough');
     await expect(tune({ longestRun: 0 })).rejects.toThrow(/longestRun must be a number above 0/);
+    await expect(tune({ signal: new AbortController() })).rejects.toThrow(/signal must be an AbortSignal/);
     await expect(tune({ longest: 1 })).rejects.toThrow(ArgumentError);
   });
 });

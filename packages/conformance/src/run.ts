@@ -38,6 +38,12 @@ export async function runConformance(
   if (!(typeof timeout === 'number' && timeout > 0)) {
     throw new ArgumentError(`The timeout must be a number above 0, not ${describe(timeout)}`);
   }
+  if (onProgress !== undefined && typeof onProgress !== 'function') {
+    throw new ArgumentError(`onProgress must be a function, not ${describe(onProgress)}`);
+  }
+  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function') {
+    throw new ArgumentError(`The signal must be an AbortSignal, not ${describe(signal)}`);
+  }
   const seed = checkSeed(options.seed);
   const cases = selectCases(options.filter);
 

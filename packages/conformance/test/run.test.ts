@@ -93,6 +93,8 @@ describe('runConformance', () => {
     [cpu(), { sede: 1 }, 'sede'],
     [cpu, {}, 'call the function'],
     [undefined, {}, 'expected a plugin'],
+    [cpu(), { signal: new AbortController() }, 'must be an AbortSignal'],
+    [cpu(), { onProgress: true }, 'must be a function'],
   ])('rejects bad arguments', async (plugin, options, message) => {
     const error = await runConformance(plugin, options).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(ArgumentError);

@@ -165,6 +165,20 @@ describe('what a plan keeps', () => {
   });
 });
 
+test('a call that runs out of memory changes no variable', async () => {
+  await startOther(cpu({ memoryLimit: 40_000 }));
+  const [count, total] = [variable(tensor(0)), variable(zeros([2]))];
+  const step = compile((x) => {
+    count.assign(count.add(1));
+    total.write(total.slice([0, 1]).add(1));
+    return scans(x, 2);
+  });
+  scope(() => expect(() => step(ones([4000]))).toThrow(tl.OutOfMemoryError));
+  expect([count.dataSync()[0], valuesOf(total)]).toEqual([0, [0, 0]]);
+  step(ones([2]));
+  expect([count.dataSync()[0], valuesOf(total)]).toEqual([1, [1, 0]]);
+});
+
 test('one function may work on two devices', async () => {
   const here = ones([2]);
   await startOther(cpu());

@@ -58,9 +58,10 @@ export class Ceilings {
     }
     const groups = sources.map((source) => this.#bind(source, destination));
     const rows = size / WORKGROUP_BYTES / GRID_WIDTH;
-    const milliseconds = await this.#time((calls) =>
-      this.#submit(calls, (i) => groups[i % groups.length], GRID_WIDTH, rows),
-    );
+    const milliseconds = await this.#time((calls) => {
+      this.#submit(calls, (i) => groups[i % groups.length], GRID_WIDTH, rows);
+      return this.device.queue.onSubmittedWorkDone();
+    });
     await this.#expectLast(destination, block[block.length - 1] + 1);
     for (const buffer of [destination, ...sources]) buffer.destroy();
     return (2 * size) / milliseconds / 1e6;
@@ -92,7 +93,9 @@ export class Ceilings {
     const groupAt = groupsOf(x, this.#buffer(WORKGROUP_BYTES));
     let submits = 0;
     const milliseconds = await this.#time(async (calls) => {
-      for (let i = 0; i < calls; i++, submits++) await this.#submit(DISPATCHES_PER_SUBMIT, groupAt, 1, 1);
+      for (let i = 0; i < calls; i++, submits++) this.#submit(DISPATCHES_PER_SUBMIT, groupAt, 1, 1);
+      // Only now, so that the host encodes while the GPU works, as it does for a library.
+      await this.device.queue.onSubmittedWorkDone();
     });
     await this.#expectLast(x, submits * DISPATCHES_PER_SUBMIT);
     return (milliseconds * 1e3) / DISPATCHES_PER_SUBMIT;
@@ -112,7 +115,7 @@ export class Ceilings {
     return this.device.createBindGroup({ layout: this.#layout, entries });
   }
 
-  async #submit(dispatches: number, groupAt: (i: number) => GPUBindGroup, columns: number, rows: number) {
+  #submit(dispatches: number, groupAt: (i: number) => GPUBindGroup, columns: number, rows: number) {
     const encoder = this.device.createCommandEncoder();
     const pass = encoder.beginComputePass();
     for (let i = 0; i < dispatches; i++) {
@@ -123,7 +126,6 @@ export class Ceilings {
     }
     pass.end();
     this.device.queue.submit([encoder.finish()]);
-    await this.device.queue.onSubmittedWorkDone();
   }
 
   async #expectLast(buffer: GPUBuffer, expected: number): Promise<void> {

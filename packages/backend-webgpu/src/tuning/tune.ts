@@ -54,6 +54,9 @@ export async function tune(options: TuneOptions = {}): Promise<TuningTable> {
   if (onProgress !== undefined && typeof onProgress !== 'function') {
     throw new ArgumentError(`tune: onProgress must be a function, not ${describe(onProgress)}`);
   }
+  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function') {
+    throw new ArgumentError(`tune: signal must be an AbortSignal, not ${describe(signal)}`);
+  }
   const backend = await WebGpuBackend.start(settings);
   try {
     const series = probeSeries(backend.target.matrices !== undefined);

@@ -1,11 +1,9 @@
-import { isContiguous } from '../data/layout.js';
-import { formatShape, sameShape, sizeOf } from '../data/shape.js';
-import { launchMap } from '../formula/launch.js';
-import { load } from '../formula/term.js';
+import { formatShape, sameShape } from '../data/shape.js';
 import { launch } from '../tensor/launch.js';
 import { copyStep, type FreshScalar } from '../tensor/step.js';
 import { Storage, type Value, viewOf } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
+import { inputStorageOf } from './inputs.js';
 import { optimize } from './optimize/index.js';
 import { Replay } from './replay.js';
 import { type Cell, Schedule } from './schedule.js';
@@ -86,7 +84,7 @@ export class Plan {
         if (isWrittenInPlace) unshare(variable);
         bind(initial.cell, variable.value.storage);
       }
-      for (let i = 0; i < inputs.length; i++) bind(this.parameters[i].cell, ownStorageOf(inputs[i]));
+      for (let i = 0; i < inputs.length; i++) bind(this.parameters[i].cell, inputStorageOf(inputs[i]));
       for (const cell of this.#constantCells) bind(cell, cell.origin as Storage);
       for (const cell of this.#resultCells) bind(cell, blankLike(cell.origin as Storage));
       for (const scalar of this.#freshScalars) scalar.value = scalar.draw();
@@ -120,13 +118,6 @@ function layoutGuard(variable: Mutable, { storage, shape, strides }: Value): Gua
     subject: `the layout of a ${storage.dtype} ${formatShape(shape)} variable`,
     remedy: 'Call contiguous() on what you assign to it.',
   };
-}
-
-/** Storage that holds the value's elements in order and nothing else, as its placeholder did in the trace. */
-function ownStorageOf(value: Value): Storage {
-  const { storage, shape } = value;
-  if (isContiguous(value) && storage.length === sizeOf(shape)) return storage;
-  return launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape }).storage;
 }
 
 function blankLike({ device, dtype, length }: Storage): Storage {

@@ -33,9 +33,13 @@ export class Replay {
   /** Fills the results among `storages`, which have no buffers yet. `buffers` has those of the given cells. */
   run(storages: readonly Storage[], buffers: unknown[]): void {
     this.device.assertUsable();
-    if (this.device.allocator.workspace.isLent || !this.#runInSlots(storages, buffers)) {
-      this.#runFromPool(storages, buffers);
+    if (!this.device.allocator.workspace.isLent && this.#runInSlots(storages, buffers)) return;
+    if (this.instructions.some(({ step }) => step.base)) {
+      // A write in place cannot be undone, so a lack of memory must show before anything runs.
+      this.#walkWithPool(storages, buffers, () => {});
+      this.#discardResults(storages);
     }
+    this.#walkWithPool(storages, buffers, (instruction) => this.#dispatch(instruction, buffers));
   }
 
   dispose(): void {
@@ -66,13 +70,17 @@ export class Replay {
       return true;
     } catch (error) {
       if (!(error instanceof OutOfMemoryError)) throw error;
-      for (const { index } of this.#results) storages[index].discard();
+      this.#discardResults(storages);
       return false;
     }
   }
 
+  #discardResults(storages: readonly Storage[]): void {
+    for (const { index } of this.#results) storages[index].discard();
+  }
+
   /** Slower, but holds each buffer only while it is needed, as eager code would. */
-  #runFromPool(storages: readonly Storage[], buffers: unknown[]): void {
+  #walkWithPool(storages: readonly Storage[], buffers: unknown[], run: (instruction: Instruction) => void): void {
     const { device } = this;
     const borrowed = new Map<Cell, Block>();
     const borrow = (cell: Cell) => {
@@ -91,7 +99,7 @@ export class Replay {
         for (const cell of instruction.opening) {
           buffers[cell.index] = cell.role === 'result' ? allocate(storages[cell.index]) : borrow(cell);
         }
-        this.#dispatch(instruction, buffers);
+        run(instruction);
         for (const cell of instruction.closing) giveBack(cell);
       }
     } finally {

@@ -74,8 +74,9 @@ function nameOf(feature: Feature): string {
   return `argument ${item.key}${path && ` at ${path}`}`;
 }
 
-function describeFeature({ kind, detail, shape = [], device }: Feature): string {
-  if (kind === 'tensor') return `${detail} ${formatShape(shape)} on ${device?.name}`;
+function describeFeature({ kind, detail, shape = [], strides, device }: Feature): string {
+  const layout = strides ? ` with strides ${formatShape(strides)}` : '';
+  if (kind === 'tensor') return `${detail} ${formatShape(shape)}${layout} on ${device?.name}`;
   if (kind === 'primitive') return describe(detail);
   if (kind === 'bytes') return 'a typed array with other contents';
   if (kind === 'identity') return 'another object, function or variable';
@@ -84,7 +85,7 @@ function describeFeature({ kind, detail, shape = [], device }: Feature): string 
 
 function remedyFor(feature: Feature): string {
   const { kind, detail } = feature;
-  if (kind === 'tensor') return 'Pad it to one of a few shapes, and keep its dtype and device the same.';
+  if (kind === 'tensor') return 'Pad it to one of a few shapes, and keep its dtype, strides and device the same.';
   if (kind === 'identity') return 'These count by identity: make it once, and pass the same one at each call.';
   if (isContainerFeature(feature)) return KEEP_STRUCTURE;
   const fitsTensor = kind === 'bytes' || typeof detail === 'number';

@@ -5,6 +5,7 @@ import type { Value } from '../tensor/storage.js';
 import { isTensor, type Tensor } from '../tensor/tensor.js';
 import { entriesOf, isContainer } from '../tensor/tree.js';
 import { Variable } from '../tensor/variable.js';
+import { unusualStridesOf } from './inputs.js';
 
 /** What a trace depends on in one argument, or in one item inside an argument. */
 export interface Feature {
@@ -15,6 +16,7 @@ export interface Feature {
   /** A tensor's dtype, a container's size, a primitive itself, a typed array's contents, or an object's number. */
   readonly detail: unknown;
   readonly shape?: Shape;
+  readonly strides?: readonly number[];
   readonly device?: Device;
 }
 
@@ -46,7 +48,8 @@ export function signatureOf(args: readonly unknown[]): { signature: Signature; i
       const { value } = item;
       const { dtype, device } = value.storage;
       inputs.push(value);
-      signature.push({ parent, key, kind: 'tensor', detail: dtype, shape: value.shape, device });
+      const strides = unusualStridesOf(value);
+      signature.push({ parent, key, kind: 'tensor', detail: dtype, shape: value.shape, strides, device });
     } else if (isContainer(item)) {
       if (depth > MAX_DEPTH) {
         throw new ArgumentError(`compile: an argument contains itself, or nests over ${MAX_DEPTH} deep`);
@@ -75,7 +78,11 @@ function constantFeature(item: unknown, key: unknown, parent: Feature | undefine
 
 export function sameFeature(a: Feature, b: Feature): boolean {
   if (a.kind !== b.kind || !Object.is(a.key, b.key) || !Object.is(a.detail, b.detail)) return false;
-  return a.device === b.device && (a.shape === b.shape || sameShape(a.shape ?? [], b.shape ?? []));
+  return a.device === b.device && sameList(a.shape, b.shape) && sameList(a.strides, b.strides);
+}
+
+function sameList(a?: readonly number[], b?: readonly number[]): boolean {
+  return a === b || sameShape(a ?? [], b ?? []);
 }
 
 export function sameSignature(a: Signature, b: Signature): boolean {

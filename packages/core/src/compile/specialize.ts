@@ -1,9 +1,12 @@
 import { peekDefaultDevice } from '../backend/registry.js';
-import { denseLayout } from '../data/layout.js';
+import { distinctShape } from '../data/layout.js';
+import { sizeOf } from '../data/shape.js';
 import { Scope } from '../tensor/scope.js';
 import { type Value, viewOf } from '../tensor/storage.js';
 import { isTensor, Tensor } from '../tensor/tensor.js';
 import { mapLeaves } from '../tensor/tree.js';
+import { fieldGuards } from './fields.js';
+import { inputLayoutOf } from './inputs.js';
 import { Plan } from './plan.js';
 import { isInput, type Signature } from './signature.js';
 import { Trace, withTrace } from './trace.js';
@@ -34,7 +37,8 @@ export function specialize<Args extends unknown[]>(
   });
   const parameters: Value[] = [];
   const standIn = (input: Tensor) => {
-    const value = viewOf(trace.placeholder(input.value.storage, input.size), denseLayout(input.shape));
+    const layout = inputLayoutOf(input.value);
+    const value = viewOf(trace.placeholder(input.value.storage, sizeOf(distinctShape(layout))), layout);
     parameters.push(value);
     return new Tensor(value);
   };
@@ -53,6 +57,7 @@ export function specialize<Args extends unknown[]>(
         return mapLeaves(result, (leaf) => (isTensor(leaf) ? mark(leaf) : leaf));
       }),
     );
+    for (const guard of fieldGuards(args, trace)) trace.guards.push(guard);
     return { signature, plan: new Plan(trace, parameters, results), outline };
   } finally {
     temporaries.dispose();

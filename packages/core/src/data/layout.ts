@@ -27,6 +27,11 @@ export function isContiguous({ shape, strides }: Layout): boolean {
   return true;
 }
 
+/** The shape without the repeats of a broadcast. */
+export function distinctShape({ shape, strides }: Layout): Shape {
+  return shape.map((length, axis) => (strides[axis] === 0 ? Math.min(length, 1) : length));
+}
+
 export function permuteLayout({ shape, strides, offset }: Layout, axes: readonly number[]): Layout {
   return { shape: axes.map((axis) => shape[axis]), strides: axes.map((axis) => strides[axis]), offset };
 }

@@ -1,5 +1,5 @@
 import { checkInteger, checkOptions } from '../arguments.js';
-import { freshScalar } from '../compile/trace.js';
+import { assertNotTracing, freshScalar } from '../compile/trace.js';
 import { checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
 import { denseLayout } from '../data/layout.js';
 import type { Shape } from '../data/shape.js';
@@ -47,8 +47,9 @@ function nextSharedKey(): number {
   return sharedStream();
 }
 
-/** Restarts the stream of every random op that has no seed of its own, inside compiled functions too. */
+/** Restarts the stream of every random op that has no seed of its own, those in compiled functions included. */
 export function manualSeed(seed: number): void {
+  assertNotTracing('call manualSeed');
   sharedStream = keyStream(checkInteger('manualSeed', 'seed', seed));
 }
 

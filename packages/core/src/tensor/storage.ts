@@ -1,7 +1,7 @@
 import type { Block } from '../backend/allocator.js';
 import type { Device } from '../backend/device.js';
 import { bytesPerElement, type DType } from '../data/dtype.js';
-import { denseLayout, type Layout } from '../data/layout.js';
+import { denseLayout, distinctShape, type Layout } from '../data/layout.js';
 import { type Shape, sizeOf } from '../data/shape.js';
 import { DTypeError, LimitError } from '../errors.js';
 
@@ -160,6 +160,12 @@ export interface Value extends Layout {
 
 export function viewOf(storage: Storage, { shape, strides, offset }: Layout): Value {
   return { storage, shape, strides, offset };
+}
+
+/** Whether the value shows all of its storage, though perhaps permuted or broadcast. */
+export function showsWholeStorage(value: Value): boolean {
+  const { length } = value.storage;
+  return value.offset === 0 && length > 0 && sizeOf(distinctShape(value)) === length;
 }
 
 /** A dense value over new storage that is yet to be filled. */

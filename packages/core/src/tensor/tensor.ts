@@ -9,7 +9,7 @@ import { ArgumentError, DisposedError, ShapeError, TraceError } from '../errors.
 import { WithOps } from './methods.js';
 import { printTensor } from './print.js';
 import { adopt, Scope } from './scope.js';
-import type { Value } from './storage.js';
+import type { Storage, Value } from './storage.js';
 import { download, downloadSync, upload } from './transfer.js';
 import { mapLeaves } from './tree.js';
 
@@ -144,6 +144,11 @@ export class Tensor extends WithOps {
     if (this.#disposed && storage.pins === 0)
       throw new DisposedError(`${this.#describe()} was used after it was disposed`);
     return this.#value;
+  }
+
+  /** @internal Unlike `value`, it answers for a handle that may no longer be used. */
+  isViewOfAny(storages: ReadonlySet<Storage>): boolean {
+    return storages.has(this.#value.storage);
   }
 
   /** @internal Points the handle at other contents of its shape. Only variables, and tensors under construction, change. */

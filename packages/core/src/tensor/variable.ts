@@ -8,7 +8,7 @@ import { indexAlong, load, parameter } from '../formula/term.js';
 import { commonDevice, evaluate } from '../ops/evaluate.js';
 import { checkIndices, fromFront, launchScatter, placeAlong } from '../ops/indexing.js';
 import { scope } from './scope.js';
-import { blankValue, type Value, viewOf } from './storage.js';
+import { blankValue, showsWholeStorage, type Value, viewOf } from './storage.js';
 import { checkTensor, isTensor, keep, Tensor } from './tensor.js';
 
 export interface WriteOptions {
@@ -123,10 +123,8 @@ export class Variable extends Tensor {
  * of the caller's, which may change.
  */
 function detach(value: Value): Value {
-  const { storage, shape, strides, offset } = value;
-  const distinct = sizeOf(shape.filter((_, axis) => strides[axis] !== 0));
-  if (offset === 0 && distinct === storage.length && sizeOf(shape) > 0 && !storage.isForeign)
-    return viewOf(storage, value);
+  const { storage, shape } = value;
+  if (showsWholeStorage(value) && !storage.isForeign) return viewOf(storage, value);
   return launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape });
 }
 
