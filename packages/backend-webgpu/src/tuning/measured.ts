@@ -2,7 +2,7 @@ import type { TuningEntry } from './choice.js';
 
 type Row = readonly [sizes: readonly number[], variant: string, groups: number];
 
-/** The winners of `tune` on an NVIDIA H200, by the best times of two runs. */
+/** The winners of `tune` on an NVIDIA H200. */
 const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
   gemm: [
     [[128, 128, 16384, 128, 1], 'tile 32x32x16 by 4x4', 128],
@@ -27,6 +27,7 @@ const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
     [[256, 256, 4194304, 2048, 1], 'tile 256x128x8 by 16x8 paged', 128],
     [[256, 256, 9006001, 3001, 4], 'tile 64x64x16 by 8x4 paged', 128],
     [[256, 256, 16777216, 4096, 1], 'tile 256x128x8 by 16x8 paged', 128],
+    [[256, 256, 25010001, 5001, 4], 'tile 128x128x16 by 8x8', 128],
   ],
   'matrix gemm': [
     [[128, 128, 16384, 128, 1], 'matrix 2x2 of 1x1x2', 128],
@@ -51,6 +52,7 @@ const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
     [[256, 256, 4194304, 2048, 1], 'matrix 2x2 of 4x4x2', 128],
     [[256, 256, 9006001, 3001, 4], 'matrix 2x4 of 4x2x4', 128],
     [[256, 256, 16777216, 4096, 1], 'matrix 2x2 of 4x4x2', 128],
+    [[256, 256, 25010001, 5001, 4], 'matrix 2x2 of 4x4x2', 128],
   ],
   'gemv across': [
     [[256, 256], 'teams 4 deep', 128],
