@@ -1,5 +1,5 @@
 import { ArgumentError, type BackendPlugin } from '@tensorloom/core';
-import { checkOptions, describe, messageOf } from '@tensorloom/core/backend';
+import { checkOptions, checkProgressOptions, describe, messageOf } from '@tensorloom/core/backend';
 import { DEFAULT_TIMEOUT, within } from './harness/deadline.js';
 import { type Outcome, Session } from './harness/session.js';
 import type { CaseResult, ConformanceReport } from './report.js';
@@ -38,12 +38,7 @@ export async function runConformance(
   if (!(typeof timeout === 'number' && timeout > 0)) {
     throw new ArgumentError(`The timeout must be a number above 0, not ${describe(timeout)}`);
   }
-  if (onProgress !== undefined && typeof onProgress !== 'function') {
-    throw new ArgumentError(`onProgress must be a function, not ${describe(onProgress)}`);
-  }
-  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function') {
-    throw new ArgumentError(`The signal must be an AbortSignal, not ${describe(signal)}`);
-  }
+  checkProgressOptions('runConformance', options);
   const seed = checkSeed(options.seed);
   const cases = selectCases(options.filter);
 

@@ -27,6 +27,17 @@ export function checkOptions<Options extends object>(op: string, options: Option
   return options;
 }
 
+/** Checks the two options by which a caller follows and stops long work. */
+export function checkProgressOptions(op: string, options: { onProgress?: unknown; signal?: unknown }): void {
+  const { onProgress, signal } = options;
+  if (onProgress !== undefined && typeof onProgress !== 'function') {
+    throw new ArgumentError(`${op}: onProgress must be a function, not ${describe(onProgress)}`);
+  }
+  if (signal !== undefined && typeof Object(signal).throwIfAborted !== 'function') {
+    throw new ArgumentError(`${op}: signal must be an AbortSignal, not ${describe(signal)}`);
+  }
+}
+
 /** Returns `value` if it is a number. */
 export function checkNumber(op: string, name: string, value: unknown): number {
   if (typeof value !== 'number') throw new ArgumentError(`${op}: ${name} must be a number, not ${describe(value)}`);

@@ -1,6 +1,6 @@
 // All that a backend needs from core.
 
-export { checkOptions, describe } from './arguments.js';
+export { checkOptions, checkProgressOptions, describe } from './arguments.js';
 export type { Device } from './backend/device.js';
 export * from './backend/interface.js';
 export { backendOf, bufferOf, wrapBuffer } from './backend/interop.js';

@@ -1,4 +1,11 @@
-import { ArgumentError, DeviceError, describe, type Kernel, sizeOf } from '@tensorloom/core/backend';
+import {
+  ArgumentError,
+  checkProgressOptions,
+  DeviceError,
+  describe,
+  type Kernel,
+  sizeOf,
+} from '@tensorloom/core/backend';
 import { type GpuProgram, WebGpuBackend } from '../backend.js';
 import { planKernel } from '../kernels/index.js';
 import { checkWebGpuOptions, type WebGpuOptions } from '../options.js';
@@ -51,12 +58,7 @@ export async function tune(options: TuneOptions = {}): Promise<TuningTable> {
   if (!(typeof longestRun === 'number' && longestRun > 0)) {
     throw new ArgumentError(`tune: longestRun must be a number above 0, not ${describe(longestRun)}`);
   }
-  if (onProgress !== undefined && typeof onProgress !== 'function') {
-    throw new ArgumentError(`tune: onProgress must be a function, not ${describe(onProgress)}`);
-  }
-  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function') {
-    throw new ArgumentError(`tune: signal must be an AbortSignal, not ${describe(signal)}`);
-  }
+  checkProgressOptions('tune', options);
   const backend = await WebGpuBackend.start(settings);
   try {
     const series = probeSeries(backend.target.matrices !== undefined);

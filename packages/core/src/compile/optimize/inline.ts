@@ -1,3 +1,4 @@
+import { distinctShape } from '../../data/layout.js';
 import { sizeOf } from '../../data/shape.js';
 import type { ExpressionNode } from '../../kernel/expression.js';
 import type { MapKernel } from '../../kernel/kernel.js';
@@ -90,6 +91,6 @@ function costOf({ body }: MapKernel): number {
 /** Whether reading the map's inputs at every site moves more than storing its result and reading that. */
 function addsTraffic({ shape, inputs }: MapKernel, sites: number): boolean {
   let passes = 0;
-  for (const { strides } of inputs) passes += sizeOf(shape.filter((_, axis) => strides[axis] !== 0)) / sizeOf(shape);
+  for (const input of inputs) passes += sizeOf(distinctShape({ ...input, shape })) / sizeOf(shape);
   return passes * sites > passes + 1 + sites;
 }
