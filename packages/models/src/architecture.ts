@@ -1,15 +1,32 @@
-import type { Tensor } from '@tensorloom/core';
-import type { LayerOptions } from '@tensorloom/nn';
+import type { Repository } from '@tensorloom/io';
+import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Config } from './config.js';
-import type { LanguageModel } from './language-model.js';
 
-/** Reads a config, and throws at a setting that it cannot honour, before any weights are downloaded. */
-export type Architecture = (config: Config) => Blueprint;
+/** A family of models. `Kind` is what `loadModel`'s option of that name asks for, and `Model` what it then gives. */
+export interface Architecture<Kind extends string, Model extends Module> {
+  readonly kind: Kind;
+  /** Reads `config.json` and any other settings, and throws at one that it cannot honour. No weights are downloaded yet. */
+  plan(config: Config, folder: ModelFolder): Promise<Blueprint<Model>>;
+}
+
+/** The files beside `config.json`. */
+export interface ModelFolder {
+  readonly repository: Repository;
+  /** The settings in a JSON file, which must be there. */
+  config(file: string): Promise<Config>;
+  /** The settings in a JSON file, or none if there is no such file. */
+  optionalConfig(file: string): Promise<Config>;
+}
 
 /** How to make a model from a checkpoint. */
-export interface Blueprint {
+export interface Blueprint<Model extends Module> {
   /** The model's name for a tensor of the checkpoint, or `undefined` for one that it does not need. */
   rename(name: string): string | undefined;
-  /** Makes the model, for `loadStateDict(weights)` to fill. It may settle ties by renaming in `weights`. */
-  build(weights: Map<string, Tensor>, options: LayerOptions, stopTokens: readonly number[]): LanguageModel;
+  /**
+   * The model's name for the weight of its output head, which is never quantised, and for the embedding that the config
+   * ties it to. A checkpoint may hold tied weights under either name; one that holds both is taken at its word.
+   */
+  readonly head?: { readonly weight: string; readonly tiedTo?: string };
+  /** Makes the model, for the checkpoint to fill. If `tied`, the checkpoint has no weight of the head's own for it. */
+  build(options: LayerOptions, checkpoint: { tied: boolean }): Model;
 }

@@ -1,21 +1,7 @@
-import {
-  ArgumentError,
-  arange,
-  gelu,
-  isTensor,
-  LimitError,
-  relu,
-  ShapeError,
-  scope,
-  type Tensor,
-  type Variable,
-  variable,
-  zeros,
-} from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
+import { arange, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
 import {
   Embedding,
-  KVCache,
+  type KVCache,
   LayerNorm,
   type LayerOptions,
   Linear,
@@ -23,14 +9,14 @@ import {
   Module,
   scaledDotProductAttention,
 } from '@tensorloom/nn';
+import { ACTIVATIONS } from './activations.js';
 import type { Architecture } from './architecture.js';
+import { throughBlocks } from './blocks.js';
 import type { Config } from './config.js';
-import type { ForwardOptions, LanguageModel } from './language-model.js';
+import { Decoder, type DecoderSettings, readStopTokens } from './decoder.js';
+import type { LanguageModel } from './language-model.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
-
-const tanhGelu = (x: Tensor) => gelu(x, { approximate: 'tanh' });
-const ACTIVATIONS = { gelu_new: tanhGelu, gelu_pytorch_tanh: tanhGelu, gelu_fast: tanhGelu, gelu, relu };
 
 function readSettings(config: Config) {
   config.requireAnyOf('architectures', ['GPT2LMHeadModel', 'GPT2Model']);
@@ -42,12 +28,14 @@ function readSettings(config: Config) {
   return {
     width,
     heads,
+    kvHeads: heads,
+    headDim: width / heads,
     layers: config.size('num_hidden_layers', config.size('n_layer', 12)),
     contextLength: config.size('max_position_embeddings', config.size('n_positions', 1024)),
     vocabSize: config.size('vocab_size', 50257),
     inner: config.size('n_inner', 4 * width),
     eps: config.number('layer_norm_epsilon', 1e-5),
-    activation: config.choice<(x: Tensor) => Tensor>('activation_function', ACTIVATIONS, 'gelu_new'),
+    activation: config.choice('activation_function', ACTIVATIONS, 'gelu_new'),
     scale: config.flag('scale_attn_weights', true) ? 1 / Math.sqrt(width / heads) : 1,
     scaleByLayer: config.flag('scale_attn_by_inverse_layer_idx', false),
     tied: config.flag('tie_word_embeddings', true),
@@ -138,87 +126,43 @@ class Block extends Module {
   }
 }
 
-class GPT2 extends Module implements LanguageModel {
+class GPT2 extends Decoder {
   readonly wte: Embedding;
   readonly wpe: Embedding;
   readonly h: Block[];
   readonly ln_f: LayerNorm;
   readonly lm_head: Linear | null;
-  readonly vocabSize: number;
-  readonly contextLength: number;
-  readonly stopTokens: readonly number[];
-  readonly #cacheLayout;
 
-  constructor(settings: Settings, options: LayerOptions, stopTokens: readonly number[]) {
-    super();
-    const { vocabSize, contextLength, width, heads, layers, eps, tied } = settings;
+  constructor(settings: Settings & DecoderSettings, options: LayerOptions) {
+    super('GPT-2', settings, options);
+    const { vocabSize, contextLength, width, layers, eps, tied } = settings;
     this.wte = new Embedding(vocabSize, width, options);
     this.wpe = new Embedding(contextLength, width, options);
     this.h = Array.from({ length: layers }, (_, layer) => new Block(settings, layer, options));
     this.ln_f = new LayerNorm(width, { eps, ...options });
     this.lm_head = tied ? null : new Linear(width, vocabSize, { bias: false, ...options });
-    this.vocabSize = vocabSize;
-    this.contextLength = contextLength;
-    this.stopTokens = stopTokens;
-    this.#cacheLayout = { numKvHeads: heads, headDim: width / heads, dtype: options.dtype, device: this.device };
   }
 
-  get device() {
-    return this.wte.weight.device;
+  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+    const steps = arange(0, ids.shape[1], 1, { dtype: 'int32', device: this.device });
+    const embedded = this.wte.forward(ids).add(this.wpe.weight.take(cache ? steps.add(cache[0].length) : steps));
+    return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, cache?.[layer]));
   }
 
-  forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
-    const { cache, lastOnly = false } = checkOptions('GPT-2', options, ['cache', 'lastOnly']);
-    if (!isTensor(ids)) throw new ArgumentError(`GPT-2: ids must be an int32 tensor, but are ${describe(ids)}`);
-    if (ids.ndim !== 2) throw new ShapeError(`GPT-2: ids must be [batch, sequence], but are [${ids.shape.join(', ')}]`);
-    if (cache && cache.length !== this.h.length) {
-      throw new ArgumentError(`GPT-2: cache must be a list of ${this.h.length} KVCaches, as createCache gives`);
-    }
-    this.#requireInContext(Math.max(ids.shape[1], cache?.[0].maxLength ?? 0));
-
-    return scope(() => {
-      const steps = arange(0, ids.shape[1], 1, { dtype: 'int32', device: this.device });
-      // Positions can only run out when the cache does, and the cache reports that.
-      let x = this.wte.forward(ids).add(this.wpe.weight.take(cache ? steps.add(cache[0].length) : steps));
-      for (const [layer, block] of this.h.entries()) {
-        const input = x;
-        x = block.forward(input, cache?.[layer]);
-        input.dispose();
-      }
-      return linear(this.ln_f.forward(lastOnly ? x.slice(null, [-1, null]) : x), (this.lm_head ?? this.wte).weight);
-    });
-  }
-
-  createCache(options: { batch?: number; maxLength?: number } = {}): KVCache[] {
-    const { batch = 1, maxLength = this.contextLength } = checkOptions('createCache', options, ['batch', 'maxLength']);
-    this.#requireInContext(maxLength);
-    const cache: KVCache[] = [];
-    try {
-      while (cache.length < this.h.length) cache.push(new KVCache({ ...this.#cacheLayout, batch, maxLength }));
-      return cache;
-    } catch (error) {
-      for (const layer of cache) layer.dispose();
-      throw error;
-    }
-  }
-
-  #requireInContext(positions: number): void {
-    if (positions <= this.contextLength) return;
-    throw new LimitError(`GPT-2: ${positions} positions do not fit in the model's context of ${this.contextLength}`);
+  protected logits(hiddenStates: Tensor): Tensor {
+    return linear(this.ln_f.forward(hiddenStates), (this.lm_head ?? this.wte).weight);
   }
 }
 
-export const gpt2: Architecture = (config) => {
-  const settings = readSettings(config);
-  return {
-    // Older checkpoints carry each layer's causal mask.
-    rename: (name) => (/\.attn\.(masked_)?bias$/.test(name) ? undefined : name.replace(/^transformer\./, '')),
-
-    build(weights, options, stopTokens) {
-      // A file may hold tied weights under either name. One that holds both is taken at its word.
-      const head = weights.get('lm_head.weight');
-      if (settings.tied && head && !weights.has('wte.weight')) weights.set('wte.weight', head).delete('lm_head.weight');
-      return new GPT2({ ...settings, tied: settings.tied && !weights.has('lm_head.weight') }, options, stopTokens);
-    },
-  };
+export const gpt2: Architecture<'language', LanguageModel> = {
+  kind: 'language',
+  async plan(config, folder) {
+    const settings = { ...readSettings(config), stopTokens: await readStopTokens(config, folder) };
+    return {
+      // Older checkpoints carry each layer's causal mask.
+      rename: (name) => (/\.attn\.(masked_)?bias$/.test(name) ? undefined : name.replace(/^transformer\./, '')),
+      head: { weight: 'lm_head.weight', tiedTo: settings.tied ? 'wte.weight' : undefined },
+      build: (options, { tied }) => new GPT2({ ...settings, tied }, options),
+    };
+  },
 };

@@ -1,3 +1,4 @@
+export type { ModelKind, ModelOfKind } from './architectures.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions } from './generation/options.js';
 export type { ForwardOptions, LanguageModel } from './language-model.js';

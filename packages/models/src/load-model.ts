@@ -1,9 +1,10 @@
 import { ArgumentError, type Device, defaultDevice, FormatError, ShapeError, type Tensor } from '@tensorloom/core';
-import { checkOptions } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/backend';
 import { openRepository, type RepositoryOptions } from '@tensorloom/io';
-import type { Architecture } from './architecture.js';
+import type { Module } from '@tensorloom/nn';
+import type { Architecture, ModelFolder } from './architecture.js';
+import { ARCHITECTURES, type ModelKind, type ModelOfKind } from './architectures.js';
 import { Config } from './config.js';
-import { gpt2 } from './gpt2.js';
 import type { LanguageModel } from './language-model.js';
 
 /** Options of {@link loadModel}. */
@@ -15,38 +16,52 @@ export interface LoadModelOptions extends RepositoryOptions {
 }
 
 const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'onProgress', 'signal'] as const;
-const OPTIONS = ['device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] as const;
-
-/** By the `model_type` of `config.json`. */
-const ARCHITECTURES: Record<string, Architecture> = { gpt2 };
+const OPTIONS = ['kind', 'device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] as const;
 
 /**
  * Loads a model as it is published: from a folder, the URL of one, or the Hugging Face hub. It comes in evaluation mode.
  * An unknown architecture, an unsupported setting, or weights that do not fit the config are a `FormatError`.
+ * It gives whatever the folder holds, and is typed as a language model. With `kind`, it is typed as that kind, and a
+ * folder that holds another is a `FormatError`.
  *
  * @example
  * const model = await loadModel('openai-community/gpt2', { dtype: 'float16' });
  */
-export async function loadModel(hubIdOrFolder: string | URL, options: LoadModelOptions = {}): Promise<LanguageModel> {
-  const given = checkOptions<LoadModelOptions & { quantize?: unknown }>('loadModel', options, [...OPTIONS]);
-  const { device = defaultDevice(), dtype = 'float32', quantize, ...repositoryOptions } = given;
+export function loadModel<Kind extends ModelKind>(
+  hubIdOrFolder: string | URL,
+  options: LoadModelOptions & { kind: Kind },
+): Promise<ModelOfKind<Kind>>;
+export function loadModel(hubIdOrFolder: string | URL, options?: LoadModelOptions): Promise<LanguageModel>;
+export async function loadModel(
+  hubIdOrFolder: string | URL,
+  options: LoadModelOptions & { kind?: ModelKind; quantize?: unknown } = {},
+): Promise<Module> {
+  const given = checkOptions('loadModel', options, [...OPTIONS]);
+  const { kind, device = defaultDevice(), dtype = 'float32', quantize, ...repositoryOptions } = given;
   if (quantize) throw new ArgumentError('loadModel: quantize is not supported');
+  const kinds = new Set(Object.values(ARCHITECTURES).map((architecture) => architecture.kind));
+  if (kind !== undefined && !kinds.has(kind)) {
+    throw new ArgumentError(`loadModel: kind must be one of ${[...kinds].join(', ')}, but is ${describe(kind)}`);
+  }
+
   const repository = await openRepository(hubIdOrFolder, repositoryOptions);
-
-  const config = new Config(await repository.readJson('config.json'), `config.json of ${hubIdOrFolder}`);
-  const architecture = config.choice('model_type', ARCHITECTURES);
+  const folder: ModelFolder = {
+    repository,
+    config: async (file) => new Config(await repository.readJson(file), `${file} of ${hubIdOrFolder}`),
+    optionalConfig: async (file) =>
+      new Config((await repository.readJsonIfPresent(file)) ?? {}, `${file} of ${hubIdOrFolder}`),
+  };
+  const config = await folder.config('config.json');
+  const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', ARCHITECTURES);
+  if (kind !== undefined && kind !== architecture.kind) {
+    config.refuse('model_type', `that is of the kind '${architecture.kind}', and '${kind}' is needed`);
+  }
   config.requireOff('quantization_config', 'auto_map');
-  const { rename, build } = architecture(config);
-
-  const generation = new Config(
-    (await repository.readJsonIfPresent('generation_config.json')) ?? {},
-    `generation_config.json of ${hubIdOrFolder}`,
-  );
-  const stopTokens = generation.ids('eos_token_id') ?? config.ids('eos_token_id') ?? [];
+  const { rename, head, build } = await architecture.plan(config, folder);
 
   const filter = (name: string) => rename(name) !== undefined;
   const { tensors } = await repository.loadSafetensors('model.safetensors', { device, dtype, filter });
-  let model: LanguageModel | undefined;
+  let model: Module | undefined;
   try {
     const weights = new Map<string, Tensor>();
     for (const [name, tensor] of tensors) {
@@ -54,8 +69,11 @@ export async function loadModel(hubIdOrFolder: string | URL, options: LoadModelO
       if (weights.has(key)) throw new FormatError(`The weights of ${hubIdOrFolder} hold ${key} under two names`);
       weights.set(key, tensor);
     }
+    const shared = head && weights.get(head.weight);
+    if (shared && head.tiedTo && !weights.has(head.tiedTo)) weights.set(head.tiedTo, shared).delete(head.weight);
+    const tied = head?.tiedTo !== undefined && !weights.has(head.weight);
     // The model starts without memory of its own, and then shares that of the weights.
-    model = build(weights, { device, dtype, initialize: false }, stopTokens);
+    model = build({ device, dtype, initialize: false }, { tied });
     model.loadStateDict(weights);
     return model.eval();
   } catch (cause) {

@@ -1,0 +1,72 @@
+import { ArgumentError, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
+import { checkOptions } from '@tensorloom/core/backend';
+import { type KVCache, type LayerOptions, Module } from '@tensorloom/nn';
+import type { ModelFolder } from './architecture.js';
+import { createCaches } from './caches.js';
+import type { Config } from './config.js';
+import { requireIds, requireInContext } from './inputs.js';
+import type { ForwardOptions, LanguageModel } from './language-model.js';
+
+export interface DecoderSettings {
+  vocabSize: number;
+  contextLength: number;
+  stopTokens: readonly number[];
+  layers: number;
+  kvHeads: number;
+  headDim: number;
+}
+
+/** What language models share: the checks of their input, and their caches. A family adds the arithmetic. */
+export abstract class Decoder extends Module implements LanguageModel {
+  readonly device: Device;
+  readonly vocabSize: number;
+  readonly contextLength: number;
+  readonly stopTokens: readonly number[];
+  readonly #family: string;
+  readonly #layers: number;
+  readonly #cacheLayout;
+
+  constructor(family: string, settings: DecoderSettings, { dtype, device = defaultDevice() }: LayerOptions) {
+    super();
+    this.device = device;
+    this.vocabSize = settings.vocabSize;
+    this.contextLength = settings.contextLength;
+    this.stopTokens = settings.stopTokens;
+    this.#family = family;
+    this.#layers = settings.layers;
+    this.#cacheLayout = { numKvHeads: settings.kvHeads, headDim: settings.headDim, dtype, device };
+  }
+
+  /** Ids `[batch, sequence]` to the last block's output. It runs in a scope, as `logits` does. */
+  protected abstract hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor;
+
+  protected abstract logits(hiddenStates: Tensor): Tensor;
+
+  forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
+    const { cache, lastOnly = false } = checkOptions(this.#family, options, ['cache', 'lastOnly']);
+    requireIds(this.#family, ids);
+    if (cache && cache.length !== this.#layers) {
+      throw new ArgumentError(
+        `${this.#family}: cache must be a list of ${this.#layers} KVCaches, as createCache gives`,
+      );
+    }
+    // With this, positions can only run out when the cache does, and the cache reports that.
+    requireInContext(this.#family, Math.max(ids.shape[1], cache?.[0].maxLength ?? 0), this.contextLength);
+
+    return scope(() => {
+      const states = this.hiddenStates(ids, cache);
+      return this.logits(lastOnly ? states.slice(null, [-1, null]) : states);
+    });
+  }
+
+  createCache(options: { batch?: number; maxLength?: number } = {}): KVCache[] {
+    const { batch = 1, maxLength = this.contextLength } = checkOptions('createCache', options, ['batch', 'maxLength']);
+    requireInContext(this.#family, maxLength, this.contextLength);
+    return createCaches(this.#layers, { ...this.#cacheLayout, batch, maxLength });
+  }
+}
+
+export async function readStopTokens(config: Config, folder: ModelFolder): Promise<number[]> {
+  const generation = await folder.optionalConfig('generation_config.json');
+  return generation.ids('eos_token_id') ?? config.ids('eos_token_id') ?? [];
+}
