@@ -1,4 +1,8 @@
 // The fused ops that `@tensorloom/nn` presents. They live in core because backends offer kernels for them.
 export { attention } from './fused/attention.js';
 export type { AttentionOptions } from './fused/attention-problem.js';
+export { conv1d, conv2d } from './fused/convolution.js';
+export { type ConvolutionOptions, checkConvolutionOptions } from './fused/convolution-problem.js';
 export { layerNorm, type NormOptions, rmsNorm } from './fused/norm.js';
+export { type RopeOptions, rope } from './fused/rope.js';
+export { checkPerAxis, type PerAxis } from './fused/windows.js';

@@ -1,0 +1,43 @@
+import type { Device } from '../backend/device.js';
+import { withTrace } from '../compile/trace.js';
+import { bytesPerElement, type ScalarType } from '../data/dtype.js';
+import { range } from '../data/shape.js';
+import { tensor } from '../ops/from-host.js';
+import type { Value } from '../tensor/storage.js';
+import { Tensor } from '../tensor/tensor.js';
+
+/** A model needs one or two. */
+const MAX_TABLES = 16;
+
+const tablesByDevice = /* @__PURE__ */ new WeakMap<Device, Map<string, Value>>();
+
+/**
+ * `[2, count]`: base^(-i/count) rounded to float32, and what the rounding took. A kernel's own `pow` has too few digits
+ * for a number that is multiplied by a position. The device keeps its latest tables, which spares each call an upload.
+ */
+export function frequencyTable(device: Device, dtype: ScalarType, base: number, count: number): Tensor {
+  const tables = tablesByDevice.get(device) ?? new Map<string, Value>();
+  tablesByDevice.set(device, tables);
+  const key = `${dtype} ${base} ${count}`;
+  const known = tables.get(key);
+  if (known) return new Tensor(known);
+
+  const exact = range(count).map((pair) => base ** (-pair / count));
+  const rows = [exact.map(Math.fround), exact.map((frequency) => frequency - Math.fround(frequency))];
+  const table = withTrace(undefined, () => tensor(rows, { dtype, device }));
+  tables.set(key, table.value);
+  table.value.storage.retain();
+  // It is not the user's to free, so it must not look like a leak.
+  device.addLiveBytes(-bytesOf(table.value));
+  if (tables.size > MAX_TABLES) {
+    const [[oldestKey, oldest]] = tables;
+    tables.delete(oldestKey);
+    device.addLiveBytes(bytesOf(oldest));
+    oldest.storage.release();
+  }
+  return table;
+}
+
+function bytesOf({ storage }: Value): number {
+  return storage.length * bytesPerElement(storage.dtype);
+}
