@@ -2,12 +2,12 @@ import {
   type Backend,
   type DeviceInfo,
   DTYPES,
+  type FusedKernel,
   type Kernel,
   type Launch,
   messageOf,
   OutOfMemoryError,
   PRIORITY,
-  type PrimitiveKernel,
   type Program,
 } from '@tensorloom/core/backend';
 import { Elements, type Operands } from './elements.js';
@@ -16,15 +16,19 @@ import { gather, scatter } from './kernels/indexing.js';
 import { map } from './kernels/map.js';
 import { matmul } from './kernels/matmul.js';
 import { scan, sort } from './kernels/order.js';
+import { quantizedMatmul } from './kernels/quantized-matmul.js';
 import { reduce } from './kernels/reduce.js';
 
-const KERNELS = { map, reduce, matmul, scan, sort, gather, scatter };
+const KERNELS = { map, reduce, matmul, scan, sort, gather, scatter, quantizedMatmul };
 
 interface CpuProgram extends Program {
   readonly kernel: Kernel;
 }
 
-/** Runs each kernel as it is launched, in plain loops. It offers no fused kernel, so it runs each op's specification. */
+/**
+ * Runs each kernel as it is launched, in plain loops. Fused ops run as their specification, but for the quantised product,
+ * which would unpack a whole weight for every token.
+ */
 export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
   readonly info: DeviceInfo = {
     adapter: 'JavaScript reference',
@@ -57,8 +61,8 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
     return buffer.slice(byteOffset, byteOffset + byteLength);
   }
 
-  supports(): boolean {
-    return false;
+  supports(kernel: FusedKernel): boolean {
+    return kernel.kind in KERNELS;
   }
 
   prepare(kernel: Kernel): CpuProgram {
@@ -70,7 +74,7 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
       custom(kernel, launch);
       return;
     }
-    const run = KERNELS[kernel.kind as PrimitiveKernel['kind']] as (kernel: Kernel, operands: Operands) => void;
+    const run = KERNELS[kernel.kind as keyof typeof KERNELS] as (kernel: Kernel, operands: Operands) => void;
     run(kernel, {
       inputs: launch.inputs.map((buffer, index) => new Elements(buffer, kernel.inputs[index].dtype)),
       output: new Elements(launch.outputs[0], kernel.outputs[0].dtype),

@@ -1,6 +1,6 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
-import { attention, layerNorm } from '@tensorloom/core/fused';
+import { attention, layerNorm, quantizedMatmul } from '@tensorloom/core/fused';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { start, startReference, stopAll } from './devices.js';
 
@@ -28,6 +28,15 @@ async function expectAgreement(device, run, tolerance = 0) {
   const [found, expected] = await Promise.all([compute(device, run), compute(devices.cpu, run)]);
   const differs = (value, i) => !Object.is(value, found[i]) && !(Math.abs(value - found[i]) <= tolerance);
   expect([found.length, expected.findIndex(differs)]).toEqual([expected.length, -1]);
+}
+
+function quantizedProduct(make, rows) {
+  const codes = make([700, 8], 'int32', 2 ** 30)
+    .abs()
+    .cast('uint32');
+  const lows = make([700, 2]);
+  const packed = { bits: 4, groupSize: 32, codes, lows, highs: lows.add(15) };
+  return quantizedMatmul(make([rows, 64]).div(1024), packed, make([700]));
 }
 
 test.each([
@@ -59,6 +68,8 @@ test.each([
   ['softmax of rows', (make) => make([150, 101]).softmax()],
   ['softmax of columns', (make) => make([150, 101]).softmax(0)],
   ['layerNorm', (make) => layerNorm(make([150, 101]), make([101]))],
+  ['a quantised product for one token', (make) => quantizedProduct(make, 1)],
+  ['a quantised product for many', (make) => quantizedProduct(make, 70)],
   ['attention on many heads', (make) => attention(make([8, 40, 16]), make([4, 70, 16]), make([4, 70, 16]))],
   [
     'attention on one long head',

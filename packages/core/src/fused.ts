@@ -4,5 +4,13 @@ export type { AttentionOptions } from './fused/attention-problem.js';
 export { conv1d, conv2d } from './fused/convolution.js';
 export { type ConvolutionOptions, checkConvolutionOptions } from './fused/convolution-problem.js';
 export { layerNorm, type NormOptions, rmsNorm } from './fused/norm.js';
+export {
+  dequantize,
+  type PackedWeight,
+  type QuantizedWeight,
+  type QuantizeOptions,
+  quantize,
+} from './fused/quantize.js';
+export { quantizedMatmul } from './fused/quantized-matmul.js';
 export { type RopeOptions, rope } from './fused/rope.js';
 export { checkPerAxis, type PerAxis } from './fused/windows.js';

@@ -6,6 +6,7 @@ import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap } from './map.js';
 import { planMatmul } from './matmul/plan.js';
+import { planQuantized, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
 import { planReduce } from './reduce.js';
 import { planRows, supportsRows } from './rows.js';
@@ -25,6 +26,7 @@ const PLANS: { [Kind in Kernel['kind']]: Plan<Extract<Kernel, { kind: Kind }>> }
   softmax: planRows,
   norm: planRows,
   attention: planAttention,
+  quantizedMatmul: planQuantized,
   custom: planCustom,
 };
 
@@ -38,5 +40,6 @@ export function planKernel(kernel: Kernel, target: Target): KernelPlan {
 }
 
 export function supportsKernel(kernel: FusedKernel, limits: KernelLimits): boolean {
+  if (kernel.kind === 'quantizedMatmul') return supportsQuantized(kernel, limits);
   return kernel.kind === 'attention' ? supportsAttention(kernel, limits) : supportsRows(kernel, limits);
 }

@@ -14,6 +14,7 @@ import { layoutCases } from './layouts.js';
 import { matmulCases } from './matmul.js';
 import { orderCases } from './order.js';
 import { pytorchCases } from './pytorch.js';
+import { quantizedCases } from './quantized.js';
 import { queueCases } from './queue.js';
 import { reductionCases } from './reductions.js';
 import { rowCases } from './rows.js';
@@ -34,6 +35,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   order: orderCases,
   index: indexingCases,
   linalg: matmulCases,
+  quantized: quantizedCases,
   rows: rowCases,
   attention: attentionCases,
   contract: contractCases,

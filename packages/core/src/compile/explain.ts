@@ -81,6 +81,11 @@ function formulasOf({ step: { kernel, scalars }, inputs, outputs }: Instruction,
       ];
     case 'matmul':
       return [`total = ${leaves.input[0]} @ ${leaves.input[1]}`, ...printExpression(target, kernel.epilogue, leaves)];
+    case 'quantizedMatmul':
+      return [
+        `total = ${leaves.input[0]} @ dequantize(${leaves.input.slice(1, 4).join(', ')})`,
+        ...printExpression(target, kernel.epilogue, leaves),
+      ];
     default: {
       const isLog = kernel.kind === 'softmax' && kernel.log;
       const name = kernel.kind === 'custom' ? kernel.name : isLog ? 'logSoftmax' : kernel.kind;

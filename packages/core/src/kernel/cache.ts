@@ -44,7 +44,7 @@ function hashOf(kernel: Kernel): number {
   let hash = mixNumbers(mixWord(0, kernel.kind), kernel.shape);
   hash = mixOperands(mixOperands(hash, kernel.inputs), kernel.outputs);
   if (kernel.kind === 'map') return mixOps(hash, kernel.body);
-  if (kernel.kind === 'matmul') return mixOps(hash, kernel.epilogue);
+  if (kernel.kind === 'matmul' || kernel.kind === 'quantizedMatmul') return mixOps(hash, kernel.epilogue);
   if (kernel.kind === 'reduce')
     return mixOps(mixOps(mixWord(hash, kernel.reduction), kernel.prologue), kernel.epilogue);
   return hash;

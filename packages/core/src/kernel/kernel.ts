@@ -119,8 +119,20 @@ export interface AttentionKernel extends LoopNest {
   readonly window: number;
 }
 
+/**
+ * Loops `[m, n, groups, words, slots]`: `output = epilogue(Σ over the last three of x · weight)`, summed in `type` or wider.
+ * The inputs are x, the codes, the lows and the highs, and then what the epilogue reads. A uint32 holds `slots` codes, the
+ * first in its lowest bits, and a weight is low + code · (high − low) / the largest code. The last three loops run along one
+ * axis of x.
+ */
+export interface QuantizedMatmulKernel extends LoopNest {
+  readonly kind: 'quantizedMatmul';
+  readonly type: ScalarType;
+  readonly epilogue: Expression;
+}
+
 /** The kernels that a backend may offer through `supports`. Core has a spelling in primitives for each. */
-export type FusedKernel = SoftmaxKernel | NormKernel | AttentionKernel;
+export type FusedKernel = SoftmaxKernel | NormKernel | AttentionKernel | QuantizedMatmulKernel;
 
 /** A kernel made with `defineKernel`. It has no loops: its operands are dense, and `code` says the rest. */
 export interface CustomKernel extends LoopNest {

@@ -1,4 +1,5 @@
-import { gemm, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
+import { ArgumentError, gemm, ShapeError, scope, type Tensor, type Variable, variable } from '@tensorloom/core';
+import { type PackedWeight, type QuantizeOptions, quantize, quantizedMatmul } from '@tensorloom/core/fused';
 import { requireSizes, requireTensors, shapeOf } from '../arguments.js';
 import { Module } from '../module.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
@@ -27,10 +28,11 @@ export interface LinearOptions extends LayerOptions {
 
 /** A fully connected layer. Its parameters start uniform within ±1/√inFeatures, as PyTorch's do. */
 export class Linear extends Module {
-  /** `[outFeatures, inFeatures]` */
+  /** `[outFeatures, inFeatures]`. It is freed by `quantize`. */
   readonly weight: Variable;
   /** `[outFeatures]` */
   readonly bias: Variable | null;
+  #packed: PackedWeight | null = null;
 
   constructor(inFeatures: number, outFeatures: number, options: LinearOptions = {}) {
     super();
@@ -44,6 +46,31 @@ export class Linear extends Module {
 
   /** `[..., inFeatures]` to `[..., outFeatures]`. */
   forward(x: Tensor): Tensor {
-    return linear(x, this.weight, this.bias);
+    return this.#packed ? quantizedMatmul(x, this.#packed, this.bias) : linear(x, this.weight, this.bias);
+  }
+
+  /** The weight after `quantize`, and `null` before. It stays the layer's. */
+  get packed(): PackedWeight | null {
+    return this.#packed;
+  }
+
+  /**
+   * Packs the weight and frees the float one, which no other layer may share. In the layer's state, `weight` becomes
+   * `weight.codes`, `weight.lows` and `weight.highs`.
+   */
+  quantize(options?: QuantizeOptions): this {
+    if (this.#packed) throw new ArgumentError('Linear.quantize: the layer is quantised already');
+    scope(() => {
+      const { bits, groupSize, codes, lows, highs } = quantize(this.weight, options);
+      this.#packed = { bits, groupSize, codes: variable(codes), lows: variable(lows), highs: variable(highs) };
+    });
+    this.weight.dispose();
+    return this;
+  }
+
+  protected override members(): Iterable<[string, unknown]> {
+    if (!this.#packed) return super.members();
+    const parts = Object.entries(this.#packed).map(([name, part]): [string, unknown] => [`weight.${name}`, part]);
+    return [...super.members()].flatMap((member) => (member[0] === 'weight' ? parts : [member]));
   }
 }

@@ -4,6 +4,7 @@ import type { Bound, Recipe } from '../../dispatch/recipe.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
+import { Codes } from './codes.js';
 import type { MatrixTile } from './tiles.js';
 import { type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js';
 
@@ -18,12 +19,11 @@ function stageOf(kernel: Bound<MatmulKernel>, tile: MatrixTile) {
   const [a, b] = [new PanelLayout(kernel, tile, 'a', HALVES), new PanelLayout(kernel, tile, 'b', HALVES)];
   const pitchOf = (panel: PanelLayout) => panel.perLine | 1;
   const bStart = a.lines * pitchOf(a);
-  const pageLength = bStart + b.lines * pitchOf(b);
   // At the end it holds one row of matrices from each subgroup at a time.
   const strip = { rows: tile.down * tile.unit.m, pitch: tile.columns / 4 + 2 };
-  const length = Math.max(tile.pages * pageLength, strip.rows * strip.pitch);
+  const length = Math.max(bStart + b.lines * pitchOf(b), strip.rows * strip.pitch);
   const cell = (panel: PanelLayout, line: string, slot: string) =>
-    `page * ${pageLength}u + ${panel === a ? 0 : bStart}u + (${line}) * ${pitchOf(panel)}u + ${slot}`;
+    `${panel === a ? 0 : bStart}u + (${line}) * ${pitchOf(panel)}u + ${slot}`;
   return { a, b, strip, length, pitchOf, cell };
 }
 
@@ -38,30 +38,55 @@ export function suitsMatrixTile(kernel: Bound<MatmulKernel>, tile: MatrixTile, l
   );
 }
 
+/** How eight float16s of a factor get into registers, and from there into the vec4u that `values` gives. */
+interface Source extends Pick<Panel, 'registers' | 'fetch'> {
+  values(i: number): string;
+}
+
 /** Eight aligned float16s are one load. Any others lie within five words, perhaps half a word in. */
-function panelOf(shader: Shader, kernel: Bound<MatmulKernel>, layout: PanelLayout, cell: (i: number) => string): Panel {
+function storedSource(shader: Shader, kernel: Bound<MatmulKernel>, layout: PanelLayout): Source {
   const { side, operand } = layout;
   const isWhole = isAligned(operand, kernel.shape, layout.axis, HALVES);
   const addresses = shader.bind(side, operand, kernel.shape, 'read', isWhole ? 'vec4u' : 'u32');
   const at = (i: number, k: string) => addresses.of(layout.index(i, k));
   const word = (i: number, k: string, n: number) => `${side}[${addresses.clamp(`${at(i, k)} + ${2 * n}u`)} / 2u]`;
-  const [next, fifth, values] = ['next', 'fifth', 'values'].map((name) => (i: number) => `${side}_${name}${i}`);
+  const [next, fifth] = ['next', 'fifth'].map((name) => (i: number) => `${side}_${name}${i}`);
   const shifted = (i: number) => `(${next(i)} >> vec4(16u)) | (vec4(${next(i)}.yzw, ${fifth(i)}) << vec4(16u))`;
-  const keep = (i: number, half: number) => {
-    const steps = `${layout.step(i, 'k')} + ${layout.isLengthwise ? `vec4u(0, 2, 4, 6) + ${half}u` : 'vec4u()'}`;
-    return `select(vec4u(), vec4(0xffffu << ${16 * half}u), ${steps} < vec4(end))`;
-  };
   return {
-    count: layout.count,
     registers: (i) => `var ${next(i)}: vec4u; ${isWhole ? '' : `var ${fifth(i)}: u32;`}`,
     fetch: (i, k) =>
       isWhole
         ? `${next(i)} = ${side}[${addresses.clamp(at(i, k))} / ${HALVES}u];`
         : `${next(i)} = ${vec4Of((n) => word(i, k, n))}; ${fifth(i)} = ${word(i, k, 4)};`,
-    unpack: (i) =>
-      `var ${values(i)} = ${isWhole ? next(i) : `select(${next(i)}, ${shifted(i)}, (${at(i, 'k')}) % 2u == 1u)`};`,
-    trim: (i) => `${values(i)} &= ${keep(i, 0)} | ${keep(i, 1)};`,
-    publish: (i) => `stage[${cell(i)}] = ${values(i)};`,
+    values: (i) => (isWhole ? next(i) : `select(${next(i)}, ${shifted(i)}, (${at(i, 'k')}) % 2u == 1u)`),
+  };
+}
+
+function packedSource(codes: Codes, layout: PanelLayout): Source {
+  const halves = (i: number, quad: number) => `bitcast<vec2u>(vec4h(${codes.quad(`b_next${i}`, quad)}))`;
+  return {
+    registers: (i) => `var b_next${i}: ${codes.fetchedType};`,
+    fetch: (i, k) => `b_next${i} = ${codes.fetch(layout.index(i, k))};`,
+    values: (i) => `vec4u(${halves(i, 0)}, ${halves(i, 1)})`,
+  };
+}
+
+function panelOf(shader: Shader, product: SplitProduct, layout: PanelLayout, cell: (i: number) => string): Panel {
+  const { side } = layout;
+  const source =
+    side === 'b' && product.packed
+      ? packedSource(new Codes(shader, product.packed, HALVES), layout)
+      : storedSource(shader, product.kernel, layout);
+  const keep = (i: number, half: number) => {
+    const steps = `${layout.step(i, 'k')} + ${layout.isLengthwise ? `vec4u(0, 2, 4, 6) + ${half}u` : 'vec4u()'}`;
+    return `select(vec4u(), vec4(0xffffu << ${16 * half}u), ${steps} < vec4(end))`;
+  };
+  return {
+    ...source,
+    count: layout.count,
+    unpack: (i) => `var ${side}_values${i} = ${source.values(i)};`,
+    trim: (i) => `${side}_values${i} &= ${keep(i, 0)} | ${keep(i, 1)};`,
+    publish: (i) => `stage[${cell(i)}] = ${side}_values${i};`,
   };
 }
 
@@ -107,9 +132,7 @@ export function matrixMatmul(shader: Shader, product: SplitProduct, tile: Matrix
     }`;
 
   return walkTiles(shader, product, tile, {
-    panels: [a, b].map((panel) =>
-      panelOf(shader, product.kernel, panel, (i) => cell(panel, panel.line(i), panel.slot)),
-    ),
+    panels: [a, b].map((panel) => panelOf(shader, product, panel, (i) => cell(panel, panel.line(i), panel.slot))),
     // The remainders prove every offset in range, so no bounds check is compiled in. And if the driver picks smaller
     // subgroups than its largest, the extra ones repeat the work of others.
     before: /* wgsl */ `let x = subgroup % ${tile.across}u;

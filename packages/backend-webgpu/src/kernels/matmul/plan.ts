@@ -1,4 +1,4 @@
-import { type MatmulKernel, simplify, sizeOf } from '@tensorloom/core/backend';
+import { type MatmulKernel, type QuantizedMatmulKernel, simplify, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
 import type { Answer } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
@@ -41,13 +41,14 @@ export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void 
   }
 }
 
-function planTiles(kernel: Bound<MatmulKernel>, planner: Planner): void {
+/** With `packed`, the right factor is unpacked from that kernel's codes. */
+export function planTiles(kernel: Bound<MatmulKernel>, planner: Planner, packed?: Bound<QuantizedMatmulKernel>): void {
   const k = kernel.shape[kernel.shape.length - 1];
   const { variant: tile, groups } = chooseTile(kernel, planner);
   const toFillDevice = k < LEAST_SPLIT_DEPTH ? 1 : Math.min(groups / countTiles(kernel, tile), k / PART_DEPTH.least);
   const span = ceilDiv(k / Math.max(Math.floor(toFillDevice), ceilDiv(k, PART_DEPTH.most)), tile.depth) * tile.depth;
   planParts(kernel, ceilDiv(k, span), planner, (shader, partials) => {
-    const product = { kernel, span, partials };
+    const product = { kernel, span, partials, packed };
     return 'unit' in tile ? matrixMatmul(shader, product, tile) : tiledMatmul(shader, product, tile);
   });
 }
@@ -58,7 +59,7 @@ function planVector(kernel: Bound<MatmulKernel>, planner: Planner): void {
 }
 
 /** Runs a shader that splits the sum in `parts`, and joins those if there are several. */
-function planParts(
+export function planParts(
   kernel: Bound<MatmulKernel>,
   parts: number,
   planner: Planner,

@@ -1,8 +1,8 @@
-import type { MatmulKernel } from '@tensorloom/core/backend';
-import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import { Reader } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of, wgslTypeOf } from '../../wgsl/syntax.js';
+import { Codes } from './codes.js';
 import type { RegisterTile } from './tiles.js';
 import { type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js';
 
@@ -18,11 +18,24 @@ interface TilePanel extends Panel {
   quad(step: number, quad: string): string;
 }
 
+type Source = Pick<Reader, 'type' | 'packedType' | 'packedQuad' | 'unpack'>;
+
+function sourceOf(shader: Shader, { kernel, packed }: SplitProduct, { side, operand, axis }: PanelLayout): Source {
+  if (side === 'a' || !packed) return new Reader(shader, side, operand, kernel.shape, axis);
+  const codes = new Codes(shader, packed, 4);
+  return {
+    type: 'f32',
+    packedType: codes.fetchedType,
+    packedQuad: (index) => codes.fetch(index),
+    unpack: (fetched) => codes.quad(fetched, 0),
+  };
+}
+
 /** Workgroup memory always has the steps outermost, so a panel that is loaded lengthwise is transposed on its way. */
-function panelOf(shader: Shader, kernel: Bound<MatmulKernel>, tile: RegisterTile, side: 'a' | 'b'): TilePanel {
-  const layout = new PanelLayout(kernel, tile, side, 4);
+function panelOf(shader: Shader, product: SplitProduct, tile: RegisterTile, side: 'a' | 'b'): TilePanel {
+  const layout = new PanelLayout(product.kernel, tile, side, 4);
   const { isLengthwise, slot } = layout;
-  const reader = new Reader(shader, side, layout.operand, kernel.shape, layout.axis);
+  const reader = sourceOf(shader, product, layout);
   const quadType = `vec4<${reader.type}>`;
   const pitch = isLengthwise ? layout.width + PADDING : layout.perLine;
   const cell = (step: string, place: string) =>
@@ -50,7 +63,7 @@ function panelOf(shader: Shader, kernel: Bound<MatmulKernel>, tile: RegisterTile
 /** A register-tiled product, for any dtype and strides. */
 export function tiledMatmul(shader: Shader, product: SplitProduct, tile: RegisterTile): Recipe {
   const { kernel } = product;
-  const [a, b] = [panelOf(shader, kernel, tile, 'a'), panelOf(shader, kernel, tile, 'b')];
+  const [a, b] = [panelOf(shader, product, tile, 'a'), panelOf(shader, product, tile, 'b')];
 
   // A thread's quads lie a whole row of threads apart, so that neighbouring threads read neighbouring memory.
   const [down, across] = [tile.rows / tile.threadRows, tile.columns / tile.threadColumns];

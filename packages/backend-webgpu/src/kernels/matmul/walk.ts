@@ -1,4 +1,4 @@
-import { type MatmulKernel, sizeOf } from '@tensorloom/core/backend';
+import { type MatmulKernel, type QuantizedMatmulKernel, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
 import type { Index } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
@@ -14,6 +14,8 @@ export interface SplitProduct {
   readonly kernel: Bound<MatmulKernel>;
   readonly span: number;
   readonly partials?: BoundOperand;
+  /** If the right factor is quantised, the kernel that has its codes. */
+  readonly packed?: Bound<QuantizedMatmulKernel>;
 }
 
 /** How the threads share out the stretch of one operand that a tile needs for `depth` steps. */

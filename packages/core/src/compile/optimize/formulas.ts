@@ -3,7 +3,7 @@ import { type Shape, sameShape } from '../../data/shape.js';
 import { Lowering } from '../../formula/lowering.js';
 import { accumulator, constant, parameter, position, Term } from '../../formula/term.js';
 import type { Expression } from '../../kernel/expression.js';
-import type { Kernel, MapKernel, MatmulKernel, ReduceKernel } from '../../kernel/kernel.js';
+import type { Kernel, MapKernel, MatmulKernel, QuantizedMatmulKernel, ReduceKernel } from '../../kernel/kernel.js';
 import type { Step } from '../../tensor/step.js';
 import { type Storage, type Value, viewOf } from '../../tensor/storage.js';
 
@@ -11,8 +11,16 @@ import { type Storage, type Value, viewOf } from '../../tensor/storage.js';
 
 /** A step whose kernel has expressions, and so can take on more work. */
 export interface FormulaStep extends Step {
-  readonly kernel: MapKernel | ReduceKernel | MatmulKernel;
+  readonly kernel: MapKernel | ReduceKernel | MatmulKernel | QuantizedMatmulKernel;
 }
+
+/** For each kind: how many loops it sums over, and how many of the first inputs it reads by itself. */
+const KINDS = {
+  map: { folded: 0, factors: 0 },
+  reduce: { folded: 0, factors: 0 },
+  matmul: { folded: 1, factors: 2 },
+  quantizedMatmul: { folded: 3, factors: 4 },
+};
 
 /** One thing for each expression of a kernel. */
 export interface Formulas<Item> {
@@ -23,8 +31,7 @@ export interface Formulas<Item> {
 }
 
 export function hasFormulas(step: Step): step is FormulaStep {
-  const { kind } = step.kernel;
-  return kind === 'map' || kind === 'reduce' || kind === 'matmul';
+  return step.kernel.kind in KINDS;
 }
 
 export function expressionsOf({ kernel }: FormulaStep): Formulas<Expression> {
@@ -39,13 +46,13 @@ export function nodeCountOf(step: FormulaStep): number {
 
 /** The loops along which the output moves. They come first. */
 export function resultLoopsOf({ kernel }: FormulaStep): Shape {
-  const folded = kernel.kind === 'reduce' ? kernel.reducedAxes : kernel.kind === 'matmul' ? 1 : 0;
+  const folded = kernel.kind === 'reduce' ? kernel.reducedAxes : KINDS[kernel.kind].folded;
   return kernel.shape.slice(0, kernel.shape.length - folded);
 }
 
 /** How many of the first inputs the kernel reads by itself, not through an expression. */
 export function factorCountOf({ kernel }: FormulaStep): number {
-  return kernel.kind === 'matmul' ? 2 : 0;
+  return KINDS[kernel.kind].factors;
 }
 
 /** The distinct things that one expression loads. Loads that are alike share a value, and so an input. */

@@ -1,0 +1,156 @@
+import { checkOptions, describe } from '../arguments.js';
+import { bytesPerElement, isFloat, scalarTypeOf } from '../data/dtype.js';
+import { formatShape, sameShape } from '../data/shape.js';
+import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
+import { indexAlong, load, type Term } from '../formula/term.js';
+import { commonDevice, evaluate, evaluateReduction } from '../ops/evaluate.js';
+import { reshape, stopGradient } from '../ops/view.js';
+import { check } from '../tensor/check.js';
+import { scope } from '../tensor/scope.js';
+import { checkTensor, isTensor, type Tensor } from '../tensor/tensor.js';
+
+export interface QuantizeOptions {
+  /** The bits in a code. The default is 4. */
+  readonly bits?: 4 | 8;
+  /** How many neighbours in a row share a range: a multiple of 8 that divides the row. The default is 32. */
+  readonly groupSize?: number;
+}
+
+/**
+ * A matrix `[out, in]` as codes. Each row is cut into groups, and a code stands for
+ * low + code · (high − low) / (2^bits − 1), with the low and the high of its group.
+ */
+export interface PackedWeight {
+  readonly bits: 4 | 8;
+  readonly groupSize: number;
+  /** uint32 `[out, in · bits / 32]`. The first code of a word is in its lowest bits. */
+  readonly codes: Tensor;
+  /** `[out, in / groupSize]`, in the dtype of the weight. */
+  readonly lows: Tensor;
+  readonly highs: Tensor;
+}
+
+/** What {@link quantize} gives. It is a plain object, so `scope` and `compile` see the tensors in it. */
+export interface QuantizedWeight extends PackedWeight, Disposable {
+  /** `[out, in]` */
+  readonly shape: readonly [number, number];
+  /** The bytes that its tensors take. */
+  readonly nbytes: number;
+  dispose(): void;
+}
+
+/** The lengths of the axes `[out, groups, words, slots]`, in which a code has a place of its own. */
+type Places = [rows: number, groups: number, words: number, slots: number];
+
+/**
+ * Rounds a weight `[out, in]` to the nearest of 16 or 256 even steps between the extremes of each group.
+ * A NaN or an infinity in it makes the device's next read a `CheckError`.
+ *
+ * @example
+ * const packed = quantize(weight, { bits: 4, groupSize: 32 });
+ * const y = quantizedMatmul(x, packed); // as linear(x, weight)
+ */
+export function quantize(weight: Tensor, options: QuantizeOptions = {}): QuantizedWeight {
+  const op = 'quantize';
+  const { bits = 4, groupSize = 32 } = checkOptions(op, options, ['bits', 'groupSize']);
+  const { dtype, shape } = checkTensor(op, weight);
+  checkFormat(op, bits, groupSize);
+  if (!isFloat(dtype)) throw new DTypeError(`${op}: the weight must be a float, not ${dtype}`);
+  if (shape.length !== 2 || shape[1] % groupSize !== 0) {
+    throw new ShapeError(
+      `${op}: the weight must be [out, in], with an in that the groupSize of ${groupSize} divides, but is ${formatShape(shape)}`,
+    );
+  }
+
+  const tensors = scope(() => {
+    const places = placesOf(shape[0], shape[1] / groupSize, bits, groupSize);
+    const [rows, groups, words, slots] = places;
+    const element = load(reshape(stopGradient(weight), places).value);
+    const [lows, highs] = (['min', 'max'] as const).map((extreme) =>
+      evaluateReduction(op, extreme, element, { axes: [2, 3], dtype }),
+    );
+    const [low, high] = [load(lows.value), load(highs.value)];
+    check(evaluate(op, high.sub(low).isFinite(), 'bool'), `${op}: the weight holds a NaN or an infinity`);
+    // An even group has a step of zero, and the cast takes 0 / 0 to code 0.
+    const steps = element.sub(low).div(stepOf(low, high, bits));
+    const code = steps.apply('round').cast('uint32').apply('minimum', topCode(bits));
+    const codes = evaluateReduction(op, 'sum', code.apply('shiftLeft', shiftOf(slots, bits)), {
+      axes: [3],
+      dtype: 'uint32',
+      resultShape: [rows, groups * words],
+    });
+    return { codes, lows: reshape(lows, [rows, groups]), highs: reshape(highs, [rows, groups]) };
+  });
+
+  const parts = Object.values(tensors);
+  const nbytes = parts.reduce((total, part) => total + part.size * bytesPerElement(part.dtype), 0);
+  const packed = { ...tensors, bits, groupSize, shape: [shape[0], shape[1]] as const, nbytes };
+  // Hidden, or `compile` would tell weights apart by these functions, and trace for each.
+  const disposal = {
+    value() {
+      for (const part of parts) part.dispose();
+    },
+  };
+  return Object.defineProperties(packed, { dispose: disposal, [Symbol.dispose]: disposal }) as QuantizedWeight;
+}
+
+/** The weight `[out, in]` that the codes stand for. */
+export function dequantize(packed: PackedWeight): Tensor {
+  const [rows, groups, words, slots] = checkPacked('dequantize', packed);
+  return scope(() => {
+    const word = load(reshape(packed.codes, [rows, groups, words, 1]).value);
+    const [low, high] = [packed.lows, packed.highs].map((ends) => load(reshape(ends, [rows, groups, 1, 1]).value));
+    const code = word.apply('shiftRight', shiftOf(slots, packed.bits)).and(topCode(packed.bits));
+    const { dtype } = packed.lows;
+    const weight = low.add(code.cast(scalarTypeOf(dtype)).mul(stepOf(low, high, packed.bits)));
+    return reshape(evaluate('dequantize', weight, dtype), [rows, groups * packed.groupSize]);
+  });
+}
+
+/** Checks that the parts of a packed weight belong together. */
+export function checkPacked(op: string, packed: PackedWeight): Places {
+  const { codes, lows, highs, bits, groupSize } = Object(packed) as PackedWeight;
+  if (![codes, lows, highs].every(isTensor)) {
+    throw new ArgumentError(`${op}: expected a packed weight, as quantize gives, not ${describe(packed)}`);
+  }
+  checkFormat(op, bits, groupSize);
+  commonDevice(op, [codes.value, lows.value, highs.value]);
+  if (codes.dtype !== 'uint32' || !isFloat(lows.dtype) || highs.dtype !== lows.dtype) {
+    throw new DTypeError(
+      `${op}: codes must be uint32, and lows and highs one float dtype, not ${codes.dtype}, ${lows.dtype} and ${highs.dtype}`,
+    );
+  }
+  const places = placesOf(lows.shape[0], lows.shape[1], bits, groupSize);
+  const [rows, groups, words] = places;
+  if (lows.ndim !== 2 || !sameShape(highs.shape, lows.shape) || !sameShape(codes.shape, [rows, groups * words])) {
+    const [codeShape, lowShape, highShape] = [codes, lows, highs].map(({ shape }) => formatShape(shape));
+    throw new ShapeError(
+      `${op}: codes ${codeShape}, lows ${lowShape} and highs ${highShape} do not fit ${bits} bits in groups of ${groupSize}`,
+    );
+  }
+  return places;
+}
+
+function checkFormat(op: string, bits: number, groupSize: number): void {
+  if (bits !== 4 && bits !== 8) throw new ArgumentError(`${op}: bits must be 4 or 8, not ${describe(bits)}`);
+  if (!(Number.isInteger(groupSize) && groupSize > 0 && groupSize % 8 === 0)) {
+    throw new ArgumentError(`${op}: groupSize must be a positive multiple of 8, not ${describe(groupSize)}`);
+  }
+}
+
+function placesOf(rows: number, groups: number, bits: number, groupSize: number): Places {
+  return [rows, groups, (groupSize * bits) / 32, 32 / bits];
+}
+
+function topCode(bits: number): number {
+  return 2 ** bits - 1;
+}
+
+function stepOf(low: Term, high: Term, bits: number): Term {
+  return high.sub(low).mul(1 / topCode(bits));
+}
+
+/** Where in its word the code of the current slot lies. */
+function shiftOf(slots: number, bits: number): Term {
+  return indexAlong(slots).mul(bits).cast('uint32');
+}
