@@ -5,7 +5,6 @@ export {
   conv2d,
   dequantize,
   layerNorm,
-  layerNorm,
   type PackedWeight,
   type PerAxis,
   type QuantizedWeight,
@@ -13,7 +12,6 @@ export {
   quantize,
   quantizedMatmul,
   type RopeOptions,
-  rmsNorm,
   rmsNorm,
   rope,
 } from '@tensorloom/core/fused';
