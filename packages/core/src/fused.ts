@@ -3,7 +3,10 @@ export { attention } from './fused/attention.js';
 export type { AttentionOptions } from './fused/attention-problem.js';
 export { conv1d, conv2d } from './fused/convolution.js';
 export { type ConvolutionOptions, checkConvolutionOptions } from './fused/convolution-problem.js';
+export { checkChance, type DropoutOptions, dropout } from './fused/dropout.js';
+export { type CrossEntropyOptions, crossEntropy, type LossOptions, mseLoss } from './fused/losses.js';
 export { layerNorm, type NormOptions, rmsNorm } from './fused/norm.js';
+export { type AvgPoolOptions, avgPool2d, type MaxPoolOptions, maxPool2d } from './fused/pooling.js';
 export {
   dequantize,
   type PackedWeight,

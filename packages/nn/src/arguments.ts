@@ -17,6 +17,13 @@ export function requireTensors(caller: string, inputs: Record<string, unknown>):
   }
 }
 
+/** Throws unless `options` is an object, for a caller that leaves its keys to another function. */
+export function requireOptions(caller: string, options: unknown): void {
+  if (typeof options !== 'object' || options === null || Array.isArray(options) || isTensor(options)) {
+    throw new ArgumentError(`${caller}: options must be an object, not ${describe(options)}`);
+  }
+}
+
 export function shapeOf(x: Tensor): string {
   return `[${x.shape.join(', ')}]`;
 }

@@ -1,7 +1,6 @@
-import { ArgumentError, ShapeError, scope, type Tensor } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
-import { requireSizes, requireTensors, shapeOf } from './arguments.js';
+import { requireOptions, requireSizes, requireTensors, shapeOf } from './arguments.js';
 
 /**
  * softmax(q·kᵀ·scale)·v over `[..., heads, sequence, dim]`, or `[sequence, dim]` alone, on the device's fastest kernel.
@@ -42,25 +41,29 @@ export function multiHeadAttention(
   options: MultiHeadAttentionOptions = {},
 ): Tensor {
   requireTensors('multiHeadAttention', { q, k, v });
-  if (typeof options !== 'object' || options === null) {
-    throw new ArgumentError(`multiHeadAttention: options must be an object, not ${describe(options)}`);
-  }
+  requireOptions('multiHeadAttention', options);
   const { numKvHeads = numHeads, ...attentionOptions } = options;
   requireSizes('multiHeadAttention', { numHeads, numKvHeads });
   return scope(() => {
-    const heads = attention(
-      splitHeads('q', q, numHeads),
-      splitHeads('k', k, numKvHeads),
-      splitHeads('v', v, numKvHeads),
-      attentionOptions,
+    const split = (name: string, x: Tensor, heads: number) => splitHeads(checkEmbed(name, x, heads), heads);
+    return joinHeads(
+      attention(split('q', q, numHeads), split('k', k, numKvHeads), split('v', v, numKvHeads), attentionOptions),
     );
-    const joined = heads.transpose(-3, -2);
-    return joined.reshape([...joined.shape.slice(0, -2), numHeads * joined.shape[joined.ndim - 1]]);
   });
 }
 
-/** `[..., sequence, embed]` as `[..., heads, sequence, dim]`: a view, which moves no data. */
-function splitHeads(name: string, x: Tensor, heads: number): Tensor {
+/** `[..., sequence, embed]` as `[..., heads, sequence, dim]`: a view, which moves no data. Call it in a scope. */
+export function splitHeads(x: Tensor, heads: number): Tensor {
+  return x.reshape([...x.shape.slice(0, -1), heads, x.shape[x.ndim - 1] / heads]).transpose(-3, -2);
+}
+
+/** Undoes {@link splitHeads}. Call it in a scope. */
+export function joinHeads(x: Tensor): Tensor {
+  const [heads, positions, dim] = x.shape.slice(-3);
+  return x.transpose(-3, -2).reshape([...x.shape.slice(0, -3), positions, heads * dim]);
+}
+
+function checkEmbed(name: string, x: Tensor, heads: number): Tensor {
   if (x.ndim < 2) {
     throw new ShapeError(`multiHeadAttention: ${name} must be [..., sequence, embed], but is ${shapeOf(x)}`);
   }
@@ -70,5 +73,5 @@ function splitHeads(name: string, x: Tensor, heads: number): Tensor {
       `multiHeadAttention: ${name} is ${shapeOf(x)}, and its embed of ${embed} does not divide into ${heads} heads`,
     );
   }
-  return x.reshape([...x.shape.slice(0, -1), heads, embed / heads]).transpose(-3, -2);
+  return x;
 }

@@ -1,10 +1,21 @@
 export {
   type AttentionOptions,
+  type AvgPoolOptions,
+  avgPool2d,
   type ConvolutionOptions,
+  type CrossEntropyOptions,
   conv1d,
   conv2d,
+  crossEntropy,
+  type DropoutOptions,
   dequantize,
+  dropout,
+  type LossOptions,
   layerNorm,
+  type MaxPoolOptions,
+  maxPool2d,
+  mseLoss,
+  type NormOptions,
   type PackedWeight,
   type PerAxis,
   type QuantizedWeight,
@@ -23,9 +34,25 @@ export {
 } from './attention.js';
 export { type CachedKeys, KVCache, type KVCacheOptions } from './kv-cache.js';
 export { Conv1d, Conv2d, type ConvOptions } from './layers/convolution.js';
-export { Embedding } from './layers/embedding.js';
+export { Dropout, type DropoutLayerOptions } from './layers/dropout.js';
+export { Embedding, type EmbeddingOptions } from './layers/embedding.js';
 export { LayerNorm, type LayerNormOptions } from './layers/layer-norm.js';
 export { Linear, type LinearOptions, linear } from './layers/linear.js';
+export {
+  type AttendOptions,
+  type AttentionResult,
+  type CachedAttentionOptions,
+  MultiHeadAttention,
+  type MultiHeadAttentionLayerOptions,
+  type SelfAttentionOptions,
+} from './layers/multi-head-attention.js';
 export type { LayerOptions } from './layers/parameter.js';
 export { RMSNorm, type RMSNormOptions } from './layers/rms-norm.js';
+export { Sequential, type SequentialLayer } from './layers/sequential.js';
+export {
+  type DecodeOptions,
+  TransformerDecoderLayer,
+  TransformerEncoderLayer,
+  type TransformerLayerOptions,
+} from './layers/transformer.js';
 export { Module } from './module.js';

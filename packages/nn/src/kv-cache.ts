@@ -5,6 +5,7 @@ import {
   type Device,
   DeviceError,
   DTypeError,
+  isTensor,
   ShapeError,
   scope,
   type Tensor,
@@ -13,7 +14,7 @@ import {
   where,
   zeros,
 } from '@tensorloom/core';
-import { checkOptions } from '@tensorloom/core/backend';
+import { checkOptions, describe, isFloat } from '@tensorloom/core/backend';
 import { requireSizes, requireTensors, shapeOf } from './arguments.js';
 
 /** Options of {@link KVCache}. */
@@ -61,6 +62,7 @@ export class KVCache {
     checkOptions('KVCache', options, ['batch', 'numKvHeads', 'headDim', 'maxLength', 'dtype', 'device']);
     const { batch = 1, numKvHeads, headDim, maxLength, dtype = 'float32', device } = options;
     requireSizes('KVCache', { batch, numKvHeads, headDim, maxLength });
+    if (!isFloat(dtype)) throw new DTypeError(`KVCache: dtype must be a float, but is ${describe(dtype)}`);
     const shape = [batch, numKvHeads, maxLength, headDim];
     this.maxLength = maxLength;
     [this.#keys, this.#values, this.#length] = scope(() =>
@@ -102,13 +104,18 @@ export class KVCache {
     });
   }
 
-  /** Forgets all but the first `length` positions. A cache that holds fewer is left as it is. */
-  truncate(length: number): void {
-    if (!Number.isInteger(length) || length < 0) {
-      throw new ArgumentError(`KVCache.truncate: length must be a whole number, 0 or more, but is ${length}`);
+  /** Forgets all but the first `length` positions, which may be an int32 scalar. One that holds fewer is left as it is. */
+  truncate(length: number | Tensor): void {
+    if (isTensor(length) ? length.dtype !== 'int32' || length.ndim > 0 : !Number.isInteger(length) || length < 0) {
+      const found = isTensor(length) ? `${length.dtype} ${shapeOf(length)}` : describe(length);
+      throw new ArgumentError(
+        `KVCache.truncate: length must be a whole number, 0 or more, or an int32 scalar, but is ${found}`,
+      );
     }
     scope(() => {
-      this.#length.assign(this.#length.minimum(Math.min(length, this.maxLength)));
+      this.#length.assign(
+        this.#length.minimum(isTensor(length) ? length.maximum(0) : Math.min(length, this.maxLength)),
+      );
     });
   }
 
@@ -141,5 +148,19 @@ export class KVCache {
       throw new DeviceError(`KVCache.append: k and v must be on the cache's device, "${device.name}"`);
     }
     return count;
+  }
+}
+
+/** Calls `fn`, and if that throws, takes back what it had appended to `cache`. */
+export function undoOnFailure<Result>(cache: KVCache | null | undefined, fn: () => Result): Result {
+  if (!(cache instanceof KVCache)) return fn();
+  const length = cache.length.reshape([]);
+  try {
+    return fn();
+  } catch (error) {
+    cache.truncate(length);
+    throw error;
+  } finally {
+    length.dispose();
   }
 }

@@ -40,7 +40,17 @@ export function loadState(
   scope(() => {
     // Every value is read before the first is assigned: one may be disposed, or be another of these variables.
     const values = pairs.map(({ variable, value }) => value.cast(variable.dtype));
-    for (const [index, { variable }] of pairs.entries()) variable.assign(values[index]);
+    const originals = pairs.map(({ variable }) => variable.reshape(variable.shape));
+    const assignAll = (tensors: readonly Tensor[]) => {
+      for (const [index, { variable }] of pairs.entries()) variable.assign(tensors[index]);
+    };
+    try {
+      assignAll(values);
+    } catch (error) {
+      // A slice of a larger tensor is copied, and memory may run out for that. Going back needs none.
+      assignAll(originals);
+      throw error;
+    }
   });
   return { missingKeys, unexpectedKeys };
 }

@@ -54,7 +54,7 @@ export function manualSeed(seed: number): void {
 }
 
 /** Each call of the result gives 32 more random bits for every element. */
-function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
+export function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
   const seeded = seed === undefined ? undefined : keyStream(checkInteger(op, 'seed', seed));
   const key = () => parameter(seeded ? seeded() : freshScalar(nextSharedKey), 'uint32');
   const index = position(denseLayout(shape)).cast('uint32');

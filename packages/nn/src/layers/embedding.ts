@@ -1,17 +1,42 @@
-import { check, DTypeError, randn, scope, type Tensor, type Variable } from '@tensorloom/core';
+import {
+  ArgumentError,
+  arange,
+  check,
+  DTypeError,
+  randn,
+  scope,
+  type Tensor,
+  type Variable,
+  where,
+} from '@tensorloom/core';
+import { describe } from '@tensorloom/core/backend';
 import { requireSizes, requireTensors } from '../arguments.js';
 import { Module } from '../module.js';
 import { type LayerOptions, parameterMaker } from './parameter.js';
+
+/** Options of {@link Embedding}. */
+export interface EmbeddingOptions extends LayerOptions {
+  /** An id whose row starts as zeros, and gets no gradient. A negative one counts from the end. */
+  paddingIdx?: number | null;
+}
 
 /** A table of vectors, looked up by id. It starts standard normal, as PyTorch's does. */
 export class Embedding extends Module {
   /** `[numEmbeddings, embeddingDim]` */
   readonly weight: Variable;
+  readonly #paddingIdx?: number;
 
-  constructor(numEmbeddings: number, embeddingDim: number, options: LayerOptions = {}) {
+  constructor(numEmbeddings: number, embeddingDim: number, options: EmbeddingOptions = {}) {
     super();
     requireSizes('Embedding', { numEmbeddings, embeddingDim });
-    this.weight = parameterMaker('Embedding', options, [])([numEmbeddings, embeddingDim], randn);
+    const parameter = parameterMaker('Embedding', options, ['paddingIdx']);
+    const padding = checkPaddingIdx(options.paddingIdx, numEmbeddings);
+    this.#paddingIdx = padding;
+    this.weight = parameter([numEmbeddings, embeddingDim], (shape, { dtype, device }) => {
+      const rows = randn(shape, { dtype, device });
+      if (padding === undefined) return rows;
+      return where(arange(numEmbeddings, { dtype: 'int32', device }).equal(padding).unsqueeze(-1), 0, rows);
+    });
   }
 
   /** int32 `[...]` to `[..., embeddingDim]`. An id out of range makes the device's next read a `CheckError`. */
@@ -23,7 +48,15 @@ export class Embedding extends Module {
     const [count] = this.weight.shape;
     return scope(() => {
       check(ids.greaterEqual(0).logicalAnd(ids.less(count)), `Embedding: an id is out of the range 0 to ${count - 1}`);
-      return this.weight.take(ids, 0);
+      const rows = this.weight.take(ids, 0);
+      if (this.#paddingIdx === undefined) return rows;
+      return where(ids.equal(this.#paddingIdx).unsqueeze(-1), rows.stopGradient(), rows);
     });
   }
+}
+
+function checkPaddingIdx(index: number | null | undefined, count: number): number | undefined {
+  if (index === undefined || index === null) return undefined;
+  if (Number.isInteger(index) && index >= -count && index < count) return index < 0 ? index + count : index;
+  throw new ArgumentError(`Embedding: paddingIdx must be one of its ${count} ids, but is ${describe(index)}`);
 }

@@ -1,0 +1,149 @@
+import { checkInteger, checkOptions, describe } from '../arguments.js';
+import { checkFits, type DType, floatDTypeOf, isFloat, promote, scalarTypeOf } from '../data/dtype.js';
+import { checkBroadcastsTo, formatShape, range, type Shape, sameShape, sizeOf } from '../data/shape.js';
+import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
+import { constant, load, parameter, type Term } from '../formula/term.js';
+import { commonDevice, evaluate, evaluateReduction } from '../ops/evaluate.js';
+import { checkIndices, take, takeAlongAxis } from '../ops/indexing.js';
+import { reshape, stopGradient, unsqueeze } from '../ops/view.js';
+import { check } from '../tensor/check.js';
+import { scope } from '../tensor/scope.js';
+import { checkTensor, type Tensor } from '../tensor/tensor.js';
+import { checkChance } from './dropout.js';
+
+/** Options of {@link mseLoss}. */
+export interface LossOptions {
+  /** How the losses of the items become the result. Default: `'mean'`. */
+  readonly reduction?: 'mean' | 'sum' | 'none';
+}
+
+/** Options of {@link crossEntropy}. */
+export interface CrossEntropyOptions extends LossOptions {
+  /** A target that has no loss, and does not count in the mean. Default: -100. */
+  readonly ignoreIndex?: number;
+  /** `[classes]`: what each class weighs, in the losses and in their mean. */
+  readonly weight?: Tensor | null;
+  /** The share of each target that is spread evenly over all classes. Default: 0. */
+  readonly labelSmoothing?: number;
+}
+
+/** The squared distance from `x` to `target`, which must broadcast to it. */
+export function mseLoss(x: Tensor, target: Tensor, options: LossOptions = {}): Tensor {
+  const op = 'mseLoss';
+  const reduction = checkReduction(op, checkOptions(op, options, ['reduction']));
+  const dtype = floatDTypeOf(promote(op, [checkTensor(op, x).dtype, checkTensor(op, target).dtype]));
+  // To broadcast both ways would compare each of [n, 1] with all of [n], which is never meant.
+  checkBroadcastsTo(op, 'target', target.shape, x.shape);
+  const type = scalarTypeOf(dtype);
+  const squares = load(x.value).cast(type).sub(load(target.value).cast(type)).square();
+  return reduceLosses(op, squares, { reduction, dtype, shape: x.shape });
+}
+
+const OP = 'crossEntropy';
+
+/**
+ * -log softmax(logits) at each target. `logits` is `[n, classes]`, `[classes]` or `[n, classes, ...]`. `targets` holds
+ * integer ids, without the axis of classes, or probabilities in the shape of `logits`. An id out of range makes the
+ * device's next read a `CheckError`.
+ */
+export function crossEntropy(logits: Tensor, targets: Tensor, options: CrossEntropyOptions = {}): Tensor {
+  const { axis, reduction, ignoreIndex, weight, smoothing } = checkCrossEntropy(logits, targets, options);
+  const { dtype, shape } = logits;
+  const type = scalarTypeOf(dtype);
+  const classes = shape[axis];
+  const number = (value: number) => parameter(value, type);
+  const loaded = (x: Tensor) => load(x.value).cast(type);
+  const overClasses = (how: 'max' | 'sum', term: Term) =>
+    loaded(evaluateReduction(OP, how, term, { axes: [axis], dtype: type }));
+
+  return scope(() => {
+    // Any shift gives the same result, so none of the gradient goes through it.
+    const peak = overClasses('max', loaded(stopGradient(logits)));
+    const logTotal = overClasses('sum', loaded(logits).sub(peak).exp()).log();
+    const surprise = (logit: Tensor) => peak.sub(loaded(logit)).add(logTotal);
+    const classWeight = weight ? loaded(reshape(weight, shape.slice(axis).fill(1, 1))) : constant(1, type);
+    const smoothed = (loss: Term) => {
+      if (smoothing === 0) return loss;
+      const spread = overClasses('sum', surprise(logits).mul(classWeight)).mul(number(smoothing / classes));
+      return loss.mul(number(1 - smoothing)).add(spread);
+    };
+    const finish = (loss: Term, count?: Term) => {
+      const result = reduceLosses(OP, loss, { reduction, dtype, shape: shape.with(axis, 1), count });
+      return reduction === 'none' ? reshape(result, shape.toSpliced(axis, 1)) : result;
+    };
+    if (isFloat(targets.dtype)) {
+      return finish(smoothed(overClasses('sum', surprise(logits).mul(loaded(targets)).mul(classWeight))));
+    }
+
+    const { picks, isIgnored } = checkIds(unsqueeze(targets, axis), logits, classes, ignoreIndex);
+    const share = weight ? loaded(take(weight, picks)) : constant(1, type);
+    const loss = smoothed(surprise(takeAlongAxis(logits, picks, axis)).mul(share)).unless(isIgnored, 0);
+    if (reduction !== 'mean') return finish(loss);
+    const everything = { axes: range(shape.length), dtype: type };
+    return finish(loss, loaded(evaluateReduction(OP, 'sum', share.unless(isIgnored, 0), everything)));
+  });
+}
+
+/** Has the device check the ids, and gives the class to read for each. A wrong one reads NaN. */
+function checkIds(targets: Tensor, logits: Tensor, classes: number, ignoreIndex: number) {
+  const id = load(checkIndices(OP, targets, logits));
+  const count = parameter(classes, 'int32');
+  const isIgnored = id.equal(parameter(ignoreIndex, 'int32'));
+  const isClass = id.greaterEqual(0).and(id.less(count));
+  check(evaluate(OP, isClass.or(isIgnored), 'bool'), `${OP}: a target is out of the range 0 to ${classes - 1}`);
+  return { picks: evaluate(OP, id.when(isClass, count).unless(isIgnored, 0), 'int32'), isIgnored };
+}
+
+function checkCrossEntropy(logits: Tensor, targets: Tensor, options: CrossEntropyOptions) {
+  checkOptions(OP, options, ['ignoreIndex', 'reduction', 'weight', 'labelSmoothing']);
+  const weight = options.weight ?? undefined;
+  const inputs = weight === undefined ? [logits, targets] : [logits, targets, weight];
+  const values = inputs.map((input) => checkTensor(OP, input).value);
+  commonDevice(OP, values);
+  const { shape, dtype } = logits;
+  if (!isFloat(dtype)) throw new DTypeError(`${OP}: logits must be floats, not ${dtype}`);
+  const axis = shape.length > 1 ? 1 : 0;
+  if (!(shape[axis] > 0)) throw new ShapeError(`${OP}: logits must be [n, classes], but are ${formatShape(shape)}`);
+
+  const idShape = shape.toSpliced(axis, 1);
+  const areIds = !isFloat(targets.dtype);
+  if (!areIds && sameShape(targets.shape, idShape)) {
+    throw new DTypeError(`${OP}: ids must be integers, not ${targets.dtype}; make them with { dtype: 'int32' }`);
+  }
+  if (!sameShape(targets.shape, areIds ? idShape : shape)) {
+    throw new ShapeError(
+      `${OP}: logits ${formatShape(shape)} have their classes on axis ${axis}, so targets must be ids ` +
+        `${formatShape(idShape)} or probabilities ${formatShape(shape)}, not ${targets.dtype} ${formatShape(targets.shape)}`,
+    );
+  }
+  if (weight && !sameShape(weight.shape, [shape[axis]])) {
+    throw new ShapeError(
+      `${OP}: weight must be [${shape[axis]}], one for each class, not ${formatShape(weight.shape)}`,
+    );
+  }
+  const ignoreIndex = checkInteger(OP, 'ignoreIndex', options.ignoreIndex ?? -100);
+  checkFits(OP, ignoreIndex, 'int32');
+  if (!areIds && ignoreIndex >= 0)
+    throw new ArgumentError(`${OP}: ignoreIndex needs ids, but targets are probabilities`);
+  const smoothing = checkChance(OP, 'labelSmoothing', options.labelSmoothing ?? 0);
+  return { axis, weight, ignoreIndex, smoothing, reduction: checkReduction(OP, options) };
+}
+
+function checkReduction(op: string, { reduction = 'mean' }: LossOptions) {
+  if (['mean', 'sum', 'none'].includes(reduction)) return reduction;
+  throw new ArgumentError(`${op}: reduction is 'mean', 'sum' or 'none', not ${describe(reduction)}`);
+}
+
+interface Losses extends Required<LossOptions> {
+  readonly dtype: DType;
+  readonly shape: Shape;
+  /** What a mean divides by, if not the number of losses. */
+  readonly count?: Term;
+}
+
+function reduceLosses(op: string, loss: Term, { reduction, dtype, shape, count }: Losses): Tensor {
+  if (reduction === 'none') return evaluate(op, loss, dtype);
+  const epilogue = (total: Term) =>
+    reduction === 'sum' ? total : total.div(count ?? parameter(sizeOf(shape), total.type));
+  return evaluateReduction(op, 'sum', loss, { axes: range(shape.length), dtype, epilogue, resultShape: [] });
+}

@@ -1,0 +1,58 @@
+import { ArgumentError, scope, type Tensor } from '@tensorloom/core';
+import { describe } from '@tensorloom/core/backend';
+import { requireTensors } from '../arguments.js';
+import { Module } from '../module.js';
+
+/** A step of a {@link Sequential}: a module or a function, from one tensor to another. */
+export type SequentialLayer = (Module & { forward(x: Tensor): Tensor }) | ((x: Tensor) => Tensor);
+
+/**
+ * Passes its input through layers in turn. They are named by their places, as in PyTorch, or by their keys in a `Map`.
+ * A function takes a place too, so it can stand in for a module of PyTorch's that has no parameters.
+ *
+ * @example
+ * const net = new Sequential(new Linear(4, 16), relu, new Linear(16, 1)); // 0.weight, 0.bias, 2.weight, 2.bias
+ */
+export class Sequential extends Module {
+  readonly #layers: ReadonlyMap<string, SequentialLayer>;
+
+  constructor(...layers: SequentialLayer[] | [readonly SequentialLayer[] | ReadonlyMap<string, SequentialLayer>]) {
+    super();
+    const [first] = layers;
+    const entries = layers.length === 1 && first instanceof Map ? [...first] : [...layers.flat().entries()];
+    for (const [name, layer] of entries) {
+      if (layer instanceof Module || (typeof layer === 'function' && !(layer.prototype instanceof Module))) continue;
+      const found = typeof layer === 'function' ? `the class ${layer.name}` : describe(layer);
+      throw new ArgumentError(`Sequential: layer ${name} must be a module or a function, but is ${found}`);
+    }
+    this.#layers = new Map(entries.map(([name, layer]) => [`${name}`, layer]));
+  }
+
+  /** The layers, in order. */
+  get layers(): SequentialLayer[] {
+    return [...this.#layers.values()];
+  }
+
+  /** Frees each layer's output as soon as the next layer has used it. */
+  forward(x: Tensor): Tensor {
+    requireTensors('Sequential', { x });
+    return scope(() => {
+      let current = x.reshape(x.shape);
+      for (const [name, layer] of this.#layers) {
+        const input = current;
+        current = scope(() => {
+          const output = layer instanceof Module ? layer.forward(input) : layer(input);
+          requireTensors('Sequential', { [`the output of layer ${name}`]: output });
+          // A handle of our own, since a layer may return its input, or a tensor that it keeps.
+          return output.reshape(output.shape);
+        });
+        input.dispose();
+      }
+      return current;
+    });
+  }
+
+  protected override members(): Iterable<[string, unknown]> {
+    return [...this.#layers, ...super.members()];
+  }
+}
