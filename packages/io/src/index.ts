@@ -2,6 +2,11 @@ export type { Progress } from './byte-stream.js';
 export { DownloadError, FileError } from './errors.js';
 export type { HubOptions } from './repository/hub.js';
 export { openRepository, type Repository, type RepositoryOptions } from './repository/repository.js';
-export { type LoadSafetensorsOptions, loadSafetensors, type Safetensors } from './safetensors/load.js';
+export {
+  type LoadSafetensorsOptions,
+  loadSafetensors,
+  type Safetensors,
+  type TensorReceiver,
+} from './safetensors/load.js';
 export { type SaveSafetensorsOptions, saveSafetensors, serializeSafetensors } from './safetensors/save.js';
 export type { Source } from './source.js';

@@ -1,14 +1,23 @@
-import { ArgumentError } from '@tensorloom/core';
+import { ArgumentError, defaultDevice } from '@tensorloom/core';
+import { describe } from '@tensorloom/core/backend';
 import { platform } from '#platform';
 import { type ByteStream, consume, type Progress } from '../byte-stream.js';
 import { download, unlessNotFound } from '../download.js';
 import { FileError } from '../errors.js';
-import { readJsonObject } from '../json.js';
+import { readJsonList, readJsonObject, readText } from '../json.js';
 import { checkReadOptions } from '../options.js';
 import { verifySafetensors } from '../safetensors/header.js';
-import { type LoadSafetensorsOptions, readSafetensors, type Safetensors } from '../safetensors/load.js';
+import {
+  type LoadSafetensorsOptions,
+  readInto,
+  readSafetensors,
+  type Safetensors,
+  type TensorReceiver,
+} from '../safetensors/load.js';
 import { isRemote, pathOrUrl } from '../source.js';
+import { isFileName } from './file-name.js';
 import { encodePath, type FileRequest, HubFolder, type HubOptions, isHubId } from './hub.js';
+import { readShardIndex, readShards, SHARD_INDEX, WEIGHTS } from './shards.js';
 
 /** Options of {@link openRepository}. */
 export interface RepositoryOptions extends HubOptions {
@@ -23,9 +32,17 @@ export interface Repository {
   readJson(file: string): Promise<Record<string, unknown>>;
   /** As `readJson`, but gives `undefined` if there is no such file. */
   readJsonIfPresent(file: string): Promise<Record<string, unknown> | undefined>;
+  /** Reads a file that holds a JSON list of objects, or gives `undefined` if there is no such file. */
+  readJsonListIfPresent(file: string): Promise<Record<string, unknown>[] | undefined>;
+  /** Reads a text file, or gives `undefined` if there is no such file. */
+  readTextIfPresent(file: string): Promise<string | undefined>;
   /** Reads a safetensors file onto a device. */
-  loadSafetensors(file: string, options?: Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>): Promise<Safetensors>;
+  loadSafetensors(file: string, options?: TensorOptions): Promise<Safetensors>;
+  /** Reads `model.safetensors`, or else the shards that `model.safetensors.index.json` lists, a tensor at a time. */
+  readWeights(receiver: TensorReceiver, options?: TensorOptions): Promise<void>;
 }
+
+type TensorOptions = Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>;
 
 const OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'onProgress', 'signal'] as const;
 
@@ -50,7 +67,9 @@ export async function openRepository(
   const folder = await findFolder(pathOrUrl(hubIdOrFolder), options);
 
   const openIfPresent = (file: string, request: FileRequest) => {
-    checkFileName(file);
+    if (!isFileName(file)) {
+      throw new ArgumentError(`${JSON.stringify(file)} is not the name of a file inside a model's folder`);
+    }
     signal?.throwIfAborted();
     return folder.open(file, { onProgress, signal, ...request });
   };
@@ -60,28 +79,54 @@ export async function openRepository(
     return stream;
   };
 
+  const readIfPresent = async <T>(file: string, read: (stream: ByteStream) => Promise<T>) => {
+    const stream = await openIfPresent(file, { optional: true, verify: read });
+    return stream && consume(stream, read);
+  };
+
   return {
     readJson: async (file) => consume(await open(file, { verify: readJsonObject }), readJsonObject),
-
-    async readJsonIfPresent(file) {
-      const stream = await openIfPresent(file, { optional: true, verify: readJsonObject });
-      return stream && consume(stream, readJsonObject);
-    },
+    readJsonIfPresent: (file) => readIfPresent(file, readJsonObject),
+    readJsonListIfPresent: (file) => readIfPresent(file, readJsonList),
+    readTextIfPresent: (file) => readIfPresent(file, readText),
 
     async loadSafetensors(file, loadOptions = {}) {
       checkReadOptions('loadSafetensors', loadOptions, ['device', 'dtype', 'filter']);
-      // A file is reported once, so that its bar never runs backwards: as it downloads, or else as it is read.
-      let downloaded = false;
-      const onDownload = (progress: Progress) => {
-        downloaded = true;
-        onProgress?.(progress);
-      };
-      return readSafetensors(() => open(file, { verify: verifySafetensors, onProgress: onDownload }), {
-        ...loadOptions,
-        signal,
-        onProgress: (progress) => downloaded || onProgress?.({ ...progress, file }),
-      });
+      const { request, onRead } = reportOnce(file, onProgress);
+      return readSafetensors(() => open(file, request), { ...loadOptions, signal, onProgress: onRead });
     },
+
+    async readWeights(receiver, loadOptions = {}) {
+      checkReadOptions('readWeights', loadOptions, ['device', 'dtype', 'filter']);
+      if (typeof receiver?.add !== 'function') {
+        throw new ArgumentError(`readWeights: the receiver must have an add method, but is ${describe(receiver)}`);
+      }
+      const { device = defaultDevice() } = loadOptions;
+      const read = async (file: string, into: TensorReceiver, report: typeof onProgress, optional = false) => {
+        const { request, onRead } = reportOnce(file, report);
+        const stream = await (optional ? openIfPresent(file, { ...request, optional }) : open(file, request));
+        const readOptions = { ...loadOptions, device, signal, onProgress: onRead };
+        return stream && consume(stream, () => readInto(into, stream, readOptions));
+      };
+
+      if (await read(WEIGHTS, receiver, onProgress, true)) return;
+      const index = await readIfPresent(SHARD_INDEX, readShardIndex);
+      // With neither file, asking for the usual one gives the error that fits the place.
+      await (index ? readShards(index, read, receiver, onProgress) : read(WEIGHTS, receiver, onProgress));
+    },
+  };
+}
+
+/** Weights are reported once, so that their bar never runs backwards: as they download, or else as they are read. */
+function reportOnce(file: string, onProgress: RepositoryOptions['onProgress']) {
+  let downloaded = false;
+  const onDownload = (progress: Progress) => {
+    downloaded = true;
+    onProgress?.(progress);
+  };
+  return {
+    request: { verify: verifySafetensors, onProgress: onDownload },
+    onRead: (progress: Progress) => downloaded || onProgress?.({ ...progress, file }),
   };
 }
 
@@ -99,10 +144,4 @@ async function findFolder(place: string | URL, options: HubOptions): Promise<Fol
   if (url) return { open: (file, { signal }) => platform.openFile(new URL(encodePath(file), url), signal) };
   if (typeof place === 'string' && isHubId(place)) return new HubFolder(place, options);
   throw new FileError(`"${place}" is neither a folder nor a hub id such as "openai-community/gpt2"`);
-}
-
-function checkFileName(file: string): void {
-  if (typeof file !== 'string' || /[\\:\0]/.test(file) || file.split('/').some((part) => /^[. ]*$/.test(part))) {
-    throw new ArgumentError(`${JSON.stringify(file)} is not the name of a file inside a model's folder`);
-  }
 }

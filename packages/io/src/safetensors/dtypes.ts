@@ -27,6 +27,13 @@ function bfloatToFloat(bits: number): number {
   return word.getFloat32(0);
 }
 
+/** Most large models come as BF16, which is the upper half of a float32 and so needs no arithmetic. */
+function widenBfloats(data: DataView, result: Uint8Array<ArrayBuffer>): Uint8Array {
+  const words = new Uint32Array(result.buffer);
+  for (let i = 0; i < words.length; i++) words[i] = data.getUint16(2 * i, true) << 16;
+  return result;
+}
+
 const STORED_TYPES = new Map<string, StoredType>([
   ['F64', { dtype: 'float64', read: (data, i) => data.getFloat64(8 * i, true) }],
   ['F32', { dtype: 'float32', read: (data, i) => data.getFloat32(4 * i, true) }],
@@ -82,6 +89,7 @@ export function decoderFor({ name, type, shape }: Entry, floatDType: DType | und
     const size = shape.reduce((product, n) => product * n, 1);
     const data = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const result = allocateBytes(size * bytesPerElement(dtype), subject);
+    if (type === 'BF16' && dtype === 'float32') return widenBfloats(data, result);
     const values = new ARRAYS[dtype](result.buffer);
     const [toHalf, exact] = [dtype === 'float16', !isFloat(dtype)];
     for (let i = 0; i < size; i++) {

@@ -24,6 +24,14 @@ export interface Safetensors {
   metadata: Record<string, string>;
 }
 
+/** Takes tensors one at a time, so that it can convert each before the next is read. An error of its own ends the reading. */
+export interface TensorReceiver {
+  /** Gets the names of all tensors, those that `filter` leaves out too, before the first is read. */
+  begin?(names: readonly string[]): void;
+  /** The tensor is the receiver's to dispose, whatever happens afterwards. */
+  add(name: string, tensor: Tensor): void;
+}
+
 /** How much may wait in a device's upload queue, which is host memory, before we let it drain. */
 const QUEUED_BYTES = 64 * 2 ** 20;
 
@@ -49,8 +57,9 @@ export async function readSafetensors(
   signal?.throwIfAborted();
 
   const tensors = new Map<string, Tensor>();
+  const receiver: TensorReceiver = { add: (name, tensor) => void tensors.set(name, tensor) };
   try {
-    const metadata = await consume(await open(), (stream) => readInto(tensors, stream, { ...options, device }));
+    const metadata = await consume(await open(), (stream) => readInto(receiver, stream, { ...options, device }));
     return { tensors, metadata };
   } catch (error) {
     for (const tensor of tensors.values()) tensor.dispose();
@@ -58,8 +67,9 @@ export async function readSafetensors(
   }
 }
 
-async function readInto(
-  tensors: Map<string, Tensor>,
+/** Hands a file's tensors to `receiver`, and gives its metadata. */
+export async function readInto(
+  receiver: TensorReceiver,
   stream: ByteStream,
   { device, dtype, filter = () => true, onProgress, signal }: LoadSafetensorsOptions & { device: Device },
 ): Promise<Record<string, string>> {
@@ -76,6 +86,7 @@ async function readInto(
     );
   };
   const decoders = entries.map((entry) => (filter(entry.name) ? prepare(entry) : undefined));
+  receiver.begin?.(entries.map(({ name }) => name));
 
   onProgress?.({ file, loaded: dataStart, total: fileSize });
   let drainedAt = 0;
@@ -84,7 +95,7 @@ async function readInto(
     const bytes = decoder && (await reader.read(end - begin));
     const reached = begin + (bytes?.length ?? (await reader.skip(end - begin)));
     if (reached < end) throw wrongSize(file, dataStart + reached, fileSize);
-    if (bytes) tensors.set(name, fromBytes(decoder.decode(bytes), { shape, dtype: decoder.dtype, device }));
+    if (bytes) receiver.add(name, fromBytes(decoder.decode(bytes), { shape, dtype: decoder.dtype, device }));
     if (end - drainedAt > QUEUED_BYTES) {
       await device.synchronize();
       drainedAt = end;

@@ -1,0 +1,68 @@
+import { FormatError } from '@tensorloom/core';
+import type { ByteStream, Progress } from '../byte-stream.js';
+import { isJsonObject, readJsonObject } from '../json.js';
+import type { TensorReceiver } from '../safetensors/load.js';
+import { isFileName } from './file-name.js';
+
+export const WEIGHTS = 'model.safetensors';
+export const SHARD_INDEX = `${WEIGHTS}.index.json`;
+
+interface ShardIndex {
+  /** The names of the tensors, by file. */
+  readonly shards: ReadonlyMap<string, ReadonlySet<string>>;
+  /** What the index claims for all tensors together, without the files' headers. */
+  readonly bytes: number;
+}
+
+type OnProgress = (progress: Progress) => void;
+
+export async function readShardIndex(stream: ByteStream): Promise<ShardIndex> {
+  const { weight_map: places, metadata } = await readJsonObject(stream);
+  if (!isJsonObject(places) || Object.keys(places).length === 0) {
+    throw new FormatError(`${stream.name} must have a weight_map, from the names of tensors to their files`);
+  }
+  const shards = new Map<string, Set<string>>();
+  for (const [name, file] of Object.entries(places)) {
+    if (!isFileName(file)) {
+      const place = JSON.stringify(file);
+      throw new FormatError(`${stream.name} puts "${name}" in ${place}, which is no file inside the model's folder`);
+    }
+    shards.set(file, (shards.get(file) ?? new Set<string>()).add(name));
+  }
+  return { shards, bytes: Number(isJsonObject(metadata) && metadata.total_size) || 0 };
+}
+
+/** Reads the shards as though they were one file, with one list of names and one course of progress. */
+export async function readShards(
+  { shards, bytes }: ShardIndex,
+  read: (file: string, receiver: TensorReceiver, onProgress: OnProgress) => Promise<unknown>,
+  receiver: TensorReceiver,
+  onProgress?: OnProgress,
+): Promise<void> {
+  receiver.begin?.([...shards.values()].flatMap((names) => [...names]));
+  const waiting = new Set(shards.keys());
+  let loaded = 0;
+  for (const [file, listed] of shards) {
+    waiting.delete(file);
+    const before = loaded;
+    const checked: TensorReceiver = {
+      begin: (held) => requireAsListed(file, new Set(held), listed),
+      add: (name, tensor) => receiver.add(name, tensor),
+    };
+    await read(file, checked, (progress) => {
+      loaded = before + progress.loaded;
+      // The exact total shows only with the last shard.
+      const claimed = bytes > loaded ? bytes : undefined;
+      const total = waiting.size === 0 && progress.total !== undefined ? before + progress.total : claimed;
+      onProgress?.({ file: WEIGHTS, loaded, total });
+    });
+  }
+}
+
+function requireAsListed(file: string, held: ReadonlySet<string>, listed: ReadonlySet<string>): void {
+  const faults = [
+    ...[...listed].filter((name) => !held.has(name)).map((name) => `it lacks "${name}"`),
+    ...[...held].filter((name) => !listed.has(name)).map((name) => `it also holds "${name}"`),
+  ];
+  if (faults.length > 0) throw new FormatError(`${file} does not match ${SHARD_INDEX}: ${faults.join(', ')}`);
+}
