@@ -16,6 +16,8 @@ export interface ModelFolder {
   config(file: string): Promise<Config>;
   /** The settings in a JSON file, or none if there is no such file. */
   optionalConfig(file: string): Promise<Config>;
+  /** The settings of each object in a JSON file that lists them, or an empty list if there is no such file. */
+  optionalConfigs(file: string): Promise<Config[]>;
 }
 
 /** How to make a model from a checkpoint. */
@@ -27,6 +29,6 @@ export interface Blueprint<Model extends Module> {
    * ties it to. A checkpoint may hold tied weights under either name; one that holds both is taken at its word.
    */
   readonly head?: { readonly weight: string; readonly tiedTo?: string };
-  /** Makes the model, for the checkpoint to fill. If `tied`, the checkpoint has no weight of the head's own for it. */
+  /** Makes the model, for the checkpoint to fill. If `tied`, its head is the embedding. */
   build(options: LayerOptions, checkpoint: { tied: boolean }): Model;
 }

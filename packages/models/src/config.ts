@@ -22,6 +22,30 @@ export class Config {
     return typeof value === 'number' && value >= 0 ? value : this.refuse(key, 'it must be a number, 0 or more');
   }
 
+  /** A number above zero. Without a fallback, it must be there. */
+  positive(key: string, fallback?: number): number {
+    const value = this.#settings[key] ?? fallback;
+    return typeof value === 'number' && value > 0 ? value : this.refuse(key, 'it must be a number above 0');
+  }
+
+  text(key: string, fallback: string): string {
+    const value = this.#settings[key] ?? fallback;
+    return typeof value === 'string' ? value : this.refuse(key, 'it must be a string');
+  }
+
+  /** The settings inside an object, or none if there is no such object. */
+  section(key: string): Config {
+    const value = this.#settings[key] ?? {};
+    if (typeof value !== 'object' || Array.isArray(value)) this.refuse(key, 'it must be an object');
+    return new Config(value as Record<string, unknown>, `${this.#name}, ${key}`);
+  }
+
+  /** Whether a setting is there, and neither false, zero nor empty. */
+  isOn(key: string): boolean {
+    const value = this.#settings[key];
+    return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
+  }
+
   flag(key: string, fallback: boolean): boolean {
     const value = this.#settings[key] ?? fallback;
     return typeof value === 'boolean' ? value : this.refuse(key, 'it must be true or false');
@@ -49,13 +73,15 @@ export class Config {
     this.refuse(key, `the supported values are ${supported.join(', ')}`);
   }
 
+  /** Throws unless the name, or every name of the list, is one of `supported`. */
+  requireAllOf(key: string, supported: readonly unknown[]): void {
+    if ([this.#settings[key] ?? []].flat().every((name) => supported.includes(name))) return;
+    this.refuse(key, `the supported values are ${supported.join(', ')}`);
+  }
+
   /** Throws if any of these is switched on: to ignore it would be to compute something else. */
   requireOff(...keys: string[]): void {
-    for (const key of keys) {
-      const value = this.#settings[key];
-      const on = typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
-      if (on) this.refuse(key, 'that setting is not supported');
-    }
+    for (const key of keys) if (this.isOn(key)) this.refuse(key, 'that setting is not supported');
   }
 
   refuse(key: string, reason: string): never {

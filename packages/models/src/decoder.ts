@@ -70,3 +70,10 @@ export async function readStopTokens(config: Config, folder: ModelFolder): Promi
   const generation = await folder.optionalConfig('generation_config.json');
   return generation.ids('eos_token_id') ?? config.ids('eos_token_id') ?? [];
 }
+
+/** Throws unless each position attends to itself and all before it. transformers heeds these settings in any family. */
+export function requireCausal(config: Config): void {
+  if (!config.flag('is_causal', true)) config.refuse('is_causal', 'only causal attention is supported');
+  config.requireOff('sliding_window', 'attention_chunk_size');
+  config.requireAllOf('layer_types', ['full_attention']);
+}

@@ -1,4 +1,4 @@
-import { arange, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
+import { arange, scope, type Tensor } from '@tensorloom/core';
 import {
   Embedding,
   type KVCache,
@@ -13,14 +13,16 @@ import { ACTIVATIONS } from './activations.js';
 import type { Architecture } from './architecture.js';
 import { throughBlocks } from './blocks.js';
 import type { Config } from './config.js';
-import { Decoder, type DecoderSettings, readStopTokens } from './decoder.js';
+import { Decoder, type DecoderSettings, readStopTokens, requireCausal } from './decoder.js';
 import type { LanguageModel } from './language-model.js';
+import { TransposedLinear } from './transposed-linear.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
 
 function readSettings(config: Config) {
   config.requireAnyOf('architectures', ['GPT2LMHeadModel', 'GPT2Model']);
   config.requireOff('add_cross_attention', 'pruned_heads');
+  requireCausal(config);
   // transformers also takes the sizes under the names that newer models use.
   const width = config.size('hidden_size', config.size('n_embd', 768));
   const heads = config.size('num_attention_heads', config.size('n_head', 12));
@@ -44,33 +46,16 @@ function readSettings(config: Config) {
 
 type Settings = ReturnType<typeof readSettings>;
 
-/** A linear layer whose weight is `[in, out]`, as GPT-2 stores it. */
-class Projection extends Module {
-  readonly weight: Variable;
-  readonly bias: Variable;
-
-  constructor(inputs: number, outputs: number, { dtype, device }: LayerOptions) {
-    super();
-    const blank = (shape: number[]) => scope(() => variable(zeros([], { dtype, device }).broadcastTo(shape)));
-    this.weight = blank([inputs, outputs]);
-    this.bias = blank([outputs]);
-  }
-
-  forward(x: Tensor): Tensor {
-    return scope(() => linear(x, this.weight.transpose(), this.bias));
-  }
-}
-
 class SelfAttention extends Module {
-  readonly c_attn: Projection;
-  readonly c_proj: Projection;
+  readonly c_attn: TransposedLinear;
+  readonly c_proj: TransposedLinear;
   readonly #heads: number;
   readonly #scale: number;
 
   constructor({ width, heads, scale, scaleByLayer }: Settings, layer: number, options: LayerOptions) {
     super();
-    this.c_attn = new Projection(width, 3 * width, options);
-    this.c_proj = new Projection(width, width, options);
+    this.c_attn = new TransposedLinear(width, 3 * width, options);
+    this.c_proj = new TransposedLinear(width, width, options);
     this.#heads = heads;
     this.#scale = scaleByLayer ? scale / (layer + 1) : scale;
   }
@@ -88,14 +73,14 @@ class SelfAttention extends Module {
 }
 
 class FeedForward extends Module {
-  readonly c_fc: Projection;
-  readonly c_proj: Projection;
+  readonly c_fc: TransposedLinear;
+  readonly c_proj: TransposedLinear;
   readonly #activation: Settings['activation'];
 
   constructor({ width, inner, activation }: Settings, options: LayerOptions) {
     super();
-    this.c_fc = new Projection(width, inner, options);
-    this.c_proj = new Projection(inner, width, options);
+    this.c_fc = new TransposedLinear(width, inner, options);
+    this.c_proj = new TransposedLinear(inner, width, options);
     this.#activation = activation;
   }
 

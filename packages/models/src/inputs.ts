@@ -1,4 +1,4 @@
-import { ArgumentError, isTensor, LimitError, ShapeError, type Tensor } from '@tensorloom/core';
+import { ArgumentError, check, isTensor, LimitError, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 
 /** Throws unless `ids` is a tensor `[batch, sequence]`. Its dtype and values are for the embedding to check. */
@@ -11,4 +11,24 @@ export function requireIds(model: string, ids: Tensor): void {
 export function requireInContext(model: string, positions: number, contextLength: number): void {
   if (positions <= contextLength) return;
   throw new LimitError(`${model}: ${positions} positions do not fit in the model's context of ${contextLength}`);
+}
+
+/** Throws unless each of the `others` that is given is a tensor of the shape of `ids`. */
+export function requireLikeIds(model: string, ids: Tensor, others: Record<string, Tensor | null | undefined>): void {
+  for (const [name, other] of Object.entries(others)) {
+    if (other === undefined || other === null) continue;
+    if (!isTensor(other)) throw new ArgumentError(`${model}: ${name} must be a tensor, but is ${describe(other)}`);
+    const [wanted, given] = [ids.shape.join(', '), other.shape.join(', ')];
+    if (given !== wanted) throw new ShapeError(`${model}: ${name} must be [${wanted}] like the ids, but is [${given}]`);
+  }
+}
+
+/** Ones and zeros `[batch, keys]`, of any dtype, as attention's mask. */
+export function paddingMask(model: string, attentionMask: Tensor): Tensor {
+  return scope(() => {
+    const isToken = attentionMask.cast('bool');
+    // A mask that is meant to be added has its zeros at the tokens, and would be read the wrong way round.
+    check(attentionMask.equal(isToken), `${model}: attentionMask must hold only ones and zeros`);
+    return isToken.unsqueeze(1).unsqueeze(1);
+  });
 }

@@ -1,11 +1,14 @@
-import { ArgumentError, type Device, defaultDevice, FormatError, ShapeError, type Tensor } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
-import { openRepository, type RepositoryOptions } from '@tensorloom/io';
+import { type Device, defaultDevice } from '@tensorloom/core';
+import { checkOptions } from '@tensorloom/core/backend';
+import { openRepository, type Repository, type RepositoryOptions } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
 import type { Architecture, ModelFolder } from './architecture.js';
 import { ARCHITECTURES, type ModelKind, type ModelOfKind } from './architectures.js';
 import { Config } from './config.js';
 import type { LanguageModel } from './language-model.js';
+import { loadWeights } from './load-weights.js';
+import { BITS, type Quantization } from './quantization.js';
+import { checkRules, oneOf } from './rules.js';
 
 /** Options of {@link loadModel}. */
 export interface LoadModelOptions extends RepositoryOptions {
@@ -13,6 +16,8 @@ export interface LoadModelOptions extends RepositoryOptions {
   device?: Device;
   /** What the weights become, whatever the file holds. Default: `'float32'`. */
   dtype?: 'float16' | 'float32' | 'float64';
+  /** Packs the weights of the blocks' projections as they arrive. Embeddings, norms and the head stay in `dtype`. */
+  quantize?: Quantization;
 }
 
 const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'onProgress', 'signal'] as const;
@@ -26,6 +31,7 @@ const OPTIONS = ['kind', 'device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] a
  *
  * @example
  * const model = await loadModel('openai-community/gpt2', { dtype: 'float16' });
+ * const encoder = await loadModel('sentence-transformers/all-MiniLM-L6-v2', { kind: 'encoder' });
  */
 export function loadModel<Kind extends ModelKind>(
   hubIdOrFolder: string | URL,
@@ -34,53 +40,38 @@ export function loadModel<Kind extends ModelKind>(
 export function loadModel(hubIdOrFolder: string | URL, options?: LoadModelOptions): Promise<LanguageModel>;
 export async function loadModel(
   hubIdOrFolder: string | URL,
-  options: LoadModelOptions & { kind?: ModelKind; quantize?: unknown } = {},
+  options: LoadModelOptions & { kind?: ModelKind } = {},
 ): Promise<Module> {
   const given = checkOptions('loadModel', options, [...OPTIONS]);
   const { kind, device = defaultDevice(), dtype = 'float32', quantize, ...repositoryOptions } = given;
-  if (quantize) throw new ArgumentError('loadModel: quantize is not supported');
-  const kinds = new Set(Object.values(ARCHITECTURES).map((architecture) => architecture.kind));
-  if (kind !== undefined && !kinds.has(kind)) {
-    throw new ArgumentError(`loadModel: kind must be one of ${[...kinds].join(', ')}, but is ${describe(kind)}`);
-  }
+  checkRules(
+    'loadModel',
+    { kind, quantize: quantize || undefined },
+    {
+      kind: oneOf(Object.values(ARCHITECTURES).map((architecture) => architecture.kind)),
+      quantize: oneOf(Object.keys(BITS)),
+    },
+  );
 
-  const repository = await openRepository(hubIdOrFolder, repositoryOptions);
-  const folder: ModelFolder = {
-    repository,
-    config: async (file) => new Config(await repository.readJson(file), `${file} of ${hubIdOrFolder}`),
-    optionalConfig: async (file) =>
-      new Config((await repository.readJsonIfPresent(file)) ?? {}, `${file} of ${hubIdOrFolder}`),
-  };
+  const source = String(hubIdOrFolder);
+  const folder = folderOf(await openRepository(hubIdOrFolder, repositoryOptions), source);
   const config = await folder.config('config.json');
   const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', ARCHITECTURES);
   if (kind !== undefined && kind !== architecture.kind) {
     config.refuse('model_type', `that is of the kind '${architecture.kind}', and '${kind}' is needed`);
   }
   config.requireOff('quantization_config', 'auto_map');
-  const { rename, head, build } = await architecture.plan(config, folder);
+  const blueprint = await architecture.plan(config, folder);
+  return loadWeights(folder.repository, blueprint, { source, device, dtype, quantize });
+}
 
-  const filter = (name: string) => rename(name) !== undefined;
-  const { tensors } = await repository.loadSafetensors('model.safetensors', { device, dtype, filter });
-  let model: Module | undefined;
-  try {
-    const weights = new Map<string, Tensor>();
-    for (const [name, tensor] of tensors) {
-      const key = rename(name) ?? name;
-      if (weights.has(key)) throw new FormatError(`The weights of ${hubIdOrFolder} hold ${key} under two names`);
-      weights.set(key, tensor);
-    }
-    const shared = head && weights.get(head.weight);
-    if (shared && head.tiedTo && !weights.has(head.tiedTo)) weights.set(head.tiedTo, shared).delete(head.weight);
-    const tied = head?.tiedTo !== undefined && !weights.has(head.weight);
-    // The model starts without memory of its own, and then shares that of the weights.
-    model = build({ device, dtype, initialize: false }, { tied });
-    model.loadStateDict(weights);
-    return model.eval();
-  } catch (cause) {
-    model?.dispose();
-    if (!(cause instanceof ShapeError || cause instanceof ArgumentError)) throw cause;
-    throw new FormatError(`The weights of ${hubIdOrFolder} do not match its config.json. ${cause.message}`, { cause });
-  } finally {
-    for (const tensor of tensors.values()) tensor.dispose();
-  }
+function folderOf(repository: Repository, source: string): ModelFolder {
+  const configOf = (file: string, settings: Record<string, unknown>) => new Config(settings, `${file} of ${source}`);
+  return {
+    repository,
+    config: async (file) => configOf(file, await repository.readJson(file)),
+    optionalConfig: async (file) => configOf(file, (await repository.readJsonIfPresent(file)) ?? {}),
+    optionalConfigs: async (file) =>
+      ((await repository.readJsonListIfPresent(file)) ?? []).map((settings) => configOf(file, settings)),
+  };
 }

@@ -2,13 +2,39 @@ import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 import { openRepository, type RepositoryOptions } from '@tensorloom/io';
+import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
+import { COUNT, checkRules, FLAG } from './rules.js';
+
+/** Options of {@link Tokenizer.encode}. */
+export interface EncodeOptions {
+  /** Whether to add the special tokens that the model expects around a text. Default: `true`. */
+  addSpecialTokens?: boolean;
+  /** Cuts a longer text to this many tokens. The added ones count, and stay. */
+  maxLength?: number;
+}
+
+/** Options of {@link Tokenizer.decode}. */
+export interface DecodeOptions {
+  /** Default: `false`. */
+  skipSpecialTokens?: boolean;
+}
 
 /** Turns text into token ids and back. */
 export interface Tokenizer {
-  /** The ids of `text`, with any special tokens that the model expects around it. */
+  /** The ids of `text`. A special token that is spelled out in it becomes that token. */
+  encode(text: string, options?: EncodeOptions): number[];
   encode(text: string): number[];
   /** The text of `ids`. One character may span several tokens, and shows as U+FFFD until the last of them is there. */
+  decode(ids: Iterable<number>, options?: DecodeOptions): string;
   decode(ids: Iterable<number>): string;
+}
+
+/** A tokenizer that also knows how its model spells a conversation. */
+export interface ChatTokenizer extends Tokenizer {
+  /** The text of a conversation. A model without a chat template is a `FormatError`. */
+  applyChatTemplate(messages: readonly ChatMessage[], options?: ChatOptions): string;
+  /** The ids of that text, which has its special tokens already. */
+  encodeChat(messages: readonly ChatMessage[], options?: ChatOptions): number[];
 }
 
 /**
@@ -18,7 +44,10 @@ export interface Tokenizer {
  * const tokenizer = await loadTokenizer('openai-community/gpt2');
  * tokenizer.encode('Hello world'); // [15496, 995]
  */
-export async function loadTokenizer(hubIdOrFolder: string | URL, options: RepositoryOptions = {}): Promise<Tokenizer> {
+export async function loadTokenizer(
+  hubIdOrFolder: string | URL,
+  options: RepositoryOptions = {},
+): Promise<ChatTokenizer> {
   const repository = await openRepository(hubIdOrFolder, options);
   const definition = await repository.readJson('tokenizer.json');
   const settings = (await repository.readJsonIfPresent('tokenizer_config.json')) ?? {};
@@ -31,13 +60,31 @@ export async function loadTokenizer(hubIdOrFolder: string | URL, options: Reposi
     throw new FormatError(`tokenizer.json of ${hubIdOrFolder} does not describe a tokenizer: ${reason}`, { cause });
   }
 
+  const applyChatTemplate = await loadChatTemplate(repository, settings, String(hubIdOrFolder));
+
   return {
-    encode(text) {
+    applyChatTemplate,
+    encodeChat: (messages, chatOptions) =>
+      tokenizer.encode(applyChatTemplate(messages, chatOptions), { add_special_tokens: false }).ids,
+
+    encode(text: string, given?: EncodeOptions) {
+      const chosen = unlessIndex(given);
+      checkRules('encode', chosen, { addSpecialTokens: FLAG, maxLength: COUNT });
       if (typeof text !== 'string') throw new ArgumentError(`encode takes a string, but got ${typeof text}`);
-      return tokenizer.encode(text).ids;
+      const { addSpecialTokens = true, maxLength = Number.POSITIVE_INFINITY } = chosen;
+      const { ids } = tokenizer.encode(text, { add_special_tokens: addSpecialTokens });
+      if (ids.length <= maxLength) return ids;
+
+      const { before, after } = addSpecialTokens ? countAddedTokens(tokenizer) : { before: 0, after: 0 };
+      if (maxLength < before + after) {
+        throw new ArgumentError(`encode: a maxLength of ${maxLength} has no room for ${before + after} special tokens`);
+      }
+      return ids.toSpliced(settings.truncation_side === 'left' ? before : maxLength - after, ids.length - maxLength);
     },
 
-    decode(ids) {
+    decode(ids: Iterable<number>, given?: DecodeOptions) {
+      const chosen = unlessIndex(given);
+      checkRules('decode', chosen, { skipSpecialTokens: FLAG });
       if (typeof ids?.[Symbol.iterator] !== 'function') {
         throw new ArgumentError(`decode takes a list of ids, but got ${describe(ids)}`);
       }
@@ -47,7 +94,19 @@ export async function loadTokenizer(hubIdOrFolder: string | URL, options: Reposi
         throw new ArgumentError(`decode: ${describe(id)} is not an id of this tokenizer`);
       }
       // The library's clean-up would drop spaces that the model wrote, such as one before a full stop.
-      return list.length === 0 ? '' : tokenizer.decode(list, { clean_up_tokenization_spaces: false });
+      const how = { clean_up_tokenization_spaces: false, skip_special_tokens: chosen.skipSpecialTokens };
+      return list.length === 0 ? '' : tokenizer.decode(list, how);
     },
   };
+}
+
+/** `texts.map(tokenizer.encode)` passes an index where the options stand. The overloads without options allow for it. */
+function unlessIndex<Options extends object>(options: Options | undefined): Partial<Options> {
+  return options === undefined || typeof options === 'number' ? {} : options;
+}
+
+function countAddedTokens(tokenizer: HubTokenizer): { before: number; after: number } {
+  const text = '\0';
+  const tokens: string[] = tokenizer.post_processor?.([text], null, true).tokens ?? [text];
+  return { before: tokens.indexOf(text), after: tokens.length - 1 - tokens.indexOf(text) };
 }

@@ -1,8 +1,12 @@
 import { CheckError, compile, keep, scope, type Tensor, tensor } from '@tensorloom/core';
 import type { KVCache } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
+import { nextTask } from '../next-task.js';
 import { checkArguments, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
 import { NO_TOKEN, Sampler } from './sampler.js';
+
+/** Without `maxTokens`, a cache starts with room for this many. A long context's would take gigabytes, mostly in vain. */
+const FIRST_ROOM = 1024;
 
 /**
  * Continues a prompt, and yields the new token ids one by one. However the loop ends, all that it allocated is freed.
@@ -31,16 +35,15 @@ export async function* generate(
   if (budget === 0 && !borrowed) return;
 
   const sampler = new Sampler(options, model.vocabSize);
-  const owned = cache === true ? model.createCache({ maxLength: used + budget }) : undefined;
-  const layers = borrowed ?? owned;
+  const tokens = borrowed
+    ? decodeWithCache(model, sampler, prompt, borrowed, { count: budget, feedLast: true })
+    : cache
+      ? decodeWithOwnCache(model, sampler, prompt, { count: budget, room: maxTokens ?? FIRST_ROOM })
+      : decodeFromScratch(model, sampler, prompt, budget);
   let yielded = 0;
   // A borrowed cache runs a token ahead, and a failure may leave its layers uneven. It is cut back to this.
   let kept = start;
   try {
-    // The last token is fed back only for the sake of a cache that outlives this call.
-    const tokens = layers
-      ? decodeWithCache(model, sampler, prompt, layers, { count: budget, feedLast: !owned })
-      : decodeFromScratch(model, sampler, prompt, budget);
     for await (const id of tokens) {
       signal?.throwIfAborted();
       if (id === NO_TOKEN) {
@@ -55,12 +58,37 @@ export async function* generate(
     }
     kept = used + yielded;
   } finally {
-    for (const layer of owned ?? []) layer.dispose();
     for (const layer of borrowed ?? []) layer.truncate(kept);
   }
 }
 
-/** Feeds each token back on the device, and queues its step while the token is still on its way to the host. */
+/** A text that outgrows the `room` is read into a cache of twice its length, in one pass, as a prompt is. */
+async function* decodeWithOwnCache(
+  model: LanguageModel,
+  sampler: Sampler,
+  prompt: readonly number[],
+  { count, room }: { count: number; room: number },
+): AsyncGenerator<number> {
+  const sequence = [...prompt];
+  for (let left = count; left > 0; ) {
+    const stretch = Math.min(left, left === count ? room : sequence.length);
+    const cache = model.createCache({ maxLength: sequence.length + stretch });
+    try {
+      for await (const id of decodeWithCache(model, sampler, sequence, cache, { count: stretch, feedLast: false })) {
+        sequence.push(id);
+        yield id;
+      }
+    } finally {
+      for (const layer of cache) layer.dispose();
+    }
+    left -= stretch;
+  }
+}
+
+/**
+ * Feeds each token back on the device, and queues its step while the token is still on its way to the host.
+ * The last is fed back only for the sake of a cache that outlives the call.
+ */
 async function* decodeWithCache(
   model: LanguageModel,
   sampler: Sampler,
@@ -75,13 +103,13 @@ async function* decodeWithCache(
 
   let token: Tensor | undefined;
   try {
-    token = keep(scope(() => predict(batchOf(prompt, model), sampler.noise(0, model.device))));
+    token = keep(scope(() => predict(batchOf(prompt, model), sampler.noise(model.device))));
     for (let index = 1; index <= count; index++) {
       const current: Tensor = token;
       const id = current.item();
       // If the step throws, nobody waits for this read.
       id.catch(() => {});
-      if (index < count || feedLast) token = keep(scope(() => step(current, sampler.noise(index, model.device))));
+      if (index < count || feedLast) token = keep(scope(() => step(current, sampler.noise(model.device))));
       current.dispose();
       yield await id;
     }
@@ -101,7 +129,7 @@ async function* decodeFromScratch(
   for (let index = 0; index < count; index++) {
     const token = scope(() => {
       const logits = model.forward(batchOf(sequence, model), { lastOnly: true });
-      return keep(sampler.choose(logits, sampler.noise(index, model.device)));
+      return keep(sampler.choose(logits, sampler.noise(model.device)));
     });
     const id = await token.item().finally(() => token.dispose());
     sequence.push(id);
@@ -111,16 +139,4 @@ async function* decodeFromScratch(
 
 function batchOf(ids: readonly number[], { device }: LanguageModel): Tensor {
   return tensor(Int32Array.from(ids), { shape: [1, ids.length], device });
-}
-
-/**
- * A backend that computes on this thread never waits, so without a pause no timer or click could abort it.
- * A message serves where a timer would be slowed down in a background tab.
- */
-function nextTask(): Promise<void> {
-  const { port1, port2 } = new MessageChannel();
-  return new Promise((resolve) => {
-    port1.onmessage = () => resolve(port1.close());
-    port2.postMessage(null);
-  });
 }

@@ -1,7 +1,8 @@
 import { ArgumentError, LimitError } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
+import { describe } from '@tensorloom/core/backend';
 import { KVCache } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
+import { COUNT, checkRules, isList, isWhole, type Rule, SIGNAL, show } from '../rules.js';
 
 /** Options of {@link generate}. */
 export interface GenerateOptions {
@@ -27,12 +28,10 @@ export interface GenerateOptions {
   signal?: AbortSignal;
 }
 
-const isWhole = (value: unknown, least: number) => Number.isSafeInteger(value) && (value as number) >= least;
-
-const RULES: Record<keyof GenerateOptions, readonly [expected: string, holds: (value: unknown) => boolean]> = {
+const RULES: Record<keyof GenerateOptions, Rule> = {
   maxTokens: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
   temperature: ['a finite number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0],
-  topK: ['a whole number above 0', (value) => isWhole(value, 1)],
+  topK: COUNT,
   topP: ['above 0 and at most 1', (value) => typeof value === 'number' && value > 0 && value <= 1],
   seed: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
   stopTokens: ['a list of token ids', isList],
@@ -42,20 +41,14 @@ const RULES: Record<keyof GenerateOptions, readonly [expected: string, holds: (v
       typeof value === 'boolean' ||
       (Array.isArray(value) && value.length > 0 && value.every((layer) => layer instanceof KVCache)),
   ],
-  signal: ['an AbortSignal', (value) => value instanceof AbortSignal],
+  signal: SIGNAL,
 };
 
 export function checkArguments(model: LanguageModel, options: GenerateOptions): void {
-  if (typeof model?.forward !== 'function') {
-    throw new ArgumentError(`generate: expected a model from \`await loadModel(id)\`, not ${describe(model)}`);
+  if (typeof model?.forward !== 'function' || model.stopTokens === undefined) {
+    throw new ArgumentError(`generate: expected a language model from \`await loadModel(id)\`, not ${describe(model)}`);
   }
-  checkOptions('generate', options, Object.keys(RULES) as (keyof GenerateOptions)[]);
-  for (const [name, value] of Object.entries(options)) {
-    const [expected, holds] = RULES[name as keyof GenerateOptions];
-    if (value !== undefined && !holds(value)) {
-      throw new ArgumentError(`generate: ${name} must be ${expected}, but is ${show(value)}`);
-    }
-  }
+  checkRules('generate', options, RULES);
 }
 
 export function readPrompt(promptIds: Iterable<number>, vocabSize: number): number[] {
@@ -88,13 +81,4 @@ export function tokenBudget(maxTokens: number | undefined, used: number, capacit
       ? `generate: ${used} tokens and a maxTokens of ${maxTokens} do not fit in ${place} of ${capacity}; at most ${room} more do`
       : `generate: ${used} tokens leave no room in ${place} of ${capacity}; shorten the prompt`,
   );
-}
-
-function isList(value: unknown): boolean {
-  return typeof value === 'object' && value !== null && Symbol.iterator in value;
-}
-
-/** Text is escaped, since a line break is a likely stop token. */
-function show(value: unknown): string {
-  return typeof value === 'string' ? JSON.stringify(value) : describe(value);
 }

@@ -13,6 +13,7 @@ export class Sampler {
   readonly #candidates: number;
   readonly #topP: number;
   readonly #seed: number | undefined;
+  #step = 0;
 
   constructor({ temperature, topK, topP, seed }: GenerateOptions, vocabSize: number) {
     this.#temperature = temperature ?? ((topK ?? topP ?? seed) === undefined ? 0 : 1);
@@ -21,12 +22,12 @@ export class Sampler {
     this.#seed = seed;
   }
 
-  /** The randomness of one step. It is made apart from `choose`, since `compile` would freeze a seed. */
-  noise(step: number, device: Device): Tensor | null {
+  /** The randomness of the next step. It is made apart from `choose`, since `compile` would freeze a seed. */
+  noise(device: Device): Tensor | null {
     if (this.#temperature < COLDEST) return null;
     return rand([this.#candidates], {
       device,
-      seed: this.#seed === undefined ? undefined : stepSeed(this.#seed, step),
+      seed: this.#seed === undefined ? undefined : stepSeed(this.#seed, this.#step++),
     });
   }
 

@@ -1,0 +1,80 @@
+import type { Config } from './config.js';
+
+/** The radians by which each pair of a head turns for each position, and the factor on the turned queries and keys. */
+export interface RopeSettings {
+  frequencies: number[];
+  magnitude: number;
+}
+
+interface Unscaled {
+  frequencies: number[];
+  base: number;
+  contextLength: number;
+  /** The context before it was stretched. */
+  trainedLength: number;
+}
+
+/** Every way of stretching a context slows some pairs by `factor`. They differ in which. */
+function slowed(frequencies: number[], factor: number, share: (frequency: number, pair: number) => number): number[] {
+  return frequencies.map((frequency, pair) => {
+    const slow = Math.min(Math.max(share(frequency, pair), 0), 1);
+    return frequency * (1 - slow + slow / factor);
+  });
+}
+
+const unchanged = (_: Config, { frequencies }: Unscaled) => ({ frequencies, magnitude: 1 });
+
+const SCALINGS: Record<string, (options: Config, unscaled: Unscaled) => RopeSettings> = {
+  default: unchanged,
+  // It sets in only beyond max_position_embeddings, where a model's context ends.
+  dynamic: unchanged,
+
+  linear: (options, { frequencies }) => ({
+    frequencies: slowed(frequencies, options.positive('factor'), () => 1),
+    magnitude: 1,
+  }),
+
+  llama3(options, { frequencies, trainedLength }) {
+    const [fewTurns, manyTurns] = [options.positive('low_freq_factor'), options.positive('high_freq_factor')];
+    if (manyTurns < fewTurns) options.refuse('high_freq_factor', 'it must not be below low_freq_factor');
+    const share = (frequency: number) =>
+      (manyTurns - (frequency * trainedLength) / (2 * Math.PI)) / (manyTurns - fewTurns);
+    return { frequencies: slowed(frequencies, options.positive('factor'), share), magnitude: 1 };
+  },
+
+  yarn(options, { frequencies, base, contextLength, trainedLength }) {
+    const factor = options.positive('factor', contextLength / trainedLength);
+    const pairThatTurns = (turns: number) =>
+      (frequencies.length * Math.log(trainedLength / (2 * Math.PI * turns))) / Math.log(base);
+    const fast = pairThatTurns(options.number('beta_fast', 0) || 32);
+    const slow = pairThatTurns(options.number('beta_slow', 0) || 1);
+    const whole = options.flag('truncate', true);
+    const first = Math.max(whole ? Math.floor(fast) : fast, 0);
+    const last = Math.min(whole ? Math.ceil(slow) : slow, 2 * frequencies.length - 1);
+
+    const growth = (rate: number) => 1 + 0.1 * rate * Math.log(Math.max(factor, 1));
+    const [rate, sharedRate] = [options.number('mscale', 0), options.number('mscale_all_dim', 0)];
+    const usual = rate && sharedRate ? growth(rate) / growth(sharedRate) : growth(1);
+    return {
+      frequencies: slowed(frequencies, factor, (_, pair) => (pair - first) / (last - first || 0.001)),
+      magnitude: options.positive('attention_factor', usual),
+    };
+  },
+};
+
+/** Reads `rope_theta` and `rope_scaling`, or the `rope_parameters` in which transformers 5 keeps both. */
+export function readRope(config: Config, headDim: number, contextLength: number): RopeSettings {
+  const options = config.section(config.isOn('rope_scaling') ? 'rope_scaling' : 'rope_parameters');
+  config.requireOff('rope_interleaved');
+  options.requireOff('mrope_section', 'full_attention', 'sliding_attention');
+  for (const place of [config, options]) {
+    if (place.number('partial_rotary_factor', 1) !== 1) place.refuse('partial_rotary_factor', 'only 1 is supported');
+  }
+
+  const base = options.positive('rope_theta', config.positive('rope_theta', 10_000));
+  const frequencies = Array.from({ length: headDim / 2 }, (_, pair) => base ** ((-2 * pair) / headDim));
+  const trained = 'original_max_position_embeddings';
+  const trainedLength = config.size(trained, options.size(trained, contextLength));
+  const scale = options.choice(options.isOn('rope_type') ? 'rope_type' : 'type', SCALINGS, 'default');
+  return scale(options, { frequencies, base, contextLength, trainedLength });
+}

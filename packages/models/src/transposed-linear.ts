@@ -1,0 +1,42 @@
+import { scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
+import { type LayerOptions, Linear, linear, Module, type QuantizeOptions, quantizedMatmul } from '@tensorloom/nn';
+
+/** A linear layer whose weight is `[in, out]`, as GPT-2 stores it. It starts blank, for a checkpoint to fill. */
+export class TransposedLinear extends Module {
+  readonly weight: Variable;
+  readonly bias: Variable;
+  /** Holds the weight after `quantize`, as `[out, in]`. */
+  #quantized: Linear | undefined;
+
+  constructor(inputs: number, outputs: number, { dtype, device }: LayerOptions) {
+    super();
+    const blank = (shape: number[]) => scope(() => variable(zeros([], { dtype, device }).broadcastTo(shape)));
+    this.weight = blank([inputs, outputs]);
+    this.bias = blank([outputs]);
+  }
+
+  forward(x: Tensor): Tensor {
+    const packed = this.#quantized?.packed;
+    return packed ? quantizedMatmul(x, packed, this.bias) : scope(() => linear(x, this.weight.transpose(), this.bias));
+  }
+
+  /** As `Linear.quantize`. */
+  quantize(options: QuantizeOptions): this {
+    const { shape, device } = this.weight;
+    const dtype = this.weight.dtype as LayerOptions['dtype'];
+    const layer = new Linear(shape[0], shape[1], { bias: false, initialize: false, dtype, device });
+    try {
+      scope(() => layer.weight.assign(this.weight.transpose()));
+      this.#quantized = layer.quantize(options);
+    } catch (error) {
+      layer.dispose();
+      throw error;
+    }
+    this.weight.dispose();
+    return this;
+  }
+
+  protected override members(): Iterable<[string, unknown]> {
+    return this.#quantized ? [...this.#quantized.stateDict(), ['bias', this.bias]] : super.members();
+  }
+}
