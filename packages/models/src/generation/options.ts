@@ -45,7 +45,7 @@ const RULES: Record<keyof GenerateOptions, Rule> = {
 };
 
 export function checkArguments(model: LanguageModel, options: GenerateOptions): void {
-  if (typeof model?.forward !== 'function' || model.stopTokens === undefined) {
+  if (typeof model?.forward !== 'function' || !('createCache' in model || 'stopTokens' in model)) {
     throw new ArgumentError(`generate: expected a language model from \`await loadModel(id)\`, not ${describe(model)}`);
   }
   checkRules('generate', options, RULES);
