@@ -2,12 +2,14 @@ import type { Architecture } from './architecture.js';
 import { bert } from './bert.js';
 import { gpt2 } from './gpt2.js';
 import { llama } from './llama.js';
+import { whisper } from './whisper.js';
 
 /** By the `model_type` of `config.json`. */
 export const ARCHITECTURES = {
   gpt2,
   llama,
   bert,
+  whisper,
 };
 
 type Known = (typeof ARCHITECTURES)[keyof typeof ARCHITECTURES];

@@ -1,0 +1,74 @@
+import { ArgumentError, FormatError } from '@tensorloom/core';
+import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/backend';
+import { collect, consume, openSource, type Source } from '@tensorloom/io';
+import { resample } from './resample.js';
+import { decodeWav, type Waveform } from './wav.js';
+
+/** A WAV file (a path, a URL, a `Blob` or its bytes), or one channel of samples between -1 and 1. */
+export type AudioSource = Source | { samples: Float32Array | Float64Array | readonly number[]; sampleRate: number };
+
+/** Options of {@link loadAudio}. */
+export interface LoadAudioOptions {
+  /** The rate to resample to, in hertz. Default: the audio's own. */
+  sampleRate?: number;
+  signal?: AbortSignal;
+}
+
+const RATES = 'a whole number of hertz from 1000 to 768000';
+const isRate = (rate: number) => Number.isInteger(rate) && rate >= 1000 && rate <= 768_000;
+
+/**
+ * Reads sound as one channel. A file that is not a WAV, or is damaged, is a `FormatError` that says what it is.
+ *
+ * @example
+ * const { samples } = await loadAudio('interview.wav', { sampleRate: 16000 });
+ */
+export async function loadAudio(audio: AudioSource, options: LoadAudioOptions = {}): Promise<Waveform> {
+  const { sampleRate, signal } = checkOptions('loadAudio', options, ['sampleRate', 'signal']);
+  checkProgressOptions('loadAudio', options);
+  if (sampleRate !== undefined && !isRate(sampleRate)) {
+    throw new ArgumentError(`loadAudio: sampleRate must be ${RATES}, but is ${describe(sampleRate)}`);
+  }
+  signal?.throwIfAborted();
+  const waveform = isFile(audio) ? await readWav(audio, signal) : takeSamples(audio);
+  return sampleRate ? { samples: await resample(waveform, sampleRate, signal), sampleRate } : waveform;
+}
+
+/** Wider typed arrays are not taken for a file's bytes: they are samples whose rate was forgotten. */
+function isFile(audio: AudioSource): audio is Source {
+  return typeof audio === 'string' || [URL, Blob, ArrayBuffer, Uint8Array, DataView].some((it) => audio instanceof it);
+}
+
+async function readWav(source: Source, signal?: AbortSignal): Promise<Waveform> {
+  const stream = await openSource(source, signal);
+  const bytes = new Uint8Array(await (await consume(stream, ({ chunks }) => collect(chunks))).arrayBuffer());
+  signal?.throwIfAborted();
+  const waveform = decodeWav(bytes, stream.name);
+  const fault = findFault(waveform);
+  if (fault) throw new FormatError(`${stream.name} is damaged: ${fault}`);
+  return waveform;
+}
+
+function takeSamples(audio: Exclude<AudioSource, Source>): Waveform {
+  if (typeof audio !== 'object' || audio === null || !('samples' in audio)) {
+    const expected = 'a WAV file (a path, a URL, a Blob or bytes) or { samples, sampleRate }';
+    throw new ArgumentError(`The audio must be ${expected}, but is ${describe(audio)}`);
+  }
+  const { samples, sampleRate } = audio;
+  const isList = Array.isArray(samples) && samples.every((sample) => typeof sample === 'number');
+  if (!(samples instanceof Float32Array || samples instanceof Float64Array || isList)) {
+    const expected = 'one channel of floats between -1 and 1, such as a Float32Array';
+    throw new ArgumentError(`The audio's samples must be ${expected}, but are ${describe(samples)}`);
+  }
+  // A copy, since a recorder may reuse its array while this one is still being read.
+  const waveform = { samples: new Float32Array(samples), sampleRate };
+  const fault = findFault(waveform);
+  if (fault) throw new ArgumentError(`The audio cannot be used: ${fault}`);
+  return waveform;
+}
+
+function findFault({ samples, sampleRate }: Waveform): string | undefined {
+  if (!isRate(sampleRate)) return `its sampleRate is ${describe(sampleRate)}, and must be ${RATES}`;
+  const index = samples.findIndex((sample) => !Number.isFinite(sample));
+  return index < 0 ? undefined : `sample ${index} is ${samples[index]}`;
+}

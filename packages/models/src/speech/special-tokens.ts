@@ -1,0 +1,94 @@
+import { Config } from '../config.js';
+
+/** What a multilingual model is asked to do. It translates into English. */
+export type Task = 'transcribe' | 'translate';
+
+/** The tokens that steer a speech model. Ids below `end` are text, and those above `noTimestamps` are times. */
+export interface SpecialTokens {
+  readonly start: number;
+  readonly end: number;
+  readonly noTimestamps: number;
+  /** By code, such as `'fr'`. An English-only model has none, and no `tasks`. */
+  readonly languages: ReadonlyMap<string, number>;
+  readonly tasks: ReadonlyMap<string, number>;
+  /** Never chosen. */
+  readonly suppressed: readonly number[];
+  /** Never chosen as a window's first token. */
+  readonly suppressedAtStart: readonly number[];
+  /** How many steps into its window the first time may be. */
+  readonly latestFirstTime: number;
+  /** What a fine-tuned model asks for where the caller does not. */
+  readonly defaults: { readonly language?: string; readonly task: string; readonly timestamps: boolean };
+}
+
+/** Each of these would make transformers choose other tokens than we do, at any value but this one. */
+const NEUTRAL = { num_beams: 1, repetition_penalty: 1, guidance_scale: 1 };
+const UNSUPPORTED = [
+  ...['condition_on_prev_tokens', 'no_speech_threshold', 'logprob_threshold', 'no_repeat_ngram_size'],
+  ...['bad_words_ids', 'sequence_bias', 'min_length', 'min_new_tokens', 'forced_bos_token_id', 'forced_eos_token_id'],
+];
+
+/** Reads `generation_config.json`. */
+export function readSpecialTokens(json: Record<string, unknown>, vocabSize: number): SpecialTokens {
+  const config = new Config(json, 'generation_config.json');
+  config.requireOff(...UNSUPPORTED);
+  for (const [key, neutral] of Object.entries(NEUTRAL)) {
+    if (config.number(key, neutral) !== neutral) config.refuse(key, `only ${neutral} is supported`);
+  }
+
+  const isId = (value: unknown) => Number.isInteger(value) && (value as number) >= 0 && (value as number) < vocabSize;
+  const id = (key: string) => {
+    const ids = config.ids(key);
+    return ids?.length === 1 && isId(ids[0]) ? ids[0] : config.refuse(key, `it must be a token id below ${vocabSize}`);
+  };
+  const multilingual = config.flag('is_multilingual', Boolean(json.lang_to_id));
+  const table = (key: string) => {
+    if (!multilingual) return new Map<string, number>();
+    const entries = Object.entries(json[key] ?? {});
+    const valid = entries.length > 0 && entries.every(([, value]) => isId(value));
+    if (!valid) config.refuse(key, `a multilingual model needs names here, with token ids below ${vocabSize}`);
+    return new Map<string, number>(entries.map(([name, value]) => [bare(name), value]));
+  };
+  const [languages, tasks] = [table('lang_to_id'), table('task_to_id')];
+  const noTimestamps = id('no_timestamps_token_id');
+
+  // Older checkpoints name their language and task by forcing the prompt's tokens, as [position, id].
+  const forced = [json.forced_decoder_ids ?? []].flat().map((pair) => Object(pair)[1]);
+  const known = [null, noTimestamps, ...languages.values(), ...tasks.values()];
+  if (!forced.every((token) => known.includes(token))) {
+    config.refuse('forced_decoder_ids', 'only a language, a task and no timestamps can be forced');
+  }
+  const preset = (key: string, tokens: Map<string, number>) =>
+    multilingual && typeof json[key] === 'string'
+      ? json[key]
+      : [...tokens].find(([, token]) => forced.includes(token))?.[0];
+
+  return {
+    start: id('decoder_start_token_id'),
+    end: id('eos_token_id'),
+    noTimestamps,
+    languages,
+    tasks,
+    suppressed: config.ids('suppress_tokens') ?? [],
+    suppressedAtStart: config.ids('begin_suppress_tokens') ?? [],
+    latestFirstTime: config.number('max_initial_timestamp_index', vocabSize),
+    defaults: {
+      language: preset('language', languages),
+      task: preset('task', tasks) ?? 'transcribe',
+      timestamps: config.flag('return_timestamps', false),
+    },
+  };
+}
+
+/** The one of `codes` that `language` means, by its code, its token or its English name. */
+export function findLanguage(language: string, codes: readonly string[]): string | undefined {
+  const wanted = bare(language.toLowerCase());
+  const names = new Intl.DisplayNames('en', { type: 'language' });
+  const nameOf = (code: string) => (/^[a-z]{2,3}$/.test(code) ? names.of(code)?.toLowerCase() : undefined);
+  return codes.includes(wanted) ? wanted : codes.find((code) => nameOf(code) === wanted);
+}
+
+/** `<|fr|>` as `fr`. */
+function bare(token: string): string {
+  return token.replace(/^<\|(.*)\|>$/, '$1');
+}
