@@ -21,7 +21,5 @@ export {
   type DecodeOptions,
   type EncodeOptions,
   loadTokenizer,
-  loadTokenizer,
-  type Tokenizer,
   type Tokenizer,
 } from './tokenizer.js';
