@@ -7,6 +7,7 @@ Float inputs are exact in every dtype that a call lists, so one answer serves th
 
 import json
 import math
+import re
 from pathlib import Path
 
 import torch
@@ -290,7 +291,84 @@ def attention():
     record("attention", [*long, {"causal": True}], lambda *qkv: attend(*qkv, causal=True), "composite", 1, "long")
 
 
-for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention):
+def rotate(x, base=10000, offset=0, interleaved=False, frequencies=None):
+    """PyTorch has no RoPE, so each pair is a complex number here, which is multiplied by one of length 1."""
+    rows, dim = x.shape[-2:]
+    if frequencies is None:
+        frequencies = base ** (-torch.arange(0, dim, 2) / dim)
+    angles = (offset + torch.arange(rows))[:, None] * frequencies.double()
+    sides = x.unflatten(-1, (-1, 2)).unbind(-1) if interleaved else x.chunk(2, -1)
+    turned = torch.complex(*sides) * torch.polar(torch.ones_like(angles), angles)
+    return torch.stack([turned.real, turned.imag], -1 if interleaved else -2).flatten(-2)
+
+
+def layers():
+    def record_options(op, args, answer, table, magnitude, accuracy="composite", gradients=()):
+        """A call for each set of options, which `answer` takes under Python's names. The first is in every dtype."""
+        for index, (topic, options) in enumerate(table.items()):
+            named = {re.sub("[A-Z]", lambda m: "_" + m[0].lower(), name): value
+                     for name, value in options.items()}
+            count = sum(isinstance(arg, torch.Tensor) for arg in args)
+            record(op, [*args, options], lambda *given: answer(*given[:count], **named), accuracy, magnitude, topic,
+                   WIDE_FLOATS if index else ALL_FLOATS, topic in gradients)
+
+    torch.manual_seed(0)
+    unit = lambda *shape: floats(*shape, low=-1, high=1)
+    record_options("rope", [unit(2, 3, 8)], rotate, {
+        "values": {}, "interleaved": {"interleaved": True, "base": 500, "offset": 7},
+        "tensor-offset": {"offset": torch.tensor(41, dtype=torch.int32)},
+    }, 1, gradients=["values"])
+    # One float32 product would miss these by a hundred times the tolerance, and PyTorch's float64 one by more than ours.
+    for topic, options in {"far": {"offset": 1_000_003, "base": 500_000},
+                           "frequencies": {"offset": 250_001, "frequencies": (torch.rand(8) * 3).float()}}.items():
+        record("rope", [unit(3, 16), options], lambda x, *_: rotate(x, **options), "composite", 1, topic, ["float32"])
+
+    # Sums of a few products of sixteenths are exact in float32.
+    record_options("conv1d", [unit(2, 2, 9), unit(3, 2, 4), unit(3)], F.conv1d, {
+        "values": {}, "strided": {"stride": 3, "padding": 2, "dilation": 2}, "same": {"padding": "same"},
+    }, 0, "arithmetic", ["strided"])
+    record_options("conv2d", [unit(4, 5, 4), unit(2, 2, 3, 2), unit(2)], F.conv2d, {
+        "values": {"groups": 2, "stride": [2, 1], "padding": [1, 0]},
+        "same": {"groups": 2, "padding": "same", "dilation": [2, 1]},
+    }, 0, "arithmetic", ["values"])
+    record_options("conv2d", [unit(2, 2, 4, 4), unit(4, 1, 2, 2), None], F.conv2d,
+                   {"depthwise": {"groups": 2, "stride": 2, "padding": "valid"}}, 0, "arithmetic", ["depthwise"])
+
+    # Whole numbers below zero: many ties, and padding that would win if it were zeros.
+    record_options("maxPool2d", [unit(1, 2, 6, 5).round() - 2, [3, 2]], lambda x, **o: F.max_pool2d(x, (3, 2), **o), {
+        "values": {}, "overlapping": {"stride": 1, "padding": 1}, "dilated": {"stride": 1, "dilation": 2},
+        "ceil-mode": {"stride": 2, "padding": 1, "ceilMode": True},
+    }, 0, "exact", ["overlapping"])
+    record_options("avgPool2d", [unit(2, 6, 5), [3, 2]], lambda x, **o: F.avg_pool2d(x, (3, 2), **o), {
+        "values": {}, "ceil-mode": {"stride": 2, "padding": 1, "ceilMode": True}, "divisor": {"divisorOverride": 5},
+        "padding-left-out": {"stride": 2, "padding": 1, "ceilMode": True, "countIncludePad": False},
+    }, 0, "arithmetic", ["padding-left-out"])
+    for op, answer in dict(maxPool2d=F.max_pool2d, avgPool2d=F.avg_pool2d).items():
+        record(op, [SPECIALS.reshape(1, 3, 3), 2, {"stride": 1, "padding": 1}], lambda x: answer(x, 2, 1, 1),
+               "arithmetic", topic="special")
+
+    weight = floats(5, low=0.25, high=2)
+    record_options("crossEntropy", [floats(4, 5), torch.tensor([4, -100, 0, 2], dtype=torch.int32)],
+                   lambda x, ids, **o: F.cross_entropy(x, ids.long(), **o), {
+        "values": {}, "each": {"reduction": "none"}, "smoothed": {"weight": weight, "labelSmoothing": 0.25},
+    }, 1)
+    record_options("crossEntropy", [floats(2, 5, 3), ints(0, 3, 2, 3)], lambda x, ids, **o: F.cross_entropy(x, ids.long(), **o), {
+        "more-axes": {"ignoreIndex": 1, "reduction": "none", "weight": weight}, "sum": {"reduction": "sum"},
+    }, 1)
+    record_options("crossEntropy", [floats(3, 5), floats(3, 5, low=0, high=0.5)], F.cross_entropy, {
+        "probabilities": {"labelSmoothing": 0.5}, "weighted-probabilities": {"weight": weight},
+    }, 1, gradients=["probabilities"])
+    masked = torch.tensor([[0, -INF, 1], [0, -INF, 1], [1, NAN, 0], [1, NAN, 0], [1000, 1001, -1000]])
+    record("crossEntropy", [masked, torch.tensor([0, 1, 0, -100, 0], dtype=torch.int32), {"reduction": "none"}],
+           lambda x, ids: F.cross_entropy(x, ids.long(), reduction="none"), "composite", 1, "special", WIDE_FLOATS)
+    record_options("mseLoss", [floats(3, 4), floats(3, 4)], F.mse_loss,
+                   {"values": {}, "sum": {"reduction": "sum"}, "each": {"reduction": "none"}}, 0, "arithmetic", ["values"])
+    # The only calls of dropout whose answers are not random.
+    record("dropout", [SPECIALS, 1], lambda x: F.dropout(x, 1), topic="all")
+    record("dropout", [SPECIALS, 0.5, {"training": False}], lambda x: F.dropout(x, 0.5, False), topic="none")
+
+
+for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers):
     section()
 
 lines = ",\n".join(json.dumps(call, separators=(",", ":")) for call in calls)

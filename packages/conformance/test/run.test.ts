@@ -135,7 +135,7 @@ describe('the list of cases', () => {
   }
   const creators = ['zeros', 'ones', 'full', 'arange', 'linspace', 'eye', 'concat', 'stack', 'einsum'];
   const ops = [...Object.keys(core).filter((name) => methods.has(name)), ...creators, ...Object.keys(fused)].filter(
-    (name) => !['contiguous', 'stopGradient'].includes(name),
+    (name) => !['contiguous', 'stopGradient'].includes(name) && !/^check[A-Z]/.test(name),
   );
 
   it('has every op, against the reference and against PyTorch', () => {
@@ -147,7 +147,7 @@ describe('the list of cases', () => {
 
   it('has every dtype that an op accepts', () => {
     const refused =
-      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/float|^oneHot\/(bool|float)|^attention\/(?!float)/;
+      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/float|^oneHot\/(bool|float)|^(attention|conv\dd|crossEntropy|dropout)\/(?!float)/;
     const pairs = ops.flatMap((op) => DTYPES.map((dtype) => `${op}/${dtype}`));
     expect(pairs.filter((pair) => !refused.test(pair) && !names.some((name) => name.includes(`/${pair}/`)))).toEqual(
       [],

@@ -56,7 +56,8 @@ export function describeKVCache(device) {
       await verify(0, 2);
       const spoilt = full([2, 2, 4, 3], NaN, { device });
       scope(() => void cache.append(spoilt, spoilt));
-      cache.truncate(2);
+      cache.truncate(3);
+      cache.truncate(full([], 2, { dtype: 'int32', device }));
       cache.truncate(5);
       await verify(2, 3);
       cache.reset();
@@ -90,6 +91,8 @@ export function describeKVCache(device) {
     );
     expect(() => cache.append(k, zeros(v.shape, { dtype: 'float16', device }))).toThrow(/must be float32/);
     expect(() => cache.truncate(-1)).toThrow(/0 or more/);
+    expect(() => cache.truncate(k)).toThrow(/or an int32 scalar, but is float32 \[2, 2, 6, 3\]/);
+    expect(() => new KVCache({ numKvHeads: 1, headDim: 1, maxLength: 1, dtype: 'int32' })).toThrow(/must be a float/);
     expect(() => newCache(0)).toThrow(/maxLength must be a whole number above 0/);
     expect(await cache.length.item()).toBe(0);
   });

@@ -1,6 +1,17 @@
 import { cpu } from '@tensorloom/backend-cpu';
-import { getDevice, init, manualSeed, registerBackend, tensor, zeros } from '@tensorloom/core';
-import { Embedding, LayerNorm, Linear, linear, rmsNorm } from '@tensorloom/nn';
+import { getDevice, grad, init, manualSeed, ones, registerBackend, relu, tensor, zeros } from '@tensorloom/core';
+import {
+  Conv1d,
+  Conv2d,
+  Dropout,
+  Embedding,
+  LayerNorm,
+  Linear,
+  linear,
+  RMSNorm,
+  rmsNorm,
+  Sequential,
+} from '@tensorloom/nn';
 import { expect, test } from 'vitest';
 import { expectClose } from './close.js';
 
@@ -81,4 +92,71 @@ test('a layer that runs out of memory half-way frees what it had made', async ()
   const small = await getDevice('small');
   expect(() => new LayerNorm(1000, { device: small })).toThrow(/memoryLimit/);
   expect(small.stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
+});
+
+test("Embedding's padding row starts as zeros, and gets no gradient", async () => {
+  const table = new Embedding(3, 2, { paddingIdx: -2 });
+  expect(await table.weight.any(1).array()).toEqual([1, 0, 1]);
+  const slope = grad((weight) =>
+    Object.assign(table, { weight })
+      .forward(ids([1, 2, 2, 1]))
+      .sum(),
+  )(table.weight);
+  expect(await slope.slice(null, 0).array()).toEqual([0, 0, 2]);
+  expect(() => new Embedding(3, 2, { paddingIdx: 3 })).toThrow(/one of its 3 ids, but is 3/);
+});
+
+test("convolutions start as PyTorch's do, and refuse bad options before they make anything", async () => {
+  const { weight } = new Conv2d(8, 200, 5, { groups: 2 });
+  expect([weight.shape, await weight.max().item()]).toEqual([[200, 4, 5, 5], expect.closeTo(0.1, 3)]);
+  const { liveTensors } = device.stats();
+  expect(() => new Conv2d(3, 4, 3, { groups: 2 })).toThrow(/3 and 4 channels must both divide into 2 groups/);
+  expect(() => new Conv1d(1, 1, [3, 3])).toThrow(/Conv1d: kernelSize/);
+  expect(() => new Conv1d(1, 1, 3, { stride: 0 })).toThrow(/Conv1d: stride/);
+  expect(() => new Conv1d(1, 1, 3, { paddingMode: 'wrap' })).toThrow(/paddingMode is 'wrap'/);
+  expect(() => new RMSNorm(4, { eps: -1 })).toThrow(/RMSNorm: eps/);
+  expect(device.stats().liveTensors).toBe(liveTensors);
+  const mirrored = new Conv1d(1, 1, 3, { padding: 2, paddingMode: 'reflect' });
+  expect(() => mirrored.forward(zeros([1, 2]))).toThrow(/too short for reflect padding of 2/);
+});
+
+test('Dropout takes its chance either way, and drops in training mode only', async () => {
+  expect([new Dropout().p, new Dropout(0.1).p, new Dropout({ p: 0.2 }).p]).toEqual([0.5, 0.1, 0.2]);
+  expect(() => new Dropout(10)).toThrow(/from 0 to 1, not 10/);
+  const layer = new Dropout(1);
+  expect(await layer.forward(tensor([3])).array()).toEqual([0]);
+  expect(
+    await layer
+      .eval()
+      .forward(tensor([3]))
+      .array(),
+  ).toEqual([3]);
+});
+
+test('Sequential names its layers by place or by key, and frees only what is its own', async () => {
+  const layer = new Linear(1, 1, { bias: false });
+  expect([...new Sequential([relu, layer]).stateDict().keys()]).toEqual(['1.weight']);
+  expect([...new Sequential(new Map([['head', layer]])).stateDict().keys()]).toEqual(['head.weight']);
+  expect(() => new Sequential(layer, Dropout)).toThrow(
+    /layer 1 must be a module or a function, but is the class Dropout/,
+  );
+  expect(() => new Sequential(() => 1).forward(layer.weight)).toThrow(/the output of layer 0 must be a tensor/);
+
+  const [x, kept] = [ones([100]), ones([100])];
+  const live = [];
+  const note = (y) => {
+    live.push(device.stats().liveBytes);
+    return y.neg();
+  };
+  const y = new Sequential(
+    (same) => same,
+    () => kept,
+    note,
+    note,
+    note,
+    note,
+  ).forward(x);
+  expect(new Set(live.slice(1)).size).toBe(1);
+  expect([x.isDisposed, kept.isDisposed, await y.sum().item()]).toEqual([false, false, 100]);
+  expect(new Sequential().forward(x)).not.toBe(x);
 });

@@ -102,3 +102,16 @@ test('a module loaded from another does not follow it afterwards', async () => {
   source.bias.write(tensor([4]), { axis: 0, start: 0 });
   expect([await source.bias.item(), await copy.bias.item()]).toEqual([4, 3]);
 });
+
+test('loadStateDict changes nothing if memory runs out half-way', async () => {
+  registerBackend(cpu({ name: 'small', memoryLimit: 8000 }));
+  const small = await getDevice('small');
+  const layer = new Linear(1, 500, { device: small, initialize: false });
+  // Slices must be copied, and there is room for only one of the two.
+  const source = ones([1200], { device: small });
+  const state = new Map(
+    Object.entries({ weight: source.slice([0, 500]).unsqueeze(1), bias: source.slice([500, 1000]) }),
+  );
+  expect(() => layer.loadStateDict(state)).toThrow(/memoryLimit/);
+  expect(await layer.weight.any().item()).toBe(0);
+});

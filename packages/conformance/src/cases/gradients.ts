@@ -1,5 +1,5 @@
 import { compile, concat, gemm, grad, rand, type Shape, type Tensor } from '@tensorloom/core';
-import { attention, layerNorm, rmsNorm } from '@tensorloom/core/fused';
+import { attention, conv2d, crossEntropy, dropout, layerNorm, maxPool2d, rmsNorm } from '@tensorloom/core/fused';
 import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
 import { type Input, input } from '../harness/inputs.js';
@@ -38,6 +38,13 @@ const FUNCTIONS: Record<string, [Input[], Differentiable]> = {
   logSoftmax: [[signed(5, 35)], ([x]) => x.logSoftmax()],
   layerNorm: [[signed(5, 35), signed(35), signed(35)], ([x, weight, bias]) => layerNorm(x, weight, bias)],
   rmsNorm: [[signed(5, 35), signed(35)], ([x, weight]) => rmsNorm(x, weight)],
+  conv2d: [
+    [signed(2, 4, 6, 5), signed(6, 2, 3, 2), signed(6)],
+    ([x, weight, bias]) => conv2d(x, weight, bias, { stride: 2, padding: 1, groups: 2 }),
+  ],
+  maxPool2d: [[tied(2, 7, 6)], ([x]) => maxPool2d(x, 3, { stride: 2 })],
+  crossEntropy: [[signed(5, 35)], ([x]) => crossEntropy(x, picksLike(x, 35).slice(null, 0))],
+  dropout: [[signed(35)], ([x]) => dropout(x, 0.5, { seed: 2 })],
   attention: [
     [signed(4, 9, 8), signed(2, 19, 8), signed(2, 19, 8), signed(9, 19)],
     ([q, k, v, mask]) => attention(q, k, v, { mask, causal: true, softcap: 4 }),

@@ -10,6 +10,7 @@ import { deviceCases } from './device.js';
 import { gradientCases } from './gradients.js';
 import { indexingCases } from './indexing.js';
 import { largeCases } from './large.js';
+import { layerCases } from './layers.js';
 import { layoutCases } from './layouts.js';
 import { matmulCases } from './matmul.js';
 import { orderCases } from './order.js';
@@ -38,6 +39,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   quantized: quantizedCases,
   rows: rowCases,
   attention: attentionCases,
+  layer: layerCases,
   contract: contractCases,
   pytorch: pytorchCases,
   state: stateCases,

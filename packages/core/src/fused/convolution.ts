@@ -49,12 +49,12 @@ function sumWindows(x: Tensor, { op, weight, bias, dtype, slides, groups }: Conv
   // The loops are [batch, groups, outputs in a group, ...taps, ...windows].
   const windows = unsqueeze(windowsOf(x, slides), 2);
   const kernel = reshape(weight, [groups, outputs / groups, ...taps, ...units]);
-  return evaluateReduction(op, 'sum', load(windows.value).cast(type).mul(load(kernel.value).cast(type)), {
+  const sums = evaluateReduction(op, 'sum', load(windows.value).cast(type).mul(load(kernel.value).cast(type)), {
     axes: taps.map((_, axis) => 3 + axis),
     dtype,
     epilogue: adding(bias && reshape(bias, [groups, outputs / groups, ...units, ...units])),
-    resultShape: [x.shape[0], outputs, ...windows.shape.slice(-slides.length)],
   });
+  return reshape(sums, [x.shape[0], outputs, ...windows.shape.slice(-slides.length)]);
 }
 
 /** Cuts the batch, or failing that the first axis with several windows, until the windows of each piece are few enough. */

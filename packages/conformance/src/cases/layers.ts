@@ -1,0 +1,125 @@
+import { compile, DTYPES, type DType, type Shape, type Tensor } from '@tensorloom/core';
+import { isFloat } from '@tensorloom/core/backend';
+import {
+  avgPool2d,
+  type ConvolutionOptions,
+  conv1d,
+  conv2d,
+  crossEntropy,
+  dropout,
+  maxPool2d,
+  mseLoss,
+  rope,
+} from '@tensorloom/core/fused';
+import { borrow } from '../harness/borrow.js';
+import { type Case, comparison } from '../harness/case.js';
+import { input, type Layout } from '../harness/inputs.js';
+import type { Trial } from '../harness/trial.js';
+import { FLOATS, integers, mixture, oneOf, small, specials, uniform } from '../harness/values.js';
+
+// The functions of `@tensorloom/nn` that core spells in primitives. They make kernels that no other op does: windows that
+// overlap, strides that run backwards, and long formulas in integers.
+
+const SOME_VIEWS: readonly Layout[] = ['offset-1', 'axes-reversed', 'flipped', 'broadcast-first'];
+
+/** Whole numbers, so that sums are exact in any order. */
+const whole = (dtype: DType, shape: Shape, layout?: Layout) => input(dtype, shape, small(dtype), layout);
+
+export function* layerCases(): Iterable<Case> {
+  yield* ropeCases();
+  yield* convolutionCases();
+  yield* poolingCases();
+  yield* lossCases();
+}
+
+function* ropeCases(): Iterable<Case> {
+  const turned = (dtype: DType, interleaved: boolean, layout?: Layout): Trial => ({
+    label: interleaved ? 'interleaved' : undefined,
+    inputs: [whole(dtype, [2, 5, 6], layout), input('int32', [], integers(0, 2 ** 17))],
+    run: ([x, offset]) => rope(x, { offset, interleaved }),
+    accuracy: 'composite',
+    magnitude: 4,
+  });
+  for (const dtype of DTYPES) yield comparison('rope', dtype, 'values', turned(dtype, false));
+  yield comparison('rope', 'float16', 'interleaved', turned('float16', true));
+  const views = SOME_VIEWS.map((layout, index) => turned('float32', index % 2 === 1, layout));
+  yield comparison('rope', 'float32', 'views', views);
+
+  const turn = ([x, offset]: Tensor[]) => rope(x.add(1), { offset }).mul(0.5);
+  yield comparison('rope', 'float32', 'compiled', {
+    ...turned('float32', false),
+    run: (inputs) => borrow(compile(turn), (compiled) => compiled(inputs)),
+    expected: turn,
+  });
+}
+
+function* convolutionCases(): Iterable<Case> {
+  const convolved = (dtype: DType, x: Shape, weight: Shape, options: ConvolutionOptions, layout?: Layout): Trial => ({
+    label: JSON.stringify(options),
+    inputs: [whole(dtype, x, layout), whole(dtype, weight, layout), whole(dtype, [weight[0]])],
+    run: ([x, weight, bias]) => (weight.ndim === 3 ? conv1d : conv2d)(x, weight, bias, options),
+  });
+  for (const dtype of FLOATS) {
+    const strided = { stride: 2, padding: 1 };
+    yield comparison('conv1d', dtype, 'values', convolved(dtype, [2, 3, 133], [18, 3, 3], strided));
+    yield comparison('conv2d', dtype, 'values', convolved(dtype, [2, 3, 17, 18], [18, 3, 3, 2], strided));
+    yield comparison('conv2d', dtype, 'depthwise', convolved(dtype, [2, 3, 7, 9], [6, 1, 3, 3], { groups: 3 }));
+  }
+  // With one channel the windows are never copied, and the product's own operand overlaps itself.
+  yield comparison('conv1d', 'float32', 'one-channel', convolved('float32', [1, 300], [20, 1, 16], { stride: 4 }));
+  yield comparison('conv2d', 'float32', 'shapes', [
+    convolved('float32', [2, 8, 9, 9], [20, 8, 1, 1], {}),
+    convolved('float32', [5, 4, 5, 5], [20, 2, 2, 2], { groups: 2, dilation: 2 }),
+    convolved('float32', [0, 4, 5, 5], [2, 4, 2, 2], { padding: 'same' }),
+  ]);
+  const views = SOME_VIEWS.map((layout) => convolved('float32', [2, 2, 4, 5], [3, 2, 2, 2], {}, layout));
+  yield comparison('conv2d', 'float32', 'views', views);
+}
+
+function* poolingCases(): Iterable<Case> {
+  const options = { stride: [2, 1], padding: 1, ceilMode: true };
+  for (const [op, pool] of Object.entries({ maxPool2d, avgPool2d })) {
+    const accuracy = op === 'maxPool2d' ? 'exact' : 'arithmetic';
+    const run = ([x]: Tensor[]) => pool(x, 3, options);
+    for (const dtype of DTYPES)
+      yield comparison(op, dtype, 'values', { inputs: [whole(dtype, [2, 3, 8, 7])], run, accuracy });
+    const rare = mixture(small('float32'), small('float32'), oneOf(specials('float32')));
+    yield comparison(op, 'float32', 'special', { inputs: [input('float32', [2, 3, 8, 7], rare)], run, accuracy });
+    const views = SOME_VIEWS.map(
+      (layout): Trial => ({ inputs: [whole('float32', [3, 5, 6], layout)], run: ([x]) => pool(x, 2), accuracy }),
+    );
+    yield comparison(op, 'float32', 'views', views);
+  }
+}
+
+function* lossCases(): Iterable<Case> {
+  for (const dtype of DTYPES) {
+    yield comparison('mseLoss', dtype, 'values', {
+      inputs: [whole(dtype, [7, 37]), whole(dtype, [37])],
+      run: ([x, target]) => mseLoss(x, target),
+      accuracy: 'arithmetic',
+    });
+    if (!isFloat(dtype)) continue;
+    yield comparison('crossEntropy', dtype, 'values', {
+      inputs: [
+        input(dtype, [9, 301], uniform(-20, 20)),
+        input(
+          'int32',
+          [9],
+          mixture(integers(0, 300), () => -100),
+        ),
+      ],
+      run: ([logits, ids]) => [
+        crossEntropy(logits, ids, { reduction: 'sum' }),
+        crossEntropy(logits, ids, { reduction: 'none' }),
+      ],
+      accuracy: 'composite',
+      magnitude: 1,
+    });
+    yield comparison('dropout', dtype, 'seeded', {
+      inputs: [input(dtype, [7, 37])],
+      run: ([x]) => dropout(x, 0.3, { seed: 5 }),
+      accuracy: 'arithmetic',
+    });
+  }
+}
