@@ -65,6 +65,20 @@ export function describeKVCache(device) {
     });
   });
 
+  test(`KVCache on ${device.name}: a compiled step takes three kernels for each cache, and one for all their checks`, async () => {
+    const caches = [1, 2, 1].map(newCache);
+    const position = k.slice(null, null, [0, 1]);
+    const step = compile(() => {
+      for (const cache of caches) cache.append(position, position);
+    });
+    step();
+    const { dispatches } = device.stats();
+    step();
+    expect(device.stats().dispatches - dispatches).toBe(3 * caches.length + 1);
+    await expect(caches[1].length.item()).rejects.toThrow(/maxLength of 1/);
+    expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([1, 2, 1]);
+  });
+
   test(`KVCache on ${device.name}: handles keep their values`, async () => {
     const cache = newCache(6);
     const first = cache.append(k, v);

@@ -26,7 +26,7 @@ export function* stateCases(): Iterable<Case> {
     ]);
     yield comparison('write', dtype, 'at-a-tensor', [
       ...[0, 1, 3, -5, 11, 13, -15].map((start) => written(dtype, [13], [5], 0, [start])),
-      written(dtype, [301, 3], [301, 1], 1, [1]),
+      ...[1, -1, 3, -4].map((start) => written(dtype, [301, 3], [301, 1], 1, [start])),
       written(dtype, [2, 9, 8], [2, 2, 8], 1, [3]),
     ]);
     yield comparison('assign', dtype, 'earlier-views', {

@@ -6,9 +6,10 @@ import { decode } from '../data/host-array.js';
 import { range } from '../data/shape.js';
 import { ArgumentError, CheckError } from '../errors.js';
 import { launchMap } from '../formula/launch.js';
-import { constant, load, parameter } from '../formula/term.js';
-import { evaluateReduction } from '../ops/evaluate.js';
+import { constant, load, parameter, type Term } from '../formula/term.js';
+import { evaluate, evaluateReduction } from '../ops/evaluate.js';
 import { truthOf } from '../ops/operands.js';
+import { reshape } from '../ops/view.js';
 import { scope } from './scope.js';
 import type { Value } from './storage.js';
 import { checkTensor, keep, type Tensor } from './tensor.js';
@@ -41,12 +42,14 @@ class Checks {
     const number = messages.get(message) ?? ++this.#lastNumber;
     messages.set(message, number);
     const earlier = load(this.#firstFailure.value);
-    const first = evaluateReduction('check', 'prod', truthOf('check', condition).cast('int32'), {
-      axes: range(condition.ndim),
-      dtype: 'int32',
-      resultShape: [],
-      epilogue: (holds) => earlier.unless(earlier.or(holds).equal(0), parameter(number, 'int32')),
-    });
+    const truth = (x: Tensor) => truthOf('check', x).cast('int32');
+    const epilogue = (holds: Term) => earlier.unless(earlier.or(holds).equal(0), parameter(number, 'int32'));
+    const overAll = { axes: range(condition.ndim), dtype: 'int32', resultShape: [], epilogue } as const;
+    // Checks of single values are element-wise, so a compiled function runs many of them in one kernel.
+    const first =
+      condition.size === 1
+        ? evaluate('check', epilogue(truth(reshape(condition, []))), 'int32')
+        : evaluateReduction('check', 'prod', truth(condition), overAll);
     this.#firstFailure.assign(first);
   }
 

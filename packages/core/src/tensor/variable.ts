@@ -107,13 +107,18 @@ export class Variable extends Tensor {
     if (start.size !== 1)
       throw new ShapeError(`write: start must have one element, not shape ${formatShape(start.shape)}`);
     const { storage, offset } = checkIndices('write', start, this);
-    const length = parameter(this.shape[axis], 'int32');
-    const first = fromFront(load(viewOf(storage, { shape: [], strides: [], offset })), length);
-    const index = first.add(indexAlong(part.shape[axis], this.ndim - 1 - axis));
-    // An index that is still negative would count from the end a second time.
-    const picks = evaluate('write', index.unless(index.less(0), length), 'int32').value;
+    const first = viewOf(storage, { shape: [], strides: [], offset });
+    // The start of a single position is its index, which spares a decoding step a kernel.
+    const picks = part.shape[axis] === 1 ? first : this.#indicesFrom(first, part.shape[axis], axis);
     const indices = viewOf(picks.storage, broadcastLayout(picks, part.shape));
     this.#store(launchScatter(this.#dense(), part, { indices, axis, place: placeAlong(axis, part.shape) }, 'replace'));
+  }
+
+  #indicesFrom(start: Value, count: number, axis: number): Value {
+    const length = parameter(this.shape[axis], 'int32');
+    const index = fromFront(load(start), length).add(indexAlong(count, this.ndim - 1 - axis));
+    // An index that is still negative would count from the end a second time.
+    return evaluate('write', index.unless(index.less(0), length), 'int32').value;
   }
 }
 
