@@ -28,16 +28,27 @@ interface Flag<T = unknown> {
   help: string;
   default?: T;
   required?: true;
+  /** Its value is the list of all that were given. */
+  repeats?: true;
 }
 
+type Parsed<F extends Flag> = ReturnType<F['type']['parse']>;
+
 type Values<Flags extends Record<string, Flag>> = {
-  [Name in keyof Flags]: Flags[Name] extends { default: unknown } | { required: true }
-    ? NonNullable<ReturnType<Flags[Name]['type']['parse']>>
-    : ReturnType<Flags[Name]['type']['parse']>;
+  [Name in keyof Flags]: Flags[Name] extends { repeats: true }
+    ? NonNullable<Parsed<Flags[Name]>>[]
+    : Flags[Name] extends { default: unknown } | { required: true }
+      ? NonNullable<Parsed<Flags[Name]>>
+      : Parsed<Flags[Name]>;
 };
 
 export function text(placeholder: string): ValueType<string> {
   return { placeholder, expected: 'a value that is not empty', parse: (value) => value || undefined };
+}
+
+export function oneOf<Name extends string>(...names: Name[]): ValueType<Name> {
+  const parse = (value: string) => names.find((name) => name === value);
+  return { placeholder: names.join('|'), expected: names.join(' or '), parse };
 }
 
 export function integer({ min }: { min: number }): ValueType<number> {
@@ -90,14 +101,14 @@ function readValues(tokens: ReturnType<typeof tokenize>, flags: Record<string, F
       throw new UsageError(`Unexpected argument '${token.value}'. A value with spaces needs quotes.`);
     }
     if (!Object.hasOwn(flags, token.name)) throw new UsageError(`Unknown flag ${token.rawName}. --help lists them.`);
-    const { type } = flags[token.name];
+    const { type, repeats } = flags[token.name];
     const given = token.value ?? '';
-    values[token.name] = type.parse(given);
-    if (values[token.name] === undefined)
-      throw new UsageError(`${token.rawName} takes ${type.expected}; got '${given}'.`);
+    const value = type.parse(given);
+    if (value === undefined) throw new UsageError(`${token.rawName} takes ${type.expected}; got '${given}'.`);
+    values[token.name] = repeats ? [values[token.name] ?? [], value].flat() : value;
   }
   for (const [name, flag] of Object.entries(flags)) {
-    values[name] ??= flag.default;
+    values[name] ??= flag.repeats ? [] : flag.default;
     if (flag.required && values[name] === undefined) throw new UsageError(`--${name} is required.`);
   }
   return values;

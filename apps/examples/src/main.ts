@@ -8,6 +8,8 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   conformance: () => import('./commands/conformance.js'),
   kernels: () => import('./commands/kernels.js'),
   generate: () => import('./commands/generate.js'),
+  chat: () => import('./commands/chat.js'),
+  embed: () => import('./commands/embed.js'),
 };
 
 const DEFAULT_COMMAND = 'attention';

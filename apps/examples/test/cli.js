@@ -7,6 +7,8 @@ import { loadTokenizer } from '@tensorloom/models';
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
 export const tinyModel = path('../../../packages/models/test/fixtures/tiny-gpt2');
+export const tinyLlama = path('../../../packages/models/test/fixtures/tiny-llama');
+export const tinyBert = path('../../../packages/models/test/fixtures/tiny-bert');
 
 /** A prompt for the tiny model, how many tokens PyTorch added to it, and the whole text. */
 export async function greedyExample() {
@@ -16,10 +18,12 @@ export async function greedyExample() {
 }
 
 /** Starts the built program. One that does not exit by itself is killed, and then has no exit code. */
-export function startCli(args, { env, cwd, preload } = {}) {
+export function startCli(args, { env, cwd, preload, input } = {}) {
   const imports = preload ? ['--import', new URL(preload, import.meta.url).href] : [];
   const options = { cwd, env: { ...process.env, ...env }, timeout: 100_000 };
-  return spawn(process.execPath, [...imports, path('../dist/main.js'), ...args], options);
+  const child = spawn(process.execPath, [...imports, path('../dist/main.js'), ...args], options);
+  if (input !== undefined) child.stdin.end(input);
+  return child;
 }
 
 export async function finish(child) {

@@ -1,7 +1,6 @@
-import { generate, loadModel, loadTokenizer } from '@tensorloom/models';
-import { decimal, defineCommand, integer, text } from '../command.js';
-import { startDevice } from '../devices.js';
-import { ProgressBar } from '../progress-bar.js';
+import { generate } from '@tensorloom/models';
+import { defineCommand, integer, text } from '../command.js';
+import { modelFlags, openModel, samplingFlags } from '../model-flags.js';
 import { TextStream } from '../text-stream.js';
 
 const USUAL_TOKENS = 50;
@@ -10,21 +9,17 @@ export const command = defineCommand({
   summary: 'Continue a prompt with a language model. The text goes to stdout, all else to stderr.',
   flags: {
     prompt: { type: text('TEXT'), required: true, help: 'The text to continue' },
-    model: { type: text('ID'), default: 'openai-community/gpt2', help: 'A model on the hub, or a local folder' },
-    backend: { type: text('NAME'), help: 'Where to run it (default: the best backend that starts)' },
+    ...modelFlags('openai-community/gpt2'),
     'max-tokens': {
       type: integer({ min: 1 }),
       help: `The most tokens to add (default: ${USUAL_TOKENS}, or all that fit)`,
     },
-    temperature: { type: decimal({ min: 0 }), help: '0 is greedy, more is more random (default: 0, or 1 with --seed)' },
-    seed: { type: integer({ min: 0 }), help: 'Makes sampling repeatable' },
+    ...samplingFlags,
   },
-  async run({ prompt, model: source, backend, 'max-tokens': askedTokens, temperature, seed }) {
-    const device = await startDevice(backend);
-    const bar = new ProgressBar(process.stderr);
-    const onProgress = bar.update.bind(bar);
-    const tokenizer = await loadTokenizer(source, { onProgress }).finally(() => bar.close());
-    const model = await loadModel(source, { device, onProgress }).finally(() => bar.close());
+  async run({ prompt, 'max-tokens': askedTokens, temperature, seed, ...choice }) {
+    const { tokenizer, load } = await openModel(choice);
+    const model = await load('language');
+    const { device } = model;
 
     const promptIds = tokenizer.encode(prompt);
     const fits = promptIds.length + USUAL_TOKENS <= model.contextLength;

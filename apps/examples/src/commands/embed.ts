@@ -1,0 +1,33 @@
+import { embed } from '@tensorloom/models';
+import { defineCommand, text, UsageError } from '../command.js';
+import { modelFlags, openModel } from '../model-flags.js';
+import { readLines } from '../piped-lines.js';
+
+export const command = defineCommand({
+  summary: 'Turn texts into vectors, a line of JSON for each, or rank them by their likeness to a query.',
+  flags: {
+    text: { type: text('TEXT'), repeats: true, help: 'A text; give it again for more (default: each line of stdin)' },
+    query: { type: text('TEXT'), help: "Print each text's cosine with this one, the closest first" },
+    ...modelFlags('sentence-transformers/all-MiniLM-L6-v2'),
+  },
+  async run({ text: texts, query, ...choice }) {
+    if (texts.length === 0 && !process.stdin.isTTY) for await (const line of readLines()) texts.push(line);
+    if (texts.length === 0) throw new UsageError('There is no text. Give --text, or pipe in a text on each line.');
+    const { tokenizer, load } = await openModel(choice);
+    const model = await load('encoder');
+
+    if (query === undefined) {
+      const vectors = await (await embed(model, tokenizer, texts)).data();
+      for (const [row, text] of texts.entries()) {
+        const vector = vectors.subarray(row * model.hiddenSize, (row + 1) * model.hiddenSize);
+        console.log(JSON.stringify({ text, embedding: Array.from(vector, (value) => Number(value.toPrecision(7))) }));
+      }
+      return;
+    }
+    const vectors = await embed(model, tokenizer, [query, ...texts], { normalize: true });
+    const cosines = await vectors.slice([1, null]).matmul(vectors.slice(0)).data();
+    for (const row of [...texts.keys()].sort((a, b) => cosines[b] - cosines[a])) {
+      console.log(`${cosines[row].toFixed(4).padStart(7)}  ${texts[row]}`);
+    }
+  },
+});

@@ -1,0 +1,93 @@
+import {
+  type ChatMessage,
+  type ChatTokenizer,
+  type GenerateOptions,
+  generate,
+  type LanguageModel,
+} from '@tensorloom/models';
+import { CommandError } from './command.js';
+import { TextStream } from './text-stream.js';
+
+export interface ConversationOptions extends Pick<GenerateOptions, 'temperature' | 'seed'> {
+  system?: string;
+  /** The most tokens of the whole conversation. */
+  context: number;
+  /** The most tokens of one reply. */
+  maxTokens: number;
+  /** Hears of what was cut or forgotten. */
+  notify(note: string): void;
+}
+
+/** A chat with a model. Its cache lasts from turn to turn, so each turn computes only what is new. */
+export class Conversation {
+  readonly #model: LanguageModel;
+  readonly #tokenizer: ChatTokenizer;
+  readonly #options: ConversationOptions;
+  readonly #cache;
+  /** What the cache is known to hold. */
+  #cachedIds: number[] = [];
+  #turns: ChatMessage[] = [];
+
+  constructor(model: LanguageModel, tokenizer: ChatTokenizer, options: ConversationOptions) {
+    this.#model = model;
+    this.#tokenizer = tokenizer;
+    this.#options = options;
+    this.#cache = model.createCache({ maxLength: options.context });
+  }
+
+  /** Writes the reply to a message as it comes, and a line break. A reply that `signal` stops counts as far as it came. */
+  async reply(message: string, write: (text: string) => void, signal?: AbortSignal): Promise<void> {
+    const { context, temperature, seed, notify } = this.#options;
+    const { turns, ids } = this.#fit([...this.#turns, { role: 'user', content: message }]);
+    const maxTokens = Math.min(this.#options.maxTokens, context - ids.length);
+    const unread = ids.slice(this.#keepWhatMatches(ids));
+    const stream = new TextStream((some) => this.#decode(some), []);
+    const reply: number[] = [];
+    try {
+      const options = { cache: this.#cache, maxTokens, temperature, seed, signal };
+      for await (const id of generate(this.#model, unread, options)) {
+        reply.push(id);
+        write(stream.push(id));
+      }
+    } catch (error) {
+      if (!signal?.aborted || error !== signal.reason) throw error;
+    } finally {
+      write(`${stream.rest()}\n`);
+    }
+    if (reply.length > 0) this.#cachedIds = [...ids, ...reply];
+    this.#turns = [...turns, { role: 'assistant', content: this.#decode(reply) }];
+    if (reply.length < maxTokens) return;
+    notify(`The reply was cut ${maxTokens < this.#options.maxTokens ? 'where the context ends' : 'at --max-tokens'}.`);
+  }
+
+  /** Forgets the oldest exchanges until there is fair room for a reply. */
+  #fit(all: ChatMessage[]): { turns: ChatMessage[]; ids: number[] } {
+    const { system, context, maxTokens, notify } = this.#options;
+    const opening = system === undefined ? [] : [{ role: 'system', content: system }];
+    for (let turns = all; ; turns = turns.slice(2)) {
+      const ids = this.#tokenizer.encodeChat([...opening, ...turns]);
+      if (turns.length > 1 && ids.length + Math.min(maxTokens, context / 4) > context) continue;
+      if (ids.length >= context) {
+        throw new CommandError(
+          `That message makes ${ids.length} tokens, which leave no room in a context of ${context}.`,
+        );
+      }
+      if (turns !== all)
+        notify(`The context is full, so the oldest ${all.length - turns.length} messages are forgotten.`);
+      return { turns, ids };
+    }
+  }
+
+  /** Cuts the cache back to what it shares with `ids`, since a template may respell earlier turns, and gives that length. */
+  #keepWhatMatches(ids: number[]): number {
+    // The last token is always read, for its logits.
+    const shared = ids.findIndex((id, index) => id !== this.#cachedIds[index] || index === ids.length - 1);
+    for (const layer of this.#cache) layer.truncate(shared);
+    this.#cachedIds = ids.slice(0, shared);
+    return shared;
+  }
+
+  #decode(ids: number[]): string {
+    return this.#tokenizer.decode(ids, { skipSpecialTokens: true });
+  }
+}

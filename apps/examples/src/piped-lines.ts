@@ -1,0 +1,17 @@
+import { createInterface } from 'node:readline';
+import { CommandError } from './command.js';
+
+/** The lines of stdin as they come, trimmed, and without the blank ones. */
+export async function* readLines(): AsyncGenerator<string> {
+  let number = 0;
+  try {
+    for await (const line of createInterface({ input: process.stdin })) {
+      number++;
+      if (/[\0\uFFFD]/.test(line)) throw new CommandError(`Line ${number} of stdin is not UTF-8 text.`);
+      if (line.trim()) yield line.trim();
+    }
+  } finally {
+    // A pipe that is still open would keep the program from ending.
+    process.stdin.destroy();
+  }
+}

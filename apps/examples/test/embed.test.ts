@@ -1,0 +1,37 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { runCli, tinyBert, tinyModel } from './cli.js';
+
+const { sentences, vectors } = JSON.parse(readFileSync(`${tinyBert}.expected.json`, 'utf8'));
+const vectorOf = (row) => vectors.slice(32 * row, 32 * (row + 1));
+const flags = ['embed', '--backend', 'cpu', '--model', tinyBert];
+
+test("each piped line gets a line of JSON with PyTorch's vector", async () => {
+  const { code, stdout } = await runCli(flags, { input: `${sentences[0]}\r\n\r\n${sentences[3]}\r\n` });
+  expect(code).toBe(0);
+  const expected = [0, 3].map((row) => ({
+    text: sentences[row],
+    embedding: vectorOf(row).map((x) => expect.closeTo(x, 4)),
+  }));
+  expect(stdout.trim().split('\n').map(JSON.parse)).toEqual(expected);
+});
+
+test('a query ranks the texts by cosine, with packed weights too', async () => {
+  const texts = ['--text', sentences[3], '--text', sentences[0]];
+  const { stdout } = await runCli([...flags, ...texts, '--query', sentences[0], '--quantize', 'int8']);
+  const [first, second] = stdout.split('\n');
+  expect(first).toBe(` 1.0000  ${sentences[0]}`);
+  expect(Number.parseFloat(second)).toBeCloseTo(vectorOf(0).reduce((sum, x, i) => sum + x * vectorOf(3)[i], 0));
+});
+
+test.each([
+  ['no text', [], '\n', 2, /There is no text/],
+  ['UTF-16', [], Buffer.from('The loom', 'utf16le'), 1, /Line 1 of stdin is not UTF-8/],
+  ['a language model', ['--model', tinyModel], 'The loom', 1, /'encoder' is needed/],
+  ['an unknown quantisation', ['--quantize', 'int2'], '', 2, /--quantize takes int8 or int4/],
+])('%s is refused in one line', async (_, args, input, status, message) => {
+  const { code, stdout, stderr } = await runCli([...flags, ...args], { input });
+  expect({ code, stdout }).toEqual({ code: status, stdout: '' });
+  expect(stderr).toMatch(/^error: .*\n$/);
+  expect(stderr).toMatch(message);
+});
