@@ -1,4 +1,4 @@
-import { ArgumentError, type Device, FormatError, ShapeError, type Tensor } from '@tensorloom/core';
+import { ArgumentError, CheckError, type Device, FormatError, ShapeError, type Tensor, tensor } from '@tensorloom/core';
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint } from './architecture.js';
@@ -25,12 +25,27 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
   };
   try {
     await repository.readWeights(receiver, { device, dtype, filter });
-    return (assembly as Assembly).finish();
+    const model = (assembly as Assembly).finish();
+    if (options.quantize) await requirePacked(options);
+    return model;
   } catch (error) {
     assembly?.model.dispose();
     throw error;
   } finally {
     assembly?.release();
+  }
+}
+
+/** Packing checks its weights on the device. The verdict comes with the next read, which should not be the user's. */
+async function requirePacked({ device, source }: WeightOptions): Promise<void> {
+  const probe = tensor(0, { device });
+  try {
+    await probe.item();
+  } catch (cause) {
+    if (!(cause instanceof CheckError)) throw cause;
+    throw new FormatError(`The weights of ${source} cannot be packed. ${cause.message}`, { cause });
+  } finally {
+    probe.dispose();
   }
 }
 

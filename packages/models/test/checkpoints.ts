@@ -1,23 +1,49 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { loadSafetensors, saveSafetensors } from '@tensorloom/io';
+import { cpu } from '@tensorloom/backend-cpu';
+import { defaultDevice, getDevice, registerBackend, setDefaultDevice } from '@tensorloom/core';
+import { openRepository, saveSafetensors } from '@tensorloom/io';
+import { loadModel } from '@tensorloom/models';
+import { dequantize, quantize } from '@tensorloom/nn';
 import { expect, onTestFinished } from 'vitest';
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
-export const TINY = join(import.meta.dirname, 'fixtures/tiny-gpt2');
-export const tiny = readJson(`${TINY}.expected.json`);
-export const published = readJson(join(import.meta.dirname, 'fixtures/gpt2.expected.json'));
+const fixture = (name) => join(import.meta.dirname, 'fixtures', name);
 
-/** A copy of the tiny checkpoint with other settings, and with its Map of weights passed through `edit`. */
-export async function editedCheckpoint(settings, edit) {
+/** What Python computed with a model. */
+export const recorded = (name) => readJson(fixture(`${name}.expected.json`));
+
+export const [TINY, LLAMA, BIASED_LLAMA, BERT] = ['gpt2', 'llama', 'llama-biased', 'bert'].map((name) =>
+  fixture(`tiny-${name}`),
+);
+export const [tiny, llama, bert] = ['tiny-gpt2', 'tiny-llama', 'tiny-bert'].map(recorded);
+
+export function editJson(folder, file, settings) {
+  writeFileSync(join(folder, file), JSON.stringify({ ...readJson(join(folder, file)), ...settings }));
+}
+
+export const renamed = (weights, rename) => new Map([...weights].map(([name, value]) => [rename(name), value]));
+
+/** Makes a new CPU device the default. Its counts do not move when the garbage of other tests is collected. */
+export async function freshDevice({ task }) {
+  registerBackend(cpu({ name: task.id }));
+  setDefaultDevice(await getDevice(task.id));
+  return defaultDevice();
+}
+
+export const refusal = (name, message) => ({ name, message: expect.stringMatching(message) });
+
+/** A copy of a tiny checkpoint with other settings, and with its Map of weights passed through `edit`. */
+export async function editedCheckpoint(settings, edit, source = TINY) {
   const folder = mkdtempSync(join(tmpdir(), 'tensorloom-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  cpSync(TINY, folder, { recursive: true });
-  writeFileSync(join(folder, 'config.json'), JSON.stringify({ ...readJson(join(TINY, 'config.json')), ...settings }));
+  cpSync(source, folder, { recursive: true });
+  editJson(folder, 'config.json', settings);
   if (edit) {
-    const { tensors } = await loadSafetensors(join(TINY, 'model.safetensors'));
+    const tensors = new Map();
+    await (await openRepository(source)).readWeights({ add: (name, tensor) => tensors.set(name, tensor) });
     await saveSafetensors(edit(tensors), join(folder, 'model.safetensors'));
   }
   return folder;
@@ -36,4 +62,15 @@ export async function expectWithin(actual, expected, tolerance) {
   const error = expected.reduce((worst, value, i) => Math.max(worst, Math.abs(values[i] - value)), 0);
   expect(error).toBeLessThan(tolerance);
   return error;
+}
+
+/** A quantised model, and a float one whose blocks' matrices have been rounded in the same way. */
+export async function loadPackedAndUnpacked(folder, quantization, device) {
+  const unpacked = await loadModel(folder, { device });
+  const upright = (weight) => (folder === TINY ? weight.transpose() : weight);
+  for (const [name, weight] of unpacked.parameters()) {
+    if (weight.ndim !== 2 || !/\.\d+\./.test(name)) continue;
+    weight.assign(upright(dequantize(quantize(upright(weight), { bits: quantization === 'int8' ? 8 : 4 }))));
+  }
+  return [await loadModel(folder, { device, quantize: quantization }), unpacked];
 }

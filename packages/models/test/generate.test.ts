@@ -1,17 +1,13 @@
-import { cpu } from '@tensorloom/backend-cpu';
-import { type Device, getDevice, manualSeed, registerBackend, setDefaultDevice, tensor } from '@tensorloom/core';
+import { type Device, manualSeed, tensor } from '@tensorloom/core';
 import { generate, type LanguageModel, loadModel } from '@tensorloom/models';
 import { KVCache } from '@tensorloom/nn';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { collect, TINY, tiny } from './checkpoints.js';
+import { collect, freshDevice, TINY, tiny } from './checkpoints.js';
 
-// Each test has a device of its own, whose counts do not move when the garbage of other tests is collected.
 let device: Device;
 let model: LanguageModel;
 beforeEach(async ({ task }) => {
-  registerBackend(cpu({ name: task.id }));
-  device = await getDevice(task.id);
-  setDefaultDevice(device);
+  device = await freshDevice({ task });
   model = await loadModel(TINY);
 });
 
@@ -84,6 +80,24 @@ describe('where it ends', () => {
     expect(await run({ maxTokens: 0 })).toEqual([]);
     await expect(run({ maxTokens: 36 })).rejects.toThrow(/context of 48; at most 35 more/);
     await expect(run({}, Array(48).fill(1))).rejects.toThrow(/48 tokens leave no room/);
+  });
+
+  test('without maxTokens the cache grows with the text, which goes on unbroken', async () => {
+    const lengths = [];
+    const createCache = ({ maxLength }) => {
+      lengths.push(maxLength);
+      return [new KVCache({ numKvHeads: 1, headDim: 1, maxLength })];
+    };
+    // Its favourite follows the number of positions in its cache.
+    const forward = (ids, { cache }) => {
+      const entries = ids.cast('float32').reshape([1, 1, -1, 1]);
+      return cache[0].append(entries, entries).keyLengths.remainder(7).oneHot(7);
+    };
+    const counting = { device, vocabSize: 7, contextLength: 2100, stopTokens: [], createCache, forward };
+    const ids = await collect(generate(counting, [0], { seed: 1, temperature: 0.01 }));
+    expect(ids).toEqual(Array.from({ length: 2099 }, (_, i) => (i + 1) % 7));
+    expect(lengths).toEqual([1025, 2050, 2100]);
+    expect(device.stats().liveTensors).toBe(model.stateDict().size);
   });
 
   test("a caller's cache holds the prompt and what was yielded, so the text can go on", async () => {

@@ -1,23 +1,18 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { cpu } from '@tensorloom/backend-cpu';
-import { type Device, getDevice, ones, registerBackend, setDefaultDevice, tensor, zeros } from '@tensorloom/core';
+import { type Device, ones, tensor, zeros } from '@tensorloom/core';
 import { saveSafetensors } from '@tensorloom/io';
-import { loadModel, loadTokenizer } from '@tensorloom/models';
+import { loadModel } from '@tensorloom/models';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { editedCheckpoint, expectWithin, TINY, tiny } from './checkpoints.js';
+import { editedCheckpoint, expectWithin, freshDevice, renamed, TINY, tiny } from './checkpoints.js';
 
-// Each test has a device of its own, whose counts do not move when the garbage of other tests is collected.
 let device: Device;
 beforeEach(async ({ task }) => {
-  registerBackend(cpu({ name: task.id }));
-  device = await getDevice(task.id);
-  setDefaultDevice(device);
+  device = await freshDevice({ task });
 });
 
 const lastLogits = (model) => model.forward(tensor([tiny.prompt], { dtype: 'int32' }), { lastOnly: true });
 const WTE = 'transformer.wte.weight';
-const renamed = (weights, rename) => new Map([...weights].map(([name, value]) => [rename(name), value]));
 
 describe('loadModel', () => {
   test('takes the memory of the weights once, and gives it back', async () => {
@@ -71,6 +66,7 @@ describe('loadModel', () => {
     [{ architectures: ['GPT2ForSequenceClassification'] }, /GPT2ForSequenceClassification/],
     [{ activation_function: 'toString' }, /activation_function is "toString"/],
     [{ add_cross_attention: true }, /add_cross_attention is true/],
+    [{ is_causal: false }, /is_causal is false/],
     [{ pruned_heads: { 0: [1] } }, /pruned_heads/],
     [{ quantization_config: { bits: 4 } }, /quantization_config/],
     [{ auto_map: { AutoModel: 'custom.Model' } }, /auto_map/],
@@ -101,6 +97,12 @@ describe('loadModel', () => {
     expect(() => model.forward([[1, 2]])).toThrow(/ids must be an int32 tensor/);
   });
 
+  test('a kind that the folder does not hold is refused', async () => {
+    expect((await loadModel(TINY, { kind: 'language' })).vocabSize).toBe(301);
+    await expect(loadModel(TINY, { kind: 'encoder' })).rejects.toThrow(/"gpt2", but .* 'language', and 'encoder' is/);
+    await expect(loadModel(TINY, { kind: 'vision' })).rejects.toThrow(/kind must be one of language, encoder/);
+  });
+
   test('an option that it would ignore is an error', async () => {
     await expect(loadModel(TINY, { quantize: 'int2' })).rejects.toThrow(/quantize must be one of int8, int4/);
     await expect(loadModel(TINY, { dType: 'float16' })).rejects.toThrow(/loadModel: unknown option 'dType'/);
@@ -110,23 +112,5 @@ describe('loadModel', () => {
     expect(() => model.forward(ids, { attentionMask: ids })).toThrow(/unknown option 'attentionMask'/);
     expect(() => model.forward(ids, model.createCache())).toThrow(/options must be an object/);
     expect(() => model.createCache(8)).toThrow(/options must be an object, not 8/);
-  });
-});
-
-describe('loadTokenizer', () => {
-  test.each(tiny.encodings)('encodes $text as transformers does, and back', async ({ text, ids }) => {
-    const tokenizer = await loadTokenizer(TINY);
-    expect(tokenizer.encode(text)).toEqual(ids);
-    expect(tokenizer.decode(Int32Array.from(ids))).toBe(text);
-  });
-
-  test('names what it cannot take', async () => {
-    const tokenizer = await loadTokenizer(TINY);
-    expect(() => tokenizer.decode([1, 301])).toThrow(/301 is not an id/);
-    expect(() => tokenizer.decode(5)).toThrow(/takes a list of ids, but got 5/);
-    expect(() => tokenizer.encode(undefined)).toThrow(/takes a string/);
-    const folder = await editedCheckpoint({});
-    writeFileSync(join(folder, 'tokenizer.json'), '{}');
-    await expect(loadTokenizer(folder)).rejects.toThrow(/tokenizer.json .* does not describe a tokenizer/);
   });
 });

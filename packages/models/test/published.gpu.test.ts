@@ -1,8 +1,11 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, registerBackend } from '@tensorloom/core';
-import { testPublishedGpt2 } from './published.suite.js';
+import { GPT2, SMOLLM2, testPublishedEncoder, testPublishedLanguageModel } from './published.suite.js';
 
 registerBackend(webgpu());
 registerBackend(webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }));
-testPublishedGpt2(await getDevice('webgpu'));
-testPublishedGpt2(await getDevice('webgpu-baseline'));
+const device = await getDevice('webgpu');
+testPublishedLanguageModel(GPT2, device);
+testPublishedLanguageModel(GPT2, await getDevice('webgpu-baseline'));
+testPublishedLanguageModel(SMOLLM2, device);
+testPublishedEncoder(device);

@@ -1,11 +1,13 @@
 import { scope, tensor } from '@tensorloom/core';
 import { DownloadError } from '@tensorloom/io';
-import { generate, loadModel, loadTokenizer } from '@tensorloom/models';
+import { embed, generate, loadModel, loadTokenizer } from '@tensorloom/models';
 import { expect, onTestFinished, test } from 'vitest';
-import { collect, expectWithin, published } from './checkpoints.js';
+import { collect, expectWithin, recorded } from './checkpoints.js';
 
-const HUB_ID = 'openai-community/gpt2';
-// The first run downloads 548 MB.
+export const GPT2 = { id: 'openai-community/gpt2', ...recorded('gpt2') };
+export const SMOLLM2 = { id: 'HuggingFaceTB/SmolLM2-135M-Instruct', ...recorded('smollm2') };
+const MINILM = { id: 'sentence-transformers/all-MiniLM-L6-v2', ...recorded('minilm') };
+// The first run downloads up to 548 MB.
 const TIMEOUT = 20 * 60_000;
 
 /** Skips the test if the hub cannot be reached at all. Any answer from it that is not the file is a failure. */
@@ -19,30 +21,49 @@ async function fromHub(loading, context) {
   }
 }
 
-export function testPublishedTokenizer() {
-  test(`${HUB_ID} tokenizes as transformers does`, { timeout: TIMEOUT }, async (context) => {
-    const tokenizer = await fromHub(loadTokenizer(HUB_ID), context);
+export function testPublishedTokenizer(published) {
+  test(`${published.id} tokenizes as transformers does`, { timeout: TIMEOUT }, async (context) => {
+    const tokenizer = await fromHub(loadTokenizer(published.id), context);
     for (const { text, ids } of [...published.encodings, { text: published.text, ids: published.prompt }]) {
       expect(tokenizer.encode(text)).toEqual(ids);
       expect(tokenizer.decode(ids)).toBe(text);
     }
     expect(tokenizer.decode(published.greedy)).toBe(published.continuation);
+    for (const { messages, addGenerationPrompt, ids } of published.chats ?? []) {
+      expect(tokenizer.encodeChat(messages, { addGenerationPrompt })).toEqual(ids);
+    }
   });
 }
 
-export function testPublishedGpt2(device) {
-  test(`${HUB_ID} on ${device.name} gives PyTorch's tokens and logits`, { timeout: TIMEOUT }, async (context) => {
-    const model = await fromHub(loadModel(HUB_ID, { device }), context);
+export function testPublishedLanguageModel(published, device) {
+  test(`${published.id} on ${device.name} gives PyTorch's tokens and logits`, { timeout: TIMEOUT }, async (context) => {
+    const model = await fromHub(loadModel(published.id, { device }), context);
     onTestFinished(() => {
       model.dispose();
       device.trim();
     });
     const { prompt, greedy, columns } = published;
-    expect(await collect(generate(model, prompt, { maxTokens: 20, temperature: 0 }))).toEqual(greedy);
+    expect(await collect(generate(model, prompt, { maxTokens: greedy.length, temperature: 0 }))).toEqual(greedy);
 
     const ids = (values) => tensor(values, { dtype: 'int32', device });
     const logits = scope(() => model.forward(ids([[...prompt, ...greedy.slice(0, -1)]])).take(ids(columns), -1));
     const error = await expectWithin(logits, published.logits, 1e-2);
     await context.annotate(`largest error in the logits: ${error.toExponential(1)}`);
+  });
+}
+
+export function testPublishedEncoder(device) {
+  test(`${MINILM.id} on ${device.name} gives PyTorch's embeddings`, { timeout: TIMEOUT }, async (context) => {
+    const tokenizer = await fromHub(loadTokenizer(MINILM.id), context);
+    const model = await fromHub(loadModel(MINILM.id, { device }), context);
+    onTestFinished(() => model.dispose());
+    for (const { text, ids } of MINILM.encodings) expect(tokenizer.encode(text)).toEqual(ids);
+    expect(model.sentenceSettings).toEqual({ pooling: 'mean', normalize: true, maxLength: 256, lowerCase: false });
+
+    const vectors = await embed(model, tokenizer, MINILM.sentences);
+    const cosines = vectors.mul(tensor(MINILM.vectors, { shape: vectors.shape, device })).sum(1);
+    expect(await cosines.min().item()).toBeGreaterThan(0.9999);
+    const error = await expectWithin(vectors, MINILM.vectors, 1e-4);
+    await context.annotate(`largest error in the embeddings: ${error.toExponential(1)}`);
   });
 }

@@ -1,7 +1,17 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
-import { testPublishedGpt2, testPublishedTokenizer } from './published.suite.js';
+import {
+  GPT2,
+  SMOLLM2,
+  testPublishedEncoder,
+  testPublishedLanguageModel,
+  testPublishedTokenizer,
+} from './published.suite.js';
 
 registerBackend(cpu());
-testPublishedTokenizer();
-testPublishedGpt2(await init());
+const device = await init();
+testPublishedTokenizer(GPT2);
+testPublishedTokenizer(SMOLLM2);
+testPublishedLanguageModel(GPT2, device);
+testPublishedLanguageModel(SMOLLM2, device);
+testPublishedEncoder(device);

@@ -1,8 +1,12 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, registerBackend } from '@tensorloom/core';
-import { describeTinyGpt2 } from './tiny.suite.js';
+import { describeTinyBert } from './bert.suite.js';
+import { describeTinyLanguageModels } from './tiny.suite.js';
 
 registerBackend(webgpu());
 registerBackend(webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }));
-await describeTinyGpt2(await getDevice('webgpu'));
-await describeTinyGpt2(await getDevice('webgpu-baseline'));
+for (const name of ['webgpu', 'webgpu-baseline']) {
+  const device = await getDevice(name);
+  await describeTinyLanguageModels(device);
+  await describeTinyBert(device);
+}

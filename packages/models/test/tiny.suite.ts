@@ -1,15 +1,20 @@
 import { tensor } from '@tensorloom/core';
 import { generate, loadModel } from '@tensorloom/models';
 import { describe, expect, test } from 'vitest';
-import { collect, expectWithin, TINY, tiny } from './checkpoints.js';
+import { collect, expectWithin, tiny as gpt2, LLAMA, llama, loadPackedAndUnpacked, TINY } from './checkpoints.js';
 
-/** What the tiny GPT-2 must give on every device. */
-export async function describeTinyGpt2(device) {
-  const model = await loadModel(TINY, { device });
+/** What the tiny language models must give on every device. */
+export async function describeTinyLanguageModels(device) {
+  await describeFamily('GPT-2', TINY, gpt2, device);
+  await describeFamily('Llama', LLAMA, llama, device);
+}
+
+async function describeFamily(family, folder, tiny, device) {
+  const model = await loadModel(folder, { device });
   const ids = (rows) => tensor(rows, { dtype: 'int32', device });
   const run = (options) => collect(generate(model, tiny.prompt, { maxTokens: 20, stopTokens: [], ...options }));
 
-  describe(`tiny GPT-2 on ${device.name}`, () => {
+  describe(`tiny ${family} on ${device.name}`, () => {
     // This comes first, while there is no garbage whose collection would move the counts.
     test('decoding compiles, copies and grows nothing once under way, and downloads only tokens', async () => {
       const before = device.stats();
@@ -28,13 +33,13 @@ export async function describeTinyGpt2(device) {
       const before = device.stats().liveTensors;
       const logits = model.forward(batch);
       expect(device.stats().liveTensors).toBe(before + 1);
-      expect(logits.shape).toEqual([2, 7, 301]);
+      expect(logits.shape).toEqual([2, 7, model.vocabSize]);
       await expectWithin(logits, tiny.batchLogits, 1e-4);
     });
 
     test('a batch fed in parts through a cache gives the same', async () => {
       const cache = model.createCache({ batch: 2, maxLength: 7 });
-      const expected = tensor(tiny.batchLogits, { shape: [2, 7, 301], device });
+      const expected = tensor(tiny.batchLogits, { shape: [2, 7, model.vocabSize], device });
       for (const range of [
         [0, 3],
         [3, 4],
@@ -47,16 +52,26 @@ export async function describeTinyGpt2(device) {
     });
 
     test('float16 weights give nearly the same', async () => {
-      const half = await loadModel(TINY, { device, dtype: 'float16' });
+      const half = await loadModel(folder, { device, dtype: 'float16' });
       const logits = half.forward(ids(tiny.batch));
       expect(logits.dtype).toBe('float16');
       await expectWithin(logits, tiny.batchLogits, 5e-2);
       expect(await collect(generate(half, tiny.prompt, { maxTokens: 3 }))).toEqual(tiny.greedy.slice(0, 3));
     });
 
+    test.each(['int8', 'int4'])('%s gives what its unpacked weights give, also when decoding', async (quantize) => {
+      const [packed, unpacked] = await loadPackedAndUnpacked(folder, quantize, device);
+      await expectWithin(packed.forward(ids(tiny.batch)), await unpacked.forward(ids(tiny.batch)).data(), 2e-4);
+      const decode = (either) => collect(generate(either, tiny.prompt, { maxTokens: 4 }));
+      expect(await decode(packed)).toEqual(await decode(unpacked));
+    });
+
     test.each([true, false])('greedy tokens are those of transformers (cache: %s)', async (cache) => {
       expect(await run({ temperature: 0, cache })).toEqual(tiny.greedy);
     });
+
+    // Sampling is the same for every family.
+    if (folder !== TINY) return;
 
     test.each([{ topK: 1 }, { topP: 1e-60 }, { temperature: 1e-6 }, { temperature: 1e-60 }])(
       'sampling with %o is greedy',

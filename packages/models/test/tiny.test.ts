@@ -1,6 +1,9 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
-import { describeTinyGpt2 } from './tiny.suite.js';
+import { describeTinyBert } from './bert.suite.js';
+import { describeTinyLanguageModels } from './tiny.suite.js';
 
 registerBackend(cpu());
-await describeTinyGpt2(await init());
+const device = await init();
+await describeTinyLanguageModels(device);
+await describeTinyBert(device);

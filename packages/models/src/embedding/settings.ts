@@ -45,6 +45,8 @@ export async function readSentenceSettings(folder: ModelFolder, contextLength: n
   (await folder.optionalConfig('config_sentence_transformers.json')).requireOff('default_prompt_name', 'truncate_dim');
 
   const input = await folder.optionalConfig('sentence_bert_config.json');
+  input.requireAllOf('transformer_task', ['feature-extraction']);
+  input.requireOff('processing_kwargs');
   return {
     pooling: readPooling(await folder.config(`${pooler.text('path', '1_Pooling')}/config.json`)),
     normalize: normalizer !== undefined,

@@ -1,0 +1,100 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadTokenizer } from '@tensorloom/models';
+import { describe, expect, test } from 'vitest';
+import { BERT, bert, editedCheckpoint, editJson, LLAMA, llama, refusal, TINY, tiny } from './checkpoints.js';
+
+describe('loadTokenizer', () => {
+  test.each(tiny.encodings)('encodes $text as transformers does, and back', async ({ text, ids }) => {
+    const tokenizer = await loadTokenizer(TINY);
+    expect(tokenizer.encode(text)).toEqual(ids);
+    expect(tokenizer.decode(Int32Array.from(ids))).toBe(text);
+  });
+
+  test('names what it cannot take', async () => {
+    const tokenizer = await loadTokenizer(TINY);
+    expect(() => tokenizer.decode([1, 301])).toThrow(/301 is not an id/);
+    expect(() => tokenizer.decode(5)).toThrow(/takes a list of ids, but got 5/);
+    expect(() => tokenizer.encode(undefined)).toThrow(/takes a string/);
+    const folder = await editedCheckpoint({});
+    writeFileSync(join(folder, 'tokenizer.json'), '{}');
+    await expect(loadTokenizer(folder)).rejects.toThrow(/tokenizer.json .* does not describe a tokenizer/);
+  });
+});
+
+describe('special tokens', () => {
+  test.each([
+    ['Llama', LLAMA, llama, [1]],
+    ['BERT', BERT, bert, [1, -1]],
+  ])("%s's are added unless that is turned off", async (_, folder, { encodings }, bare) => {
+    const tokenizer = await loadTokenizer(folder);
+    for (const { text, ids } of encodings) {
+      expect(tokenizer.encode(text)).toEqual(ids);
+      expect(tokenizer.encode(text, { addSpecialTokens: false })).toEqual(ids.slice(...bare));
+    }
+  });
+
+  test('decode keeps them unless told', async () => {
+    const { encode, decode } = await loadTokenizer(LLAMA);
+    expect(['a', 'b'].map(encode).map(decode)).toEqual(['<|begin|>a', '<|begin|>b']);
+    expect(decode(encode('a'), { skipSpecialTokens: true })).toBe('a');
+    expect(decode(encode(''), { skipSpecialTokens: true })).toBe('');
+    expect(() => decode([1], { skip_special_tokens: true })).toThrow(/unknown option/);
+  });
+
+  test('they stay when a text is cut', async () => {
+    const folder = await editedCheckpoint({}, null, BERT);
+    const cut = async (options) => {
+      const { encode, decode } = await loadTokenizer(folder);
+      return decode(encode('the loom holds the warp', options));
+    };
+    expect(await cut({ maxLength: 4 })).toBe('[CLS] the loom [SEP]');
+    expect(await cut({ maxLength: 3, addSpecialTokens: false })).toBe('the loom holds');
+    await expect(cut({ maxLength: 1 })).rejects.toThrow(/no room for 2 special tokens/);
+    editJson(folder, 'tokenizer_config.json', { truncation_side: 'left' });
+    expect(await cut({ maxLength: 4 })).toBe('[CLS] the warp [SEP]');
+  });
+});
+
+describe('chat templates', () => {
+  const hello = [{ role: 'user', content: 'Hello' }];
+
+  async function withTemplate(settings) {
+    const folder = await editedCheckpoint({}, null, LLAMA);
+    rmSync(join(folder, 'chat_template.jinja'));
+    editJson(folder, 'tokenizer_config.json', settings);
+    return loadTokenizer(folder);
+  }
+
+  test.each(llama.chats)('conversation %# is spelled as in transformers', async (chat) => {
+    const tokenizer = await loadTokenizer(LLAMA);
+    const options = { addGenerationPrompt: chat.addGenerationPrompt };
+    expect(tokenizer.applyChatTemplate(chat.messages, options)).toBe(chat.text);
+    expect(tokenizer.encodeChat(chat.messages, options)).toEqual(chat.ids);
+  });
+
+  const template = '{{ bos_token }}{{ messages[0].content }}{{ mark }}';
+  test.each([
+    [template],
+    [
+      [
+        { name: 'tools', template: '' },
+        { name: 'default', template },
+      ],
+    ],
+  ])('tokenizer_config.json may hold %j', async (entry) => {
+    const tokenizer = await withTemplate({ chat_template: entry, bos_token: { content: '<s>' } });
+    expect(tokenizer.applyChatTemplate(hello, { variables: { mark: '!' } })).toBe('<s>Hello!');
+  });
+
+  test.each([
+    [{}, hello, refusal('FormatError', /has no chat template/)],
+    [{ chat_template: '{% if' }, hello, refusal('FormatError', /chat template .* cannot be read/)],
+    [{ chat_template: "{{ raise_exception('No!') }}" }, hello, refusal('ArgumentError', /these messages: No!/)],
+    [{ chat_template: template }, 'Hello', refusal('ArgumentError', /takes a list/)],
+    [{ chat_template: template }, [{ role: 'user' }], refusal('ArgumentError', /message 0 must have/)],
+  ])('%j with %j is refused', async (settings, messages, error) => {
+    const tokenizer = await withTemplate(settings);
+    expect(() => tokenizer.encodeChat(messages)).toThrow(expect.objectContaining(error));
+  });
+});
