@@ -1,6 +1,7 @@
 import { ArgumentError } from '@tensorloom/core';
-import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/backend';
-import { findLanguage, type Task } from './special-tokens.js';
+import { describe } from '@tensorloom/core/backend';
+import { checkRules, FLAG, oneOf, type Rule, SIGNAL } from '../rules.js';
+import { findName, type Task } from './special-tokens.js';
 import type { SpeechModel } from './speech-model.js';
 
 /** A stretch of speech. Times are seconds from the start of the recording. */
@@ -35,25 +36,26 @@ export function requireSpeechModel(caller: string, model: SpeechModel): void {
   throw new ArgumentError(`${caller}: expected ${expected}, not ${describe(model)}`);
 }
 
+const CALLBACK: Rule = ['a function', (value) => typeof value === 'function'];
+
 /** Checks the options, and fills them in from the model's own. A `language` that stays open is to be detected. */
 export function readOptions({ specialTokens }: SpeechModel, options: TranscribeOptions) {
-  checkOptions('transcribe', options, ['language', 'task', 'timestamps', 'onSegment', 'onProgress', 'signal']);
-  checkProgressOptions('transcribe', options);
   const { languages, tasks, defaults } = specialTokens;
   const englishOnly = languages.size === 0;
-  const { language = englishOnly ? 'en' : defaults.language, task = defaults.task } = options;
-  const { timestamps = defaults.timestamps, onSegment } = options;
-  const refuse = (name: string, expected: string, value: unknown) =>
-    new ArgumentError(`transcribe: ${name} must be ${expected}, but is ${describe(value)}`);
-  const oneOf = (names: string[]) =>
-    englishOnly ? `'${names[0]}' for an English-only model` : `one of ${names.join(', ')}`;
-
   const codes = englishOnly ? ['en'] : [...languages.keys()].sort();
-  const code = typeof language === 'string' ? findLanguage(language, codes) : undefined;
-  if (language !== undefined && !code) throw refuse('language', oneOf(codes), language);
-  const taskNames = englishOnly ? ['transcribe'] : [...tasks.keys()];
-  if (!taskNames.includes(task)) throw refuse('task', oneOf(taskNames), task);
-  if (typeof timestamps !== 'boolean') throw refuse('timestamps', 'true or false', timestamps);
-  if (onSegment !== undefined && typeof onSegment !== 'function') throw refuse('onSegment', 'a function', onSegment);
-  return { ...options, language: code, task, timestamps };
+  checkRules('transcribe', options, {
+    language: [
+      englishOnly ? 'en for an English-only model' : `one of ${codes.join(', ')}`,
+      (value) => typeof value === 'string' && findName(value, codes) !== undefined,
+    ],
+    task: englishOnly
+      ? ['transcribe for an English-only model', (value) => value === 'transcribe']
+      : oneOf([...tasks.keys()]),
+    timestamps: FLAG,
+    onSegment: CALLBACK,
+    onProgress: CALLBACK,
+    signal: SIGNAL,
+  });
+  const { language = defaults.language, task = defaults.task, timestamps = defaults.timestamps } = options;
+  return { ...options, language: language && findName(language, codes), task, timestamps };
 }

@@ -58,10 +58,11 @@ export function readSpecialTokens(json: Record<string, unknown>, vocabSize: numb
   if (!forced.every((token) => known.includes(token))) {
     config.refuse('forced_decoder_ids', 'only a language, a task and no timestamps can be forced');
   }
-  const preset = (key: string, tokens: Map<string, number>) =>
-    multilingual && typeof json[key] === 'string'
-      ? json[key]
-      : [...tokens].find(([, token]) => forced.includes(token))?.[0];
+  const preset = (key: string, tokens: Map<string, number>) => {
+    const names = [...tokens.keys()];
+    if (!config.isOn(key)) return names.find((name) => forced.includes(tokens.get(name)));
+    return findName(config.text(key, ''), names) ?? config.refuse(key, `the model knows only ${names.join(', ')}`);
+  };
 
   return {
     start: id('decoder_start_token_id'),
@@ -73,16 +74,16 @@ export function readSpecialTokens(json: Record<string, unknown>, vocabSize: numb
     suppressedAtStart: config.ids('begin_suppress_tokens') ?? [],
     latestFirstTime: config.number('max_initial_timestamp_index', vocabSize),
     defaults: {
-      language: preset('language', languages),
-      task: preset('task', tasks) ?? 'transcribe',
+      language: multilingual ? preset('language', languages) : 'en',
+      task: (multilingual && preset('task', tasks)) || 'transcribe',
       timestamps: config.flag('return_timestamps', false),
     },
   };
 }
 
-/** The one of `codes` that `language` means, by its code, its token or its English name. */
-export function findLanguage(language: string, codes: readonly string[]): string | undefined {
-  const wanted = bare(language.toLowerCase());
+/** The one of `codes` that `name` means: as it is, as its token, or as the English name of its language. */
+export function findName(name: string, codes: readonly string[]): string | undefined {
+  const wanted = bare(name.toLowerCase());
   const names = new Intl.DisplayNames('en', { type: 'language' });
   const nameOf = (code: string) => (/^[a-z]{2,3}$/.test(code) ? names.of(code)?.toLowerCase() : undefined);
   return codes.includes(wanted) ? wanted : codes.find((code) => nameOf(code) === wanted);

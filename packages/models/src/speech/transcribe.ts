@@ -7,7 +7,7 @@ import { type AudioSource, loadAudio } from './audio.js';
 import { LogMel } from './log-mel.js';
 import { readOptions, requireSpeechModel, type Segment, type TranscribeOptions } from './options.js';
 import { pause } from './pause.js';
-import { RuledDecoder } from './rules.js';
+import { RuledDecoder } from './ruled-decoder.js';
 import { splitWindow } from './segments.js';
 import type { SpecialTokens } from './special-tokens.js';
 import type { SpeechModel } from './speech-model.js';

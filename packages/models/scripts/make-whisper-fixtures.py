@@ -2,7 +2,7 @@
 
     apt install flite
     pip install torch transformers
-    python packages/models/scripts/make-speech-fixtures.py
+    python packages/models/scripts/make-whisper-fixtures.py
 
 The clip is our own sentence, spoken by Flite's synthetic voice "rms" as 16-bit mono at 16 kHz.
 """
@@ -10,11 +10,10 @@ The clip is our own sentence, spoken by Flite's synthetic voice "rms" as 16-bit 
 import json
 import subprocess
 import wave
-from pathlib import Path
 
 import numpy as np
 import torch
-import transformers
+from recording import FIXTURES, rounded, write
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import (
     GenerationConfig,
@@ -24,7 +23,6 @@ from transformers import (
     WhisperProcessor,
 )
 
-FIXTURES = Path(__file__).resolve().parent.parent / "test" / "fixtures"
 SENTENCE = "The weaver counts the threads, and the cloth grows one row at a time."
 RATE = 16000
 WINDOW_SECONDS = 2
@@ -37,9 +35,9 @@ CASES = [
     {"samples": 32_000, "options": {"language": "fr", "task": "translate"}},
     {"samples": 32_000, "options": {"timestamps": True}},
     {"samples": 32_200, "options": {"language": "en"}},
-    {"samples": 150_123, "options": {}},
+    {"samples": 100_123, "options": {}},
     {"samples": 24_000, "options": {}, "englishOnly": True},
-    {"samples": 90_000, "options": {}, "englishOnly": True},
+    {"samples": 50_000, "options": {}, "englishOnly": True},
 ]
 
 
@@ -54,7 +52,7 @@ def sample(tensor, count):
     """About `count` values, a prime number of places apart so that they fall in every row and column."""
     values = tensor.flatten()
     step = next(prime for prime in (1, 3, 7, 17, 37, 79, 163, 331, 673) if len(values) <= count * prime)
-    return {"shape": list(tensor.shape), "step": step, "values": [round(value, 5) for value in values[::step].tolist()]}
+    return {"shape": list(tensor.shape), "step": step, "values": rounded(values[::step])}
 
 
 def features_of(extractor, samples):
@@ -82,11 +80,6 @@ def language_of(model, features):
     return next(name[2:-2] for name, value in model.generation_config.lang_to_id.items() if value == token)
 
 
-def write(name, content):
-    content = {"torch": torch.__version__.split("+")[0], "transformers": transformers.__version__, **content}
-    (FIXTURES / name).write_text(json.dumps(content, separators=(",", ":")) + "\n")
-
-
 def make_tiny_checkpoint(folder):
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({letter: index for index, letter in enumerate(alphabet)}, []))
@@ -95,7 +88,8 @@ def make_tiny_checkpoint(folder):
     tokenizer.add_special_tokens([f"<|{name}|>" for name in CONTROLS])
     ids = {name: tokenizer.token_to_id(f"<|{name}|>") for name in CONTROLS}
     end, positions = ids["endoftext"], 50 * WINDOW_SECONDS
-    tokens = {"decoder_start_token_id": ids["startoftranscript"], "eos_token_id": end, "pad_token_id": end, "bos_token_id": end}
+    tokens = {f"{role}_token_id": end for role in ("bos", "eos", "pad")}
+    tokens["decoder_start_token_id"] = ids["startoftranscript"]
 
     torch.manual_seed(1)
     config = WhisperConfig(
