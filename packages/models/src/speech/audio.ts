@@ -14,6 +14,8 @@ export interface LoadAudioOptions {
   signal?: AbortSignal;
 }
 
+/** Floats may overshoot full scale, but beyond this they are integers that were never scaled. */
+const LOUDEST = 64;
 const RATES = 'a whole number of hertz from 1000 to 768000';
 const isRate = (rate: number) => Number.isInteger(rate) && rate >= 1000 && rate <= 768_000;
 
@@ -45,7 +47,7 @@ async function readWav(source: Source, signal?: AbortSignal): Promise<Waveform> 
   signal?.throwIfAborted();
   const waveform = decodeWav(bytes, stream.name);
   const fault = findFault(waveform);
-  if (fault) throw new FormatError(`${stream.name} is damaged: ${fault}`);
+  if (fault) throw new FormatError(`${stream.name} cannot be used: ${fault}`);
   return waveform;
 }
 
@@ -69,6 +71,6 @@ function takeSamples(audio: Exclude<AudioSource, Source>): Waveform {
 
 function findFault({ samples, sampleRate }: Waveform): string | undefined {
   if (!isRate(sampleRate)) return `its sampleRate is ${describe(sampleRate)}, and must be ${RATES}`;
-  const index = samples.findIndex((sample) => !Number.isFinite(sample));
-  return index < 0 ? undefined : `sample ${index} is ${samples[index]}`;
+  const index = samples.findIndex((sample) => !(Math.abs(sample) <= LOUDEST));
+  return index < 0 ? undefined : `sample ${index} is ${samples[index]}, but full scale is -1 to 1`;
 }
