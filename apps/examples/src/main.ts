@@ -10,6 +10,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   generate: () => import('./commands/generate.js'),
   chat: () => import('./commands/chat.js'),
   embed: () => import('./commands/embed.js'),
+  transcribe: () => import('./commands/transcribe.js'),
 };
 
 const DEFAULT_COMMAND = 'attention';

@@ -1,0 +1,52 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { loadTokenizer } from '@tensorloom/models';
+import { afterAll, expect, test } from 'vitest';
+import { fixture, recorded, TINY_WHISPER } from '../../../packages/models/test/speech.js';
+import { runCli } from './cli.js';
+
+const cwd = mkdtempSync(join(tmpdir(), 'tensorloom-'));
+afterAll(() => rmSync(cwd, { recursive: true }));
+
+// Just over the tiny model's window.
+const { samples, options, segments } = recorded.cases[4];
+const wav = readFileSync(fixture('weaver.wav'));
+writeFileSync(join(cwd, 'a talk.wav'), wav.subarray(0, 44 + 2 * samples));
+writeFileSync(join(cwd, 'empty.wav'), wav.subarray(0, 44));
+writeFileSync(join(cwd, 'song.wav'), 'ID3');
+
+const tokenizer = await loadTokenizer(TINY_WHISPER);
+const texts = segments.map(({ tokens }) => tokenizer.decode(tokens));
+const run = (...args) => runCli(['transcribe', '--backend=cpu', '--model', TINY_WHISPER, ...args], { cwd });
+
+test("stdout holds transformers' text and nothing else, and stderr the speed", async () => {
+  const { code, stdout, stderr } = await run('a talk.wav', '--language', options.language);
+  expect({ code, stdout }).toEqual({ code: 0, stdout: `${texts.join('').trimStart()}\n` });
+  expect(stderr).toMatch(/^2\.0 s of audio \(en\) in [\d.]+ s, on cpu/m);
+});
+
+test('--format segments gives their times', async () => {
+  const { stdout } = await run('--format', 'segments', '--language', options.language, 'a talk.wav');
+  const [start, end] = [segments[0].start.toFixed(2), segments[0].end.toFixed(2)];
+  expect(stdout.split('\n')[0]).toBe(`[00:00:0${start} - 00:00:0${end}] ${texts[0].trim()}`);
+});
+
+test('a file with no sound is no failure', async () => {
+  const { code, stdout, stderr } = await run('empty.wav', '--format', 'json');
+  expect({ code, transcript: JSON.parse(stdout) }).toEqual({ code: 0, transcript: { text: '', segments: [] } });
+  expect(stderr).toContain('no speech');
+});
+
+test.each([
+  [[], 2, /Name the WAV file/],
+  [['empty.wav', 'song.wav'], 2, /Unexpected argument 'song.wav'/],
+  [['absent.wav'], 1, /absent\.wav: there is no such file/],
+  [['song.wav'], 1, /song\.wav is not a WAV file but an MP3 file/],
+  [['empty.wav', '--model', fixture('tiny-gpt2')], 1, /'speech' is needed/],
+])('mistake %# gets one line that names it', async (args, exitCode, message) => {
+  const { code, stdout, stderr } = await run(...args);
+  expect({ code, stdout }).toEqual({ code: exitCode, stdout: '' });
+  expect(stderr).toMatch(/^error: .*\n$/m);
+  expect(stderr).toMatch(message);
+});
