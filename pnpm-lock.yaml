@@ -83,6 +83,9 @@ importers:
       '@tensorloom/core':
         specifier: workspace:^
         version: link:../../packages/core
+      '@tensorloom/models':
+        specifier: workspace:^
+        version: link:../../packages/models
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn

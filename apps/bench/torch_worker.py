@@ -1,5 +1,6 @@
 """PyTorch on CUDA as a yardstick. It speaks src/worker/protocol.ts, and times as src/worker/timing.ts does."""
 
+import itertools
 import json
 import math
 import os
@@ -8,9 +9,11 @@ import time
 
 MESSAGE_DESCRIPTOR = 3
 BATCHES = 5
-# As in src/rows/inputs.ts.
+DECODING_RUNS = 3
+# As in src/rows.
 SEED = 20240229
 INPUT_STRIDE = 100003
+GROUP_SIZE = 32
 LOW_32_BITS = 0xFFFFFFFF
 
 
@@ -42,6 +45,7 @@ def function_of(operation):
 
     return {
         "matmul": functional.linear if operation.get("transposeRight") else torch.matmul,
+        "linear": functional.linear,
         "add": torch.add,
         "chain": chain,
         "sum": lambda x: x.sum(operation["axis"]),
@@ -52,6 +56,8 @@ def function_of(operation):
         "attention": lambda q, k, v: functional.scaled_dot_product_attention(
             q[None], k[None], v[None], is_causal=operation["causal"]
         ),
+        # Its `is_causal` would align the query with the first key.
+        "cachedAttention": lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, enable_gqa=True),
     }[operation["kind"]]
 
 
@@ -81,6 +87,86 @@ def measure(workload, sample, batch_milliseconds):
     return {"milliseconds": sorted(batches)[BATCHES // 2], "batches": batches, "callsPerBatch": calls, "values": values}
 
 
+def make_gpt2(model):
+    """The weights of src/rows/gpt2.ts, made in the same order."""
+    width = model["width"]
+    numbers = itertools.count()
+
+    def parameter(shape, spread, center=0):
+        return center + spread * make_input(next(numbers), shape, "float32")
+
+    def matrix(shape, spread, group_axis):
+        levels = ((8 * parameter(shape, 1)).floor() + 0.5) / 7.5
+        grouped = levels.transpose(0, group_axis)
+        grouped[0::GROUP_SIZE] = grouped[0::GROUP_SIZE].sign()
+        grouped[1::GROUP_SIZE] = -grouped[0::GROUP_SIZE]
+        return spread * levels
+
+    def norm():
+        weight, bias = parameter([width], 0.25, 1), parameter([width], 0.05)
+        return lambda x: torch.nn.functional.layer_norm(x, [width], weight, bias, model["eps"])
+
+    def projection(inputs, outputs, gain):
+        weight, bias = matrix([inputs, outputs], gain / math.sqrt(inputs), 0), parameter([outputs], 0.05)
+        return lambda x: torch.addmm(bias, x, weight)
+
+    def block():
+        norm_1, to_qkv, from_heads = norm(), projection(width, 3 * width, 2.5), projection(width, width, 0.5)
+        norm_2, up, down = norm(), projection(width, 4 * width, 1.5), projection(4 * width, width, 1.5)
+        shape = [2, 1, model["heads"], len(model["prompt"]) + model["tokens"], width // model["heads"]]
+        cache = torch.zeros(shape, device="cuda")
+
+        def forward(x, position):
+            qkv = to_qkv(norm_1(x)).view(3, 1, model["heads"], 1, -1)
+            cache[:, :, :, position : position + 1] = qkv[1:]
+            attended = torch.nn.functional.scaled_dot_product_attention(qkv[0], *cache[:, :, :, : position + 1])
+            x = x + from_heads(attended.reshape(1, width))
+            return x + down(torch.nn.functional.gelu(up(norm_2(x)), approximate="tanh"))
+
+        return forward
+
+    embedding, positions = matrix([model["vocabulary"], width], 0.25, 1), matrix([model["positions"], width], 1, 1)
+    blocks = [block() for _ in range(model["layers"])]
+    final_norm = norm()
+
+    def step(token, position):
+        x = embedding[token] + positions[position]
+        for forward in blocks:
+            x = forward(x, position)
+        return (final_norm(x) @ embedding.T).argmax(-1)
+
+    return step
+
+
+def measure_decoding(model):
+    """Times the tokens that src/worker/measure-decoding.ts does."""
+    step = make_gpt2(model)
+
+    def decode(count):
+        for position, given in enumerate(model["prompt"]):
+            token = step(torch.tensor([given], device="cuda"), position)
+        tokens, arrivals = [], []
+        for position in range(len(model["prompt"]), len(model["prompt"]) + count):
+            tokens.append(token.item())
+            arrivals.append(time.perf_counter())
+            token = step(token, position)
+        return tokens, (arrivals[-2] - arrivals[1]) * 1e3 / (count - 3)
+
+    decode(4)
+    values, batches = zip(*(decode(model["tokens"]) for _ in range(DECODING_RUNS)))
+    milliseconds = sorted(batches)[DECODING_RUNS // 2]
+    return {"milliseconds": milliseconds, "batches": batches, "callsPerBatch": model["tokens"], "values": values}
+
+
+def perform(workload, sample, batch_milliseconds):
+    operation = workload["operation"]
+    if "quantization" in operation:
+        return {"status": "unsupported", "reason": "it has no public quantised product"}
+    if operation["kind"] == "decoding":
+        return {"status": "done", "result": measure_decoding(operation)}
+    return {"status": "done", "result": measure(workload, sample, batch_milliseconds)}
+
+
 try:
     job = json.load(sys.stdin.buffer)
     # Imported here, so that its absence is reported like any other failure.
@@ -93,7 +179,7 @@ try:
     version = f"{torch.__version__}, eager, TF32 off"
     send(status="ready", identity={"version": version, "adapter": torch.cuda.get_device_name(), "boundsChecks": False})
     for task in job["tasks"]:
-        send(status="done", result=measure(task["workload"], task["sample"], job["settings"]["batchMilliseconds"]))
+        send(**perform(task["workload"], task["sample"], job["settings"]["batchMilliseconds"]))
         torch.cuda.empty_cache()
 except Exception as error:
     send(status="failed", reason=f"{type(error).__name__}: {error}")

@@ -7,7 +7,7 @@ import type { Settings } from './worker/protocol.js';
 
 const DEFAULT_CONTENDERS = CONTENDERS.filter(({ role }) => role !== 'yardstick').map(({ id }) => id);
 const DEFAULT_BATCH_MILLISECONDS = 60;
-const DEFAULT_TIMEOUT_SECONDS = 15;
+const DEFAULT_TIMEOUT_SECONDS = 30;
 
 export const USAGE = `Usage: npm run bench -- [options]
 

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -16,7 +16,9 @@ test('a run measures the ceilings, gets every row right, and writes its files', 
   onTestFinished(() => rmSync(out, { recursive: true }));
   const main = fileURLToPath(new URL('../dist/main.js', import.meta.url));
   const args = ['--contenders', 'tensorloom', '--batch-ms', '1', '--timeout', '100', '--out', out];
-  const { stdout } = await promisify(execFile)(process.execPath, [main, ...args]);
+  const { stdout } = await promisify(execFile)(process.execPath, [main, ...args], {
+    env: { ...process.env, TMPDIR: out },
+  });
 
   const read = (name: string) => readFileSync(join(out, name), 'utf8');
   const { ceilings, rows, isSoftware }: Report = JSON.parse(read('bench.json'));
@@ -29,7 +31,10 @@ test('a run measures the ceilings, gets every row right, and writes its files', 
   // Otherwise these rows would no longer time what they claim to.
   expect(dispatchesOf('transpose')).toBeGreaterThan(0);
   expect(dispatchesOf('recurrence')).toBeGreaterThan(100);
+  expect(dispatchesOf('linear')).toBeGreaterThanOrEqual(4);
+  expect(dispatchesOf('decoding')).toBeGreaterThan(12);
   expect(stdout).toContain(read('bench.md'));
+  expect(readdirSync(out).sort()).toEqual(['bench.json', 'bench.md', 'bench.svg']);
   expect(read('bench.svg')).toContain('class="ours"');
 });
 

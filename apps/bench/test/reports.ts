@@ -5,7 +5,7 @@ export function measured(milliseconds: number, more: Partial<Measured> = {}): Me
   return { status: 'right', milliseconds, batches: [milliseconds], callsPerBatch: 1, figure: 1, error: 0, ...more };
 }
 
-/** A report of the one row that `filter` names, on a card that copies 1,000 GB/s and dispatches in 10 µs. */
+/** A report of the first row that `filter` selects, on a card that copies 1,000 GB/s and dispatches in 10 µs. */
 export function reportOf(filter: string, cells: Record<string, Cell>): Report {
   const identity = { version: '1.2.3', boundsChecks: true };
   return {

@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { parseOptions } from '../src/options.js';
 import { judge } from '../src/report/report.js';
 import { expectedSample } from '../src/rows/check.js';
-import { bytesOf } from '../src/rows/workload.js';
+import { inputArrays } from '../src/rows/inputs.js';
+import { bytesOf, sizeOf } from '../src/rows/workload.js';
 import { selectWorkloads, workloads } from '../src/rows/workloads.js';
 
 test('an output is wrong if one sampled element is off, missing or not finite', () => {
@@ -22,6 +23,28 @@ test('every bandwidth row rotates through at least 512 MiB', () => {
   const rows = workloads(false).filter(({ metric }) => metric.unit === 'GB/s');
   expect(rows.length).toBeGreaterThan(0);
   for (const { copies, inputs, dtype } of rows) expect(copies * bytesOf(inputs, dtype)).toBeGreaterThanOrEqual(2 ** 29);
+});
+
+test.each([
+  ['f16', 16],
+  ['8-bit', 8],
+  ['4-bit', 4],
+])('the %s GEMV rotates through 512 MiB of weights', (name, bits) => {
+  const [{ copies, inputs }] = selectWorkloads([`${name} gemv`], false).slice(-1);
+  expect((copies * sizeOf(inputs[1]) * bits) / 8).toBe(2 ** 29);
+});
+
+test.each([4, 8])('%i-bit weights lie on the levels of their group', (bits) => {
+  const [workload] = selectWorkloads([`${bits}-bit gemv`], true).slice(-1);
+  const [, weights] = inputArrays(workload);
+  const codes = new Set<number>();
+  for (let start = 0; start < weights.length; start += 32) {
+    const group = weights.subarray(start, start + 32);
+    const low = Math.min(...group);
+    const step = (Math.max(...group) - low) / (2 ** bits - 1);
+    for (const weight of group) codes.add((weight - low) / step);
+  }
+  expect(codes).toEqual(new Set(Array(2 ** bits).keys()));
 });
 
 test.each([

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { CONTENDERS } from '../src/contenders/index.js';
 import { type Cell, ourFailures } from '../src/report/report.js';
 import { evaluateTargets } from '../src/report/targets.js';
+import { selectWorkloads } from '../src/rows/workloads.js';
 import { measured, reportOf } from './reports.js';
 
 const verdicts = (filter: string, cells: Record<string, Cell>) =>
@@ -36,5 +38,34 @@ test('ceilings and counts decide the other targets', () => {
   expect(verdicts('replayed', { ours: measured(1, { counts: { ...counts, timesBare: 1.2 } }) })).toEqual([
     [1.2, 'holds'],
     [3, 'falls short'],
+  ]);
+});
+
+test('the 4-bit GEMV is compared with our f16 one, which its filter brings along', () => {
+  const [plain, packed] = selectWorkloads(['4-bit gemv'], false);
+  const verdictWith = (cell: Cell) => {
+    const rows = [
+      { workload: plain, cells: { ours: cell, a: measured(100) } },
+      { workload: packed, cells: { ours: measured(10) } },
+    ];
+    return evaluateTargets({ ...reportOf('gemv', {}), rows }).map(({ value, verdict }) => [value, verdict]);
+  };
+  expect(verdictWith(measured(25))).toEqual([[2.5, 'holds']]);
+  expect(verdictWith(measured(19))).toEqual([[1.9, 'falls short']]);
+  expect(verdictWith(measured(25, { status: 'wrong' }))).toEqual([[undefined, 'not measured']]);
+});
+
+test('decoding is judged against jax-js and TF.js, and by its counts', () => {
+  const counts = { dispatches: 126, shadersCompiled: 0, copiesOnWrite: 2, grownBytes: 0 };
+  const cells = { tensorloom: measured(1, { counts }), jax: measured(9), tfjs: measured(4), ort: measured(1.5) };
+  const contenders = CONTENDERS.map((contender) => ({ ...contender, seconds: 1 }));
+  expect(
+    evaluateTargets({ ...reportOf('gpt-2', cells), contenders }).map(({ measured, verdict }) => [measured, verdict]),
+  ).toEqual([
+    ['4.00× TF.js', 'holds'],
+    ['10.50 (126 a token)', 'falls short'],
+    ['0', 'holds'],
+    ['2', 'falls short'],
+    ['0 bytes', 'holds'],
   ]);
 });

@@ -2,6 +2,7 @@ import { defaultDevice, getWebGPUDevice, init, type Array as JaxArray, jit, nn, 
 import manifest from '../../package.json' with { type: 'json' };
 import { bytesOf, type Workload } from '../rows/workload.js';
 import { describeAdapter, installWebGpu, watchErrors } from '../worker/dawn.js';
+import { loadDecoder } from './jax-gpt2.js';
 import { type Library, unknownOperation } from './library.js';
 
 /** Enough calls in flight to hide the wait for each, as long as their results fit in memory. */
@@ -17,6 +18,8 @@ function functionOf(workload: Workload): (inputs: JaxArray[]) => JaxArray {
   switch (operation.kind) {
     case 'matmul':
       return ([a, b]) => np.matmul(a, operation.transposeRight ? np.matrixTranspose(b) : b);
+    case 'linear':
+      return ([x, weight]) => np.matmul(x, np.matrixTranspose(weight));
     case 'add':
       return ([a, b]) => a.add(b);
     case 'chain':
@@ -39,6 +42,13 @@ function functionOf(workload: Workload): (inputs: JaxArray[]) => JaxArray {
       const swap = (x: JaxArray) => x.transpose([1, 0, 2]);
       return ([q, k, v]) => swap(nn.dotProductAttention(swap(q), swap(k), swap(v), { isCausal: operation.causal }));
     }
+    case 'cachedAttention':
+      // The heads that share keys go in as one head's queries, which spares it from repeating the cache.
+      return ([q, k, v]) => {
+        const swap = (x: JaxArray) => x.transpose([0, 2, 1, 3]);
+        const grouped = q.reshape([1, k.shape[1], -1, k.shape[3]]);
+        return swap(nn.dotProductAttention(swap(grouped), swap(k), swap(v)));
+      };
     default:
       throw unknownOperation(workload);
   }
@@ -55,6 +65,8 @@ export async function start(): Promise<Library<JaxArray>> {
   return {
     identity: { version: manifest.dependencies['@jax-js/jax'], ...describeAdapter(device), boundsChecks: true },
     dtypes: device.features.has('shader-f16') ? ['float32', 'float16'] : ['float32'],
+    lacks: ({ operation }) => (operation.kind === 'linear' && operation.quantization ? 'quantised product' : undefined),
+    loadDecoder,
     prepare(workload) {
       const jitted = jit(functionOf(workload));
       const depth = Math.min(MOST_IN_FLIGHT, MOST_BYTES_IN_FLIGHT / bytesOf([workload.output], workload.dtype));

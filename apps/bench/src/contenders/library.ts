@@ -1,4 +1,4 @@
-import type { DType, Shape, Workload } from '../rows/workload.js';
+import type { Decoding, DType, Shape, Workload } from '../rows/workload.js';
 import type { Counts, Identity } from '../worker/protocol.js';
 
 type Awaitable<T> = T | Promise<T>;
@@ -7,19 +7,33 @@ type Awaitable<T> = T | Promise<T>;
 export interface Program<T> {
   /** The timed call. It borrows the inputs, and need not wait for the device. */
   call(inputs: T[]): Awaitable<T>;
+  /** It has made its own inputs, and one call goes through all their copies. */
+  readonly sweeps?: boolean;
   /** Untimed: trades an input for one in the layout that the library prefers. */
-  arrange?(input: T): Awaitable<T>;
+  arrange?(input: T, index: number): Awaitable<T>;
   /** Untimed: trades the result for one in the row's layout. */
   restore?(result: T): Awaitable<T>;
   dispose?(): void;
+}
+
+/** A language model, with its weights on the device. */
+export interface Decoder {
+  /** Decodes from the prompt, with an empty cache. The caller may stop early. */
+  decode(): AsyncIterable<number>;
+  /** Comes before any other run. */
+  count?(): Promise<Counts>;
+  dispose(): void;
 }
 
 /** What the benchmark needs of a library whose tensors have type `T`. */
 export interface Library<T> {
   readonly identity: Identity;
   readonly dtypes: readonly DType[];
-  /** Comes first in each row. */
+  /** What else it would need to run this row, if anything. */
+  lacks?(workload: Workload): string | undefined;
+  /** Comes first in each row but those that decode. */
   prepare(workload: Workload): Awaitable<Program<T>>;
+  loadDecoder(decoding: Decoding, dtype: DType): Awaitable<Decoder>;
   upload(values: Float32Array<ArrayBuffer>, shape: Shape, dtype: DType): Awaitable<T>;
   /** The same values in other memory. Libraries skip a plain copy, but not two negations. */
   duplicate(tensor: T): Awaitable<T>;

@@ -6,13 +6,15 @@ const STEP_OPS = { add: 'Add', sub: 'Sub', mul: 'Mul', maximum: 'Max', minimum: 
 
 export const integers = (node: AddNode, values: readonly number[]) => node('Constant', [], { value_ints: values });
 
-/** Attention takes and gives `[1, sequence, heads × dim]`. */
+/** Attention takes its queries, and gives its result, as `[1, sequence, heads × dim]`. */
 export function graphOf(workload: Workload): Graph {
   const { operation } = workload;
   switch (operation.kind) {
     case 'matmul':
       return (node, inputs) =>
         operation.transposeRight ? node('Gemm', inputs, { transB: 1 }) : node('MatMul', inputs);
+    case 'linear':
+      return (node, inputs) => node('Gemm', inputs, { transB: 1 });
     case 'add':
       return (node, inputs) => node('Add', inputs);
     case 'chain':
@@ -36,6 +38,19 @@ export function graphOf(workload: Workload): Graph {
     case 'attention': {
       const attributes = { num_heads: workload.inputs[0][0], unidirectional: Number(operation.causal) };
       return (node, inputs) => node('com.microsoft:MultiHeadAttention', inputs, attributes);
+    }
+    case 'cachedAttention': {
+      const [[, heads], [, keyHeads, keys, dim]] = workload.inputs;
+      return (node, [q, k, v]) => {
+        const count = (value: number) =>
+          node('Constant', [], { value: { type: 'int32', shape: [1], values: Int32Array.of(value) } });
+        // With no new keys it reads the cache where it lies, and does not copy it.
+        const none = node('Constant', [], {
+          value: { type: workload.dtype, shape: [1, 0, keyHeads * dim], values: new Uint8Array() },
+        });
+        const inputs = [q, none, none, k, v, count(keys - 1), count(keys)];
+        return node('com.microsoft:GroupQueryAttention', inputs, { num_heads: heads, kv_num_heads: keyHeads });
+      };
     }
     default:
       throw unknownOperation(workload);

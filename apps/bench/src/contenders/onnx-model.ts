@@ -1,6 +1,6 @@
-// Writes the small ONNX models that ONNX Runtime is timed on.
+// Writes the ONNX models that ONNX Runtime is timed on.
 import protobuf from 'protobufjs';
-import type { DType, Shape } from '../rows/workload.js';
+import type { Shape } from '../rows/workload.js';
 
 /** The few fields of the ONNX format that are needed, under the format's field numbers. */
 const MODEL = protobuf
@@ -9,7 +9,8 @@ const MODEL = protobuf
     message Opset { optional string domain = 1; optional int64 version = 2; }
     message Graph { repeated Node nodes = 1; optional string name = 2; repeated Value inputs = 11; repeated Value outputs = 12; }
     message Node { repeated string inputs = 1; repeated string outputs = 2; optional string op = 4; repeated Attribute attributes = 5; optional string domain = 7; }
-    message Attribute { optional string name = 1; optional float real = 2; optional int64 integer = 3; repeated int64 integers = 8; optional int32 type = 20; }
+    message Attribute { optional string name = 1; optional float real = 2; optional int64 integer = 3; optional Tensor tensor = 5; repeated int64 integers = 8; optional int32 type = 20; }
+    message Tensor { repeated int64 shape = 1; optional int32 element = 2; optional bytes data = 9; }
     message Value { optional string name = 1; optional Type type = 2; }
     message Type { optional TensorType tensor = 1; }
     message TensorType { optional int32 element = 1; optional Shape shape = 2; }
@@ -22,48 +23,71 @@ const OPSETS = [
   { domain: 'com.microsoft', version: 1 },
 ];
 
-export const ELEMENT_TYPES = { float32: 1, float16: 10 };
-export const OUTPUT_NAME = 'output';
+export const ELEMENT_TYPES = { float32: 1, uint8: 2, int32: 6, int64: 7, float16: 10 };
+export type ElementType = keyof typeof ELEMENT_TYPES;
+
 export const inputName = (index: number) => `input${index}`;
 
-type Attribute = number | readonly number[] | { readonly real: number };
+interface TensorAttribute {
+  readonly type: ElementType;
+  readonly shape: Shape;
+  readonly values: ArrayBufferView;
+}
 
-/** Adds a node and gives the name of its output. `op` may start with a domain and a colon. */
-export type AddNode = (op: string, inputs: string[], attributes?: Record<string, Attribute>) => string;
+type Attribute = number | readonly number[] | { readonly real: number } | TensorAttribute;
 
-/** Adds the nodes of a graph. The last one gives its output. */
-export type Graph = (node: AddNode, inputs: string[]) => string;
+/**
+ * Adds a node and gives the name of its first output. `op` may start with a domain and a colon. `moreOutputs` names the
+ * others.
+ */
+export type AddNode = (
+  op: string,
+  inputs: string[],
+  attributes?: Record<string, Attribute>,
+  moreOutputs?: string[],
+) => string;
+
+/** Adds the nodes of a graph, and gives the names of its outputs. */
+export type Graph = (node: AddNode, inputs: string[]) => string | string[];
+
+/** An input or an output. Without a shape it may have any. */
+export interface Port {
+  readonly type: ElementType;
+  readonly shape?: Shape;
+  /** An output stays on the GPU unless this is set. */
+  readonly onHost?: boolean;
+}
 
 export interface Signature {
-  readonly inputs: readonly Shape[];
-  readonly from: DType;
-  readonly to: DType;
+  readonly inputs: readonly Port[];
+  readonly outputs: readonly Port[];
 }
 
 function encodeAttribute([name, value]: [string, Attribute]) {
   if (typeof value === 'number') return { name, type: 2, integer: value };
-  return 'real' in value ? { name, type: 1, real: value.real } : { name, type: 7, integers: value };
+  if ('real' in value) return { name, type: 1, real: value.real };
+  if (!('shape' in value)) return { name, type: 7, integers: value };
+  const data = new Uint8Array(value.values.buffer, value.values.byteOffset, value.values.byteLength);
+  return { name, type: 4, tensor: { shape: value.shape, element: ELEMENT_TYPES[value.type], data } };
 }
 
-function encodeValue(name: string, dtype: DType, shape?: Shape) {
+function encodeValue(name: string, { type, shape }: Port) {
   const axes = shape?.map((length) => ({ length }));
-  return { name, type: { tensor: { element: ELEMENT_TYPES[dtype], shape: axes && { axes } } } };
+  return { name, type: { tensor: { element: ELEMENT_TYPES[type], shape: axes && { axes } } } };
 }
 
-export function encodeModel(signature: Signature, build: Graph): Uint8Array {
-  const nodes: { outputs: string[]; [field: string]: unknown }[] = [];
-  const addNode: AddNode = (qualified, inputs, attributes = {}) => {
+export function encodeModel(signature: Signature, build: Graph): { bytes: Uint8Array; outputNames: string[] } {
+  const nodes: unknown[] = [];
+  const addNode: AddNode = (qualified, inputs, attributes = {}, moreOutputs = []) => {
     const [op, domain] = qualified.split(':').reverse();
-    const output = `value${nodes.length}`;
-    nodes.push({ op, domain, inputs, outputs: [output], attributes: Object.entries(attributes).map(encodeAttribute) });
-    return output;
+    const outputs = [`value${nodes.length}`, ...moreOutputs];
+    nodes.push({ op, domain, inputs, outputs, attributes: Object.entries(attributes).map(encodeAttribute) });
+    return outputs[0];
   };
-  const inputs = signature.inputs.map((shape, i) => encodeValue(inputName(i), signature.from, shape));
-  build(
-    addNode,
-    inputs.map(({ name }) => name),
-  );
-  nodes[nodes.length - 1].outputs = [OUTPUT_NAME];
-  const graph = { name: 'bench', nodes, inputs, outputs: [encodeValue(OUTPUT_NAME, signature.to)] };
-  return MODEL.encode({ irVersion: 8, opsets: OPSETS, graph }).finish();
+  const inputs = signature.inputs.map((port, i) => encodeValue(inputName(i), port));
+  const inputNames = inputs.map(({ name }) => name);
+  const outputNames = [build(addNode, inputNames)].flat();
+  const outputs = outputNames.map((name, i) => encodeValue(name, signature.outputs[i]));
+  const graph = { name: 'bench', nodes, inputs, outputs };
+  return { bytes: MODEL.encode({ irVersion: 8, opsets: OPSETS, graph }).finish(), outputNames };
 }

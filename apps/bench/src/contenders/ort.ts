@@ -1,63 +1,70 @@
-import type { InferenceSession, Tensor } from 'onnxruntime-node';
-import type { DType } from '../rows/workload.js';
-import type { Library } from './library.js';
+import type { Tensor } from 'onnxruntime-node';
+import type { Shape, Workload } from '../rows/workload.js';
+import type { Library, Program } from './library.js';
 import { graphOf, integers } from './onnx-graphs.js';
-import { ELEMENT_TYPES, encodeModel, type Graph, inputName, OUTPUT_NAME, type Signature } from './onnx-model.js';
+import { ELEMENT_TYPES, type Graph } from './onnx-model.js';
+import { loadDecoder } from './ort-gpt2.js';
+import { negate, portOf, Sessions } from './ort-sessions.js';
+import { sweepOfQuantized } from './ort-sweep.js';
 
-type Location = 'cpu' | 'gpu-buffer';
+const READ = { type: 'float32', onHost: true } as const;
 
-const negate: Graph = (node, inputs) => node('Neg', inputs);
-
-/** It has its own copy of Dawn, and asks for the adapter's limits and for f16 by itself. */
-export async function start(): Promise<Library<Tensor>> {
-  const ort = (await import('onnxruntime-node')).default;
-  /** Kept to the end of the row, since a tensor must not outlive the session that made it. */
-  const sessions: InferenceSession[] = [];
-
-  const open = async (signature: Signature, graph: Graph, location: Location = 'gpu-buffer') => {
-    const session = await ort.InferenceSession.create(encodeModel(signature, graph), {
-      executionProviders: ['webgpu'],
-      preferredOutputLocation: location,
-      // The work is on the GPU, and idle threads spin.
-      intraOpNumThreads: 1,
-      extra: { session: { disable_cpu_ep_fallback: '1' } },
-    });
-    sessions.push(session);
-    return async (inputs: Tensor[]) =>
-      (await session.run(Object.fromEntries(inputs.map((input, i) => [inputName(i), input]))))[OUTPUT_NAME];
-  };
-  const apply = async (x: Tensor, graph: Graph, to = x.type as DType, location?: Location) =>
-    (await open({ inputs: [x.dims], from: x.type as DType, to }, graph, location))([x]);
-  const trade = (x: Tensor, graph: Graph) => apply(x, graph).finally(() => x.dispose());
-
-  // The only way to wait for its queue is to read something back. These two sessions stay open.
-  const token = await apply(new ort.Tensor(Float32Array.of(1)), negate);
-  const readToken = await open({ inputs: [[1]], from: 'float32', to: 'float32' }, negate, 'cpu');
-  const lasting = sessions.length;
-
-  return {
-    identity: { version: ort.env.versions.common, boundsChecks: false },
-    dtypes: ['float32', 'float16'],
-    async prepare(workload) {
-      const { operation, inputs, dtype } = workload;
-      const signature = { inputs, from: dtype, to: dtype };
-      if (operation.kind !== 'attention') return { call: await open(signature, graphOf(workload)) };
+async function programOf(sessions: Sessions, workload: Workload): Promise<Program<Tensor>> {
+  const { operation, inputs, dtype } = workload;
+  const open = (shapes: readonly Shape[]) =>
+    sessions.openFunction(
+      shapes.map((shape) => ({ type: dtype, shape })),
+      { type: dtype },
+      graphOf(workload),
+    );
+  switch (operation.kind) {
+    case 'linear':
+      if (operation.quantization) return sweepOfQuantized(sessions, workload, operation.quantization);
+      break;
+    case 'attention': {
       const [heads, length, dim] = inputs[0];
       const joined = [1, length, heads * dim];
       const perm = [1, 0, 2];
       return {
-        call: await open({ ...signature, inputs: inputs.map(() => joined) }, graphOf(workload)),
+        call: await open(inputs.map(() => joined)),
         arrange: (input) =>
-          trade(input, (node, x) => node('Reshape', [node('Transpose', x, { perm }), integers(node, joined)])),
+          sessions.trade(input, (node, x) => node('Reshape', [node('Transpose', x, { perm }), integers(node, joined)])),
         restore: (result) =>
-          trade(result, (node, [x]) =>
+          sessions.trade(result, (node, [x]) =>
             node('Transpose', [node('Reshape', [x, integers(node, [length, heads, dim])])], { perm }),
           ),
       };
-    },
-    upload: (values, shape, dtype) =>
-      apply(new ort.Tensor(values, shape), (node, x) => node('Cast', x, { to: ELEMENT_TYPES[dtype] }), dtype),
-    duplicate: async (x) => trade(await apply(x, negate), negate),
+    }
+    case 'cachedAttention': {
+      const [, heads, , dim] = inputs[0];
+      const joined = [1, 1, heads * dim];
+      return {
+        call: await open(inputs.with(0, joined)),
+        arrange: (input, index) =>
+          index > 0 ? input : sessions.trade(input, (node, [x]) => node('Reshape', [x, integers(node, joined)])),
+      };
+    }
+  }
+  return { call: await open(inputs) };
+}
+
+/** It has its own copy of Dawn, and asks for the adapter's limits and for f16 by itself. */
+export async function start(): Promise<Library<Tensor>> {
+  const ort = (await import('onnxruntime-node')).default;
+  const sessions = new Sessions(ort);
+
+  // The only way to wait for its queue is to read something back. These sessions stay open.
+  const lasting = new Sessions(ort);
+  const token = await lasting.apply(new ort.Tensor(Float32Array.of(1)), negate);
+  const readToken = await lasting.openFunction([portOf(token)], READ, negate);
+
+  return {
+    identity: { version: ort.env.versions.common, boundsChecks: false },
+    dtypes: ['float32', 'float16'],
+    prepare: (workload) => programOf(sessions, workload),
+    loadDecoder: (decoding) => loadDecoder(sessions, decoding),
+    upload: (values, shape, dtype) => sessions.upload(values, shape, dtype),
+    duplicate: async (x) => sessions.trade(await sessions.apply(x, negate), negate),
     free: (x) => x.dispose(),
     async finish() {
       await readToken([token]);
@@ -67,10 +74,8 @@ export async function start(): Promise<Library<Tensor>> {
         const matrix = node('Reshape', [x, integers(node, [-1, width])]);
         return node('Cast', [node('Gather', [matrix, integers(node, rows)])], { to: ELEMENT_TYPES.float32 });
       };
-      return (await apply(tensor, gather, 'float32', 'cpu')).data as Float32Array;
+      return (await sessions.apply(tensor, gather, READ)).data as Float32Array;
     },
-    async trim() {
-      for (const session of sessions.splice(lasting)) await session.release();
-    },
+    trim: () => sessions.release(),
   };
 }

@@ -1,12 +1,14 @@
 import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
-import { compile, getDevice, registerBackend, scope, type Tensor, tensor } from '@tensorloom/core';
+import { compile, type Device, getDevice, registerBackend, scope, type Tensor, tensor } from '@tensorloom/core';
 import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
 import { bytesOf, type Workload } from '../rows/workload.js';
 import type { Settings } from '../worker/protocol.js';
 import { timesBareDispatch } from './bare-dispatch.js';
 import { countNewObjects } from './count-objects.js';
-import type { Library, Program } from './library.js';
+import { type Library, type Program, unknownOperation } from './library.js';
+import { loadDecoder } from './tensorloom-gpt2.js';
+import { sweepOfProducts } from './tensorloom-sweep.js';
 
 const COUNTED_CALLS = 4;
 
@@ -15,10 +17,13 @@ function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
   return { call, dispose: () => call.dispose() };
 }
 
-function programOf({ operation, measuresMemory }: Workload): Program<Tensor> {
+function programOf(workload: Workload, device: Device): Program<Tensor> {
+  const { operation, measuresMemory } = workload;
   switch (operation.kind) {
     case 'matmul':
       return { call: operation.transposeRight ? ([a, b]) => linear(a, b) : ([a, b]) => a.matmul(b) };
+    case 'linear':
+      return sweepOfProducts(workload, operation.quantization, device);
     case 'add':
       return { call: ([a, b]) => a.add(b) };
     case 'chain':
@@ -41,12 +46,21 @@ function programOf({ operation, measuresMemory }: Workload): Program<Tensor> {
       const attend = measuresMemory ? flashAttention : scaledDotProductAttention;
       return { call: ([q, k, v]) => attend(q, k, v, { causal: operation.causal }) };
     }
+    case 'cachedAttention': {
+      const keyLengths = tensor([workload.inputs[1][2]], { dtype: 'int32', device });
+      return {
+        call: ([q, k, v]) => scaledDotProductAttention(q, k, v, { causal: true, keyLengths }),
+        dispose: () => keyLengths.dispose(),
+      };
+    }
     case 'recurrence':
       return compiled(([start, weights]) => {
         let x = start;
         for (let i = 0; i < operation.steps; i++) x = layerNorm(x.matmul(weights), null, null, { eps: operation.eps });
         return x;
       });
+    default:
+      throw unknownOperation(workload);
   }
 }
 
@@ -62,8 +76,9 @@ export async function start({ boundsChecks, batchMilliseconds }: Settings): Prom
         await device.dispose();
         device = await getDevice('webgpu');
       }
-      return programOf(workload);
+      return programOf(workload, device);
     },
+    loadDecoder: (decoding, dtype) => loadDecoder(decoding, dtype, device),
     upload: (values, shape, dtype) => scope(() => tensor(values, { shape, device }).cast(dtype)),
     duplicate: (x) => scope(() => x.neg().neg()),
     free: (x) => x.dispose(),

@@ -3,6 +3,7 @@ import type * as Tf from '@tensorflow/tfjs-core';
 import type { Workload } from '../rows/workload.js';
 import { describeAdapter, installWebGpu, requestDevice, watchErrors } from '../worker/dawn.js';
 import { type Library, type Program, unknownOperation } from './library.js';
+import { loadDecoder } from './tfjs-gpt2.js';
 
 /** TF.js has no compiler, so composite rows run op by op, with their constants made beforehand. */
 function programOf(tf: typeof Tf, workload: Workload): Program<Tf.Tensor> {
@@ -79,6 +80,7 @@ export async function start(): Promise<Library<Tf.Tensor>> {
     identity: { version: tf.version_core, ...describeAdapter(device), boundsChecks: true },
     dtypes: ['float32'],
     prepare: (workload) => programOf(tf, workload),
+    loadDecoder: (decoding) => loadDecoder(tf, decoding),
     upload: (values, shape) => tf.tensor(values, [...shape]),
     duplicate: (x) => tf.tidy(() => tf.neg(tf.neg(x))),
     free: (x) => x.dispose(),

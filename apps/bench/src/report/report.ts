@@ -1,6 +1,6 @@
 // The results of a run, and the figures that follow from them.
 import type { ContenderLabel } from '../contenders/index.js';
-import { errorOf, toleranceOf } from '../rows/check.js';
+import { errorOf, shareOfWrongTokens, toleranceOf } from '../rows/check.js';
 import type { Metric, Workload } from '../rows/workload.js';
 import type { CeilingName } from '../worker/ceilings.js';
 import type { Absence, Counts, Identity, Outcome, RowResult, Settings, Timing } from '../worker/protocol.js';
@@ -14,6 +14,7 @@ export interface Measured extends Timing {
   readonly figure: number;
   readonly error: number;
   readonly counts?: Counts;
+  readonly stoppedAfter?: number;
 }
 
 export type Cell = Measured | Absence;
@@ -46,7 +47,10 @@ function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
       return metric.flops / milliseconds / 1e9;
     case 'GB/s':
       return metric.bytes / milliseconds / 1e6;
+    case 'tokens/s':
+      return 1e3 / milliseconds;
     case 'µs a call':
+    case 'µs a product':
       return milliseconds * 1e3;
     case 'µs a dispatch':
       return (milliseconds * 1e3) / (counts?.dispatches ?? Number.NaN);
@@ -55,7 +59,11 @@ function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
 
 export function judge(workload: Workload, result: RowResult, expected: readonly number[][], isOurs: boolean): Measured {
   const { values, ...rest } = result;
-  const error = errorOf(values, expected);
+  // Each of the timed runs gives a list of tokens.
+  const error =
+    workload.operation.kind === 'decoding'
+      ? Math.max(...values.map((tokens) => shareOfWrongTokens(tokens, expected[0])))
+      : errorOf(values, expected);
   const status = error <= toleranceOf(workload, isOurs) ? 'right' : 'wrong';
   return { status, figure: figureOf(workload.metric, result), error, ...rest };
 }
@@ -68,10 +76,14 @@ export function ourCell({ contenders }: Report, { cells }: Row): Cell | undefine
 }
 
 /** The fastest peer whose output was right. */
-export function bestPeer({ contenders }: Report, { cells }: Row): { title: string; cell: Measured } | undefined {
+export function bestPeer(
+  { contenders }: Report,
+  { cells }: Row,
+  among?: readonly string[],
+): { title: string; cell: Measured } | undefined {
   const peers = contenders.flatMap(({ id, title, role }) => {
     const cell = ifRight(cells[id]);
-    return role === 'peer' && cell ? [{ title, cell }] : [];
+    return role === 'peer' && cell && (among?.includes(title) ?? true) ? [{ title, cell }] : [];
   });
   return peers.sort((a, b) => a.cell.milliseconds - b.cell.milliseconds).at(0);
 }

@@ -1,5 +1,5 @@
 import type { Target } from '../rows/workload.js';
-import { bestPeer, ceilingOf, type Measured, ourCell, type Report, type Row } from './report.js';
+import { bestPeer, ceilingOf, ifRight, type Measured, ourCell, type Report, type Row } from './report.js';
 
 export interface Verdict {
   readonly work: string;
@@ -16,14 +16,23 @@ interface Finding {
   readonly holds: boolean;
 }
 
+const COUNT_NAMES = { shadersCompiled: 'shader compiled', copiesOnWrite: 'copy on write', grownBytes: 'memory growth' };
+
 function describe(target: Target): string {
   switch (target.kind) {
     case 'timesBestPeer':
+      if (target.among) return `${target.atLeast}× the best of ${target.among.join(' and ')}`;
       return target.atLeast === 1 ? 'ahead of the best peer' : `${target.atLeast}× the best peer`;
     case 'shareOfCopy':
       return `${Math.round(target.atLeast * 100)}% of copy bandwidth`;
     case 'timesBareDispatch':
       return `within ${target.atMost}× of a bare dispatch`;
+    case 'timesOurRow':
+      return `${target.atLeast}× the rate of our ${target.row}`;
+    case 'dispatchesPerLayer':
+      return `at most ${target.atMost} dispatches a layer, those outside the layers included`;
+    case 'noneAfterSecondToken':
+      return `no ${COUNT_NAMES[target.count]} after the second token`;
     case 'oneDispatch':
       return 'one dispatch';
     case 'noNewObjects':
@@ -31,12 +40,16 @@ function describe(target: Target): string {
   }
 }
 
+function expectNone(value: number | undefined, suffix: string): Finding | undefined {
+  return value === undefined ? undefined : { value, measured: `${value}${suffix}`, holds: value === 0 };
+}
+
 /** Nothing, if what the target compares with was not measured. */
 function compare(target: Target, ours: Measured, report: Report, row: Row): Finding | undefined {
   const { figure, milliseconds, counts } = ours;
   switch (target.kind) {
     case 'timesBestPeer': {
-      const peer = bestPeer(report, row);
+      const peer = bestPeer(report, row, target.among);
       if (!peer) return undefined;
       const value = peer.cell.milliseconds / milliseconds;
       return { value, measured: `${value.toFixed(2)}× ${peer.title}`, holds: value >= target.atLeast && value > 1 };
@@ -52,12 +65,24 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
       if (value === undefined) return undefined;
       return { value, measured: `${value.toFixed(2)}×`, holds: value <= target.atMost };
     }
+    case 'timesOurRow': {
+      const other = report.rows.find(({ workload }) => workload.name === target.row);
+      const cell = other && ifRight(ourCell(report, other));
+      if (!cell) return undefined;
+      const value = cell.milliseconds / milliseconds;
+      return { value, measured: `${value.toFixed(2)}×`, holds: value >= target.atLeast };
+    }
+    case 'dispatchesPerLayer': {
+      if (!counts) return undefined;
+      const value = counts.dispatches / target.layers;
+      return { value, measured: `${value.toFixed(2)} (${counts.dispatches} a token)`, holds: value <= target.atMost };
+    }
+    case 'noneAfterSecondToken':
+      return expectNone(counts?.[target.count], target.count === 'grownBytes' ? ' bytes' : '');
     case 'oneDispatch':
       return counts && { value: counts.dispatches, measured: `${counts.dispatches}`, holds: counts.dispatches === 1 };
     case 'noNewObjects':
-      return (
-        counts && { value: counts.newObjects, measured: `${counts.newObjects} new`, holds: counts.newObjects === 0 }
-      );
+      return expectNone(counts?.newObjects, ' new');
   }
 }
 

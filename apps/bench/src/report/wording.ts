@@ -16,7 +16,8 @@ export function describeCell(report: Report, row: Row, cell: Cell): string {
   if (cell.status !== 'right') return cell.status;
   const added = cell.counts?.addedBytes;
   const memory = added === undefined ? '' : `, +${formatFigure(added / 2 ** 20)} MiB`;
-  return `${formatFigure(cell.figure)}${isAboveCeiling(report, row, cell) ? ' †' : ''}${memory}`;
+  const tokens = cell.stoppedAfter === undefined ? '' : `, over ${cell.stoppedAfter}`;
+  return `${formatFigure(cell.figure)}${isAboveCeiling(report, row, cell) ? ' †' : ''}${memory}${tokens}`;
 }
 
 export function hasDoubtfulFigure(report: Report): boolean {

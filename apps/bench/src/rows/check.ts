@@ -1,4 +1,5 @@
 // Which elements of an output are looked at, and how far off they may be.
+import { expectedTokens } from './gpt2.js';
 import { hash } from './inputs.js';
 import { referenceRow } from './reference.js';
 import { sizeOf, type Workload, widthOf } from './workload.js';
@@ -26,6 +27,7 @@ export function sampleOf({ output }: Workload): Sample {
 }
 
 export function expectedSample(workload: Workload): number[][] {
+  if (workload.operation.kind === 'decoding') return [expectedTokens(workload.operation, workload.dtype)];
   const { rows, columns } = sampleOf(workload);
   return rows.map((row) => columns.map(referenceRow(workload, row)));
 }
@@ -39,8 +41,15 @@ export function errorOf(found: readonly (readonly (number | null)[])[], expected
   return errors.some(Number.isNaN) ? Number.POSITIVE_INFINITY : Math.max(...errors);
 }
 
+/** The share of the tokens that differ. A slow contender stops early, so only those that it gave count. */
+export function shareOfWrongTokens(found: readonly (number | null)[], expected: readonly number[]): number {
+  const checked = found.slice(0, expected.length);
+  return checked.length === 0 ? 1 : checked.filter((token, i) => token !== expected[i]).length / checked.length;
+}
+
 /** Peers may accumulate in float16, or sum in one long chain: to call that wrong would flatter us. */
 export function toleranceOf({ dtype, operation }: Workload, isOurs: boolean): number {
+  if (operation.kind === 'decoding') return 0;
   if (dtype === 'float16') return isOurs ? 2e-3 : 1e-1;
   if (operation.kind === 'recurrence') return 1e-3;
   return operation.kind === 'sum' && !isOurs ? 1e-2 : 1e-4;

@@ -1,6 +1,6 @@
 // The seeded inputs. Each value is a hash of its position, so the check can have any element without holding them all.
 // torch_worker.py makes the same values.
-import { type DType, sizeOf, type Workload } from './workload.js';
+import { type DType, type Quantization, sizeOf, type Workload } from './workload.js';
 
 const SEED = 20240229;
 /** Inputs are windows on one stream, this far apart. A prime, so that no two of their rows line up. */
@@ -20,21 +20,60 @@ function streamValue(position: number, dtype: DType): number {
 /** Gives an element by its row-major index. */
 export type Elements = (index: number) => number;
 
-export function inputElements({ inputs, dtype }: Workload): Elements[] {
-  return inputs.map((_, input) => (index) => streamValue(input * INPUT_STRIDE + index, dtype));
+/**
+ * Weights that lose nothing by being quantised, so that every library's format holds the same values: each is
+ * `(code - middle) · scale`, exact in float16, and each group starts with the lowest code and the highest.
+ */
+export function weightGrid({ bits, groupSize }: Quantization): Record<'code' | 'scale' | 'value', Elements> {
+  const middle = 2 ** (bits - 1);
+  const highest = 2 * middle - 1;
+  const code = (index: number) => {
+    const place = index % groupSize;
+    return place < 2 ? place * highest : hash(INPUT_STRIDE + index) & highest;
+  };
+  const scale = (group: number) => (5 + (hash(group) & 3)) / 8 / middle;
+  return { code, scale, value: (index) => (code(index) - middle) * scale(Math.floor(index / groupSize)) };
+}
+
+const quantizationOf = ({ operation }: Workload) => (operation.kind === 'linear' ? operation.quantization : undefined);
+
+export function inputElements(workload: Workload): Elements[] {
+  const quantization = quantizationOf(workload);
+  return workload.inputs.map((_, input) =>
+    quantization && input === 1
+      ? weightGrid(quantization).value
+      : (index) => streamValue(input * INPUT_STRIDE + index, workload.dtype),
+  );
 }
 
 const streams = { float32: new Float32Array(), float16: new Float32Array() };
 
-/** Views of one array that all rows share, which must not be written to. */
-export function inputArrays({ inputs, dtype }: Workload): Float32Array<ArrayBuffer>[] {
-  const ends = inputs.map((shape, input) => input * INPUT_STRIDE + sizeOf(shape));
+/** The values of the input with this number: a view of an array that all rows share, which must not be written to. */
+export function streamWindow(input: number, size: number, dtype: DType): Float32Array<ArrayBuffer> {
+  const start = input * INPUT_STRIDE;
   const known = streams[dtype];
-  if (known.length < Math.max(...ends)) {
-    const longer = new Float32Array(Math.max(...ends));
+  if (known.length < start + size) {
+    // With room for the next few windows, each of which would otherwise copy it again.
+    const longer = new Float32Array(start + size + 2 * INPUT_STRIDE);
     longer.set(known);
     for (let i = known.length; i < longer.length; i++) longer[i] = streamValue(i, dtype);
     streams[dtype] = longer;
   }
-  return ends.map((end, input) => streams[dtype].subarray(input * INPUT_STRIDE, end));
+  return streams[dtype].subarray(start, start + size);
+}
+
+/** `Float32Array.from` takes many times as long. */
+export function tabulate(size: number, element: Elements): Float32Array<ArrayBuffer> {
+  const values = new Float32Array(size);
+  for (let i = 0; i < size; i++) values[i] = element(i);
+  return values;
+}
+
+export function inputArrays(workload: Workload): Float32Array<ArrayBuffer>[] {
+  const quantization = quantizationOf(workload);
+  return workload.inputs.map((shape, input) =>
+    quantization && input === 1
+      ? tabulate(sizeOf(shape), weightGrid(quantization).value)
+      : streamWindow(input, sizeOf(shape), workload.dtype),
+  );
 }

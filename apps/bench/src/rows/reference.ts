@@ -38,12 +38,21 @@ export function referenceRow(workload: Workload, row: number): Elements {
   const width = widthOf(output);
   const depth = widthOf(inputs[0]);
   const firstInputRow = () => list(depth, (i) => a(row * depth + i));
+  /** `head` is where the keys and values of the row's query start. */
+  const attend = (head: number, keys: number): Elements => {
+    const query = firstInputRow();
+    const score = (key: number) => total(depth, (i) => query[i] * b(head + key * depth + i)) / Math.sqrt(depth);
+    const weights = softmax(list(keys, score));
+    return (column) => total(keys, (key) => weights[key] * c(head + key * depth + column));
+  };
   switch (operation.kind) {
     case 'matmul': {
       const matrix = Math.floor(row / output[output.length - 2]) * depth * width;
       const [down, across] = operation.transposeRight ? [1, depth] : [width, 1];
       return (column) => total(depth, (k) => a(row * depth + k) * b(matrix + k * down + column * across));
     }
+    case 'linear':
+      return (column) => total(depth, (k) => a(row * depth + k) * b(column * depth + k));
     case 'add':
       return (column) => a(row * width + column) + b(row * width + column);
     case 'chain':
@@ -70,12 +79,14 @@ export function referenceRow(workload: Workload, row: number): Elements {
     case 'attention': {
       const length = inputs[0][1];
       const position = row % length;
-      const head = (row - position) * depth;
-      const query = firstInputRow();
-      const score = (key: number) => total(depth, (i) => query[i] * b(head + key * depth + i)) / Math.sqrt(depth);
-      const weights = softmax(list(operation.causal ? position + 1 : length, score));
-      return (column) => total(weights.length, (key) => weights[key] * c(head + key * depth + column));
+      return attend((row - position) * depth, operation.causal ? position + 1 : length);
     }
+    case 'cachedAttention': {
+      const [[, heads], [, keyHeads, keys]] = inputs;
+      return attend(Math.floor((row * keyHeads) / heads) * keys * depth, keys);
+    }
+    case 'decoding':
+      throw new Error('the tokens of decoding are not worked out on the host');
     case 'recurrence': {
       const timesWeights = (x: number[]) => list(width, (column) => total(width, (k) => x[k] * b(k * width + column)));
       let values = firstInputRow();

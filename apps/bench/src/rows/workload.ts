@@ -9,8 +9,32 @@ export interface ChainStep {
   readonly operand: number | { readonly input: number };
 }
 
+export const GROUP_SIZE = 32;
+
+/** Each run of `groupSize` weights in a row has its own scale. */
+export interface Quantization {
+  readonly bits: 4 | 8;
+  readonly groupSize: number;
+}
+
+/** Greedy decoding of `tokens` tokens by a GPT-2 of these sizes, whose weights are in `gpt2.ts`. */
+export interface Decoding {
+  readonly kind: 'decoding';
+  readonly layers: number;
+  readonly width: number;
+  readonly heads: number;
+  readonly vocabulary: number;
+  readonly positions: number;
+  readonly eps: number;
+  readonly prompt: readonly number[];
+  readonly tokens: number;
+  readonly quantize?: 'int4';
+}
+
 export type Operation =
   | { readonly kind: 'matmul'; readonly transposeRight: boolean }
+  /** `x · wᵀ`. */
+  | { readonly kind: 'linear'; readonly quantization?: Quantization }
   | { readonly kind: 'add' }
   | { readonly kind: 'chain'; readonly steps: readonly ChainStep[] }
   | { readonly kind: 'sum'; readonly axis: 0 | 1 | null }
@@ -19,6 +43,9 @@ export type Operation =
   | { readonly kind: 'transpose' }
   /** On `[heads, sequence, dim]`. */
   | { readonly kind: 'attention'; readonly causal: boolean }
+  /** One query, `[1, heads, 1, dim]`, on a full cache, `[1, fewer heads, keys, dim]`. */
+  | { readonly kind: 'cachedAttention' }
+  | Decoding
   /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
   | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };
 
@@ -26,12 +53,16 @@ export type Operation =
 export type Metric =
   | { readonly unit: 'TFLOP/s'; readonly flops: number }
   | { readonly unit: 'GB/s'; readonly bytes: number }
-  | { readonly unit: 'µs a call' | 'µs a dispatch' };
+  | { readonly unit: 'µs a call' | 'µs a product' | 'µs a dispatch' | 'tokens/s' };
 
 export type Target =
-  | { readonly kind: 'timesBestPeer'; readonly atLeast: number }
+  /** `among` has the titles of the peers that count, if not all do. */
+  | { readonly kind: 'timesBestPeer'; readonly atLeast: number; readonly among?: readonly string[] }
   | { readonly kind: 'shareOfCopy'; readonly atLeast: number }
   | { readonly kind: 'timesBareDispatch'; readonly atMost: number }
+  | { readonly kind: 'timesOurRow'; readonly row: string; readonly atLeast: number }
+  | { readonly kind: 'dispatchesPerLayer'; readonly layers: number; readonly atMost: number }
+  | { readonly kind: 'noneAfterSecondToken'; readonly count: 'shadersCompiled' | 'copiesOnWrite' | 'grownBytes' }
   | { readonly kind: 'oneDispatch' }
   | { readonly kind: 'noNewObjects' };
 
@@ -57,3 +88,11 @@ export const widthOf = (shape: Shape) => shape.at(-1) ?? 1;
 
 export const bytesOf = (shapes: readonly Shape[], dtype: DType) =>
   shapes.reduce((total, shape) => total + sizeOf(shape), 0) * (dtype === 'float16' ? 2 : 4);
+
+export const show = (shape: Shape) => `[${shape.join(', ')}]`;
+
+export const abbreviate = (dtype: DType) => (dtype === 'float16' ? 'f16' : 'f32');
+
+export const timesBestPeer = (atLeast: number): Target => ({ kind: 'timesBestPeer', atLeast });
+
+export const shareOfCopy = (atLeast: number): Target => ({ kind: 'shareOfCopy', atLeast });

@@ -1,11 +1,16 @@
+import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
+  abbreviate,
   bytesOf,
   type ChainStep,
   type DType,
   type Operation,
   type Shape,
+  shareOfCopy,
+  show,
   sizeOf,
   type Target,
+  timesBestPeer,
   type Workload,
 } from './workload.js';
 
@@ -28,10 +33,6 @@ const TEN_STEPS: readonly ChainStep[] = [
   { op: 'sub', operand: 0.25 },
 ];
 
-const timesBestPeer = (atLeast: number): Target => ({ kind: 'timesBestPeer', atLeast });
-const shareOfCopy = (atLeast: number): Target => ({ kind: 'shareOfCopy', atLeast });
-const show = (shape: Shape) => `[${shape.join(', ')}]`;
-
 export const rotatedBytes = (isSoftware: boolean) => ROTATED_BYTES / (isSoftware ? SOFTWARE_SHRINK ** 2 : 1);
 
 interface ProductOptions {
@@ -46,7 +47,7 @@ function product([m, k, n]: Shape, options: ProductOptions = {}): Workload {
   const batched = (...matrix: number[]) => (batch ? [batch, ...matrix] : matrix);
   const size = `${batch ? `${batch} of ` : ''}${m === k && k === n ? `${m}³` : `${m}×${k}×${n}`}`;
   return {
-    name: `matmul ${size} ${dtype === 'float16' ? 'f16' : 'f32'}${transposeRight ? ', right transposed' : ''}`,
+    name: `matmul ${size} ${abbreviate(dtype)}${transposeRight ? ', right transposed' : ''}`,
     group: 'Matrix products',
     operation: { kind: 'matmul', transposeRight },
     dtype,
@@ -117,21 +118,6 @@ function memoryBound(long: (length: number) => number, rotated: number): Workloa
   ];
 }
 
-function attention(heads: number, length: number, dim: number, causal: boolean): Workload {
-  const shape = [heads, length, dim];
-  return {
-    name: `${causal ? 'causal ' : ''}attention ${shape.join('×')} f32`,
-    group: 'Attention',
-    operation: { kind: 'attention', causal },
-    dtype: 'float32',
-    inputs: [shape, shape, shape],
-    output: shape,
-    copies: 1,
-    metric: { unit: 'TFLOP/s', flops: (causal ? 2 : 4) * heads * length * length * dim },
-    targets: [],
-  };
-}
-
 function overheads(): Workload[] {
   const common = { group: 'Overhead', dtype: 'float32', copies: 1 } as const;
   const small = [8, 8];
@@ -161,22 +147,28 @@ function overheads(): Workload[] {
 /** Every row, in the order of the report. */
 export function workloads(isSoftware: boolean): Workload[] {
   const long = (length: number) => Math.ceil(length / (isSoftware ? SOFTWARE_SHRINK : 1));
+  const rotated = rotatedBytes(isSoftware);
   return [
     ...products(long),
-    ...memoryBound(long, rotatedBytes(isSoftware)),
-    attention(8, long(4096), 64, true),
-    { ...attention(1, long(32768), 64, false), oursOnly: true, measuresMemory: true },
+    ...memoryBound(long, rotated),
+    ...attentionRows(long, rotated),
+    ...quantizedRows(long, rotated),
     ...overheads(),
+    ...decodingRows(isSoftware),
   ];
 }
 
-/** The rows whose name holds any of the filters. Names are matched at full size, so a filter works on any adapter. */
+/**
+ * The rows whose name holds any of the filters, and those that their targets compare with. Names are matched at full
+ * size, so a filter works on any adapter.
+ */
 export function selectWorkloads(filters: readonly string[], isSoftware: boolean): Workload[] {
   const names = workloads(false).map(({ name }) => name.toLowerCase());
   const matches = (name: string, filter: string) => name.includes(filter.toLowerCase());
   const idle = filters.find((filter) => !names.some((name) => matches(name, filter)));
   if (idle !== undefined) throw new RangeError(`no row's name holds '${idle}'. The rows are:\n  ${names.join('\n  ')}`);
-  return workloads(isSoftware).filter(
-    (_, i) => filters.length === 0 || filters.some((text) => matches(names[i], text)),
-  );
+  const rows = workloads(isSoftware);
+  const named = rows.filter((_, i) => filters.length === 0 || filters.some((text) => matches(names[i], text)));
+  const compared = named.flatMap(({ targets }) => targets.flatMap((target) => ('row' in target ? [target.row] : [])));
+  return rows.filter((row) => named.includes(row) || compared.includes(row.name));
 }

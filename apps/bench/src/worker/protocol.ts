@@ -29,15 +29,19 @@ export interface Identity {
   readonly boundsChecks: boolean;
 }
 
-/** What only Tensorloom tells about a warm call. */
+/** What only Tensorloom tells about a warm call, or about the steps of decoding. */
 export interface Counts {
   readonly dispatches: number;
   /** Buffers, bind groups and pipelines made over several calls. */
-  readonly newObjects: number;
+  readonly newObjects?: number;
   /** The most device memory held beyond the inputs, the result included. */
   readonly addedBytes?: number;
   /** The time of a dispatch over that of a bare one, the two being timed in turns. */
   readonly timesBare?: number;
+  /** These three count from the second token of a cold run. */
+  readonly shadersCompiled?: number;
+  readonly copiesOnWrite?: number;
+  readonly grownBytes?: number;
 }
 
 export interface Timing {
@@ -50,6 +54,8 @@ export interface Timing {
 export interface RowResult extends Timing {
   readonly values: readonly (readonly (number | null)[])[];
   readonly counts?: Counts;
+  /** How many tokens were decoded, if time ran out before the last. */
+  readonly stoppedAfter?: number;
 }
 
 export interface Absence {

@@ -1,6 +1,6 @@
 import type { Timing } from './protocol.js';
 
-const BATCHES = 5;
+export const BATCHES = 5;
 /** A slow contender gets fewer batches once it has used this many batches' worth of time. */
 const MOST_BATCH_LENGTHS = 12;
 
@@ -30,6 +30,15 @@ export async function timeBatches(run: (calls: number) => Promise<void>, batchMi
   do batches.push(await timeOne(callsPerBatch));
   while (batches.length < BATCHES && performance.now() < deadline);
   return { milliseconds: median(batches), batches, callsPerBatch };
+}
+
+/** The timing of one of the equal parts of a call. */
+export function divide({ milliseconds, batches, callsPerBatch }: Timing, parts: number): Timing {
+  return {
+    milliseconds: milliseconds / parts,
+    batches: batches.map((time) => time / parts),
+    callsPerBatch: callsPerBatch * parts,
+  };
 }
 
 export function median(values: readonly number[]): number {

@@ -1,0 +1,91 @@
+// GPT-2 with seeded weights. After a change here, change torch_worker.py too, and run scripts/make-gpt2-tokens.py.
+import EXPECTED from './gpt2-tokens.json' with { type: 'json' };
+import { streamWindow } from './inputs.js';
+import { type Decoding, type DType, GROUP_SIZE, type Shape, sizeOf } from './workload.js';
+
+const PROMPT = [464, 1306, 11, 290, 262, 886, 286, 362];
+
+/** The reduced one keeps the depth and the size of a head, so its step has the same structure. */
+export function gpt2Small(isReduced: boolean): Decoding {
+  const sizes = isReduced
+    ? { width: 128, heads: 2, vocabulary: 1571, tokens: 16 }
+    : { width: 768, heads: 12, vocabulary: 50257, tokens: 128 };
+  return { kind: 'decoding', layers: 12, positions: 1024, eps: 1e-5, prompt: PROMPT, ...sizes };
+}
+
+/**
+ * What transformers decodes in float64. Working it out here would take longer than all the contenders do.
+ * In float16 a close call may go either way, so the list ends before the first.
+ */
+export function expectedTokens({ width }: Decoding, dtype: DType): number[] {
+  const answer = EXPECTED.find((model) => model.width === width);
+  if (!answer) throw new RangeError(`gpt2-tokens.json has no model of width ${width}`);
+  return dtype === 'float16' ? answer.tokens.slice(0, answer.sureInFloat16) : answer.tokens;
+}
+
+export interface Parameter {
+  /** As in the published checkpoint, where a projection's weight is `[in, out]`. */
+  readonly name: string;
+  readonly shape: Shape;
+  values(): Float32Array<ArrayBuffer>;
+}
+
+/**
+ * Moves uniform values in [-1, 1) to 16 levels, with the lowest and the highest in every group along the axis, so that
+ * 4-bit weights lose nothing and must give the same tokens.
+ */
+function snapToLevels(values: Float32Array, shape: Shape, axis: 0 | 1): void {
+  for (let i = 0; i < values.length; i++) values[i] = (Math.floor(8 * values[i]) + 0.5) / 7.5;
+  const stride = axis === 0 ? shape[1] : 1;
+  for (let group = 0; group < values.length; group += GROUP_SIZE * stride) {
+    for (let i = group; i < group + stride; i++) {
+      values[i] = Math.sign(values[i]);
+      values[i + stride] = -values[i];
+    }
+  }
+}
+
+interface Recipe {
+  readonly name: string;
+  readonly shape: Shape;
+  readonly spread: number;
+  readonly center?: number;
+  /** Of a matrix: the axis along which it would be quantised. */
+  readonly groupAxis?: 0 | 1;
+}
+
+/** The spreads keep the text from settling on one token, and make it depend on every part of the model. */
+export function parametersOf({ layers, width, vocabulary, positions }: Decoding): Parameter[] {
+  const norm = (name: string): Recipe[] => [
+    { name: `${name}.weight`, shape: [width], spread: 0.25, center: 1 },
+    { name: `${name}.bias`, shape: [width], spread: 0.05 },
+  ];
+  const projection = (name: string, inputs: number, outputs: number, gain: number): Recipe[] => [
+    { name: `${name}.weight`, shape: [inputs, outputs], spread: gain / Math.sqrt(inputs), groupAxis: 0 },
+    { name: `${name}.bias`, shape: [outputs], spread: 0.05 },
+  ];
+  const block = (name: string) => [
+    ...norm(`${name}.ln_1`),
+    ...projection(`${name}.attn.c_attn`, width, 3 * width, 2.5),
+    ...projection(`${name}.attn.c_proj`, width, width, 0.5),
+    ...norm(`${name}.ln_2`),
+    ...projection(`${name}.mlp.c_fc`, width, 4 * width, 1.5),
+    ...projection(`${name}.mlp.c_proj`, 4 * width, width, 1.5),
+  ];
+  const recipes: Recipe[] = [
+    { name: 'wte.weight', shape: [vocabulary, width], spread: 0.25, groupAxis: 1 },
+    { name: 'wpe.weight', shape: [positions, width], spread: 1, groupAxis: 1 },
+    ...Array.from({ length: layers }, (_, layer) => block(`h.${layer}`)).flat(),
+    ...norm('ln_f'),
+  ];
+  return recipes.map(({ name, shape, spread, center = 0, groupAxis }, input) => ({
+    name,
+    shape,
+    values() {
+      const values = streamWindow(input, sizeOf(shape), 'float32').slice();
+      if (groupAxis !== undefined) snapToLevels(values, shape, groupAxis);
+      for (let i = 0; i < values.length; i++) values[i] = center + spread * values[i];
+      return values;
+    },
+  }));
+}
