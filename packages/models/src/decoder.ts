@@ -2,7 +2,7 @@ import { ArgumentError, type Device, defaultDevice, scope, type Tensor } from '@
 import { checkOptions } from '@tensorloom/core/backend';
 import { type KVCache, type LayerOptions, Module } from '@tensorloom/nn';
 import type { ModelFolder } from './architecture.js';
-import { createCaches } from './caches.js';
+import { createCaches, withOneLength } from './caches.js';
 import type { Config } from './config.js';
 import { requireIds, requireInContext } from './inputs.js';
 import type { ForwardOptions, LanguageModel } from './language-model.js';
@@ -54,7 +54,7 @@ export abstract class Decoder extends Module implements LanguageModel {
     requireInContext(this.#family, Math.max(ids.shape[1], cache?.[0].maxLength ?? 0), this.contextLength);
 
     return scope(() => {
-      const states = this.hiddenStates(ids, cache);
+      const states = withOneLength(cache ?? [], () => this.hiddenStates(ids, cache));
       return this.logits(lastOnly ? states.slice(null, [-1, null]) : states);
     });
   }

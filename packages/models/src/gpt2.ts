@@ -129,8 +129,11 @@ class GPT2 extends Decoder {
   }
 
   protected hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+    const start = cache?.[0].length;
     const steps = arange(0, ids.shape[1], 1, { dtype: 'int32', device: this.device });
-    const embedded = this.wte.forward(ids).add(this.wpe.weight.take(cache ? steps.add(cache[0].length) : steps));
+    // The position of a single token is the cache's length, with no kernel to compute it.
+    const positions = start && steps.size === 1 ? start : steps.add(start ?? 0);
+    const embedded = this.wte.forward(ids).add(this.wpe.weight.take(positions));
     return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, cache?.[layer]));
   }
 

@@ -36,14 +36,14 @@ export async function freshDevice({ task }) {
 export const refusal = (name, message) => ({ name, message: expect.stringMatching(message) });
 
 /** A copy of a tiny checkpoint with other settings, and with its Map of weights passed through `edit`. */
-export async function editedCheckpoint(settings, edit, source = TINY) {
+export async function editedCheckpoint(settings, edit, source = TINY, device = undefined) {
   const folder = mkdtempSync(join(tmpdir(), 'tensorloom-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   cpSync(source, folder, { recursive: true });
   editJson(folder, 'config.json', settings);
   if (edit) {
     const tensors = new Map();
-    await (await openRepository(source)).readWeights({ add: (name, tensor) => tensors.set(name, tensor) });
+    await (await openRepository(source)).readWeights({ add: (name, tensor) => tensors.set(name, tensor) }, { device });
     await saveSafetensors(edit(tensors), join(folder, 'model.safetensors'));
   }
   return folder;

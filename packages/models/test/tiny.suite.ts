@@ -1,15 +1,15 @@
 import { tensor } from '@tensorloom/core';
 import { generate, loadModel } from '@tensorloom/models';
 import { describe, expect, test } from 'vitest';
-import { collect, expectWithin, tiny as gpt2, LLAMA, llama, loadPackedAndUnpacked, TINY } from './checkpoints.js';
+import { collect, editedCheckpoint, renamed, expectWithin, tiny as gpt2, LLAMA, llama, loadPackedAndUnpacked, TINY } from './checkpoints.js';
 
 /** What the tiny language models must give on every device. */
 export async function describeTinyLanguageModels(device) {
-  await describeFamily('GPT-2', TINY, gpt2, device);
-  await describeFamily('Llama', LLAMA, llama, device);
+  await describeFamily('GPT-2', TINY, gpt2, 10, device);
+  await describeFamily('Llama', LLAMA, llama, 15, device);
 }
 
-async function describeFamily(family, folder, tiny, device) {
+async function describeFamily(family, folder, tiny, mostDispatches, device) {
   const model = await loadModel(folder, { device });
   const ids = (rows) => tensor(rows, { dtype: 'int32', device });
   const run = (options) => collect(generate(model, tiny.prompt, { maxTokens: 20, stopTokens: [], ...options }));
@@ -26,6 +26,23 @@ async function describeFamily(family, folder, tiny, device) {
       expect(steps.slice(1, -1)).toEqual(Array(10).fill(steps[1]));
       expect(device.stats().copiesOnWrite).toBe(before.copiesOnWrite);
       expect(device.stats().downloadedBytes - before.downloadedBytes).toBeLessThan(12 * 16);
+    });
+
+    // The CPU backend spells norms and attention out in many kernels.
+    if (device.name !== 'cpu') test(`a layer adds at most ${mostDispatches} dispatches to a step`, async () => {
+      const repeatLayers = (weights) =>
+        new Map([...weights, ...renamed(weights, (name) => name.replace(/\.([01])\./, (_, n) => `.${+n + 2}.`))]);
+      const deeper = await loadModel(await editedCheckpoint({ num_hidden_layers: 4 }, repeatLayers, folder, device), { device });
+      const dispatchesOfStep = async (either) => {
+        const counts = [];
+        for await (const _ of generate(either, tiny.prompt, { maxTokens: 4, stopTokens: [] })) {
+          counts.push(device.stats().dispatches);
+        }
+        return counts[2] - counts[1];
+      };
+      const perLayer = ((await dispatchesOfStep(deeper)) - (await dispatchesOfStep(model))) / 2;
+      expect(perLayer).toBeGreaterThan(0);
+      expect(perLayer).toBeLessThanOrEqual(mostDispatches);
     });
 
     test('a batch gives the logits of transformers, and leaves only them', async () => {
