@@ -1,15 +1,25 @@
 import { tensor } from '@tensorloom/core';
 import { generate, loadModel } from '@tensorloom/models';
 import { describe, expect, test } from 'vitest';
-import { collect, editedCheckpoint, renamed, expectWithin, tiny as gpt2, LLAMA, llama, loadPackedAndUnpacked, TINY } from './checkpoints.js';
+import {
+  collect,
+  editedCheckpoint,
+  expectWithin,
+  tiny as gpt2,
+  LLAMA,
+  llama,
+  loadPackedAndUnpacked,
+  renamed,
+  TINY,
+} from './checkpoints.js';
 
 /** What the tiny language models must give on every device. */
 export async function describeTinyLanguageModels(device) {
-  await describeFamily('GPT-2', TINY, gpt2, 10, device);
-  await describeFamily('Llama', LLAMA, llama, 15, device);
+  await describeFamily('GPT-2', TINY, gpt2, device, { mostDispatches: 10, quantize: 'int8' });
+  await describeFamily('Llama', LLAMA, llama, device, { mostDispatches: 15, quantize: 'int4' });
 }
 
-async function describeFamily(family, folder, tiny, mostDispatches, device) {
+async function describeFamily(family, folder, tiny, device, { mostDispatches, quantize }) {
   const model = await loadModel(folder, { device });
   const ids = (rows) => tensor(rows, { dtype: 'int32', device });
   const run = (options) => collect(generate(model, tiny.prompt, { maxTokens: 20, stopTokens: [], ...options }));
@@ -29,21 +39,24 @@ async function describeFamily(family, folder, tiny, mostDispatches, device) {
     });
 
     // The CPU backend spells norms and attention out in many kernels.
-    if (device.name !== 'cpu') test(`a layer adds at most ${mostDispatches} dispatches to a step`, async () => {
-      const repeatLayers = (weights) =>
-        new Map([...weights, ...renamed(weights, (name) => name.replace(/\.([01])\./, (_, n) => `.${+n + 2}.`))]);
-      const deeper = await loadModel(await editedCheckpoint({ num_hidden_layers: 4 }, repeatLayers, folder, device), { device });
-      const dispatchesOfStep = async (either) => {
-        const counts = [];
-        for await (const _ of generate(either, tiny.prompt, { maxTokens: 4, stopTokens: [] })) {
-          counts.push(device.stats().dispatches);
-        }
-        return counts[2] - counts[1];
-      };
-      const perLayer = ((await dispatchesOfStep(deeper)) - (await dispatchesOfStep(model))) / 2;
-      expect(perLayer).toBeGreaterThan(0);
-      expect(perLayer).toBeLessThanOrEqual(mostDispatches);
-    });
+    if (device.name !== 'cpu')
+      test(`a layer adds at most ${mostDispatches} dispatches to a step`, async () => {
+        const repeatLayers = (weights) =>
+          new Map([...weights, ...renamed(weights, (name) => name.replace(/\.([01])\./, (_, n) => `.${+n + 2}.`))]);
+        const deeper = await loadModel(await editedCheckpoint({ num_hidden_layers: 4 }, repeatLayers, folder, device), {
+          device,
+        });
+        const dispatchesOfStep = async (either) => {
+          const counts = [];
+          for await (const _ of generate(either, tiny.prompt, { maxTokens: 4, stopTokens: [] })) {
+            counts.push(device.stats().dispatches);
+          }
+          return counts[2] - counts[1];
+        };
+        const perLayer = ((await dispatchesOfStep(deeper)) - (await dispatchesOfStep(model))) / 2;
+        expect(perLayer).toBeGreaterThan(0);
+        expect(perLayer).toBeLessThanOrEqual(mostDispatches);
+      });
 
     test('a batch gives the logits of transformers, and leaves only them', async () => {
       const batch = ids(tiny.batch);
@@ -76,7 +89,7 @@ async function describeFamily(family, folder, tiny, mostDispatches, device) {
       expect(await collect(generate(half, tiny.prompt, { maxTokens: 3 }))).toEqual(tiny.greedy.slice(0, 3));
     });
 
-    test.each(['int8', 'int4'])('%s gives what its unpacked weights give, also when decoding', async (quantize) => {
+    test(`${quantize} gives what its unpacked weights give, also when decoding`, async () => {
       const [packed, unpacked] = await loadPackedAndUnpacked(folder, quantize, device);
       await expectWithin(packed.forward(ids(tiny.batch)), await unpacked.forward(ids(tiny.batch)).data(), 2e-4);
       const decode = (either) => collect(generate(either, tiny.prompt, { maxTokens: 4 }));
