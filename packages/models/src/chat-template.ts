@@ -45,7 +45,8 @@ export async function loadChatTemplate(repository: Repository, settings: Setting
     if (source instanceof Error) throw source;
     if (source === undefined) throw new FormatError(`${model} has no chat template, so it is no model for chat`);
     try {
-      template ??= new Template(source);
+      // Python's Jinja reads any line end as \n, and Git on Windows rewrites them.
+      template ??= new Template(source.replace(/\r\n?/g, '\n'));
     } catch (cause) {
       throw new FormatError(`The chat template of ${model} cannot be read: ${(cause as Error).message}`, { cause });
     }

@@ -1,7 +1,7 @@
-import { rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { loadTokenizer } from '@tensorloom/models';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { BERT, bert, editedCheckpoint, editJson, LLAMA, llama, refusal, TINY, tiny } from './checkpoints.js';
 
 describe('loadTokenizer', () => {
@@ -71,6 +71,24 @@ describe('chat templates', () => {
     const options = { addGenerationPrompt: chat.addGenerationPrompt };
     expect(tokenizer.applyChatTemplate(chat.messages, options)).toBe(chat.text);
     expect(tokenizer.encodeChat(chat.messages, options)).toEqual(chat.ids);
+  });
+
+  test('a template may have the line ends of Windows', async () => {
+    const source = readFileSync(join(LLAMA, 'chat_template.jinja'), 'utf8').replaceAll('\n', '\r\n');
+    const [{ messages, text }] = llama.chats;
+    expect((await withTemplate({ chat_template: source })).applyChatTemplate(messages)).toBe(text);
+  });
+
+  test('a template that cannot be downloaded fails a chat, and nothing else', async () => {
+    const answer = async ({ pathname }) =>
+      pathname.endsWith('.json')
+        ? new Response(readFileSync(join(LLAMA, basename(pathname))))
+        : new Response('', { status: 503 });
+    vi.stubGlobal('fetch', answer);
+    onTestFinished(() => vi.unstubAllGlobals());
+    const tokenizer = await loadTokenizer('https://models.invalid/llama', { retries: 0 });
+    expect(tokenizer.encode(llama.encodings[0].text)).toEqual(llama.encodings[0].ids);
+    expect(() => tokenizer.encodeChat(hello)).toThrow(/chat_template.jinja answered with HTTP status 503/);
   });
 
   const template = '{{ bos_token }}{{ messages[0].content }}{{ mark }}';
