@@ -103,6 +103,18 @@ async function describeFamily(family, folder, tiny, device, { mostDispatches, qu
     // Sampling is the same for every family.
     if (folder !== TINY) return;
 
+    test.each([
+      [[1, 3, 3, -Infinity], [1]],
+      [[-Infinity, -1e30, -Infinity, -Infinity], [1]],
+      [[1, 3, 2, NaN], 'CheckError'],
+      [[Infinity, 3, 2, 1], 'CheckError'],
+      [Array(4).fill(-Infinity), 'CheckError'],
+    ])('the greedy choice from %o is %o', async (logits, expected) => {
+      const forward = () => tensor([[logits]], { device });
+      const constant = { device, vocabSize: 4, contextLength: 2, stopTokens: [], forward };
+      expect(await collect(generate(constant, [0], { cache: false })).catch(({ name }) => name)).toEqual(expected);
+    });
+
     test.each([{ topK: 1 }, { topP: 1e-60 }, { temperature: 1e-6 }, { temperature: 1e-60 }])(
       'sampling with %o is greedy',
       async (options) => expect(await run(options)).toEqual(tiny.greedy),

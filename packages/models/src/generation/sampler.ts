@@ -1,4 +1,4 @@
-import { type Device, rand, scope, type Tensor, where } from '@tensorloom/core';
+import { arange, type Device, rand, scope, type Tensor, where } from '@tensorloom/core';
 import type { GenerateOptions } from './options.js';
 
 /** Anything colder is as good as greedy, and could round to a division by zero. */
@@ -35,8 +35,9 @@ export class Sampler {
   choose(logits: Tensor, noise: Tensor | null): Tensor {
     return scope(() => {
       const scores = logits.reshape([-1]).cast('float32');
+      if (!noise) return likeliest(scores).reshape([1, 1]);
       const best = scores.max();
-      const id = noise ? this.#draw(scores.sub(best).div(this.#temperature), noise) : scores.argMax();
+      const id = this.#draw(scores.sub(best).div(this.#temperature), noise);
       return where(best.isFinite(), id, NO_TOKEN).reshape([1, 1]);
     });
   }
@@ -46,6 +47,16 @@ export class Sampler {
     const { values, indices } = scores.topK(this.#candidates);
     return indices.take(drawIndex(this.#topP === 1 ? values : nucleus(values, this.#topP), noise));
   }
+}
+
+/**
+ * The index of the best score, or NO_TOKEN if that is not finite, in one reduction and not two. A row of rivals goes before
+ * the scores, and so wins ties: NaN, which beats all, for a score of NaN or infinity, and minus infinity for any other.
+ */
+function likeliest(scores: Tensor): Tensor {
+  const rivals = scores.sub(Number.POSITIVE_INFINITY);
+  const row = arange(0, 2, 1, { dtype: 'int32', device: scores.device }).unsqueeze(1);
+  return where(row.equal(0), rivals, scores).argMax().sub(scores.size).maximum(NO_TOKEN);
 }
 
 /** Of scores in falling order, rules out those that come after a probability of `topP` has been reached. */
