@@ -35,7 +35,7 @@ function quantizedProduct(make, rows) {
     .abs()
     .cast('uint32');
   const lows = make([700, 2]);
-  const packed = { bits: 4, groupSize: 32, codes, lows, highs: lows.add(15) };
+  const packed = { bits: 4, groupSize: 32, codes, ranges: tl.stack([lows, lows.add(15)], 2) };
   return quantizedMatmul(make([rows, 64]).div(1024), packed, make([700]));
 }
 

@@ -20,7 +20,7 @@ INF, NAN = math.inf, math.nan
 ALL_FLOATS = ["float16", "float32", "float64"]
 WIDE_FLOATS = ["float32", "float64"]
 DTYPES = {torch.float64: "float", torch.float32: "float32", torch.float16: "float16", torch.bool: "bool",
-          torch.uint8: "uint8", torch.int32: "int32", torch.int64: "int32"}
+          torch.uint8: "uint8", torch.uint32: "uint32", torch.int32: "int32", torch.int64: "int32"}
 SPECIALS = torch.tensor([0, 1, -1, 0.5, -2.5, 3, INF, -INF, NAN])
 
 calls = []
@@ -368,7 +368,33 @@ def layers():
     record("dropout", [SPECIALS, 0.5, {"training": False}], lambda x: F.dropout(x, 0.5, False), topic="none")
 
 
-for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers):
+def quantized():
+    for bits in (4, 8):
+        top, shifts = 2**bits - 1, torch.arange(0, 32, bits)
+
+        def pack(weight):
+            groups = weight.unflatten(1, (-1, 8))
+            low, high = groups.amin(2, keepdim=True), groups.amax(2, keepdim=True)
+            codes = ((groups - low) / (high - low) * top).round().long().reshape(len(weight), -1, len(shifts))
+            return (codes << shifts).sum(2).to(torch.uint32), torch.cat([low, high], 2)
+
+        def unpack(words, ranges):
+            codes = ((words.long().unsqueeze(2) >> shifts) & top).reshape(len(words), -1, 8)
+            return torch.lerp(ranges[..., :1], ranges[..., 1:], codes / top).flatten(1)
+
+        # Each group spans `top` steps of 1/16, and its other elements lie a quarter of a step off, far from any tie.
+        inner = torch.randint(1, top, (3, 2, 6)) + torch.randint(-1, 2, (3, 2, 6)) / 4
+        steps = torch.cat([torch.tensor([top, 0.0]).expand(3, 2, 2), inner], 2)
+        weight = (steps / 16 + floats(3, 2, 1, low=-4, high=0)).flatten(1)
+        layout, topic = {"bits": bits, "groupSize": 8}, f"{bits}-bits"
+        packed = {**layout, **dict(zip(["codes", "ranges"], pack(weight)))}
+        record("quantize", [weight, layout], pack, topic=topic)
+        record("dequantize", [packed], unpack, "arithmetic", 16, topic)
+        record("quantizedMatmul", [floats(2, 16), packed, floats(3)],
+               lambda x, words, ranges, bias: F.linear(x, unpack(words, ranges), bias), "sum", 64, topic)
+
+
+for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers, quantized):
     section()
 
 lines = ",\n".join(json.dumps(call, separators=(",", ":")) for call in calls)

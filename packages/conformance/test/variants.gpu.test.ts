@@ -7,6 +7,8 @@ const MATRICES = 'chromium-experimental-subgroup-matrix';
 const isHardware = (await webgpu().probe()) === PRIORITY.hardwareGpu;
 
 const edges = (dtype) => ['tiles', 'depths', 'left-transposed'].map((topic) => `linalg/matmul/${dtype}/${topic}`);
+const attentionEdges = (dtype) =>
+  ['causal-queries', 'causal-keys', 'every-option', 'rising'].map((topic) => `attention/*/${dtype}/${topic}`);
 
 /**
  * By kind of variant: every case that it bears on, for a GPU, and those at its edges, for a software adapter, which takes
@@ -25,11 +27,16 @@ const CASES = {
     all: ['rows/', 'large/softmax', 'large/layerNorm'],
     edges: ['rows/softmax/float32', 'rows/layerNorm/float32'],
   },
-  tile: { all: ['linalg/', 'large/matmul'], edges: edges('float32') },
-  matrix: { all: ['linalg/*/float16', 'large/matmul/float16'], edges: edges('float16') },
+  tile: { all: ['linalg/', 'large/matmul', 'quantized/*/tiles'], edges: edges('float32') },
+  matrix: { all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'], edges: edges('float16') },
   attention: {
     all: ['attention/'],
-    edges: ['causal-queries', 'causal-keys', 'every-option'].map((topic) => `attention/*/float32/${topic}`),
+    edges: attentionEdges('float32'),
+  },
+  flash: { all: ['attention/*/float16'], edges: attentionEdges('float16') },
+  decode: {
+    all: ['attention/'],
+    edges: ['causal-keys', 'long-one-query', 'rising'].map((topic) => `attention/*/float32/${topic}`),
   },
 };
 
@@ -63,6 +70,9 @@ it.for(listVariants())('%s passes the suite when it is forced', { timeout: 600_0
     filter: CASES[kind][isHardware ? 'all' : 'edges'],
   });
   expect(report.failed, formatReports([report])).toBe(0);
-  skip(kind === 'matrix' && !seen.features.includes(MATRICES), 'this adapter has no subgroup matrices');
+  skip(
+    ['matrix', 'flash'].includes(kind) && !seen.features.includes(MATRICES),
+    'this adapter has no subgroup matrices',
+  );
   expect(seen.isUsed).toBe(true);
 });

@@ -81,7 +81,7 @@ export function describeQuantization(device) {
       const expected = await scope(() => [quantizedMatmul(x, quantize(layer.weight), layer.bias).data()])[0];
       layer.quantize();
       expect(device.stats().liveBytes - before).toBe(576 + 12 * 4);
-      expect([...layer.stateDict().keys()]).toEqual(['weight.codes', 'weight.lows', 'weight.highs', 'bias']);
+      expect([...layer.stateDict().keys()]).toEqual(['weight.codes', 'weight.ranges', 'bias']);
       const other = new Linear(64, 12, { device, initialize: false }).quantize();
       other.loadStateDict(layer.stateDict());
       await expectClose(other.forward(x), expected);

@@ -5,15 +5,15 @@ import { addressedBy, evaluatorOf } from '../expression.js';
 /** Unpacks one row of the weight at a time, and multiplies every row of x by it. */
 export function quantizedMatmul(kernel: QuantizedMatmulKernel, operands: Operands): void {
   const [rows, columns, groups, words, slots] = kernel.shape;
-  const [x, codes, lows, highs] = operands.inputs;
-  const [atX, atCodes, atLows, atHighs] = kernel.inputs;
+  const [x, codes, ranges] = operands.inputs;
+  const [atX, atCodes, atRanges] = kernel.inputs;
   const bits = 32 / slots;
   const topCode = 2 ** bits - 1;
   const depth = groups * words * slots;
 
   const factors = new Float64Array(rows * depth);
   let filled = 0;
-  forEachStep(kernel.shape.with(1, 1), [atX], ([address]) => {
+  forEachStep([rows, 1, groups, words, slots], [atX], ([address]) => {
     factors[filled++] = x.get(address);
   });
 
@@ -21,8 +21,8 @@ export function quantizedMatmul(kernel: QuantizedMatmulKernel, operands: Operand
   const unpack = (column: number) => {
     for (let group = 0, k = 0; group < groups; group++) {
       const start = ({ offset, strides }: typeof atCodes) => offset + column * strides[1] + group * strides[2];
-      const low = lows.get(start(atLows));
-      const step = (highs.get(start(atHighs)) - low) / topCode;
+      const low = ranges.get(start(atRanges));
+      const step = (ranges.get(start(atRanges) + atRanges.strides[5]) - low) / topCode;
       for (let word = 0, at = start(atCodes); word < words; word++, at += atCodes.strides[3]) {
         const packed = codes.get(at);
         for (let shift = 0; shift < 32; shift += bits) weights[k++] = low + ((packed >>> shift) & topCode) * step;

@@ -1,7 +1,7 @@
 import type { FusedKernel, Kernel, Operand } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { Bound, KernelPlan, Slot } from '../dispatch/recipe.js';
-import { planAttention, supportsAttention } from './attention.js';
+import { planAttention, supportsAttention } from './attention/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap } from './map.js';

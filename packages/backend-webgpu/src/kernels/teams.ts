@@ -12,8 +12,6 @@ export interface Folds {
   readonly steps: number;
   /** Whether a team's threads are neighbours. If not, neighbours serve neighbouring results. */
   readonly lanesAdjacent: boolean;
-  /** How many ordinary steps one of these is worth. By default 1. */
-  readonly weight?: number;
 }
 
 interface TeamVariant extends Variant {
@@ -44,14 +42,14 @@ const NEIGHBOURS = 8;
 const MANY_STEPS = 2 ** 18;
 
 export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
-  const { results, steps, lanesAdjacent, weight = 1 } = folds;
+  const { results, steps, lanesAdjacent } = folds;
   const problem = { family: `${kind} ${lanesAdjacent ? 'along' : 'across'}`, sizes: [results, steps] };
-  const usual = TEAM_VARIANTS[weight > 1 || results * steps < MANY_STEPS ? 0 : 1];
+  const usual = TEAM_VARIANTS[results * steps < MANY_STEPS ? 0 : 1];
   const { variant, groups } = planner.target.choose({ variants: TEAM_VARIANTS, usual, problem });
 
   const fillsDevice = (groups * WORKGROUP_SIZE) / results;
   const wanted = lanesAdjacent
-    ? Math.max(NEIGHBOURS, Math.min((steps * weight) / 4, Math.max((steps * weight) / 32, fillsDevice)))
+    ? Math.max(NEIGHBOURS, Math.min(steps / 4, Math.max(steps / 32, fillsDevice)))
     : Math.min(WORKGROUP_SIZE / Math.min(NEIGHBOURS, ceilPowerOfTwo(results)), Math.max(NEIGHBOURS, fillsDevice));
   const lanes = Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.min(wanted, steps)));
   const inARow = ceilDiv(steps, lanes);

@@ -21,25 +21,25 @@ export function isAligned({ strides, offset }: Addressing, shape: Shape, axis: n
 
 /** Turns an index into an address. Offset and strides are parameters, and a negative stride works by wrapping. */
 export class Addresses {
+  readonly addressing: Addressing;
   readonly #shader: Shader;
   readonly #name: string;
-  readonly #addressing: Addressing;
 
   constructor(shader: Shader, name: string, addressing: Addressing) {
     this.#shader = shader;
     this.#name = name;
-    this.#addressing = addressing;
+    this.addressing = addressing;
   }
 
   stride(axis: number): string {
-    return this.#shader.param(`${this.#name}_stride${axis}`, this.#addressing.strides[axis]);
+    return this.#shader.param(`${this.#name}_stride${axis}`, this.addressing.strides[axis]);
   }
 
   of(index: Index): string {
     const terms = index.flatMap((counter, axis) =>
       counter === undefined ? [] : [`(${counter}) * ${this.stride(axis)}`],
     );
-    return [this.#shader.param(`${this.#name}_offset`, this.#addressing.offset), ...terms].join(' + ');
+    return [this.#shader.param(`${this.#name}_offset`, this.addressing.offset), ...terms].join(' + ');
   }
 }
 

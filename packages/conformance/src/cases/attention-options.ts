@@ -1,16 +1,27 @@
-import { eye, type Tensor } from '@tensorloom/core';
+import { type DType, eye, type Tensor } from '@tensorloom/core';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
 import { integers, type Sampler, uniform } from '../harness/values.js';
-import { attend, DIM, type Problem, trialOf, unit, wide } from './attention-problem.js';
-
-const mostlyTrue: Sampler = (random) => Number(random() < 0.7);
+import {
+  attend,
+  attendIn,
+  DIM,
+  KERNEL_FLOATS,
+  mostlyTrue,
+  type Problem,
+  trialOf,
+  unit,
+  wide,
+} from './attention-problem.js';
 
 export function* attentionOptionCases(): Iterable<Case> {
   yield* combinations();
-  yield* masks();
-  yield* hiddenValues();
+  for (const dtype of KERNEL_FLOATS) {
+    yield* masks(dtype);
+    yield* hiddenValues(dtype);
+  }
+  yield* largeScores();
   yield* dropout();
 }
 
@@ -39,7 +50,6 @@ function* combinations(): Iterable<Case> {
     }
   }
   const everything = { ...base, ...orders['causal-window'], softcap: 1.5, keyLengths: [33, 7] };
-  yield attend('every-option', [{ ...everything, mask: input('float16', [13, 41]) }], 'float16');
   const long = {
     queries: 70,
     keys: 133,
@@ -47,10 +57,16 @@ function* combinations(): Iterable<Case> {
     keyLengths: [100, 61],
     mask: input('bool', [70, 133], mostlyTrue),
   };
-  yield attend('every-option', [{ ...everything, ...long }]);
+  const problems = [
+    { ...everything, mask: input('float16', [13, 41]) },
+    { ...everything, ...long },
+    { ...everything, ...long, dropout: 0.25, blockSize: 50 },
+  ];
+  for (const dtype of KERNEL_FLOATS) yield attend('every-option', problems, dtype);
 }
 
-function* masks(): Iterable<Case> {
+function* masks(dtype: DType): Iterable<Case> {
+  const attend = attendIn(dtype);
   const base = { heads: [2, 2], queries: 16, keys: 70 };
   const shapes = [[70], [16, 1], [2, 1, 1, 70], [2, 16, 70], []];
   yield attend(
@@ -86,7 +102,10 @@ function* masks(): Iterable<Case> {
     'key-lengths',
     lengths.flatMap((keyLengths) => [false, true].map((causal) => ({ ...base, keyLengths, causal }))),
   );
+}
 
+function* largeScores(): Iterable<Case> {
+  const base = { heads: [2, 2], queries: 16, keys: 70 };
   // Scores in the hundreds overflow exp, and their last place is 3e-5, so the weights are only good to a few times that.
   const large = trialOf({ ...base, q: integers(-16, 16), k: integers(-16, 16), scale: 1 });
   yield comparison('attention', 'float32', 'beyond-exp', { ...large, magnitude: 8 });
@@ -95,7 +114,8 @@ function* masks(): Iterable<Case> {
 }
 
 /** NaN where it must have no influence, and where it must. */
-function* hiddenValues(): Iterable<Case> {
+function* hiddenValues(dtype: DType): Iterable<Case> {
+  const attend = attendIn(dtype);
   const base = { heads: [1, 2], queries: 16, keys: 40 };
   const nanAt =
     (isBad: (key: number) => boolean): Sampler =>
@@ -103,13 +123,10 @@ function* hiddenValues(): Iterable<Case> {
       isBad(Math.floor(index / DIM) % base.keys) ? Number.NaN : unit(random, index);
   const late = nanAt((key) => key >= 33);
   const mask = input('bool', [40], (_, key) => Number(key % 3 !== 0));
-  for (const dtype of ['float32', 'float16'] as const) {
-    yield attend(
-      'nan-past-length',
-      [false, true].map((causal) => ({ ...base, k: late, v: late, keyLengths: [33], causal })),
-      dtype,
-    );
-  }
+  yield attend(
+    'nan-past-length',
+    [false, true].map((causal) => ({ ...base, k: late, v: late, keyLengths: [33], causal })),
+  );
   yield attend('nan-behind-mask', [{ ...base, k: nanAt((key) => key % 3 === 0), mask }]);
   yield attend('nan-in-future', [{ ...base, k: late, causal: true }]);
   yield attend('nan-before-window', [{ ...base, k: nanAt((key) => key === 22), causal: true, window: 5 }]);

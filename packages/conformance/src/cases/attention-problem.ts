@@ -1,4 +1,4 @@
-import type { DType, Shape } from '@tensorloom/core';
+import { type DType, manualSeed, type Shape } from '@tensorloom/core';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { type Input, input, type Layout, vector } from '../harness/inputs.js';
@@ -7,6 +7,9 @@ import { type Sampler, uniform } from '../harness/values.js';
 
 /** One head size wherever that is not the question, since a backend may compile a kernel for each. */
 export const DIM = 4;
+
+/** Backends tend to have other kernels for float16. */
+export const KERNEL_FLOATS = ['float32', 'float16'] as const;
 
 export interface Problem extends Omit<AttentionOptions, 'mask' | 'keyLengths'> {
   readonly dtype?: DType;
@@ -25,6 +28,7 @@ export interface Problem extends Omit<AttentionOptions, 'mask' | 'keyLengths'> {
   readonly keyLengths?: number[];
 }
 
+export const mostlyTrue: Sampler = (random) => Number(random() < 0.7);
 export const unit = uniform(-1, 1);
 /** Scores of a few units, so that the weights are far from even. */
 export const wide = uniform(-2, 2);
@@ -50,8 +54,10 @@ export function trialOf(problem: Problem): Trial {
   return {
     label: JSON.stringify({ ...options, keyLengths }),
     inputs: [...operands, ...(mask ? [mask] : []), ...(keyLengths ? [vector('int32', keyLengths)] : [])],
-    run: ([q, k, v, ...extras]) =>
-      attention(q, k, v, { ...options, mask: mask && extras[0], keyLengths: keyLengths && extras.at(-1) }),
+    run: ([q, k, v, ...extras]) => {
+      if (options.dropout) manualSeed(1);
+      return attention(q, k, v, { ...options, mask: mask && extras[0], keyLengths: keyLengths && extras.at(-1) });
+    },
     accuracy: 'composite',
     magnitude: 1,
   };
@@ -64,4 +70,8 @@ export function attend(topic: string, problems: Problem[], dtype: DType = 'float
     topic,
     problems.map((problem) => trialOf({ ...problem, dtype })),
   );
+}
+
+export function attendIn(dtype: DType): (topic: string, problems: Problem[]) => Case {
+  return (topic, problems) => attend(topic, problems, dtype);
 }

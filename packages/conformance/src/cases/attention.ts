@@ -1,22 +1,26 @@
+import type { DType } from '@tensorloom/core';
 import { attention } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input, VIEWS } from '../harness/inputs.js';
 import { around, FLOATS } from '../harness/values.js';
+import { longAttentionCases } from './attention-long.js';
 import { attentionOptionCases } from './attention-options.js';
-import { attend, DIM, trialOf, unit, wide } from './attention-problem.js';
+import { attend, attendIn, DIM, KERNEL_FLOATS, trialOf, unit, wide } from './attention-problem.js';
 
 const LENGTHS = [1, 2, ...around(16, 32, 64, 128)];
 const FEW = { queries: 13, keys: 35 };
 
 export function* attentionCases(): Iterable<Case> {
   for (const dtype of FLOATS) yield attend('values', [FEW], dtype);
-  yield* lengths();
-  yield* heads();
+  for (const dtype of KERNEL_FLOATS) yield* lengths(dtype);
+  for (const dtype of KERNEL_FLOATS) yield* heads(dtype);
   yield* layouts();
   yield* attentionOptionCases();
+  for (const dtype of KERNEL_FLOATS) yield* longAttentionCases(dtype);
 }
 
-function* lengths(): Iterable<Case> {
+function* lengths(dtype: DType): Iterable<Case> {
+  const attend = attendIn(dtype);
   for (const [order, causal] of Object.entries({ full: false, causal: true, 'top-left': 'topLeft' } as const)) {
     yield attend(
       `${order}-queries`,
@@ -52,7 +56,8 @@ function* lengths(): Iterable<Case> {
   ]);
 }
 
-function* heads(): Iterable<Case> {
+function* heads(dtype: DType): Iterable<Case> {
+  const attend = attendIn(dtype);
   yield attend(
     'head-sizes',
     [1, 32, 33, 65, 256].map((dim) => ({ ...FEW, dim })),
@@ -60,11 +65,6 @@ function* heads(): Iterable<Case> {
   yield attend(
     'usual-head-sizes',
     [64, 128].map((dim) => ({ queries: 67, keys: 35, dim })),
-  );
-  yield attend(
-    'head-sizes',
-    [5, 64].map((dim) => ({ ...FEW, dim })),
-    'float16',
   );
   yield attend('value-sizes', [
     { ...FEW, valueDim: 71 },
@@ -84,7 +84,7 @@ function* heads(): Iterable<Case> {
 }
 
 function* layouts(): Iterable<Case> {
-  for (const dtype of ['float32', 'float16'] as const) {
+  for (const dtype of KERNEL_FLOATS) {
     yield attend(
       'views',
       VIEWS.map((layout) => ({ ...FEW, layout })),

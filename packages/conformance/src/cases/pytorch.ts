@@ -71,7 +71,7 @@ function invoke({ op, args }: Call, operands: Tensor[], options: core.CreateOpti
     return value === '$options' ? options : operands[Number(value.slice(1))];
   };
   const functions: Record<string, unknown> = { ...core, ...fused };
-  const run = functions[op] as (...args: unknown[]) => Tensor | Record<string, Tensor>;
+  const run = functions[op] as (...args: unknown[]) => Tensor | Record<string, unknown>;
   const result = run(...JSON.parse(JSON.stringify(args), revive));
-  return isTensor(result) ? [result] : Object.values(result);
+  return isTensor(result) ? [result] : Object.values(result).filter(isTensor);
 }

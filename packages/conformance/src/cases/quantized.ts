@@ -1,4 +1,4 @@
-import { arange, compile, type DType, type Tensor } from '@tensorloom/core';
+import { arange, compile, type DType, stack, type Tensor } from '@tensorloom/core';
 import { dequantize, type PackedWeight, quantize, quantizedMatmul } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input, type Layout } from '../harness/inputs.js';
@@ -23,6 +23,8 @@ interface Product extends Format {
 const NIBBLES = { bits: 4, groupSize: 32 } as const;
 const BYTES = { bits: 8, groupSize: 32 } as const;
 
+const anyWord = integers(0, 2 ** 32 - 1);
+
 const SIZES: Record<string, Sizes[]> = {
   thin: [
     [1, 32, 1],
@@ -41,6 +43,7 @@ const SIZES: Record<string, Sizes[]> = {
 export function* quantizedCases(): Iterable<Case> {
   for (const dtype of FLOATS) {
     yield comparison('quantize', dtype, 'values', [roundTrip(dtype, NIBBLES), roundTrip(dtype, BYTES)]);
+    yield comparison('dequantize', dtype, 'values', [unpacking(dtype, NIBBLES), unpacking(dtype, BYTES)]);
   }
   const products = (dtype: DType, topic: string, list: Omit<Product, 'dtype'>[]) =>
     comparison(
@@ -108,6 +111,16 @@ function roundTrip(dtype: DType, format: Format): Trial {
   };
 }
 
+function unpacking(dtype: DType, format: Format): Trial {
+  return {
+    label: JSON.stringify(format),
+    inputs: [input('uint32', [5, 2 * format.bits], anyWord), input(dtype, [5, 2, 2])],
+    run: ([codes, ranges]) => dequantize({ ...format, codes, ranges }),
+    accuracy: 'arithmetic',
+    magnitude: 8,
+  };
+}
+
 function unpackCodes({ codes, bits }: PackedWeight): Tensor {
   const [rows, words] = codes.shape;
   const shifts = arange(0, 32, bits, { dtype: 'uint32', device: codes.device });
@@ -120,18 +133,20 @@ function trialOf({ sizes: [m, k, n], dtype, xType = dtype, x = uniform(-1, 1), l
   const { bits, groupSize } = format;
   const groups = [n, k / groupSize];
   const eighths: Sampler = (random, index) => integers(-8, 0)(random, index) / 8;
+  const isStrided = layout === 'transposed';
   const packedOf = ([, codes, lows, steps]: Tensor[]) => ({
     ...format,
     codes,
-    lows,
-    highs: lows.add(steps.mul(2 ** bits - 1)),
+    ranges: stack([lows, lows.add(steps.mul(2 ** bits - 1))], isStrided ? 0 : 2).permute(
+      isStrided ? [1, 2, 0] : [0, 1, 2],
+    ),
   });
   return {
     label: JSON.stringify(format),
     inputs: [
       input(xType, [m, k], x, layout),
-      input('uint32', [n, (k * bits) / 32], integers(0, 2 ** 32 - 1), layout),
-      input(dtype, groups, eighths, layout),
+      input('uint32', [n, (k * bits) / 32], anyWord, layout),
+      input(dtype, groups, eighths),
       input(dtype, groups, oneOf([0, 2 ** -bits, 2 ** (1 - bits)])),
       input(dtype, [n], uniform(-1, 1)),
     ],

@@ -52,6 +52,11 @@ export function isDifferentiating(): boolean {
   return tapes.length > 0;
 }
 
+/** Whether calls of `grad` are nested. A backward pass must then be made of ops that have gradients themselves. */
+export function isDifferentiatingTwice(): boolean {
+  return tapes.length > 1;
+}
+
 /** Whether a gradient is wanted for `value`. */
 export function isTracked(value: Value): boolean {
   return tapes.some(({ tracked }) => tracked.has(value));

@@ -83,7 +83,7 @@ function formulasOf({ step: { kernel, scalars }, inputs, outputs }: Instruction,
       return [`total = ${leaves.input[0]} @ ${leaves.input[1]}`, ...printExpression(target, kernel.epilogue, leaves)];
     case 'quantizedMatmul':
       return [
-        `total = ${leaves.input[0]} @ dequantize(${leaves.input.slice(1, 4).join(', ')})`,
+        `total = ${leaves.input[0]} @ dequantize(${leaves.input.slice(1, 3).join(', ')})`,
         ...printExpression(target, kernel.epilogue, leaves),
       ];
     default: {

@@ -2,10 +2,10 @@ import { type ScalarType, scalarTypeOf } from '../data/dtype.js';
 import { constant, indexAlong, load, parameter, type Term } from '../formula/term.js';
 import { evaluate, evaluateReduction } from '../ops/evaluate.js';
 import { multiply } from '../ops/matmul.js';
-import { rand } from '../ops/random.js';
 import { narrow, stopGradient, transpose } from '../ops/view.js';
 import { scope } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
+import { afterDropout, rowNumbers } from './attention-dropout.js';
 import type { AttentionProblem } from './attention-problem.js';
 
 const OP = 'attention';
@@ -61,7 +61,7 @@ function absorb(problem: AttentionProblem, block: Block, before: Running): Runni
   return {
     peak,
     total: evaluateReduction(OP, 'sum', load(weights.value), { ...overKeys, epilogue: carried(before.total) }),
-    weighted: multiply(OP, dropSome(weights, problem.dropout), values, type, carried(before.weighted)),
+    weighted: multiply(OP, dropSome(problem, block, weights), values, type, carried(before.weighted)),
   };
 }
 
@@ -108,12 +108,10 @@ function rowsOf(problem: AttentionProblem, input: Tensor, { start, count }: Bloc
   return evaluate(OP, load(rows.value).when(isInside, 0), rows.dtype);
 }
 
-function dropSome(weights: Tensor, chance: number): Tensor {
-  if (chance === 0) return weights;
-  const { shape, dtype, device } = weights;
-  const weight = load(weights.value);
-  const isKept = load(rand(shape, { dtype, device }).value).greaterEqual(parameter(chance, weight.type));
-  return evaluate(OP, weight.mul(parameter(chance < 1 ? 1 / (1 - chance) : 0, weight.type)).when(isKept, 0), dtype);
+function dropSome({ heads, queries, dropout }: AttentionProblem, { start, count }: Block, weights: Tensor): Tensor {
+  if (!dropout) return weights;
+  const key = indexAlong(count).add(int(start));
+  return evaluate(OP, afterDropout(load(weights.value), rowNumbers(heads, queries), key, dropout), weights.dtype);
 }
 
 function int(value: number): Term {

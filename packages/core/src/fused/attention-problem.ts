@@ -7,6 +7,7 @@ import { commonDevice } from '../ops/evaluate.js';
 import { checkIndices } from '../ops/indexing.js';
 import { reshape } from '../ops/view.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
+import { type Dropout, drawDropout } from './attention-dropout.js';
 
 export interface AttentionOptions {
   /** Multiplies the scores. The default is 1 / √dim. */
@@ -47,10 +48,10 @@ export interface AttentionProblem {
   readonly resultShape: Shape;
   readonly scale: number;
   readonly causal: AttentionKernel['causal'];
-  /** 0 stands for none in these three. */
+  /** 0 stands for none in these two. */
   readonly window: number;
   readonly softcap: number;
-  readonly dropout: number;
+  readonly dropout?: Dropout;
   readonly blockSize: number;
 }
 
@@ -149,10 +150,10 @@ function checkSettings(options: AttentionOptions, dim: number, positions: number
   if (!(dropout >= 0 && dropout <= 1)) throw new ArgumentError(`${OP}: dropout must be from 0 to 1, not ${dropout}`);
   return {
     scale,
-    dropout,
     causal: causal === 'topLeft' ? causal : causal ? ('bottomRight' as const) : ('none' as const),
     window: isGiven(window) && checkInteger(OP, 'window', window, 1) < positions ? window : 0,
     softcap: softcap ?? 0,
     blockSize: checkInteger(OP, 'blockSize', options.blockSize ?? DEFAULT_BLOCK_SIZE, 1),
+    dropout: dropout > 0 ? drawDropout(dropout) : undefined,
   };
 }

@@ -4,7 +4,7 @@ import { formatShape, sameShape } from '../data/shape.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import { indexAlong, load, type Term } from '../formula/term.js';
 import { commonDevice, evaluate, evaluateReduction } from '../ops/evaluate.js';
-import { reshape, stopGradient } from '../ops/view.js';
+import { narrow, reshape, stopGradient } from '../ops/view.js';
 import { check } from '../tensor/check.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, isTensor, type Tensor } from '../tensor/tensor.js';
@@ -25,9 +25,8 @@ export interface PackedWeight {
   readonly groupSize: number;
   /** uint32 `[out, in · bits / 32]`. The first code of a word is in its lowest bits. */
   readonly codes: Tensor;
-  /** `[out, in / groupSize]`, in the dtype of the weight. */
-  readonly lows: Tensor;
-  readonly highs: Tensor;
+  /** `[out, in / groupSize, 2]`: each low and its high, in the dtype of the weight. */
+  readonly ranges: Tensor;
 }
 
 /** What {@link quantize} gives. It is a plain object, so `scope` and `compile` see the tensors in it. */
@@ -79,7 +78,8 @@ export function quantize(weight: Tensor, options: QuantizeOptions = {}): Quantiz
       dtype: 'uint32',
       resultShape: [rows, groups * words],
     });
-    return { codes, lows: reshape(lows, [rows, groups]), highs: reshape(highs, [rows, groups]) };
+    const ranges = evaluate(op, low.when(indexAlong(2).equal(0), high), dtype);
+    return { codes, ranges: reshape(ranges, [rows, groups, 2]) };
   });
 
   const parts = Object.values(tensors);
@@ -99,9 +99,10 @@ export function dequantize(packed: PackedWeight): Tensor {
   const [rows, groups, words, slots] = checkPacked('dequantize', packed);
   return scope(() => {
     const word = load(reshape(packed.codes, [rows, groups, words, 1]).value);
-    const [low, high] = [packed.lows, packed.highs].map((ends) => load(reshape(ends, [rows, groups, 1, 1]).value));
+    const ranges = reshape(packed.ranges, [rows, groups, 2, 1]);
+    const [low, high] = [0, 1].map((end) => load(narrow(ranges, 2, end, 1).value));
     const code = word.apply('shiftRight', shiftOf(slots, packed.bits)).and(topCode(packed.bits));
-    const { dtype } = packed.lows;
+    const { dtype } = ranges;
     const weight = low.add(code.cast(scalarTypeOf(dtype)).mul(stepOf(low, high, packed.bits)));
     return reshape(evaluate('dequantize', weight, dtype), [rows, groups * packed.groupSize]);
   });
@@ -109,23 +110,20 @@ export function dequantize(packed: PackedWeight): Tensor {
 
 /** Checks that the parts of a packed weight belong together. */
 export function checkPacked(op: string, packed: PackedWeight): Places {
-  const { codes, lows, highs, bits, groupSize } = Object(packed) as PackedWeight;
-  if (![codes, lows, highs].every(isTensor)) {
+  const { codes, ranges, bits, groupSize } = Object(packed) as PackedWeight;
+  if (!isTensor(codes) || !isTensor(ranges)) {
     throw new ArgumentError(`${op}: expected a packed weight, as quantize gives, not ${describe(packed)}`);
   }
   checkFormat(op, bits, groupSize);
-  commonDevice(op, [codes.value, lows.value, highs.value]);
-  if (codes.dtype !== 'uint32' || !isFloat(lows.dtype) || highs.dtype !== lows.dtype) {
-    throw new DTypeError(
-      `${op}: codes must be uint32, and lows and highs one float dtype, not ${codes.dtype}, ${lows.dtype} and ${highs.dtype}`,
-    );
+  commonDevice(op, [codes.value, ranges.value]);
+  if (codes.dtype !== 'uint32' || !isFloat(ranges.dtype)) {
+    throw new DTypeError(`${op}: codes must be uint32 and ranges floats, not ${codes.dtype} and ${ranges.dtype}`);
   }
-  const places = placesOf(lows.shape[0], lows.shape[1], bits, groupSize);
+  const places = placesOf(ranges.shape[0], ranges.shape[1], bits, groupSize);
   const [rows, groups, words] = places;
-  if (lows.ndim !== 2 || !sameShape(highs.shape, lows.shape) || !sameShape(codes.shape, [rows, groups * words])) {
-    const [codeShape, lowShape, highShape] = [codes, lows, highs].map(({ shape }) => formatShape(shape));
+  if (!sameShape(ranges.shape, [rows, groups, 2]) || !sameShape(codes.shape, [rows, groups * words])) {
     throw new ShapeError(
-      `${op}: codes ${codeShape}, lows ${lowShape} and highs ${highShape} do not fit ${bits} bits in groups of ${groupSize}`,
+      `${op}: codes ${formatShape(codes.shape)} and ranges ${formatShape(ranges.shape)} do not fit ${bits} bits in groups of ${groupSize}`,
     );
   }
   return places;

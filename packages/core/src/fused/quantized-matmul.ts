@@ -34,7 +34,7 @@ export function quantizedMatmul(x: Tensor, packed: PackedWeight, bias?: Tensor |
   const dtypes = floats.map(({ dtype }) => dtype);
   if (!dtypes.every(isFloat)) throw new DTypeError(`${OP}: x and bias must be floats, not ${dtypes.join(' and ')}`);
   const device = commonDevice(OP, [packed.codes.value, ...floats.map(({ value }) => value)]);
-  const dtype = promote(OP, [packed.lows.dtype, ...dtypes]);
+  const dtype = promote(OP, [packed.ranges.dtype, ...dtypes]);
   const type = scalarTypeOf(dtype);
   const finish = (total: Term) => (bias ? total.add(load(bias.value).cast(type)) : total);
 
@@ -44,24 +44,24 @@ export function quantizedMatmul(x: Tensor, packed: PackedWeight, bias?: Tensor |
     const output = blankValue(device, dtype, [rows.shape[0], columns]);
     const [, words, slots] = depthLoops;
     const lowering = new Lowering();
-    const include = ({ storage, offset, strides }: Value, loops: (down: number, across: number) => number[]) =>
-      lowering.input(storage, { strides: loops(strides[0], strides[1]), offset });
-    include(rows.value, (down, across) => [down, 0, across * words * slots, across * slots, across]);
-    include(packed.codes.value, (down, across) => [0, down, across * words, across, 0]);
-    for (const ends of [packed.lows, packed.highs]) include(ends.value, (down, across) => [0, down, across, 0, 0]);
+    const include = ({ storage, offset, strides }: Value, loops: (...strides: number[]) => number[]) =>
+      lowering.input(storage, { strides: loops(...strides), offset });
+    include(rows.value, (row, step) => [row, 0, step * words * slots, step * slots, step, 0]);
+    include(packed.codes.value, (row, word) => [0, row, word * words, word, 0, 0]);
+    include(packed.ranges.value, (row, group, end) => [0, row, group, 0, 0, end]);
     const overResults = ({ strides, offset }: Addressing) => ({
-      strides: [strides.at(-2) ?? 0, strides.at(-1) ?? 0, 0, 0, 0],
+      strides: [strides.at(-2) ?? 0, strides.at(-1) ?? 0, 0, 0, 0, 0],
       offset,
     });
     const kernel: QuantizedMatmulKernel = {
       kind: 'quantizedMatmul',
-      shape: [...output.shape, ...depthLoops],
+      shape: [...output.shape, ...depthLoops, 2],
       type,
       epilogue: lowering.expression(finish(accumulator(type)), overResults),
       inputs: lowering.operands,
       outputs: [operandOf(output.storage, overResults(output))],
     };
-    const inputs = [rows, packed.codes, packed.lows, packed.highs, ...floats.slice(1)].map(({ value }) => value);
+    const inputs = [rows, packed.codes, packed.ranges, ...floats.slice(1)].map(({ value }) => value);
     const product = runFused({ kernel, inputs, scalars: [], output }, () =>
       multiply(OP, rows, transpose(dequantize(packed)), dtype, finish),
     );

@@ -2,13 +2,14 @@ import { isTracked } from '../autograd/tape.js';
 import type { FusedKernel } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
+import type { Scalar } from '../tensor/step.js';
 import type { Value } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 
 export interface FusedCall {
   readonly kernel: FusedKernel;
   readonly inputs: readonly Value[];
-  readonly scalars: readonly number[];
+  readonly scalars: readonly Scalar[];
   /** Blank, for the kernel to fill. */
   readonly output: Value;
 }

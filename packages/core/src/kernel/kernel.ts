@@ -108,22 +108,27 @@ export interface NormKernel extends LoopNest {
 /**
  * Loops `[...heads, queries, keys, dim, valueDim]`. The inputs are q, k and v, then the mask and the key lengths if
  * there are any. The scalars are `[scale, softcap]`.
+ *
+ * With dropout they go on with `[rowSeed, keySeed, leastKept, gain]`, and the one position numbers the rows. A weight is
+ * multiplied by `gain` if `scramble(scramble(row ^ rowSeed) + scramble(key ^ keySeed)) >>> 8` is at least `leastKept`, and by
+ * zero otherwise. All of that is in uint32s.
  */
 export interface AttentionKernel extends LoopNest {
   readonly kind: 'attention';
   readonly hasMask: boolean;
   readonly hasKeyLengths: boolean;
   readonly hasSoftcap: boolean;
+  readonly hasDropout: boolean;
   readonly causal: 'none' | 'topLeft' | 'bottomRight';
   /** How many keys a query sees, its own position included; 0 for no limit. */
   readonly window: number;
 }
 
 /**
- * Loops `[m, n, groups, words, slots]`: `output = epilogue(Σ over the last three of x · weight)`, summed in `type` or wider.
- * The inputs are x, the codes, the lows and the highs, and then what the epilogue reads. A uint32 holds `slots` codes, the
- * first in its lowest bits, and a weight is low + code · (high − low) / the largest code. The last three loops run along one
- * axis of x.
+ * Loops `[m, n, groups, words, slots, 2]`: `output = epilogue(Σ over groups, words and slots of x · weight)`, summed in `type`
+ * or wider. Those three loops run along one axis of x. The inputs are x, the codes and the ranges, and then what the epilogue
+ * reads. A uint32 holds `slots` codes, the first in its lowest bits. The last loop leads from the low of a range to its high,
+ * and a weight is low + code · (high − low) / the largest code.
  */
 export interface QuantizedMatmulKernel extends LoopNest {
   readonly kind: 'quantizedMatmul';

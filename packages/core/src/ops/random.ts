@@ -6,6 +6,7 @@ import type { Shape } from '../data/shape.js';
 import { ArgumentError, DTypeError } from '../errors.js';
 import type { Target } from '../formula/launch.js';
 import { parameter, position, type Term } from '../formula/term.js';
+import type { Scalar } from '../tensor/step.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { checkTarget, generate } from './create.js';
 import type { CreateOptions } from './from-host.js';
@@ -28,7 +29,7 @@ function scramble(word: number): number {
   return SCRAMBLE.reduce((x, [shift, factor]) => Math.imul(x ^ (x >>> shift), factor), word) >>> 0;
 }
 
-function scrambleTerm(word: Term): Term {
+export function scrambleTerm(word: Term): Term {
   return SCRAMBLE.reduce((x, [shift, factor]) => x.apply('xor', x.apply('shiftRight', shift)).mul(factor), word);
 }
 
@@ -47,6 +48,11 @@ function nextSharedKey(): number {
   return sharedStream();
 }
 
+/** A key from the shared stream. A compiled function draws it anew at each call. */
+export function freshKey(): Scalar {
+  return freshScalar(nextSharedKey);
+}
+
 /** Restarts the stream of every random op that has no seed of its own, those in compiled functions included. */
 export function manualSeed(seed: number): void {
   assertNotTracing('call manualSeed');
@@ -56,7 +62,7 @@ export function manualSeed(seed: number): void {
 /** Each call of the result gives 32 more random bits for every element. */
 export function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
   const seeded = seed === undefined ? undefined : keyStream(checkInteger(op, 'seed', seed));
-  const key = () => parameter(seeded ? seeded() : freshScalar(nextSharedKey), 'uint32');
+  const key = () => parameter(seeded ? seeded() : freshKey(), 'uint32');
   const index = position(denseLayout(shape)).cast('uint32');
   return () => scrambleTerm(scrambleTerm(index.apply('xor', key())).add(key()));
 }

@@ -56,13 +56,13 @@ export class Linear extends Module {
 
   /**
    * Packs the weight and frees the float one, which no other layer may share. In the layer's state, `weight` becomes
-   * `weight.codes`, `weight.lows` and `weight.highs`.
+   * `weight.codes` and `weight.ranges`.
    */
   quantize(options?: QuantizeOptions): this {
     if (this.#packed) throw new ArgumentError('Linear.quantize: the layer is quantised already');
     scope(() => {
-      const { bits, groupSize, codes, lows, highs } = quantize(this.weight, options);
-      this.#packed = { bits, groupSize, codes: variable(codes), lows: variable(lows), highs: variable(highs) };
+      const { bits, groupSize, codes, ranges } = quantize(this.weight, options);
+      this.#packed = { bits, groupSize, codes: variable(codes), ranges: variable(ranges) };
     });
     this.weight.dispose();
     return this;

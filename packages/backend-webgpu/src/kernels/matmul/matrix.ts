@@ -63,7 +63,7 @@ function storedSource(shader: Shader, kernel: Bound<MatmulKernel>, layout: Panel
 }
 
 function packedSource(codes: Codes, layout: PanelLayout): Source {
-  const halves = (i: number, quad: number) => `bitcast<vec2u>(vec4h(${codes.quad(`b_next${i}`, quad)}))`;
+  const halves = (i: number, quad: number) => `bitcast<vec2u>(vec4h(${codes.weights(`b_next${i}`, quad)}))`;
   return {
     registers: (i) => `var b_next${i}: ${codes.fetchedType};`,
     fetch: (i, k) => `b_next${i} = ${codes.fetch(layout.index(i, k))};`,

@@ -59,7 +59,7 @@ function planVector(kernel: Bound<MatmulKernel>, planner: Planner): void {
 }
 
 /** Runs a shader that splits the sum in `parts`, and joins those if there are several. */
-export function planParts(
+function planParts(
   kernel: Bound<MatmulKernel>,
   parts: number,
   planner: Planner,

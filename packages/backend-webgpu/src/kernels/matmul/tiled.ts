@@ -27,7 +27,7 @@ function sourceOf(shader: Shader, { kernel, packed }: SplitProduct, { side, oper
     type: 'f32',
     packedType: codes.fetchedType,
     packedQuad: (index) => codes.fetch(index),
-    unpack: (fetched) => codes.quad(fetched, 0),
+    unpack: (fetched) => codes.weights(fetched, 0),
   };
 }
 

@@ -75,6 +75,13 @@ fn half_bits(x: f32) -> u32 {
   return half | ((bitcast<u32>(x) >> 16u) & 0x8000u);
 }
 
+// The hash behind core's random numbers.
+fn scramble(word: u32) -> u32 {
+  let first = (word ^ (word >> 16u)) * 0x7feb352du;
+  let second = (first ^ (first >> 15u)) * 0x846ca68bu;
+  return second ^ (second >> 16u);
+}
+
 fn round_f32(x: f32) -> f32 {
   return select(x, round(x), magnitude_bits(x) < 0x4b000000u);
 }

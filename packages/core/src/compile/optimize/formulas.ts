@@ -19,7 +19,7 @@ const KINDS = {
   map: { folded: 0, factors: 0 },
   reduce: { folded: 0, factors: 0 },
   matmul: { folded: 1, factors: 2 },
-  quantizedMatmul: { folded: 3, factors: 4 },
+  quantizedMatmul: { folded: 4, factors: 3 },
 };
 
 /** One thing for each expression of a kernel. */

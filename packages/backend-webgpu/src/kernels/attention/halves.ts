@@ -1,0 +1,72 @@
+import { isAligned } from '../../wgsl/operands.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { matrixOf, type Work } from './work.js';
+
+/** float16s move as bits, this many to a vec4u: a cell of workgroup memory. */
+export const HALVES = 8;
+
+/** Where some rows lie in the array `stage`, counted in cells. */
+export interface Area {
+  readonly start: number;
+  readonly rows: number;
+  readonly cells: number;
+  /** It is odd, which spreads rows over the banks. */
+  readonly pitch: number;
+  readonly end: number;
+}
+
+export function areaOf(start: number, rows: number, cells: number): Area {
+  const pitch = cells | 1;
+  return { start, rows, cells, pitch, end: start + rows * pitch };
+}
+
+/** The WGSL that copies rows of q, k or v to an area, by way of registers. */
+export interface Copy {
+  readonly registers: string;
+  /** Starts the loads of the rows from `first` on. Those beyond `last` repeat it. */
+  fetch(first: string, last: string): string;
+  readonly publish: string;
+}
+
+export function declareCopy(shader: Shader, work: Work, name: 'q' | 'k' | 'v', area: Area, threads: number): Copy {
+  declareCell(shader, work, name);
+  const count = area.rows * area.cells;
+  const eachLoad = (code: (register: string, row: string, cell: string) => string) =>
+    lines(ceilDiv(count, threads), (i) => {
+      const item = `(thread + ${i * threads}u)`;
+      const [row, cell] =
+        threads % area.cells === 0
+          ? [`(thread / ${area.cells}u + ${(i * threads) / area.cells}u)`, `thread % ${area.cells}u`]
+          : [`${item} / ${area.cells}u`, `${item} % ${area.cells}u`];
+      const statement = code(`${name}_next${i}`, row, cell);
+      return (i + 1) * threads > count ? `if (${item} < ${count}u) { ${statement} }` : statement;
+    });
+  return {
+    registers: lines(ceilDiv(count, threads), (i) => `var ${name}_next${i}: vec4u;`),
+    fetch: (first, last) =>
+      eachLoad(
+        (next, row, cell) => `${next} = cell_${name}(head, min(${first} + ${row}, ${last}), ${cell} * ${HALVES}u);`,
+      ),
+    publish: eachLoad((next, row, cell) => `stage[${area.start}u + ${row} * ${area.pitch}u + ${cell}] = ${next};`),
+  };
+}
+
+/** Declares `cell_<name>`, which gives eight float16s of a row, with zeros beyond its end. */
+function declareCell(shader: Shader, work: Work, name: 'q' | 'k' | 'v'): void {
+  const { shape } = work.kernel;
+  const { operand, axis, columns, code, at } = matrixOf(shader, work, name);
+  const isWhole = isAligned(operand, shape, axis, HALVES);
+  const addresses = shader.bind(name, operand, shape, 'read', isWhole ? 'vec4u' : 'u32');
+  const byHalves = () => /* wgsl */ `var halves = array<u32, ${HALVES}>();
+    for (var i = 0u; i < min(${HALVES}u, ${columns}u - column); i++) {
+      let at = ${addresses.of(at('column + i'))};
+      halves[i] = (${name}[at / 2u] >> (at % 2u * 16u)) & 0xffffu;
+    }
+    return ${vec4Of((word) => `halves[${2 * word}] | (halves[${2 * word + 1}] << 16u)`)};`;
+  shader.declare(/* wgsl */ `fn cell_${name}(first_head: u32, row: u32, column: u32) -> vec4u {
+    if (column >= ${columns}u) { return vec4u(); }
+    ${code}
+    ${isWhole ? `return ${name}[(${addresses.of(at('column'))}) / ${HALVES}u];` : byHalves()}
+  }`);
+}

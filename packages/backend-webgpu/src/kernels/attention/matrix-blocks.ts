@@ -1,0 +1,56 @@
+import type { AttentionKernel } from '@tensorloom/core/backend';
+import type { KernelLimits } from '../../device/limits.js';
+import type { MatrixUnit } from '../../device/matrices.js';
+import type { Variant } from '../../tuning/choice.js';
+import { ceilDiv } from '../../wgsl/syntax.js';
+import { areaOf, HALVES } from './halves.js';
+import { type Block, sizesOf } from './work.js';
+
+/** Each of `subgroups` keeps the sums of one matrix's rows, and each thread weighs one matrix's width of a row. */
+export interface MatrixBlock extends Block {
+  readonly subgroups: number;
+  readonly unit: MatrixUnit;
+}
+
+export interface MatrixLayout extends Variant {
+  on(unit: MatrixUnit): MatrixBlock;
+}
+
+/** Longer blocks gain nothing, and leave room for fewer workgroups. */
+const LEAST_KEYS = 32;
+const CELL_BYTES = 16;
+
+function matrixLayout(subgroups: number): MatrixLayout {
+  const name = `flash ${subgroups} subgroups`;
+  return {
+    name,
+    on(unit) {
+      const rows = subgroups * unit.m;
+      const keys = Math.max(LEAST_KEYS, (unit.lanes / unit.m) * unit.k);
+      return { name, rows, keys, threads: (rows * keys) / unit.k, subgroups, unit };
+    },
+  };
+}
+
+/** From large, which reuses each load most, to small. */
+export const MATRIX_LAYOUTS = [matrixLayout(8), matrixLayout(4), matrixLayout(2)];
+
+/** Where things lie in `stage`. The queries pass through it once, before anything else. */
+export function stageOf(kernel: AttentionKernel, { rows, keys, unit }: MatrixBlock) {
+  const { dim, valueDim } = sizesOf(kernel);
+  const [depth, width] = [ceilDiv(dim, unit.k), ceilDiv(valueDim, unit.n)];
+  const q = areaOf(0, rows, (depth * unit.k) / HALVES);
+  const k = areaOf(0, keys, q.cells);
+  const v = areaOf(k.end, keys, (width * unit.n) / HALVES);
+  const strip = areaOf(v.end, rows, keys / 4);
+  return { q, k, v, strip, depth, width, length: Math.max(q.end, strip.end) };
+}
+
+export function suitsMatrixBlock(kernel: AttentionKernel, block: MatrixBlock, limits: KernelLimits): boolean {
+  const { threads } = block;
+  return (
+    kernel.inputs.slice(0, 3).every(({ dtype }) => dtype === 'float16') &&
+    (stageOf(kernel, block).length + 1) * CELL_BYTES + threads * 4 <= limits.maxComputeWorkgroupStorageSize &&
+    threads <= Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX)
+  );
+}

@@ -1,0 +1,55 @@
+import { type AttentionKernel, sizeOf } from '@tensorloom/core/backend';
+import type { KernelLimits } from '../../device/limits.js';
+import type { Bound } from '../../dispatch/recipe.js';
+import { ceilDiv } from '../../wgsl/syntax.js';
+import type { Planner } from '../planner.js';
+import { fitsWithoutLoops, piecesOf } from '../windows.js';
+import { chooseBlock } from './choice.js';
+import { joinParts, partialsShape } from './finish.js';
+import { sizesOf } from './work.js';
+
+const LARGEST_HEAD = 256;
+/** With more queries than this, a head fills blocks well enough by itself. */
+const MOST_QUERIES_TO_SHARE = 64;
+/** Up to this many keys, one workgroup is through them before a second dispatch could join several. */
+const MOST_UNSPLIT_KEYS = 1024;
+const LEAST_KEYS_IN_PART = 128;
+
+export function supportsAttention(kernel: AttentionKernel, limits: KernelLimits): boolean {
+  const { dim, valueDim } = sizesOf(kernel);
+  return Math.max(dim, valueDim) <= LARGEST_HEAD && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
+}
+
+export function planAttention(kernel: Bound<AttentionKernel>, planner: Planner): void {
+  for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
+    planner.piece(() => planPiece(piece, planner));
+  }
+}
+
+function planPiece(kernel: Bound<AttentionKernel>, planner: Planner): void {
+  const { heads, queries, keys } = sizesOf(kernel);
+  const sharing = sharingOf(kernel);
+  const rows = queries * sharing;
+  const { variant: block, groups } = chooseBlock(kernel, rows, planner.target);
+
+  const inSight = kernel.window > 0 ? Math.min(keys, kernel.window + queries) : keys;
+  const toFillDevice = groups / ((heads / sharing) * ceilDiv(rows, block.rows));
+  const partBytes = sizeOf(partialsShape({ kernel, sharing, parts: 1 })) * 4;
+  const most = Math.min(inSight / LEAST_KEYS_IN_PART, planner.limits.maxStorageBufferBindingSize / partBytes);
+  const parts = inSight > MOST_UNSPLIT_KEYS ? Math.max(1, Math.floor(Math.min(toFillDevice, most))) : 1;
+
+  const work = { kernel, sharing, parts };
+  const partials = parts > 1 ? planner.temporary('float32', partialsShape(work)) : undefined;
+  planner.dispatch((shader) => block.build(shader, { ...work, partials }));
+  if (partials) planner.dispatch((shader) => joinParts(shader, work, partials));
+}
+
+/** The length of the last loop over heads, if the keys, their values and their count stay the same along it. */
+function sharingOf(kernel: AttentionKernel): number {
+  const { shape, inputs, hasKeyLengths } = kernel;
+  const axis = shape.length - 5;
+  const shared = [...inputs.slice(1, 3), ...(hasKeyLengths ? inputs.slice(-1) : [])];
+  const canShare =
+    sizesOf(kernel).queries <= MOST_QUERIES_TO_SHARE && shared.every(({ strides }) => strides[axis] === 0);
+  return canShare ? shape[axis] : 1;
+}

@@ -1,0 +1,94 @@
+import { Counter, Reader } from '../../wgsl/operands.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { vec4Of } from '../../wgsl/syntax.js';
+import { loopsOf, placeOfRow, sizesOf, type Work } from './work.js';
+
+/** Attention's options, as functions that every kernel calls. */
+export interface Rules {
+  /** The score for a product of q and k, -∞ if the key is hidden. */
+  score(product: string, row: string, key: string): string;
+  /** The same for a vec4 of neighbouring keys, from a multiple of four. Only rules made for quads have it. */
+  scores(products: string, row: string, key: string): string;
+  /** The weight, or zero if dropout takes it. */
+  kept(weight: string, row: string, key: string): string;
+  /** Runs `general`, unless every row sees all of the `keys` from `start` on, and their products only need a factor. */
+  unlessPlain(keys: number, plain: (factor: string) => string, general: string): string;
+}
+
+/** Also declares `row_of`, whose `range` is the keys that a row may see by its position, and `weight_of`. */
+export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in quads'): Rules {
+  const { kernel } = work;
+  const { hasMask, hasSoftcap, hasDropout, shape } = kernel;
+  const keyAxis = loopsOf(shader, kernel).axis('keys');
+  const mask = hasMask
+    ? new Reader(shader, 'mask', kernel.inputs[3], shape, keys === 'in quads' ? keyAxis : undefined)
+    : undefined;
+  declareRow(shader, work, mask);
+
+  const scale = shader.scalar('scale', 0, 'f32');
+  const softcap = shader.scalar('softcap', 1, 'f32');
+  shader.declare(/* wgsl */ `fn score_of(product: f32, row: Row, key: u32${mask ? `, element: ${mask.type}` : ''}) -> f32 {
+    var score = product * ${scale};
+    ${hasSoftcap ? `score = tanh_f32(score / ${softcap}) * ${softcap};` : ''}
+    ${mask?.type === 'f32' ? 'score += element;' : ''}
+    let is_visible = key >= row.range.x && key < row.range.y${mask?.type === 'bool' ? ' && element' : ''};
+    return select(minus_infinity(), score, is_visible);
+  }
+
+  // Hidden keys are told by their bits, as no driver promises arithmetic on infinity.
+  fn weight_of(score: f32, peak: f32) -> f32 {
+    return select(exp_weight(score - peak), 0.0, bitcast<u32>(score) == 0xff800000u);
+  }`);
+
+  const maskAt = (reader: Reader, row: string, key: string) =>
+    reader.load(reader.addresses.clamp(`${row}.mask_start + (${key}) * ${reader.addresses.stride(keyAxis)}`));
+  if (keys === 'in quads') {
+    const elements = mask?.isAligned
+      ? maskAt(mask, 'row', 'key')
+      : mask && vec4Of((i) => maskAt(mask, 'row', `key + ${i}u`));
+    shader.declare(/* wgsl */ `fn scores_of(products: vec4f, row: Row, key: u32) -> vec4f {
+      ${mask ? `let elements = ${elements};` : ''}
+      return ${vec4Of((i) => `score_of(products[${i}], row, key + ${i}u${mask ? `, elements[${i}]` : ''})`)};
+    }`);
+  }
+  if (hasDropout) {
+    shader.declare(/* wgsl */ `fn kept(weight: f32, row: Row, key: u32) -> f32 {
+      let draw = scramble(row.seed + scramble(key ^ ${shader.scalar('key_seed', 3, 'u32')})) >> 8u;
+      return select(0.0, weight, draw >= ${shader.scalar('least_kept', 4, 'u32')});
+    }`);
+  }
+  return {
+    score: (product, row, key) => `score_of(${product}, ${row}, ${key}${mask ? `, ${maskAt(mask, row, key)}` : ''})`,
+    scores: (products, row, key) => `scores_of(${products}, ${row}, ${key})`,
+    kept: (weight, row, key) => (hasDropout ? `kept(${weight}, ${row}, ${key})` : weight),
+    unlessPlain: (count, plain, general) =>
+      hasMask || hasSoftcap
+        ? general
+        : `if (start >= seen_by_all.x && start + ${count}u <= seen_by_all.y) {\n${plain(scale)}\n} else {\n${general}\n}`,
+  };
+}
+
+/** Rows beyond the last stand for the last. */
+function declareRow(shader: Shader, { kernel, sharing }: Work, mask?: Reader): void {
+  const { causal, hasDropout, positions = [] } = kernel;
+  const { queries } = sizesOf(kernel);
+  const loops = loopsOf(shader, kernel);
+  const index = loops.index({ queries: 'query' });
+  const shift = causal === 'bottomRight' ? `+ i32(key_count) - i32(${shader.param('queries', queries)})` : '';
+  const seed = () =>
+    `scramble(u32(${new Counter(shader, 'row_number', positions[0]).at(index)}) ^ ${shader.scalar('row_seed', 2, 'u32')})`;
+  shader.declare(/* wgsl */ `struct Row { range: vec2u, mask_start: u32, seed: u32 }
+
+  fn row_of(first_head: u32, any_row: u32, key_count: u32) -> Row {
+    let row = min(any_row, ${shader.param('last_row', queries * sharing - 1)});
+    ${placeOfRow(shader, sharing)}
+    ${loops.code}
+    ${
+      causal === 'none'
+        ? 'let range = vec2(0u, key_count);'
+        : `let end = u32(max(0, i32(query) + 1 ${shift}));
+          let range = vec2(end - min(end, ${shader.param('window', kernel.window || 2 ** 31 - 1)}), min(end, key_count));`
+    }
+    return Row(range, ${mask?.addresses.of(index) ?? '0u'}, ${hasDropout ? seed() : '0u'});
+  }`);
+}

@@ -1,0 +1,129 @@
+import { type AttentionKernel, sizeOf } from '@tensorloom/core/backend';
+import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
+import type { Variant } from '../../tuning/choice.js';
+import { type Index, Reader } from '../../wgsl/operands.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { ceilDiv } from '../../wgsl/syntax.js';
+
+// What the attention kernels share. A workgroup takes a block of rows through the keys, a block at a time, with an online
+// softmax: each row keeps a peak, and sums exp(score - peak) with and without the values. Scores are never stored.
+
+/** How a workgroup's share is cut. */
+export interface Block extends Variant {
+  readonly rows: number;
+  readonly keys: number;
+  readonly threads: number;
+}
+
+export interface Work {
+  readonly kernel: Bound<AttentionKernel>;
+  /**
+   * How many neighbouring heads are taken as one, so that their keys and values are read once. A row is then one query of
+   * one of them.
+   */
+  readonly sharing: number;
+  /** The keys are split between this many workgroups. If there are several, their results go to `partials`. */
+  readonly parts: number;
+  readonly partials?: BoundOperand;
+}
+
+const LOOPS = ['queries', 'keys', 'dim', 'valueDim'] as const;
+type Loop = (typeof LOOPS)[number];
+
+export function sizesOf({ shape }: AttentionKernel) {
+  const [queries, keys, dim, valueDim] = shape.slice(-LOOPS.length);
+  return { heads: sizeOf(shape.slice(0, -LOOPS.length)), queries, keys, dim, valueDim };
+}
+
+/** Names the steps of attention's loops, within the current head. */
+export function loopsOf(shader: Shader, { shape }: AttentionKernel) {
+  const head = shader.unravel('h', 'head', shape.slice(0, -LOOPS.length));
+  return {
+    /** Needs `head`. */
+    code: head.code,
+    axis: (loop: Loop) => shape.length - LOOPS.length + LOOPS.indexOf(loop),
+    index: (counters: Partial<Record<Loop, string>>): Index => [...head.index, ...LOOPS.map((loop) => counters[loop])],
+  };
+}
+
+/** q, k or v as a matrix, for a function whose arguments are `first_head`, `row` and `column`. */
+export function matrixOf(shader: Shader, { kernel, sharing }: Work, name: 'q' | 'k' | 'v') {
+  const loops = loopsOf(shader, kernel);
+  const columnLoop = name === 'v' ? 'valueDim' : 'dim';
+  const axis = loops.axis(columnLoop);
+  return {
+    operand: kernel.inputs['qkv'.indexOf(name)],
+    axis,
+    columns: kernel.shape[axis],
+    /** Defines what `at` uses. */
+    code: `${name === 'q' ? placeOfRow(shader, sharing) : 'let head = first_head;'}\n${loops.code}`,
+    at: (column: string) =>
+      loops.index({ ...(name === 'q' ? { queries: 'query' } : { keys: 'row' }), [columnLoop]: column }),
+  };
+}
+
+/** Defines `head` and `query` from `first_head` and `row`. */
+export function placeOfRow(shader: Shader, sharing: number): string {
+  if (sharing === 1) return 'let head = first_head; let query = row;';
+  return `let head = first_head + row % ${shader.param('sharing', sharing)}; let query = row / params.sharing;`;
+}
+
+/**
+ * Declares `fetch_<name>(first_head, row, column)`, which starts the load of four elements, and `quad_<name>(fetched, column)`,
+ * which gives them, with zeros beyond the row's end.
+ */
+export function declareQuads(shader: Shader, work: Work, name: 'q' | 'k' | 'v'): void {
+  const { operand, axis, columns, code, at } = matrixOf(shader, work, name);
+  const reader = new Reader(shader, name, operand, work.kernel.shape, axis);
+  shader.declare(/* wgsl */ `fn fetch_${name}(first_head: u32, row: u32, column: u32) -> ${reader.packedType} {
+    ${code}
+    return ${reader.packedQuad(at('column'))};
+  }
+
+  fn quad_${name}(fetched: ${reader.packedType}, column: u32) -> vec4f {
+    return select(vec4f(), ${reader.unpack('fetched')}, vec4(column) + vec4u(0, 1, 2, 3) < vec4(${columns}u));
+  }`);
+}
+
+/**
+ * Finishes with a body that sees `head`, `part`, `first_row` and `key_count`, and the keys from `begin` to `end` that are its
+ * share of those which its rows can see. It needs `row_of`.
+ */
+export function forEachBlock(shader: Shader, work: Work, block: Block, body: string): Recipe {
+  const { kernel, sharing, parts } = work;
+  const { heads, queries, keys } = sizesOf(kernel);
+  const rows = queries * sharing;
+  const blocks = ceilDiv(rows, block.rows);
+  const place = shader.unravel('place', 'group', [blocks, parts, heads / sharing]);
+  const [fromLast, part, headSet] = place.index;
+  const loops = loopsOf(shader, kernel);
+  const allKeys = shader.param('keys', keys);
+  const lengths =
+    kernel.hasKeyLengths && new Reader(shader, 'lengths', kernel.inputs[kernel.inputs.length - 1], kernel.shape);
+  // The lengths are only known here, so this is where the keys are shared out.
+  const narrowToPart = () => /* wgsl */ `let part_blocks = ${shader.param('parts', parts)} * ${block.keys}u;
+    let span = (max(end, begin) - begin + part_blocks - 1u) / part_blocks * ${block.keys}u;
+    begin += part * span;
+    end = min(end, begin + span);`;
+
+  return shader.forEachGroup(
+    block.name,
+    (blocks * parts * heads) / sharing,
+    block.threads,
+    /* wgsl */ `${place.code}
+    let head = ${headSet} * ${shader.param('sharing', sharing)};
+    let part = ${part};
+    // The last rows see the most keys, so they start first.
+    let first_row = (${shader.param('last_block', blocks - 1)} - ${fromLast}) * ${block.rows}u;
+    ${loops.code}
+    let key_count = ${lengths ? `min(u32(max(0, ${lengths.at(loops.index({}))})), ${allKeys})` : allKeys};
+    let top = row_of(head, first_row, key_count).range;
+    let bottom = row_of(head, first_row + ${block.rows - 1}u, key_count).range;
+    let seen_by_all = vec2(bottom.x, top.y);
+    // From a multiple of four, so that a mask can be read in quads.
+    var begin = top.x & ~3u;
+    var end = bottom.y;
+    ${parts > 1 ? narrowToPart() : ''}
+    ${body}`,
+  );
+}

@@ -1,0 +1,79 @@
+import { type MatmulKernel, type QuantizedMatmulKernel, range } from '@tensorloom/core/backend';
+import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import { isAligned, Reader } from '../../wgsl/operands.js';
+import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
+import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { Codes, canLoad } from './codes.js';
+import { declareFinish } from './finish.js';
+
+// A few rows times a quantised matrix, as in decoding. A team computes four columns, and at each step a thread takes up to
+// sixteen bytes of each. The weights are so small that arithmetic takes longer than memory, so x is multiplied by the bare
+// codes, and each range is applied once: Σ x · (low + code · step) = low · Σ x + step · Σ x · code.
+const LANES = 32;
+const TEAMS = WORKGROUP_SIZE / LANES;
+
+/** Gives the WGSL for quad number `quad` of a row of x, from step `k` on. */
+function declareFactors(shader: Shader, { inputs: [x], shape }: Bound<MatmulKernel>, width: number) {
+  if (x.dtype !== 'float16' || width < 8 || !isAligned(x, shape, 2, 8)) {
+    const reader = new Reader(shader, 'x', x, shape, 2);
+    return (row: number, quad: number) => reader.quad([`${row}u`, undefined, `k + ${4 * quad}u`]);
+  }
+  const addresses = shader.bind('x', x, shape, 'read', 'vec4u');
+  shader.declare(
+    'fn widen(pairs: vec2u) -> vec4f { return vec4(unpack2x16float(pairs.x), unpack2x16float(pairs.y)); }',
+  );
+  return (row: number, quad: number) =>
+    `widen(x[(${addresses.of([`${row}u`])} + k) / 8u + ${quad >> 1}u].${quad % 2 === 0 ? 'xy' : 'zw'})`;
+}
+
+export function quantizedVector(
+  shader: Shader,
+  product: Bound<MatmulKernel>,
+  packed: Bound<QuantizedMatmulKernel>,
+): Recipe {
+  const [m, n, k] = product.shape;
+  const width = ([4, 2].find((words) => canLoad(packed, words)) ?? 1) * packed.shape[4];
+  const quads = width / 4;
+  const codes = new Codes(shader, packed, width);
+  const factors = declareFactors(shader, product, width);
+  declareFinish(shader, product, 1);
+  shader.declare(`var<workgroup> totals: array<vec4f, ${m * WORKGROUP_SIZE}>;`);
+
+  const eachRow = (line: (row: number) => string) => lines(m, line);
+  const eachSum = (line: (row: number, column: number) => string) =>
+    eachRow((row) => lines(4, (column) => line(row, column)));
+  const multiply = (quad: number, column: number) => `{
+    let values = ${codes.values(`codes${column}`, quad)};
+    ${eachSum((row, i) => `sum${row}_${column} = fma(x${row}_${quad}[${i}], values[${i}], sum${row}_${column});`)}
+  }`;
+  const addUp = (row: number) =>
+    `dot(${range(quads)
+      .map((quad) => `x${row}_${quad}`)
+      .join(' + ')}, vec4(1.0))`;
+
+  return shader.forEachGroup(
+    'quantized vector',
+    ceilDiv(n, 4 * TEAMS),
+    WORKGROUP_SIZE,
+    /* wgsl */ `let column = (group * ${TEAMS}u + thread / ${LANES}u) * 4u;
+    ${eachSum((row, column) => `var total${row}_${column} = 0.0f;`)}
+    for (var step = thread % ${LANES}u; step < ${shader.param('steps', k / width)}; step += ${LANES}u) {
+      let k = step * ${width}u;
+      ${lines(4, (column) => `let codes${column} = ${codes.fetch([undefined, `column + ${column}u`, 'k'])};`)}
+      ${eachRow((row) => lines(quads, (quad) => `let x${row}_${quad} = ${factors(row, quad)};`))}
+      ${eachRow((row) => `let all${row} = ${addUp(row)};`)}
+      ${eachSum((row, column) => `var sum${row}_${column} = 0.0f;`)}
+      ${lines(quads, (quad) => lines(4, (column) => multiply(quad, column)))}
+      ${eachSum((row, column) => `total${row}_${column} += dot(${codes.scale(`codes${column}`)}, vec2(all${row}, sum${row}_${column}));`)}
+    }
+
+    ${eachRow((row) => `totals[thread + ${row * WORKGROUP_SIZE}u] = ${vec4Of((column) => `total${row}_${column}`)};`)}
+    workgroupBarrier();
+    if (thread < ${m * TEAMS}u) {
+      // Each thread starts at another lane, and so in another bank.
+      var total = vec4f();
+      for (var lane = 0u; lane < ${LANES}u; lane++) { total += totals[thread * ${LANES}u + (lane + thread) % ${LANES}u]; }
+      finish(0u, 0u, thread / ${TEAMS}u, (group * ${TEAMS}u + thread % ${TEAMS}u) * 4u, total);
+    }`,
+  );
+}
