@@ -1,5 +1,12 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-export { type Gradients, type GradOptions, grad, type Objective, valueAndGrad } from './autograd/grad.js';
+export {
+  type Gradients,
+  type GradOptions,
+  grad,
+  type Objective,
+  valueAndGrad,
+  valueAndGradOf,
+} from './autograd/grad.js';
 export type { Device, DeviceLoss, DeviceStats } from './backend/device.js';
 export type { BackendPlugin, DeviceInfo, KernelTiming } from './backend/interface.js';
 export type { KernelTotal, Profile } from './backend/profile.js';

@@ -3,7 +3,7 @@ import { attention, layerNorm } from '@tensorloom/core/fused';
 import { describe, expect, test } from 'vitest';
 import { NOTHING, useFreshDevice, valuesOf } from './device.js';
 
-const { compile, grad, ones, scope, tensor, valueAndGrad, variable } = tl;
+const { compile, grad, ones, scope, tensor, valueAndGrad, valueAndGradOf, variable } = tl;
 const fresh = useFreshDevice();
 const int = (values) => tensor(values, { dtype: 'int32' });
 
@@ -91,6 +91,36 @@ describe('grad', () => {
       const [ahead, behind] = [1e-6, -1e-6].map((step) => valuesOf(f(x.add(direction.mul(step))))[0]);
       expect(valuesOf(along(f)(x))[0]).toBeCloseTo((ahead - behind) / 2e-6, 5);
     }
+  });
+});
+
+describe('valueAndGradOf', () => {
+  const named = (record) => new Map(Object.entries(record));
+
+  test('gives gradients by name, with zeros for what is unused, eagerly and compiled', () => {
+    const [w, unused] = [tensor([1, 2]), ones([1])].map(variable);
+    const snapshot = w.contiguous();
+    const both = (x) => valueAndGradOf(named({ w, unused, tied: w }), () => w.square().add(snapshot).mul(x).sum());
+    for (const run of [both, compile(both)]) {
+      const [loss, gradients] = run(tensor([3, 4]));
+      expect([...gradients.keys()]).toEqual(['w', 'unused', 'tied']);
+      expect([loss, ...gradients.values()].map(valuesOf)).toEqual([[30], [6, 16], [0], [6, 16]]);
+    }
+  });
+
+  test('nests with itself, with grad, and around a compiled function', () => {
+    const w = variable(tensor(2));
+    const slope = (fn) => valueAndGradOf(named({ w }), fn)[1].get('w');
+    const cube = compile(() => w.pow(3));
+    expect(valuesOf(slope(() => slope(cube)))).toEqual([12]);
+    expect(valuesOf(grad((x) => slope(() => cube().mul(x.square())))(tensor(3)))).toEqual([72]);
+    expect(valuesOf(cube())).toEqual([8]);
+  });
+
+  test('names what is not a float variable', () => {
+    const loss = () => tensor(1);
+    expect(() => valueAndGradOf(named({ w: ones([1]) }), loss)).toThrow(/'w' must be a variable/);
+    expect(() => valueAndGradOf(named({ ids: variable(int([1])) }), loss)).toThrow(/'ids' of int32/);
   });
 });
 

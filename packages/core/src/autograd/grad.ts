@@ -8,6 +8,7 @@ import { scope } from '../tensor/scope.js';
 import { type Value, viewOf } from '../tensor/storage.js';
 import { freshHandles, isTensor, Tensor } from '../tensor/tensor.js';
 import { mapLeaves } from '../tensor/tree.js';
+import { Variable } from '../tensor/variable.js';
 import { recordGradient, Tape, withTape } from './tape.js';
 
 export interface GradOptions {
@@ -37,23 +38,17 @@ export function valueAndGrad<Input, Rest extends unknown[], Result extends Objec
   const { hasAux = false } = checkOptions('grad', options, ['hasAux']);
   return (input, ...rest) =>
     scope(() => {
-      const tape = new Tape();
-      try {
-        const sources: Value[] = [];
-        const watched = mapLeaves(input, (leaf) => watch(leaf, tape, sources));
-        // The scope frees fn's temporaries before the backward pass; the tape holds those that it needs.
-        const result = withTape(tape, () =>
-          scope(() => callSynchronously('grad', TraceError, () => fn(watched as Input, ...rest))),
-        );
-        const cotangents = backpropagate(tape, lossOf(result, hasAux));
-        const gradients = mapLeaves(input, () => {
-          const source = sources.shift() as Value;
-          return cotangents.get(source) ?? zerosLike(source);
-        });
-        return [freshHandles(result), gradients as Gradients<Input>];
-      } finally {
-        tape.unwind();
-      }
+      const sources: Value[] = [];
+      const watched = mapLeaves(input, (leaf) => {
+        if (!isTensor(leaf))
+          throw new ArgumentError(`grad: the first argument must hold only tensors, not ${describe(leaf)}`);
+        const source = standInFor(leaf, 'a tensor');
+        sources.push(source);
+        return new Tensor(source);
+      });
+      const [result, gradients] = differentiate(sources, () => fn(watched as Input, ...rest), hasAux);
+      let next = 0;
+      return [result, mapLeaves(input, () => gradients[next++]) as Gradients<Input>];
     });
 }
 
@@ -66,16 +61,64 @@ export function grad<Input, Rest extends unknown[]>(
   return (input, ...rest) => scope(() => both(input, ...rest)[1]);
 }
 
-/** A stand-in with an identity of its own, so that uses of the same tensor through a closure stay constants. */
-function watch(leaf: unknown, tape: Tape, sources: Value[]): Tensor {
-  if (!isTensor(leaf))
-    throw new ArgumentError(`grad: the first argument must hold only tensors, not ${describe(leaf)}`);
-  if (!isFloat(leaf.dtype)) throw new DTypeError(`grad: cannot differentiate by a tensor of ${leaf.dtype}`);
-  const source = viewOf(leaf.value.storage, leaf.value);
-  recordGradient({ inputs: [leaf.value], outputs: [source], backward: (cotangents) => cotangents });
-  tape.tracked.add(source);
-  sources.push(source);
-  return new Tensor(source);
+/**
+ * Calls `fn`, and gives `[value, gradients]`: its result, and its gradient by each of the variables, which it closes
+ * over. The gradients have the variables' names, and are zeros for those that the loss does not depend on.
+ */
+export function valueAndGradOf<Result extends Objective>(
+  variables: ReadonlyMap<string, Variable>,
+  fn: () => Result,
+  options: GradOptions = {},
+): [Result, Map<string, Tensor>] {
+  checkFunction('valueAndGradOf', fn);
+  const { hasAux = false } = checkOptions('valueAndGradOf', options, ['hasAux']);
+  if (!(variables instanceof Map))
+    throw new ArgumentError(`valueAndGradOf: expected a Map of variables, not ${describe(variables)}`);
+  // One variable may have several names.
+  const watched = new Map<Variable, { original: Value; source: Value }>();
+  try {
+    const sources = Array.from(variables, ([name, variable]) => {
+      if (!(variable instanceof Variable))
+        throw new ArgumentError(`valueAndGradOf: ${describe(name)} must be a variable, not ${describe(variable)}`);
+      if (watched.has(variable)) return variable.value;
+      const [original, source] = [variable.value, standInFor(variable, describe(name))];
+      watched.set(variable, { original, source });
+      variable.exchange(original, source);
+      return source;
+    });
+    const [result, gradients] = differentiate(sources, fn, hasAux);
+    return [result, new Map(Array.from(variables.keys(), (name, index) => [name, gradients[index]]))];
+  } finally {
+    for (const [variable, { original, source }] of watched) variable.exchange(source, original);
+  }
+}
+
+/** The same contents with an identity of their own, so that other handles to them stay constants. */
+function standInFor({ value, dtype }: Tensor, name: string): Value {
+  if (!isFloat(dtype)) throw new DTypeError(`grad: cannot differentiate by ${name} of ${dtype}`);
+  const source = viewOf(value.storage, value);
+  recordGradient({ inputs: [value], outputs: [source], backward: (cotangents) => cotangents });
+  return source;
+}
+
+/** The result of `fn`, and the gradient of its loss by each source. */
+function differentiate<Result extends Objective>(
+  sources: readonly Value[],
+  fn: () => Result,
+  hasAux: boolean,
+): [Result, Tensor[]] {
+  return scope(() => {
+    const tape = new Tape();
+    for (const source of sources) tape.tracked.add(source);
+    try {
+      // The scope frees fn's temporaries before the backward pass; the tape holds those that it needs.
+      const result = withTape(tape, () => scope(() => freshHandles(callSynchronously('grad', TraceError, fn))));
+      const cotangents = backpropagate(tape, lossOf(result, hasAux));
+      return [result, freshHandles(sources.map((source) => cotangents.get(source) ?? zerosLike(source)))];
+    } finally {
+      tape.unwind();
+    }
+  });
 }
 
 function lossOf(result: Objective, hasAux: boolean): Tensor {

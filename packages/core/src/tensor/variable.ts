@@ -73,6 +73,11 @@ export class Variable extends Tensor {
     return activeTrace()?.useOf(this, super.value).final ?? super.value;
   }
 
+  /** @internal Swaps the contents for the same under another identity, unless they have been replaced meanwhile. */
+  exchange(from: Value, to: Value): void {
+    if (!this.isDisposed && this.value === from) this.#store(to);
+  }
+
   #store(value: Value): void {
     const trace = activeTrace();
     if (trace) {
