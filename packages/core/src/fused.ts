@@ -1,4 +1,7 @@
 // The fused ops that `@tensorloom/nn` presents. They live in core because backends offer kernels for them.
+
+// For its optimizers, whose settings must not be frozen into a trace.
+export { assertNotTracing } from './compile/trace.js';
 export { attention } from './fused/attention.js';
 export type { AttentionOptions } from './fused/attention-problem.js';
 export { conv1d, conv2d } from './fused/convolution.js';

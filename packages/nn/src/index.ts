@@ -56,3 +56,7 @@ export {
   type TransformerLayerOptions,
 } from './layers/transformer.js';
 export { Module } from './module.js';
+export { Adam, type AdamOptions, AdamW } from './training/adam.js';
+export { clipByGlobalNorm, globalNorm, type NamedGradients } from './training/gradients.js';
+export { Optimizer, type OptimizerOptions, type Trainable } from './training/optimizer.js';
+export { SGD, type SGDOptions } from './training/sgd.js';

@@ -1,9 +1,14 @@
-import { retraceOn, type Tensor, Variable } from '@tensorloom/core';
+import { type GradOptions, type Objective, retraceOn, type Tensor, Variable, valueAndGradOf } from '@tensorloom/core';
 import { checkOptions } from '@tensorloom/core/backend';
 import { loadState } from './state-dict.js';
 
 /** Kept by variable, not by module, because modules can share one. */
 const frozen = new WeakSet<Variable>();
+
+/** A compiled function that asks is traced again when the answer changes. */
+export function isFrozen(parameter: Variable): boolean {
+  return retraceOn(() => frozen.has(parameter));
+}
 
 /**
  * The base of layers and models. Fields that hold variables, modules or lists of them are found by name, and nest as in
@@ -59,7 +64,15 @@ export abstract class Module {
 
   /** The parameters that are not frozen. A compiled function that asks for them retraces when the set changes. */
   trainableParameters(): Map<string, Variable> {
-    return new Map([...this.parameters()].filter(([, parameter]) => retraceOn(() => !frozen.has(parameter))));
+    return new Map([...this.parameters()].filter(([, parameter]) => !isFrozen(parameter)));
+  }
+
+  /**
+   * Calls `fn`, and gives its loss and the gradient of each of `trainableParameters()` by name. With `hasAux`, `fn`
+   * returns `[loss, extra]` and that pair is the value.
+   */
+  valueAndGrad<Result extends Objective>(fn: () => Result, options: GradOptions = {}): [Result, Map<string, Tensor>] {
+    return valueAndGradOf(this.trainableParameters(), fn, options);
   }
 
   /** Takes this module's parameters out of `trainableParameters()`. */
@@ -84,7 +97,7 @@ export abstract class Module {
     options: { strict?: boolean } = {},
   ): { missingKeys: string[]; unexpectedKeys: string[] } {
     const { strict = true } = checkOptions('loadStateDict', options, ['strict']);
-    return loadState(this.stateDict(), state, strict);
+    return loadState(this.stateDict(), state, strict, 'module');
   }
 
   /** Frees every variable, of the modules inside too. */

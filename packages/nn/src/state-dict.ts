@@ -6,6 +6,7 @@ export function loadState(
   variables: ReadonlyMap<string, Variable>,
   state: ReadonlyMap<string, Tensor>,
   strict: boolean,
+  owner: 'module' | 'optimizer',
 ): { missingKeys: string[]; unexpectedKeys: string[] } {
   if (!(state instanceof Map)) throw new ArgumentError('loadStateDict takes a Map from names to tensors');
   const pairs = [...variables].flatMap(([name, variable]) => {
@@ -33,7 +34,7 @@ export function loadState(
     }
   }
   if (faults.length > 0) {
-    const message = `loadStateDict: the state does not fit the module, which is unchanged:\n  ${faults.join('\n  ')}`;
+    const message = `loadStateDict: the state does not fit the ${owner}, which is unchanged:\n  ${faults.join('\n  ')}`;
     throw misshapen ? new ShapeError(message) : new ArgumentError(message);
   }
 

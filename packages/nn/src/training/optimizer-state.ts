@@ -1,0 +1,92 @@
+import { type Device, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
+import { loadState } from '../state-dict.js';
+import { workingType } from './gradients.js';
+
+/** What rounding a float16 parameter has left over. */
+export const REMAINDER = 'remainder';
+
+/** The variables that an optimizer keeps on the device. A slot is one of them with the shape of its parameter. */
+export class OptimizerState {
+  /** The learning rate, where a compiled step finds it at each call. */
+  readonly lr: Variable;
+  /** How many updates each parameter has had, in the order of their sorted names. */
+  readonly counts: Variable;
+  /** The value of a key that says everything itself. */
+  readonly #nothing: Variable;
+  /** By parameter and kind. All exist from the start, as a trace cannot make one, but take no memory until used. */
+  readonly #slots = new Map<string, Map<string, Variable>>();
+  readonly #used = new Set<Variable>();
+  readonly #owned: Variable[] = [];
+
+  constructor(parameters: ReadonlyMap<string, Variable>, kinds: readonly string[], device: Device) {
+    const own = (initial: () => Tensor) => {
+      const made = scope(() => variable(initial()));
+      this.#owned.push(made);
+      return made;
+    };
+    try {
+      const isWide = [...parameters.values()].some(({ dtype }) => dtype === 'float64');
+      this.lr = own(() => zeros([], { dtype: isWide ? 'float64' : 'float32', device }));
+      this.counts = own(() => zeros([parameters.size], { dtype: 'int32', device }));
+      this.#nothing = own(() => zeros([0], { device }));
+      for (const [name, parameter] of parameters) {
+        const blank = () => zeros([], { dtype: workingType(parameter), device }).broadcastTo(parameter.shape);
+        const all = parameter.dtype === 'float16' ? [...kinds, REMAINDER] : kinds;
+        this.#slots.set(name, new Map(all.map((kind) => [kind, own(blank)])));
+      }
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
+  }
+
+  /** A slot, which from now on is part of the state dict. */
+  use(name: string, kind: string): Variable {
+    const slot = this.#slots.get(name)?.get(kind) as Variable;
+    this.#used.add(slot);
+    return slot;
+  }
+
+  /** Gives a slot its memory now. Otherwise its layout changes in the first step, and the second is traced anew. */
+  reserve(name: string, kind: string): void {
+    const slot = this.use(name, kind);
+    scope(() => slot.assign(zerosLike(slot)));
+  }
+
+  toDict(settingKeys: readonly string[]): Map<string, Variable> {
+    return this.#dictOf(settingKeys, (_name, _kind, slot) => this.#used.has(slot));
+  }
+
+  /** All of `dict`, or on any fault none. A parameter of which it has no slot starts afresh. */
+  load(dict: ReadonlyMap<string, Tensor>, settingKeys: readonly string[]): void {
+    const has = (name: string, kind: string) => dict.has(`${name}.${kind}`);
+    const hasMoments = (name: string) =>
+      [...(this.#slots.get(name)?.keys() ?? [])].some((kind) => kind !== REMAINDER && has(name, kind));
+    const expected = this.#dictOf(settingKeys, (name, kind) =>
+      kind === REMAINDER ? has(name, kind) : hasMoments(name),
+    );
+    const stale = [...this.toDict(settingKeys)].filter(([key]) => !expected.has(key));
+    scope(() => {
+      const fresh = stale.map(([key, slot]) => [key, zerosLike(slot)] as const);
+      loadState(new Map([...expected, ...stale]), new Map([...dict, ...fresh]), true, 'optimizer');
+    });
+    for (const slot of expected.values()) this.#used.add(slot);
+  }
+
+  dispose(): void {
+    for (const owned of this.#owned) owned.dispose();
+  }
+
+  #dictOf(settingKeys: readonly string[], includes: (name: string, kind: string, slot: Variable) => boolean) {
+    const dict = new Map([['step', this.counts]]);
+    for (const [name, slots] of this.#slots) {
+      for (const [kind, slot] of slots) if (includes(name, kind, slot)) dict.set(`${name}.${kind}`, slot);
+    }
+    for (const key of settingKeys) dict.set(key, this.#nothing);
+    return dict;
+  }
+}
+
+function zerosLike({ shape, dtype, device }: Tensor): Tensor {
+  return zeros(shape, { dtype, device });
+}

@@ -1,0 +1,270 @@
+import {
+  ArgumentError,
+  compile,
+  DeviceError,
+  DisposedError,
+  DTypeError,
+  full,
+  retraceOn,
+  ShapeError,
+  scope,
+  type Tensor,
+  tensor,
+  Variable,
+} from '@tensorloom/core';
+import { describe, isFloat } from '@tensorloom/core/backend';
+import { assertNotTracing } from '@tensorloom/core/fused';
+import { shapeOf } from '../arguments.js';
+import { isFrozen, Module } from '../module.js';
+import { type NamedGradients, requireGradients, workingType } from './gradients.js';
+import { OptimizerState, REMAINDER } from './optimizer-state.js';
+import { keysOfSettings, requireNonNegative, settingsFromKeys } from './settings.js';
+
+/** What an optimizer trains: a module's parameters, or variables by name. */
+export type Trainable = Module | ReadonlyMap<string, Variable>;
+
+/** The options that every optimizer takes. */
+export interface OptimizerOptions {
+  /** The learning rate. Default: 0.001. */
+  lr?: number;
+  /** Default: 0.01 for `AdamW`, and otherwise 0. */
+  weightDecay?: number;
+  /** Picks the parameters that do not decay, as `(name, parameter) => parameter.ndim < 2` picks biases and norms. */
+  noDecay?: (name: string, parameter: Variable) => boolean;
+}
+
+export interface CommonSettings {
+  readonly lr: number;
+  readonly weightDecay: number;
+}
+
+/** One parameter in one step. Its tensors are float32 or wider. */
+export interface Update {
+  readonly value: Tensor;
+  readonly gradient: Tensor;
+  /** 0 if the parameter is exempt. */
+  readonly weightDecay: number;
+  /** The parameter's running average of that kind. */
+  moment(kind: string): Variable;
+  /** The parameter's element of a vector that has one for each, or a scalar as it is, in the dtype of `value`. */
+  pick(values: Tensor): Tensor;
+}
+
+/** What sets one optimizer apart from another. */
+export interface Algorithm<Settings> {
+  readonly name: string;
+  /** The running averages that it may keep for a parameter, under PyTorch's names. */
+  readonly moments: readonly string[];
+  keepsMoments(settings: Settings): boolean;
+  /** Throws if a setting beyond the common ones is wrong. */
+  check(settings: Settings): void;
+  /** Begins a step, and gives each parameter's next value. `counts` has their numbers of updates, this one included. */
+  begin(settings: Omit<Settings, 'lr'>, lr: Tensor, counts: Tensor): (update: Update) => Tensor;
+}
+
+/** What `SGD`, `Adam` and `AdamW` share. */
+export abstract class Optimizer<Settings extends CommonSettings = CommonSettings> {
+  readonly #algorithm: Algorithm<Settings>;
+  readonly #model: Module | undefined;
+  readonly #parameters: ReadonlyMap<string, Variable>;
+  readonly #sortedNames: readonly string[];
+  readonly #exempt: ReadonlySet<string>;
+  readonly #state: OptimizerState;
+  /** Fuses an eager step too, and makes it all or nothing. In a compiled step it joins that plan. */
+  readonly #optimizerStep = compile((gradients: NamedGradients) => this.#update(gradients));
+  #settings: Settings;
+  #isDisposed = false;
+
+  protected constructor(
+    algorithm: Algorithm<Settings>,
+    trainable: Trainable,
+    settings: Settings,
+    noDecay: OptimizerOptions['noDecay'] = () => false,
+  ) {
+    const { name: caller, moments } = algorithm;
+    assertNotTracing('create an optimizer');
+    if (typeof noDecay !== 'function') {
+      throw new ArgumentError(
+        `${caller}: noDecay must be a function of a name and a parameter, not ${describe(noDecay)}`,
+      );
+    }
+    this.#algorithm = algorithm;
+    this.#settings = this.#checked(settings);
+    this.#model = trainable instanceof Module ? trainable : undefined;
+    this.#parameters = parametersOf(caller, trainable);
+    this.#sortedNames = [...this.#parameters.keys()].sort();
+    this.#exempt = new Set([...this.#parameters].filter((entry) => noDecay(...entry)).map(([name]) => name));
+    this.#state = new OptimizerState(this.#parameters, moments, [...this.#parameters.values()][0].device);
+    try {
+      this.configure({});
+      for (const [name, parameter] of this.#parameters) {
+        if (isFrozen(parameter)) continue;
+        for (const kind of algorithm.keepsMoments(settings) ? moments : []) this.#state.reserve(name, kind);
+        if (parameter.dtype === 'float16') this.#state.reserve(name, REMAINDER);
+      }
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
+  }
+
+  /** The learning rate. Set it between steps: a compiled step follows it with no new trace. */
+  get lr(): number {
+    return this.setting('lr');
+  }
+
+  set lr(lr: number) {
+    this.configure({ lr } as Partial<Settings>);
+  }
+
+  /** Like every setting but `lr`, it makes a compiled step trace again when it changes. */
+  get weightDecay(): number {
+    return this.setting('weightDecay');
+  }
+
+  set weightDecay(weightDecay: number) {
+    this.configure({ weightDecay } as Partial<Settings>);
+  }
+
+  /**
+   * Updates each parameter that has a gradient and is not frozen. The gradients stay the caller's. If one is unknown or
+   * does not fit, this throws and nothing changes.
+   */
+  step(gradients: NamedGradients): void {
+    const caller = `${this.#algorithm.name}.step`;
+    this.#assertUsable();
+    requireGradients(caller, gradients);
+    const current = this.#model?.parameters() ?? this.#parameters;
+    const wanted = [...gradients].filter(([name, gradient]) => {
+      const parameter = this.#parameters.get(name);
+      if (current.has(name) && current.get(name) !== parameter) {
+        throw new ArgumentError(`${caller}: the module got its ${name} after this optimizer was made; make a new one`);
+      }
+      if (!parameter) {
+        const examples = [...this.#parameters.keys()].slice(0, 3).join(', ');
+        throw new ArgumentError(`${caller}: no parameter is named ${describe(name)}; the names begin with ${examples}`);
+      }
+      requireFit(`${caller}: the gradient of ${name}`, gradient, parameter);
+      return !isFrozen(parameter);
+    });
+    if (wanted.length > 0) this.#optimizerStep(new Map(wanted));
+  }
+
+  /** The counts of updates, the running averages and the settings. They stay the optimizer's: do not dispose them. */
+  stateDict(): Map<string, Variable> {
+    this.#assertUsable();
+    return this.#state.toDict(keysOfSettings(this.#settings));
+  }
+
+  /** Takes over a `stateDict()`, its `lr` and other settings too. If it does not fit, this throws and nothing changes. */
+  loadStateDict(state: ReadonlyMap<string, Tensor>): void {
+    assertNotTracing("load an optimizer's state");
+    this.#assertUsable();
+    if (!(state instanceof Map)) throw new ArgumentError('loadStateDict takes a Map from names to tensors');
+    const settings = this.#checked(settingsFromKeys(this.#settings, [...state.keys()]));
+    this.#state.load(state, keysOfSettings(settings));
+    this.configure(settings);
+  }
+
+  /** Frees its state. The parameters stay. */
+  dispose(): void {
+    this.#state.dispose();
+    this.#optimizerStep.dispose();
+    this.#isDisposed = true;
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  /** A compiled function that reads a setting is traced again when it changes. */
+  protected setting<Name extends keyof Settings>(name: Name): Settings[Name] {
+    retraceOn(() => String(this.#settings[name]));
+    return this.#settings[name];
+  }
+
+  protected configure(changes: Partial<Settings>): void {
+    // It would be set once, at the trace, and never at a later call.
+    assertNotTracing(`set an optimizer's ${Object.keys(changes).join(' and ')}`);
+    this.#assertUsable();
+    const settings = this.#checked({ ...this.#settings, ...changes });
+    const { lr } = this.#state;
+    scope(() => lr.assign(full([], settings.lr, { dtype: lr.dtype, device: lr.device })));
+    this.#settings = settings;
+  }
+
+  #checked(settings: Settings): Settings {
+    requireNonNegative(this.#algorithm.name, { lr: settings.lr, weightDecay: settings.weightDecay });
+    this.#algorithm.check(settings);
+    return structuredClone(settings);
+  }
+
+  #assertUsable(): void {
+    if (this.#isDisposed) throw new DisposedError(`This ${this.#algorithm.name} optimizer was disposed`);
+  }
+
+  #update(gradients: NamedGradients): void {
+    const state = this.#state;
+    retraceOn(() => JSON.stringify({ ...this.#settings, lr: undefined }));
+    const increments = Int32Array.from(this.#sortedNames, (name) => Number(gradients.has(name)));
+    const counts = state.counts.add(tensor(increments, { device: state.counts.device }));
+    const nextValue = this.#algorithm.begin(this.#settings, state.lr, counts.cast(state.lr.dtype));
+    for (const [index, name] of this.#sortedNames.entries()) {
+      const gradient = gradients.get(name);
+      if (!gradient) continue;
+      const parameter = this.#parameters.get(name) as Variable;
+      const dtype = workingType(parameter);
+      const remainder = parameter.dtype === 'float16' ? state.use(name, REMAINDER) : undefined;
+      const next = nextValue({
+        value: remainder ? unrounded(parameter, remainder) : parameter,
+        gradient: gradient.cast(dtype),
+        weightDecay: this.#exempt.has(name) ? 0 : this.#settings.weightDecay,
+        moment: (kind) => state.use(name, kind),
+        pick: (values) => (values.ndim === 0 ? values : values.slice(index)).cast(dtype),
+      });
+      parameter.assign(next.cast(parameter.dtype));
+      remainder?.assign(next.sub(parameter));
+    }
+    state.counts.assign(counts);
+  }
+}
+
+/** A float16 parameter as it was before rounding, unless it has been given another value since. */
+function unrounded(parameter: Tensor, remainder: Tensor): Tensor {
+  const value = parameter.add(remainder);
+  return value.cast('float16').equal(parameter).where(value, parameter);
+}
+
+/** A shared variable goes by its first name, as in `Module.parameters`. */
+function parametersOf(caller: string, trainable: Trainable): Map<string, Variable> {
+  if (!(trainable instanceof Module || trainable instanceof Map)) {
+    throw new ArgumentError(
+      `${caller}: expected a module or a Map from names to variables, not ${describe(trainable)}`,
+    );
+  }
+  const names = new Map<Variable, string>();
+  for (const [name, parameter] of trainable instanceof Module ? trainable.parameters() : trainable) {
+    if (!(parameter instanceof Variable)) {
+      throw new ArgumentError(`${caller}: ${name} must be a variable, but is ${describe(parameter)}`);
+    }
+    if (!isFloat(parameter.dtype))
+      throw new DTypeError(`${caller}: ${name} must be a float, but is ${parameter.dtype}`);
+    if (!names.has(parameter)) names.set(parameter, name);
+  }
+  if (names.size === 0) throw new ArgumentError(`${caller}: there are no parameters to train`);
+  const devices = new Set([...names.keys()].map(({ device }) => device));
+  if (devices.size > 1) {
+    const list = [...devices].map(({ name }) => `"${name}"`).join(' and ');
+    throw new DeviceError(`${caller}: the parameters are on ${list}; give each device an optimizer of its own`);
+  }
+  return new Map([...names].map(([parameter, name]) => [name, parameter]));
+}
+
+function requireFit(subject: string, gradient: Tensor, parameter: Tensor): void {
+  if (shapeOf(gradient) !== shapeOf(parameter)) {
+    throw new ShapeError(`${subject} is ${shapeOf(gradient)}, but must be ${shapeOf(parameter)}`);
+  }
+  if (gradient.device !== parameter.device) {
+    throw new DeviceError(`${subject} is on "${gradient.device.name}", but must be on "${parameter.device.name}"`);
+  }
+}
