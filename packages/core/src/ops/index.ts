@@ -9,7 +9,7 @@ export * from './join.js';
 export { type GemmOptions, gemm, matmul } from './matmul.js';
 export type { TensorLike } from './operands.js';
 export * from './order.js';
-export { manualSeed, type RandomOptions, rand, randint, randn } from './random.js';
+export { getRandomState, manualSeed, type RandomOptions, rand, randint, randn, setRandomState } from './random.js';
 export * from './reduce.js';
 export * from './unary.js';
 export {

@@ -1,4 +1,4 @@
-import { checkInteger, checkOptions } from '../arguments.js';
+import { checkInteger, checkOptions, describe } from '../arguments.js';
 import { assertNotTracing, freshScalar } from '../compile/trace.js';
 import { checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
 import { denseLayout } from '../data/layout.js';
@@ -33,36 +33,55 @@ export function scrambleTerm(word: Term): Term {
   return SCRAMBLE.reduce((x, [shift, factor]) => x.apply('xor', x.apply('shiftRight', shift)).mul(factor), word);
 }
 
-/** The keys that a seed gives, one after another. */
-function keyStream(seed: number): () => number {
-  const low = scramble((seed >>> 0) ^ 0x9e3779b9);
-  const high = Math.floor(seed / 2 ** 32);
-  let count = 0;
-  return () => scramble(scramble(low + Math.imul(count, 0x9e3779b9)) + high + count++);
+/** The keys that a seed gives, of which `count` have been drawn. */
+interface KeyStream {
+  readonly seed: number;
+  count: number;
 }
 
-let sharedStream: (() => number) | undefined;
+function nextKey(stream: KeyStream): number {
+  const low = scramble((stream.seed >>> 0) ^ 0x9e3779b9);
+  const high = Math.floor(stream.seed / 2 ** 32);
+  return scramble(scramble(low + Math.imul(stream.count, 0x9e3779b9)) + high + stream.count++);
+}
 
-function nextSharedKey(): number {
-  sharedStream ??= keyStream(Math.floor(Math.random() * Number.MAX_SAFE_INTEGER));
-  return sharedStream();
+let shared: KeyStream | undefined;
+
+function sharedStream(): KeyStream {
+  shared ??= { seed: Math.floor(Math.random() * Number.MAX_SAFE_INTEGER), count: 0 };
+  return shared;
 }
 
 /** A key from the shared stream. A compiled function draws it anew at each call. */
 export function freshKey(): Scalar {
-  return freshScalar(nextSharedKey);
+  return freshScalar(() => nextKey(sharedStream()));
 }
 
 /** Restarts the stream of every random op that has no seed of its own, those in compiled functions included. */
 export function manualSeed(seed: number): void {
   assertNotTracing('call manualSeed');
-  sharedStream = keyStream(checkInteger('manualSeed', 'seed', seed));
+  shared = { seed: checkInteger('manualSeed', 'seed', seed), count: 0 };
+}
+
+/** Where the stream of `manualSeed` stands, as text that can go into a checkpoint's metadata. */
+export function getRandomState(): string {
+  assertNotTracing('call getRandomState');
+  const { seed, count } = sharedStream();
+  return `${BigInt(seed)}:${count}`;
+}
+
+/** Takes the stream back to where `getRandomState` found it, in this process or another. */
+export function setRandomState(state: string): void {
+  assertNotTracing('call setRandomState');
+  const parts = typeof state === 'string' && /^(-?\d+):(\d+)$/.exec(state);
+  if (!parts) throw new ArgumentError(`setRandomState: expected what getRandomState gives, not ${describe(state)}`);
+  shared = { seed: Number(parts[1]), count: Number(parts[2]) };
 }
 
 /** Each call of the result gives 32 more random bits for every element. */
 export function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
-  const seeded = seed === undefined ? undefined : keyStream(checkInteger(op, 'seed', seed));
-  const key = () => parameter(seeded ? seeded() : freshKey(), 'uint32');
+  const seeded = seed === undefined ? undefined : { seed: checkInteger(op, 'seed', seed), count: 0 };
+  const key = () => parameter(seeded ? nextKey(seeded) : freshKey(), 'uint32');
   const index = position(denseLayout(shape)).cast('uint32');
   return () => scrambleTerm(scrambleTerm(index.apply('xor', key())).add(key()));
 }
