@@ -59,4 +59,11 @@ export { Module } from './module.js';
 export { Adam, type AdamOptions, AdamW } from './training/adam.js';
 export { clipByGlobalNorm, globalNorm, type NamedGradients } from './training/gradients.js';
 export { Optimizer, type OptimizerOptions, type Trainable } from './training/optimizer.js';
+export {
+  type CosineOptions,
+  cosineSchedule,
+  type Schedule,
+  type WarmupOptions,
+  warmupSchedule,
+} from './training/schedules.js';
 export { SGD, type SGDOptions } from './training/sgd.js';

@@ -1,0 +1,43 @@
+import { compile, scope, tensor, variable } from '@tensorloom/core';
+import { Adam } from '@tensorloom/nn';
+import { expect, test } from 'vitest';
+import { eager, fixture, startTraining } from './transformer.js';
+
+/** What must hold on every backend. */
+export function describeTraining(device) {
+  test.each([
+    ['eager', eager],
+    ['compiled', compile],
+  ])(
+    `AdamW follows PyTorch for 20 steps and holds no more at step 200, %s on ${device.name}`,
+    async (mode, transform) => {
+      const before = device.stats();
+      const training = startTraining(transform, { device });
+      const liveBytes = [];
+      for (let index = 0; index < 200; index++) {
+        const { loss, norm } = await training.run(index);
+        liveBytes.push(device.stats().liveBytes);
+        const expected = fixture.transformer.steps[index];
+        if (!expected) continue;
+        expect(Math.abs(loss - expected.loss), `the loss of step ${index}`).toBeLessThan(1e-3);
+        expect(Math.abs(norm / expected.norm - 1), `the norm of step ${index}`).toBeLessThan(1e-3);
+      }
+      expect(liveBytes[199]).toBe(liveBytes[2]);
+      expect(training.calls).toBe(mode === 'compiled' ? 1 : 200);
+      training.dispose();
+      const { liveTensors, copiesOnWrite } = before;
+      expect(device.stats()).toMatchObject({ liveTensors, liveBytes: before.liveBytes, copiesOnWrite });
+    },
+  );
+
+  test(`a float16 parameter adds up steps that are each too small for it, on ${device.name}`, async () => {
+    const placement = { dtype: 'float16', device };
+    const weight = scope(() => variable(tensor([1, -64], placement)));
+    const gradient = tensor([2 ** -14, -1], placement);
+    const optimizer = new Adam(new Map([['weight', weight]]), { lr: 2 ** -13, eps: 0 });
+    for (let step = 0; step < 256; step++) optimizer.step(new Map([['weight', gradient]]));
+    expect(await weight.array()).toEqual([1 - 2 ** -5, -64 + 2 ** -5]);
+    expect(optimizer.stateDict().get('weight.exp_avg_sq').dtype).toBe('float32');
+    for (const owner of [optimizer, weight, gradient]) owner.dispose();
+  });
+}
