@@ -31,7 +31,7 @@ const CASES = {
   matrix: { all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'], edges: edges('float16') },
   attention: {
     all: ['attention/'],
-    edges: attentionEdges('float32'),
+    edges: [...attentionEdges('float32'), 'attention/*/gradient-causal'],
   },
   flash: { all: ['attention/*/float16'], edges: attentionEdges('float16') },
   decode: {

@@ -1,7 +1,7 @@
 import type { FusedKernel, Kernel, Operand } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { Bound, KernelPlan, Slot } from '../dispatch/recipe.js';
-import { planAttention, supportsAttention } from './attention/plan.js';
+import { planAttention, planAttentionGradient, supportsAttention } from './attention/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap } from './map.js';
@@ -26,6 +26,7 @@ const PLANS: { [Kind in Kernel['kind']]: Plan<Extract<Kernel, { kind: Kind }>> }
   softmax: planRows,
   norm: planRows,
   attention: planAttention,
+  attentionGradient: planAttentionGradient,
   quantizedMatmul: planQuantized,
   custom: planCustom,
 };
@@ -41,5 +42,7 @@ export function planKernel(kernel: Kernel, target: Target): KernelPlan {
 
 export function supportsKernel(kernel: FusedKernel, limits: KernelLimits): boolean {
   if (kernel.kind === 'quantizedMatmul') return supportsQuantized(kernel, limits);
-  return kernel.kind === 'attention' ? supportsAttention(kernel, limits) : supportsRows(kernel, limits);
+  return kernel.kind === 'attention' || kernel.kind === 'attentionGradient'
+    ? supportsAttention(kernel, limits)
+    : supportsRows(kernel, limits);
 }

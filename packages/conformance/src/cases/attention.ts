@@ -3,6 +3,7 @@ import { attention } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input, VIEWS } from '../harness/inputs.js';
 import { around, FLOATS } from '../harness/values.js';
+import { attentionGradientCases } from './attention-gradients.js';
 import { longAttentionCases } from './attention-long.js';
 import { attentionOptionCases } from './attention-options.js';
 import { attend, attendIn, DIM, KERNEL_FLOATS, trialOf, unit, wide } from './attention-problem.js';
@@ -17,6 +18,7 @@ export function* attentionCases(): Iterable<Case> {
   yield* layouts();
   yield* attentionOptionCases();
   for (const dtype of KERNEL_FLOATS) yield* longAttentionCases(dtype);
+  yield* attentionGradientCases();
 }
 
 function* lengths(dtype: DType): Iterable<Case> {

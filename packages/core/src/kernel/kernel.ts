@@ -113,8 +113,7 @@ export interface NormKernel extends LoopNest {
  * multiplied by `gain` if `scramble(scramble(row ^ rowSeed) + scramble(key ^ keySeed)) >>> 8` is at least `leastKept`, and by
  * zero otherwise. All of that is in uint32s.
  */
-export interface AttentionKernel extends LoopNest {
-  readonly kind: 'attention';
+export interface AttentionLoops extends LoopNest {
   readonly hasMask: boolean;
   readonly hasKeyLengths: boolean;
   readonly hasSoftcap: boolean;
@@ -122,6 +121,23 @@ export interface AttentionKernel extends LoopNest {
   readonly causal: 'none' | 'topLeft' | 'bottomRight';
   /** How many keys a query sees, its own position included; 0 for no limit. */
   readonly window: number;
+}
+
+/**
+ * Under `grad` it has two more outputs, with one element for each query: a peak, which is a score at or a little below the
+ * largest, and the total of exp(score - peak). If the query sees no key, that is zero.
+ */
+export interface AttentionKernel extends AttentionLoops {
+  readonly kind: 'attention';
+}
+
+/**
+ * The gradient of q, k or v, for each head by itself. Two more inputs come last: the cotangent, and each query's summary. That
+ * is the first of four aligned elements: its peak, the inverse of its total or zero, and its output times its cotangent, summed.
+ */
+export interface AttentionGradientKernel extends AttentionLoops {
+  readonly kind: 'attentionGradient';
+  readonly of: 'q' | 'k' | 'v';
 }
 
 /**
@@ -137,7 +153,8 @@ export interface QuantizedMatmulKernel extends LoopNest {
 }
 
 /** The kernels that a backend may offer through `supports`. Core has a spelling in primitives for each. */
-export type FusedKernel = SoftmaxKernel | NormKernel | AttentionKernel | QuantizedMatmulKernel;
+export type FusedKernel =
+  SoftmaxKernel | NormKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel;
 
 /** A kernel made with `defineKernel`. It has no loops: its operands are dense, and `code` says the rest. */
 export interface CustomKernel extends LoopNest {

@@ -63,6 +63,7 @@ export function simplify<Some extends Kernel>(kernel: Some): Some {
     case 'norm':
       return mergeLoops(kernel, 0, rank - 1);
     case 'attention':
+    case 'attentionGradient':
       return mergeLoops(kernel, 0, rank - 4);
     case 'reduce': {
       const kept = rank - kernel.reducedAxes;

@@ -1,16 +1,17 @@
-import { type AttentionKernel, bytesPerElement } from '@tensorloom/core/backend';
+import { type AttentionGradientKernel, type AttentionLoops, bytesPerElement } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer, Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { ceilDiv } from '../../wgsl/syntax.js';
 import type { Target } from '../planner.js';
 import { DECODE_LAYOUTS, decodeAttention, decodeMemory, MOST_DECODE_ROWS } from './decode.js';
-import { FLASH_BLOCKS, flashAttention, flashMemory } from './flash.js';
+import { flashAttention } from './flash.js';
+import { GRID_BLOCKS, type GridBlock, gridMemory } from './grid.js';
 import { matrixAttention } from './matrix.js';
 import { MATRIX_LAYOUTS, suitsMatrixBlock } from './matrix-blocks.js';
 import { type Block, sizesOf, type Work } from './work.js';
 
-export const ATTENTION_VARIANTS: readonly Variant[] = [...FLASH_BLOCKS, ...MATRIX_LAYOUTS, ...DECODE_LAYOUTS];
+export const ATTENTION_VARIANTS: readonly Variant[] = [...GRID_BLOCKS, ...MATRIX_LAYOUTS, ...DECODE_LAYOUTS];
 
 /** A block, with the kernel that runs it. */
 export interface Candidate extends Block {
@@ -30,7 +31,7 @@ const WIDE_HEAD = 96;
 /** With fewer blocks than this, much of a large GPU is idle. */
 const ENOUGH_BLOCKS = 256;
 
-export function chooseBlock(kernel: AttentionKernel, rows: number, target: Target): Answer<Candidate> {
+export function chooseBlock(kernel: AttentionLoops, rows: number, target: Target): Answer<Candidate> {
   const [decode, matrix, flash] = [decodeOffer, matrixOffer, flashOffer].map((offer) => offer(kernel, rows, target));
   const isFew = rows <= 2 * MOST_DECODE_ROWS;
   const usual = isFew ? decode.usual : (matrix.usual ?? flash.usual);
@@ -54,7 +55,7 @@ function offerOf<Some extends Block>(
   return { variants, usual: variants.at(blocks.findIndex(isApt)) };
 }
 
-function decodeOffer(kernel: AttentionKernel, rows: number, { limits }: Target): Offer {
+function decodeOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
   const { dim, valueDim } = sizesOf(kernel);
   const [, k, v] = kernel.inputs;
   const keyBytes = dim * bytesPerElement(k.dtype) + valueDim * bytesPerElement(v.dtype);
@@ -66,7 +67,7 @@ function decodeOffer(kernel: AttentionKernel, rows: number, { limits }: Target):
   );
 }
 
-function matrixOffer(kernel: AttentionKernel, rows: number, { limits, matrices: unit }: Target): Offer {
+function matrixOffer(kernel: AttentionLoops, rows: number, { limits, matrices: unit }: Target): Offer {
   const { heads, queries, dim } = sizesOf(kernel);
   const blocks = unit ? MATRIX_LAYOUTS.map(({ on }) => on(unit)) : [];
   return offerOf(
@@ -79,12 +80,20 @@ function matrixOffer(kernel: AttentionKernel, rows: number, { limits, matrices: 
   );
 }
 
-function flashOffer(kernel: AttentionKernel, rows: number, { limits }: Target): Offer {
+function flashOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
+  const blocks = GRID_BLOCKS.filter((block) => gridMemory(block, 1) <= limits.maxComputeWorkgroupStorageSize);
+  return offerOf(flashAttention, blocks, (block) => suitsGrid(kernel, rows, block));
+}
+
+export function chooseGradientBlock(kernel: AttentionGradientKernel, { limits, choose }: Target): GridBlock {
+  const { queries, keys } = sizesOf(kernel);
+  const owned = kernel.of === 'v' ? 1 : 2;
+  const variants = GRID_BLOCKS.filter((block) => gridMemory(block, owned) <= limits.maxComputeWorkgroupStorageSize);
+  const usual = variants.find((block) => suitsGrid(kernel, kernel.of === 'q' ? queries : keys, block));
+  return choose({ variants, usual }).variant;
+}
+
+function suitsGrid(kernel: AttentionLoops, rows: number, block: GridBlock): boolean {
   const { dim, valueDim } = sizesOf(kernel);
-  return offerOf(
-    flashAttention,
-    FLASH_BLOCKS.filter((block) => flashMemory(block) <= limits.maxComputeWorkgroupStorageSize),
-    (block) =>
-      (block.threadRows === 1 || rows > block.rows / 2) && (block.chunk === 32 || Math.max(dim, valueDim) > 32),
-  );
+  return (block.threadRows === 1 || rows > block.rows / 2) && (block.chunk === 32 || Math.max(dim, valueDim) > 32);
 }

@@ -3,7 +3,7 @@ import { Writer } from '../../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import { ceilDiv, ceilPowerOfTwo } from '../../wgsl/syntax.js';
 import { foldByTeams, TEAM_VARIANTS } from '../teams.js';
-import { loopsOf, placeOfRow, sizesOf, type Work } from './work.js';
+import { type Loop, loopsOf, placeOfRow, sizesOf, type Work } from './work.js';
 
 /** The peak of a row that has seen no key. */
 export const NO_PEAK = '-0x1.fffffep+127f';
@@ -29,18 +29,30 @@ export function declareFinish(shader: Shader, work: Work): void {
 }
 
 function storeResult(shader: Shader, { kernel }: Work): string {
-  const loops = loopsOf(shader, kernel);
-  const output = new Writer(shader, 'output', kernel.outputs[0], kernel.shape, loops.axis('valueDim'));
-  const at = (column: string) => loops.index({ queries: 'query', valueDim: column });
-  const lanes = `min(4u, ${sizesOf(kernel).valueDim}u - column)`;
   const gain = kernel.hasDropout ? shader.scalar('gain', 5, 'f32') : '1.0';
-  return /* wgsl */ `${loops.code}
-    let values = select(sums * div_f32(${gain}, total), vec4f(), magnitude_bits(total) == 0u);
-    ${
-      output.isAligned
-        ? output.at(at('column'), 'values')
-        : `for (var i = 0u; i < ${lanes}; i++) { ${output.at(at('column + i'), 'values[i]')} }`
-    }`;
+  const place = loopsOf(shader, kernel).index({ queries: 'query' });
+  const statistics = kernel.outputs.slice(1).map((operand, i) => {
+    const name = ['peak', 'total'][i];
+    return `if (column == 0u) { ${new Writer(shader, `${name}s`, operand, kernel.shape).at(place, name)} }`;
+  });
+  return /* wgsl */ `let values = select(sums * div_f32(${gain}, total), vec4f(), magnitude_bits(total) == 0u);
+    ${storeQuad(shader, kernel, { queries: 'query' }, 'valueDim')}
+    ${statistics.join('\n')}`;
+}
+
+/** Writes `values` to a row of the first output, from `column` on and as far as the row goes. It needs `head`. */
+export function storeQuad(
+  shader: Shader,
+  kernel: Work['kernel'],
+  row: Partial<Record<Loop, string>>,
+  along: Loop,
+): string {
+  const loops = loopsOf(shader, kernel);
+  const output = new Writer(shader, 'output', kernel.outputs[0], kernel.shape, loops.axis(along));
+  const at = (column: string) => loops.index({ ...row, [along]: column });
+  const lanes = `min(4u, ${sizesOf(kernel)[along]}u - column)`;
+  const byLane = () => `for (var i = 0u; i < ${lanes}; i++) { ${output.at(at('column + i'), 'values[i]')} }`;
+  return `${loops.code}\n${output.isAligned ? output.at(at('column'), 'values') : byLane()}`;
 }
 
 function storePart(shader: Shader, work: Work, partials: BoundOperand): string {

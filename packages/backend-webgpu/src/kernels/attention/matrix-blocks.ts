@@ -1,4 +1,4 @@
-import type { AttentionKernel } from '@tensorloom/core/backend';
+import type { AttentionLoops } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import type { MatrixUnit } from '../../device/matrices.js';
 import type { Variant } from '../../tuning/choice.js';
@@ -36,7 +36,7 @@ function matrixLayout(subgroups: number): MatrixLayout {
 export const MATRIX_LAYOUTS = [matrixLayout(8), matrixLayout(4), matrixLayout(2)];
 
 /** Where things lie in `stage`. The queries pass through it once, before anything else. */
-export function stageOf(kernel: AttentionKernel, { rows, keys, unit }: MatrixBlock) {
+export function stageOf(kernel: AttentionLoops, { rows, keys, unit }: MatrixBlock) {
   const { dim, valueDim } = sizesOf(kernel);
   const [depth, width] = [ceilDiv(dim, unit.k), ceilDiv(valueDim, unit.n)];
   const q = areaOf(0, rows, (depth * unit.k) / HALVES);
@@ -46,7 +46,7 @@ export function stageOf(kernel: AttentionKernel, { rows, keys, unit }: MatrixBlo
   return { q, k, v, strip, depth, width, length: Math.max(q.end, strip.end) };
 }
 
-export function suitsMatrixBlock(kernel: AttentionKernel, block: MatrixBlock, limits: KernelLimits): boolean {
+export function suitsMatrixBlock(kernel: AttentionLoops, block: MatrixBlock, limits: KernelLimits): boolean {
   const { threads } = block;
   return (
     kernel.inputs.slice(0, 3).every(({ dtype }) => dtype === 'float16') &&

@@ -1,4 +1,4 @@
-import type { AttentionKernel } from '@tensorloom/core/backend';
+import type { AttentionLoops } from '@tensorloom/core/backend';
 import { ceilDiv, lines } from '../../wgsl/syntax.js';
 import { type Area, HALVES } from './halves.js';
 import { type MatrixBlock, stageOf } from './matrix-blocks.js';
@@ -17,7 +17,7 @@ export interface Products {
   loadSums(chunk: number): string;
 }
 
-export function productsOf(kernel: AttentionKernel, block: MatrixBlock): Products {
+export function productsOf(kernel: AttentionLoops, block: MatrixBlock): Products {
   const { q, k, v, strip, depth, width } = stageOf(kernel, block);
   const { keys, subgroups, unit } = block;
   const left = `subgroup_matrix_left<f16, ${unit.k}, ${unit.m}>`;

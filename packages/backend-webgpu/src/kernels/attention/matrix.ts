@@ -71,7 +71,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
   const finish = (chunk: number) => /* wgsl */ `${products.storeSums(chunk)}
     workgroupBarrier();
     for (var i = 0u; i < ${quads}u; i++) {
-      let sums = bitcast<vec4f>(stage[cells + i]);
+      let sums = bitcast<vec4f>(stage[cells + i]) * ${2 ** -LIFT};
       finish(head, part, first_row + place, ${chunk * keys}u + first_column + i * 4u, sums, peak, total);
     }
     workgroupBarrier();`;
@@ -140,7 +140,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
 
     exchange[thread] = total;
     workgroupBarrier();
-    total = ${sameRow.join(' + ')};
+    total = (${sameRow.join(' + ')}) * ${2 ** -LIFT};
     ${lines(products.chunks, finish)}`,
   );
 }

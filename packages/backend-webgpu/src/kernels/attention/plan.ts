@@ -1,12 +1,13 @@
-import { type AttentionKernel, sizeOf } from '@tensorloom/core/backend';
+import { type AttentionGradientKernel, type AttentionLoops, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import type { Bound } from '../../dispatch/recipe.js';
 import { ceilDiv } from '../../wgsl/syntax.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
-import { chooseBlock } from './choice.js';
+import { chooseBlock, chooseGradientBlock } from './choice.js';
 import { joinParts, partialsShape } from './finish.js';
-import { sizesOf } from './work.js';
+import { attentionGradient } from './gradient.js';
+import { keyLengthsOf, sizesOf } from './work.js';
 
 const LARGEST_HEAD = 256;
 /** With more queries than this, a head fills blocks well enough by itself. */
@@ -15,18 +16,25 @@ const MOST_QUERIES_TO_SHARE = 64;
 const MOST_UNSPLIT_KEYS = 1024;
 const LEAST_KEYS_IN_PART = 128;
 
-export function supportsAttention(kernel: AttentionKernel, limits: KernelLimits): boolean {
+export function supportsAttention(kernel: AttentionLoops, limits: KernelLimits): boolean {
   const { dim, valueDim } = sizesOf(kernel);
   return Math.max(dim, valueDim) <= LARGEST_HEAD && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
 }
 
-export function planAttention(kernel: Bound<AttentionKernel>, planner: Planner): void {
+export function planAttention(kernel: Bound<AttentionLoops>, planner: Planner): void {
   for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
     planner.piece(() => planPiece(piece, planner));
   }
 }
 
-function planPiece(kernel: Bound<AttentionKernel>, planner: Planner): void {
+export function planAttentionGradient(kernel: Bound<AttentionGradientKernel>, planner: Planner): void {
+  const block = chooseGradientBlock(kernel, planner.target);
+  for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
+    planner.dispatch((shader) => attentionGradient(shader, piece, block));
+  }
+}
+
+function planPiece(kernel: Bound<AttentionLoops>, planner: Planner): void {
   const { heads, queries, keys } = sizesOf(kernel);
   const sharing = sharingOf(kernel);
   const rows = queries * sharing;
@@ -45,10 +53,10 @@ function planPiece(kernel: Bound<AttentionKernel>, planner: Planner): void {
 }
 
 /** The length of the last loop over heads, if the keys, their values and their count stay the same along it. */
-function sharingOf(kernel: AttentionKernel): number {
-  const { shape, inputs, hasKeyLengths } = kernel;
+function sharingOf(kernel: Bound<AttentionLoops>): number {
+  const { shape, inputs } = kernel;
   const axis = shape.length - 5;
-  const shared = [...inputs.slice(1, 3), ...(hasKeyLengths ? inputs.slice(-1) : [])];
+  const shared = [...inputs.slice(1, 3), keyLengthsOf(kernel) ?? inputs[1]];
   const canShare =
     sizesOf(kernel).queries <= MOST_QUERIES_TO_SHARE && shared.every(({ strides }) => strides[axis] === 0);
   return canShare ? shape[axis] : 1;

@@ -9,13 +9,15 @@ export interface Rules {
   score(product: string, row: string, key: string): string;
   /** The same for a vec4 of neighbouring keys, from a multiple of four. Only rules made for quads have it. */
   scores(products: string, row: string, key: string): string;
+  /** The slope of that score by the product. */
+  slope(product: string): string;
   /** The weight, or zero if dropout takes it. */
   kept(weight: string, row: string, key: string): string;
   /** Runs `general`, unless every row sees all of the `keys` from `start` on, and their products only need a factor. */
   unlessPlain(keys: number, plain: (factor: string) => string, general: string): string;
 }
 
-/** Also declares `row_of`, whose `range` is the keys that a row may see by its position, and `weight_of`. */
+/** Also declares `row_of`, whose `range` is the keys that a row may see by its position, `is_hidden` and `weight_of`. */
 export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in quads'): Rules {
   const { kernel } = work;
   const { hasMask, hasSoftcap, hasDropout, shape } = kernel;
@@ -27,17 +29,21 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
 
   const scale = shader.scalar('scale', 0, 'f32');
   const softcap = shader.scalar('softcap', 1, 'f32');
+  const bent = (product: string) => `tanh_f32(${product} * ${scale} / ${softcap})`;
   shader.declare(/* wgsl */ `fn score_of(product: f32, row: Row, key: u32${mask ? `, element: ${mask.type}` : ''}) -> f32 {
-    var score = product * ${scale};
-    ${hasSoftcap ? `score = tanh_f32(score / ${softcap}) * ${softcap};` : ''}
+    var score = ${hasSoftcap ? `${bent('product')} * ${softcap}` : `product * ${scale}`};
     ${mask?.type === 'f32' ? 'score += element;' : ''}
     let is_visible = key >= row.range.x && key < row.range.y${mask?.type === 'bool' ? ' && element' : ''};
     return select(minus_infinity(), score, is_visible);
   }
 
   // Hidden keys are told by their bits, as no driver promises arithmetic on infinity.
+  fn is_hidden(score: f32) -> bool {
+    return bitcast<u32>(score) == 0xff800000u;
+  }
+
   fn weight_of(score: f32, peak: f32) -> f32 {
-    return select(exp_weight(score - peak), 0.0, bitcast<u32>(score) == 0xff800000u);
+    return select(exp_weight(score - peak), 0.0, is_hidden(score));
   }`);
 
   const maskAt = (reader: Reader, row: string, key: string) =>
@@ -60,6 +66,7 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
   return {
     score: (product, row, key) => `score_of(${product}, ${row}, ${key}${mask ? `, ${maskAt(mask, row, key)}` : ''})`,
     scores: (products, row, key) => `scores_of(${products}, ${row}, ${key})`,
+    slope: (product) => (hasSoftcap ? `${scale} * (1.0 - ${bent(product)} * ${bent(product)})` : scale),
     kept: (weight, row, key) => (hasDropout ? `kept(${weight}, ${row}, ${key})` : weight),
     unlessPlain: (count, plain, general) =>
       hasMask || hasSoftcap

@@ -1,4 +1,4 @@
-import { type AttentionKernel, sizeOf } from '@tensorloom/core/backend';
+import { type AttentionLoops, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
 import { type Index, Reader } from '../../wgsl/operands.js';
@@ -16,7 +16,7 @@ export interface Block extends Variant {
 }
 
 export interface Work {
-  readonly kernel: Bound<AttentionKernel>;
+  readonly kernel: Bound<AttentionLoops>;
   /**
    * How many neighbouring heads are taken as one, so that their keys and values are read once. A row is then one query of
    * one of them.
@@ -28,15 +28,15 @@ export interface Work {
 }
 
 const LOOPS = ['queries', 'keys', 'dim', 'valueDim'] as const;
-type Loop = (typeof LOOPS)[number];
+export type Loop = (typeof LOOPS)[number];
 
-export function sizesOf({ shape }: AttentionKernel) {
+export function sizesOf({ shape }: AttentionLoops) {
   const [queries, keys, dim, valueDim] = shape.slice(-LOOPS.length);
   return { heads: sizeOf(shape.slice(0, -LOOPS.length)), queries, keys, dim, valueDim };
 }
 
 /** Names the steps of attention's loops, within the current head. */
-export function loopsOf(shader: Shader, { shape }: AttentionKernel) {
+export function loopsOf(shader: Shader, { shape }: AttentionLoops) {
   const head = shader.unravel('h', 'head', shape.slice(0, -LOOPS.length));
   return {
     /** Needs `head`. */
@@ -46,20 +46,43 @@ export function loopsOf(shader: Shader, { shape }: AttentionKernel) {
   };
 }
 
-/** q, k or v as a matrix, for a function whose arguments are `first_head`, `row` and `column`. */
-export function matrixOf(shader: Shader, { kernel, sharing }: Work, name: 'q' | 'k' | 'v') {
+/** The loops along the rows and the columns of each input. */
+const MATRICES = {
+  q: ['queries', 'dim'],
+  k: ['keys', 'dim'],
+  v: ['keys', 'valueDim'],
+  cotangent: ['queries', 'valueDim'],
+} as const;
+export type Matrix = keyof typeof MATRICES;
+
+/** An input as a matrix, for a function whose arguments are `first_head`, `row` and `column`. */
+export function matrixOf(shader: Shader, { kernel, sharing }: Work, name: Matrix) {
   const loops = loopsOf(shader, kernel);
-  const columnLoop = name === 'v' ? 'valueDim' : 'dim';
+  const [rowLoop, columnLoop] = MATRICES[name];
   const axis = loops.axis(columnLoop);
+  const hasQueries = rowLoop === 'queries';
   return {
-    operand: kernel.inputs['qkv'.indexOf(name)],
+    operand: kernel.inputs[name === 'cotangent' ? kernel.inputs.length - 2 : 'qkv'.indexOf(name)],
     axis,
     columns: kernel.shape[axis],
     /** Defines what `at` uses. */
-    code: `${name === 'q' ? placeOfRow(shader, sharing) : 'let head = first_head;'}\n${loops.code}`,
-    at: (column: string) =>
-      loops.index({ ...(name === 'q' ? { queries: 'query' } : { keys: 'row' }), [columnLoop]: column }),
+    code: `${hasQueries ? placeOfRow(shader, sharing) : 'let head = first_head;'}\n${loops.code}`,
+    at: (column: string) => loops.index({ [rowLoop]: hasQueries ? 'query' : 'row', [columnLoop]: column }),
   };
+}
+
+export function keyLengthsOf({ inputs, hasMask, hasKeyLengths }: Bound<AttentionLoops>): BoundOperand | undefined {
+  return hasKeyLengths ? inputs[hasMask ? 4 : 3] : undefined;
+}
+
+/** Defines `key_count` from `head`. */
+export function keyCountOf(shader: Shader, kernel: Bound<AttentionLoops>): string {
+  const keys = shader.param('keys', sizesOf(kernel).keys);
+  const operand = keyLengthsOf(kernel);
+  if (!operand) return `let key_count = ${keys};`;
+  const loops = loopsOf(shader, kernel);
+  const length = new Reader(shader, 'lengths', operand, kernel.shape).at(loops.index({}));
+  return `${loops.code}\nlet key_count = min(u32(max(0, ${length})), ${keys});`;
 }
 
 /** Defines `head` and `query` from `first_head` and `row`. */
@@ -70,9 +93,9 @@ export function placeOfRow(shader: Shader, sharing: number): string {
 
 /**
  * Declares `fetch_<name>(first_head, row, column)`, which starts the load of four elements, and `quad_<name>(fetched, column)`,
- * which gives them, with zeros beyond the row's end.
+ * which gives them, with zeros beyond the row's end. It returns the length of a row.
  */
-export function declareQuads(shader: Shader, work: Work, name: 'q' | 'k' | 'v'): void {
+export function declareQuads(shader: Shader, work: Work, name: Matrix): number {
   const { operand, axis, columns, code, at } = matrixOf(shader, work, name);
   const reader = new Reader(shader, name, operand, work.kernel.shape, axis);
   shader.declare(/* wgsl */ `fn fetch_${name}(first_head: u32, row: u32, column: u32) -> ${reader.packedType} {
@@ -83,6 +106,7 @@ export function declareQuads(shader: Shader, work: Work, name: 'q' | 'k' | 'v'):
   fn quad_${name}(fetched: ${reader.packedType}, column: u32) -> vec4f {
     return select(vec4f(), ${reader.unpack('fetched')}, vec4(column) + vec4u(0, 1, 2, 3) < vec4(${columns}u));
   }`);
+  return columns;
 }
 
 /**
@@ -91,15 +115,11 @@ export function declareQuads(shader: Shader, work: Work, name: 'q' | 'k' | 'v'):
  */
 export function forEachBlock(shader: Shader, work: Work, block: Block, body: string): Recipe {
   const { kernel, sharing, parts } = work;
-  const { heads, queries, keys } = sizesOf(kernel);
+  const { heads, queries } = sizesOf(kernel);
   const rows = queries * sharing;
   const blocks = ceilDiv(rows, block.rows);
   const place = shader.unravel('place', 'group', [blocks, parts, heads / sharing]);
   const [fromLast, part, headSet] = place.index;
-  const loops = loopsOf(shader, kernel);
-  const allKeys = shader.param('keys', keys);
-  const lengths =
-    kernel.hasKeyLengths && new Reader(shader, 'lengths', kernel.inputs[kernel.inputs.length - 1], kernel.shape);
   // The lengths are only known here, so this is where the keys are shared out.
   const narrowToPart = () => /* wgsl */ `let part_blocks = ${shader.param('parts', parts)} * ${block.keys}u;
     let span = (max(end, begin) - begin + part_blocks - 1u) / part_blocks * ${block.keys}u;
@@ -115,8 +135,7 @@ export function forEachBlock(shader: Shader, work: Work, block: Block, body: str
     let part = ${part};
     // The last rows see the most keys, so they start first.
     let first_row = (${shader.param('last_block', blocks - 1)} - ${fromLast}) * ${block.rows}u;
-    ${loops.code}
-    let key_count = ${lengths ? `min(u32(max(0, ${lengths.at(loops.index({}))})), ${allKeys})` : allKeys};
+    ${keyCountOf(shader, kernel)}
     let top = row_of(head, first_row, key_count).range;
     let bottom = row_of(head, first_row + ${block.rows - 1}u, key_count).range;
     let seen_by_all = vec2(bottom.x, top.y);

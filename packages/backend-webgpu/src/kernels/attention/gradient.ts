@@ -1,0 +1,156 @@
+import type { AttentionGradientKernel } from '@tensorloom/core/backend';
+import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { storeQuad } from './finish.js';
+import { Grid, type GridBlock, type Staged } from './grid.js';
+import { declareRules, type Rules } from './rules.js';
+import { forEachBlock, keyCountOf, loopsOf, sizesOf, type Work } from './work.js';
+
+// The backward pass on the grid. A gradient is a weighted sum too, whose weights come from scores that are computed again:
+//
+//   of   own rows      others         weights                  sum of
+//   q    q, cotangent  k, v           gradients of q · k       k
+//   k    k, v          q, cotangent   gradients of q · k       q
+//   v    k             q              attention's own weights  cotangent
+//
+// Each workgroup owns the rows that it writes, so there are no atomics, and the result is the same every time.
+
+export function attentionGradient(shader: Shader, kernel: Bound<AttentionGradientKernel>, block: GridBlock): Recipe {
+  const work = { kernel, sharing: 1, parts: 1 };
+  const grid = new Grid(shader, work, block);
+  const rules = declareRules(shader, work, 'singly');
+  declareSummaries(shader, kernel);
+  declareWeight(shader, kernel, rules);
+  declareStore(shader, kernel);
+  const named = { ...block, name: `gradient of ${kernel.of} (${block.name})` };
+  return kernel.of === 'q' ? byQueries(shader, work, named, grid) : byKeys(shader, kernel, named, grid);
+}
+
+function byQueries(shader: Shader, work: Work, block: GridBlock, grid: Grid): Recipe {
+  const own = { first: 'first_row', end: 'params.last_row + 1u' };
+  const others = { first: 'start', end: 'end' };
+  // A NaN in a hidden key must not spread, and one in a visible key is in the summary already.
+  const filter = (quad: string) => `select(${quad}, vec4f(), ${vec4Of((i) => `is_nan(${quad}[${i}])`)})`;
+  const scored = [grid.own('q', own), grid.other('k', { ...others, filter })] as const;
+  const valued = [grid.own('cotangent', own), grid.other('v', others)] as const;
+  const weigh = (r: number, j: number) => [`row${r}`, `summary${r}`, `start + ${grid.otherAt(j)}`];
+  return forEachBlock(
+    shader,
+    work,
+    block,
+    /* wgsl */ `${grid.place}
+    ${grid.eachRow(
+      (r, row) => `let row${r} = row_of(head, first_row + ${row}, key_count);
+      let summary${r} = summary_of(head, first_row + ${row});`,
+    )}
+    ${walk(grid, block, { scored, valued, summed: scored[1], before: '', weigh })}`,
+  );
+}
+
+function byKeys(shader: Shader, kernel: Bound<AttentionGradientKernel>, block: GridBlock, grid: Grid): Recipe {
+  const { heads, queries, keys } = sizesOf(kernel);
+  const own = { first: 'first_row', end: 'key_count' };
+  const others = { first: 'start', end: 'end' };
+  const scored = [grid.own('k', own), grid.other('q', others)] as const;
+  const cotangent = grid.other('cotangent', others);
+  const isOfKeys = kernel.of === 'k';
+  const before = lines(
+    4,
+    (j) => `let row${j} = row_of(head, start + ${grid.otherAt(j)}, key_count);
+    let summary${j} = summary_of(head, start + ${grid.otherAt(j)});`,
+  );
+  const weigh = (_: number, j: number, row: string) => [`row${j}`, `summary${j}`, `first_row + ${row}`];
+  const valued = isOfKeys ? ([grid.own('v', own), cotangent] as const) : undefined;
+  const allQueries = shader.param('queries', queries);
+  const narrowByPosition = () => /* wgsl */ `
+    // The query whose own position is the first key, and those after it, as far as the window reaches.
+    let aligned = i32(first_row) ${kernel.causal === 'bottomRight' ? `- i32(key_count) + i32(${allQueries})` : ''};
+    begin = u32(max(0, aligned));
+    end = min(end, u32(max(0, aligned + i32(${shader.param('reach', (kernel.window || queries + keys) + block.rows - 1)}))));`;
+
+  return shader.forEachGroup(
+    block.name,
+    heads * ceilDiv(keys, block.rows),
+    block.threads,
+    /* wgsl */ `let head = group % ${shader.param('heads', heads)};
+    let first_row = group / params.heads * ${block.rows}u;
+    ${keyCountOf(shader, kernel)}
+    var begin = 0u;
+    var end = select(0u, ${allQueries}, first_row < key_count);
+    ${kernel.causal === 'none' ? '' : narrowByPosition()}
+    ${grid.place}
+    ${walk(grid, block, { scored, valued, summed: isOfKeys ? scored[1] : cotangent, before, weigh })}`,
+  );
+}
+
+interface Walk {
+  /** The own rows and the others whose products are q · k, and those whose products are cotangent · v. */
+  readonly scored: readonly [Staged, Staged];
+  readonly valued?: readonly [Staged, Staged];
+  readonly summed: Staged;
+  /** Starts each block of others. */
+  readonly before: string;
+  /** The row, the summary and the key of a product. */
+  weigh(r: number, j: number, row: string): string[];
+}
+
+function walk(grid: Grid, block: GridBlock, { scored, valued, summed, before, weigh }: Walk): string {
+  const isStaged = summed === scored[1] && summed.chunks === 1;
+  const weight = (r: number, j: number, row: string) =>
+    `weight_in_sum(product${r}[${j}], ${valued ? `by_weight${r}[${j}]` : '0.0'}, ${weigh(r, j, row).join(', ')})`;
+  return /* wgsl */ `${grid.eachSum(summed.columns, (sum) => `var ${sum} = vec4f();`)}
+    ${grid.prepare(scored[0])}
+    ${valued ? grid.prepare(valued[0]) : ''}
+    for (var start = begin; start < end; start += ${block.keys}u) {
+      ${before}
+      ${valued ? grid.multiply('by_weight', ...valued) : ''}
+      ${grid.multiply('product', ...scored)}
+      ${grid.eachRow((r, row) =>
+        grid.setWeights(
+          row,
+          vec4Of((j) => weight(r, j, row)),
+        ),
+      )}
+      ${isStaged ? '' : `workgroupBarrier();\n${summed.stage('0u')}`}
+      ${grid.addUp(summed)}
+    }
+    ${grid.eachSum(summed.columns, (sum, _, row, column) => `store(head, first_row + ${row}, ${column}, ${sum});`)}`;
+}
+
+/** Declares `summary_of`. A query beyond the last has an inverse total of zero, and so no weight. */
+function declareSummaries(shader: Shader, kernel: Bound<AttentionGradientKernel>): void {
+  const loops = loopsOf(shader, kernel);
+  const summaries = shader.bind('summaries', kernel.inputs[kernel.inputs.length - 1], kernel.shape, 'read', 'vec4f');
+  shader.declare(/* wgsl */ `struct Summary { peak: f32, inverse_total: f32, agreement: f32 }
+
+  fn summary_of(head: u32, query: u32) -> Summary {
+    if (query >= ${shader.param('queries', sizesOf(kernel).queries)}) { return Summary(0x1.fffffep+127f, 0.0, 0.0); }
+    ${loops.code}
+    let quad = summaries[(${summaries.of(loops.index({ queries: 'query' }))}) / 4u];
+    return Summary(quad.x, quad.y, quad.z);
+  }`);
+}
+
+function declareWeight(shader: Shader, { of, hasDropout }: AttentionGradientKernel, rules: Rules): void {
+  const dropped = (value: string) =>
+    hasDropout ? `${rules.kept(value, 'row', 'key')} * ${shader.scalar('gain', 5, 'f32')}` : value;
+  const result =
+    of === 'v'
+      ? dropped('weight')
+      : `weight * (${dropped('by_weight')} - summary.agreement) * ${rules.slope('product')}`;
+  shader.declare(/* wgsl */ `fn weight_in_sum(product: f32, by_weight: f32, row: Row, summary: Summary, key: u32) -> f32 {
+    let score = ${rules.score('product', 'row', 'key')};
+    let weight = exp_weight(score - summary.peak) * summary.inverse_total;
+    return select(${result}, 0.0, is_hidden(score));
+  }`);
+}
+
+function declareStore(shader: Shader, kernel: Bound<AttentionGradientKernel>): void {
+  const [rows, columns] = [kernel.of === 'q' ? 'queries' : 'keys', kernel.of === 'v' ? 'valueDim' : 'dim'] as const;
+  const sizes = sizesOf(kernel);
+  shader.declare(/* wgsl */ `fn store(head: u32, row: u32, column: u32, values: vec4f) {
+    if (row >= ${shader.param(rows, sizes[rows])} || column >= ${sizes[columns]}u) { return; }
+    ${storeQuad(shader, kernel, { [rows]: 'row' }, columns)}
+  }`);
+}

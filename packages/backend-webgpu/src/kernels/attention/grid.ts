@@ -1,0 +1,170 @@
+import type { Shader } from '../../wgsl/shader.js';
+import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { type Block, declareQuads, type Matrix, type Work } from './work.js';
+
+// The products of attention in float32 registers, for any dtypes and any device. A workgroup has a block of rows of its own,
+// and meets the rows of another matrix a block at a time, in `others`.
+//
+// Threads form a grid. Thread (x, y) serves the own rows y, y + DOWN, …; it multiplies them by the others x, x + ACROSS, …,
+// and sums the columns in the quads x, x + ACROSS, ….
+export const ACROSS = 8;
+const DOWN = 16;
+const THREADS = ACROSS * DOWN;
+const OTHERS = ACROSS * 4;
+
+export interface GridBlock extends Block {
+  /** The rows that each thread serves. */
+  readonly threadRows: number;
+  /** How many of a head's columns pass through workgroup memory at a time. */
+  readonly chunk: number;
+}
+
+function gridBlock(threadRows: number, chunk: number): GridBlock {
+  const name = `attention ${threadRows} rows by ${chunk}`;
+  return { name, threadRows, chunk, rows: threadRows * DOWN, keys: OTHERS, threads: THREADS };
+}
+
+/** The fastest first. More rows to a thread gain a few percent on long sequences, and lose a tenth on short ones. */
+export const GRID_BLOCKS = [gridBlock(2, 64), gridBlock(2, 32), gridBlock(1, 64), gridBlock(1, 32)];
+
+/** Quads in a row of workgroup memory. It is odd, so that threads which read different rows use different banks. */
+function pitchOf(columns: number): number {
+  return columns / 4 + 1;
+}
+
+const WEIGHT_PITCH = pitchOf(OTHERS);
+
+/** For a kernel whose own rows come from `owned` matrices. */
+export function gridMemory({ rows, chunk }: GridBlock, owned: number): number {
+  return ((owned * rows + OTHERS) * pitchOf(chunk) + rows * WEIGHT_PITCH) * 16 + rows * ACROSS * 4;
+}
+
+/** Some rows of a matrix, on their way to workgroup memory. */
+export interface Staged {
+  readonly array: string;
+  readonly columns: number;
+  readonly chunks: number;
+  /** Copies one chunk of the columns. */
+  stage(chunk: string): string;
+}
+
+/** Which rows to stage. Those from `end` on are zeros. */
+interface Stretch {
+  readonly first: string;
+  readonly end: string;
+  /** The WGSL that changes a quad on its way. */
+  readonly filter?: (quad: string) => string;
+}
+
+/** Writes the WGSL of a kernel on the grid. All of it sees `head` and `thread`. */
+export class Grid {
+  /** Defines `x` and `y`. */
+  readonly place = `let x = thread % ${ACROSS}u; let y = thread / ${ACROSS}u;`;
+  readonly #shader: Shader;
+  readonly #work: Work;
+  readonly #block: GridBlock;
+  readonly #pitch: number;
+
+  constructor(shader: Shader, work: Work, block: GridBlock) {
+    this.#shader = shader;
+    this.#work = work;
+    this.#block = block;
+    this.#pitch = pitchOf(block.chunk);
+    shader.declare(/* wgsl */ `var<workgroup> others: array<vec4f, ${OTHERS * this.#pitch}>;
+      var<workgroup> weights: array<vec4f, ${block.rows * WEIGHT_PITCH}>;`);
+  }
+
+  own(name: Matrix, stretch: Stretch): Staged {
+    const { rows } = this.#block;
+    this.#shader.declare(`var<workgroup> own_${name}: array<vec4f, ${rows * this.#pitch}>;`);
+    return this.#staged(name, `own_${name}`, rows, stretch);
+  }
+
+  other(name: Matrix, stretch: Stretch): Staged {
+    return this.#staged(name, 'others', OTHERS, stretch);
+  }
+
+  /** For each of a thread's rows: its number, and its place in the block. */
+  eachRow(line: (r: number, row: string) => string): string {
+    return lines(this.#block.threadRows, (r) => line(r, `(y + ${r * DOWN}u)`));
+  }
+
+  /** The place among the others of a thread's product number `j`. */
+  otherAt(j: number): string {
+    return `x + ${j * ACROSS}u`;
+  }
+
+  /** For each vec4 of a thread's sums over so many `columns`. */
+  eachSum(columns: number, line: (sum: string, r: number, row: string, column: string) => string): string {
+    return this.eachRow((r, row) =>
+      lines(ceilDiv(columns, 4 * ACROSS), (quad) => line(`sum${r}_${quad}`, r, row, `(x + ${quad * ACROSS}u) * 4u`)),
+    );
+  }
+
+  /** Goes before the loop over the others. Own rows that fit are staged only once. */
+  prepare(own: Staged): string {
+    return own.chunks === 1 ? own.stage('0u') : '';
+  }
+
+  /** Defines `<name><r>`, a row's products with the thread's four others. It leaves their last chunk staged. */
+  multiply(name: string, own: Staged, other: Staged): string {
+    return /* wgsl */ `${this.eachRow((r) => `var ${name}${r} = vec4f();`)}
+    for (var chunk = 0u; chunk < ${own.chunks}u; chunk++) {
+      workgroupBarrier();
+      ${own.chunks > 1 ? own.stage('chunk') : ''}
+      ${other.stage('chunk')}
+      workgroupBarrier();
+      for (var d = 0u; d < ${Math.min(this.#block.chunk / 4, ceilDiv(own.columns, 4))}u; d++) {
+        ${lines(4, (j) => `let other${j} = others[(${this.otherAt(j)}) * ${this.#pitch}u + d];`)}
+        ${lines(4, (lane) => `let across${lane} = ${vec4Of((j) => `other${j}[${lane}]`)};`)}
+        ${this.eachRow(
+          (r, row) => `let own${r} = ${own.array}[${row} * ${this.#pitch}u + d];
+          ${lines(4, (lane) => `${name}${r} = fma(vec4(own${r}[${lane}]), across${lane}, ${name}${r});`)}`,
+        )}
+      }
+    }`;
+  }
+
+  /** Gives a row's weights for the thread's four others. */
+  setWeights(row: string, weights: string): string {
+    return `weights[${row} * ${WEIGHT_PITCH}u + x] = ${weights};`;
+  }
+
+  /** Adds the others, weighted, to the sums. Their first chunk must have been staged, though with no barrier since. */
+  addUp(other: Staged): string {
+    const perChunk = this.#block.chunk / 4 / ACROSS;
+    const quads = ceilDiv(other.columns, 4 * ACROSS);
+    const add = (quad: number, j: number) => `{
+      let value = others[(t + ${j * ACROSS}u) * ${this.#pitch}u + x + ${(quad % perChunk) * ACROSS}u];
+      ${this.eachRow((r) => `sum${r}_${quad} = fma(vec4(weight${r}[${j}]), value, sum${r}_${quad});`)}
+    }`;
+    return lines(
+      other.chunks,
+      (chunk) => /* wgsl */ `${chunk > 0 ? `workgroupBarrier();\n${other.stage(`${chunk}u`)}` : ''}
+      workgroupBarrier();
+      for (var t = 0u; t < ${ACROSS}u; t++) {
+        ${this.eachRow((r, row) => `let weight${r} = weights[${row} * ${WEIGHT_PITCH}u + t];`)}
+        ${lines(Math.min(perChunk, quads - chunk * perChunk), (i) => lines(4, (j) => add(chunk * perChunk + i, j)))}
+      }`,
+    );
+  }
+
+  #staged(name: Matrix, array: string, rows: number, { first, end, filter = (quad) => quad }: Stretch): Staged {
+    const { chunk: width } = this.#block;
+    const quads = width / 4;
+    const columns = declareQuads(this.#shader, this.#work, name);
+    this.#shader.declare(/* wgsl */ `fn stage_${name}(head: u32, thread: u32, first: u32, end: u32, chunk: u32) {
+      let column = chunk * ${width}u + thread % ${quads}u * 4u;
+      ${lines(
+        (rows * quads) / THREADS,
+        (pass) => `{
+          let place = thread / ${quads}u + ${(pass * THREADS) / quads}u;
+          let values = quad_${name}(fetch_${name}(head, min(first + place, end - 1u), column), column);
+          ${array}[place * ${this.#pitch}u + thread % ${quads}u] = select(vec4f(), ${filter('values')}, first + place < end);
+        }`,
+      )}
+    }`);
+    const stage = (chunk: string) => `stage_${name}(head, thread, ${first}, ${end}, ${chunk});`;
+    return { array, columns, chunks: ceilDiv(columns, width), stage };
+  }
+}

@@ -1,0 +1,78 @@
+import { scalarTypeOf } from '../data/dtype.js';
+import { load, type Term } from '../formula/term.js';
+import { evaluate, evaluateReduction } from '../ops/evaluate.js';
+import { concat } from '../ops/join.js';
+import { multiply } from '../ops/matmul.js';
+import { narrow, transpose } from '../ops/view.js';
+import { scope } from '../tensor/scope.js';
+import type { Tensor } from '../tensor/tensor.js';
+import type { AttentionProblem } from './attention-problem.js';
+import { type Block, blocksOf, droppedIn, rowsOf, scoresOf } from './attention-scores.js';
+
+const OP = 'attention';
+
+export type AttentionInput = 'q' | 'k' | 'v' | 'mask';
+type Gradients = Partial<Record<AttentionInput, Tensor>>;
+
+/** What the backward pass starts from. */
+export interface Backward {
+  readonly problem: AttentionProblem;
+  readonly cotangent: Tensor;
+  /** `[...heads, queries, 4]`: each query's peak, the inverse of its total, and its output times its cotangent. */
+  readonly summaries: Tensor;
+}
+
+/**
+ * Attention's gradients in primitives, one block of keys at a time. Each is for every head, but the mask's is summed over the
+ * axes that the mask lacks.
+ */
+export function gradientsByBlocks(backward: Backward, wanted: readonly AttentionInput[]): Gradients {
+  const { problem } = backward;
+  const isSummed = (name: AttentionInput) => name === 'q' || (name === 'mask' && problem.mask?.shape.at(-1) === 1);
+  const pieces = new Map(wanted.map((name) => [name, [] as Tensor[]]));
+  for (const block of blocksOf(problem)) {
+    const shares = scope(() => sharesOf(backward, block, wanted));
+    for (const [name, list] of pieces) {
+      const share = shares[name] as Tensor;
+      const earlier = isSummed(name) ? list.pop() : undefined;
+      list.push(earlier ? evaluate(OP, load(earlier.value).add(load(share.value)), share.dtype) : share);
+      if (earlier) for (const summand of [earlier, share]) summand.dispose();
+    }
+  }
+  return Object.fromEntries([...pieces].map(([name, list]) => [name, concat(list, name === 'mask' ? -1 : -2)]));
+}
+
+function sharesOf(
+  { problem, cotangent, summaries }: Backward,
+  block: Block,
+  wanted: readonly AttentionInput[],
+): Gradients {
+  const type = scalarTypeOf(problem.dtype);
+  const [peak, inverse, agreement] = [0, 1, 2].map((i) => load(narrow(summaries, summaries.ndim - 1, i, 1).value));
+  const { scores, slope } = scoresOf(problem, block);
+  const score = load(scores.value);
+  const ifVisible = (term: Term) => term.unless(score.equal(-Infinity), 0);
+  const weight = score.sub(peak).exp().mul(inverse);
+
+  const shares: Gradients = {};
+  if (wanted.includes('v')) {
+    const weights = evaluate(OP, ifVisible(droppedIn(problem, block, weight)), type);
+    shares.v = multiply(OP, transpose(weights), cotangent, type);
+  }
+  if (wanted.every((name) => name === 'v')) return shares;
+
+  const byWeight = load(multiply(OP, cotangent, transpose(rowsOf(problem, problem.v, block)), type).value);
+  const byScore = weight.mul(droppedIn(problem, block, byWeight).sub(agreement));
+  if (wanted.includes('mask')) {
+    const axes = problem.mask?.shape.flatMap((length, axis) => (length === 1 ? [axis] : [])) ?? [];
+    shares.mask = evaluateReduction(OP, 'sum', ifVisible(byScore), { axes, dtype: type });
+  }
+  const byProduct = evaluate(OP, ifVisible(byScore.mul(slope)), type);
+  if (wanted.includes('k')) shares.k = multiply(OP, transpose(byProduct), problem.q, type);
+  if (wanted.includes('q')) {
+    // A NaN in a hidden key must not spread, and one in a visible key is in the summaries already.
+    const key = load(rowsOf(problem, problem.k, block).value);
+    shares.q = multiply(OP, byProduct, evaluate(OP, key.unless(key.isNan(), 0), problem.k.dtype), type);
+  }
+  return shares;
+}
