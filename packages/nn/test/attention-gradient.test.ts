@@ -7,7 +7,12 @@ import { expectClose } from './close.js';
 registerBackend(cpu());
 const device = await init();
 
-const inputs = [[2, 4, 9, 6], [2, 2, 21, 6], [2, 2, 21, 5], [9, 21]].map((shape, seed) => randn(shape, { seed }));
+const inputs = [
+  [2, 4, 9, 6],
+  [2, 2, 21, 6],
+  [2, 2, 21, 5],
+  [9, 21],
+].map((shape, seed) => randn(shape, { seed }));
 const keyLengths = tensor([21, 5], { dtype: 'int32' });
 
 function loss([q, k, v, mask], blockSize = 8) {
@@ -22,21 +27,15 @@ function seeded(fn) {
 
 test('the backward pass gives what differentiating the forward one gives, at any block size', async () => {
   // Inside a second grad, attention has no rule of its own.
-  let expected;
+  const expected = [];
   grad((x) => {
-    expected = seeded(() => grad(loss)(inputs)).map((gradient) => gradient.data());
+    for (const gradient of seeded(() => grad(loss)(inputs))) expected.push(gradient.data());
     return x;
   })(ones([]));
   for (const differentiate of [grad((all) => loss(all, 5)), compile(grad(loss))]) {
     const gradients = seeded(() => differentiate(inputs));
     for (const [i, gradient] of gradients.entries()) await expectClose(gradient, await expected[i]);
   }
-});
-
-test('a compiled function may attend twice to the same inputs', async () => {
-  const twice = ([q, k, v]) => flashAttention(q, k, v).mul(flashAttention(q, k, v)).sum();
-  const [expected, found] = [grad(twice), compile(grad(twice))].map((differentiate) => differentiate(inputs)[1]);
-  await expectClose(found, await expected.data());
 });
 
 test('forward and backward take memory linear in the sequence', () => {

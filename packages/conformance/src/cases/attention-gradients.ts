@@ -1,4 +1,6 @@
-import { type DType, grad, rand, type Tensor } from '@tensorloom/core';
+import { compile, type DType, grad, rand, type Tensor } from '@tensorloom/core';
+import { attention } from '@tensorloom/core/fused';
+import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
 import { normwise, type Trial } from '../harness/trial.js';
@@ -36,6 +38,17 @@ export function* attentionGradientCases(): Iterable<Case> {
     { ...few, heads: [3, 4], kvHeads: [1, 2], layout: 'transposed' },
   ]);
   yield differentiate('long', [{ heads: [2], queries: 2, keys: 1500, causal: true }]);
+  // Both calls are one kernel with several outputs, which `compile` might take for repeated work.
+  const twice = grad(([q, k, v]: Tensor[]) =>
+    attention(q, k, v)
+      .mul(attention(q, k, v))
+      .sum(),
+  );
+  yield comparison('attention', 'float32', 'gradient-compiled', {
+    ...gradientTrialOf(few),
+    run: (operands) => borrow(compile(twice), (compiled) => compiled(operands)),
+    expected: (operands) => twice(operands),
+  });
 
   const everything = { heads: [2, 2], kvHeads: [2, 1], queries: 40, keys: 70, causal: true, window: 30, softcap: 1.5 };
   const options = { ...everything, keyLengths: [61, 20], dropout: 0.25, blockSize: 32 };
@@ -48,7 +61,8 @@ export function* attentionGradientCases(): Iterable<Case> {
     shapes.map((shape) => ({ ...options, mask: input('float32', shape) })),
   );
 
-  const late: Sampler = (random, index) => (Math.floor(index / DIM) % few.keys >= 30 ? Number.NaN : unit(random, index));
+  const late: Sampler = (random, index) =>
+    Math.floor(index / DIM) % few.keys >= 30 ? Number.NaN : unit(random, index);
   const hidesLate = input('bool', [few.keys], (_, key) => Number(key < 30));
   yield differentiate('hidden-nan', [
     { ...few, heads: [1, 2], k: late, v: late, keyLengths: [30] },
