@@ -43,7 +43,7 @@ export function mergeRepeatedSteps(
   const distinct: Step[] = [];
   for (const original of steps) {
     const step = { ...original, inputs: original.inputs.map(survivorOf) };
-    const key = isShareable(step) ? keyOf(step) : undefined;
+    const key = step.outputs.length === 1 && isShareable(step) ? keyOf(step) : undefined;
     const first = key && firsts.get(key);
     if (first) {
       replacements.set(step.outputs[0], first);
