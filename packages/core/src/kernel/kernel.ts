@@ -111,7 +111,7 @@ export interface NormKernel extends LoopNest {
  *
  * With dropout they go on with `[rowSeed, keySeed, leastKept, gain]`, and the one position numbers the rows. A weight is
  * multiplied by `gain` if `scramble(scramble(row ^ rowSeed) + scramble(key ^ keySeed)) >>> 8` is at least `leastKept`, and by
- * zero otherwise. All of that is in uint32s.
+ * zero otherwise. All of that is in uint32s, and `scramble` is the hash in `ops/random.ts`.
  */
 export interface AttentionLoops extends LoopNest {
   readonly hasMask: boolean;

@@ -1,0 +1,38 @@
+import { grad, randn, tensor } from '@tensorloom/core';
+import { attention } from '@tensorloom/core/fused';
+import { afterAll, expect, test } from 'vitest';
+import { start, stopAll } from './devices.js';
+
+const device = await start();
+afterAll(stopAll);
+
+/** The arguments of a call with every option. */
+function problem(queries, keys, dtype) {
+  const inputs = [[1, 4, queries, 4], ...Array(2).fill([1, 2, keys, 4])].map((shape) => randn(shape, { dtype }));
+  const mask = randn([queries, keys]).greater(-1);
+  const keyLengths = tensor([keys - 3], { dtype: 'int32' });
+  return [inputs, { mask, keyLengths, causal: true, window: keys - 9, softcap: 5, dropout: 0.1 }];
+}
+
+async function kernelsOf(run) {
+  return (await device.profile(run)).timeline.map(({ name }) => name);
+}
+
+const halfKernel = device.info.features.includes('chromium-experimental-subgroup-matrix') ? /^flash / : /^attention /;
+
+test.each([
+  [40, 70, 'float32', [/^attention \d/]],
+  [40, 70, 'float16', [halfKernel]],
+  [1, 70, 'float32', [/^decode /]],
+  [1, 1500, 'float32', [/^decode /, /^attention parts/]],
+])('%i queries on %i keys in %s stay fused with every option', async (queries, keys, dtype, expected) => {
+  const [inputs, options] = problem(queries, keys, dtype);
+  expect(await kernelsOf(() => attention(...inputs, options))).toEqual(expected.map(expect.stringMatching));
+});
+
+test('the backward pass stays fused too, and makes no product of its own', async () => {
+  const [inputs, options] = problem(40, 70, 'float32');
+  const kernels = await kernelsOf(() => grad((tracked) => attention(...tracked, options).sum())(inputs));
+  expect(kernels.flatMap((name) => /^gradient of (\w)/.exec(name)?.[1] ?? [])).toEqual(['q', 'k', 'v']);
+  expect(kernels.filter((name) => name.startsWith('matmul'))).toEqual([]);
+});
