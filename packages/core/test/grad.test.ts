@@ -66,6 +66,50 @@ describe('grad', () => {
   });
 
   test.each([
+    ['assign', (v, x) => v.assign(x)],
+    ['write', (v, x) => v.write(x.slice([1]))],
+    ['write at a tensor', (v, x) => v.write(x.slice([1]), { start: int(1) })],
+  ])('refuses a loss that depends on its argument through %s', (_, store) => {
+    const v = variable(ones([2]));
+    const through = (pass) => (x) => {
+      store(v, pass(x.square()));
+      v.write(tensor([1]));
+      return v.mul(x).sum();
+    };
+    for (const run of [(fn) => fn, compile]) {
+      expect(() => run(grad(through((x) => x)))(ones([2]))).toThrow(/no gradient flows through one/);
+      expect(valuesOf(run(grad(through(tl.stopGradient)))(ones([2])))).toEqual([1, 1]);
+    }
+  });
+
+  test('lets the function record in a variable what the loss does not depend on', () => {
+    const seen = variable(tensor(0));
+    const loss = (x) => {
+      seen.assign(seen.add(x.sum()));
+      return x.square().sum();
+    };
+    expect([grad(loss)(tensor([1, 2])), seen].map(valuesOf)).toEqual([[2, 4], [3]]);
+  });
+
+  test.each([
+    ['pieces', (x) => tl.concat(x.chunk(3, 1).reverse(), 1)],
+    [
+      'pieces with gaps',
+      (x) =>
+        x
+          .slice(0, [2])
+          .mul(x.slice(2, [1, 3]))
+          .mul(x.sum()),
+    ],
+    [
+      'pieces that overlap',
+      (x) =>
+        x
+          .slice([1])
+          .mul(x.slice([1, null, -1]))
+          .add(x.slice(null, [0, 0]).sum()),
+    ],
+    ['transposed factors', (x) => tl.stack([x, x.cos()]).matmul(tl.stack([x, x.sin()]).transpose())],
     ['views', (x) => x.transpose().reshape([2, 6]).flip(1).slice([1], [0, 5, 2]).tile([2, 1])],
     [
       'joins',
@@ -121,6 +165,22 @@ describe('valueAndGradOf', () => {
     const loss = () => tensor(1);
     expect(() => valueAndGradOf(named({ w: ones([1]) }), loss)).toThrow(/'w' must be a variable/);
     expect(() => valueAndGradOf(named({ ids: variable(int([1])) }), loss)).toThrow(/'ids' of int32/);
+  });
+});
+
+describe('the cost of a backward pass', () => {
+  const stepsOf = (loss, x) => Number(/(\d+) steps? on/.exec(compile(grad(loss)).explain(x))[1]);
+
+  test('the pieces of a split are written side by side, with no zeros and no sums', () => {
+    const loss = (x) => x.chunk(3, 1).reduce((total, piece) => total.add(piece.sin().sum()), tensor(0));
+    expect(stepsOf(loss, ones([4, 6]))).toBe(3);
+  });
+
+  test('the gradient of a transposed weight needs no copy to be dense', () => {
+    const gradient = grad((w) => ones([2, 5, 3]).matmul(w.transpose()).sin().sum())(ones([4, 3]));
+    const { bytes } = fresh.live();
+    gradient.contiguous();
+    expect(fresh.live().bytes).toBe(bytes);
   });
 });
 

@@ -2,14 +2,13 @@ import { callSynchronously, checkFunction, checkOptions, describe } from '../arg
 import { isFloat } from '../data/dtype.js';
 import { formatShape } from '../data/shape.js';
 import { ArgumentError, DTypeError, ShapeError, TraceError } from '../errors.js';
-import { add } from '../ops/binary.js';
-import { ones, zeros } from '../ops/create.js';
 import { scope } from '../tensor/scope.js';
-import { type Value, viewOf } from '../tensor/storage.js';
+import type { Value } from '../tensor/storage.js';
 import { freshHandles, isTensor, Tensor } from '../tensor/tensor.js';
 import { mapLeaves } from '../tensor/tree.js';
 import { Variable } from '../tensor/variable.js';
-import { recordGradient, Tape, withTape } from './tape.js';
+import { backpropagate } from './backward.js';
+import { standInFor, Tape, withTape } from './tape.js';
 
 export interface GradOptions {
   /** The function returns `[loss, extra]`, and only the loss is differentiated. */
@@ -42,7 +41,7 @@ export function valueAndGrad<Input, Rest extends unknown[], Result extends Objec
       const watched = mapLeaves(input, (leaf) => {
         if (!isTensor(leaf))
           throw new ArgumentError(`grad: the first argument must hold only tensors, not ${describe(leaf)}`);
-        const source = standInFor(leaf, 'a tensor');
+        const source = sourceFor(leaf, 'a tensor');
         sources.push(source);
         return new Tensor(source);
       });
@@ -81,7 +80,7 @@ export function valueAndGradOf<Result extends Objective>(
       if (!(variable instanceof Variable))
         throw new ArgumentError(`valueAndGradOf: ${describe(name)} must be a variable, not ${describe(variable)}`);
       if (watched.has(variable)) return variable.value;
-      const [original, source] = [variable.value, standInFor(variable, describe(name))];
+      const [original, source] = [variable.value, sourceFor(variable, describe(name))];
       watched.set(variable, { original, source });
       variable.exchange(original, source);
       return source;
@@ -93,12 +92,10 @@ export function valueAndGradOf<Result extends Objective>(
   }
 }
 
-/** The same contents with an identity of their own, so that other handles to them stay constants. */
-function standInFor({ value, dtype }: Tensor, name: string): Value {
+/** A stand-in for the tensor, so that other handles to the same contents stay constants. */
+function sourceFor({ value, dtype }: Tensor, name: string): Value {
   if (!isFloat(dtype)) throw new DTypeError(`grad: cannot differentiate by ${name} of ${dtype}`);
-  const source = viewOf(value.storage, value);
-  recordGradient({ inputs: [value], outputs: [source], backward: (cotangents) => cotangents });
-  return source;
+  return standInFor(value);
 }
 
 /** The result of `fn`, and the gradient of its loss by each source. */
@@ -113,10 +110,9 @@ function differentiate<Result extends Objective>(
     try {
       // The scope frees fn's temporaries before the backward pass; the tape holds those that it needs.
       const result = withTape(tape, () => scope(() => freshHandles(callSynchronously('grad', TraceError, fn))));
-      const cotangents = backpropagate(tape, lossOf(result, hasAux));
-      return [result, freshHandles(sources.map((source) => cotangents.get(source) ?? zerosLike(source)))];
+      return [result, backpropagate(tape, lossOf(result, hasAux), sources)];
     } finally {
-      tape.unwind();
+      tape.clear();
     }
   });
 }
@@ -134,30 +130,4 @@ function lossOf(result: Objective, hasAux: boolean): Tensor {
   }
   if (!isFloat(loss.dtype)) throw new DTypeError(`grad: the loss must be a float, not ${loss.dtype}`);
   return loss;
-}
-
-/** Empties the tape, and gives the cotangents of the values that no rule on it produced. */
-function backpropagate(tape: Tape, loss: Tensor): Map<Value, Tensor> {
-  const cotangents = new Map([[loss.value, ones(loss.shape, { dtype: loss.dtype, device: loss.device })]]);
-  tape.unwind(({ inputs, outputs, backward }) => {
-    if (!outputs.some((output) => cotangents.has(output))) return;
-    const given = outputs.map((output) => cotangents.get(output) ?? zerosLike(output));
-    const wanted = inputs.map((input) => tape.tracked.has(input));
-    // Fresh handles, since a rule may pass a cotangent on as it is, or give one gradient for two inputs.
-    const parts = scope(() => backward(given, wanted).map((part, i) => part && wanted[i] && new Tensor(part.value)));
-    for (const output of outputs) cotangents.delete(output);
-    for (const cotangent of given) cotangent.dispose();
-
-    for (const [index, part] of parts.entries()) {
-      if (!part) continue;
-      const earlier = cotangents.get(inputs[index]);
-      cotangents.set(inputs[index], earlier ? add(earlier, part) : part);
-      if (earlier) for (const summand of [earlier, part]) summand.dispose();
-    }
-  });
-  return cotangents;
-}
-
-function zerosLike({ shape, storage: { dtype, device } }: Value): Tensor {
-  return zeros(shape, { dtype, device });
 }

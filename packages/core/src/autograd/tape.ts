@@ -1,6 +1,15 @@
 import { isFloat } from '../data/dtype.js';
-import type { Value } from '../tensor/storage.js';
+import { TraceError } from '../errors.js';
+import type { Region } from '../ops/region.js';
+import { scopeDepth } from '../tensor/scope.js';
+import type { Storage, Value } from '../tensor/storage.js';
 import type { Tensor } from '../tensor/tensor.js';
+
+/** A gradient that is zero outside one region of its input. */
+export interface Patch {
+  readonly tensor: Tensor;
+  readonly region: Region;
+}
 
 /** How gradients flow back through one op. */
 export interface GradientRule {
@@ -9,30 +18,92 @@ export interface GradientRule {
   /** The values that `backward` reads. The tape keeps their storage alive, and no other. */
   readonly saved?: readonly Value[];
   /** The gradient of each input, given the cotangent of each output. It may leave out those that are not `wanted`. */
-  backward(cotangents: readonly Tensor[], wanted: readonly boolean[]): readonly (Tensor | undefined | null)[];
+  backward(cotangents: readonly Tensor[], wanted: readonly boolean[]): readonly (Tensor | Patch | undefined | null)[];
 }
+
+/** A way to get storage back that was let go. */
+export interface Recipe {
+  /** What must be kept for it. */
+  readonly ingredients: readonly Storage[];
+  /** Fills the storage again, which stays only if `claim` retains it. */
+  restore(claim: () => void): void;
+}
+
+/** Entries that hold nothing until the backward pass reaches them. */
+interface Fold {
+  readonly entries: readonly Entry[];
+  readonly recipe: Recipe;
+}
+
+type Entry = GradientRule | Fold;
 
 /** The ops that one call of `grad` has seen depend on its argument. */
 export class Tape {
   readonly tracked = new Set<Value>();
-  readonly #rules: GradientRule[] = [];
+  /** How many scopes were running when it began. */
+  readonly scopeDepth = scopeDepth();
+  readonly #entries: Entry[] = [];
 
-  push(rule: GradientRule): void {
-    for (const { storage } of rule.saved ?? []) storage.retain();
-    for (const output of rule.outputs) if (isFloat(output.storage.dtype)) this.tracked.add(output);
-    this.#rules.push(rule);
+  /** The place of the next entry. */
+  get end(): number {
+    return this.#entries.length;
   }
 
-  /** Visits the rules from the last to the first, letting go of what each has saved once it is done. */
-  unwind(visit?: (rule: GradientRule) => void): void {
-    for (let rule = this.#rules.pop(); rule; rule = this.#rules.pop()) {
+  push(rule: GradientRule): void {
+    for (const output of rule.outputs) if (isFloat(output.storage.dtype)) this.tracked.add(output);
+    this.#hold(rule);
+  }
+
+  rulesFrom(start: number): GradientRule[] {
+    return this.#entries.slice(start).flatMap(rulesOf);
+  }
+
+  /** Lets go of what the entries from `start` on have saved, and holds the ingredients of a recipe for it instead. */
+  fold(start: number, recipeFor: (saved: readonly Storage[]) => Recipe): void {
+    const saved = this.#entries.slice(start).flatMap(heldBy);
+    if (saved.length === 0) return;
+    const recipe = recipeFor(saved);
+    this.#hold({ entries: this.#entries.splice(start), recipe });
+    for (const storage of saved) storage.release();
+  }
+
+  /** Visits the rules that are due, from the last to the first, letting go of what each has saved once it is done. */
+  unwind(isDue: (rule: GradientRule) => boolean, visit: (rule: GradientRule) => void): void {
+    for (let entry = this.#entries.pop(); entry; entry = this.#entries.pop()) {
       try {
-        visit?.(rule);
+        if ('recipe' in entry) {
+          if (rulesOf(entry).some(isDue)) this.#unfold(entry);
+        } else if (isDue(entry)) {
+          visit(entry);
+        }
       } finally {
-        for (const { storage } of rule.saved ?? []) storage.release();
+        for (const storage of heldBy(entry)) storage.release();
       }
     }
   }
+
+  clear(): void {
+    for (const storage of this.#entries.splice(0).flatMap(heldBy)) storage.release();
+  }
+
+  #unfold({ entries, recipe }: Fold): void {
+    recipe.restore(() => {
+      for (const entry of entries) this.#hold(entry);
+    });
+  }
+
+  #hold(entry: Entry): void {
+    for (const storage of heldBy(entry)) storage.retain();
+    this.#entries.push(entry);
+  }
+}
+
+function heldBy(entry: Entry): readonly Storage[] {
+  return 'recipe' in entry ? entry.recipe.ingredients : (entry.saved ?? []).map(({ storage }) => storage);
+}
+
+function rulesOf(entry: Entry): GradientRule[] {
+  return 'recipe' in entry ? entry.entries.flatMap(rulesOf) : [entry];
 }
 
 /** Nested calls of `grad` each have a tape, which is how second derivatives work. */
@@ -45,6 +116,11 @@ export function withTape<Result>(tape: Tape, fn: () => Result): Result {
   } finally {
     tapes.pop();
   }
+}
+
+/** The tapes that are recording, the innermost last. */
+export function activeTapes(): Tape[] {
+  return [...tapes];
 }
 
 /** Whether some call of `grad` is running. */
@@ -63,6 +139,24 @@ export function isTracked(value: Value): boolean {
 }
 
 /** Every differentiable op calls this after it has run. */
-export function recordGradient(rule: GradientRule): void {
-  for (const tape of tapes) if (rule.inputs.some((input) => tape.tracked.has(input))) tape.push(rule);
+export function recordGradient(rule: GradientRule, on: readonly Tape[] = tapes): void {
+  for (const tape of on) if (rule.inputs.some((input) => tape.tracked.has(input))) tape.push(rule);
+}
+
+/** For an op whose floats depend on its inputs, but that has no gradient: `grad` throws if the loss depends on them. */
+export function refuseGradient(inputs: readonly Value[], outputs: readonly Value[], reason: string): void {
+  recordGradient({
+    inputs,
+    outputs,
+    backward() {
+      throw new TraceError(`grad: ${reason}`);
+    },
+  });
+}
+
+/** The same contents with an identity of their own. The given tapes pass its gradient on to `value`. */
+export function standInFor(value: Value, on: readonly Tape[] = tapes): Value {
+  const standIn = { ...value };
+  recordGradient({ inputs: [value], outputs: [standIn], backward: (cotangents) => cotangents }, on);
+  return standIn;
 }

@@ -2,6 +2,7 @@ import { callSynchronously, checkFunction } from '../arguments.js';
 import { isDifferentiating } from '../autograd/tape.js';
 import { DisposedError, TraceError } from '../errors.js';
 import { scope } from '../tensor/scope.js';
+import { withPinned } from '../tensor/storage.js';
 import { freshHandles } from '../tensor/tensor.js';
 import { explainPlan, sourceOfPlan } from './explain.js';
 import type { Plan } from './plan.js';
@@ -37,12 +38,7 @@ export function compile<Args extends unknown[], Result>(fn: (...args: Args) => R
   /** The user may have disposed of a tensor that `fn` closes over. A plan still holds it, so `fn` may go on using it. */
   const callWithConstants = (args: Args): Result => {
     const constants = specializations.flatMap(({ plan }) => plan.constants);
-    for (const constant of constants) constant.pins++;
-    try {
-      return freshHandles(callSynchronously('compile', TraceError, () => fn(...args)));
-    } finally {
-      for (const constant of constants) constant.pins--;
-    }
+    return withPinned(constants, () => freshHandles(callSynchronously('compile', TraceError, () => fn(...args))));
   };
 
   const causesOfRetrace = (signature: Signature): Cause[] => {

@@ -86,7 +86,7 @@ export class Plan {
       }
       for (let i = 0; i < inputs.length; i++) bind(this.parameters[i].cell, inputStorageOf(inputs[i]));
       for (const cell of this.#constantCells) bind(cell, cell.origin as Storage);
-      for (const cell of this.#resultCells) bind(cell, blankLike(cell.origin as Storage));
+      for (const cell of this.#resultCells) bind(cell, Storage.like(cell.origin as Storage));
       for (const scalar of this.#freshScalars) scalar.value = scalar.draw();
 
       for (const replay of this.replays) replay.run(storages, buffers);
@@ -120,10 +120,6 @@ function layoutGuard(variable: Mutable, { storage, shape, strides }: Value): Gua
   };
 }
 
-function blankLike({ device, dtype, length }: Storage): Storage {
-  return new Storage(device, dtype, length);
-}
-
 /** Makes sure that nothing else can see what is written into the variable. */
 function unshare(variable: Mutable): void {
   const { storage } = variable.value;
@@ -134,7 +130,7 @@ function unshare(variable: Mutable): void {
 
 function moveToCopy(variable: Mutable): void {
   const { value } = variable;
-  const copy = blankLike(value.storage);
+  const copy = Storage.like(value.storage);
   launch(copyStep(value.storage, copy));
   variable.rebind(viewOf(copy, value));
 }

@@ -35,6 +35,8 @@ export class Trace {
   readonly freshScalars: FreshScalar[] = [];
   /** The trace stands for the function only while all of these hold. */
   readonly guards: Guard[] = [];
+  /** For a value that was computed again, the storage that later steps read in its place. */
+  readonly #recomputed = new Map<Storage, Storage>();
 
   /** A stand-in for storage that each call will supply. */
   placeholder({ device, dtype }: Storage, length: number): Storage {
@@ -47,7 +49,18 @@ export class Trace {
     for (const input of step.inputs) this.hold(input);
     if (step.base) this.hold(step.base);
     for (const output of step.outputs) output.trace = this;
-    this.steps.push(step);
+    const latest = (storage: Storage) => this.#recomputed.get(storage) ?? storage;
+    this.steps.push({ ...step, inputs: step.inputs.map(latest), base: step.base && latest(step.base) });
+  }
+
+  /** Records an earlier step once more. From here on its results are the new ones, so the old need not live that long. */
+  recordAgain(step: Step): void {
+    const outputs = step.outputs.map(Storage.like);
+    this.record({ ...step, outputs, isRecomputation: true });
+    for (const [index, original] of step.outputs.entries()) {
+      this.#recomputed.set(original, outputs[index]);
+      if (this.rounded.has(original)) this.rounded.add(outputs[index]);
+    }
   }
 
   hold(storage: Storage): void {
@@ -59,6 +72,7 @@ export class Trace {
     for (const constant of this.constants) constant.release();
     this.constants.clear();
     this.rounded.clear();
+    this.#recomputed.clear();
     this.steps.length = 0;
   }
 

@@ -1,18 +1,18 @@
 import { checkNumber, describe } from '../arguments.js';
-import { recordGradient } from '../autograd/tape.js';
+import { checkGradient } from '../autograd/custom-grad.js';
+import { recordGradient, refuseGradient } from '../autograd/tape.js';
 import { defaultDevice } from '../backend/registry.js';
-import { checkDType, isFloat } from '../data/dtype.js';
-import { checkShape, formatShape, type Shape, sameShape, sizeOf } from '../data/shape.js';
-import { ArgumentError, DeviceError, ShapeError, TraceError } from '../errors.js';
+import { checkDType } from '../data/dtype.js';
+import { checkShape, type Shape, sizeOf } from '../data/shape.js';
+import { ArgumentError, DeviceError } from '../errors.js';
 import type { CustomKernel, Operand } from '../kernel/kernel.js';
 import { zeros } from '../ops/create.js';
 import { commonDevice } from '../ops/evaluate.js';
-import { cast } from '../ops/unary.js';
 import { contiguous } from '../ops/view.js';
 import { launch } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
 import { blankValue, type Value } from '../tensor/storage.js';
-import { checkTensor, isTensor, Tensor } from '../tensor/tensor.js';
+import { checkTensor, Tensor } from '../tensor/tensor.js';
 import type { KernelDefinition, KernelParams, TensorSpec } from './definition.js';
 
 /** The checked shapes and dtypes of a call. */
@@ -99,13 +99,15 @@ function recordKernelGradient<Params extends KernelParams>(
   outputs: Value[],
   params: Params,
 ): void {
+  if (!gradient) {
+    refuseGradient(inputs, outputs, `kernel '${name}' has no gradient; give defineKernel one, or use stopGradient`);
+    return;
+  }
   recordGradient({
     inputs,
     outputs,
-    saved: gradient ? [...inputs, ...outputs] : [],
+    saved: [...inputs, ...outputs],
     backward(cotangents) {
-      if (!gradient)
-        throw new TraceError(`grad: kernel '${name}' has no gradient; give defineKernel one, or use stopGradient`);
       const handles = (values: Value[]) => values.map((value) => new Tensor(value));
       const parts = gradient({ inputs: handles(inputs), outputs: handles(outputs), cotangents, params });
       if (!Array.isArray(parts) || parts.length !== inputs.length) {
@@ -113,15 +115,7 @@ function recordKernelGradient<Params extends KernelParams>(
           `${name}: gradient must return a list with an item for each of the ${inputs.length} inputs`,
         );
       }
-      return inputs.map(({ shape, storage }, index) => {
-        const part: unknown = parts[index];
-        if (part === null || part === undefined || !isFloat(storage.dtype)) return undefined;
-        if (isTensor(part) && sameShape(part.shape, shape)) return cast(part, storage.dtype);
-        const found = isTensor(part) ? formatShape(part.shape) : describe(part);
-        throw new ShapeError(
-          `${name}: the gradient of input ${index} must have shape ${formatShape(shape)}, not ${found}`,
-        );
-      });
+      return inputs.map((input, index) => checkGradient(name, `input ${index}`, parts[index], input));
     },
   });
 }

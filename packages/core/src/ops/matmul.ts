@@ -122,6 +122,11 @@ export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogu
 /** a · b, summed over the batch axes that `factor` was broadcast along. */
 function factorGradient(a: Tensor, b: Tensor, factor: Value): Tensor {
   const { dtype } = factor.storage;
+  const [rowStride, columnStride] = factor.strides.slice(-2);
+  if (rowStride === 1 && columnStride > 1) {
+    // A transposed factor, as a linear layer's weight is: laid out likewise, its gradient is dense once turned back.
+    return transpose(factorGradient(transpose(b), transpose(a), transpose(new Tensor(factor)).value));
+  }
   if (factor.shape.length === 2 && a.ndim > 2 && b.ndim > 2) {
     // A weight shared by a batch: folding the batch into the sum spares a product for each of its items.
     const rows = transpose(reshape(transpose(a), [-1, factor.shape[0]]));

@@ -3,7 +3,7 @@ import { scalarTypeOf } from '../data/dtype.js';
 import { denseLayout, type Layout } from '../data/layout.js';
 import { sizeOf } from '../data/shape.js';
 import { launchMap, launchMapInto, type Target } from '../formula/launch.js';
-import { constant, load, type Term } from '../formula/term.js';
+import { load, type Term } from '../formula/term.js';
 import { blankValue, type Value, viewOf } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
@@ -15,15 +15,8 @@ export type Region = (whole: Layout) => Layout;
 
 /** A view of a region. */
 export function selectRegion(input: Value, region: Region): Tensor {
-  const { device, dtype } = input.storage;
   const result = new Tensor(viewOf(input.storage, region(input)));
-  recordGradient({
-    inputs: [input],
-    outputs: [result.value],
-    backward: ([{ value }]) => [
-      assemble({ device, dtype, shape: input.shape }, [{ value, region }], constant(0, scalarTypeOf(dtype))),
-    ],
-  });
+  recordGradient({ inputs: [input], outputs: [result.value], backward: ([tensor]) => [{ tensor, region }] });
   return result;
 }
 

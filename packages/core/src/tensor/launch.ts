@@ -4,11 +4,29 @@ import type { Operand } from '../kernel/kernel.js';
 import { execute, type Step } from './step.js';
 import type { Storage } from './storage.js';
 
+const listeners: ((step: Step) => void)[] = [];
+
 /** The one door from ops to devices: runs a step now, or records it if `compile` is tracing. */
 export function launch(step: Step): void {
+  for (const listener of listeners) listener(step);
   const trace = activeTrace();
   if (trace) trace.record(step);
-  else execute(step, step.outputs[0].device.prepare(step.kernel), step.base?.references === 1);
+  else executeNow(step);
+}
+
+/** Runs a step, in place if it has a base that only the caller holds. */
+export function executeNow(step: Step): void {
+  execute(step, step.outputs[0].device.prepare(step.kernel), step.base?.references === 1);
+}
+
+/** Calls `fn`, and shows `listener` each step that it is about to launch. */
+export function withStepListener<Result>(listener: (step: Step) => void, fn: () => Result): Result {
+  listeners.push(listener);
+  try {
+    return fn();
+  } finally {
+    listeners.pop();
+  }
 }
 
 /** How a kernel sees `storage` through an addressing over the kernel's loops. */

@@ -8,7 +8,8 @@ export interface Owned {
   dispose(): void;
 }
 
-let ambient: Scope | undefined;
+/** The scopes whose `run` has not returned. The last is the ambient one. */
+const running: Scope[] = [];
 
 /**
  * Owns the tensors made inside its `run` calls, and frees them together. It serves async code, where `scope(fn)`
@@ -21,12 +22,11 @@ export class Scope {
   /** Calls `fn` and returns its result. Nothing is freed until `dispose`. */
   run<Result>(fn: () => Result): Result {
     if (this.#disposed) throw new DisposedError('Scope.run: this scope was disposed');
-    const outer = ambient;
-    ambient = this;
+    running.push(this);
     try {
       return checkFunction('Scope.run', fn)();
     } finally {
-      ambient = outer;
+      running.pop();
       // `fn` may have disposed of the scope and then made more tensors.
       if (this.#disposed) this.dispose();
     }
@@ -40,6 +40,11 @@ export class Scope {
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  /** @internal */
+  get owned(): Owned[] {
+    return [...this.#tensors];
   }
 
   /** @internal */
@@ -57,7 +62,17 @@ export class Scope {
 
 /** Hands a new tensor to the ambient scope, if there is one. */
 export function adopt(tensor: Owned): void {
-  Scope.transfer(tensor, ambient);
+  Scope.transfer(tensor, running.at(-1));
+}
+
+/** How many scopes are running. */
+export function scopeDepth(): number {
+  return running.length;
+}
+
+/** The tensors of the running scopes, but for the `depth` outermost. */
+export function ownedFrom(depth: number): Owned[] {
+  return running.slice(depth).flatMap((each) => each.owned);
 }
 
 /**

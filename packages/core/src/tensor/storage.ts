@@ -47,7 +47,7 @@ export class Storage {
   references = 0;
   /** The trace that this storage stands for a value of. */
   trace?: object;
-  /** How many running compiled functions hold it, and so may use a handle to it that was disposed. */
+  /** How many running functions were promised it, and so may use a handle to it that was disposed. */
   pins = 0;
   readonly #holdings: Holdings;
   #watched = false;
@@ -63,6 +63,11 @@ export class Storage {
     this.dtype = dtype;
     this.length = length;
     this.#holdings = { device, bytes, handles: 0 };
+  }
+
+  /** New storage of the same size, with no buffer yet. */
+  static like({ device, dtype, length }: Storage): Storage {
+    return new Storage(device, dtype, length);
   }
 
   /** The backend's buffer. */
@@ -146,6 +151,16 @@ export class Storage {
   #hold(block: Block): void {
     this.#holdings.block = block;
     this.device.addLiveBytes(this.#holdings.bytes);
+  }
+}
+
+/** Calls `fn`, which may use handles to this storage even if they were disposed. The caller holds all of it. */
+export function withPinned<Result>(storages: readonly Storage[], fn: () => Result): Result {
+  for (const storage of storages) storage.pins++;
+  try {
+    return fn();
+  } finally {
+    for (const storage of storages) storage.pins--;
   }
 }
 

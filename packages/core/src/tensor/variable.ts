@@ -1,4 +1,5 @@
 import { checkInteger, checkOptions } from '../arguments.js';
+import { refuseGradient } from '../autograd/tape.js';
 import { activeTrace, assertNotTracing } from '../compile/trace.js';
 import { broadcastLayout, isContiguous, narrowLayout } from '../data/layout.js';
 import { formatShape, resolveAxis, sameShape, sizeOf } from '../data/shape.js';
@@ -10,6 +11,10 @@ import { checkIndices, fromFront, launchScatter, placeAlong } from '../ops/index
 import { scope } from './scope.js';
 import { blankValue, showsWholeStorage, type Value, viewOf } from './storage.js';
 import { checkTensor, isTensor, keep, Tensor } from './tensor.js';
+
+const NO_GRADIENT =
+  'the loss depends on what was put into a variable, and no gradient flows through one. ' +
+  'Use the tensor itself, or store stopGradient of it.';
 
 export interface WriteOptions {
   /** By default 0. */
@@ -48,6 +53,7 @@ export class Variable extends Tensor {
     if (part.ndim !== this.ndim || !sameShape(shape.with(along, length), this.shape) || shape[along] > length) {
       throw misfit('along');
     }
+    const before = this.value;
     scope(() => {
       // The part may be this variable itself, whose storage must then not count as unshared.
       const source = new Tensor(value).value;
@@ -56,6 +62,7 @@ export class Variable extends Tensor {
       if (first < 0 || first + shape[along] > length) throw misfit(`from ${start} on`);
       return this.#writeAt(first, source, along);
     });
+    if (this.value !== before) refuseGradient([before, value], [this.value], NO_GRADIENT);
   }
 
   override dispose(): void {
@@ -134,8 +141,12 @@ export class Variable extends Tensor {
  */
 function detach(value: Value): Value {
   const { storage, shape } = value;
-  if (showsWholeStorage(value) && !storage.isForeign) return viewOf(storage, value);
-  return launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape });
+  const detached =
+    showsWholeStorage(value) && !storage.isForeign
+      ? viewOf(storage, value)
+      : launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape });
+  refuseGradient([value], [detached], NO_GRADIENT);
+  return detached;
 }
 
 /** A variable that starts with the contents of `initial`, which it shares rather than copies. */

@@ -23,8 +23,9 @@ export function mergeRepeatedSteps(
   assigned: ReadonlySet<Storage>,
 ): { steps: Step[]; survivorOf: (storage: Storage) => Storage } {
   const bases = new Set(steps.map(({ base }) => base));
-  const isShareable = ({ kernel, outputs: [output], scalars, base }: Step) =>
+  const isShareable = ({ kernel, outputs: [output], scalars, base, isRecomputation }: Step) =>
     kernel.kind !== 'custom' &&
+    !isRecomputation &&
     !base &&
     !bases.has(output) &&
     !assigned.has(output) &&

@@ -1,7 +1,8 @@
+import { bytesPerElement } from '../../data/dtype.js';
 import { isContiguous } from '../../data/layout.js';
 import { sizeOf } from '../../data/shape.js';
 import type { Term } from '../../formula/term.js';
-import type { Step } from '../../tensor/step.js';
+import { readsOf, type Step } from '../../tensor/step.js';
 import type { Storage } from '../../tensor/storage.js';
 
 // What every kind of fusion must respect.
@@ -33,15 +34,37 @@ export function asIfStored(term: Term, storage: Storage, { rounded }: Demands): 
   return (rounded.has(storage) ? term.apply('roundToHalf') : term).narrow(storage.dtype);
 }
 
+/** Work may move down past this many times the bytes that it then keeps alive, and keep this few alive for any time. */
+const POSTPONEMENT = { reach: 4, freeBytes: 1024 };
+
 /**
  * Gives a test of whether a step's work can move from one place among `steps` to a later one. Moved up to a write into
- * something that it reads, it would force a copy of the old values.
+ * something that it reads, it would force a copy of the old values. Moved far, it must not keep more alive than its
+ * result would: the gradients of all weights, put off until their updates, would hold every activation to the end.
  */
 export function postponementTest(steps: readonly Step[]): (step: Step, from: number, to: number) => boolean {
   const lastWrites = new Map(steps.map(({ base }, place) => [base, place]));
-  return ({ inputs }, from, to) =>
-    inputs.every((input) => {
+  const lastUses = new Map<Storage, number>();
+  /** The bytes that the steps before each place store. Those of maps are left out, as most will be fused away. */
+  const storedBefore = [0];
+  for (const [place, step] of steps.entries()) {
+    for (const storage of readsOf(step)) if (lastUses.has(storage)) lastUses.set(storage, place);
+    for (const output of step.outputs) lastUses.set(output, place);
+    storedBefore.push(storedBefore[place] + (isWholeMap(step) ? 0 : bytesOf(step.outputs)));
+  }
+
+  return ({ inputs, outputs }, from, to) => {
+    const isWrittenMeanwhile = (input: Storage) => {
       const write = lastWrites.get(input);
-      return write === undefined || write < from || write > to;
-    });
+      return write !== undefined && write >= from && write <= to;
+    };
+    if (inputs.some(isWrittenMeanwhile)) return false;
+    const prolonged = [...new Set(inputs)].filter((input) => (lastUses.get(input) ?? to) < to);
+    const extra = bytesOf(prolonged) - bytesOf(outputs);
+    return extra <= POSTPONEMENT.freeBytes || storedBefore[to] - storedBefore[from + 1] <= POSTPONEMENT.reach * extra;
+  };
+}
+
+function bytesOf(storages: readonly Storage[]): number {
+  return storages.reduce((total, { dtype, length }) => total + length * bytesPerElement(dtype), 0);
 }

@@ -1,0 +1,99 @@
+import { scalarTypeOf } from '../data/dtype.js';
+import { type Shape, sizeOf } from '../data/shape.js';
+import { constant } from '../formula/term.js';
+import { add } from '../ops/binary.js';
+import { ones, zeros } from '../ops/create.js';
+import { assemble, type Region } from '../ops/region.js';
+import { scope } from '../tensor/scope.js';
+import type { Value } from '../tensor/storage.js';
+import { isTensor, Tensor } from '../tensor/tensor.js';
+import type { GradientRule, Patch, Tape } from './tape.js';
+
+/** Empties the tape, and gives the gradient of `loss` by each source. The caller's scope frees what is left over. */
+export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[]): Tensor[] {
+  const cotangents = new Map<Value, Cotangent>();
+  const cotangentOf = (value: Value) => {
+    const cotangent = cotangents.get(value) ?? new Cotangent(value);
+    cotangents.set(value, cotangent);
+    return cotangent;
+  };
+  const isDue = ({ outputs }: GradientRule) => outputs.some((output) => cotangents.has(output));
+
+  cotangentOf(loss.value).add(ones(loss.shape, { dtype: loss.dtype, device: loss.device }));
+  tape.unwind(isDue, ({ inputs, outputs, backward }) => {
+    const given = outputs.map((output) => cotangentOf(output).total());
+    const wanted = inputs.map((input) => tape.tracked.has(input));
+    // Fresh handles, since a rule may pass a cotangent on as it is, or give one gradient for two inputs.
+    const parts = scope(() => backward(given, wanted).map((part, index) => part && wanted[index] && freshPart(part)));
+    for (const output of outputs) cotangents.delete(output);
+    for (const cotangent of given) cotangent.dispose();
+    for (const [index, part] of parts.entries()) if (part) cotangentOf(inputs[index]).add(part);
+  });
+  return sources.map((source) => new Tensor(cotangentOf(source).total().value));
+}
+
+function freshPart(part: Tensor | Patch): Tensor | Patch {
+  return isTensor(part) ? new Tensor(part.value) : { ...part, tensor: new Tensor(part.tensor.value) };
+}
+
+/** The first and the last index that a region reaches along each axis. */
+type Bounds = readonly (readonly [first: number, last: number])[];
+
+/**
+ * The sum of the gradients that the uses of one value give. It owns them. Patches that lie apart wait, and are then
+ * written side by side: the pieces of a `split` cost one pass over the whole, not one each.
+ */
+class Cotangent {
+  readonly #value: Value;
+  #sum?: Tensor;
+  #patches: (Patch & { readonly bounds: Bounds })[] = [];
+
+  constructor(value: Value) {
+    this.#value = value;
+  }
+
+  add(part: Tensor | Patch): void {
+    if (isTensor(part)) {
+      const earlier = this.#sum;
+      this.#sum = earlier ? add(earlier, part) : part;
+      if (earlier) for (const summand of [earlier, part]) summand.dispose();
+      return;
+    }
+    const bounds = boundsOf(part.region, this.#value.shape);
+    if (this.#patches.some((patch) => overlap(patch.bounds, bounds))) this.#addPatches();
+    this.#patches.push({ ...part, bounds });
+  }
+
+  total(): Tensor {
+    if (this.#patches.length > 0) this.#addPatches();
+    const { device, dtype } = this.#value.storage;
+    this.#sum ??= zeros(this.#value.shape, { dtype, device });
+    return this.#sum;
+  }
+
+  #addPatches(): void {
+    const { shape, storage } = this.#value;
+    const { device, dtype } = storage;
+    const patches = this.#patches.splice(0);
+    const covered = patches.reduce((count, { tensor }) => count + tensor.size, 0);
+    const pieces = patches.map(({ tensor, region }) => ({ value: tensor.value, region }));
+    const background = covered < sizeOf(shape) ? constant(0, scalarTypeOf(dtype)) : undefined;
+    const whole = assemble({ device, dtype, shape }, pieces, background);
+    for (const { tensor } of patches) tensor.dispose();
+    this.add(whole);
+  }
+}
+
+function boundsOf(region: Region, whole: Shape): Bounds {
+  return whole.map((_, axis) => {
+    // Under this layout an element's address is its index along the axis.
+    const { shape, strides, offset } = region({ shape: whole, strides: whole.map(() => 0).with(axis, 1), offset: 0 });
+    const reaches = strides.map((stride, each) => stride * (shape[each] - 1));
+    const extreme = (pick: typeof Math.min) => reaches.reduce((total, reach) => total + pick(0, reach), offset);
+    return [extreme(Math.min), extreme(Math.max)];
+  });
+}
+
+function overlap(a: Bounds, b: Bounds): boolean {
+  return a.every(([first, last], axis) => first <= b[axis][1] && b[axis][0] <= last);
+}
