@@ -95,15 +95,15 @@ describe.each(MODES)('checkpoint, %s,', (_, run) => {
       }
     });
     const x = randn([ROWS, WIDTH]);
-    fresh.device.resetPeak();
     const before = fresh.live();
     scope(() => step(x));
     return fresh.device.stats().peakBytes - before.bytes;
   }
 
   test('holds the activations of one block at a time', () => {
-    expect(peakOfStep(plain)).toBeGreaterThan(2 * DEPTH * HIDDEN_BYTES);
+    // The lower peak first, as a device remembers only its highest.
     expect(peakOfStep(checkpoint)).toBeLessThan(8 * HIDDEN_BYTES);
+    expect(peakOfStep(plain)).toBeGreaterThan(2 * DEPTH * HIDDEN_BYTES);
   });
 });
 
