@@ -27,7 +27,9 @@ test.each([
   [1, 1500, 'float32', [/^decode /, /^attention parts/]],
 ])('%i queries on %i keys in %s stay fused with every option', async (queries, keys, dtype, expected) => {
   const [inputs, options] = problem(queries, keys, dtype);
-  expect(await kernelsOf(() => attention(...inputs, options))).toEqual(expected.map(expect.stringMatching));
+  expect(await kernelsOf(() => attention(...inputs, options))).toEqual(
+    expected.map((name) => expect.stringMatching(name)),
+  );
 });
 
 test('the backward pass stays fused too, and makes no product of its own', async () => {
