@@ -19,6 +19,9 @@ const PRODUCTS: readonly Shape[] = [
   [1, 256, 256, 16384],
   [1, 512, 2304, 768],
   [1, 128, 12288, 4096],
+  // As in training: many rows through a narrow layer, and the gradient of its weight.
+  [1, 12288, 512, 1024],
+  [1, 1024, 512, 12288],
   [8192, 16, 16, 16],
   [2048, 32, 32, 32],
   [512, 64, 64, 64],

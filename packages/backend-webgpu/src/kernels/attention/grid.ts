@@ -1,5 +1,6 @@
 import type { Shader } from '../../wgsl/shader.js';
 import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { placeInGrid } from '../../wgsl/thread-grid.js';
 import { type Block, declareQuads, type Matrix, type Work } from './work.js';
 
 // The products of attention in float32 registers, for any dtypes and any device. A workgroup has a block of rows of its own,
@@ -24,7 +25,7 @@ function gridBlock(threadRows: number, chunk: number): GridBlock {
   return { name, threadRows, chunk, rows: threadRows * DOWN, keys: OTHERS, threads: THREADS };
 }
 
-/** The fastest first. More rows to a thread gain a few percent on long sequences, and lose a tenth on short ones. */
+/** The fastest first. More rows to a thread are slower, as fewer workgroups then fit. */
 export const GRID_BLOCKS = [gridBlock(2, 64), gridBlock(2, 32), gridBlock(1, 64), gridBlock(1, 32)];
 
 /** Quads in a row of workgroup memory. It is odd, so that threads which read different rows use different banks. */
@@ -59,7 +60,7 @@ interface Stretch {
 /** Writes the WGSL of a kernel on the grid. All of it sees `head` and `thread`. */
 export class Grid {
   /** Defines `x` and `y`. */
-  readonly place = `let x = thread % ${ACROSS}u; let y = thread / ${ACROSS}u;`;
+  readonly place = placeInGrid(ACROSS);
   readonly #shader: Shader;
   readonly #work: Work;
   readonly #block: GridBlock;

@@ -26,6 +26,18 @@ function declareFactors(shader: Shader, { inputs: [x], shape }: Bound<MatmulKern
     `widen(x[(${addresses.of([`${row}u`])} + k) / 8u + ${quad >> 1}u].${quad % 2 === 0 ? 'xy' : 'zw'})`;
 }
 
+/**
+ * 4-bit codes, two to an instruction: set into the mantissas of float16s, they come out with BIASES added. Taking those off the
+ * sum costs it about eight of its 24 bits, which only a float16 x can spare.
+ */
+const BIASED_PAIRS = /* wgsl */ `const BIASES = vec4f(256, 16, 256, 16);
+
+  fn biased_values(word: u32, half: u32) -> vec4f {
+    let moved = vec4(vec2(word << 2u), vec2(word >> 6u)) & vec4u(0x003c003c, 0x03c003c0, 0x003c003c, 0x03c003c0);
+    let pairs = moved | (vec4u(0x5c005c00, 0x4c004c00, 0x5c005c00, 0x4c004c00) + params.zero);
+    return ${vec4Of((lane) => `unpack2x16float(pairs[${lane}])[half]`)};
+  }`;
+
 export function quantizedVector(
   shader: Shader,
   product: Bound<MatmulKernel>,
@@ -36,6 +48,8 @@ export function quantizedVector(
   const quads = width / 4;
   const codes = new Codes(shader, packed, width);
   const factors = declareFactors(shader, product, width);
+  const isBiased = packed.shape[4] === 8 && product.inputs[0].dtype === 'float16';
+  if (isBiased) shader.declare(BIASED_PAIRS);
   declareFinish(shader, product, 1);
   shader.declare(`var<workgroup> totals: array<vec4f, ${m * WORKGROUP_SIZE}>;`);
 
@@ -43,13 +57,13 @@ export function quantizedVector(
   const eachSum = (line: (row: number, column: number) => string) =>
     eachRow((row) => lines(4, (column) => line(row, column)));
   const multiply = (quad: number, column: number) => `{
-    let values = ${codes.values(`codes${column}`, quad)};
+    let values = ${isBiased ? `biased_values(codes${column}.words[${quad >> 1}], ${quad % 2}u)` : codes.values(`codes${column}`, quad)};
     ${eachSum((row, i) => `sum${row}_${column} = fma(x${row}_${quad}[${i}], values[${i}], sum${row}_${column});`)}
   }`;
-  const addUp = (row: number) =>
-    `dot(${range(quads)
-      .map((quad) => `x${row}_${quad}`)
-      .join(' + ')}, vec4(1.0))`;
+  const addUp = (row: number) => `let lanes${row} = ${range(quads)
+    .map((quad) => `x${row}_${quad}`)
+    .join(' + ')};
+    let all${row} = dot(lanes${row}, vec4(1.0));`;
 
   return shader.forEachGroup(
     'quantized vector',
@@ -61,8 +75,8 @@ export function quantizedVector(
       let k = step * ${width}u;
       ${lines(4, (column) => `let codes${column} = ${codes.fetch([undefined, `column + ${column}u`, 'k'])};`)}
       ${eachRow((row) => lines(quads, (quad) => `let x${row}_${quad} = ${factors(row, quad)};`))}
-      ${eachRow((row) => `let all${row} = ${addUp(row)};`)}
-      ${eachSum((row, column) => `var sum${row}_${column} = 0.0f;`)}
+      ${eachRow(addUp)}
+      ${eachSum((row, column) => `var sum${row}_${column} = ${isBiased ? `-dot(lanes${row}, BIASES)` : '0.0f'};`)}
       ${lines(quads, (quad) => lines(4, (column) => multiply(quad, column)))}
       ${eachSum((row, column) => `total${row}_${column} += dot(${codes.scale(`codes${column}`)}, vec2(all${row}, sum${row}_${column}));`)}
     }

@@ -2,6 +2,7 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import { Reader } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of, wgslTypeOf } from '../../wgsl/syntax.js';
+import { placeInGrid } from '../../wgsl/thread-grid.js';
 import { Codes } from './codes.js';
 import type { RegisterTile } from './tiles.js';
 import { type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js';
@@ -82,8 +83,7 @@ export function tiledMatmul(shader: Shader, product: SplitProduct, tile: Registe
 
   return walkTiles(shader, product, tile, {
     panels: [a, b],
-    before: /* wgsl */ `let x = thread % ${across}u;
-      let y = thread / ${across}u;
+    before: /* wgsl */ `${placeInGrid(across)}
       ${eachSum((sum) => `var ${sum} = vec4<${wgslTypeOf(kernel.type)}>();`)}`,
     multiply: lines(tile.depth, multiply),
     after: eachSum(finish),
