@@ -9,7 +9,7 @@ import { planMatmul } from './matmul/plan.js';
 import { planQuantized, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
 import { planReduce } from './reduce.js';
-import { planRows, supportsRows } from './rows.js';
+import { planRows, supportsRows } from './rows/plan.js';
 import { planScan } from './scan.js';
 import { planSort } from './sort.js';
 
@@ -24,7 +24,12 @@ const PLANS: { [Kind in Kernel['kind']]: Plan<Extract<Kernel, { kind: Kind }>> }
   gather: planIndexed,
   scatter: planIndexed,
   softmax: planRows,
+  softmaxGradient: planRows,
   norm: planRows,
+  normStatistics: planRows,
+  normGradient: planRows,
+  crossEntropy: planRows,
+  crossEntropyGradient: planRows,
   attention: planAttention,
   attentionGradient: planAttentionGradient,
   quantizedMatmul: planQuantized,

@@ -1,7 +1,7 @@
 import { ATTENTION_VARIANTS } from './attention/choice.js';
 import { MAP_VARIANTS } from './map.js';
 import { MATRIX_TILES, TILES } from './matmul/tiles.js';
-import { ROW_VARIANTS } from './rows.js';
+import { ROW_VARIANTS } from './rows/plan.js';
 import { TEAM_VARIANTS } from './teams.js';
 
 /** The names that `webgpu({ variants })` takes. A name's first word is its kind. */

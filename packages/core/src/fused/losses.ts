@@ -2,13 +2,13 @@ import { checkInteger, checkOptions, describe } from '../arguments.js';
 import { checkFits, type DType, floatDTypeOf, isFloat, promote, scalarTypeOf } from '../data/dtype.js';
 import { checkBroadcastsTo, formatShape, range, type Shape, sameShape, sizeOf } from '../data/shape.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
-import { constant, load, parameter, type Term } from '../formula/term.js';
+import { load, parameter, type Term } from '../formula/term.js';
 import { commonDevice, evaluate, evaluateReduction } from '../ops/evaluate.js';
-import { checkIndices, take, takeAlongAxis } from '../ops/indexing.js';
-import { reshape, stopGradient, unsqueeze } from '../ops/view.js';
-import { check } from '../tensor/check.js';
+import { checkIndices } from '../ops/indexing.js';
+import { reshape, unsqueeze } from '../ops/view.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
+import { lossesOfIds, lossesOfProbabilities } from './class-losses.js';
 import { checkChance } from './dropout.js';
 
 /** Options of {@link mseLoss}. */
@@ -49,49 +49,24 @@ const OP = 'crossEntropy';
 export function crossEntropy(logits: Tensor, targets: Tensor, options: CrossEntropyOptions = {}): Tensor {
   const { axis, reduction, ignoreIndex, weight, smoothing } = checkCrossEntropy(logits, targets, options);
   const { dtype, shape } = logits;
-  const type = scalarTypeOf(dtype);
-  const classes = shape[axis];
-  const number = (value: number) => parameter(value, type);
-  const loaded = (x: Tensor) => load(x.value).cast(type);
-  const overClasses = (how: 'max' | 'sum', term: Term) =>
-    loaded(evaluateReduction(OP, how, term, { axes: [axis], dtype: type }));
 
   return scope(() => {
-    // Any shift gives the same result, so none of the gradient goes through it.
-    const peak = overClasses('max', loaded(stopGradient(logits)));
-    const logTotal = overClasses('sum', loaded(logits).sub(peak).exp()).log();
-    const surprise = (logit: Tensor) => peak.sub(loaded(logit)).add(logTotal);
-    const classWeight = weight ? loaded(reshape(weight, shape.slice(axis).fill(1, 1))) : constant(1, type);
-    const smoothed = (loss: Term) => {
-      if (smoothing === 0) return loss;
-      const spread = overClasses('sum', surprise(logits).mul(classWeight)).mul(number(smoothing / classes));
-      return loss.mul(number(1 - smoothing)).add(spread);
-    };
+    const spreadWeight = weight && reshape(weight, shape.map(() => 1).with(axis, -1)).value;
+    const classes = { logits: logits.value, axis, weight: spreadWeight, smoothing };
     const finish = (loss: Term, count?: Term) => {
       const result = reduceLosses(OP, loss, { reduction, dtype, shape: shape.with(axis, 1), count });
       return reduction === 'none' ? reshape(result, shape.toSpliced(axis, 1)) : result;
     };
-    if (isFloat(targets.dtype)) {
-      return finish(smoothed(overClasses('sum', surprise(logits).mul(loaded(targets)).mul(classWeight))));
-    }
+    if (isFloat(targets.dtype)) return finish(lossesOfProbabilities(classes, targets.value));
 
-    const { picks, isIgnored } = checkIds(unsqueeze(targets, axis), logits, classes, ignoreIndex);
-    const share = weight ? loaded(take(weight, picks)) : constant(1, type);
-    const loss = smoothed(surprise(takeAlongAxis(logits, picks, axis)).mul(share)).unless(isIgnored, 0);
+    const ids = checkIndices(OP, unsqueeze(targets, axis), logits);
+    const { loss, share } = lossesOfIds({ ...classes, ids, ignoreIndex });
     if (reduction !== 'mean') return finish(loss);
-    const everything = { axes: range(shape.length), dtype: type };
-    return finish(loss, loaded(evaluateReduction(OP, 'sum', share.unless(isIgnored, 0), everything)));
+    return finish(
+      loss,
+      load(evaluateReduction(OP, 'sum', share, { axes: range(shape.length), dtype: share.type }).value),
+    );
   });
-}
-
-/** Has the device check the ids, and gives the class to read for each. A wrong one reads NaN. */
-function checkIds(targets: Tensor, logits: Tensor, classes: number, ignoreIndex: number) {
-  const id = load(checkIndices(OP, targets, logits));
-  const count = parameter(classes, 'int32');
-  const isIgnored = id.equal(parameter(ignoreIndex, 'int32'));
-  const isClass = id.greaterEqual(0).and(id.less(count));
-  check(evaluate(OP, isClass.or(isIgnored), 'bool'), `${OP}: a target is out of the range 0 to ${classes - 1}`);
-  return { picks: evaluate(OP, id.when(isClass, count).unless(isIgnored, 0), 'int32'), isIgnored };
 }
 
 function checkCrossEntropy(logits: Tensor, targets: Tensor, options: CrossEntropyOptions) {

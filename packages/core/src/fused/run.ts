@@ -1,9 +1,9 @@
-import { isTracked } from '../autograd/tape.js';
+import { type GradientRule, isDifferentiatingTwice, isTracked, recordGradient } from '../autograd/tape.js';
 import type { FusedKernel } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
 import type { Scalar } from '../tensor/step.js';
-import type { Value } from '../tensor/storage.js';
+import { type Value, viewOf } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 
 export interface FusedCall {
@@ -15,14 +15,29 @@ export interface FusedCall {
 }
 
 /**
- * Runs the backend's own kernel for a fused op if it has one, and the op's decomposition otherwise. Under `grad` it is
- * always the decomposition, whose primitives have gradients.
+ * Runs the backend's own kernel for a fused op if it has one, and the op's decomposition otherwise. If a gradient is
+ * wanted for an input, it is always the decomposition, whose primitives have gradients.
  */
-export function runFused({ kernel, inputs, scalars, output }: FusedCall, decomposition: () => Tensor): Tensor {
-  const { storage } = output;
-  if (storage.length === 0) return new Tensor(output);
-  if (kernel.shape.includes(0) || inputs.some(isTracked) || !storage.device.supports(kernel))
-    return scope(decomposition);
+export function runFused(call: FusedCall, decomposition: () => Tensor): Tensor {
+  return launchFused(call) ? new Tensor(call.output) : scope(decomposition);
+}
+
+/** Fills the output with the backend's own kernel, unless the op must be decomposed. */
+export function launchFused({ kernel, inputs, scalars, output: { storage } }: FusedCall): boolean {
+  if (storage.length === 0) return true;
+  if (kernel.shape.includes(0) || inputs.some(isTracked) || !storage.device.supports(kernel)) return false;
   launch({ kernel, inputs: inputs.map((input) => input.storage), outputs: [storage], scalars });
-  return new Tensor(output);
+  return true;
+}
+
+// An op with a backward pass of its own computes on `shielded` inputs, and then calls `recordFusedGradient`. That pass has
+// no gradient itself, so for a second derivative both do nothing, and the tapes record the decomposition.
+
+/** The same elements, hidden from `grad`. */
+export function shielded(value: Value): Value {
+  return isTracked(value) && !isDifferentiatingTwice() ? viewOf(value.storage, value) : value;
+}
+
+export function recordFusedGradient(rule: GradientRule): void {
+  if (!isDifferentiatingTwice()) recordGradient(rule);
 }

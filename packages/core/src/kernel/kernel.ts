@@ -105,6 +105,58 @@ export interface NormKernel extends LoopNest {
   readonly hasBias: boolean;
 }
 
+/** The gradient of a `softmax` kernel's input. The inputs are its output and the cotangent. */
+export interface SoftmaxGradientKernel extends LoopNest {
+  readonly kind: 'softmaxGradient';
+  readonly log: boolean;
+}
+
+/**
+ * Summarises each row of x, the one input: from the output's address on, it writes 1 / √(variance + eps), and then the mean
+ * if `centered`. The scalars are `[eps]`.
+ */
+export interface NormStatisticsKernel extends LoopNest {
+  readonly kind: 'normStatistics';
+  readonly centered: boolean;
+}
+
+/** The gradient of a norm's x. The inputs are x, the cotangent, the weight if there is one, and each of the statistics. */
+export interface NormGradientKernel extends LoopNest {
+  readonly kind: 'normGradient';
+  readonly centered: boolean;
+  readonly hasWeight: boolean;
+}
+
+/**
+ * Summarises each row of logits: from the output's address on, it writes the loss, the share, the peak, and the total of
+ * exp(logit − peak). The share is the weight of the row's class. It and the loss are 0 for an id that is ignored, and NaN for
+ * any other that is no class. The inputs are the logits, the int32 ids, and the classes' weights if there are any. The
+ * scalars are `[ignoreIndex, smoothing]`.
+ */
+export interface CrossEntropyKernel extends LoopNest {
+  readonly kind: 'crossEntropy';
+  readonly hasWeight: boolean;
+  readonly hasSmoothing: boolean;
+}
+
+/**
+ * The gradient of the logits. The inputs are the logits; each row's id, cotangent, share, peak and total; and the weights, which
+ * only come with smoothing. An ignored row's cotangent counts as 0. The scalars are `[ignoreIndex, smoothing]`.
+ */
+export interface CrossEntropyGradientKernel extends Omit<CrossEntropyKernel, 'kind'> {
+  readonly kind: 'crossEntropyGradient';
+}
+
+/** The fused kernels whose last loop runs along a row. */
+export type RowKernel =
+  | SoftmaxKernel
+  | SoftmaxGradientKernel
+  | NormKernel
+  | NormStatisticsKernel
+  | NormGradientKernel
+  | CrossEntropyKernel
+  | CrossEntropyGradientKernel;
+
 /**
  * Loops `[...heads, queries, keys, dim, valueDim]`. The inputs are q, k and v, then the mask and the key lengths if
  * there are any. The scalars are `[scale, softcap]`.
@@ -153,8 +205,7 @@ export interface QuantizedMatmulKernel extends LoopNest {
 }
 
 /** The kernels that a backend may offer through `supports`. Core has a spelling in primitives for each. */
-export type FusedKernel =
-  SoftmaxKernel | NormKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel;
+export type FusedKernel = RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel;
 
 /** A kernel made with `defineKernel`. It has no loops: its operands are dense, and `code` says the rest. */
 export interface CustomKernel extends LoopNest {

@@ -60,7 +60,12 @@ export function simplify<Some extends Kernel>(kernel: Some): Some {
     case 'scan':
     case 'sort':
     case 'softmax':
+    case 'softmaxGradient':
     case 'norm':
+    case 'normStatistics':
+    case 'normGradient':
+    case 'crossEntropy':
+    case 'crossEntropyGradient':
       return mergeLoops(kernel, 0, rank - 1);
     case 'attention':
     case 'attentionGradient':

@@ -1,0 +1,134 @@
+import { isTracked } from '../autograd/tape.js';
+import { scalarTypeOf } from '../data/dtype.js';
+import { constant, indexAlong, load, parameter, type Term } from '../formula/term.js';
+import { evaluate, evaluateReduction } from '../ops/evaluate.js';
+import { take, takeAlongAxis } from '../ops/indexing.js';
+import { reshape } from '../ops/view.js';
+import { check } from '../tensor/check.js';
+import type { Value } from '../tensor/storage.js';
+import { Tensor } from '../tensor/tensor.js';
+import { summarizeRows, transformRows } from './row-kernels.js';
+import { recordFusedGradient, shielded } from './run.js';
+import { exponentialSums } from './softmax.js';
+
+// The cross-entropy of each row of logits, and its gradient. The caller's scope frees the temporaries.
+
+const OP = 'crossEntropy';
+
+/** Logits with their classes along `axis`. */
+export interface Classes {
+  readonly logits: Value;
+  readonly axis: number;
+  /** Has the rank of the logits, and a length of 1 on all axes but `axis`. */
+  readonly weight?: Value;
+  readonly smoothing: number;
+}
+
+export interface ClassesWithIds extends Classes {
+  /** int32, in the shape of the logits but for a length of 1 along `axis`. */
+  readonly ids: Value;
+  readonly ignoreIndex: number;
+}
+
+/** The loss of each row whose target is a probability for each class. */
+export function lossesOfProbabilities(classes: Classes, targets: Value): Term {
+  const { surprise, smoothed } = surprisesOf(classes);
+  const { type, classWeight, overClasses } = termsOf(classes);
+  return smoothed(overClasses(surprise(classes.logits).mul(load(targets).cast(type)).mul(classWeight)));
+}
+
+/** The loss of each row, and its share in their mean. It has the device check the ids. */
+export function lossesOfIds(given: ClassesWithIds): { loss: Term; share: Term } {
+  const { logits, axis, ids, weight, smoothing, ignoreIndex } = given;
+  const { isClass, isIgnored } = judgeIds(given);
+  const lastClass = logits.shape[axis] - 1;
+  check(evaluate(OP, isClass.or(isIgnored), 'bool'), `${OP}: a target is out of the range 0 to ${lastClass}`);
+
+  // The fused backward pass has no gradient for the weights.
+  const isFused = !weight || !isTracked(weight);
+  const classes = isFused ? { ...given, logits: shielded(logits) } : given;
+  const kernel = { kind: 'crossEntropy', hasWeight: Boolean(weight), hasSmoothing: smoothing > 0 } as const;
+  const inputs = [classes.logits, ids, ...(weight ? [weight] : [])];
+  const call = { kernel, axis, inputs, scalars: [ignoreIndex, smoothing], dtype: scalarTypeOf(logits.storage.dtype) };
+  const [loss, ...statistics] = summarizeRows(call, 4, () => spellSummary(classes)).map(({ value }) => value);
+  if (isFused) {
+    recordFusedGradient({
+      inputs: [logits],
+      outputs: [loss],
+      saved: [...inputs, ...statistics],
+      backward: ([cotangent]) => [logitGradient(classes, statistics, cotangent.value)],
+    });
+  }
+  return { loss: load(loss), share: load(statistics[0]) };
+}
+
+function termsOf({ logits, axis, weight }: Classes) {
+  const type = scalarTypeOf(logits.storage.dtype);
+  return {
+    type,
+    classWeight: weight ? load(weight).cast(type) : constant(1, type),
+    overClasses: (term: Term) => load(evaluateReduction(OP, 'sum', term, { axes: [axis], dtype: type }).value),
+  };
+}
+
+/** `surprise` is -log softmax of some of the logits, and `smoothed` mixes a row's loss with that of all its classes. */
+function surprisesOf(classes: Classes) {
+  const { logits, axis, smoothing } = classes;
+  const { type, classWeight, overClasses } = termsOf(classes);
+  const { peak, total } = exponentialSums(OP, logits, axis);
+  const surprise = (some: Value) => load(peak.value).sub(load(some)).add(load(total.value).log());
+  const smoothed = (loss: Term) => {
+    if (smoothing === 0) return loss;
+    const spread = overClasses(surprise(logits).mul(classWeight)).mul(parameter(smoothing / logits.shape[axis], type));
+    return loss.mul(parameter(1 - smoothing, type)).add(spread);
+  };
+  return { peak, total, surprise, smoothed };
+}
+
+function judgeIds({ logits, axis, ids, ignoreIndex }: ClassesWithIds) {
+  const id = load(ids);
+  const count = parameter(logits.shape[axis], 'int32');
+  const isClass = id.greaterEqual(0).and(id.less(count));
+  return { id, count, isClass, isIgnored: id.equal(parameter(ignoreIndex, 'int32')) };
+}
+
+/** Each row's loss, share, peak and total. */
+function spellSummary(classes: ClassesWithIds): Tensor[] {
+  const { logits, axis, weight } = classes;
+  const { type } = termsOf(classes);
+  const { id, count, isClass, isIgnored } = judgeIds(classes);
+  const { peak, total, surprise, smoothed } = surprisesOf(classes);
+  // An ignored row reads a class that exists, lest its NaN reach a gradient.
+  const picks = evaluate(OP, id.when(isClass, count).unless(isIgnored, 0), 'int32');
+  const picked = weight ? load(take(reshape(new Tensor(weight), [-1]), picks).value).cast(type) : constant(1, type);
+  const share = evaluate(OP, picked.when(isClass, Number.NaN).unless(isIgnored, 0), type);
+  const logit = takeAlongAxis(new Tensor(logits), picks, axis);
+  const loss = smoothed(surprise(logit.value).mul(load(share.value))).unless(isIgnored, 0);
+  return [evaluate(OP, loss, type), share, peak, total];
+}
+
+function logitGradient(classes: ClassesWithIds, statistics: readonly Value[], cotangent: Value): Tensor {
+  const { logits, axis, ids, smoothing, ignoreIndex } = classes;
+  const { dtype } = logits.storage;
+  // Without smoothing only the target's weight counts, and that is the row's share.
+  const weight = smoothing > 0 ? classes.weight : undefined;
+  const kernel = { kind: 'crossEntropyGradient', hasWeight: Boolean(weight), hasSmoothing: smoothing > 0 } as const;
+  const inputs = [logits, ids, cotangent, ...statistics, ...(weight ? [weight] : [])];
+
+  return transformRows({ kernel, axis, inputs, scalars: [ignoreIndex, smoothing], dtype }, () => {
+    const { type, classWeight, overClasses } = termsOf(classes);
+    const { id, isIgnored } = judgeIds(classes);
+    const [share, peak, total] = statistics.map(load);
+    const count = logits.shape[axis];
+    const [kept, spread] = [parameter(1 - smoothing, type), parameter(smoothing / count, type)];
+    const g = load(cotangent).unless(isIgnored, 0);
+
+    // The gradient is the softmax, scaled to the mass of the weighted target, less that target.
+    const mass = kept.mul(share).add(weight ? overClasses(classWeight).mul(spread) : parameter(smoothing, type));
+    const gain = load(evaluate('grad', g.mul(mass).div(total), type).value);
+    const isTarget = id.equal(indexAlong(count, logits.shape.length - 1 - axis));
+    const hit = g.mul(kept).mul(classWeight).when(isTarget, 0);
+    const target = smoothing > 0 ? hit.add(g.mul(spread).mul(classWeight)) : hit;
+    return evaluate('grad', load(logits).sub(peak).exp().mul(gain).sub(target), dtype);
+  });
+}
