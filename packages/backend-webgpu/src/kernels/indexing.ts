@@ -1,33 +1,28 @@
-import { type GatherKernel, type IndexedAxis, isFloat, type ScatterKernel, sizeOf } from '@tensorloom/core/backend';
+import { type GatherKernel, isFloat, type ScatterKernel, sizeOf } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
-import { Addresses, type Index, Reader, Writer } from '../wgsl/operands.js';
+import { type Index, Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import { literal } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
-import { piecesOf, stretchesOf } from './windows.js';
-
-// An index may lead anywhere in the table. If that is too large to bind, each stretch of it gets a dispatch, in which only
-// the threads whose element lies inside it act.
+import { planScatterSums } from './scatter-sums.js';
+import { choiceOf, entriesOf, type Window, windowsOf } from './table.js';
+import { piecesOf } from './windows.js';
 
 type Indexed = Bound<GatherKernel> | Bound<ScatterKernel>;
-
-/** The part of the table that one dispatch binds, as a flat array. */
-interface Window {
-  readonly stretch: BoundOperand;
-  readonly length: number;
-}
 
 function tableOf(kernel: Indexed): BoundOperand {
   return kernel.kind === 'gather' ? kernel.inputs[0] : kernel.outputs[0];
 }
 
 export function planIndexed(kernel: Indexed, planner: Planner): void {
+  if (kernel.kind === 'scatter' && kernel.combine === 'add' && isFloat(kernel.outputs[0].dtype)) {
+    planScatterSums(kernel, planner);
+    return;
+  }
   const others = (piece: Indexed) =>
     [...piece.inputs, ...piece.outputs].filter((operand) => operand !== tableOf(piece));
   for (const piece of piecesOf(kernel, kernel.shape.length, planner.limits, others)) {
-    const table = tableOf(piece);
-    const reach = { ...table, strides: [...table.strides, piece.indexed.stride] };
-    for (const window of stretchesOf(reach, [...piece.shape, piece.indexed.length], planner.limits)) {
+    for (const window of windowsOf(tableOf(piece), piece, planner.limits)) {
       planner.dispatch((shader) =>
         piece.kind === 'gather' ? gatherShader(shader, piece, window) : scatterShader(shader, piece, window),
       );
@@ -36,23 +31,16 @@ export function planIndexed(kernel: Indexed, planner: Planner): void {
 }
 
 /** Defines `is_valid`, `entry`, which is the element's place in the window, and `is_inside`. */
-function locate(shader: Shader, kernel: Indexed, { stretch, length }: Window): { code: string; index: Index } {
+function locate(shader: Shader, kernel: Indexed, window: Window): { code: string; index: Index } {
   const { code, index } = shader.unravel('i', 'item', kernel.shape);
-  const table = tableOf(kernel);
-  const indexed: IndexedAxis = kernel.indexed;
-  const entries = new Addresses(shader, 'entry', {
-    strides: [...table.strides, indexed.stride],
-    offset: table.offset - stretch.offset,
-  });
-  const choices = shader.param('choices', indexed.length);
+  const pick = new Reader(shader, 'indices', kernel.inputs[1], kernel.shape).at(index);
   return {
     index,
     code: /* wgsl */ `${code}
-    let pick = ${new Reader(shader, 'indices', kernel.inputs[1], kernel.shape).at(index)};
-    let choice = u32(pick) + select(0u, ${choices}, pick < 0);
-    let is_valid = choice < ${choices};
-    let entry = ${entries.of([...index, 'choice'])};
-    let is_inside = is_valid && entry < ${shader.param('window', length)};`,
+    let choice = ${choiceOf(shader, kernel, pick)};
+    let is_valid = choice < ${shader.param('choices', kernel.indexed.length)};
+    let entry = ${entriesOf(shader, tableOf(kernel), kernel, window).of([...index, 'choice'])};
+    let is_inside = is_valid && entry < ${shader.param('window', window.length)};`,
   };
 }
 
@@ -88,14 +76,8 @@ function scatterShader(shader: Shader, kernel: Bound<ScatterKernel>, window: Win
   );
 }
 
-/** WGSL has no atomic addition of floats, so they retry until no other thread has come between the load and the store. */
+/** For integers, whose sums are the same in any order. */
 function atomicAdd(shader: Shader, { stretch, length }: Window): string {
   const cell = `&table[${shader.bind('table', stretch, [length], 'read_write', 'atomic<u32>').of(['entry'])}]`;
-  if (!isFloat(stretch.dtype)) return `atomicAdd(${cell}, bitcast<u32>(update));`;
-  return /* wgsl */ `var seen = atomicLoad(${cell});
-  loop {
-    let attempt = atomicCompareExchangeWeak(${cell}, seen, bitcast<u32>(bitcast<f32>(seen) + update));
-    if (attempt.exchanged) { break; }
-    seen = attempt.old_value;
-  }`;
+  return `atomicAdd(${cell}, bitcast<u32>(update));`;
 }
