@@ -1,6 +1,6 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
-import { attention, layerNorm, quantizedMatmul } from '@tensorloom/core/fused';
+import { attention, crossEntropy, layerNorm, quantizedMatmul } from '@tensorloom/core/fused';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { start, startReference, stopAll } from './devices.js';
 
@@ -58,6 +58,16 @@ test.each([
   ['sorted columns', (make) => make([150, 101]).sort(0)],
   ['an embedding', (make) => make([500, 33]).take(make([7, 40], 'int32', 520))],
   ['a scatter', (make) => make([500, 33]).scatterAdd(make([200, 33], 'int32', 520), make([200, 33]), 0)],
+  [
+    "an embedding's gradient",
+    (make) =>
+      tl.grad((table) =>
+        table
+          .take(make([7, 40], 'int32', 520))
+          .mul(make([7, 40, 33]))
+          .sum(),
+      )(make([500, 33])),
+  ],
   ['a tied head for one token', (make) => make([1, 32]).matmul(make([700, 32]).transpose())],
   ['a tied head for many', (make) => make([20, 32]).matmul(make([700, 32]).transpose())],
   ['a product cut along its sum', (make) => make([12, 600]).gemm(make([600, 36]), { c: make([36]), alpha: 2 })],
@@ -68,6 +78,24 @@ test.each([
   ['softmax of rows', (make) => make([150, 101]).softmax()],
   ['softmax of columns', (make) => make([150, 101]).softmax(0)],
   ['layerNorm', (make) => layerNorm(make([150, 101]), make([101]))],
+  [
+    "layerNorm's gradient",
+    (make) =>
+      tl.grad((x) =>
+        layerNorm(x)
+          .mul(make([150, 101]))
+          .sum(),
+      )(make([150, 101])),
+  ],
+  ['crossEntropy', (make) => crossEntropy(make([1500, 11]), make([1500], 'int32').abs(), { reduction: 'none' })],
+  [
+    "crossEntropy's gradient",
+    (make) => tl.grad((x) => crossEntropy(x, make([150], 'int32', 100).abs(), { reduction: 'sum' }))(make([150, 101])),
+  ],
+  [
+    "crossEntropy's gradient in rows that are each too long",
+    (make) => tl.grad((x) => crossEntropy(x, make([3], 'int32', 5000).abs(), { reduction: 'sum' }))(make([3, 5001])),
+  ],
   ['a quantised product for one token', (make) => quantizedProduct(make, 1)],
   ['a quantised product for many', (make) => quantizedProduct(make, 70)],
   ['attention on many heads', (make) => attention(make([8, 40, 16]), make([4, 70, 16]), make([4, 70, 16]))],

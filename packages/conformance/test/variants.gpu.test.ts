@@ -24,8 +24,8 @@ const CASES = {
     edges: ['reduce/sum/float32', 'reduce/argMax/float32', 'linalg/matmul/float32/thin'],
   },
   rows: {
-    all: ['rows/', 'large/softmax', 'large/layerNorm'],
-    edges: ['rows/softmax/float32', 'rows/layerNorm/float32'],
+    all: ['rows/', 'backward/', 'large/softmax', 'large/layerNorm'],
+    edges: ['rows/softmax/float32', 'rows/layerNorm/float32', 'backward/*/float32/many-rows'],
   },
   tile: { all: ['linalg/', 'large/matmul', 'quantized/*/tiles'], edges: edges('float32') },
   matrix: { all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'], edges: edges('float16') },

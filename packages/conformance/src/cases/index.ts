@@ -18,6 +18,7 @@ import { pytorchCases } from './pytorch.js';
 import { quantizedCases } from './quantized.js';
 import { queueCases } from './queue.js';
 import { reductionCases } from './reductions.js';
+import { rowGradientCases } from './row-gradients.js';
 import { rowCases } from './rows.js';
 import { shapeCases } from './shapes.js';
 import { stateCases } from './state.js';
@@ -45,6 +46,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   state: stateCases,
   compile: compileCases,
   grad: gradientCases,
+  backward: rowGradientCases,
   queue: queueCases,
   chain: chainCases,
   large: largeCases,

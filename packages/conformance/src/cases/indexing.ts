@@ -65,6 +65,12 @@ export function* indexingCases(): Iterable<Case> {
   for (const dtype of ['float32', 'int32', 'uint32'] as const) {
     yield comparison('scatterAdd', dtype, 'collisions', scattered(dtype, [3], indices([10_001], 3), 0));
   }
+  yield comparison(
+    'scatterAdd',
+    'float32',
+    'embedding',
+    [15, 16, 17, 256, 257, 4097].flatMap((count) => [embeddingGradient(count, 2), embeddingGradient(count, 300)]),
+  );
   yield comparison('scatterAdd', 'float32', 'special', {
     inputs: [
       input('float32', [40], oneOf(specials('float32'))),
@@ -96,5 +102,18 @@ function scattered(dtype: DType, shape: Shape, picks: Input, axis: number, layou
     label: `axis ${axis}`,
     inputs: [input(dtype, shape, values, layout), picks, input(dtype, picks.shape, values, layout)],
     run: ([x, picks, updates]) => x.scatterAdd(picks, updates, axis),
+  };
+}
+
+/** Whole rows go to one place, as in an embedding's gradient. Some of the ids are negative, and some out of range. */
+function embeddingGradient(count: number, rows: number): Trial {
+  const values = small('float32');
+  return {
+    inputs: [
+      input('float32', [rows, 5], values),
+      input('int32', [count, 1], integers(-rows - 1, rows)),
+      input('float32', [count, 5], values),
+    ],
+    run: ([x, ids, updates]) => x.scatterAdd(ids.broadcastTo(updates.shape), updates, 0),
   };
 }

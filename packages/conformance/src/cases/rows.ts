@@ -51,7 +51,7 @@ export function* rowCases(): Iterable<Case> {
 }
 
 /** For each pair of special values, a row of the first with one of the second. */
-function specialRows(dtype: DType, length: number): Input {
+export function specialRows(dtype: DType, length: number): Input {
   const [usual, odd] = allPairs([0, -Infinity, Infinity, Number.NaN]);
   return input(dtype, [usual.length, length], (_, index) => {
     const row = Math.floor(index / length);
