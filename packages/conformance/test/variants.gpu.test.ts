@@ -25,7 +25,12 @@ const CASES = {
   },
   rows: {
     all: ['rows/', 'backward/', 'large/softmax', 'large/layerNorm'],
-    edges: ['rows/softmax/float32', 'rows/layerNorm/float32', 'backward/*/float32/many-rows'],
+    edges: [
+      'rows/softmax/float32',
+      'rows/layerNorm/float32',
+      'backward/layerNormGradient/float32/many-rows',
+      'backward/crossEntropy/float32/many-rows',
+    ],
   },
   tile: { all: ['linalg/', 'large/matmul', 'quantized/*/tiles'], edges: edges('float32') },
   matrix: { all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'], edges: edges('float16') },
