@@ -51,7 +51,10 @@ def store(tensor, digits):
 
 
 def record(op, args, answer, accuracy="exact", magnitude=0, topic="values", dtypes=None, gradient=False):
-    """`args` are Tensorloom's arguments. `answer` gets the tensors among them, in order."""
+    """`args` are Tensorloom's arguments. `answer` gets the tensors among them, in order.
+
+    `gradient` adds a call for the first result's gradient by each float input, and "only" leaves out the other call.
+    """
     inputs = []
 
     def refer(arg):
@@ -71,11 +74,14 @@ def record(op, args, answer, accuracy="exact", magnitude=0, topic="values", dtyp
             "inputs": [store(each, 17) for each in inputs], "args": args, "accuracy": accuracy, "magnitude": magnitude}
     # Thirteen digits are finer than every tolerance but the two that hold float64 to its last places.
     digits = 17 if accuracy in ("exact", "arithmetic") else 13
-    calls.append({**call, "outputs": [store(each, digits) for each in outputs]})
+    if gradient != "only":
+        calls.append({**call, "outputs": [store(each, digits) for each in outputs]})
     if gradient:
-        tracked = [each.clone().requires_grad_() for each in inputs]
+        tracked = [each.clone().requires_grad_(each.dtype == torch.float64) for each in inputs]
         cotangent = floats(*outputs[0].shape, low=-1, high=1)
-        gradients = torch.autograd.grad(answer(*tracked), tracked, cotangent)
+        result = answer(*tracked)
+        result = result if isinstance(result, torch.Tensor) else result[0]
+        gradients = torch.autograd.grad(result, [each for each in tracked if each.requires_grad], cotangent)
         largest = max(1, *(math.ceil(each.abs().max()) for each in gradients))
         calls.append({**call, "topic": f"{topic}-gradient", "dtypes": WIDE_FLOATS, "accuracy": "composite",
                       "magnitude": largest, "cotangent": store(cotangent, 17),
@@ -368,6 +374,12 @@ def layers():
     record("dropout", [SPECIALS, 0.5, {"training": False}], lambda x: F.dropout(x, 0.5, False), topic="none")
 
 
+def unpack(words, ranges, bits):
+    top = 2**bits - 1
+    codes = ((words.long().unsqueeze(2) >> torch.arange(0, 32, bits)) & top).reshape(len(words), -1, 8)
+    return torch.lerp(ranges[..., :1], ranges[..., 1:], codes / top).flatten(1)
+
+
 def quantized():
     for bits in (4, 8):
         top, shifts = 2**bits - 1, torch.arange(0, 32, bits)
@@ -378,10 +390,6 @@ def quantized():
             codes = ((groups - low) / (high - low) * top).round().long().reshape(len(weight), -1, len(shifts))
             return (codes << shifts).sum(2).to(torch.uint32), torch.cat([low, high], 2)
 
-        def unpack(words, ranges):
-            codes = ((words.long().unsqueeze(2) >> shifts) & top).reshape(len(words), -1, 8)
-            return torch.lerp(ranges[..., :1], ranges[..., 1:], codes / top).flatten(1)
-
         # Each group spans `top` steps of 1/16, and its other elements lie a quarter of a step off, far from any tie.
         inner = torch.randint(1, top, (3, 2, 6)) + torch.randint(-1, 2, (3, 2, 6)) / 4
         steps = torch.cat([torch.tensor([top, 0.0]).expand(3, 2, 2), inner], 2)
@@ -389,12 +397,76 @@ def quantized():
         layout, topic = {"bits": bits, "groupSize": 8}, f"{bits}-bits"
         packed = {**layout, **dict(zip(["codes", "ranges"], pack(weight)))}
         record("quantize", [weight, layout], pack, topic=topic)
-        record("dequantize", [packed], unpack, "arithmetic", 16, topic)
+        record("dequantize", [packed], lambda *parts: unpack(*parts, bits), "arithmetic", 16, topic)
         record("quantizedMatmul", [floats(2, 16), packed, floats(3)],
-               lambda x, words, ranges, bias: F.linear(x, unpack(words, ranges), bias), "sum", 64, topic)
+               lambda x, words, ranges, bias: F.linear(x, unpack(words, ranges, bits), bias), "sum", 64, topic)
 
 
-for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers, quantized):
+def remaining_gradients():
+    """Results have eight elements where they can, so that a backend reuses the kernels that weigh and sum them."""
+    def gradient(op, args, answer, topic="finite"):
+        record(op, args, answer, topic=topic, gradient="only")
+
+    torch.manual_seed(0)
+    # Kinks, ties and both ends of clamp are among them.
+    x = torch.tensor([0, 1, -1, 2, 0.5, -2.5, 3, -0.25])
+    y = torch.tensor([0.75, 1, -3, 1.5, 0.375, -2.5, -1.75, 2])
+    positive, grid, other = floats(8, low=0.25), floats(2, 4), floats(2, 4)
+    for op in "neg abs sign square exp expm1 sin cos tan floor ceil round trunc relu".split():
+        gradient(op, [x], getattr(torch, op))
+    for op in "sqrt rsqrt reciprocal log log1p log2".split():
+        gradient(op, [positive], getattr(torch, op))
+    for op in "add sub mul div minimum maximum remainder".split():
+        gradient(op, [x, y], getattr(torch, op))
+    gradient("floorDiv", [x, y], lambda a, b: a.div(b, rounding_mode="floor"))
+    gradient("pow", [x, 3], lambda x: x**3, "whole-exponent")
+    gradient("gelu", [x, {"approximate": "tanh"}], lambda x: F.gelu(x, approximate="tanh"), "tanh")
+    gradient("leakyRelu", [x, 0.25], lambda x: F.leaky_relu(x, 0.25))
+    gradient("clamp", [x, -1, 2], lambda x: x.clamp(-1, 2))
+    gradient("where", [x > 0, x, y], torch.where)
+    gradient("cast", [x, "float32"], lambda x: x.float())
+    gradient("dropout", [x, 1], lambda x: F.dropout(x, 1), "all")
+
+    rows, ids = floats(8, 3), torch.tensor([[3, 0, 3, 1], [2, 2, 0, 1]], dtype=torch.int32)
+    distinct = torch.randperm(12).reshape(2, 6).double()
+    for op, args, answer in [
+        ("sum", [rows, 1], lambda x: x.sum(1)),
+        ("min", [rows.round(), 1], lambda x: x.amin(1)),
+        ("variance", [rows, 1], lambda x: x.var(1, correction=0)),
+        ("sort", [distinct[:, :4]], lambda x: x.sort().values),
+        ("topK", [distinct, 4], lambda x: x.topk(4)),
+        ("einsum", ["iij,ik->jk", floats(3, 3, 2), floats(3, 4)], lambda a, b: torch.einsum("iij,ik->jk", a, b)),
+        ("contiguous", [x], torch.clone),
+        ("reshape", [grid, [-1]], lambda x: x.reshape(-1)),
+        ("permute", [floats(2, 2, 2), [2, 0, 1]], lambda x: x.permute(2, 0, 1)),
+        ("transpose", [grid], lambda x: x.mT),
+        ("squeeze", [x[None]], torch.squeeze),
+        ("unsqueeze", [x, 0], lambda x: x[None]),
+        ("broadcastTo", [x[:4], [2, 4]], lambda x: x.expand(2, 4)),
+        ("flip", [x], lambda x: x.flip(0)),
+        ("tile", [x[:4], [2]], lambda x: x.tile(2)),
+        ("concat", [[x[:3], y[:5]]], lambda a, b: torch.cat([a, b])),
+        ("stack", [[x[:4], y[:4]]], lambda a, b: torch.stack([a, b])),
+        ("split", [floats(11), 8], lambda x: x.split(8)),
+        ("chunk", [floats(16), 2], lambda x: x.chunk(2)),
+        ("slice", [floats(17), [1, None, 2]], lambda x: x[1::2]),
+        ("pad", [x, [[2, -2]], 7], lambda x: F.pad(x, (2, -2), value=7)),
+        ("tril", [grid, 1], lambda x: x.tril(1)),
+        ("triu", [grid, 1], lambda x: x.triu(1)),
+        ("take", [x, ids], lambda x, i: x[i]),
+        ("takeAlongAxis", [grid, ids, 1], lambda x, i: x.take_along_dim(i.long(), 1)),
+        ("scatterAdd", [grid, ids, other, 1], lambda x, i, u: x.scatter_add(1, i.long(), u)),
+    ]:
+        gradient(op, args, answer)
+
+    packed = {"bits": 4, "groupSize": 8, "codes": ints(0, 2**32, 2, 1, dtype=torch.uint32), "ranges": floats(2, 1, 2)}
+    gradient("dequantize", [packed], lambda words, ranges: unpack(words, ranges, 4))
+    gradient("quantizedMatmul", [floats(4, 8), packed, floats(2)],
+             lambda x, words, ranges, bias: F.linear(x, unpack(words, ranges, 4), bias))
+
+
+for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers, quantized,
+                remaining_gradients):
     section()
 
 lines = ",\n".join(json.dumps(call, separators=(",", ":")) for call in calls)

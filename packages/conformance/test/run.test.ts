@@ -4,6 +4,7 @@ import * as core from '@tensorloom/core';
 import * as fused from '@tensorloom/core/fused';
 import { describe, expect, it } from 'vitest';
 import { allCases } from '../dist/cases/index.js';
+import fixture from '../src/fixtures/pytorch.json' with { type: 'json' };
 import { confusing, wrapped } from './wrap.js';
 
 const { ArgumentError, DTYPES } = core;
@@ -143,6 +144,15 @@ describe('the list of cases', () => {
     const lacking = (group) => ops.filter((op) => !names.some((name) => name.search(`^${group}/${op}/`) === 0));
     expect(lacking('pytorch')).toEqual([]);
     expect(lacking('(?!pytorch)\\w+')).toEqual([]);
+  });
+
+  it("has PyTorch's gradient for every op that makes floats from floats", () => {
+    const hasFloats = (tensors) => tensors.some(({ dtype }) => dtype === 'float');
+    const opsOf = (calls) => new Set(calls.map(({ op }) => op));
+    const smooth = opsOf(fixture.calls.filter(({ inputs, outputs }) => hasFloats(inputs) && hasFloats(outputs)));
+    const covered = opsOf(fixture.calls.filter(({ cotangent }) => cotangent));
+    expect(covered.size).toBeGreaterThan(80);
+    expect([...smooth].filter((op) => !covered.has(op))).toEqual(['quantize']);
   });
 
   it('has every dtype that an op accepts', () => {

@@ -1,4 +1,4 @@
-import { compile, concat, gemm, grad, rand, type Shape, type Tensor } from '@tensorloom/core';
+import { checkpoint, compile, concat, gemm, grad, rand, type Shape, type Tensor } from '@tensorloom/core';
 import { attention, conv2d, crossEntropy, dropout, layerNorm, maxPool2d, rmsNorm } from '@tensorloom/core/fused';
 import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
@@ -44,6 +44,8 @@ const FUNCTIONS: Record<string, [Input[], Differentiable]> = {
   ],
   maxPool2d: [[tied(2, 7, 6)], ([x]) => maxPool2d(x, 3, { stride: 2 })],
   crossEntropy: [[signed(5, 35)], ([x]) => crossEntropy(x, picksLike(x, 35).slice(null, 0))],
+  chunk: [[signed(5, 7)], ([x]) => concat(x.chunk(3, 1).reverse(), 1)],
+  checkpoint: [[signed(35)], checkpoint(([x]) => dropout(x.tanh(), 0.5, { seed: 2 }).gelu())],
   dropout: [[signed(35)], ([x]) => dropout(x, 0.5, { seed: 2 })],
   attention: [
     [signed(4, 9, 8), signed(2, 19, 8), signed(2, 19, 8), signed(9, 19)],

@@ -27,7 +27,7 @@ interface Call {
   readonly inputs: readonly Stored[];
   /** JSON, with `'$0'` for the first input, and `'$options'` for the dtype and device of a new tensor. */
   readonly args: readonly unknown[];
-  /** If there is one, the outputs are the inputs' gradients under it. */
+  /** If there is one, the outputs are the gradients of the `float` inputs, given it as that of the first result. */
   readonly cotangent?: Stored;
   readonly outputs: readonly Stored[];
   readonly accuracy: Accuracy;
@@ -44,8 +44,13 @@ function trialOf(call: Call, dtype: DType): Trial {
   const { inputs, cotangent, outputs, accuracy, magnitude } = call;
   const given = [...inputs, ...(cotangent ? [cotangent] : [])].map((stored) => valuesOf(stored, dtype));
   const forward = (operands: Tensor[], device: Device) => invoke(call, operands, { dtype, device });
-  const backward = (operands: Tensor[], device: Device) =>
-    grad((tracked: Tensor[]) => forward(tracked, device)[0].mul(operands[inputs.length]).sum())(operands.slice(0, -1));
+  const backward = (operands: Tensor[], device: Device) => {
+    const floats = operands.filter((_, index) => inputs[index]?.dtype === 'float');
+    return grad((tracked: Tensor[]) => {
+      const watched = operands.map((operand) => tracked[floats.indexOf(operand)] ?? operand);
+      return forward(watched, device)[0].mul(operands[inputs.length]).sum();
+    })(floats);
+  };
   return {
     inputs: given.map(({ dtype, shape, values }) => input(dtype, shape, Array.from(values))),
     run: cotangent ? backward : forward,
