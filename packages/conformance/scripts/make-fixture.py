@@ -408,7 +408,7 @@ def remaining_gradients():
         record(op, args, answer, topic=topic, gradient="only")
 
     torch.manual_seed(0)
-    # Kinks, ties and both ends of clamp are among them.
+    # Kinks and ties are among them.
     x = torch.tensor([0, 1, -1, 2, 0.5, -2.5, 3, -0.25])
     y = torch.tensor([0.75, 1, -3, 1.5, 0.375, -2.5, -1.75, 2])
     positive, grid, other = floats(8, low=0.25), floats(2, 4), floats(2, 4)
@@ -422,7 +422,8 @@ def remaining_gradients():
     gradient("pow", [x, 3], lambda x: x**3, "whole-exponent")
     gradient("gelu", [x, {"approximate": "tanh"}], lambda x: F.gelu(x, approximate="tanh"), "tanh")
     gradient("leakyRelu", [x, 0.25], lambda x: F.leaky_relu(x, 0.25))
-    gradient("clamp", [x, -1, 2], lambda x: x.clamp(-1, 2))
+    # Off the bounds, where versions of PyTorch differ.
+    gradient("clamp", [x, -0.75, 1.5], lambda x: x.clamp(-0.75, 1.5))
     gradient("where", [x > 0, x, y], torch.where)
     gradient("cast", [x, "float32"], lambda x: x.float())
     gradient("dropout", [x, 1], lambda x: F.dropout(x, 1), "all")

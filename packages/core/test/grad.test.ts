@@ -176,6 +176,18 @@ describe('the cost of a backward pass', () => {
     expect(stepsOf(loss, ones([4, 6]))).toBe(3);
   });
 
+  test('a piece that was cut into heads goes straight to its place', () => {
+    const heads = (x) => x.chunk(2, 1).map((piece) => piece.reshape([4, 2, 3]).transpose(0, 1));
+    const loss = (x) => {
+      const [q, k] = heads(x);
+      return q.matmul(k.transpose()).sum();
+    };
+    const x = tl.randn([4, 12], { seed: 1 });
+    // The cotangent of the sum, and a product and a write for each piece.
+    expect(stepsOf(loss, x)).toBe(5);
+    expect(valuesOf(compile(grad(loss))(x))).toEqual(valuesOf(grad(loss)(x)));
+  });
+
   test('the gradient of a transposed weight needs no copy to be dense', () => {
     const gradient = grad((w) => ones([2, 5, 3]).matmul(w.transpose()).sin().sum())(ones([4, 3]));
     const { bytes } = fresh.live();

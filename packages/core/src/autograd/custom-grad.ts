@@ -24,7 +24,7 @@ export interface CustomGradient<Result> {
 const OP = 'customGrad';
 
 /** Makes a function that gives the `value` of `fn`, and that `grad` differentiates by calling its `backward`. */
-export function customGrad<Args extends unknown[], Result = Tensor>(
+export function customGrad<Args extends unknown[] = Tensor[], Result = Tensor>(
   fn: (...args: Args) => CustomGradient<Result>,
 ): (...args: Args) => Result {
   checkFunction(OP, fn);

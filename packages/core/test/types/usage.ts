@@ -1,6 +1,6 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { webgpu } from '@tensorloom/backend-webgpu';
-import { compile, grad, ones, type Tensor, tensor, variable, zeros } from '@tensorloom/core';
+import { checkpoint, compile, customGrad, grad, ones, type Tensor, tensor, variable, zeros } from '@tensorloom/core';
 
 const x: Tensor = tensor([[1, 2]])
   .relu()
@@ -10,6 +10,9 @@ const top: Tensor = x.topK(1, { largest: false }).indices;
 const gradient: Tensor = grad(({ w }: { w: Tensor }) => w.mul(top).sum())({ w: variable(x) }).w;
 using compiled = compile((input: Tensor, factor: number) => [input.mul(factor)]);
 using result = compiled(gradient, 2)[0];
+const product = customGrad((a, b) => ({ value: a.mul(b), backward: (g) => [g.mul(b), g.mul(a)] }));
+const clipped = customGrad((a: Tensor, limit: number) => ({ value: a, backward: (g) => g.clamp(-limit, limit) }));
+checkpoint((a: Tensor) => clipped(product(a, a), 1))(x).sum();
 
 // @ts-expect-error: no such dtype
 zeros([1], { dtype: 'float' });

@@ -26,7 +26,8 @@ const SMALL_FACTOR = 2 ** 14;
 
 /**
  * Makes each element-wise step the end of the kernel before it, if only it reads that kernel's result, and in order.
- * That host is a product or a reduction, or a map whose loops were too fine to move into its reader's.
+ * That host is a product or a reduction, or a map whose loops were too fine to move into its reader's. Only a map can host
+ * one that writes part of a tensor.
  */
 export function fuseEpilogues(steps: readonly Step[], demands: Demands): Step[] {
   const canPostpone = postponementTest(steps);
@@ -52,7 +53,7 @@ export function fuseEpilogues(steps: readonly Step[], demands: Demands): Step[] 
   };
 
   for (const original of steps) {
-    const step = (isWholeMap(original) && joinHost(original)) || original;
+    const step = (original.kernel.kind === 'map' && joinHost(original)) || original;
     const [output] = step.outputs;
     const canHost = hasFormulas(step) && (step.kernel.kind !== 'map' || isWholeMap(step));
     if (canHost && readerCounts.get(output) === 1 && !demands.stored.has(output)) hostPlaces.set(output, fused.length);
@@ -68,7 +69,9 @@ function withEpilogue(host: FormulaStep, map: Step, demands: Demands): Step | un
   const readsInOrder = map.kernel.inputs.every(
     (operand, index) => map.inputs[index] !== between || isContiguous({ shape: map.kernel.shape, ...operand }),
   );
-  if (output.length !== between.length || !readsInOrder) return undefined;
+  if (sizeOf(map.kernel.shape) !== between.length || !readsInOrder || map.base === between) return undefined;
+  const isWhole = isWholeMap(map);
+  if (!isWhole && host.kernel.kind !== 'map') return undefined;
   const { shape } = host.kernel;
   const kernel = reshaped(map.kernel as MapKernel, resultLoopsOf(host), shape);
   if (!kernel) return undefined;
@@ -78,15 +81,15 @@ function withEpilogue(host: FormulaStep, map: Step, demands: Demands): Step | un
   const [elementLoads, resultLoads] = [new Loads(shape), new Loads(shape)];
   const finished = raise(result, host, (index) => load(resultLoads.ofInput(host, index)));
   const total = asIfStored(inOwnType(finished), between, demands);
-  const joined = withFormulas(
-    { ...host, kernel: { ...host.kernel, outputs: [operandOf(output, host.kernel.outputs[0])] }, outputs: [output] },
-    {
-      element: element && raise(element, host, (index) => load(elementLoads.ofInput(host, index))),
-      result: raise(kernel.body, moved, (index) =>
-        map.inputs[index] === between ? total : load(resultLoads.ofInput(moved, index)),
-      ),
-    },
-  );
+  const redirected = isWhole
+    ? { ...host, kernel: { ...host.kernel, outputs: [operandOf(output, host.kernel.outputs[0])] }, outputs: [output] }
+    : moved;
+  const joined = withFormulas(redirected, {
+    element: element && raise(element, host, (index) => load(elementLoads.ofInput(host, index))),
+    result: raise(kernel.body, moved, (index) =>
+      map.inputs[index] === between ? total : load(resultLoads.ofInput(moved, index)),
+    ),
+  });
   return fitsOneKernel(joined, joined.inputs.length, nodeCountOf(joined)) && !losesRows(host, joined)
     ? joined
     : undefined;
