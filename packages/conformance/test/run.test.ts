@@ -136,7 +136,7 @@ describe('the list of cases', () => {
   }
   const creators = ['zeros', 'ones', 'full', 'arange', 'linspace', 'eye', 'concat', 'stack', 'einsum'];
   const ops = [...Object.keys(core).filter((name) => methods.has(name)), ...creators, ...Object.keys(fused)].filter(
-    (name) => !['contiguous', 'stopGradient'].includes(name) && !/^check[A-Z]/.test(name),
+    (name) => !['contiguous', 'stopGradient'].includes(name) && !/^(check|assert)[A-Z]/.test(name),
   );
 
   it('has every op, against the reference and against PyTorch', () => {
