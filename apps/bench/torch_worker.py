@@ -7,9 +7,15 @@ import os
 import sys
 import time
 
+import torch
+from torch.nn import functional
+
+# The worker insists on CUDA. scripts/make-training-answers.py uses these functions without it.
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 MESSAGE_DESCRIPTOR = 3
 BATCHES = 5
 DECODING_RUNS = 3
+CHECKED_STEPS = 3
 # As in src/rows.
 SEED = 20240229
 INPUT_STRIDE = 100003
@@ -21,19 +27,31 @@ def send(**message):
     os.write(MESSAGE_DESCRIPTOR, (json.dumps(message) + "\n").encode())
 
 
-def make_input(index, shape, dtype):
-    start = SEED + index * INPUT_STRIDE
-    bits = torch.arange(start, start + math.prod(shape), device="cuda") * 0x9E3779B1 & LOW_32_BITS
+def hashes(start, count):
+    """The high 24 bits of each."""
+    bits = torch.arange(SEED + start, SEED + start + count, device=DEVICE) * 0x9E3779B1 & LOW_32_BITS
     bits = (bits ^ (bits >> 15)) * 0x85EBCA6B & LOW_32_BITS
-    bits = (bits ^ (bits >> 13)) * 0xC2B2AE35 & LOW_32_BITS
+    return ((bits ^ (bits >> 13)) * 0xC2B2AE35 & LOW_32_BITS) >> 8
+
+
+def make_input(index, shape, dtype):
     kept = 11 if dtype == "float16" else 24
-    values = (bits >> (32 - kept)).float() / 2 ** (kept - 1) - 1
+    values = (hashes(index * INPUT_STRIDE, math.prod(shape)) >> (24 - kept)).float() / 2 ** (kept - 1) - 1
     return values.to(getattr(torch, dtype)).reshape(shape)
+
+
+def make_inputs(workload):
+    return [make_input(i, shape, workload["dtype"]) for i, shape in enumerate(workload["inputs"])]
+
+
+def attention_gradients(q, k, v, cotangent):
+    inputs = [x.detach().requires_grad_() for x in (q, k, v)]
+    output = functional.scaled_dot_product_attention(*(x[None] for x in inputs), is_causal=True)
+    return torch.autograd.grad(output, inputs, cotangent[None])
 
 
 def function_of(operation):
     """Eager throughout: torch.compile would take longer than the whole benchmark."""
-    functional = torch.nn.functional
 
     def chain(*inputs):
         ops = {"add": torch.add, "sub": torch.sub, "mul": torch.mul, "maximum": torch.clamp_min, "minimum": torch.clamp_max}
@@ -58,93 +76,156 @@ def function_of(operation):
         ),
         # Its `is_causal` would align the query with the first key.
         "cachedAttention": lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, enable_gqa=True),
+        "attentionGradients": attention_gradients,
     }[operation["kind"]]
 
 
-def measure(workload, sample, batch_milliseconds):
-    function = function_of(workload["operation"])
-    inputs = [make_input(i, shape, workload["dtype"]) for i, shape in enumerate(workload["inputs"])]
-    sets = [[x.clone() for x in inputs] for _ in range(workload["copies"])]
-    latest = None
-
+def time_batches(run, batch_milliseconds):
     def time_one(calls):
-        nonlocal latest
         start = time.perf_counter()
-        for i in range(calls):
-            latest = function(*sets[i % len(sets)])
+        run(calls)
         torch.cuda.synchronize()
         return (time.perf_counter() - start) * 1e3 / calls
 
+    # So that making the inputs does not count as the peak.
+    torch.cuda.reset_peak_memory_stats()
     time_one(2)
     calls = 1
     while (estimate := time_one(calls)) * calls < batch_milliseconds / 4:
         calls *= 4
     calls = math.ceil(batch_milliseconds / estimate)
     batches = [time_one(calls) for _ in range(BATCHES)]
-
-    rows = latest.reshape(-1, (workload["output"] or [1])[-1])[sample["rows"]][:, sample["columns"]].tolist()
-    values = [[value if math.isfinite(value) else None for value in row] for row in rows]
-    return {"milliseconds": sorted(batches)[BATCHES // 2], "batches": batches, "callsPerBatch": calls, "values": values}
+    timing = {"milliseconds": sorted(batches)[BATCHES // 2], "batches": batches, "callsPerBatch": calls}
+    return {**timing, "peakBytes": torch.cuda.max_memory_allocated()}
 
 
-def make_gpt2(model):
-    """The weights of src/rows/gpt2.ts, made in the same order."""
+def for_json(rows):
+    return [[value if math.isfinite(value) else None for value in row] for row in rows]
+
+
+def measure(workload, sample, batch_milliseconds):
+    function = function_of(workload["operation"])
+    sets = [make_inputs(workload)]
+    sets += [[x.clone() for x in sets[0]] for _ in range(workload["copies"] - 1)]
+    latest = None
+
+    def run(calls):
+        nonlocal latest
+        for i in range(calls):
+            # Freed before the next is made, as in the other workers.
+            latest = None
+            latest = function(*sets[i % len(sets)])
+
+    timing = time_batches(run, batch_milliseconds)
+    output = torch.stack(latest) if isinstance(latest, tuple) else latest
+    rows = output.reshape(-1, (workload["output"] or [1])[-1])[sample["rows"]][:, sample["columns"]]
+    return {**timing, "values": for_json(rows.tolist())}
+
+
+def make_layers(model, adopt=lambda weight: weight):
+    """The weights of src/rows/gpt2.ts, made in the same order. Each passes through `adopt`."""
     width = model["width"]
     numbers = itertools.count()
 
-    def parameter(shape, spread, center=0):
-        return center + spread * make_input(next(numbers), shape, "float32")
+    def uniform(shape):
+        return make_input(next(numbers), shape, "float32")
+
+    def vector(length, spread, center=0):
+        return adopt(center + spread * uniform([length]))
 
     def matrix(shape, spread, group_axis):
-        levels = ((8 * parameter(shape, 1)).floor() + 0.5) / 7.5
+        levels = ((8 * uniform(shape)).floor() + 0.5) / 7.5
         grouped = levels.transpose(0, group_axis)
         grouped[0::GROUP_SIZE] = grouped[0::GROUP_SIZE].sign()
         grouped[1::GROUP_SIZE] = -grouped[0::GROUP_SIZE]
-        return spread * levels
+        return adopt(spread * levels)
 
     def norm():
-        weight, bias = parameter([width], 0.25, 1), parameter([width], 0.05)
-        return lambda x: torch.nn.functional.layer_norm(x, [width], weight, bias, model["eps"])
+        weight, bias = vector(width, 0.25, 1), vector(width, 0.05)
+        return lambda x: functional.layer_norm(x, [width], weight, bias, model["eps"])
 
     def projection(inputs, outputs, gain):
-        weight, bias = matrix([inputs, outputs], gain / math.sqrt(inputs), 0), parameter([outputs], 0.05)
+        weight, bias = matrix([inputs, outputs], gain / math.sqrt(inputs), 0), vector(outputs, 0.05)
         return lambda x: torch.addmm(bias, x, weight)
 
     def block():
         norm_1, to_qkv, from_heads = norm(), projection(width, 3 * width, 2.5), projection(width, width, 0.5)
         norm_2, up, down = norm(), projection(width, 4 * width, 1.5), projection(4 * width, width, 1.5)
-        shape = [2, 1, model["heads"], len(model["prompt"]) + model["tokens"], width // model["heads"]]
-        cache = torch.zeros(shape, device="cuda")
 
-        def forward(x, position):
-            qkv = to_qkv(norm_1(x)).view(3, 1, model["heads"], 1, -1)
-            cache[:, :, :, position : position + 1] = qkv[1:]
-            attended = torch.nn.functional.scaled_dot_product_attention(qkv[0], *cache[:, :, :, : position + 1])
-            x = x + from_heads(attended.reshape(1, width))
-            return x + down(torch.nn.functional.gelu(up(norm_2(x)), approximate="tanh"))
+        def forward(x, attend):
+            x = x + from_heads(attend(to_qkv(norm_1(x))))
+            return x + down(functional.gelu(up(norm_2(x)), approximate="tanh"))
 
         return forward
 
     embedding, positions = matrix([model["vocabulary"], width], 0.25, 1), matrix([model["positions"], width], 1, 1)
-    blocks = [block() for _ in range(model["layers"])]
-    final_norm = norm()
+    return embedding, positions, [block() for _ in range(model["layers"])], norm()
+
+
+def make_decoding_step(model):
+    embedding, positions, blocks, final_norm = make_layers(model)
+    shape = [2, 1, model["heads"], len(model["prompt"]) + model["tokens"], model["width"] // model["heads"]]
+    caches = [torch.zeros(shape, device=DEVICE) for _ in blocks]
+
+    def attend(qkv, cache, position):
+        qkv = qkv.view(3, 1, model["heads"], 1, -1)
+        cache[:, :, :, position : position + 1] = qkv[1:]
+        return functional.scaled_dot_product_attention(qkv[0], *cache[:, :, :, : position + 1]).reshape(1, -1)
 
     def step(token, position):
         x = embedding[token] + positions[position]
-        for forward in blocks:
-            x = forward(x, position)
+        for forward, cache in zip(blocks, caches):
+            x = forward(x, lambda qkv: attend(qkv, cache, position))
         return (final_norm(x) @ embedding.T).argmax(-1)
 
     return step
 
 
+def make_training_step(model, dtype):
+    """The step gives the loss from before its update."""
+    batch, length, width = model["batch"], model["positions"], model["width"]
+    parameters = []
+
+    def adopt(weight):
+        parameters.append(weight.to(dtype).requires_grad_())
+        return parameters[-1]
+
+    embedding, positions, blocks, final_norm = make_layers(model, adopt)
+    lr, betas, eps, weight_decay = (model["optimizer"][name] for name in ("lr", "betas", "eps", "weightDecay"))
+    optimizer = torch.optim.AdamW(parameters, lr, tuple(betas), eps, weight_decay, fused=True)
+    text = hashes(0, batch * length + 1) % model["vocabulary"]
+
+    def attend(qkv):
+        q, k, v = (x.transpose(1, 2) for x in qkv.view(batch, length, 3, model["heads"], -1).unbind(2))
+        return functional.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).reshape(-1, width)
+
+    def step():
+        x = (functional.embedding(text[:-1].view(batch, length), embedding) + positions).view(-1, width)
+        for forward in blocks:
+            x = forward(x, attend)
+        loss = functional.cross_entropy(final_norm(x) @ embedding.T, text[1:])
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return loss.item()
+
+    return step
+
+
+def measure_training(model, batch_milliseconds):
+    step = make_training_step(model, torch.float32)
+    losses = []
+    timing = time_batches(lambda calls: losses.extend(step() for _ in range(calls)), batch_milliseconds)
+    return {**timing, "values": for_json([losses[:CHECKED_STEPS]])}
+
+
 def measure_decoding(model):
     """Times the tokens that src/worker/measure-decoding.ts does."""
-    step = make_gpt2(model)
+    step = make_decoding_step(model)
 
     def decode(count):
         for position, given in enumerate(model["prompt"]):
-            token = step(torch.tensor([given], device="cuda"), position)
+            token = step(torch.tensor([given], device=DEVICE), position)
         tokens, arrivals = [], []
         for position in range(len(model["prompt"]), len(model["prompt"]) + count):
             tokens.append(token.item())
@@ -164,14 +245,16 @@ def perform(workload, sample, batch_milliseconds):
         return {"status": "unsupported", "reason": "it has no public quantised product"}
     if operation["kind"] == "decoding":
         return {"status": "done", "result": measure_decoding(operation)}
-    return {"status": "done", "result": measure(workload, sample, batch_milliseconds)}
+    held = torch.cuda.memory_allocated()
+    if operation["kind"] == "training":
+        result = measure_training(operation, batch_milliseconds)
+    else:
+        result = measure(workload, sample, batch_milliseconds)
+    peak = result.pop("peakBytes") - held
+    return {"status": "done", "result": {**result, "peakBytes": peak} if "memory" in workload else result}
 
 
-try:
-    job = json.load(sys.stdin.buffer)
-    # Imported here, so that its absence is reported like any other failure.
-    import torch
-
+def serve(job):
     if not torch.cuda.is_available():
         raise RuntimeError("PyTorch finds no CUDA device")
     torch.backends.cuda.matmul.allow_tf32 = False
@@ -181,5 +264,10 @@ try:
     for task in job["tasks"]:
         send(**perform(task["workload"], task["sample"], job["settings"]["batchMilliseconds"]))
         torch.cuda.empty_cache()
-except Exception as error:
-    send(status="failed", reason=f"{type(error).__name__}: {error}")
+
+
+if __name__ == "__main__":
+    try:
+        serve(json.load(sys.stdin.buffer))
+    except Exception as error:
+        send(status="failed", reason=f"{type(error).__name__}: {error}")

@@ -12,7 +12,7 @@ import { selectWorkloads } from './rows/workloads.js';
 import { supervise } from './supervise.js';
 import { CEILINGS, type CeilingName } from './worker/ceilings.js';
 import { CEILINGS_WORKER, WORKER_FLAG } from './worker/main.js';
-import type { RowResult, RowTask } from './worker/protocol.js';
+import type { Identity, Outcome, RowResult, RowTask } from './worker/protocol.js';
 
 /** Progress goes to stderr, which leaves stdout to the report. */
 const say = (words: string) => console.error(`${(performance.now() / 1000).toFixed(1).padStart(6)} s  ${words}`);
@@ -22,6 +22,16 @@ function commandOf(contender: Contender, entry: string): string[] {
   // A script lies beside a bundle, or in the package's folder.
   const beside = join(dirname(entry), contender.script);
   return [process.env.PYTHON ?? 'python3', existsSync(beside) ? beside : join(dirname(entry), '..', contender.script)];
+}
+
+/** The tasks of each process. Buffers are counted in a new one, whose pools hold nothing from other rows. */
+function shiftsOf(contender: Contender, rows: readonly Row[]): RowTask[][] {
+  const tasks = rows
+    .filter(({ workload }) => workload.onlyFor?.includes(contender.role) ?? true)
+    .map(({ workload }) => ({ workload, sample: sampleOf(workload) }));
+  const apart = tasks.filter(({ workload }) => workload.memory && 'load' in contender);
+  const together = tasks.filter((task) => !apart.includes(task));
+  return [together, ...apart.map((task) => [task])].filter((shift) => shift.length > 0);
 }
 
 /** The ceilings come first, because their adapter decides the sizes. */
@@ -62,24 +72,19 @@ export async function runBenchmark(options: Options, entry: string): Promise<Rep
   for (const contender of contenders) {
     const { id, title, role } = contender;
     const started = performance.now();
-    const tasks = report.rows
-      .filter(({ workload }) => role === 'ours' || !workload.oursOnly)
-      .map(({ workload }) => ({ workload, sample: sampleOf(workload) }));
-    if (tasks.length === 0) continue;
-    const command = commandOf(contender, entry);
-    const identity = await supervise<RowTask, RowResult>(
-      command,
-      { settings, tasks },
-      limits,
-      ({ workload }, outcome) => {
-        const { row, expected } = answers.get(workload) as { row: Row; expected: number[][] };
-        const cell = outcome.status === 'done' ? judge(workload, outcome.result, expected, role === 'ours') : outcome;
-        row.cells[id] = cell;
-        say(
-          `${title}, ${workload.name}: ${problemOf(cell) ?? `${describeCell(report, row, cell)} (${workload.metric.unit})`}`,
-        );
-      },
-    );
+    const shifts = shiftsOf(contender, report.rows);
+    if (shifts.length === 0) continue;
+    const record = ({ workload }: RowTask, outcome: Outcome<RowResult>) => {
+      const { row, expected } = answers.get(workload) as { row: Row; expected: number[][] };
+      const cell = outcome.status === 'done' ? judge(workload, outcome.result, expected, role === 'ours') : outcome;
+      row.cells[id] = cell;
+      say(
+        `${title}, ${workload.name}: ${problemOf(cell) ?? `${describeCell(report, row, cell)} (${workload.metric.unit})`}`,
+      );
+    };
+    let identity: Identity | undefined;
+    for (const tasks of shifts)
+      identity = (await supervise(commandOf(contender, entry), { settings, tasks }, limits, record)) ?? identity;
     report.contenders.push({ id, title, role, identity, seconds: (performance.now() - started) / 1000 });
     // After each contender, so that a run that is cut short leaves what it has.
     saveReport(report, out);

@@ -8,31 +8,45 @@ import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, ones, registerBackend } from '@tensorloom/core';
 import { expect, onTestFinished, test } from 'vitest';
 import { countNewObjects } from '../src/contenders/count-objects.js';
-import type { Report } from '../src/report/report.js';
+import { ifRight, type Report } from '../src/report/report.js';
+import { bytesOf } from '../src/rows/workload.js';
 import { workloads } from '../src/rows/workloads.js';
 
-test('a run measures the ceilings, gets every row right, and writes its files', async () => {
+/** The first row of each operation. The others differ in size or dtype alone, and would cost a minute in shaders. */
+function oneRowOfEachOperation(): string[] {
+  const rows = workloads(false);
+  const operations = rows.map(({ operation }) => JSON.stringify(operation));
+  return rows.filter((_, i) => operations.indexOf(operations[i]) === i).map(({ name }) => name);
+}
+
+test('a run measures the ceilings, gets every operation right, and writes its files', async () => {
   const out = mkdtempSync(join(tmpdir(), 'bench-'));
   onTestFinished(() => rmSync(out, { recursive: true }));
   const main = fileURLToPath(new URL('../dist/main.js', import.meta.url));
   const args = ['--contenders', 'tensorloom', '--batch-ms', '1', '--timeout', '100', '--out', out];
-  const { stdout } = await promisify(execFile)(process.execPath, [main, ...args], {
+  const names = oneRowOfEachOperation();
+  const filters = names.flatMap((name) => ['--filter', name]);
+  const { stdout } = await promisify(execFile)(process.execPath, [main, ...args, ...filters], {
     env: { ...process.env, TMPDIR: out },
   });
 
   const read = (name: string) => readFileSync(join(out, name), 'utf8');
-  const { ceilings, rows, isSoftware }: Report = JSON.parse(read('bench.json'));
+  const { ceilings, rows }: Report = JSON.parse(read('bench.json'));
   expect(Object.values(ceilings).map(({ status }) => status)).toEqual(['done', 'done', 'done', 'done']);
-  expect(rows.map(({ cells }) => cells.tensorloom?.status)).toEqual(workloads(isSoftware).map(() => 'right'));
+  expect(rows.map(({ cells }) => cells.tensorloom?.status)).toEqual(names.map(() => 'right'));
   const dispatchesOf = (kind: string) => {
     const cell = rows.find(({ workload }) => workload.operation.kind === kind)?.cells.tensorloom;
-    return cell?.status === 'right' ? cell.counts?.dispatches : undefined;
+    return ifRight(cell)?.counts?.dispatches;
   };
   // Otherwise these rows would no longer time what they claim to.
   expect(dispatchesOf('transpose')).toBeGreaterThan(0);
   expect(dispatchesOf('recurrence')).toBeGreaterThan(100);
   expect(dispatchesOf('linear')).toBeGreaterThanOrEqual(4);
   expect(dispatchesOf('decoding')).toBeGreaterThan(12);
+  for (const { workload, cells } of rows.filter(({ workload }) => workload.memory)) {
+    const peak = ifRight(cells.tensorloom)?.peakBytes;
+    expect(peak).toBeGreaterThan(bytesOf([...workload.inputs, workload.output], workload.dtype));
+  }
   expect(stdout).toContain(read('bench.md'));
   expect(readdirSync(out).sort()).toEqual(['bench.json', 'bench.md', 'bench.svg']);
   expect(read('bench.svg')).toContain('class="ours"');

@@ -3,7 +3,8 @@ const FACTORIES = ['createBuffer', 'createBindGroup', 'createComputePipeline', '
 /** How many buffers, bind groups and pipelines the device makes during `work`. */
 export async function countNewObjects(device: object, work: () => Promise<void>): Promise<number> {
   let count = 0;
-  // Own properties hide the prototype's methods only for now, so the timed calls pay nothing for the counting.
+  const before = Object.getOwnPropertyDescriptors(device);
+  // Own properties hide the methods only for now, so the timed calls pay nothing for the counting.
   for (const name of FACTORIES) {
     const create = Reflect.get(device, name) as (descriptor: unknown) => unknown;
     const value = (descriptor: unknown) => {
@@ -17,5 +18,6 @@ export async function countNewObjects(device: object, work: () => Promise<void>)
     return count;
   } finally {
     for (const name of FACTORIES) Reflect.deleteProperty(device, name);
+    Object.defineProperties(device, before);
   }
 }

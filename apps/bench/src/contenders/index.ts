@@ -1,11 +1,11 @@
+import type { Role } from '../rows/workload.js';
 import type { Settings } from '../worker/protocol.js';
 import type { Library } from './library.js';
 
 export interface ContenderLabel {
   readonly id: string;
   readonly title: string;
-  /** Targets compare ours with the peers. A yardstick is only shown. */
-  readonly role: 'ours' | 'peer' | 'yardstick';
+  readonly role: Role;
 }
 
 interface NodeContender extends ContenderLabel {

@@ -1,7 +1,6 @@
 // GPT-2 in jax-js: one `jit` over the whole step, which has fixed shapes and keeps its position on the device.
 import { type Array as JaxArray, jit, nn, numpy as np, tree } from '@jax-js/jax';
-import { parametersOf } from '../rows/gpt2.js';
-import { tabulate } from '../rows/inputs.js';
+import { outputsFirst, parametersOf } from '../rows/gpt2.js';
 import type { Decoding } from '../rows/workload.js';
 import type { Decoder } from './library.js';
 import { decodeOverlapped } from './overlapped.js';
@@ -10,13 +9,9 @@ type State = { position: JaxArray; cache: JaxArray[][] };
 
 /** Projections become `[out, in]`: only in that layout does it share a row's sum among threads. */
 function uploadWeights(decoding: Decoding): Record<string, JaxArray> {
-  const entries = parametersOf(decoding).map(({ name, shape, values }) => {
-    const stored = values();
-    if (!name.startsWith('h.') || shape.length === 1) return [name, np.array(stored, { shape: [...shape] })];
-    const [inputs, outputs] = shape;
-    const transposed = tabulate(stored.length, (i) => stored[(i % inputs) * outputs + Math.floor(i / inputs)]);
-    return [name, np.array(transposed, { shape: [outputs, inputs] })];
-  });
+  const entries = parametersOf(decoding)
+    .map(outputsFirst)
+    .map(({ name, shape, values }) => [name, np.array(values(), { shape: [...shape] })]);
   return Object.fromEntries(entries);
 }
 

@@ -1,8 +1,9 @@
-import { defaultDevice, getWebGPUDevice, init, type Array as JaxArray, jit, nn, numpy as np } from '@jax-js/jax';
+import { defaultDevice, getWebGPUDevice, grad, init, type Array as JaxArray, jit, nn, numpy as np } from '@jax-js/jax';
 import manifest from '../../package.json' with { type: 'json' };
 import { bytesOf, type Workload } from '../rows/workload.js';
 import { describeAdapter, installWebGpu, watchErrors } from '../worker/dawn.js';
 import { loadDecoder } from './jax-gpt2.js';
+import { loadTrainer } from './jax-training.js';
 import { type Library, unknownOperation } from './library.js';
 
 /** Enough calls in flight to hide the wait for each, as long as their results fit in memory. */
@@ -12,8 +13,14 @@ const MOST_BYTES_IN_FLIGHT = 2 ** 30;
 const DTYPES = { float32: np.float32, float16: np.float16 };
 const STEP_FUNCTIONS = { add: np.add, sub: np.subtract, mul: np.multiply, maximum: np.maximum, minimum: np.minimum };
 
+/** It wants the sequence before the heads. `jit` folds the swaps into the kernels' indexing. */
+function attend([q, k, v]: JaxArray[], isCausal: boolean): JaxArray {
+  const swap = (x: JaxArray) => x.transpose([1, 0, 2]);
+  return swap(nn.dotProductAttention(swap(q), swap(k), swap(v), { isCausal }));
+}
+
 /** As everywhere in jax-js, a function consumes its arguments, and `.ref` lends one. */
-function functionOf(workload: Workload): (inputs: JaxArray[]) => JaxArray {
+function functionOf(workload: Workload): (inputs: JaxArray[]) => JaxArray | JaxArray[] {
   const { operation } = workload;
   switch (operation.kind) {
     case 'matmul':
@@ -37,11 +44,11 @@ function functionOf(workload: Workload): (inputs: JaxArray[]) => JaxArray {
       return ([x, weight, bias]) => nn.standardize(x, -1, { epsilon: operation.eps }).mul(weight).add(bias);
     case 'transpose':
       return ([x]) => x.transpose().reshape([-1]);
-    case 'attention': {
-      // It wants the sequence before the heads. `jit` folds the swaps into the kernels' indexing.
-      const swap = (x: JaxArray) => x.transpose([1, 0, 2]);
-      return ([q, k, v]) => swap(nn.dotProductAttention(swap(q), swap(k), swap(v), { isCausal: operation.causal }));
-    }
+    case 'attention':
+      return (inputs) => attend(inputs, operation.causal);
+    case 'attentionGradients':
+      return ([q, k, v, cotangent]) =>
+        grad((inputs: JaxArray[]) => attend(inputs, true).mul(cotangent).sum())([q, k, v]);
     case 'cachedAttention':
       // The heads that share keys go in as one head's queries, which spares it from repeating the cache.
       return ([q, k, v]) => {
@@ -66,7 +73,9 @@ export async function start(): Promise<Library<JaxArray>> {
     identity: { version: manifest.dependencies['@jax-js/jax'], ...describeAdapter(device), boundsChecks: true },
     dtypes: device.features.has('shader-f16') ? ['float32', 'float16'] : ['float32'],
     lacks: ({ operation }) => (operation.kind === 'linear' && operation.quantization ? 'quantised product' : undefined),
+    gpu: device,
     loadDecoder,
+    loadTrainer,
     prepare(workload) {
       const jitted = jit(functionOf(workload));
       const depth = Math.min(MOST_IN_FLIGHT, MOST_BYTES_IN_FLIGHT / bytesOf([workload.output], workload.dtype));
@@ -74,8 +83,10 @@ export async function start(): Promise<Library<JaxArray>> {
         async call(inputs) {
           if (inFlight.length >= depth) await inFlight.shift();
           const result = jitted(inputs.map((input) => input.ref));
-          // It drops work that nobody waits for.
-          inFlight.push(result.ref.blockUntilReady().then((ready) => ready.dispose()));
+          // It drops work that nobody waits for. One result of a `jit` brings all its kernels along.
+          inFlight.push(
+            (Array.isArray(result) ? result[0] : result).ref.blockUntilReady().then((ready) => ready.dispose()),
+          );
           return result;
         },
         dispose: () => jitted.dispose(),

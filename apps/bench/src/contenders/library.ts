@@ -1,4 +1,4 @@
-import type { Decoding, DType, Shape, Workload } from '../rows/workload.js';
+import type { Decoding, DType, Shape, Training, Workload } from '../rows/workload.js';
 import type { Counts, Identity } from '../worker/protocol.js';
 
 type Awaitable<T> = T | Promise<T>;
@@ -6,7 +6,7 @@ type Awaitable<T> = T | Promise<T>;
 /** One row, made ready to run. */
 export interface Program<T> {
   /** The timed call. It borrows the inputs, and need not wait for the device. */
-  call(inputs: T[]): Awaitable<T>;
+  call(inputs: T[]): Awaitable<T | T[]>;
   /** It has made its own inputs, and one call goes through all their copies. */
   readonly sweeps?: boolean;
   /** Untimed: trades an input for one in the layout that the library prefers. */
@@ -25,15 +25,25 @@ export interface Decoder {
   dispose(): void;
 }
 
+/** A model and its optimizer, with a batch on the device. */
+export interface Trainer {
+  /** Updates the weights, and gives the loss from before. */
+  step(): Promise<number>;
+  dispose(): void;
+}
+
 /** What the benchmark needs of a library whose tensors have type `T`. */
 export interface Library<T> {
   readonly identity: Identity;
   readonly dtypes: readonly DType[];
+  /** Where its buffers are counted. Absent if the library hides it. */
+  readonly gpu?: GPUDevice;
   /** What else it would need to run this row, if anything. */
   lacks?(workload: Workload): string | undefined;
-  /** Comes first in each row but those that decode. */
+  /** Comes first in each row but those that decode or train. */
   prepare(workload: Workload): Awaitable<Program<T>>;
   loadDecoder(decoding: Decoding, dtype: DType): Awaitable<Decoder>;
+  loadTrainer?(training: Training): Awaitable<Trainer>;
   upload(values: Float32Array<ArrayBuffer>, shape: Shape, dtype: DType): Awaitable<T>;
   /** The same values in other memory. Libraries skip a plain copy, but not two negations. */
   duplicate(tensor: T): Awaitable<T>;

@@ -61,6 +61,7 @@ export async function start(): Promise<Library<Tensor>> {
   return {
     identity: { version: ort.env.versions.common, boundsChecks: false },
     dtypes: ['float32', 'float16'],
+    lacks: ({ group }) => (group === 'Training' ? 'gradients' : undefined),
     prepare: (workload) => programOf(sessions, workload),
     loadDecoder: (decoding) => loadDecoder(sessions, decoding),
     upload: (values, shape, dtype) => sessions.upload(values, shape, dtype),

@@ -1,14 +1,15 @@
 import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
-import { compile, type Device, getDevice, registerBackend, scope, type Tensor, tensor } from '@tensorloom/core';
+import { compile, type Device, getDevice, grad, registerBackend, scope, type Tensor, tensor } from '@tensorloom/core';
 import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
-import { bytesOf, type Workload } from '../rows/workload.js';
+import type { Workload } from '../rows/workload.js';
 import type { Settings } from '../worker/protocol.js';
 import { timesBareDispatch } from './bare-dispatch.js';
 import { countNewObjects } from './count-objects.js';
 import { type Library, type Program, unknownOperation } from './library.js';
 import { loadDecoder } from './tensorloom-gpt2.js';
 import { sweepOfProducts } from './tensorloom-sweep.js';
+import { loadTrainer } from './tensorloom-training.js';
 
 const COUNTED_CALLS = 4;
 
@@ -18,7 +19,7 @@ function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
 }
 
 function programOf(workload: Workload, device: Device): Program<Tensor> {
-  const { operation, measuresMemory } = workload;
+  const { operation, memory } = workload;
   switch (operation.kind) {
     case 'matmul':
       return { call: operation.transposeRight ? ([a, b]) => linear(a, b) : ([a, b]) => a.matmul(b) };
@@ -43,9 +44,18 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
       // A transpose is only a view, which flattening has to copy.
       return { call: ([x]) => scope(() => x.transpose().reshape([-1])) };
     case 'attention': {
-      const attend = measuresMemory ? flashAttention : scaledDotProductAttention;
+      const attend = memory ? flashAttention : scaledDotProductAttention;
       return { call: ([q, k, v]) => attend(q, k, v, { causal: operation.causal }) };
     }
+    case 'attentionGradients':
+      return {
+        call: ([q, k, v, cotangent]) =>
+          grad(([q, k, v]: Tensor[]) => scaledDotProductAttention(q, k, v, { causal: true }).mul(cotangent).sum())([
+            q,
+            k,
+            v,
+          ]),
+      };
     case 'cachedAttention': {
       const keyLengths = tensor([workload.inputs[1][2]], { dtype: 'int32', device });
       return {
@@ -66,19 +76,14 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
 
 export async function start({ boundsChecks, batchMilliseconds }: Settings): Promise<Library<Tensor>> {
   registerBackend(webgpu({ boundsChecks }));
-  let device = await getDevice('webgpu');
+  const device = await getDevice('webgpu');
   return {
     identity: { version: manifest.version, adapter: device.info.adapter, boundsChecks },
     dtypes: ['float32', 'float16'],
-    async prepare(workload) {
-      // The peak never falls, so a row that reports it needs a new device.
-      if (workload.measuresMemory) {
-        await device.dispose();
-        device = await getDevice('webgpu');
-      }
-      return programOf(workload, device);
-    },
+    gpu: gpuDeviceOf(device),
+    prepare: (workload) => programOf(workload, device),
     loadDecoder: (decoding, dtype) => loadDecoder(decoding, dtype, device),
+    loadTrainer: (training) => loadTrainer(training, device),
     upload: (values, shape, dtype) => scope(() => tensor(values, { shape, device }).cast(dtype)),
     duplicate: (x) => scope(() => x.neg().neg()),
     free: (x) => x.dispose(),
@@ -90,16 +95,14 @@ export async function start({ boundsChecks, batchMilliseconds }: Settings): Prom
       });
       return data;
     },
-    async count(run, { inputs, dtype, copies, measuresMemory, targets }) {
+    async count(run, { targets }) {
       const before = device.stats().dispatches;
       const newObjects = await countNewObjects(gpuDeviceOf(device), () => run(COUNTED_CALLS));
-      const { dispatches, peakBytes } = device.stats();
-      const addedBytes = measuresMemory ? peakBytes - copies * bytesOf(inputs, dtype) : undefined;
-      const perCall = (dispatches - before) / COUNTED_CALLS;
+      const perCall = (device.stats().dispatches - before) / COUNTED_CALLS;
       const timesBare = targets.some(({ kind }) => kind === 'timesBareDispatch')
         ? await timesBareDispatch(gpuDeviceOf(device), run, perCall, batchMilliseconds)
         : undefined;
-      return { dispatches: perCall, newObjects, addedBytes, timesBare };
+      return { dispatches: perCall, newObjects, timesBare };
     },
     trim: () => device.trim(),
   };

@@ -4,13 +4,11 @@ import { parametersOf } from '../rows/gpt2.js';
 import type { Decoding } from '../rows/workload.js';
 import type { Decoder } from './library.js';
 import { decodeOverlapped } from './overlapped.js';
+import { causalMask, GELU_CUBIC, GELU_LINEAR } from './tfjs-gradients.js';
 
 const BATCH_FLAG = 'WEBGPU_DEFERRED_SUBMIT_BATCH_SIZE';
 /** A few submits a step, where its default would make dozens. */
 const DISPATCHES_PER_SUBMIT = 100;
-/** GELU's tanh form is `x · sigmoid(x · (linear + cubic · x²))`. */
-const GELU_LINEAR = 2 * Math.sqrt(2 / Math.PI);
-const GELU_CUBIC = 0.044715 * GELU_LINEAR;
 
 /** Three products are fewer ops than one and its three slices. The queries' weights take in the scale of the scores. */
 function uploadWeights(tf: typeof Tf, decoding: Decoding): Record<string, Tf.Tensor> {
@@ -36,8 +34,7 @@ export function loadDecoder(tf: typeof Tf, decoding: Decoding): Decoder {
   tf.env().set(BATCH_FLAG, DISPATCHES_PER_SUBMIT);
   const weights = uploadWeights(tf, decoding);
   const constants = tf.tidy(() => {
-    const slots = tf.range(0, capacity);
-    const masks = tf.mul(tf.cast(tf.greater(slots, tf.reshape(slots, [capacity, 1])), 'float32'), -1e9);
+    const masks = causalMask(tf, capacity);
     return { masks, oneHots: tf.eye(capacity), linear: tf.scalar(GELU_LINEAR), cubic: tf.scalar(GELU_CUBIC) };
   });
 

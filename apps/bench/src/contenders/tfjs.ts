@@ -4,6 +4,8 @@ import type { Workload } from '../rows/workload.js';
 import { describeAdapter, installWebGpu, requestDevice, watchErrors } from '../worker/dawn.js';
 import { type Library, type Program, unknownOperation } from './library.js';
 import { loadDecoder } from './tfjs-gpt2.js';
+import { causalMask, differentiableLayers } from './tfjs-gradients.js';
+import { loadTrainer } from './tfjs-training.js';
 
 /** TF.js has no compiler, so composite rows run op by op, with their constants made beforehand. */
 function programOf(tf: typeof Tf, workload: Workload): Program<Tf.Tensor> {
@@ -40,14 +42,15 @@ function programOf(tf: typeof Tf, workload: Workload): Program<Tf.Tensor> {
     case 'attention': {
       const [, length, dim] = inputs[0];
       const scale = tf.scalar(dim ** -0.5);
-      const mask = tf.tidy(() => {
-        const keys = tf.range(0, length);
-        return tf.mul(tf.cast(tf.greater(keys, tf.reshape(keys, [length, 1])), 'float32'), -1e9);
-      });
+      const mask = causalMask(tf, length);
       return composite([scale, mask], ([q, k, v]) => {
         const scores = tf.matMul(tf.mul(q, scale), k, false, true);
         return tf.matMul(tf.softmax(operation.causal ? tf.add(scores, mask) : scores), v);
       });
+    }
+    case 'attentionGradients': {
+      const { attention, dispose } = differentiableLayers(tf, inputs[0][1]);
+      return { call: ([q, k, v, cotangent]) => tf.grads(attention)([q, k, v], cotangent), dispose };
     }
     default:
       throw unknownOperation(workload);
@@ -58,6 +61,8 @@ export async function start(): Promise<Library<Tf.Tensor>> {
   // TF.js requires Node's own modules, which in a bundle of ES modules works only with this global.
   globalThis.require ??= createRequire(import.meta.url);
   const tf = await import('@tensorflow/tfjs-core');
+  // On Node the core comes without the gradients of its ops, which this registers.
+  await import('@tensorflow/tfjs-layers');
   // Loaded before `navigator.gpu` exists, it registers its kernels but leaves the device to us.
   const { WebGPUBackend } = await import('@tensorflow/tfjs-backend-webgpu');
   await installWebGpu();
@@ -79,8 +84,10 @@ export async function start(): Promise<Library<Tf.Tensor>> {
   return {
     identity: { version: tf.version_core, ...describeAdapter(device), boundsChecks: true },
     dtypes: ['float32'],
+    gpu: device,
     prepare: (workload) => programOf(tf, workload),
     loadDecoder: (decoding) => loadDecoder(tf, decoding),
+    loadTrainer: (training) => loadTrainer(tf, training),
     upload: (values, shape) => tf.tensor(values, [...shape]),
     duplicate: (x) => tf.tidy(() => tf.neg(tf.neg(x))),
     free: (x) => x.dispose(),

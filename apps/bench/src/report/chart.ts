@@ -54,7 +54,7 @@ function panel(report: Report, row: Row): string[] {
   const ceiling = ceilingFor(report, row);
   const figures = entrants.map(({ id }) => ifRight(row.cells[id])?.figure ?? 0);
   // A label that also tells the memory needs more room.
-  const longest = row.workload.measuresMemory ? BAR_LENGTH * 0.6 : BAR_LENGTH;
+  const longest = row.workload.memory ? BAR_LENGTH * 0.5 : BAR_LENGTH;
   const lengthOf = (figure: number) =>
     Math.max(1, Math.round((longest * figure) / Math.max(...figures, ceiling?.value ?? 0)));
 
@@ -75,7 +75,7 @@ function panel(report: Report, row: Row): string[] {
     ];
   };
 
-  const notes = [metric.unit.startsWith('µs') ? `${metric.unit}, less is better` : metric.unit];
+  const notes = [/^[µm]s /.test(metric.unit) ? `${metric.unit}, less is better` : metric.unit];
   const marks = entrants.flatMap(bar);
   if (ceiling?.value) {
     const x = LABEL_WIDTH + lengthOf(ceiling.value);

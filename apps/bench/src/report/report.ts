@@ -14,6 +14,7 @@ export interface Measured extends Timing {
   readonly figure: number;
   readonly error: number;
   readonly counts?: Counts;
+  readonly peakBytes?: number;
   readonly stoppedAfter?: number;
 }
 
@@ -49,6 +50,9 @@ function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
       return metric.bytes / milliseconds / 1e6;
     case 'tokens/s':
       return 1e3 / milliseconds;
+    case 'ms a call':
+    case 'ms a step':
+      return milliseconds;
     case 'µs a call':
     case 'µs a product':
       return milliseconds * 1e3;
@@ -69,6 +73,11 @@ export function judge(workload: Workload, result: RowResult, expected: readonly 
 }
 
 export const ifRight = (cell: Cell | undefined) => (cell?.status === 'right' ? cell : undefined);
+
+/** The peak of device memory, less what the row does not count. */
+export function mebibytesOf({ workload: { memory } }: Row, { peakBytes }: Measured): number | undefined {
+  return memory && peakBytes !== undefined ? (peakBytes - memory.beyond) / 2 ** 20 : undefined;
+}
 
 export function ourCell({ contenders }: Report, { cells }: Row): Cell | undefined {
   const ours = contenders.find(({ role }) => role === 'ours');

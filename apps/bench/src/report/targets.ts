@@ -1,5 +1,5 @@
 import type { Target } from '../rows/workload.js';
-import { bestPeer, ceilingOf, ifRight, type Measured, ourCell, type Report, type Row } from './report.js';
+import { bestPeer, ceilingOf, ifRight, type Measured, mebibytesOf, ourCell, type Report, type Row } from './report.js';
 
 export interface Verdict {
   readonly work: string;
@@ -33,6 +33,8 @@ function describe(target: Target): string {
       return `at most ${target.atMost} dispatches a layer, those outside the layers included`;
     case 'noneAfterSecondToken':
       return `no ${COUNT_NAMES[target.count]} after the second token`;
+    case 'addedMemory':
+      return `under ${target.underMiB} MiB beyond inputs, outputs and gradients`;
     case 'oneDispatch':
       return 'one dispatch';
     case 'noNewObjects':
@@ -79,6 +81,11 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
     }
     case 'noneAfterSecondToken':
       return expectNone(counts?.[target.count], target.count === 'grownBytes' ? ' bytes' : '');
+    case 'addedMemory': {
+      const value = mebibytesOf(row, ours);
+      if (value === undefined) return undefined;
+      return { value, measured: `${value.toFixed(1)} MiB`, holds: value < target.underMiB };
+    }
     case 'oneDispatch':
       return counts && { value: counts.dispatches, measured: `${counts.dispatches}`, holds: counts.dispatches === 1 };
     case 'noNewObjects':

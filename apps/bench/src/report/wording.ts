@@ -1,5 +1,5 @@
 // What the table and the chart both say.
-import { type Cell, isAboveCeiling, type Report, type Row } from './report.js';
+import { type Cell, isAboveCeiling, type Measured, mebibytesOf, type Report, type Row } from './report.js';
 
 export const SOFTWARE_WARNING = 'SOFTWARE ADAPTER: the sizes are reduced, and the times say nothing about speed.';
 export const ABOVE_CEILING = '† Above the measured copy bandwidth by more than noise, so treat it with doubt.';
@@ -10,12 +10,18 @@ export const formatFigure = (value: number) => THREE_DIGITS.format(value);
 
 export const onOrOff = (isOn: boolean) => (isOn ? 'on' : 'off');
 
+function describeMemory(row: Row, cell: Measured): string {
+  const mebibytes = mebibytesOf(row, cell);
+  if (mebibytes === undefined) return '';
+  if (row.workload.memory?.beyond === 0) return `, peak ${formatFigure(mebibytes)} MiB`;
+  return `, ${mebibytes < 0 ? '' : '+'}${formatFigure(mebibytes)} MiB`;
+}
+
 /** A wrong output's speed means nothing, so it is not shown. */
 export function describeCell(report: Report, row: Row, cell: Cell): string {
   if (cell.status === 'wrong') return 'WRONG';
   if (cell.status !== 'right') return cell.status;
-  const added = cell.counts?.addedBytes;
-  const memory = added === undefined ? '' : `, +${formatFigure(added / 2 ** 20)} MiB`;
+  const memory = describeMemory(row, cell);
   const tokens = cell.stoppedAfter === undefined ? '' : `, over ${cell.stoppedAfter}`;
   return `${formatFigure(cell.figure)}${isAboveCeiling(report, row, cell) ? ' †' : ''}${memory}${tokens}`;
 }

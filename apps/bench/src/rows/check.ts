@@ -2,6 +2,7 @@
 import { expectedTokens } from './gpt2.js';
 import { hash } from './inputs.js';
 import { referenceRow } from './reference.js';
+import { gradientRows, recordedAnswer } from './training.js';
 import { sizeOf, type Workload, widthOf } from './workload.js';
 
 const SAMPLED_ROWS = 12;
@@ -21,13 +22,18 @@ function pick(length: number, count: number): number[] {
   return [...picked];
 }
 
-export function sampleOf({ output }: Workload): Sample {
+export function sampleOf(workload: Workload): Sample {
+  const { operation, output } = workload;
   const width = widthOf(output);
-  return { rows: pick(sizeOf(output) / width, SAMPLED_ROWS), columns: pick(width, SAMPLED_COLUMNS) };
+  const rows =
+    operation.kind === 'attentionGradients' ? gradientRows(workload) : pick(sizeOf(output) / width, SAMPLED_ROWS);
+  return { rows, columns: pick(width, SAMPLED_COLUMNS) };
 }
 
 export function expectedSample(workload: Workload): number[][] {
-  if (workload.operation.kind === 'decoding') return [expectedTokens(workload.operation, workload.dtype)];
+  const { operation, dtype } = workload;
+  if (operation.kind === 'decoding') return [expectedTokens(operation, dtype)];
+  if (operation.kind === 'training' || operation.kind === 'attentionGradients') return recordedAnswer(workload);
   const { rows, columns } = sampleOf(workload);
   return rows.map((row) => columns.map(referenceRow(workload, row)));
 }
@@ -50,6 +56,8 @@ export function shareOfWrongTokens(found: readonly (number | null)[], expected: 
 /** Peers may accumulate in float16, or sum in one long chain: to call that wrong would flatter us. */
 export function toleranceOf({ dtype, operation }: Workload, isOurs: boolean): number {
   if (operation.kind === 'decoding') return 0;
+  // The backward pass starts from the rounded output, and takes differences of it.
+  if (dtype === 'float16' && operation.kind === 'attentionGradients' && isOurs) return 1e-2;
   if (dtype === 'float16') return isOurs ? 2e-3 : 1e-1;
   if (operation.kind === 'recurrence') return 1e-3;
   return operation.kind === 'sum' && !isOurs ? 1e-2 : 1e-4;

@@ -1,7 +1,7 @@
-// GPT-2 with seeded weights. After a change here, change torch_worker.py too, and run scripts/make-gpt2-tokens.py.
+// GPT-2 with seeded weights. After a change here, change torch_worker.py too, and run both scripts in scripts/.
 import EXPECTED from './gpt2-tokens.json' with { type: 'json' };
-import { streamWindow } from './inputs.js';
-import { type Decoding, type DType, GROUP_SIZE, type Shape, sizeOf } from './workload.js';
+import { streamWindow, tabulate } from './inputs.js';
+import { type Decoding, type DType, type Gpt, GROUP_SIZE, type Shape, sizeOf } from './workload.js';
 
 const PROMPT = [464, 1306, 11, 290, 262, 886, 286, 362];
 
@@ -30,6 +30,21 @@ export interface Parameter {
   values(): Float32Array<ArrayBuffer>;
 }
 
+/** The same, but a projection's weight is `[out, in]`. */
+export function outputsFirst(parameter: Parameter): Parameter {
+  const { name, shape } = parameter;
+  if (!name.startsWith('h.') || shape.length === 1) return parameter;
+  const [inputs, outputs] = shape;
+  return {
+    name,
+    shape: [outputs, inputs],
+    values() {
+      const stored = parameter.values();
+      return tabulate(stored.length, (i) => stored[(i % inputs) * outputs + Math.floor(i / inputs)]);
+    },
+  };
+}
+
 /**
  * Moves uniform values in [-1, 1) to 16 levels, with the lowest and the highest in every group along the axis, so that
  * 4-bit weights lose nothing and must give the same tokens.
@@ -55,7 +70,7 @@ interface Recipe {
 }
 
 /** The spreads keep the text from settling on one token, and make it depend on every part of the model. */
-export function parametersOf({ layers, width, vocabulary, positions }: Decoding): Parameter[] {
+export function parametersOf({ layers, width, vocabulary, positions }: Gpt): Parameter[] {
   const norm = (name: string): Recipe[] => [
     { name: `${name}.weight`, shape: [width], spread: 0.25, center: 1 },
     { name: `${name}.bias`, shape: [width], spread: 0.05 },

@@ -86,7 +86,9 @@ export function referenceRow(workload: Workload, row: number): Elements {
       return attend(Math.floor((row * keyHeads) / heads) * keys * depth, keys);
     }
     case 'decoding':
-      throw new Error('the tokens of decoding are not worked out on the host');
+    case 'training':
+    case 'attentionGradients':
+      throw new Error(`the answer of '${operation.kind}' is recorded, not worked out on the host`);
     case 'recurrence': {
       const timesWeights = (x: number[]) => list(width, (column) => total(width, (k) => x[k] * b(k * width + column)));
       let values = firstInputRow();

@@ -50,12 +50,17 @@ function cachedAttention(keys: number, rotated: number): Workload {
 
 export function attentionRows(long: (length: number) => number, rotated: number): Workload[] {
   const shape = (dim: number) => [8, long(4096), dim];
+  const longest = [1, long(32768), 64];
   return [
     attention(shape(64), true, 'float32', timesBestPeer(2)),
     attention(shape(64), true, 'float16', timesBestPeer(4)),
     attention(shape(128), true, 'float32'),
     attention(shape(128), true, 'float16', timesBestPeer(4)),
-    { ...attention([1, long(32768), 64], false, 'float32'), oursOnly: true, measuresMemory: true },
+    {
+      ...attention(longest, false, 'float32'),
+      onlyFor: ['ours'],
+      memory: { beyond: 3 * bytesOf([longest], 'float32') },
+    },
     cachedAttention(long(32768), rotated),
   ];
 }
@@ -125,7 +130,7 @@ export function decodingRows(isSoftware: boolean): Workload[] {
       { kind: 'noneAfterSecondToken', count: 'copiesOnWrite' },
       { kind: 'noneAfterSecondToken', count: 'grownBytes' },
     ),
-    { ...decoding(model, 'float16'), oursOnly: true },
-    { ...decoding({ ...model, quantize: 'int4' }, 'float16'), oursOnly: true },
+    { ...decoding(model, 'float16'), onlyFor: ['ours'] },
+    { ...decoding({ ...model, quantize: 'int4' }, 'float16'), onlyFor: ['ours'] },
   ];
 }

@@ -17,18 +17,34 @@ export interface Quantization {
   readonly groupSize: number;
 }
 
-/** Greedy decoding of `tokens` tokens by a GPT-2 of these sizes, whose weights are in `gpt2.ts`. */
-export interface Decoding {
-  readonly kind: 'decoding';
+/** A model built like GPT-2, whose weights are in `gpt2.ts`. */
+export interface Gpt {
   readonly layers: number;
   readonly width: number;
   readonly heads: number;
   readonly vocabulary: number;
   readonly positions: number;
   readonly eps: number;
+}
+
+/** Greedy decoding of `tokens` tokens. */
+export interface Decoding extends Gpt {
+  readonly kind: 'decoding';
   readonly prompt: readonly number[];
   readonly tokens: number;
   readonly quantize?: 'int4';
+}
+
+/** Steps of AdamW on one batch of sequences that fill the model's positions. */
+export interface Training extends Gpt {
+  readonly kind: 'training';
+  readonly batch: number;
+  readonly optimizer: {
+    readonly lr: number;
+    readonly betas: readonly [number, number];
+    readonly eps: number;
+    readonly weightDecay: number;
+  };
 }
 
 export type Operation =
@@ -45,7 +61,10 @@ export type Operation =
   | { readonly kind: 'attention'; readonly causal: boolean }
   /** One query, `[1, heads, 1, dim]`, on a full cache, `[1, fewer heads, keys, dim]`. */
   | { readonly kind: 'cachedAttention' }
+  /** Causal attention, forward and backward: from `q`, `k`, `v` and the output's cotangent to three gradients. */
+  | { readonly kind: 'attentionGradients' }
   | Decoding
+  | Training
   /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
   | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };
 
@@ -53,7 +72,7 @@ export type Operation =
 export type Metric =
   | { readonly unit: 'TFLOP/s'; readonly flops: number }
   | { readonly unit: 'GB/s'; readonly bytes: number }
-  | { readonly unit: 'µs a call' | 'µs a product' | 'µs a dispatch' | 'tokens/s' };
+  | { readonly unit: 'µs a call' | 'µs a product' | 'µs a dispatch' | 'ms a call' | 'ms a step' | 'tokens/s' };
 
 export type Target =
   /** `among` has the titles of the peers that count, if not all do. */
@@ -63,8 +82,12 @@ export type Target =
   | { readonly kind: 'timesOurRow'; readonly row: string; readonly atLeast: number }
   | { readonly kind: 'dispatchesPerLayer'; readonly layers: number; readonly atMost: number }
   | { readonly kind: 'noneAfterSecondToken'; readonly count: 'shadersCompiled' | 'copiesOnWrite' | 'grownBytes' }
+  | { readonly kind: 'addedMemory'; readonly underMiB: number }
   | { readonly kind: 'oneDispatch' }
   | { readonly kind: 'noNewObjects' };
+
+/** Targets compare ours with the peers. A yardstick is only shown. */
+export type Role = 'ours' | 'peer' | 'yardstick';
 
 export interface Workload {
   readonly name: string;
@@ -72,13 +95,16 @@ export interface Workload {
   readonly operation: Operation;
   readonly dtype: DType;
   readonly inputs: readonly Shape[];
+  /** Several results count as one, stacked along a first axis. */
   readonly output: Shape;
   /** How many copies of the inputs the calls take turns on, so that none is still in the cache. */
   readonly copies: number;
   readonly metric: Metric;
   readonly targets: readonly Target[];
-  readonly oursOnly?: boolean;
-  readonly measuresMemory?: boolean;
+  /** Who runs it, if not all do. */
+  readonly onlyFor?: readonly Role[];
+  /** Asks for the peak of device memory, less this many bytes. */
+  readonly memory?: { readonly beyond: number };
 }
 
 export const sizeOf = (shape: Shape) => shape.reduce((size, length) => size * length, 1);

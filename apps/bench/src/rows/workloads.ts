@@ -1,3 +1,4 @@
+import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
   abbreviate,
@@ -139,7 +140,7 @@ function overheads(): Workload[] {
       output: small,
       metric: { unit: 'µs a dispatch' },
       targets: [{ kind: 'timesBareDispatch', atMost: 1.3 }, { kind: 'noNewObjects' }],
-      oursOnly: true,
+      onlyFor: ['ours'],
     },
   ];
 }
@@ -155,6 +156,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...quantizedRows(long, rotated),
     ...overheads(),
     ...decodingRows(isSoftware),
+    ...trainingRows(long, isSoftware),
   ];
 }
 

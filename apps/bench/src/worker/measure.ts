@@ -1,7 +1,10 @@
 import type { Library, Program } from '../contenders/library.js';
+import type { Sample } from '../rows/check.js';
 import { inputArrays } from '../rows/inputs.js';
-import { type Workload, widthOf } from '../rows/workload.js';
+import { sizeOf, type Workload, widthOf } from '../rows/workload.js';
+import { meterBuffers } from './buffer-meter.js';
 import { measureDecoding } from './measure-decoding.js';
+import { measureTraining } from './measure-training.js';
 import type { Outcome, RowResult, RowTask, Settings } from './protocol.js';
 import { divide, timeBatches } from './timing.js';
 
@@ -20,6 +23,23 @@ async function uploadCopies<T>(library: Library<T>, program: Program<T>, workloa
   return sets;
 }
 
+async function readSample<T>(
+  library: Library<T>,
+  results: T[],
+  { output }: Workload,
+  sample: Sample,
+): Promise<number[][]> {
+  const width = widthOf(output);
+  const height = sizeOf(output) / width / results.length;
+  const values: number[][] = [];
+  for (const [part, result] of results.entries()) {
+    const rows = sample.rows.map((row) => row - part * height).filter((row) => row >= 0 && row < height);
+    const found = await library.readRows(result, width, rows);
+    values.push(...rows.map((_, i) => sample.columns.map((column) => found[i * width + column])));
+  }
+  return values;
+}
+
 /** Samples the output of the last timed call. */
 async function measureCalls<T>(
   library: Library<T>,
@@ -30,38 +50,42 @@ async function measureCalls<T>(
   const sets = program.sweeps ? [[]] : await uploadCopies(library, program, workload);
 
   let turn = 0;
-  let latest: T | undefined;
+  let latest: T[] = [];
   const run = async (calls: number) => {
     for (let i = 0; i < calls; i++) {
-      if (latest !== undefined) library.free(latest);
-      const result = program.call(sets[turn++ % sets.length]);
+      for (const tensor of latest) library.free(tensor);
+      const called = program.call(sets[turn++ % sets.length]);
       // Awaiting a plain value would add to the cost of a tiny op.
-      latest = result instanceof Promise ? await result : result;
+      const result = called instanceof Promise ? await called : called;
+      latest = Array.isArray(result) ? result : [result];
     }
     await library.finish();
   };
   const timing = divide(await timeBatches(run, settings.batchMilliseconds), program.sweeps ? workload.copies : 1);
   const counts = await library.count?.(run, workload);
 
-  const result = program.restore ? await program.restore(latest as T) : (latest as T);
-  const width = widthOf(workload.output);
-  const rows = await library.readRows(result, width, sample.rows);
-  const values = sample.rows.map((_, i) => sample.columns.map((column) => rows[i * width + column]));
+  const results = program.restore ? [await program.restore(latest[0])] : latest;
+  const values = await readSample(library, results, workload, sample);
 
-  for (const tensor of [result, ...sets.flat()]) library.free(tensor);
+  for (const tensor of [...results, ...sets.flat()]) library.free(tensor);
   program.dispose?.();
   return { ...timing, values, counts };
 }
 
+function measureOperation<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<RowResult> {
+  const { dtype, operation } = task.workload;
+  if (operation.kind === 'decoding') return measureDecoding(library, operation, dtype, settings);
+  if (operation.kind === 'training') return measureTraining(library, operation, settings);
+  return measureCalls(library, task, settings);
+}
+
 /** Times one row. After an error the process ends, so nothing is freed. */
 export async function measure<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<Outcome<RowResult>> {
-  const { dtype, operation } = task.workload;
+  const { dtype, memory } = task.workload;
   const lack = library.dtypes.includes(dtype) ? library.lacks?.(task.workload) : dtype;
   if (lack) return { status: 'unsupported', reason: `it has no ${lack}` };
-  const result =
-    operation.kind === 'decoding'
-      ? await measureDecoding(library, operation, dtype, settings)
-      : await measureCalls(library, task, settings);
+  const peakOf = memory && library.gpu && meterBuffers(library.gpu);
+  const result = { ...(await measureOperation(library, task, settings)), peakBytes: peakOf?.() };
   await library.trim?.();
   return { status: 'done', result };
 }

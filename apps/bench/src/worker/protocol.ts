@@ -34,8 +34,6 @@ export interface Counts {
   readonly dispatches: number;
   /** Buffers, bind groups and pipelines made over several calls. */
   readonly newObjects?: number;
-  /** The most device memory held beyond the inputs, the result included. */
-  readonly addedBytes?: number;
   /** The time of a dispatch over that of a bare one, the two being timed in turns. */
   readonly timesBare?: number;
   /** These three count from the second token of a cold run. */
@@ -54,6 +52,8 @@ export interface Timing {
 export interface RowResult extends Timing {
   readonly values: readonly (readonly (number | null)[])[];
   readonly counts?: Counts;
+  /** The most device memory held at once, in a row that asks for it. */
+  readonly peakBytes?: number;
   /** How many tokens were decoded, if time ran out before the last. */
   readonly stoppedAfter?: number;
 }

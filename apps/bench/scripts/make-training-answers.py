@@ -1,0 +1,51 @@
+"""Writes src/rows/training-answers.json: the first losses and the sampled gradients, from PyTorch in float64.
+
+Build the benchmark before, and format and build it after. It needs torch and no GPU, and takes a few minutes.
+"""
+
+import functools
+import json
+import pathlib
+import subprocess
+import sys
+
+import torch
+
+BENCH = pathlib.Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(BENCH))
+sys.dont_write_bytecode = True
+import torch_worker
+
+LIST_TASKS = """
+import { sampleOf } from './dist/rows/check.js';
+import { selectWorkloads } from './dist/rows/workloads.js';
+const rows = [true, false].flatMap((isSoftware) => selectWorkloads(['training'], isSoftware));
+console.log(JSON.stringify(rows.map((workload) => [workload, sampleOf(workload)])));
+"""
+
+
+def losses(model):
+    step = torch_worker.make_training_step(model, torch.float64)
+    return [[step() for _ in range(torch_worker.CHECKED_STEPS)]]
+
+
+def gradients(workload, sample):
+    inputs = torch_worker.make_inputs(workload)
+    heads, length, _ = workload["inputs"][0]
+
+    @functools.cache
+    def of_head(head):
+        return torch_worker.attention_gradients(*(x[head, None].double() for x in inputs))
+
+    return [
+        of_head(row // length % heads)[row // length // heads][0, row % length, sample["columns"]].tolist()
+        for row in sample["rows"]
+    ]
+
+
+answers = {}
+for workload, sample in json.loads(subprocess.check_output(["node", "--input-type=module", "--eval", LIST_TASKS], cwd=BENCH)):
+    operation = workload["operation"]
+    rows = losses(operation) if operation["kind"] == "training" else gradients(workload, sample)
+    answers[workload["name"]] = [[float(f"{value:.8g}") for value in row] for row in rows]
+(BENCH / "src/rows/training-answers.json").write_text(json.dumps(answers, ensure_ascii=False) + "\n", "utf-8")
