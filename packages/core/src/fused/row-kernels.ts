@@ -1,8 +1,9 @@
 import type { DType } from '../data/dtype.js';
-import { denseLayout } from '../data/layout.js';
+import { axesLast, broadcastLayout, denseLayout, permuteLayout } from '../data/layout.js';
 import { range } from '../data/shape.js';
 import type { LoopNest, RowKernel } from '../kernel/kernel.js';
 import { rowLoops } from '../ops/rows.js';
+import { operandOf } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
 import type { Scalar } from '../tensor/step.js';
 import { blankValue, type Value, viewOf } from '../tensor/storage.js';
@@ -35,8 +36,10 @@ export function summarizeRows(call: RowCall, count: number, decomposition: () =>
   const strides = denseLayout(shape).strides.map((stride) => stride * count);
   const fields = range(count).map((offset) => viewOf(output.storage, { shape, strides, offset }));
 
-  const { shape: lengths, inputs: operands } = rowLoops([...inputs, fields[0]], axis, inputs[0].storage.dtype).loops;
-  const loops = { shape: lengths, inputs: operands.slice(0, -1), outputs: operands.slice(-1) };
+  const order = axesLast(shape.length, [axis]);
+  const place = (value: Value) => permuteLayout(broadcastLayout(value, inputs[0].shape), order);
+  const operand = (value: Value) => operandOf(value.storage, place(value));
+  const loops = { shape: place(inputs[0]).shape, inputs: inputs.map(operand), outputs: [operand(fields[0])] };
   const isDone = launchFused({ kernel: { ...kernel, ...loops }, inputs, scalars, output });
   return isDone ? fields.map((field) => new Tensor(field)) : scope(decomposition);
 }
