@@ -1,21 +1,18 @@
 import { FormatError } from '@tensorloom/core';
-import { type ByteStream, collect } from './byte-stream.js';
-import { describeImpostor } from './impostors.js';
+import type { ByteStream } from './byte-stream.js';
+import { readAll } from './read-bytes.js';
 
 export function isJsonObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Reads text, also as Windows tools save it: with a byte-order mark, or in UTF-16. */
-export async function readText({ name, chunks }: ByteStream, format = 'text'): Promise<string> {
-  const bytes = new Uint8Array(await (await collect(chunks)).arrayBuffer());
-  if (bytes.length === 0) throw new FormatError(`${name} is empty`);
-  const impostor = describeImpostor(bytes);
-  if (impostor) throw new FormatError(`${name} is not ${format} but ${impostor}`);
+export async function readText(stream: ByteStream, format = 'text'): Promise<string> {
+  const bytes = await readAll(stream, format);
   try {
     return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
   } catch (cause) {
-    throw new FormatError(`${name} is not valid ${format}: ${(cause as Error).message}`, { cause });
+    throw new FormatError(`${stream.name} is not valid ${format}: ${(cause as Error).message}`, { cause });
   }
 }
 

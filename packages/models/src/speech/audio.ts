@@ -1,6 +1,6 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/backend';
-import { collect, consume, openSource, type Source } from '@tensorloom/io';
+import { readBytes, type Source } from '@tensorloom/io';
 import { resample } from './resample.js';
 import { decodeWav, type Waveform } from './wav.js';
 
@@ -42,12 +42,10 @@ function isFile(audio: AudioSource): audio is Source {
 }
 
 async function readWav(source: Source, signal?: AbortSignal): Promise<Waveform> {
-  const stream = await openSource(source, signal);
-  const bytes = new Uint8Array(await (await consume(stream, ({ chunks }) => collect(chunks))).arrayBuffer());
-  signal?.throwIfAborted();
-  const waveform = decodeWav(bytes, stream.name);
+  const { name, bytes } = await readBytes(source, { expected: 'a WAV file', signal });
+  const waveform = decodeWav(bytes, name);
   const fault = findFault(waveform);
-  if (fault) throw new FormatError(`${stream.name} cannot be used: ${fault}`);
+  if (fault) throw new FormatError(`${name} cannot be used: ${fault}`);
   return waveform;
 }
 

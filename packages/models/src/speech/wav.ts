@@ -1,5 +1,4 @@
 import { FormatError } from '@tensorloom/core';
-import { describeImpostor } from '@tensorloom/io';
 
 /** One channel of sound. */
 export interface Waveform {
@@ -73,10 +72,10 @@ export function decodeWav(bytes: Uint8Array, name: string): Waveform {
 function requireWav(bytes: Uint8Array, name: string): string {
   const start = letters(bytes, 0, 12);
   if (/^(RIFF|RIFX|RF64|BW64).{4}WAVE/s.test(start)) return start.slice(0, 4);
-  if (bytes.length === 0) throw new FormatError(`${name} is empty`);
-  const sound = OTHER_FORMATS.find(([signature]) => signature.test(start))?.[1];
-  const other = sound ? `${sound}; ${REMEDY}` : describeImpostor(bytes);
-  throw new FormatError(`${name} is not a WAV file${other ? ` but ${other}` : ': it has no RIFF WAVE header'}`);
+  const other = OTHER_FORMATS.find(([signature]) => signature.test(start))?.[1];
+  throw new FormatError(
+    `${name} is not a WAV file${other ? ` but ${other}; ${REMEDY}` : ': it has no RIFF WAVE header'}`,
+  );
 }
 
 /** The body of the first chunk of each name, as far as the file holds it. */
