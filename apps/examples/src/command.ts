@@ -30,6 +30,8 @@ interface Flag<T = unknown> {
   required?: true;
   /** Its value is the list of all that were given. */
   repeats?: true;
+  /** It is given as a bare word, without its name. */
+  positional?: true;
 }
 
 type Parsed<F extends Flag> = ReturnType<F['type']['parse']>;
@@ -79,7 +81,8 @@ export function defineCommand<Flags extends Record<string, Flag>>(definition: {
     async run(args, name) {
       const tokens = tokenize(args, flags);
       if (tokens.some((token) => token.kind === 'option' && token.name === 'help')) {
-        return console.log(`Usage: npm start -- ${name} [flags]\n\n${summary}\n\n${describeFlags(flags)}`);
+        const words = [name, ...positionalsOf(flags).map((each) => labelOf(each, flags[each]))].join(' ');
+        return console.log(`Usage: npm start -- ${words} [flags]\n\n${summary}\n\n${describeFlags(flags)}`);
       }
       await run(readValues(tokens, flags) as Values<Flags>);
     },
@@ -95,29 +98,40 @@ function tokenize(args: string[], flags: Record<string, Flag>) {
 
 function readValues(tokens: ReturnType<typeof tokenize>, flags: Record<string, Flag>): Record<string, unknown> {
   const values: Record<string, unknown> = {};
+  const unfilled = positionalsOf(flags);
   for (const token of tokens) {
     if (token.kind === 'option-terminator') continue;
-    if (token.kind === 'positional') {
-      throw new UsageError(`Unexpected argument '${token.value}'. A value with spaces needs quotes.`);
-    }
-    if (!Object.hasOwn(flags, token.name)) throw new UsageError(`Unknown flag ${token.rawName}. --help lists them.`);
-    const { type, repeats } = flags[token.name];
     const given = token.value ?? '';
+    if (token.kind === 'option' && (!Object.hasOwn(flags, token.name) || flags[token.name].positional)) {
+      throw new UsageError(`Unknown flag ${token.rawName}. --help lists them.`);
+    }
+    const name = token.kind === 'option' ? token.name : unfilled.shift();
+    if (name === undefined) throw new UsageError(`Unexpected argument '${given}'. A value with spaces needs quotes.`);
+    const { type, repeats } = flags[name];
     const value = type.parse(given);
-    if (value === undefined) throw new UsageError(`${token.rawName} takes ${type.expected}; got '${given}'.`);
-    values[token.name] = repeats ? [values[token.name] ?? [], value].flat() : value;
+    if (value === undefined)
+      throw new UsageError(`${labelOf(name, flags[name])} takes ${type.expected}; got '${given}'.`);
+    values[name] = repeats ? [values[name] ?? [], value].flat() : value;
   }
   for (const [name, flag] of Object.entries(flags)) {
     values[name] ??= flag.repeats ? [] : flag.default;
-    if (flag.required && values[name] === undefined) throw new UsageError(`--${name} is required.`);
+    if (flag.required && values[name] === undefined) throw new UsageError(`${labelOf(name, flag)} is required.`);
   }
   return values;
+}
+
+function positionalsOf(flags: Record<string, Flag>): string[] {
+  return Object.keys(flags).filter((name) => flags[name].positional);
+}
+
+function labelOf(name: string, { positional, type }: Flag): string {
+  return positional ? type.placeholder : `--${name}`;
 }
 
 function describeFlags(flags: Record<string, Flag>): string {
   const rows = Object.entries(flags).map(([name, flag]) => {
     const note = flag.required ? ' (required)' : flag.default === undefined ? '' : ` (default: ${flag.default})`;
-    return [`--${name} ${flag.type.placeholder}`, flag.help + note];
+    return [flag.positional ? flag.type.placeholder : `--${name} ${flag.type.placeholder}`, flag.help + note];
   });
   return table([...rows, ['--help', 'Show this help']]);
 }

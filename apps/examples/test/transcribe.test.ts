@@ -39,9 +39,9 @@ test('a file with no sound is no failure', async () => {
 });
 
 test.each([
-  [[], 2, /Name the WAV file/],
+  [[], 2, /FILE is required/],
   [['empty.wav', 'song.wav'], 2, /Unexpected argument 'song.wav'/],
-  [['absent.wav'], 1, /absent\.wav: there is no such file/],
+  [['--', '-absent.wav'], 1, /-absent\.wav: there is no such file/],
   [['song.wav'], 1, /song\.wav is not a WAV file but an MP3 file/],
   [['empty.wav', '--model', fixture('tiny-gpt2')], 1, /'speech' is needed/],
 ])('mistake %# gets one line that names it', async (args, exitCode, message) => {
