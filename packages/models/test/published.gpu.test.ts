@@ -1,11 +1,18 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, registerBackend } from '@tensorloom/core';
-import { GPT2, SMOLLM2, testPublishedEncoder, testPublishedLanguageModel } from './published.suite.js';
+import {
+  GPT2,
+  SMOLLM2,
+  testPublishedEncoder,
+  testPublishedLanguageModel,
+  testPublishedSpeechModel,
+} from './published.suite.js';
 
 registerBackend(webgpu());
 registerBackend(webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }));
 const device = await getDevice('webgpu');
 testPublishedLanguageModel(GPT2, device);
-testPublishedLanguageModel(GPT2, await getDevice('webgpu-baseline'));
+testPublishedLanguageModel(GPT2, await getDevice('webgpu-baseline'), 4);
 testPublishedLanguageModel(SMOLLM2, device);
 testPublishedEncoder(device);
+testPublishedSpeechModel(device);

@@ -1,12 +1,14 @@
 import { scope, tensor } from '@tensorloom/core';
 import { DownloadError } from '@tensorloom/io';
-import { embed, generate, loadModel, loadTokenizer } from '@tensorloom/models';
+import { embed, generate, loadAudio, loadModel, loadTokenizer, transcribe } from '@tensorloom/models';
 import { expect, onTestFinished, test } from 'vitest';
 import { collect, expectWithin, recorded } from './checkpoints.js';
+import { bytesOf, chunk, formatChunk, riff, spoken } from './speech.js';
 
 export const GPT2 = { id: 'openai-community/gpt2', ...recorded('gpt2') };
 export const SMOLLM2 = { id: 'HuggingFaceTB/SmolLM2-135M-Instruct', ...recorded('smollm2') };
 const MINILM = { id: 'sentence-transformers/all-MiniLM-L6-v2', ...recorded('minilm') };
+const WHISPER = { id: 'openai/whisper-tiny', ...recorded('whisper-tiny') };
 // The first run downloads up to 548 MB.
 const TIMEOUT = 20 * 60_000;
 
@@ -35,19 +37,22 @@ export function testPublishedTokenizer(published) {
   });
 }
 
-export function testPublishedLanguageModel(published, device) {
+/** Each token takes the same kernels as the one before, so beyond one device a `count` of a few shows as much as all. */
+export function testPublishedLanguageModel(published, device, count = published.greedy.length) {
   test(`${published.id} on ${device.name} gives PyTorch's tokens and logits`, { timeout: TIMEOUT }, async (context) => {
     const model = await fromHub(loadModel(published.id, { device }), context);
     onTestFinished(() => {
       model.dispose();
       device.trim();
     });
-    const { prompt, greedy, columns } = published;
+    const { prompt, columns } = published;
+    const greedy = published.greedy.slice(0, count);
     expect(await collect(generate(model, prompt, { maxTokens: greedy.length, temperature: 0 }))).toEqual(greedy);
 
     const ids = (values) => tensor(values, { dtype: 'int32', device });
     const logits = scope(() => model.forward(ids([[...prompt, ...greedy.slice(0, -1)]])).take(ids(columns), -1));
-    const error = await expectWithin(logits, published.logits, 1e-2);
+    const expected = published.logits.slice(0, (prompt.length + count - 1) * columns.length);
+    const error = await expectWithin(logits, expected, 1e-2);
     await context.annotate(`largest error in the logits: ${error.toExponential(1)}`);
   });
 }
@@ -65,5 +70,20 @@ export function testPublishedEncoder(device) {
     expect(await cosines.min().item()).toBeGreaterThan(0.9999);
     const error = await expectWithin(vectors, MINILM.vectors, 1e-4);
     await context.annotate(`largest error in the embeddings: ${error.toExponential(1)}`);
+  });
+}
+
+export function testPublishedSpeechModel(device) {
+  const { id, text, language, tokens } = WHISPER;
+  test(`${id} on ${device.name} hears in stereo at 44.1 kHz what transformers hears`, {
+    timeout: TIMEOUT,
+  }, async (context) => {
+    const tokenizer = await fromHub(loadTokenizer(id), context);
+    const model = await fromHub(loadModel(id, { device }), context);
+    onTestFinished(() => model.dispose());
+    const { samples } = await loadAudio(spoken(), { sampleRate: 44100 });
+    const stereo = new Float32Array(2 * samples.length).map((_, i) => samples[i >> 1] * (i % 2 ? 0.5 : 1.5));
+    const wav = riff(formatChunk({ tag: 3, bits: 32, channels: 2, rate: 44100 }), chunk('data', bytesOf(stereo)));
+    expect(await transcribe(model, tokenizer, wav)).toMatchObject({ text, language, segments: [{ tokens }] });
   });
 }

@@ -12,6 +12,6 @@ registerBackend(cpu());
 const device = await init();
 testPublishedTokenizer(GPT2);
 testPublishedTokenizer(SMOLLM2);
-testPublishedLanguageModel(GPT2, device);
-testPublishedLanguageModel(SMOLLM2, device);
+testPublishedLanguageModel(GPT2, device, 4);
+testPublishedLanguageModel(SMOLLM2, device, 4);
 testPublishedEncoder(device);
