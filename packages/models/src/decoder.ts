@@ -1,8 +1,7 @@
-import { ArgumentError, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
+import { ArgumentError, arange, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
 import { checkOptions } from '@tensorloom/core/backend';
-import { type KVCache, type LayerOptions, Module } from '@tensorloom/nn';
+import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
 import type { ModelFolder } from './architecture.js';
-import { createCaches, withOneLength } from './caches.js';
 import type { Config } from './config.js';
 import { requireIds, requireInContext } from './inputs.js';
 import type { ForwardOptions, LanguageModel } from './language-model.js';
@@ -45,7 +44,7 @@ export abstract class Decoder extends Module implements LanguageModel {
   forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
     const { cache, lastOnly = false } = checkOptions(this.#family, options, ['cache', 'lastOnly']);
     requireIds(this.#family, ids);
-    if (cache && cache.length !== this.#layers) {
+    if (cache && (cache.length !== this.#layers || !cache.every?.((layer) => layer instanceof KVCache))) {
       throw new ArgumentError(
         `${this.#family}: cache must be a list of ${this.#layers} KVCaches, as createCache gives`,
       );
@@ -53,10 +52,11 @@ export abstract class Decoder extends Module implements LanguageModel {
     // With this, positions can only run out when the cache does, and the cache reports that.
     requireInContext(this.#family, Math.max(ids.shape[1], cache?.[0].maxLength ?? 0), this.contextLength);
 
-    return scope(() => {
-      const states = withOneLength(cache ?? [], () => this.hiddenStates(ids, cache));
+    const pass = () => {
+      const states = this.hiddenStates(ids, cache);
       return this.logits(lastOnly ? states.slice(null, [-1, null]) : states);
-    });
+    };
+    return scope(() => KVCache.inLockstep(cache || [], pass));
   }
 
   createCache(options: { batch?: number; maxLength?: number } = {}): KVCache[] {
@@ -64,6 +64,26 @@ export abstract class Decoder extends Module implements LanguageModel {
     requireInContext(this.#family, maxLength, this.contextLength);
     return createCaches(this.#layers, { ...this.#cacheLayout, batch, maxLength });
   }
+}
+
+/** An empty cache for each layer, or on failure none. */
+function createCaches(layers: number, options: KVCacheOptions): KVCache[] {
+  const caches: KVCache[] = [];
+  try {
+    while (caches.length < layers) caches.push(new KVCache(options));
+    return caches;
+  } catch (error) {
+    for (const cache of caches) cache.dispose();
+    throw error;
+  }
+}
+
+/** Where in their text `ids` stand, for a table of positions. Call it in a scope, before the ids are cached. */
+export function positionsOf(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+  const start = cache?.[0].length;
+  // The position of a single token is the cache's length, with no kernel to compute it.
+  if (start && ids.shape[1] === 1) return start;
+  return arange(0, ids.shape[1], 1, { dtype: 'int32', device: ids.device }).add(start ?? 0);
 }
 
 export async function readStopTokens(config: Config, folder: ModelFolder): Promise<number[]> {

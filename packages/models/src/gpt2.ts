@@ -1,4 +1,4 @@
-import { arange, scope, type Tensor } from '@tensorloom/core';
+import { scope, type Tensor } from '@tensorloom/core';
 import {
   Embedding,
   type KVCache,
@@ -13,7 +13,7 @@ import { ACTIVATIONS } from './activations.js';
 import type { Architecture } from './architecture.js';
 import { throughBlocks } from './blocks.js';
 import type { Config } from './config.js';
-import { Decoder, type DecoderSettings, readStopTokens, requireCausal } from './decoder.js';
+import { Decoder, type DecoderSettings, positionsOf, readStopTokens, requireCausal } from './decoder.js';
 import type { LanguageModel } from './language-model.js';
 import { TransposedLinear } from './transposed-linear.js';
 
@@ -129,11 +129,7 @@ class GPT2 extends Decoder {
   }
 
   protected hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor {
-    const start = cache?.[0].length;
-    const steps = arange(0, ids.shape[1], 1, { dtype: 'int32', device: this.device });
-    // The position of a single token is the cache's length, with no kernel to compute it.
-    const positions = start && steps.size === 1 ? start : steps.add(start ?? 0);
-    const embedded = this.wte.forward(ids).add(this.wpe.weight.take(positions));
+    const embedded = this.wte.forward(ids).add(this.wpe.weight.take(positionsOf(ids, cache)));
     return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, cache?.[layer]));
   }
 

@@ -65,7 +65,7 @@ const SCALINGS: Record<string, (options: Config, unscaled: Unscaled) => RopeSett
 /** Reads `rope_theta` and `rope_scaling`, or the `rope_parameters` in which transformers 5 keeps both. */
 export function readRope(config: Config, headDim: number, contextLength: number): RopeSettings {
   const options = config.section(config.isOn('rope_scaling') ? 'rope_scaling' : 'rope_parameters');
-  config.requireOff('rope_interleaved');
+  config.requireOff('rope_interleaved', 'rope_traditional');
   options.requireOff('mrope_section', 'full_attention', 'sliding_attention');
   for (const place of [config, options]) {
     if (place.number('partial_rotary_factor', 1) !== 1) place.refuse('partial_rotary_factor', 'only 1 is supported');
@@ -75,6 +75,12 @@ export function readRope(config: Config, headDim: number, contextLength: number)
   const frequencies = Array.from({ length: headDim / 2 }, (_, pair) => base ** ((-2 * pair) / headDim));
   const trained = 'original_max_position_embeddings';
   const trainedLength = config.size(trained, options.size(trained, contextLength));
-  const scale = options.choice(options.isOn('rope_type') ? 'rope_type' : 'type', SCALINGS, 'default');
+  // A factor alone does not say how it stretches the context.
+  const fallback = options.number('factor', 1) === 1 ? 'default' : undefined;
+  const scale = options.choice(
+    options.isOn('type') && !options.isOn('rope_type') ? 'type' : 'rope_type',
+    SCALINGS,
+    fallback,
+  );
   return scale(options, { frequencies, base, contextLength, trainedLength });
 }

@@ -1,14 +1,4 @@
-import {
-  ArgumentError,
-  arange,
-  type Device,
-  gelu,
-  isTensor,
-  keep,
-  ShapeError,
-  scope,
-  type Tensor,
-} from '@tensorloom/core';
+import { ArgumentError, type Device, gelu, isTensor, keep, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 import {
   Conv1d,
@@ -25,7 +15,7 @@ import { ACTIVATIONS } from './activations.js';
 import type { Architecture } from './architecture.js';
 import { throughBlocks } from './blocks.js';
 import type { Config } from './config.js';
-import { Decoder } from './decoder.js';
+import { Decoder, positionsOf } from './decoder.js';
 import type { LanguageModel } from './language-model.js';
 import { type MelSettings, readMelSettings } from './speech/log-mel.js';
 import { FRAMES_PER_TIME } from './speech/segments.js';
@@ -196,9 +186,7 @@ class TextDecoder extends Module {
 
   forward(ids: Tensor, sound: readonly Keys[], cache?: readonly KVCache[]): Tensor {
     return scope(() => {
-      const steps = arange(0, ids.shape[1], 1, { dtype: 'int32', device: ids.device });
-      const positions = this.embed_positions.weight.take(cache ? steps.add(cache[0].length) : steps);
-      const embedded = this.embed_tokens.forward(ids).add(positions);
+      const embedded = this.embed_tokens.forward(ids).add(this.embed_positions.weight.take(positionsOf(ids, cache)));
       return this.layer_norm.forward(
         throughBlocks(embedded, this.layers, (layer, x, i) => layer.forward(x, sound[i], cache?.[i])),
       );
@@ -220,6 +208,10 @@ class Listener extends Decoder {
   }
 
   protected hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+    const [windows] = this.#sound[0].keys.shape;
+    if (windows !== 1 && windows !== ids.shape[0]) {
+      throw new ShapeError(`Whisper: ids are [${ids.shape.join(', ')}], but the features are a batch of ${windows}`);
+    }
     return this.#model.decoder.forward(ids, this.#sound, cache);
   }
 

@@ -118,6 +118,8 @@ describe('where it ends', () => {
     const cache = [model.createCache()[0], new KVCache({ numKvHeads: 1, headDim: 1, maxLength: 48 })];
     await expect(run({ cache })).rejects.toMatchObject({ name: 'ShapeError' });
     expect(await cache[0].length.item()).toBe(0);
+    expect(() => model.forward(tensor([prompt], { dtype: 'int32' }), { cache })).toThrow(/k and v must both be/);
+    expect(await cache[0].length.item()).toBe(0);
   });
 
   test('a timer can abort it, though the backend never waits', async () => {

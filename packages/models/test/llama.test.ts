@@ -56,6 +56,8 @@ test.each([
   [{ rope_parameters: { partial_rotary_factor: 0.5 } }, /partial_rotary_factor is 0.5/],
   [{ partial_rotary_factor: 0.25 }, /partial_rotary_factor is 0.25/],
   [{ rope_interleaved: true }, /rope_interleaved is true/],
+  [{ rope_traditional: true }, /rope_traditional is true/],
+  [{ rope_scaling: { factor: 2 } }, /rope_scaling: rope_type is missing/],
   [{ sliding_window: 16 }, /sliding_window is 16/],
   [{ layer_types: ['full_attention', 'sliding_attention'] }, /layer_types/],
   [{ num_key_value_heads: 3 }, /must divide the 4 query heads/],

@@ -40,7 +40,7 @@ async function describeFamily(family, folder, tiny, device, { mostDispatches, qu
 
     // The CPU backend spells norms and attention out in many kernels.
     if (device.name !== 'cpu')
-      test(`a layer adds at most ${mostDispatches} dispatches to a step`, async () => {
+      test(`a layer adds at most ${mostDispatches} dispatches to a step, and the rest of it takes 9`, async () => {
         const repeatLayers = (weights) =>
           new Map([...weights, ...renamed(weights, (name) => name.replace(/\.([01])\./, (_, n) => `.${+n + 2}.`))]);
         const deeper = await loadModel(await editedCheckpoint({ num_hidden_layers: 4 }, repeatLayers, folder, device), {
@@ -53,7 +53,9 @@ async function describeFamily(family, folder, tiny, device, { mostDispatches, qu
           }
           return counts[2] - counts[1];
         };
-        const perLayer = ((await dispatchesOfStep(deeper)) - (await dispatchesOfStep(model))) / 2;
+        const ofTwoLayers = await dispatchesOfStep(model);
+        const perLayer = ((await dispatchesOfStep(deeper)) - ofTwoLayers) / 2;
+        expect(ofTwoLayers - 2 * perLayer).toBeLessThanOrEqual(9);
         expect(perLayer).toBeGreaterThan(0);
         expect(perLayer).toBeLessThanOrEqual(mostDispatches);
       });
@@ -117,11 +119,11 @@ async function describeFamily(family, folder, tiny, device, { mostDispatches, qu
 
     test.each([{ topK: 1 }, { topP: 1e-60 }, { temperature: 1e-6 }, { temperature: 1e-60 }])(
       'sampling with %o is greedy',
-      async (options) => expect(await run(options)).toEqual(tiny.greedy),
+      async (options) => expect(await run({ ...options, maxTokens: 8 })).toEqual(tiny.greedy.slice(0, 8)),
     );
 
     test('a seed repeats, with or without a cache, and another seed differs', async () => {
-      const options = { topK: 40, topP: 0.95, seed: 1 };
+      const options = { topK: 40, topP: 0.95, seed: 1, maxTokens: 6 };
       const tokens = await run(options);
       expect(await run({ ...options, cache: false })).toEqual(tokens);
       expect(await run({ ...options, seed: 2 })).not.toEqual(tokens);

@@ -144,7 +144,9 @@ test('arguments of the wrong kind are named', async () => {
   await expect(collect(generate(model, [1]))).rejects.toThrow(ArgumentError);
   expect(() => model.encode(zeros([1, 80, 199]))).toThrow(ShapeError);
   expect(() => model.encode(spoken(100))).toThrow(/features must be a tensor \[batch, 80, 200\]/);
-  expect(() => model.forward(zeros([2, 80, 200]), zeros([3, 1], { dtype: 'int32' }))).toThrow(ShapeError);
+  for (const rows of [1, 3]) {
+    expect(() => model.forward(zeros([2, 80, 200]), zeros([rows, 1], { dtype: 'int32' }))).toThrow(/are a batch of 2/);
+  }
 });
 
 test.each([

@@ -57,6 +57,8 @@ export class KVCache {
   readonly #keys: Variable;
   readonly #values: Variable;
   readonly #length: Variable;
+  /** Set during `inLockstep`. Two caches with the same `history` have the same length. */
+  #lockstep?: { readonly leader: KVCache; history: string };
 
   constructor(options: KVCacheOptions) {
     checkOptions('KVCache', options, ['batch', 'numKvHeads', 'headDim', 'maxLength', 'dtype', 'device']);
@@ -72,6 +74,28 @@ export class KVCache {
     );
   }
 
+  /**
+   * Runs a pass through layers whose caches hold the same positions, and gives its result. The first cache's length
+   * stands for all, so it is checked and advanced once, which spares every other layer a kernel. If the pass throws,
+   * what it had appended is taken back.
+   *
+   * @example
+   * const y = KVCache.inLockstep(caches, () => layers.reduce((x, layer, i) => layer.forward(x, { cache: caches[i] }), x));
+   */
+  static inLockstep<Result>(caches: readonly KVCache[], pass: () => Result): Result {
+    if (!Array.isArray(caches) || !caches.every((cache) => cache instanceof KVCache)) {
+      throw new ArgumentError(`KVCache.inLockstep: expected a list of KVCaches, not ${describe(caches)}`);
+    }
+    const [leader, ...others] = caches;
+    try {
+      for (const cache of others) cache.#length.assign(leader.#length);
+      for (const cache of caches) cache.#lockstep = { leader, history: `${cache.maxLength}` };
+      return undoOnFailure(leader, pass, others);
+    } finally {
+      for (const cache of caches) cache.#lockstep = undefined;
+    }
+  }
+
   /** How many positions it holds, as an int32 scalar. It stays the cache's, and follows it: do not dispose it. */
   get length(): Tensor {
     return this.#length;
@@ -84,16 +108,13 @@ export class KVCache {
    */
   append(k: Tensor, v: Tensor): CachedKeys {
     const count = this.#countPositions(k, v);
-    const overflow = `KVCache overflow: ${count} more positions do not fit in a maxLength of ${this.maxLength}`;
-    if (count > this.maxLength) throw new CheckError(overflow);
+    if (count > this.maxLength) throw new CheckError(this.#describeOverflow(count));
 
     return scope(() => {
-      const fits = this.#length.lessEqual(this.maxLength - count);
-      check(fits, overflow);
       // Positions past the end are not written, and those before it are hidden by the unchanged length.
       this.#keys.write(k, { axis: 2, start: this.#length });
       this.#values.write(v, { axis: 2, start: this.#length });
-      this.#length.assign(where(fits, this.#length.add(count), this.#length));
+      this.#length.assign(this.#lengthAfter(count));
 
       const { shape } = this.#keys;
       return {
@@ -112,6 +133,7 @@ export class KVCache {
         `KVCache.truncate: length must be a whole number, 0 or more, or an int32 scalar, but is ${found}`,
       );
     }
+    this.#lockstep = undefined;
     scope(() => {
       this.#length.assign(
         this.#length.minimum(isTensor(length) ? length.maximum(0) : Math.min(length, this.maxLength)),
@@ -133,6 +155,22 @@ export class KVCache {
     this.dispose();
   }
 
+  /** It is unchanged if the positions do not fit. Call it in a scope. */
+  #lengthAfter(count: number): Tensor {
+    if (this.#lockstep) {
+      this.#lockstep.history += `+${count}`;
+      const { leader, history } = this.#lockstep;
+      if (leader !== this && leader.#lockstep?.history === history) return leader.#length;
+    }
+    const fits = this.#length.lessEqual(this.maxLength - count);
+    check(fits, this.#describeOverflow(count));
+    return where(fits, this.#length.add(count), this.#length);
+  }
+
+  #describeOverflow(count: number): string {
+    return `KVCache overflow: ${count} more positions do not fit in a maxLength of ${this.maxLength}`;
+  }
+
   #countPositions(k: Tensor, v: Tensor): number {
     requireTensors('KVCache.append', { k, v });
     const { shape, dtype, device } = this.#keys;
@@ -151,14 +189,18 @@ export class KVCache {
   }
 }
 
-/** Calls `fn`, and if that throws, takes back what it had appended to `cache`. */
-export function undoOnFailure<Result>(cache: KVCache | null | undefined, fn: () => Result): Result {
+/** Calls `fn`, and if that throws, takes back what it had appended to `cache`, and to `others` of the same length. */
+export function undoOnFailure<Result>(
+  cache: KVCache | null | undefined,
+  fn: () => Result,
+  others: readonly KVCache[] = [],
+): Result {
   if (!(cache instanceof KVCache)) return fn();
   const length = cache.length.reshape([]);
   try {
     return fn();
   } catch (error) {
-    cache.truncate(length);
+    for (const each of [cache, ...others]) each.truncate(length);
     throw error;
   } finally {
     length.dispose();

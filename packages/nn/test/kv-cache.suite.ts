@@ -79,6 +79,35 @@ export function describeKVCache(device) {
     expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([1, 2, 1]);
   });
 
+  test(`KVCache on ${device.name}: caches in lockstep share one kernel for their length`, async () => {
+    const caches = [2, 2, 2].map(newCache);
+    const position = k.slice(null, null, [0, 1]);
+    const step = compile(() => {
+      KVCache.inLockstep(caches, () => caches.map((cache) => cache.append(position, position)));
+    });
+    step();
+    const { dispatches } = device.stats();
+    step();
+    expect(device.stats().dispatches - dispatches).toBe(2 * caches.length + 2);
+    step();
+    await expect(caches[2].length.item()).rejects.toThrow(/maxLength of 2/);
+    expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([2, 2, 2]);
+  });
+
+  test(`KVCache on ${device.name}: in lockstep, uneven appends count, and a failed pass is taken back`, async () => {
+    const caches = [6, 6, 2].map(newCache);
+    const lengths = () => Promise.all(caches.map(({ length }) => length.item()));
+    const append = (layer, count) => caches[layer].append(...[k, v].map((x) => x.slice(null, null, [0, count])));
+    const pass = (fn) => scope(() => void KVCache.inLockstep(caches, fn));
+    pass(() => [append(2, 1), append(0, 1), append(1, 1)]);
+    expect(() => pass(() => [append(0, 3), append(1, 3), append(2, 3)])).toThrow(/overflow/);
+    expect(await lengths()).toEqual([1, 1, 1]);
+    pass(() => [append(0, 2), append(1, 1), append(2, 2)]);
+    await expect(caches[0].length.item()).rejects.toThrow(/maxLength of 2/);
+    expect(await lengths()).toEqual([3, 2, 1]);
+    expect(() => KVCache.inLockstep(caches[0], () => {})).toThrow(/expected a list of KVCaches/);
+  });
+
   test(`KVCache on ${device.name}: handles keep their values`, async () => {
     const cache = newCache(6);
     const first = cache.append(k, v);

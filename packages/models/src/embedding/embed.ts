@@ -2,7 +2,7 @@ import { ArgumentError, concat, keep, scope, type Tensor, tensor, zeros } from '
 import { describe } from '@tensorloom/core/backend';
 import type { EncoderModel } from '../encoder-model.js';
 import { requireInContext } from '../inputs.js';
-import { nextTask } from '../next-task.js';
+import { pause } from '../pause.js';
 import { COUNT, checkRules, FLAG, isList, oneOf, type Rule, SIGNAL } from '../rules.js';
 import type { Tokenizer } from '../tokenizer.js';
 import { POOLS, type Pooling } from './pooling.js';
@@ -67,8 +67,7 @@ export async function embed(
       const batch = rows.slice(start, start + batchSize).map(({ ids }) => ids);
       parts.push(keep(scope(() => pooled(model, batch, pooling))));
       await device.synchronize();
-      if (signal) await nextTask();
-      signal?.throwIfAborted();
+      if (signal) await pause(signal);
     }
     return scope(() => {
       const vectors = concat(parts).take(tensor(places, { device }));

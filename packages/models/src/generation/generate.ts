@@ -1,9 +1,9 @@
 import { CheckError, compile, keep, scope, type Tensor, tensor } from '@tensorloom/core';
 import type { KVCache } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
-import { nextTask } from '../next-task.js';
+import { pause } from '../pause.js';
 import { checkArguments, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
-import { NO_TOKEN, Sampler } from './sampler.js';
+import { inputOf, NO_TOKEN, readId, Sampler } from './sampler.js';
 
 /** Without `maxTokens`, a cache starts with room for this many. A long context's would take gigabytes, mostly in vain. */
 const FIRST_ROOM = 1024;
@@ -53,8 +53,7 @@ export async function* generate(
       yielded++;
       kept = used + yielded;
       yield id;
-      if (signal) await nextTask();
-      signal?.throwIfAborted();
+      if (signal) await pause(signal);
     }
     kept = used + yielded;
   } finally {
@@ -98,15 +97,14 @@ async function* decodeWithCache(
 ): AsyncGenerator<number> {
   const predict = (ids: Tensor, noise: Tensor | null) =>
     sampler.choose(model.forward(ids, { cache, lastOnly: true }), noise);
-  // NO_TOKEN is fed back before the host can see it, so it is made harmless.
-  const step = compile((token: Tensor, noise: Tensor | null) => predict(token.maximum(0), noise));
+  const step = compile((token: Tensor, noise: Tensor | null) => predict(inputOf(token), noise));
 
   let token: Tensor | undefined;
   try {
     token = keep(scope(() => predict(batchOf(prompt, model), sampler.noise(model.device))));
     for (let index = 1; index <= count; index++) {
       const current: Tensor = token;
-      const id = current.item();
+      const id = readId(current);
       // If the step throws, nobody waits for this read.
       id.catch(() => {});
       if (index < count || feedLast) token = keep(scope(() => step(current, sampler.noise(model.device))));
@@ -131,7 +129,7 @@ async function* decodeFromScratch(
       const logits = model.forward(batchOf(sequence, model), { lastOnly: true });
       return keep(sampler.choose(logits, sampler.noise(model.device)));
     });
-    const id = await token.item().finally(() => token.dispose());
+    const id = await readId(token).finally(() => token.dispose());
     sequence.push(id);
     yield id;
   }

@@ -7,6 +7,17 @@ const COLDEST = 1e-20;
 /** What is chosen from logits that are not numbers. */
 export const NO_TOKEN = -1;
 
+/** The token of a choice as the next input, int32 `[1, 1]`. It is a view, and so takes no kernel. */
+export function inputOf(choice: Tensor): Tensor {
+  return scope(() => choice.slice(1).reshape([1, 1]));
+}
+
+/** The id of a choice, or NO_TOKEN. */
+export async function readId(choice: Tensor): Promise<number> {
+  const [id] = await choice.data();
+  return id;
+}
+
 /** Chooses tokens from logits, on the device. */
 export class Sampler {
   readonly #temperature: number;
@@ -31,14 +42,17 @@ export class Sampler {
     });
   }
 
-  /** Logits `[..., vocabSize]` of one position to a token id, int32 `[1, 1]`. */
+  /**
+   * Logits `[..., vocabSize]` of one position to a choice, int32 `[2]`: the token's id twice. Where the first is NO_TOKEN,
+   * the second is still some id, since it is fed back before the host can see the first.
+   */
   choose(logits: Tensor, noise: Tensor | null): Tensor {
     return scope(() => {
       const scores = logits.reshape([-1]).cast('float32');
-      if (!noise) return likeliest(scores).reshape([1, 1]);
+      if (!noise) return likeliest(scores);
       const best = scores.max();
       const id = this.#draw(scores.sub(best).div(this.#temperature), noise);
-      return where(best.isFinite(), id, NO_TOKEN).reshape([1, 1]);
+      return where(best.isFinite(), id, fallbacks(id.device));
     });
   }
 
@@ -49,6 +63,11 @@ export class Sampler {
   }
 }
 
+/** The choice from logits that are not numbers. */
+function fallbacks(device: Device): Tensor {
+  return arange(NO_TOKEN, 1, 1, { dtype: 'int32', device });
+}
+
 /**
  * The index of the best score, or NO_TOKEN if that is not finite, in one reduction and not two. A row of rivals goes before
  * the scores, and so wins ties: NaN, which beats all, for a score of NaN or infinity, and minus infinity for any other.
@@ -56,7 +75,8 @@ export class Sampler {
 function likeliest(scores: Tensor): Tensor {
   const rivals = scores.sub(Number.POSITIVE_INFINITY);
   const row = arange(0, 2, 1, { dtype: 'int32', device: scores.device }).unsqueeze(1);
-  return where(row.equal(0), rivals, scores).argMax().sub(scores.size).maximum(NO_TOKEN);
+  const isRival = row.broadcastTo([2, 2, scores.size]).equal(0);
+  return where(isRival, rivals, scores).argMax([1, 2]).sub(scores.size).maximum(fallbacks(scores.device));
 }
 
 /** Of scores in falling order, rules out those that come after a probability of `topP` has been reached. */

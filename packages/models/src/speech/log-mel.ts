@@ -1,7 +1,7 @@
 import { type Device, keep, Scope, scope, type Tensor, tensor } from '@tensorloom/core';
 import { conv1d } from '@tensorloom/nn';
 import type { Config } from '../config.js';
-import { pause } from './pause.js';
+import { pause } from '../pause.js';
 
 /** How a model wants its sound. */
 export interface MelSettings {

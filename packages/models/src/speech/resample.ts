@@ -1,4 +1,4 @@
-import { pause } from './pause.js';
+import { pause } from '../pause.js';
 import type { Waveform } from './wav.js';
 
 // A sinc under a Kaiser window. With these figures it is flat up to 88% of the lower rate's Nyquist frequency, and

@@ -2,11 +2,11 @@ import { ArgumentError, concat, keep, scope, type Tensor, tensor } from '@tensor
 import { describe } from '@tensorloom/core/backend';
 import { generate } from '../generation/generate.js';
 import type { LanguageModel } from '../language-model.js';
+import { pause } from '../pause.js';
 import type { Tokenizer } from '../tokenizer.js';
 import { type AudioSource, loadAudio } from './audio.js';
 import { LogMel } from './log-mel.js';
 import { readOptions, requireSpeechModel, type Segment, type TranscribeOptions } from './options.js';
-import { pause } from './pause.js';
 import { RuledDecoder } from './ruled-decoder.js';
 import { splitWindow } from './segments.js';
 import type { SpecialTokens } from './special-tokens.js';
