@@ -60,10 +60,13 @@ export function quantizedVector(
     let values = ${isBiased ? `biased_values(codes${column}.words[${quad >> 1}], ${quad % 2}u)` : codes.values(`codes${column}`, quad)};
     ${eachSum((row, i) => `sum${row}_${column} = fma(x${row}_${quad}[${i}], values[${i}], sum${row}_${column});`)}
   }`;
-  const addUp = (row: number) => `let lanes${row} = ${range(quads)
-    .map((quad) => `x${row}_${quad}`)
-    .join(' + ')};
-    let all${row} = dot(lanes${row}, vec4(1.0));`;
+  // x is summed as it is used. Summed first, all of it would stay in registers, and fewer workgroups would fit.
+  const addQuad = (quad: number) => `${lines(4, (column) => multiply(quad, column))}
+    ${eachRow((row) => `x_sums${row} += x${row}_${quad};`)}`;
+  const applyRange = (row: number, column: number) => {
+    const byCodes = `sum${row}_${column}${isBiased ? ` - dot(x_sums${row}, BIASES)` : ''}`;
+    return `total${row}_${column} += dot(${codes.scale(`codes${column}`)}, vec2(dot(x_sums${row}, vec4(1.0)), ${byCodes}));`;
+  };
 
   return shader.forEachGroup(
     'quantized vector',
@@ -75,10 +78,10 @@ export function quantizedVector(
       let k = step * ${width}u;
       ${lines(4, (column) => `let codes${column} = ${codes.fetch([undefined, `column + ${column}u`, 'k'])};`)}
       ${eachRow((row) => lines(quads, (quad) => `let x${row}_${quad} = ${factors(row, quad)};`))}
-      ${eachRow(addUp)}
-      ${eachSum((row, column) => `var sum${row}_${column} = ${isBiased ? `-dot(lanes${row}, BIASES)` : '0.0f'};`)}
-      ${lines(quads, (quad) => lines(4, (column) => multiply(quad, column)))}
-      ${eachSum((row, column) => `total${row}_${column} += dot(${codes.scale(`codes${column}`)}, vec2(all${row}, sum${row}_${column}));`)}
+      ${eachRow((row) => `var x_sums${row} = vec4f();`)}
+      ${eachSum((row, column) => `var sum${row}_${column} = 0.0f;`)}
+      ${lines(quads, addQuad)}
+      ${eachSum(applyRange)}
     }
 
     ${eachRow((row) => `totals[thread + ${row * WORKGROUP_SIZE}u] = ${vec4Of((column) => `total${row}_${column}`)};`)}
