@@ -1,4 +1,4 @@
-import { type MatmulKernel, type QuantizedMatmulKernel, range } from '@tensorloom/core/backend';
+import type { MatmulKernel, QuantizedMatmulKernel } from '@tensorloom/core/backend';
 import type { Bound, Recipe } from '../../dispatch/recipe.js';
 import { isAligned, Reader } from '../../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
@@ -28,7 +28,7 @@ function declareFactors(shader: Shader, { inputs: [x], shape }: Bound<MatmulKern
 
 /**
  * 4-bit codes, two to an instruction: set into the mantissas of float16s, they come out with BIASES added. Taking those off the
- * sum costs it about eight of its 24 bits, which only a float16 x can spare.
+ * sum costs it about eight of its 24 bits, which only a product of float16s can spare.
  */
 const BIASED_PAIRS = /* wgsl */ `const BIASES = vec4f(256, 16, 256, 16);
 
@@ -48,7 +48,7 @@ export function quantizedVector(
   const quads = width / 4;
   const codes = new Codes(shader, packed, width);
   const factors = declareFactors(shader, product, width);
-  const isBiased = packed.shape[4] === 8 && product.inputs[0].dtype === 'float16';
+  const isBiased = packed.shape[4] === 8 && product.inputs.slice(0, 2).every(({ dtype }) => dtype === 'float16');
   if (isBiased) shader.declare(BIASED_PAIRS);
   declareFinish(shader, product, 1);
   shader.declare(`var<workgroup> totals: array<vec4f, ${m * WORKGROUP_SIZE}>;`);
