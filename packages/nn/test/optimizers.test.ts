@@ -173,6 +173,7 @@ describe('the state', () => {
     [new SGD(new Linear(2, 1), { momentum: 0.5 }).stateDict(), /weight.momentum_buffer is unexpected/],
     [new Linear(2, 1).stateDict(), /step is missing/],
     [without('bias.exp_avg'), /bias.exp_avg is missing/],
+    [without().set('bias.exp_avg_sq', ones([1], { dtype: 'float16' })), /bias.exp_avg_sq was rounded to float16/],
     [without('lr=1').set('lr=fast', zeros([0])), /lr=fast is unexpected/],
     [without('lr=1').set('lr=-1', zeros([0])), /lr must be a finite number/],
   ])('with fault %# is refused, and nothing changes', async (state, message) => {

@@ -4,4 +4,5 @@ import { describeTraining } from './training.suite.js';
 
 registerBackend(webgpu());
 registerBackend(webgpu({ name: 'baseline', features: [], limits: 'default' }));
-for (const name of ['webgpu', 'baseline']) describeTraining(await getDevice(name));
+// Eager steps are slow on a software adapter, and core counts live bytes alike for every backend.
+for (const name of ['webgpu', 'baseline']) describeTraining(await getDevice(name), { eagerSteps: 20 });

@@ -4,17 +4,17 @@ import { expect, test } from 'vitest';
 import { eager, fixture, startTraining } from './transformer.js';
 
 /** What must hold on every backend. */
-export function describeTraining(device) {
+export function describeTraining(device, { eagerSteps }) {
   test.each([
-    ['eager', eager],
-    ['compiled', compile],
+    ['eager', eagerSteps, eager],
+    ['compiled', 200, compile],
   ])(
-    `AdamW follows PyTorch for 20 steps and holds no more at step 200, %s on ${device.name}`,
-    async (mode, transform) => {
+    `%s AdamW on ${device.name} follows PyTorch, and holds at step %i what it held at 3`,
+    async (mode, steps, transform) => {
       const before = device.stats();
       const training = startTraining(transform, { device });
       const liveBytes = [];
-      for (let index = 0; index < 200; index++) {
+      for (let index = 0; index < steps; index++) {
         const { loss, norm } = await training.run(index);
         liveBytes.push(device.stats().liveBytes);
         const expected = fixture.transformer.steps[index];
@@ -22,8 +22,8 @@ export function describeTraining(device) {
         expect(Math.abs(loss - expected.loss), `the loss of step ${index}`).toBeLessThan(1e-3);
         expect(Math.abs(norm / expected.norm - 1), `the norm of step ${index}`).toBeLessThan(1e-3);
       }
-      expect(liveBytes[199]).toBe(liveBytes[2]);
-      expect(training.calls).toBe(mode === 'compiled' ? 1 : 200);
+      expect(liveBytes.at(-1)).toBe(liveBytes[2]);
+      expect(training.calls).toBe(mode === 'compiled' ? 1 : steps);
       training.dispose();
       const { liveTensors, copiesOnWrite } = before;
       expect(device.stats()).toMatchObject({ liveTensors, liveBytes: before.liveBytes, copiesOnWrite });

@@ -16,7 +16,7 @@ import { describeTraining } from './training.suite.js';
 import { eager, fixture, schedule, startTraining, Transformer } from './transformer.js';
 
 registerBackend(cpu());
-describeTraining(await init());
+describeTraining(await init(), { eagerSteps: 200 });
 
 async function losses(training, from, to) {
   const found = [];

@@ -1,4 +1,4 @@
-import { type Device, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
+import { type Device, DTypeError, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
 import { loadState } from '../state-dict.js';
 import { workingType } from './gradients.js';
 
@@ -65,6 +65,13 @@ export class OptimizerState {
     const expected = this.#dictOf(settingKeys, (name, kind) =>
       kind === REMAINDER ? has(name, kind) : hasMoments(name),
     );
+    // Most squared gradients would come back as 0, and the next step would then be huge.
+    const narrowed = [...expected].find(([key, { size }]) => size > 0 && dict.get(key)?.dtype === 'float16');
+    if (narrowed) {
+      throw new DTypeError(
+        `loadStateDict: ${narrowed[0]} was rounded to float16; load an optimizer's file with no dtype`,
+      );
+    }
     const stale = [...this.toDict(settingKeys)].filter(([key]) => !expected.has(key));
     scope(() => {
       const fresh = stale.map(([key, slot]) => [key, zerosLike(slot)] as const);

@@ -71,7 +71,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
   readonly #exempt: ReadonlySet<string>;
   readonly #state: OptimizerState;
   /** Fuses an eager step too, and makes it all or nothing. In a compiled step it joins that plan. */
-  readonly #optimizerStep = compile((gradients: NamedGradients) => this.#update(gradients));
+  readonly #compiledStep = compile(this.#optimizerStep.bind(this));
   #settings: Settings;
   #isDisposed = false;
 
@@ -147,7 +147,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
       requireFit(`${caller}: the gradient of ${name}`, gradient, parameter);
       return !isFrozen(parameter);
     });
-    if (wanted.length > 0) this.#optimizerStep(new Map(wanted));
+    if (wanted.length > 0) this.#compiledStep(new Map(wanted));
   }
 
   /** The counts of updates, the running averages and the settings. They stay the optimizer's: do not dispose them. */
@@ -169,7 +169,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
   /** Frees its state. The parameters stay. */
   dispose(): void {
     this.#state.dispose();
-    this.#optimizerStep.dispose();
+    this.#compiledStep.dispose();
     this.#isDisposed = true;
   }
 
@@ -203,7 +203,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     if (this.#isDisposed) throw new DisposedError(`This ${this.#algorithm.name} optimizer was disposed`);
   }
 
-  #update(gradients: NamedGradients): void {
+  #optimizerStep(gradients: NamedGradients): void {
     const state = this.#state;
     retraceOn(() => JSON.stringify({ ...this.#settings, lr: undefined }));
     const increments = Int32Array.from(this.#sortedNames, (name) => Number(gradients.has(name)));
