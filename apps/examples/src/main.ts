@@ -11,6 +11,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   chat: () => import('./commands/chat.js'),
   embed: () => import('./commands/embed.js'),
   transcribe: () => import('./commands/transcribe.js'),
+  train: () => import('./commands/train.js'),
 };
 
 const DEFAULT_COMMAND = 'attention';

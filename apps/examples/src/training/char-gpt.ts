@@ -1,0 +1,37 @@
+import { scope, type Tensor } from '@tensorloom/core';
+import { Embedding, LayerNorm, Linear, Module, TransformerEncoderLayer } from '@tensorloom/nn';
+
+export const HEAD_WIDTH = 16;
+
+export interface Architecture {
+  layers: number;
+  /** A multiple of `HEAD_WIDTH`. */
+  width: number;
+  dropout: number;
+}
+
+/** A GPT that predicts the next character. */
+export class CharGPT extends Module {
+  readonly characters: Embedding;
+  readonly blocks: TransformerEncoderLayer[];
+  readonly norm: LayerNorm;
+  readonly head: Linear;
+
+  constructor(alphabetSize: number, { layers, width, dropout }: Architecture) {
+    super();
+    const options = { dimFeedforward: 2 * width, dropout, normFirst: true, rope: { base: 100 } };
+    this.characters = new Embedding(alphabetSize, width);
+    this.blocks = Array.from({ length: layers }, () => new TransformerEncoderLayer(width, width / HEAD_WIDTH, options));
+    this.norm = new LayerNorm(width);
+    this.head = new Linear(width, alphabetSize);
+  }
+
+  /** int32 `[batch, length]` to logits `[batch · length, alphabetSize]`. */
+  forward(ids: Tensor): Tensor {
+    return scope(() => {
+      const embedded = this.characters.forward(ids);
+      const hidden = this.blocks.reduce((x, block) => block.forward(x, { causal: true }), embedded);
+      return this.head.forward(this.norm.forward(hidden)).reshape([ids.size, -1]);
+    });
+  }
+}

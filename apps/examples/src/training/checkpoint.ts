@@ -1,0 +1,85 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { getRandomState, setRandomState, type Tensor, tensor } from '@tensorloom/core';
+import { loadSafetensors, saveSafetensors } from '@tensorloom/io';
+import { CommandError } from '../command.js';
+import { SETTING_NAMES, settingFlags } from './settings.js';
+import type { Settings, Trainer } from './trainer.js';
+
+// One file holds the weights, the optimizer's state and the losses, so that they are replaced together or not at all.
+
+export interface Checkpoint {
+  settings: Settings;
+  /** Where the text was, unless it is the built-in one. */
+  textPath?: string;
+  textDigest: string;
+  /** Puts a new trainer where the saved one stood. */
+  restore(trainer: Trainer): Promise<void>;
+}
+
+export async function saveCheckpoint(path: string, trainer: Trainer, textPath: string | undefined): Promise<void> {
+  const { model, optimizer, settings, corpus } = trainer;
+  const losses = tensor(trainer.losses);
+  const tensors = new Map<string, Tensor>([['losses', losses]]);
+  for (const [name, value] of model.stateDict()) tensors.set(`model.${name}`, value);
+  for (const [name, value] of optimizer.stateDict()) tensors.set(`optimizer.${name}`, value);
+  const metadata = {
+    ...Object.fromEntries(SETTING_NAMES.map((name) => [name, String(settings[name])])),
+    ...(textPath && { textPath }),
+    textDigest: corpus.digest,
+    alphabet: corpus.alphabet.join(''),
+    random: getRandomState(),
+  };
+  await saveSafetensors(tensors, path, { metadata }).finally(() => losses.dispose());
+}
+
+export async function loadCheckpoint(path: string): Promise<Checkpoint> {
+  const { tensors, metadata } = await loadSafetensors(path);
+  const losses = tensors.get('losses');
+  const entries = SETTING_NAMES.map((name) => [name, settingFlags[name].type.parse(metadata[name] ?? '')]);
+  if (!losses || entries.some(([, value]) => value === undefined)) {
+    throw new CommandError(`${path} is not a checkpoint that train wrote.`);
+  }
+  const under = (prefix: string) =>
+    new Map(
+      [...tensors].flatMap(([name, value]) => (name.startsWith(prefix) ? [[name.slice(prefix.length), value]] : [])),
+    );
+  return {
+    settings: Object.fromEntries(entries),
+    textPath: metadata.textPath,
+    textDigest: metadata.textDigest,
+    async restore(trainer) {
+      trainer.model.loadStateDict(under('model.'));
+      trainer.optimizer.loadStateDict(under('optimizer.'));
+      trainer.losses = [...(await losses.data())];
+      setRandomState(metadata.random);
+      for (const value of tensors.values()) value.dispose();
+    },
+  };
+}
+
+/**
+ * Has `save` fill a file that did not exist, and gives its path: the one that is `wanted`, or else the first free one of
+ * char-gpt.safetensors, char-gpt-2.safetensors and so on.
+ */
+export async function createCheckpoint(
+  wanted: string | undefined,
+  save: (path: string) => Promise<void>,
+): Promise<string> {
+  for (let number = 1; ; number++) {
+    const path = wanted ?? `char-gpt${number > 1 ? `-${number}` : ''}.safetensors`;
+    try {
+      // Making it is the test, so that two runs cannot both find a name free.
+      await writeFile(path, '', { flag: 'wx' });
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException;
+      if (code !== 'EEXIST') throw new CommandError(`Cannot write ${path}: ${message}`);
+      if (wanted) throw new CommandError(`${path} exists already. Go on from it with --resume, or name another file.`);
+      continue;
+    }
+    await save(path).catch(async (error) => {
+      await rm(path);
+      throw error;
+    });
+    return path;
+  }
+}
