@@ -46,9 +46,10 @@ export async function loadModel(
   const { kind, device = defaultDevice(), dtype = 'float32', quantize, ...repositoryOptions } = given;
   checkRules(
     'loadModel',
-    { kind, quantize: quantize || undefined },
+    { kind, dtype, quantize: quantize || undefined },
     {
       kind: oneOf(Object.values(ARCHITECTURES).map((architecture) => architecture.kind)),
+      dtype: oneOf(['float16', 'float32', 'float64']),
       quantize: oneOf(Object.keys(BITS)),
     },
   );

@@ -60,19 +60,20 @@ export async function loadTokenizer(
     throw new FormatError(`tokenizer.json of ${hubIdOrFolder} does not describe a tokenizer: ${reason}`, { cause });
   }
 
+  const prepare = (text: string) => prepareForBert(text, Object(definition.normalizer));
   const applyChatTemplate = await loadChatTemplate(repository, settings, String(hubIdOrFolder));
 
   return {
     applyChatTemplate,
     encodeChat: (messages, chatOptions) =>
-      tokenizer.encode(applyChatTemplate(messages, chatOptions), { add_special_tokens: false }).ids,
+      tokenizer.encode(prepare(applyChatTemplate(messages, chatOptions)), { add_special_tokens: false }).ids,
 
     encode(text: string, given?: EncodeOptions) {
       const chosen = unlessIndex(given);
       checkRules('encode', chosen, { addSpecialTokens: FLAG, maxLength: COUNT });
       if (typeof text !== 'string') throw new ArgumentError(`encode takes a string, but got ${typeof text}`);
       const { addSpecialTokens = true, maxLength = Number.POSITIVE_INFINITY } = chosen;
-      const { ids } = tokenizer.encode(text, { add_special_tokens: addSpecialTokens });
+      const { ids } = tokenizer.encode(prepare(text), { add_special_tokens: addSpecialTokens });
       if (ids.length <= maxLength) return ids;
 
       const { before, after } = addSpecialTokens ? countAddedTokens(tokenizer) : { before: 0, after: 0 };
@@ -98,6 +99,16 @@ export async function loadTokenizer(
       return list.length === 0 ? '' : tokenizer.decode(list, how);
     },
   };
+}
+
+/** The ideographs beyond U+FFFF that BERT takes as words of their own. */
+const RARE_IDEOGRAPHS = /[\u{20000}-\u{2A6DF}\u{2A700}-\u{2B81F}\u{2B920}-\u{2CEAF}\u{2F800}-\u{2FA1F}]/gu;
+
+/** Does first what the library's normalizer does otherwise than Python's: it misses those, and lowers a final Σ to ς. */
+function prepareForBert(text: string, normalizer: Record<string, unknown>): string {
+  if (normalizer.type !== 'BertNormalizer') return text;
+  const spaced = normalizer.handle_chinese_chars ? text.replace(RARE_IDEOGRAPHS, ' $& ') : text;
+  return normalizer.lowercase ? spaced.replaceAll('Σ', 'σ') : spaced;
 }
 
 /** `texts.map(tokenizer.encode)` passes an index where the options stand. The overloads without options allow for it. */

@@ -11,6 +11,15 @@ describe('loadTokenizer', () => {
     expect(tokenizer.decode(Int32Array.from(ids))).toBe(text);
   });
 
+  test("BERT's lowers a final sigma and splits rare ideographs as transformers does", async () => {
+    const folder = await editedCheckpoint({}, null, BERT);
+    const { model } = JSON.parse(readFileSync(join(folder, 'tokenizer.json'), 'utf8'));
+    const vocab = { ...model.vocab, ασ: 100, ας: 101, 𠮷: 102 };
+    editJson(folder, 'tokenizer.json', { model: { ...model, vocab } });
+    const { encode } = await loadTokenizer(folder);
+    expect(encode('ΑΣ ας𠮷𠮷', { addSpecialTokens: false })).toEqual([100, 101, 102, 102]);
+  });
+
   test('names what it cannot take', async () => {
     const tokenizer = await loadTokenizer(TINY);
     expect(() => tokenizer.decode([1, 301])).toThrow(/301 is not an id/);
