@@ -100,6 +100,17 @@ describe.each(MODES)('checkpoint, %s,', (_, run) => {
     return fresh.device.stats().peakBytes - before.bytes;
   }
 
+  test.each([
+    ['products', (x, w) => x.matmul(w).tanh()],
+    ['element-wise ops', (x, w) => x.mul(w).tanh()],
+  ])('does not pile up the parts of the gradient of a weight that %s share', (_, layer) => {
+    const [blocks, layers] = [8, 8];
+    const repeated = (count, fn) => (x, w) => Array.from({ length: count }).reduce((h) => fn(h, w), x);
+    const network = repeated(blocks, checkpoint(repeated(layers, layer)));
+    run(grad(([x, w]) => network(x, w).sum()))([randn([24, 24]), randn([24, 24])]);
+    expect(fresh.device.stats().peakBytes / (24 * 24 * 4)).toBeLessThan(blocks + 3 * layers + 4);
+  });
+
   test('holds the activations of one block at a time', () => {
     // The lower peak first, as a device remembers only its highest.
     expect(peakOfStep(checkpoint)).toBeLessThan(8 * HIDDEN_BYTES);

@@ -29,7 +29,7 @@ export class StepLog {
     const ingredients = [...new Set([...wanted, ...steps.flatMap(readsOf)])].filter((each) => !this.#made.has(each));
     const restore = (claim: () => void) => {
       if (!trace) return refill(steps, wanted, claim);
-      for (const step of steps) trace.recordAgain(step);
+      trace.recordAgain(steps);
       claim();
     };
     return { ingredients, restore };

@@ -37,6 +37,7 @@ export class Trace {
   readonly guards: Guard[] = [];
   /** For a value that was computed again, the storage that later steps read in its place. */
   readonly #recomputed = new Map<Storage, Storage>();
+  #stage = 0;
 
   /** A stand-in for storage that each call will supply. */
   placeholder({ device, dtype }: Storage, length: number): Storage {
@@ -50,16 +51,24 @@ export class Trace {
     if (step.base) this.hold(step.base);
     for (const output of step.outputs) output.trace = this;
     const latest = (storage: Storage) => this.#recomputed.get(storage) ?? storage;
-    this.steps.push({ ...step, inputs: step.inputs.map(latest), base: step.base && latest(step.base) });
+    this.steps.push({
+      ...step,
+      inputs: step.inputs.map(latest),
+      base: step.base && latest(step.base),
+      stage: this.#stage,
+    });
   }
 
-  /** Records an earlier step once more. From here on its results are the new ones, so the old need not live that long. */
-  recordAgain(step: Step): void {
-    const outputs = step.outputs.map(Storage.like);
-    this.record({ ...step, outputs, isRecomputation: true });
-    for (const [index, original] of step.outputs.entries()) {
-      this.#recomputed.set(original, outputs[index]);
-      if (this.rounded.has(original)) this.rounded.add(outputs[index]);
+  /** Records earlier steps once more. From here on their results are the new ones, so the old need not live that long. */
+  recordAgain(steps: readonly Step[]): void {
+    this.#stage++;
+    for (const step of steps) {
+      const outputs = step.outputs.map(Storage.like);
+      this.record({ ...step, outputs });
+      for (const [index, original] of step.outputs.entries()) {
+        this.#recomputed.set(original, outputs[index]);
+        if (this.rounded.has(original)) this.rounded.add(outputs[index]);
+      }
     }
   }
 

@@ -23,8 +23,8 @@ export interface Step {
   readonly scalars: readonly Scalar[];
   /** For a kernel that is `inPlace`: the storage whose contents the output starts with. */
   readonly base?: Storage;
-  /** It repeats an earlier step on purpose, so that the earlier result need not be kept. */
-  readonly isRecomputation?: boolean;
+  /** In a trace: how many times `checkpoint` has begun to compute something again before it. */
+  readonly stage?: number;
 }
 
 /** All the storage that a step depends on. */

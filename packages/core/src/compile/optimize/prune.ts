@@ -15,17 +15,16 @@ export function removeDeadSteps(steps: readonly Step[], results: ReadonlySet<Sto
 }
 
 /**
- * Drops each step that repeats an earlier one. `survivorOf` gives the storage that now holds a value. What is written
- * into, or `assigned` to a variable and so may be later, keeps storage of its own: sharing it would cost a copy.
+ * Drops each step that repeats an earlier one of its stage. `survivorOf` gives the storage that now holds a value. What is
+ * written into, or `assigned` to a variable and so may be later, keeps storage of its own: sharing it would cost a copy.
  */
 export function mergeRepeatedSteps(
   steps: readonly Step[],
   assigned: ReadonlySet<Storage>,
 ): { steps: Step[]; survivorOf: (storage: Storage) => Storage } {
   const bases = new Set(steps.map(({ base }) => base));
-  const isShareable = ({ kernel, outputs: [output], scalars, base, isRecomputation }: Step) =>
+  const isShareable = ({ kernel, outputs: [output], scalars, base }: Step) =>
     kernel.kind !== 'custom' &&
-    !isRecomputation &&
     !base &&
     !bases.has(output) &&
     !assigned.has(output) &&
@@ -33,9 +32,9 @@ export function mergeRepeatedSteps(
 
   const numbers = new Map<Storage, number>();
   const numberOf = (storage: Storage) => numbers.get(storage) ?? numbers.set(storage, numbers.size).size - 1;
-  const keyOf = ({ kernel, inputs, outputs: [output], scalars }: Step) => {
+  const keyOf = ({ kernel, inputs, outputs: [output], scalars, stage }: Step) => {
     const exactScalars = scalars.map((scalar) => (Object.is(scalar, -0) ? '-0' : scalar));
-    return `${inputs.map(numberOf)} ${exactScalars} ${JSON.stringify(simplify(kernel))} ${output.device.name}`;
+    return `${stage} ${inputs.map(numberOf)} ${exactScalars} ${JSON.stringify(simplify(kernel))} ${output.device.name}`;
   };
 
   const replacements = new Map<Storage, Storage>();

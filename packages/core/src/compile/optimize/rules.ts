@@ -35,7 +35,7 @@ export function asIfStored(term: Term, storage: Storage, { rounded }: Demands): 
 }
 
 /** Work may move down past this many times the bytes that it then keeps alive, and keep this few alive for any time. */
-const POSTPONEMENT = { reach: 4, freeBytes: 1024 };
+const POSTPONEMENT = { reach: 2, freeBytes: 1024 };
 
 /**
  * Gives a test of whether a step's work can move from one place among `steps` to a later one. Moved up to a write into
@@ -61,7 +61,9 @@ export function postponementTest(steps: readonly Step[]): (step: Step, from: num
     if (inputs.some(isWrittenMeanwhile)) return false;
     const prolonged = [...new Set(inputs)].filter((input) => (lastUses.get(input) ?? to) < to);
     const extra = bytesOf(prolonged) - bytesOf(outputs);
-    return extra <= POSTPONEMENT.freeBytes || storedBefore[to] - storedBefore[from + 1] <= POSTPONEMENT.reach * extra;
+    const passed = storedBefore[to] - storedBefore[from + 1];
+    const isNear = steps[from].stage === steps[to].stage && passed <= POSTPONEMENT.reach * extra;
+    return isNear || extra <= POSTPONEMENT.freeBytes;
   };
 }
 
