@@ -99,6 +99,8 @@ export function describeQuantization(device) {
       expect(() => quantizedMatmul(weight.transpose(), packed)).toThrow(failing('ShapeError', '[64, 12]'));
       expect(() => quantizedMatmul(x, packed, zeros([5], { device }))).toThrow(failing('ShapeError', '[5]'));
       expect(() => dequantize({ ...packed, bits: 8 })).toThrow(failing('ShapeError', '8 bits'));
+      const throughCodes = grad((tracked) => quantizedMatmul(x, quantize(tracked)).sum());
+      expect(() => throughCodes(weight)).toThrow(failing('TraceError', 'quantize has no gradient'));
       await expect(quantize(weight.log()).codes.data()).rejects.toThrow(failing('CheckError', 'NaN'));
     });
   });

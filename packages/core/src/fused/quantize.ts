@@ -1,4 +1,5 @@
 import { checkOptions, describe } from '../arguments.js';
+import { refuseGradient } from '../autograd/tape.js';
 import { bytesPerElement, isFloat, scalarTypeOf } from '../data/dtype.js';
 import { formatShape, sameShape } from '../data/shape.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
@@ -82,6 +83,7 @@ export function quantize(weight: Tensor, options: QuantizeOptions = {}): Quantiz
     return { codes, ranges: reshape(ranges, [rows, groups, 2]) };
   });
 
+  refuseGradient([weight.value], [tensors.ranges.value], `${op} has no gradient; give it stopGradient(weight)`);
   const parts = Object.values(tensors);
   const nbytes = parts.reduce((total, part) => total + part.size * bytesPerElement(part.dtype), 0);
   const packed = { ...tensors, bits, groupSize, shape: [shape[0], shape[1]] as const, nbytes };
