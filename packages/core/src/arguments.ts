@@ -20,9 +20,11 @@ export function checkOptions<Options extends object>(op: string, options: Option
     throw new ArgumentError(`${op}: options must be an object, not ${describe(options)}`);
   }
   for (const key of Object.keys(options)) {
-    if (!known.includes(key as keyof Options)) {
-      throw new ArgumentError(`${op}: unknown option '${key}'; the options are ${known.join(', ')}`);
-    }
+    if (known.includes(key as keyof Options)) continue;
+    // The fields of a misplaced tensor, say, would mean nothing to the caller.
+    const isPlain = (options.constructor?.name ?? 'Object') === 'Object';
+    const fault = isPlain ? `unknown option '${key}'` : `expected options, not ${describe(options)}`;
+    throw new ArgumentError(`${op}: ${fault}; the options are ${known.join(', ')}`);
   }
   return options;
 }

@@ -93,6 +93,7 @@ export function describeQuantization(device) {
       expect(() => quantize(weight, { bits: 3 })).toThrow(failing('ArgumentError', 'bits must be 4 or 8'));
       expect(() => quantize(weight, { groupSize: 4 })).toThrow(failing('ArgumentError', 'groupSize'));
       expect(() => quantize(weight, { groupSize: 48 })).toThrow(failing('ShapeError', '[12, 64]'));
+      expect(() => quantize(weight, x)).toThrow(failing('ArgumentError', 'expected options, not an object (Tensor)'));
       expect(() => quantize(x)).toThrow(failing('ShapeError', '[2, 3, 64]'));
       expect(() => quantize(weight.cast('int32'))).toThrow(failing('DTypeError', 'int32'));
       expect(() => quantizedMatmul(x, weight)).toThrow(failing('ArgumentError', 'packed weight'));

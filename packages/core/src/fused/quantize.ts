@@ -70,7 +70,10 @@ export function quantize(weight: Tensor, options: QuantizeOptions = {}): Quantiz
       evaluateReduction(op, extreme, element, { axes: [2, 3], dtype }),
     );
     const [low, high] = [load(lows.value), load(highs.value)];
-    check(evaluate(op, high.sub(low).isFinite(), 'bool'), `${op}: the weight holds a NaN or an infinity`);
+    check(
+      evaluate(op, high.sub(low).isFinite(), 'bool'),
+      `${op}: the weight holds a NaN or an infinity, or a group whose range overflows`,
+    );
     // An even group has a step of zero, and the cast takes 0 / 0 to code 0.
     const steps = element.sub(low).div(stepOf(low, high, bits));
     const code = steps.apply('round').cast('uint32').apply('minimum', topCode(bits));

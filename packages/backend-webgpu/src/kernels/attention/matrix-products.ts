@@ -3,7 +3,10 @@ import { ceilDiv, lines } from '../../wgsl/syntax.js';
 import { type Area, HALVES } from './halves.js';
 import { type MatrixBlock, stageOf } from './matrix-blocks.js';
 
-/** The WGSL that the subgroups of matrix attention run. */
+/**
+ * The WGSL that the subgroups of matrix attention run. Each has its own rows of the strip, and loads and stores them as one, in
+ * order, so it needs no barrier between two of these.
+ */
 export interface Products {
   /** Takes the queries from their area, and starts the sums. */
   readonly start: string;
