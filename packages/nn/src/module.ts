@@ -51,15 +51,14 @@ export abstract class Module {
     return state;
   }
 
-  /** The floating-point variables, frozen ones too, a shared one under its first name only. */
+  /**
+   * The floating-point variables, frozen ones too, a shared one under its first name only. A compiled function that asks
+   * for them retraces when one is added, removed or replaced.
+   */
   parameters(): Map<string, Variable> {
-    const parameters = new Map<string, Variable>();
-    const seen = new Set<Variable>();
-    for (const [name, variable] of this.stateDict()) {
-      if (variable.dtype.startsWith('float') && !seen.has(variable)) parameters.set(name, variable);
-      seen.add(variable);
-    }
-    return parameters;
+    const parameters = this.#findParameters();
+    retraceOn(() => isSameMap(parameters, this.#findParameters()));
+    return new Map(parameters);
   }
 
   /** The parameters that are not frozen. A compiled function that asks for them retraces when the set changes. */
@@ -114,6 +113,16 @@ export abstract class Module {
     return Object.entries(this);
   }
 
+  #findParameters(): Map<string, Variable> {
+    const parameters = new Map<string, Variable>();
+    const seen = new Set<Variable>();
+    for (const [name, variable] of this.stateDict()) {
+      if (variable.dtype.startsWith('float') && !seen.has(variable)) parameters.set(name, variable);
+      seen.add(variable);
+    }
+    return parameters;
+  }
+
   /** This module, and the modules and variables inside it, with their dotted names. */
   #walk(): [string, Module | Variable][] {
     const found: [string, Module | Variable][] = [];
@@ -132,4 +141,8 @@ export abstract class Module {
     visit('', this);
     return found;
   }
+}
+
+function isSameMap<Key, Item>(a: ReadonlyMap<Key, Item>, b: ReadonlyMap<Key, Item>): boolean {
+  return a.size === b.size && [...a].every(([key, item]) => b.get(key) === item);
 }

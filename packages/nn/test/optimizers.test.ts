@@ -68,11 +68,27 @@ describe('a step', () => {
     expect(await snapshot(model, optimizer)).toEqual(before);
   });
 
-  test('refuses a parameter that was replaced, rather than train the old one', () => {
+  test.each([eager, compile])('refuses a replaced parameter, rather than train the old one (%#)', async (transform) => {
     const model = new Linear(2, 1);
-    const optimizer = new SGD(model);
+    let optimizer = new SGD(model);
+    const gradients = onesFor(model);
+    const step = transform(() => optimizer.step(gradients));
+    step();
     model.bias = variable(zeros([1]));
-    expect(() => optimizer.step(onesFor(model))).toThrow(/got its bias after this optimizer was made/);
+    expect(step).toThrow(/got its bias after this optimizer was made/);
+    optimizer = new SGD(model, { lr: 1 });
+    step();
+    expect(await model.bias.item()).toBe(-1);
+    optimizer.dispose();
+    expect(step).toThrow(failure('DisposedError', /SGD optimizer was disposed/));
+  });
+
+  test('that is compiled gives the gradients of a layer that was added since', () => {
+    const model = new Linear(1, 1);
+    const gradients = compile(() => model.valueAndGrad(() => model.weight.sum())[1]);
+    expect(gradients().size).toBe(2);
+    model.adapter = new Linear(1, 1, { bias: false });
+    expect([...gradients().keys()]).toEqual(['weight', 'bias', 'adapter.weight']);
   });
 
   test('does not decay what noDecay picks, nor move what is frozen', async () => {
@@ -165,6 +181,17 @@ describe('the state', () => {
     target.step(named({ a: ones([1]), b: ones([1]) }));
     await expectClose(a, [2 / 3]);
     await expectClose(b, [1 / 3]);
+  });
+
+  test('starts a parameter afresh, its count too, if its moments are left out', async () => {
+    const [a, b] = [variable(zeros([1])), variable(zeros([1]))];
+    const optimizer = new Adam(named({ b, a }), { lr: 1 });
+    const gradients = named({ a: ones([1]), b: ones([1]) });
+    optimizer.step(gradients);
+    optimizer.loadStateDict(new Map([...optimizer.stateDict()].filter(([key]) => !key.startsWith('b.'))));
+    optimizer.step(gradients);
+    expect(await optimizer.stateDict().get('step').array()).toEqual([2, 1]);
+    await expectClose(b, [-2]);
   });
 
   const without = (key) => new Map([...new AdamW(new Linear(2, 1), { lr: 1 }).stateDict()].filter(([k]) => k !== key));

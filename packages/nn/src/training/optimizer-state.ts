@@ -1,4 +1,4 @@
-import { type Device, DTypeError, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
+import { type Device, DTypeError, scope, type Tensor, tensor, type Variable, variable, zeros } from '@tensorloom/core';
 import { loadState } from '../state-dict.js';
 import { workingType } from './gradients.js';
 
@@ -57,8 +57,8 @@ export class OptimizerState {
     return this.#dictOf(settingKeys, (_name, _kind, slot) => this.#used.has(slot));
   }
 
-  /** All of `dict`, or on any fault none. A parameter of which it has no slot starts afresh. */
-  load(dict: ReadonlyMap<string, Tensor>, settingKeys: readonly string[]): void {
+  /** All of `dict`, or on any fault none. A parameter whose moments it lacks starts afresh. */
+  load(dict: ReadonlyMap<string, Tensor>, settingKeys: readonly string[], keepsMoments: boolean): void {
     const has = (name: string, kind: string) => dict.has(`${name}.${kind}`);
     const hasMoments = (name: string) =>
       [...(this.#slots.get(name)?.keys() ?? [])].some((kind) => kind !== REMAINDER && has(name, kind));
@@ -73,9 +73,13 @@ export class OptimizerState {
       );
     }
     const stale = [...this.toDict(settingKeys)].filter(([key]) => !expected.has(key));
+    // With the old count, moments that start from zero would lack their correction, and the next steps be too long.
+    const goesOn = [...this.#slots.keys()].sort().map((name) => !keepsMoments || hasMoments(name));
     scope(() => {
+      const keepsCount = tensor(goesOn, { device: this.counts.device });
       const fresh = stale.map(([key, slot]) => [key, zerosLike(slot)] as const);
       loadState(new Map([...expected, ...stale]), new Map([...dict, ...fresh]), true, 'optimizer');
+      if (goesOn.includes(false)) this.counts.assign(this.counts.mul(keepsCount));
     });
     for (const slot of expected.values()) this.#used.add(slot);
   }

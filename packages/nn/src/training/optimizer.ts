@@ -162,7 +162,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     this.#assertUsable();
     if (!(state instanceof Map)) throw new ArgumentError('loadStateDict takes a Map from names to tensors');
     const settings = this.#checked(settingsFromKeys(this.#settings, [...state.keys()]));
-    this.#state.load(state, keysOfSettings(settings));
+    this.#state.load(state, keysOfSettings(settings), this.#algorithm.keepsMoments(settings));
     this.configure(settings);
   }
 
@@ -200,7 +200,8 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
   }
 
   #assertUsable(): void {
-    if (this.#isDisposed) throw new DisposedError(`This ${this.#algorithm.name} optimizer was disposed`);
+    if (retraceOn(() => this.#isDisposed))
+      throw new DisposedError(`This ${this.#algorithm.name} optimizer was disposed`);
   }
 
   #optimizerStep(gradients: NamedGradients): void {
