@@ -32,6 +32,12 @@ test.each([
   );
 });
 
+test("one query's weights add up to 1 in the backward pass too, however large its scores", async () => {
+  const [q, k] = [1, 40].map((rows) => randn([4, rows, 48], { seed: rows }).mul(1e5));
+  const gradient = grad((v) => attention(q, k, v).sum())(randn([4, 40, 1]));
+  expect(await gradient.sum().item()).toBeCloseTo(4, 4);
+});
+
 test('the backward pass stays fused too, and makes no product of its own', async () => {
   const [inputs, options] = problem(40, 70, 'float32');
   const kernels = await kernelsOf(() => grad((tracked) => attention(...tracked, options).sum())(inputs));

@@ -14,8 +14,8 @@ import {
 import { BATCH_SIZE, Encoder } from './encoder.js';
 import { Profiler } from './profiler.js';
 
-/** About a millisecond of work for the fastest memory. A GPU should not sit idle while more than that is gathered. */
-const BATCH_BYTES = 2 ** 32;
+/** For the fastest memory, about a millisecond of work. A GPU that is known to have none is not kept waiting so long. */
+const BATCH_BYTES = { whileBusy: 2 ** 32, whileIdle: 2 ** 28 };
 
 /**
  * Gathers commands into batches, submits them, and follows their verdicts. A batch is submitted when it is full, when
@@ -146,7 +146,8 @@ export class Queue {
       buffer.lastBatch = this.#openNumber;
       this.#openBytes += buffer.size;
     }
-    if (this.#open.push(command) === BATCH_SIZE || this.#openBytes >= BATCH_BYTES) this.flush();
+    const mostBytes = this.#finished < this.#started ? BATCH_BYTES.whileBusy : BATCH_BYTES.whileIdle;
+    if (this.#open.push(command) === BATCH_SIZE || this.#openBytes >= mostBytes) this.flush();
     if (this.#isFlushScheduled) return;
     this.#isFlushScheduled = true;
     queueMicrotask(() => {

@@ -102,12 +102,13 @@ function shareOut(stage: Stage, planner: Planner): { teams: Teams; quads: Quads 
   const results = sizeOf(shape.slice(0, kept));
   const steps = sizeOf(shape.slice(kept));
 
-  // Neighbouring threads should read neighbouring elements of the largest input.
+  // Neighbouring threads should read neighbouring elements of the largest input that is read at every step.
   const reach = (operand: BoundOperand) => {
     const { first, last } = spanOf(shape, operand);
     return last - first;
   };
-  const largest = stage.inputs.toSorted((a, b) => reach(b) - reach(a)).at(0);
+  const folded = stage.prologue.flatMap((node) => (node.op === 'input' ? [stage.inputs[node.index]] : []));
+  const largest = folded.toSorted((a, b) => reach(b) - reach(a)).at(0);
   const distance = (axis: number) => Math.abs(largest?.strides[axis] ?? 0) || Infinity;
   const lanesAdjacent = distance(shape.length - 1) <= distance(kept - 1);
 

@@ -48,9 +48,11 @@ export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
   const { variant, groups } = planner.target.choose({ variants: TEAM_VARIANTS, usual, problem });
 
   const fillsDevice = (groups * WORKGROUP_SIZE) / results;
+  // A short fold is over before a team could have joined its threads.
+  const leastAcross = steps < LEAST_TO_SPLIT ? 1 : NEIGHBOURS;
   const wanted = lanesAdjacent
     ? Math.max(NEIGHBOURS, Math.min(steps / 4, Math.max(steps / 32, fillsDevice)))
-    : Math.min(WORKGROUP_SIZE / Math.min(NEIGHBOURS, ceilPowerOfTwo(results)), Math.max(NEIGHBOURS, fillsDevice));
+    : Math.min(WORKGROUP_SIZE / Math.min(NEIGHBOURS, ceilPowerOfTwo(results)), Math.max(leastAcross, fillsDevice));
   const lanes = Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.min(wanted, steps)));
   const inARow = ceilDiv(steps, lanes);
   const toFillDevice = inARow < LEAST_TO_SPLIT ? 1 : Math.floor(Math.min(fillsDevice / lanes, inARow / 8));

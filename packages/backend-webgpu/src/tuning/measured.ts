@@ -2,7 +2,7 @@ import type { TuningEntry } from './choice.js';
 
 type Row = readonly [sizes: readonly number[], variant: string, groups: number];
 
-/** The winners of `tune` on an NVIDIA H200. */
+/** The fastest variants on an NVIDIA H200. */
 const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
   gemm: [
     [[128, 128, 16384, 128, 1], 'tile 16x64x16 by 4x4', 128],
@@ -25,7 +25,11 @@ const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
     [[128, 256, 524288, 4096, 1], 'tile 64x128x16 by 8x8 paged', 128],
     [[128, 256, 1572864, 4096, 1], 'tile 64x64x16 by 4x4', 128],
     [[256, 256, 6291456, 1024, 1], 'tile 128x128x16 by 8x8', 128],
-    [[256, 256, 524288, 12288, 1], 'tile 64x64x16 by 8x4 paged', 256],
+    [[256, 256, 409600, 5000, 1], 'tile 128x128x16 by 8x8', 256],
+    [[256, 256, 3145728, 768, 1], 'tile 64x64x16 by 8x4 paged', 128],
+    [[256, 256, 3145728, 1536, 1], 'tile 128x128x16 by 8x8', 512],
+    [[256, 256, 3145728, 3072, 1], 'tile 128x128x16 by 8x8', 512],
+    [[256, 256, 2359296, 4096, 1], 'tile 128x128x16 by 8x8', 1024],
     [[256, 256, 4194304, 2048, 1], 'tile 256x128x8 by 16x8 paged', 128],
     [[256, 256, 9006001, 3001, 4], 'tile 128x128x16 by 8x8', 128],
     [[256, 256, 16777216, 4096, 1], 'tile 256x128x8 by 16x8 paged', 128],
@@ -78,7 +82,6 @@ const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
     [[1048576, 16], 'teams 1 deep', 128],
   ],
   'reduce across': [
-    [[256, 1024], 'teams 1 deep', 128],
     [[1024, 4096], 'teams 4 deep', 2048],
     [[4096, 4096], 'teams 4 deep', 512],
     [[32768, 512], 'teams 4 deep', 128],

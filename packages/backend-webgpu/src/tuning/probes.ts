@@ -21,7 +21,11 @@ const PRODUCTS: readonly Shape[] = [
   [1, 128, 12288, 4096],
   // As in training: many rows through a narrow layer, and the gradient of its weight.
   [1, 12288, 512, 1024],
-  [1, 1024, 512, 12288],
+  [1, 4096, 768, 768],
+  [1, 4096, 768, 3072],
+  [1, 8192, 384, 1536],
+  [1, 768, 3072, 4096],
+  [1, 640, 640, 5000],
   [8192, 16, 16, 16],
   [2048, 32, 32, 32],
   [512, 64, 64, 64],
@@ -68,7 +72,7 @@ export function probeSeries(hasHalfKernels: boolean): Probe[][] {
     SUMS.map((shape) => product('float32', [1, 1, ...shape])),
     SUMS.map((shape) => product('float32', [1, 1, ...shape], true)),
     [...SUMS, [1, 2 ** 20], [1, 2 ** 26], [2 ** 20, 64]].map((shape) => sum(shape, 'rows')),
-    [...SUMS, [64, 2 ** 20]].map((shape) => sum(shape, 'columns')),
+    [...SUMS, [512, 16384], [64, 2 ** 20]].map((shape) => sum(shape, 'columns')),
   ];
   return series.map((probes) => probes.sort((a, b) => sizeOf(a.kernel.shape) - sizeOf(b.kernel.shape)));
 }

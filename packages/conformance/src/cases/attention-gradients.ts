@@ -63,11 +63,13 @@ export function* attentionGradientCases(): Iterable<Case> {
 
   const late: Sampler = (random, index) =>
     Math.floor(index / DIM) % few.keys >= 30 ? Number.NaN : unit(random, index);
+  const lateInfinity: Sampler = (random, index) => late(random, index) || Number.POSITIVE_INFINITY;
   const hidesLate = input('bool', [few.keys], (_, key) => Number(key < 30));
   yield differentiate('hidden-nan', [
     { ...few, heads: [1, 2], k: late, v: late, keyLengths: [30] },
     { ...few, heads: [1, 2], k: late, v: late, keyLengths: [0] },
     { ...few, k: late, mask: hidesLate },
+    { ...few, k: lateInfinity, mask: hidesLate },
   ]);
 }
 

@@ -70,9 +70,9 @@ function sharesOf(
   const byProduct = evaluate(OP, ifVisible(byScore.mul(slope)), type);
   if (wanted.includes('k')) shares.k = multiply(OP, transpose(byProduct), problem.q, type);
   if (wanted.includes('q')) {
-    // A NaN in a hidden key must not spread, and one in a visible key is in the summaries already.
+    // A hidden key that is not finite must not spread. What a visible one does to its query is in the summaries already.
     const key = load(rowsOf(problem, problem.k, block).value);
-    shares.q = multiply(OP, byProduct, evaluate(OP, key.unless(key.isNan(), 0), problem.k.dtype), type);
+    shares.q = multiply(OP, byProduct, evaluate(OP, key.when(key.isFinite(), 0), problem.k.dtype), type);
   }
   return shares;
 }

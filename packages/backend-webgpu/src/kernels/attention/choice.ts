@@ -33,7 +33,8 @@ const ENOUGH_BLOCKS = 256;
 
 export function chooseBlock(kernel: AttentionLoops, rows: number, target: Target): Answer<Candidate> {
   const [decode, matrix, flash] = [decodeOffer, matrixOffer, flashOffer].map((offer) => offer(kernel, rows, target));
-  const isFew = rows <= 2 * MOST_DECODE_ROWS;
+  // A backward pass computes the scores again, and should round them as the forward one did.
+  const isFew = rows <= 2 * MOST_DECODE_ROWS && kernel.outputs.length === 1;
   const usual = isFew ? decode.usual : (matrix.usual ?? flash.usual);
   const { variant, groups } = target.choose({
     variants: [...flash.variants, ...matrix.variants, ...decode.variants],

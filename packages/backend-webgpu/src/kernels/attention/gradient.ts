@@ -30,8 +30,11 @@ export function attentionGradient(shader: Shader, kernel: Bound<AttentionGradien
 function byQueries(shader: Shader, work: Work, block: GridBlock, grid: Grid): Recipe {
   const own = { first: 'first_row', end: 'params.last_row + 1u' };
   const others = { first: 'start', end: 'end' };
-  // A NaN in a hidden key must not spread, and one in a visible key is in the summary already.
-  const filter = (quad: string) => `select(${quad}, vec4f(), ${vec4Of((i) => `is_nan(${quad}[${i}])`)})`;
+  // A hidden key that is not finite must not spread. What a visible one does to its query is in the summary already.
+  shader.declare(/* wgsl */ `fn tamed(x: f32) -> f32 {
+    return select(select(with_sign_of(x, 0x1.fffffep+127f), 0.0, is_nan(x)), x, is_finite(x));
+  }`);
+  const filter = (quad: string) => vec4Of((i) => `tamed(${quad}[${i}])`);
   const scored = [grid.own('q', own), grid.other('k', { ...others, filter })] as const;
   const valued = [grid.own('cotangent', own), grid.other('v', others)] as const;
   const weigh = (r: number, j: number) => [`row${r}`, `summary${r}`, `start + ${grid.otherAt(j)}`];

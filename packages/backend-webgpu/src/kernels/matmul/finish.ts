@@ -22,13 +22,12 @@ export function declareFinish(
     ? undefined
     : new Formula(shader, 'epilogue', kernel.epilogue, kernel, output.isAligned ? columnAxis : undefined);
   const at = (column: string) => [...batch.index, 'row', column, partials && 'part'];
-  const store =
-    output.isAligned && epilogue
-      ? `${epilogue.quad('results', at('column'), 'sums')}
-        ${output.at(at('column'), 'results')}`
-      : `for (var lane = 0u; lane < min(4u, params.n - column); lane++) {
-          ${output.at(at('column + lane'), epilogue?.at(at('column + lane'), 'sums[lane]') ?? 'sums[lane]')}
-        }`;
+  const store = output.isAligned
+    ? `${epilogue?.quad('results', at('column'), 'sums') ?? 'let results = sums;'}
+      ${output.at(at('column'), 'results')}`
+    : `for (var lane = 0u; lane < min(4u, params.n - column); lane++) {
+        ${output.at(at('column + lane'), epilogue?.at(at('column + lane'), 'sums[lane]') ?? 'sums[lane]')}
+      }`;
   shader.declare(`fn finish(matrix: u32, part: u32, row: u32, column: u32, sums: vec4<${wgslTypeOf(kernel.type)}>) {
     if (row >= params.m || column >= params.n) { return; }
     ${batch.code}

@@ -4,7 +4,7 @@ import type { Answer } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { ceilDiv } from '../../wgsl/syntax.js';
 import type { Planner } from '../planner.js';
-import { asReduction, partialsFor, planFinalStage, planInHalves, planReduce } from '../reduce.js';
+import { asReduction, planFinalStage, planInHalves, planReduce } from '../reduce.js';
 import { halve, loopToCut } from '../windows.js';
 import { matrixMatmul, suitsMatrixTile } from './matrix.js';
 import { tiledMatmul, tileMemory } from './tiled.js';
@@ -65,9 +65,16 @@ function planParts(
   planner: Planner,
   build: (shader: Shader, partials?: BoundOperand) => Recipe,
 ): void {
-  const partials = parts > 1 ? partialsFor(asReduction(kernel), parts, planner) : undefined;
-  planner.dispatch((shader) => build(shader, partials?.[0]));
-  if (partials) planFinalStage(asReduction(kernel), partials, parts, planner);
+  const partials = parts > 1 ? partialProducts(kernel, parts, planner) : undefined;
+  planner.dispatch((shader) => build(shader, partials));
+  if (partials) planFinalStage(asReduction(kernel), [partials], parts, planner);
+}
+
+/** A whole product for each part, addressed over `[...batch, m, n, parts]`, so that a workgroup writes neighbouring memory. */
+function partialProducts({ type, shape }: MatmulKernel, parts: number, planner: Planner): BoundOperand {
+  const products = planner.temporary(type, [parts, ...shape.slice(0, -1)]);
+  const [partStride, ...strides] = products.strides;
+  return { ...products, strides: [...strides, partStride] };
 }
 
 function countTiles({ shape }: MatmulKernel, { rows, columns }: Tile): number {
