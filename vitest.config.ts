@@ -1,9 +1,19 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** Vitest starts the largest files first, but the slowest are the short ones that run the conformance suite. */
+class SlowestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const isSlow = ({ moduleId }: TestSpecification) => Number(/conformance\/test\/\w+\.gpu\./.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+  }
+}
 
 export default defineConfig({
   test: {
     include: ['{packages,apps}/*/test/**/*.test.ts', 'test/**/*.test.ts'],
+    sequence: { sequencer: SlowestFirst },
     setupFiles: ['test/calm-polling.ts'],
     // Tests import the built packages by their public names. Node loads those itself, as it does for users.
     server: { deps: { external: [/\/dist\//] } },

@@ -63,6 +63,8 @@ test.each([
     ones([100, 100]).exp();
     ${ending}`;
   const args = ['--expose-gc', '--input-type=module', '-e', script];
-  const { status, stdout } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 60_000 });
+  // Without its cache, a software driver is still compiling when the process ends.
+  const env = { ...process.env, MESA_SHADER_CACHE_DISABLE: 'true' };
+  const { status, stdout } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 60_000, env });
   expect({ status, stdout }).toEqual({ status: 0, stdout: '5' });
 });

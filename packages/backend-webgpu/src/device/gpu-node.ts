@@ -16,6 +16,22 @@ const TOGGLES_OFF = ['timestamp_quantization'];
 /** With and without bounds checks. Held for good: Dawn crashes if one is collected while a device of its is in use. */
 const instances = new Map<boolean, GPU>();
 
+const liveDevices = new Set<GPUDevice>();
+
+/** A driver that is still at work while the process ends may crash it, and destroying a device waits for the driver. */
+function destroyLiveDevices(): void {
+  for (const device of liveDevices) device.destroy();
+}
+
+function adopt(device: GPUDevice): void {
+  if (liveDevices.size === 0) process.on('exit', destroyLiveDevices);
+  liveDevices.add(device);
+  device.lost.then(() => {
+    liveDevices.delete(device);
+    if (liveDevices.size === 0) process.off('exit', destroyLiveDevices);
+  });
+}
+
 /** The runtime's own WebGPU if it has one, as Deno does, and otherwise Dawn from the `webgpu` package. */
 export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
   if (globalThis.navigator?.gpu) return { gpu: globalThis.navigator.gpu, isOurs: false };
@@ -28,5 +44,5 @@ export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
   const flags = [`enable-dawn-features=${toggles}`, `disable-dawn-features=${TOGGLES_OFF}`];
   const gpu = instances.get(boundsChecks) ?? create(flags);
   instances.set(boundsChecks, gpu);
-  return { gpu, isOurs: true };
+  return { gpu, isOurs: true, adopt };
 }

@@ -20,10 +20,10 @@ export interface Session {
 }
 
 async function requestAdapter({ powerPreference = 'high-performance', boundsChecks = true }: WebGpuOptions) {
-  const { gpu, isOurs } = await findGpu(boundsChecks);
+  const { gpu, ...runtime } = await findGpu(boundsChecks);
   const adapter = await gpu.requestAdapter({ powerPreference });
   if (!adapter) throw new DeviceError(`no WebGPU adapter was found: ${NO_ADAPTER_ADVICE}`);
-  return { adapter, isOurs };
+  return { adapter, ...runtime };
 }
 
 export async function probePriority(options: WebGpuOptions): Promise<number> {
@@ -31,7 +31,7 @@ export async function probePriority(options: WebGpuOptions): Promise<number> {
 }
 
 export async function openSession(options: WebGpuOptions): Promise<Session> {
-  const { adapter, isOurs = false } = options.device ? {} : await requestAdapter(options);
+  const { adapter, isOurs = false, adopt } = options.device ? {} : await requestAdapter(options);
   const wanted = options.features ?? (isOurs ? [...USEFUL_FEATURES, SUBGROUP_MATRIX] : USEFUL_FEATURES);
   const allowed = (offered: GPUSupportedFeatures) =>
     wanted.filter((feature) => offered.has(feature)) as GPUFeatureName[];
@@ -41,6 +41,7 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
       requiredFeatures: allowed(adapter.features),
       requiredLimits: capLimits(adapter.limits, capsOf(options)),
     }))) as GPUDevice;
+  adopt?.(device);
 
   const adapterInfo: GPUAdapterInfo | undefined = adapter?.info ?? device.adapterInfo;
   const features = allowed(device.features);

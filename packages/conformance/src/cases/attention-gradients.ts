@@ -31,7 +31,7 @@ export function* attentionGradientCases(): Iterable<Case> {
   const few = { queries: 19, keys: 35 };
   yield differentiate('head-sizes', [
     { ...few, dim: 64 },
-    { ...few, dim: 71, valueDim: 130 },
+    { ...few, dim: 68, valueDim: 71 },
   ]);
   yield differentiate('shared-heads', [
     { ...few, heads: [4], kvHeads: [1] },

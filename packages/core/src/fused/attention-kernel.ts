@@ -1,4 +1,4 @@
-import { type Addressing, broadcastLayout, type Layout } from '../data/layout.js';
+import type { Addressing, Layout } from '../data/layout.js';
 import type { AttentionLoops, Operand } from '../kernel/kernel.js';
 import { operandOf } from '../tensor/launch.js';
 import type { Scalar } from '../tensor/step.js';
@@ -27,9 +27,13 @@ export function describeLoops(
 ): { loops: AttentionLoops; inputs: Value[]; scalars: Scalar[] } {
   const { heads, mask, keyLengths, causal, window, scale, softcap, dropout } = problem;
   const overLoops = (layout: Layout, rows: Loop, columns: Loop): Addressing => {
-    const { strides, offset } = broadcastLayout(layout, [...heads, problem[rows], problem[columns]]);
-    const own = { [rows]: strides.at(-2), [columns]: strides.at(-1) };
-    return { strides: [...strides.slice(0, -2), ...LOOPS.map((loop) => own[loop] ?? 0)], offset };
+    const strides = new Array<number>(heads.length + LOOPS.length).fill(0);
+    const last = layout.shape.length - 1;
+    for (let axis = 0; axis <= last; axis++) {
+      const loop = heads.length + (axis < last - 1 ? axis - last + 1 : LOOPS.indexOf(axis < last ? rows : columns));
+      if (layout.shape[axis] !== 1) strides[loop] = layout.strides[axis];
+    }
+    return { strides, offset: layout.offset };
   };
   const operand = ([value, rows, columns]: Placed): Operand =>
     operandOf(value.storage, overLoops(value, rows, columns));
