@@ -22,18 +22,27 @@ export class ByteReader {
   readonly #stream: ByteStream;
   readonly #signal: AbortSignal | undefined;
   #rest: Uint8Array = new Uint8Array();
+  #position = 0;
 
   constructor(stream: ByteStream, signal?: AbortSignal) {
     this.#stream = stream;
     this.#signal = signal;
   }
 
-  /** The next `length` bytes, or fewer at the end. They may be the source's own memory, so do not write to them. */
-  async read(length: number): Promise<Uint8Array> {
+  /** How many bytes have been read or skipped. */
+  get position(): number {
+    return this.#position;
+  }
+
+  /**
+   * The next `length` bytes, or fewer at the end. They may be the source's own memory, so do not write to them. If they
+   * span several chunks, they are gathered in what `room` gives.
+   */
+  async read(length: number, room = () => allocateBytes(length, this.#stream.name)): Promise<Uint8Array> {
     const first = await this.#take(length);
     if (first.length === length) return first;
 
-    const bytes = allocateBytes(length, this.#stream.name);
+    const bytes = room();
     let filled = 0;
     for (let piece = first; piece.length > 0; piece = await this.#take(length - filled)) {
       bytes.set(piece, filled);
@@ -62,6 +71,7 @@ export class ByteReader {
     this.#signal?.throwIfAborted();
     const piece = this.#rest.subarray(0, most);
     this.#rest = this.#rest.subarray(piece.length);
+    this.#position += piece.length;
     return piece;
   }
 }
@@ -73,6 +83,21 @@ export function allocateBytes(length: number, name: string): Uint8Array<ArrayBuf
   } catch (cause) {
     throw new LimitError(`${name}: ${length} bytes do not fit in one array on this host`, { cause });
   }
+}
+
+/** Copies chunks of `size` bytes in all into one new array. */
+export async function concatenate(
+  chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
+  size: number,
+  name: string,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const bytes = allocateBytes(size, name);
+  let filled = 0;
+  for await (const chunk of chunks) {
+    bytes.set(chunk, filled);
+    filled += chunk.length;
+  }
+  return bytes;
 }
 
 /** Runs `use` on a stream, and closes the stream however that ends. */
@@ -104,7 +129,7 @@ export function streamBlob(blob: Blob, name: string): ByteStream {
 }
 
 /** Gathers chunks into a `Blob`, which a browser may keep on disk. */
-export async function collect(chunks: AsyncIterable<Uint8Array>): Promise<Blob> {
+export async function collect(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<Blob> {
   const parts: Blob[] = [];
   for await (const chunk of chunks) parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]));
   return new Blob(parts);

@@ -1,20 +1,28 @@
+import { ArgumentError } from '@tensorloom/core';
 import type { ByteStream } from './byte-stream.js';
 import { DownloadError } from './errors.js';
+import type { Content } from './platform/platform.js';
 
 export interface DownloadOptions {
   /** Sent as a bearer token. `fetch` drops it when a redirect leads to another origin. */
   token?: string;
   /** How often to try again, in a row, before giving up. */
   retries?: number;
+  /** How many milliseconds of silence count as a broken connection. */
+  timeout?: number;
   signal?: AbortSignal;
 }
 
-export interface Download extends ByteStream {
+/** Read either its `chunks` or `chunksFrom`. */
+export interface Download extends ByteStream, Content {
   /** The size that the server gave: good for a progress bar, but perhaps that of a compressed form. */
   readonly announcedSize: number | undefined;
 }
 
 const DEFAULT_RETRIES = 4;
+const DEFAULT_TIMEOUT_MS = 60_000;
+/** Timers take a longer delay for none. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 60_000;
 
@@ -22,13 +30,13 @@ const LONGEST_DELAY_MS = 60_000;
 export async function download(url: URL, options: DownloadOptions = {}): Promise<Download> {
   const transfer = new Transfer(url, options);
   const response = await transfer.request();
-  const announcedSize = sizeOf(response);
   return {
     name: transfer.name,
-    // Browsers hide from a page whether another origin compressed its answer.
-    size: response.type === 'cors' ? undefined : announcedSize,
-    announcedSize,
-    chunks: transfer.chunks(response),
+    size: certainSizeOf(response),
+    announcedSize: sizeOf(response),
+    chunks: transfer.chunks(response, 0),
+    chunksFrom: (start) => transfer.chunks(response, start),
+    identity: () => (transfer.isRefused ? undefined : identityOf(response)),
     close: () => transfer.close(),
   };
 }
@@ -42,21 +50,27 @@ export function unlessNotFound(error: unknown): undefined {
 class Transfer {
   /** Without the query, which may hold a signature that does not belong in a log. */
   readonly name: string;
+  /** Whether the server has declined to send the rest, so that the bytes so far are of no use later either. */
+  isRefused = false;
   readonly #url: URL;
   readonly #options: DownloadOptions;
   #body: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  #attempt = new AbortController();
   #received = 0;
   #failures = 0;
 
   constructor(url: URL, options: DownloadOptions) {
     this.name = /^https?:$/.test(url.protocol) ? url.origin + url.pathname : `the ${url.protocol} URL`;
+    // Checked here because the error that `fetch` would throw quotes the password.
+    if (url.username || url.password)
+      throw new ArgumentError(`Cannot fetch ${this.name} with a user name or password in its URL`);
     this.#url = url;
     this.#options = options;
   }
 
   /** Asks for the bytes not yet received, until the server agrees. */
   async request(): Promise<Response> {
-    const { token, signal } = this.#options;
+    const { token } = this.#options;
     const headers = new Headers();
     if (token) headers.set('authorization', `Bearer ${token}`);
     if (this.#received > 0) headers.set('range', `bytes=${this.#received}-`);
@@ -64,7 +78,8 @@ class Transfer {
     for (;;) {
       let response: Response;
       try {
-        response = await fetch(this.#url, { headers, signal });
+        this.#attempt = new AbortController();
+        response = await this.#waitFor(() => fetch(this.#url, { headers, signal: this.#attempt.signal }));
       } catch (cause) {
         await this.#backOff(new DownloadError(`Cannot reach ${this.name}: ${rootCause(cause)}`, { cause }));
         continue;
@@ -75,18 +90,23 @@ class Transfer {
       await this.close();
       const { status } = response;
       const error = new DownloadError(`${this.name} answered with HTTP status ${status}`, { status });
-      if (status !== 429 && status < 500) throw error;
-      await this.#backOff(error, 1000 * Number(response.headers.get('retry-after')));
+      this.isRefused = status !== 408 && status !== 429 && status < 500;
+      if (this.isRefused) throw error;
+      await this.#backOff(error, delayAskedBy(response));
     }
   }
 
-  async *chunks(first: Response): AsyncGenerator<Uint8Array> {
+  async *chunks(first: Response, start: number): AsyncGenerator<Uint8Array> {
     const { status } = first;
-    let position = 0;
-    while (this.#body) {
+    if (start > 0 && start === sizeOf(first)) return;
+    this.#received = start;
+    let position = start > 0 ? await this.#resume(first) : 0;
+    for (let body = this.#body; body; body = this.#body) {
       let next: ReadableStreamReadResult<Uint8Array>;
       try {
-        next = await this.#body.read();
+        next = await this.#waitFor(() => body.read());
+        // The answer to a resumption need not give its length, and then `fetch` cannot tell that it is short.
+        if (next.done && this.#received < (certainSizeOf(first) ?? 0)) throw new Error('the answer ended early');
       } catch (cause) {
         const message = `${this.name} broke off after ${this.#received} bytes: ${rootCause(cause)}`;
         await this.#backOff(new DownloadError(message, { status, cause }));
@@ -112,6 +132,7 @@ class Transfer {
 
   /** Requests the rest, and tells at which byte of the file the new answer starts. */
   async #resume(first: Response): Promise<number> {
+    await this.close();
     const response = await this.request();
     const { status, headers } = response;
     const range = /^bytes (\d+)-/.exec(headers.get('content-range') ?? '');
@@ -119,9 +140,26 @@ class Transfer {
     const [size, rest] = [sizeOf(first), sizeOf(response)];
     const sameSize = size === undefined || rest === undefined || start + rest === size;
     if (start > this.#received || !sameSize || versionOf(response) !== versionOf(first)) {
+      this.isRefused = true;
       throw new DownloadError(`${this.name} changed while it was being downloaded; try again`, { status });
     }
     return start;
+  }
+
+  /** Waits for the server, and ends the attempt if the caller aborts or the server stays silent. */
+  async #waitFor<T>(answer: () => Promise<T>): Promise<T> {
+    const { timeout = DEFAULT_TIMEOUT_MS, signal } = this.#options;
+    signal?.throwIfAborted();
+    const abort = () => this.#attempt.abort(signal?.reason);
+    const giveUp = () => this.#attempt.abort(new Error(`nothing came for ${timeout / 1000} s`));
+    const timer = setTimeout(giveUp, Math.min(timeout, LONGEST_TIMEOUT_MS));
+    signal?.addEventListener('abort', abort);
+    try {
+      return await answer();
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    }
   }
 
   /** Waits before another try, or throws `error` when the tries are used up. */
@@ -140,8 +178,25 @@ function sizeOf({ headers }: Response): number | undefined {
   return length === null || headers.has('content-encoding') ? undefined : Number(length);
 }
 
+/** Browsers hide from a page whether another origin compressed its answer. */
+function certainSizeOf(response: Response): number | undefined {
+  return response.type === 'cors' ? undefined : sizeOf(response);
+}
+
 function versionOf({ headers }: Response): string | null {
   return headers.get('etag')?.replace(/^W\//, '') ?? headers.get('last-modified');
+}
+
+/** Only a strong ETag promises the very same bytes, which a download that goes on days later needs. */
+function identityOf(response: Response): string | undefined {
+  const [tag, size] = [response.headers.get('etag'), sizeOf(response)];
+  return tag && !tag.startsWith('W/') && size !== undefined ? `${tag} ${size}` : undefined;
+}
+
+/** `Retry-After` holds seconds or a date. NaN if it holds neither. */
+function delayAskedBy({ headers }: Response): number {
+  const value = headers.get('retry-after') ?? '';
+  return /^[\d.]+$/.test(value) ? 1000 * Number(value) : Date.parse(value) - Date.now();
 }
 
 /** `fetch` only says "fetch failed"; the reason is further down. */

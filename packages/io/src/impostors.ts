@@ -1,16 +1,35 @@
+// biome-ignore-all lint/suspicious/noControlCharactersInRegex: these are the signatures of binary files
+
+/** Over bytes, one character for each. */
 const SIGNATURES: readonly (readonly [RegExp, string])[] = [
   [/^version https:\/\/git-lfs/, 'a Git LFS pointer; run `git lfs pull` to get the file itself'],
   [/^\s*<(!doctype|html|head|body|\?xml|!--)/i, 'an HTML or XML page, perhaps an error or a login form'],
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: the signature of a zip archive
-  [/^PK\x03\x04/, 'a zip archive, perhaps a PyTorch checkpoint; convert it to safetensors'],
+  [/^PK\x03\x04/, 'a zip archive; convert a PyTorch checkpoint to safetensors, and unpack an .npz file'],
+  [/^\x80(\x02\x8a\n|[\x04\x05]\x95)/, 'a Python pickle, perhaps a PyTorch checkpoint; convert it to safetensors'],
+  [/^\x1f\x8b\x08/, 'a gzip file; unpack it'],
+  [/^\x89HDF\r\n/, 'an HDF5 file'],
   [/^GGUF/, 'a GGUF file'],
+  [/^\x93NUMPY/, 'an npy file, which loadNpy reads'],
+  [/^.{4}\0{4}\{/s, 'a safetensors file, which loadSafetensors reads'],
 ];
 
-/** How many bytes `describeImpostor` looks at. */
+/** How many bytes are looked at. */
 export const SIGNATURE_BYTES = 256;
+const QUOTED_CHARACTERS = 80;
 
 /** Recognises, by its first bytes, what people often have in place of the file that they wanted. */
 export function describeImpostor(start: Uint8Array): string | undefined {
-  const text = new TextDecoder().decode(start.subarray(0, SIGNATURE_BYTES));
-  return SIGNATURES.find(([signature]) => signature.test(text))?.[1];
+  const letters = lettersOf(start);
+  return SIGNATURES.find(([signature]) => signature.test(letters))?.[1];
+}
+
+/** For a binary format, where any text is wrong too. It is often a server's complaint, and so worth quoting. */
+export function describeBinaryImpostor(start: Uint8Array): string | undefined {
+  const quoted = lettersOf(start).slice(0, QUOTED_CHARACTERS);
+  const text = /^[\t\n\r -~]+$/.test(quoted) ? `text, which starts ${JSON.stringify(quoted)}` : undefined;
+  return describeImpostor(start) ?? text;
+}
+
+function lettersOf(start: Uint8Array): string {
+  return String.fromCharCode(...start.subarray(0, SIGNATURE_BYTES)).replace(/^\xef\xbb\xbf/, '');
 }

@@ -1,5 +1,7 @@
 export type { Progress } from './byte-stream.js';
 export { DownloadError, FileError } from './errors.js';
+export { type LoadNpyOptions, loadNpy } from './npy/load.js';
+export { saveNpy, serializeNpy } from './npy/save.js';
 export { type FileBytes, type ReadBytesOptions, readBytes } from './read-bytes.js';
 export type { HubOptions } from './repository/hub.js';
 export { openRepository, type Repository, type RepositoryOptions } from './repository/repository.js';

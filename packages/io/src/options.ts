@@ -1,6 +1,6 @@
 import { ArgumentError } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/backend';
-import { isFloat } from './safetensors/dtypes.js';
+import { isFloat } from './tensors/stored-types.js';
 
 type Rule = readonly [expected: string, holds: (value: unknown) => boolean];
 
@@ -18,6 +18,7 @@ const RULES = {
   cacheDir: TEXT,
   endpoint: TEXT,
   retries: ['a whole number, 0 or more', (value) => Number.isInteger(value) && (value as number) >= 0],
+  timeout: ['a number of milliseconds above 0', (value) => typeof value === 'number' && value > 0],
   token: TEXT,
 } satisfies Record<string, Rule>;
 

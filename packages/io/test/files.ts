@@ -1,7 +1,10 @@
+import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { cpu } from '@tensorloom/backend-cpu';
+import { defaultDevice, getDevice, registerBackend, setDefaultDevice } from '@tensorloom/core';
 import { onTestFinished } from 'vitest';
 
 /** A safetensors file with any header, true or not. */
@@ -41,4 +44,27 @@ export async function serve(handle) {
       server.on('connection', (socket) => socket.destroy());
     },
   };
+}
+
+/** An npy file of version 1 with any header, true or not. */
+export function npyFile(header, data = new Uint8Array()) {
+  const length = Buffer.from(Uint16Array.of(header.length).buffer);
+  return Buffer.concat([Buffer.from('\x93NUMPY\x01\0', 'latin1'), length, Buffer.from(header), data]);
+}
+
+export const fixture = (name) => join(import.meta.dirname, 'fixtures', name);
+
+/** Makes a new CPU device the default. Its counts do not move when the garbage of other tests is collected. */
+export async function freshDevice({ task }) {
+  registerBackend(cpu({ name: task.id }));
+  setDefaultDevice(await getDevice(task.id));
+  return defaultDevice();
+}
+
+/** Starts one of the programs beside the tests. */
+export function startProgram(name, ...args) {
+  const path = join(import.meta.dirname, 'programs', name);
+  const child = spawn(process.execPath, [path, ...args], { stdio: ['ignore', 'pipe', 'inherit'] });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  return child;
 }

@@ -9,7 +9,7 @@ import { fileOf, scratchFolder, serve } from './files.js';
 
 registerBackend(cpu());
 await init();
-afterEach(() => vi.unstubAllEnvs());
+afterEach(() => vi.unstubAllEnvs().restoreAllMocks());
 
 const values = Int32Array.from({ length: 50_000 }, (_, i) => i);
 const weights = fileOf(['w', 'I32', [values.length], values]);
@@ -75,6 +75,46 @@ describe('the hub', () => {
     });
   });
 
+  test.each([
+    ["a network's login page", (response) => response.end('<html>Sign in</html>'), 2],
+    ['silence', () => {}, 1],
+  ])('%s does not stop a model that is in the cache', async (_, answer, rechecks) => {
+    const { open, requests } = await hub((_, response, n) =>
+      n < 2 ? response.writeHead(404).end() : answer(response),
+    );
+    for (const options of [{}, { timeout: 300 }]) {
+      const repository = await open(options);
+      for (const file of ['a.json', 'b.json']) expect(await repository.readJsonIfPresent(file)).toBeUndefined();
+    }
+    expect(requests.length).toBeLessThanOrEqual(2 + rechecks);
+  });
+
+  test('a file that the model has gained is found', async () => {
+    const { open } = await hub((_, response, n) => (n === 0 ? response.writeHead(404).end() : response.end('{"a":1}')));
+    expect(await (await open()).readJsonIfPresent('a.json')).toBeUndefined();
+    expect(await (await open()).readJsonIfPresent('a.json')).toEqual({ a: 1 });
+  });
+
+  test.each([
+    ['nothing', undefined, [250, 500, 1000, 2000]],
+    ['seconds', '7', Array(4).fill(7000)],
+    ['a date', new Date(9000).toUTCString(), Array(4).fill(9000)],
+    ['too much', '3600', Array(4).fill(60_000)],
+  ])('the waits between tries follow Retry-After with %s', async (_, header, expected) => {
+    const { load } = await hub((_, response, n) =>
+      response.writeHead([429, 500, 408, 502, 503][n], header && { 'retry-after': header }).end(),
+    );
+    const [waits, startTimer] = [[], setTimeout];
+    vi.spyOn(Date, 'now').mockReturnValue(0);
+    vi.spyOn(globalThis, 'setTimeout').mockImplementation((callback, delay, ...rest) => {
+      const isWait = new Error().stack.includes('backOff');
+      if (isWait) waits.push(delay);
+      return startTimer(callback, isWait ? 0 : delay, ...rest);
+    });
+    await expect(load()).rejects.toMatchObject({ status: 503 });
+    expect(waits).toEqual(expected);
+  });
+
   test('429 and 5xx are tried again', async () => {
     const { load, requests } = await hub((_, response, n) =>
       n < 2 ? response.writeHead([429, 503][n], { 'retry-after': '0.01' }).end() : response.end(weights),
@@ -117,6 +157,25 @@ describe('the hub', () => {
     expect(cached()).toEqual([]);
   });
 
+  test('a connection that falls silent counts as broken', async () => {
+    const { load } = await hub((_, response, n) =>
+      n === 0 ? response.write(weights.subarray(0, half)) : response.end(weights),
+    );
+    expect(await load({ timeout: 200 })).toEqual(values);
+    const mute = await hub(() => {});
+    await expect(mute.load({ timeout: 20, retries: 0 })).rejects.toThrow(/Cannot reach .* nothing came for 0.02 s/);
+  });
+
+  test('a resumed answer that ends early is not taken for the whole', async () => {
+    const text = 'warp and weft';
+    const { open } = await hub((_, response, n) => {
+      if (n === 0)
+        response.writeHead(200, { 'content-length': text.length }).write('warp', () => response.socket.end());
+      else response.write(n === 1 ? 'warp and' : text, () => response.end());
+    });
+    expect(await (await open()).readTextIfPresent('a.txt')).toBe(text);
+  });
+
   test('an abort ends a download, and nothing is cached', async () => {
     const { load, cached } = await hub((_, response) => response.write(weights.subarray(0, half)));
     const controller = new AbortController();
@@ -157,6 +216,22 @@ describe('the hub', () => {
     expect(await load()).toEqual(values);
     expect(requests.map(({ headers }) => headers.authorization)).toEqual(['Bearer hf_example']);
     expect(storage.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+  });
+
+  test('the token stays with the hub when a download resumes, and through a redirect of its own', async () => {
+    const storage = await serve((_, response, n) => (n === 0 ? breakOff(response) : response.end(weights)));
+    const { load, requests } = await hub(({ url }, response) =>
+      response.writeHead(307, { location: url === '/moved' ? storage.url : '/moved' }).end(),
+    );
+    expect(await load({ token: 'hf_example' })).toEqual(values);
+    expect(requests.map(({ headers }) => headers.authorization)).toEqual(Array(4).fill('Bearer hf_example'));
+    expect(storage.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
+  });
+
+  test('a password in the endpoint is refused, and not repeated', async () => {
+    const { load, url } = await hub((_, response) => response.end(weights));
+    const error = await load({ endpoint: url.replace('//', '//me:secret@') }).catch((thrown) => thrown);
+    expect(error).toMatchObject({ name: 'ArgumentError', message: expect.not.stringContaining('secret') });
   });
 
   test('no id, revision or file name leads outside its folder', async () => {

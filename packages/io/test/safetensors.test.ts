@@ -10,21 +10,16 @@ import {
   getDevice,
   registerBackend,
   Scope,
-  setDefaultDevice,
   tensor,
   variable,
 } from '@tensorloom/core';
 import { loadSafetensors, saveSafetensors, serializeSafetensors } from '@tensorloom/io';
-import fc from 'fast-check';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { fileOf, rawFile, scratchFolder, serve } from './files.js';
+import { fileOf, freshDevice, rawFile, scratchFolder, serve } from './files.js';
 
-// Each test has a device of its own, whose counts do not move when the garbage of other tests is collected.
 let device: Device;
 beforeEach(async ({ task }) => {
-  registerBackend(cpu({ name: task.id }));
-  device = await getDevice(task.id);
-  setDefaultDevice(device);
+  device = await freshDevice({ task });
 });
 
 async function contents(source, options) {
@@ -147,6 +142,9 @@ describe('dtypes', () => {
     ['F8_E4M3', 4],
     ['F8_E5M2', 4],
     ['F8_E8M0', 4],
+    ['F8_E4M3FNUZ', 4],
+    ['F8_E5M2FNUZ', 4],
+    ['F6_E3M2', 3],
     ['F6_E2M3', 3],
     ['F4', 2],
     ['C64', 32],
@@ -170,8 +168,12 @@ describe('damaged files', () => {
     [/Git LFS pointer/, Buffer.from('version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n')],
     [/HTML/, Buffer.from('\ufeff\r\n<!DOCTYPE html><html>Sign in</html>')],
     [/zip archive/, Buffer.from('PK\x03\x04\0\0\x08\x08 and so on')],
+    [/pickle/, Buffer.from('\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19', 'latin1')],
+    [/gzip/, gzipSync(sample).fill(1, 4, 8)],
+    [/text, which starts "Entry not found"/, Buffer.from('Entry not found')],
     [/header claims 18446744073709551615 bytes/, new Uint8Array(64).fill(255)],
     [/not valid JSON/, rawFile('{"a":')],
+    [/nests more than 64 deep/, rawFile(`{"a":{"dtype":"U8","shape":${'['.repeat(1e5)}${']'.repeat(1e5)}}}`)],
     [/not a JSON object/, rawFile('[]')],
     [/"a" has no dtype/, rawFile({ a: null })],
     [/unknown dtype constructor/, rawFile({ a: { ...u8(0, 4), dtype: 'constructor' } }, data)],
@@ -181,6 +183,7 @@ describe('damaged files', () => {
     [/impossible data_offsets/, rawFile({ a: u8(4, 0, [4]) }, data)],
     [/impossible shape/, rawFile({ a: u8(0, 4, [-2, -2]) }, data)],
     [/impossible shape/, rawFile({ a: u8(0, 0, [0, 1e15, 1e15]) })],
+    [/65 axes, and the limit is 64/, rawFile({ a: u8(0, 1, Array(65).fill(1)) }, data)],
     [/truncated \(it has/, rawFile({ a: u8(0, 2 ** 45) }, data)],
     [/__metadata__ must map names to strings/, rawFile({ __metadata__: { step: 1 } })],
   ])('%s, before anything is allocated', async (message, file) => {
@@ -199,15 +202,6 @@ describe('damaged files', () => {
     const before = device.stats().liveBytes;
     await expect(loadSafetensors(url)).rejects.toThrow(message);
     expect(device.stats().liveBytes).toBe(before);
-  });
-
-  test('any changed byte gives tensors or a FormatError', async () => {
-    const before = device.stats().liveTensors;
-    const property = fc.asyncProperty(fc.nat(sample.length - 1), fc.nat(255), async (index, byte) => {
-      await contents(sample.with(index, byte)).catch((error) => expect(error).toBeInstanceOf(FormatError));
-    });
-    await fc.assert(property, { seed: 1, numRuns: 2000 });
-    expect(device.stats().liveTensors).toBe(before);
   });
 });
 

@@ -73,6 +73,9 @@ test.each([
   [{ ...PLACES, b: 'two.safetensors' }, 'FormatError', /one.safetensors does not match .* it also holds "b"/],
   [{ ...PLACES, c: '../two.safetensors' }, 'FormatError', /puts "c" in "..\/two.safetensors", which is no file inside/],
   [{ ...PLACES, c: '/two.safetensors' }, 'FormatError', /no file inside/],
+  [{ ...PLACES, c: '.\t./two.safetensors' }, 'FormatError', /no file inside/],
+  [{ ...PLACES, c: '\ud800' }, 'FormatError', /no file inside/],
+  [{ ...PLACES, c: '%2e%2e/two.safetensors' }, 'FileError', /has no %2e%2e/],
   [{ ...PLACES, c: 2 }, 'FormatError', /no file inside/],
   [{}, 'FormatError', /must have a weight_map/],
 ])('the index %j is refused', async (places, name, message) => {

@@ -20,7 +20,16 @@ export interface LoadModelOptions extends RepositoryOptions {
   quantize?: Quantization;
 }
 
-const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'onProgress', 'signal'] as const;
+const REPOSITORY_OPTIONS = [
+  'revision',
+  'cacheDir',
+  'endpoint',
+  'token',
+  'retries',
+  'timeout',
+  'onProgress',
+  'signal',
+] as const;
 const OPTIONS = ['kind', 'device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] as const;
 
 /**

@@ -17,9 +17,13 @@ export interface Platform {
 export interface FileCache {
   open(key: string): Promise<ByteStream | undefined>;
   /** Stores a file if it arrives whole and `verify` resolves, and opens it. */
-  store(
-    key: string,
-    chunks: AsyncIterable<Uint8Array>,
-    verify?: (stream: ByteStream) => Promise<unknown>,
-  ): Promise<ByteStream>;
+  store(key: string, content: Content, verify?: (stream: ByteStream) => Promise<unknown>): Promise<ByteStream>;
+}
+
+/** What is to become a file. */
+export interface Content {
+  /** The bytes from `start` on, which is 0 unless they have an identity. */
+  chunksFrom(start: number): Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+  /** What tells these bytes from any others of that name, while a part of them is worth keeping for a later try. */
+  identity?(): string | undefined;
 }

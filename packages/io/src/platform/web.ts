@@ -8,7 +8,9 @@ export const platform: Platform = {
   openFile: (path, signal) => download(new URL(path, location.href), { signal }).catch(unlessNotFound),
 
   async writeFile(path) {
-    throw new FileError(`Cannot write ${path}: there is no file system here. serializeSafetensors gives the bytes`);
+    throw new FileError(
+      `Cannot write ${path}: there is no file system here. serializeSafetensors and serializeNpy give the bytes`,
+    );
   },
 
   async findFolder(path) {
@@ -20,14 +22,15 @@ export const platform: Platform = {
   openCache(name = 'tensorloom'): FileCache {
     // Insecure pages have no Cache Storage, and private windows may refuse it. They download each time.
     const storage = async () => globalThis.caches?.open(name).catch(() => undefined);
-    const urlOf = (key: string) => `https://tensorloom.invalid/${key}`;
+    // A URL takes %2e for a dot, and would cut a name short at ? or #.
+    const urlOf = (key: string) => `https://tensorloom.invalid/${key.replace(/%2e|[?#]/gi, encodeURIComponent)}`;
     return {
       async open(key) {
         const response = await (await storage())?.match(urlOf(key));
         return response && streamBlob(await response.blob(), key);
       },
-      async store(key, chunks, verify) {
-        const blob = await collect(chunks);
+      async store(key, content, verify) {
+        const blob = await collect(content.chunksFrom(0));
         if (verify) await consume(streamBlob(blob, key), verify);
         // A full quota costs a download next time, which is better than failing now.
         await (await storage())?.put(urlOf(key), new Response(blob)).catch(() => {});

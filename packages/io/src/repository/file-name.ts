@@ -1,4 +1,7 @@
+/** Windows reads the first two as parts of a path, and URLs drop some control characters and cannot spell a surrogate. */
+const FORBIDDEN = /[\\:\p{Control}\p{Surrogate}]/u;
+
 /** Whether `file` is a relative name, with forward slashes, that cannot lead outside its folder on any system. */
 export function isFileName(file: unknown): file is string {
-  return typeof file === 'string' && !/[\\:\0]/.test(file) && !file.split('/').some((part) => /^[. ]*$/.test(part));
+  return typeof file === 'string' && !FORBIDDEN.test(file) && !file.split('/').some((part) => /^[. ]*$/.test(part));
 }

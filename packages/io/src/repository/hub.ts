@@ -1,8 +1,9 @@
 import { ArgumentError } from '@tensorloom/core';
 import { platform } from '#platform';
-import { type ByteStream, consume, type Progress, streamBytes } from '../byte-stream.js';
-import { type Download, download } from '../download.js';
+import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
+import { type Download, type DownloadOptions, download } from '../download.js';
 import { DownloadError } from '../errors.js';
+import { describeImpostor, SIGNATURE_BYTES } from '../impostors.js';
 import type { FileCache } from '../platform/platform.js';
 
 /** How to reach the Hugging Face hub, and where to keep what comes from it. */
@@ -17,6 +18,8 @@ export interface HubOptions {
   token?: string;
   /** How often to try again, in a row, after a 429, a 5xx or a broken connection. Default: 4. */
   retries?: number;
+  /** How many milliseconds of silence count as a broken connection. Default: 60,000. */
+  timeout?: number;
 }
 
 export interface FileRequest {
@@ -28,6 +31,9 @@ export interface FileRequest {
   signal?: AbortSignal;
 }
 
+/** How long a model that is in the cache waits to hear whether it has gained a file. */
+const RECHECK_TIMEOUT_MS = 2000;
+
 export function isHubId(id: string): boolean {
   return /^\w[\w.-]*(\/\w[\w.-]*)?$/.test(id) && !/\.\.|--/.test(id);
 }
@@ -38,12 +44,12 @@ export class HubFolder {
   readonly #url: string;
   readonly #key: string;
   readonly #cache: FileCache;
-  readonly #token: string | undefined;
-  readonly #retries: number | undefined;
+  readonly #connection: DownloadOptions;
+  #seemsOffline = false;
 
   constructor(id: string, options: HubOptions) {
     const settings = platform.hubSettings();
-    const { revision = 'main', endpoint = settings.endpoint ?? 'https://huggingface.co', retries } = options;
+    const { revision = 'main', endpoint = settings.endpoint ?? 'https://huggingface.co', retries, timeout } = options;
     const token = (options.token ?? settings.token)?.trim();
     if (!/^\w[\w./+-]*$/.test(revision)) throw new ArgumentError(`"${revision}" is not a branch, tag or commit`);
     if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) {
@@ -57,34 +63,54 @@ export class HubFolder {
     this.#url = `${endpoint.replace(/\/+$/, '')}/${id}/resolve/${encodeURIComponent(revision)}`;
     this.#key = `${id.replace('/', '--')}/${encodeURIComponent(revision)}`;
     this.#cache = platform.openCache(options.cacheDir);
-    this.#token = token;
-    this.#retries = retries;
+    this.#connection = { token, retries, timeout };
   }
 
-  async open(file: string, { optional, verify, onProgress, signal }: FileRequest): Promise<ByteStream | undefined> {
-    const key = `${this.#key}/${file}`;
-    const cached = await this.#cache.open(key);
+  async open(file: string, request: FileRequest): Promise<ByteStream | undefined> {
+    const cached = await this.#cache.open(`${this.#key}/${file}`);
     if (cached) return cached;
 
     // Offline, only a note from an earlier run tells a file that the model lacks from one that we never fetched.
     const noteKey = `${this.#key}/.absent/${file}`;
-    const note = optional ? await this.#cache.open(noteKey) : undefined;
+    const note = request.optional ? await this.#cache.open(noteKey) : undefined;
     await note?.close();
+    if (note && !(await this.#hasAppeared(file, request))) return undefined;
 
-    let source: Download;
     try {
-      const url = new URL(`${this.#url}/${encodePath(file)}`);
-      source = await download(url, { token: this.#token, retries: note ? 0 : this.#retries, signal });
+      return await this.#fetch(file, request);
     } catch (error) {
       if (!(error instanceof DownloadError)) throw error;
-      if (note) return undefined;
-      if (!optional || error.status !== 404) throw this.#explain(error, file);
-      await (await this.#cache.store(noteKey, streamBytes(new Uint8Array(), noteKey).chunks)).close();
+      if (!request.optional || error.status !== 404) throw this.#explain(error, file);
+      await (await this.#cache.store(noteKey, { chunksFrom: () => [] })).close();
       return undefined;
     }
+  }
+
+  #download(file: string, options: DownloadOptions): Promise<Download> {
+    return download(new URL(`${this.#url}/${encodePath(file)}`), { ...this.#connection, ...options });
+  }
+
+  async #fetch(file: string, { verify, onProgress, signal }: FileRequest): Promise<ByteStream> {
+    const source = await this.#download(file, { signal });
+    const content = { ...source, chunksFrom: (start: number) => reporting(source, start, file, onProgress) };
     return consume(source, () =>
-      this.#cache.store(key, reporting(source, file, onProgress), (draft) => verify({ ...draft, name: source.name })),
+      this.#cache.store(`${this.#key}/${file}`, content, (draft) => verify({ ...draft, name: source.name })),
     );
+  }
+
+  /** Asks again for a file that was missing. No answer, or a network's login page, is no reason to doubt the note. */
+  async #hasAppeared(file: string, { signal }: FileRequest): Promise<boolean> {
+    if (this.#seemsOffline) return false;
+    const timeout = Math.min(this.#connection.timeout ?? RECHECK_TIMEOUT_MS, RECHECK_TIMEOUT_MS);
+    try {
+      const source = await this.#download(file, { retries: 0, timeout, signal });
+      const start = await consume(source, () => new ByteReader(source).read(SIGNATURE_BYTES));
+      return start.length > 0 && !describeImpostor(start);
+    } catch (error) {
+      if (!(error instanceof DownloadError)) throw error;
+      this.#seemsOffline = error.status !== 404;
+      return false;
+    }
   }
 
   #explain(error: DownloadError, file: string): DownloadError {
@@ -104,14 +130,15 @@ export function encodePath(file: string): string {
 }
 
 async function* reporting(
-  { chunks, announcedSize }: Download,
+  { chunksFrom, announcedSize }: Download,
+  start: number,
   file: string,
   onProgress: FileRequest['onProgress'],
 ): AsyncGenerator<Uint8Array> {
-  let loaded = 0;
+  let loaded = start;
   let total = announcedSize;
   onProgress?.({ file, loaded, total });
-  for await (const chunk of chunks) {
+  for await (const chunk of chunksFrom(start)) {
     yield chunk;
     loaded += chunk.length;
     if (total !== undefined && loaded > total) total = undefined;

@@ -44,7 +44,7 @@ export interface Repository {
 
 type TensorOptions = Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>;
 
-const OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'onProgress', 'signal'] as const;
+const OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeout', 'onProgress', 'signal'] as const;
 
 interface Folder {
   open(file: string, request: FileRequest): Promise<ByteStream | undefined>;
@@ -136,7 +136,7 @@ async function findFolder(place: string | URL, options: HubOptions): Promise<Fol
       open(file, { signal }) {
         const url = new URL(place);
         url.pathname = `${url.pathname.replace(/\/$/, '')}/${encodePath(file)}`;
-        return download(url, { retries: options.retries, signal }).catch(unlessNotFound);
+        return download(url, { retries: options.retries, timeout: options.timeout, signal }).catch(unlessNotFound);
       },
     };
   }

@@ -1,7 +1,9 @@
 import { FormatError } from '@tensorloom/core';
 import { ByteReader, type ByteStream } from '../byte-stream.js';
-import { describeImpostor, SIGNATURE_BYTES } from '../impostors.js';
-import { isJsonObject } from '../json.js';
+import { describeBinaryImpostor, SIGNATURE_BYTES } from '../impostors.js';
+import { isJsonObject, parseJson } from '../json.js';
+import { checkShape, isCounts } from '../tensors/shape.js';
+import { bitsOf } from '../tensors/stored-types.js';
 
 /** One tensor of a file. `begin` and `end` count bytes from the end of the header. */
 export interface Entry {
@@ -39,7 +41,7 @@ export async function readHeader({ name, size }: ByteStream, reader: ByteReader)
   if (prefix.length < LENGTH_BYTES) fail(`it is truncated after ${prefix.length} bytes`);
   const length = new DataView(prefix.buffer, prefix.byteOffset).getBigUint64(0, true);
   if (length > MAX_HEADER_BYTES) {
-    const impostor = describeImpostor(Uint8Array.of(...prefix, ...(await reader.read(SIGNATURE_BYTES))));
+    const impostor = describeBinaryImpostor(Uint8Array.of(...prefix, ...(await reader.read(SIGNATURE_BYTES))));
     fail(impostor ? `it is ${impostor}` : `its header claims ${length} bytes, and the limit is ${MAX_HEADER_BYTES}`);
   }
 
@@ -49,7 +51,7 @@ export async function readHeader({ name, size }: ByteStream, reader: ByteReader)
   const json = await reader.read(Number(length));
   if (json.length < length) fail(truncatedHeader);
 
-  const { [METADATA_KEY]: metadata, ...tensors } = parseJson(json, fail);
+  const { [METADATA_KEY]: metadata, ...tensors } = parseFields(json, fail);
   const entries = Object.entries(tensors).map(([key, value]) => parseEntry(key, value, fail));
   entries.sort((a, b) => a.begin - b.begin || a.end - b.end);
   const fileSize = dataStart + measureData(entries, fail);
@@ -86,10 +88,10 @@ export function encodeHeader(entries: readonly Entry[], metadata: Record<string,
   return bytes;
 }
 
-function parseJson(bytes: Uint8Array, fail: Fail): Record<string, unknown> {
+function parseFields(bytes: Uint8Array, fail: Fail): Record<string, unknown> {
   let value: unknown;
   try {
-    value = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    value = parseJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
     fail(`its header is not valid JSON (${(error as Error).message})`);
   }
@@ -104,19 +106,15 @@ function parseMetadata(value: unknown, fail: Fail): Record<string, string> {
 }
 
 function parseEntry(name: string, value: unknown, fail: Fail): Entry {
-  const { dtype, shape, data_offsets: offsets } = isJsonObject(value) ? value : {};
+  const { dtype, shape: claimed, data_offsets: offsets } = isJsonObject(value) ? value : {};
   if (typeof dtype !== 'string') fail(`tensor "${name}" has no dtype`);
-  // Zeros are left out of the product, so that an empty tensor cannot hide absurd dimensions.
-  if (!isCounts(shape) || !Number.isSafeInteger(shape.reduce((size, n) => size * (n || 1), 1))) {
-    fail(`tensor "${name}" has the impossible shape ${JSON.stringify(shape)}`);
-  }
+  const shape = checkShape(claimed, (fault) => fail(`tensor "${name}" has ${fault}`));
   if (!isCounts(offsets) || offsets.length !== 2 || offsets[0] > offsets[1]) {
     fail(`tensor "${name}" has the impossible data_offsets ${JSON.stringify(offsets)}`);
   }
 
   const [begin, end] = offsets;
-  // Every dtype but BOOL has its width in its name, so those that we cannot read are measured too.
-  const bits = dtype === 'BOOL' ? 8 : Number(/^(?:BF|[FIUC])(\d+)/.exec(dtype)?.[1]);
+  const bits = bitsOf(dtype);
   if (!bits) fail(`tensor "${name}" has the unknown dtype ${dtype}`);
   const needed = shape.reduce((size, n) => size * n, bits / 8);
   if (needed !== end - begin) {
@@ -133,8 +131,4 @@ function measureData(entries: readonly Entry[], fail: Fail): number {
     previous = entry;
   }
   return previous.end;
-}
-
-function isCounts(value: unknown): value is number[] {
-  return Array.isArray(value) && value.every((n) => Number.isSafeInteger(n) && n >= 0);
 }

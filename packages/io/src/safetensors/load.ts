@@ -1,9 +1,9 @@
-import { type Device, DTypeError, defaultDevice, fromBytes, type Tensor } from '@tensorloom/core';
+import { type Device, defaultDevice, type Tensor } from '@tensorloom/core';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
 import { checkReadOptions } from '../options.js';
 import { openSource, type Source } from '../source.js';
-import { decoderFor } from './dtypes.js';
-import { type Entry, readHeader, wrongSize } from './header.js';
+import { TensorReader } from '../tensors/reader.js';
+import { readHeader, wrongSize } from './header.js';
 
 /** Options of {@link loadSafetensors}. */
 export interface LoadSafetensorsOptions {
@@ -31,9 +31,6 @@ export interface TensorReceiver {
   /** The tensor is the receiver's to dispose, whatever happens afterwards. */
   add(name: string, tensor: Tensor): void;
 }
-
-/** How much may wait in a device's upload queue, which is host memory, before we let it drain. */
-const QUEUED_BYTES = 64 * 2 ** 20;
 
 /**
  * Reads a safetensors file onto a device, one tensor at a time. BF16 becomes float32 unless `dtype` says otherwise.
@@ -77,34 +74,19 @@ export async function readInto(
   const reader = new ByteReader(stream, signal);
   const { entries, metadata, dataStart, fileSize } = await readHeader(stream, reader);
 
-  const prepare = (entry: Entry) => {
-    const decoder = decoderFor(entry, dtype, file);
-    if (device.info.dtypes.includes(decoder.dtype)) return decoder;
-    throw new DTypeError(
-      `Tensor "${entry.name}" in ${file} would be ${decoder.dtype}, which the device "${device.name}" lacks. ` +
-        "Load it with { dtype: 'float32' }",
-    );
-  };
-  const decoders = entries.map((entry) => (filter(entry.name) ? prepare(entry) : undefined));
+  const tensors = new TensorReader(reader, device, (size) => wrongSize(file, size, fileSize));
+  const plans = entries.map(({ name, type, shape }) =>
+    filter(name) ? tensors.plan({ subject: `Tensor "${name}" in ${file}`, type, shape }, dtype) : undefined,
+  );
   receiver.begin?.(entries.map(({ name }) => name));
 
   onProgress?.({ file, loaded: dataStart, total: fileSize });
-  let drainedAt = 0;
-  for (const [index, { name, shape, begin, end }] of entries.entries()) {
-    const decoder = decoders[index];
-    const bytes = decoder && (await reader.read(end - begin));
-    const reached = begin + (bytes?.length ?? (await reader.skip(end - begin)));
-    if (reached < end) throw wrongSize(file, dataStart + reached, fileSize);
-    if (bytes) receiver.add(name, fromBytes(decoder.decode(bytes), { shape, dtype: decoder.dtype, device }));
-    if (end - drainedAt > QUEUED_BYTES) {
-      await device.synchronize();
-      drainedAt = end;
-    }
+  for (const [index, { name, begin, end }] of entries.entries()) {
+    const plan = plans[index];
+    if (plan) await tensors.read(plan, (tensor) => receiver.add(name, tensor));
+    else await tensors.skip(end - begin);
     onProgress?.({ file, loaded: dataStart + end, total: fileSize });
   }
-
-  // Where the size was not known beforehand, only the end of the stream tells.
-  const surplus = await reader.skip(Number.POSITIVE_INFINITY);
-  if (surplus > 0) throw wrongSize(file, fileSize + surplus, fileSize);
+  await tensors.finish();
   return metadata;
 }

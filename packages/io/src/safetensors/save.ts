@@ -1,10 +1,9 @@
-import { ArgumentError, bytesPerElement, isTensor, keep, reshape, type Tensor } from '@tensorloom/core';
+import { ArgumentError, bytesPerElement, isTensor, type Tensor } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/backend';
-import { platform } from '#platform';
-import { allocateBytes } from '../byte-stream.js';
 import { isJsonObject } from '../json.js';
-import { isRemote, pathOrUrl } from '../source.js';
-import { TYPE_NAMES } from './dtypes.js';
+import { checkSavable } from '../tensors/shape.js';
+import { TYPE_NAMES } from '../tensors/stored-types.js';
+import { saveFile, serializeFile, type TensorFile } from '../tensors/writer.js';
 import { type Entry, encodeHeader, METADATA_KEY } from './header.js';
 
 /** Options of {@link saveSafetensors} and {@link serializeSafetensors}. */
@@ -27,32 +26,18 @@ export async function saveSafetensors(
   path: string | URL,
   options: SaveSafetensorsOptions = {},
 ): Promise<void> {
-  const place = pathOrUrl(path);
-  if (isRemote(place)) throw new ArgumentError(`saveSafetensors writes to a path, and cannot upload to ${place}`);
-  await encode(tensors, options, (chunks) => platform.writeFile(place, chunks));
+  await saveFile('saveSafetensors', layOut(tensors, options), path);
 }
 
 /** Gives the bytes of the file that {@link saveSafetensors} would write. Works in browsers too. */
-export function serializeSafetensors(
+export async function serializeSafetensors(
   tensors: NamedTensors,
   options: SaveSafetensorsOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
-  return encode(tensors, options, async (chunks, size) => {
-    const bytes = allocateBytes(size, 'serializeSafetensors');
-    let filled = 0;
-    for await (const chunk of chunks) {
-      bytes.set(chunk, filled);
-      filled += chunk.length;
-    }
-    return bytes;
-  });
+  return serializeFile('serializeSafetensors', layOut(tensors, options));
 }
 
-async function encode<T>(
-  tensors: NamedTensors,
-  options: SaveSafetensorsOptions,
-  write: (chunks: AsyncIterable<Uint8Array>, size: number) => Promise<T>,
-): Promise<T> {
+function layOut(tensors: NamedTensors, options: SaveSafetensorsOptions): TensorFile {
   const { metadata } = checkOptions('safetensors', options, ['metadata']);
   // With the widest dtypes first, every tensor is aligned, which readers that map the file need.
   const named = listTensors(tensors).sort(([, a], [, b]) => bytesPerElement(b.dtype) - bytesPerElement(a.dtype));
@@ -63,20 +48,7 @@ async function encode<T>(
     return { name, type: TYPE_NAMES[dtype], shape, begin, end };
   });
   if (metadata !== undefined) checkMetadata(metadata);
-  const header = encodeHeader(entries, metadata);
-
-  // Handles of our own keep today's values, though training goes on or the caller disposes of theirs.
-  const snapshots: Tensor[] = [];
-  async function* chunks() {
-    yield header;
-    for (const snapshot of snapshots) yield await snapshot.bytes();
-  }
-  try {
-    for (const [, tensor] of named) snapshots.push(keep(reshape(tensor, tensor.shape)));
-    return await write(chunks(), header.length + end);
-  } finally {
-    for (const snapshot of snapshots) snapshot.dispose();
-  }
+  return { header: encodeHeader(entries, metadata), tensors: named.map(([, tensor]) => tensor) };
 }
 
 function listTensors(tensors: NamedTensors): [string, Tensor][] {
@@ -90,6 +62,7 @@ function listTensors(tensors: NamedTensors): [string, Tensor][] {
       throw new ArgumentError(`safetensors: a tensor cannot be named ${JSON.stringify(name)}`);
     }
     if (!isTensor(tensor)) throw new ArgumentError(`safetensors: "${name}" is not a tensor`);
+    checkSavable(`safetensors: "${name}"`, tensor);
     return [name, tensor];
   });
 }

@@ -1,9 +1,17 @@
-import { bytesPerElement, type DType, FormatError } from '@tensorloom/core';
+import { type DType, FormatError } from '@tensorloom/core';
 import { floatToHalf, halfToFloat } from '@tensorloom/core/backend';
-import { allocateBytes } from '../byte-stream.js';
-import type { Entry } from './header.js';
 
-/** The format's name for each of our dtypes. */
+/** A tensor as a file describes it. */
+export interface StoredTensor {
+  /** What messages call it. */
+  readonly subject: string;
+  /** The name that safetensors has for its type, such as `BF16`. */
+  readonly type: string;
+  readonly shape: readonly number[];
+  readonly bigEndian?: boolean;
+}
+
+/** The stored type of each of our dtypes. */
 export const TYPE_NAMES: Readonly<Record<DType, string>> = {
   float64: 'F64',
   float32: 'F32',
@@ -28,10 +36,9 @@ function bfloatToFloat(bits: number): number {
 }
 
 /** Most large models come as BF16, which is the upper half of a float32 and so needs no arithmetic. */
-function widenBfloats(data: DataView, result: Uint8Array<ArrayBuffer>): Uint8Array {
-  const words = new Uint32Array(result.buffer);
+function widenBfloats(data: DataView, result: ArrayBuffer, first: number): void {
+  const words = new Uint32Array(result, 4 * first, data.byteLength / 2);
   for (let i = 0; i < words.length; i++) words[i] = data.getUint16(2 * i, true) << 16;
-  return result;
 }
 
 const STORED_TYPES = new Map<string, StoredType>([
@@ -64,42 +71,54 @@ export function isFloat(dtype: string): boolean {
   return dtype === 'float16' || dtype === 'float32' || dtype === 'float64';
 }
 
-/** Turns one entry's bytes into those of a tensor of `dtype`. */
+/** Every type but BOOL has its width in its name, so those that we cannot read are measured too. NaN if unknown. */
+export function bitsOf(type: string): number {
+  return type === 'BOOL' ? 8 : Number(/^(?:BF|[FIUC])(\d+)/.exec(type)?.[1]);
+}
+
+/** Turns stored elements into those of a tensor of `dtype`. */
 export interface Decoder {
   readonly dtype: DType;
-  decode(bytes: Uint8Array): Uint8Array;
+  /** Writes a run of elements to `result`, from its element `first` on. Absent if the bytes serve as they are. */
+  readonly decode?: (bytes: Uint8Array, result: ArrayBuffer, first: number) => void;
 }
 
 /**
  * Floats become `floatDType`, if it is given. They are converted here on the host: a cast on the device would need
  * room for both forms, and a tensor may be larger than a GPU lets one kernel see.
  */
-export function decoderFor({ name, type, shape }: Entry, floatDType: DType | undefined, file: string): Decoder {
-  const subject = `Tensor "${name}" in ${file}`;
+export function decoderFor({ subject, type, bigEndian }: StoredTensor, floatDType: DType | undefined): Decoder {
   const stored = STORED_TYPES.get(type);
   if (!stored) {
     const known = [...STORED_TYPES.keys()].join(', ');
     throw new FormatError(`${subject} has the dtype ${type}, which is not supported. These are: ${known}`);
   }
   const dtype = floatDType && isFloat(stored.dtype) ? floatDType : stored.dtype;
-  // Kernels count on a bool being 0 or 1, and a file may hold any byte.
-  if (TYPE_NAMES[dtype] === type && dtype !== 'bool') return { dtype, decode: (bytes) => bytes };
+  if (TYPE_NAMES[dtype] === type && !bigEndian) return { dtype };
 
-  const decode = (bytes: Uint8Array) => {
-    const size = shape.reduce((product, n) => product * n, 1);
-    const data = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    const result = allocateBytes(size * bytesPerElement(dtype), subject);
-    if (type === 'BF16' && dtype === 'float32') return widenBfloats(data, result);
-    const values = new ARRAYS[dtype](result.buffer);
-    const [toHalf, exact] = [dtype === 'float16', !isFloat(dtype)];
-    for (let i = 0; i < size; i++) {
+  const width = bitsOf(type) / 8;
+  const [toHalf, exact] = [dtype === 'float16', !isFloat(dtype)];
+  const decode = (bytes: Uint8Array, result: ArrayBuffer, first: number) => {
+    const { buffer, byteOffset, length } = bigEndian ? swapBytes(bytes, width) : bytes;
+    const data = new DataView(buffer, byteOffset, length);
+    if (type === 'BF16' && dtype === 'float32') return widenBfloats(data, result, first);
+    const values = new ARRAYS[dtype](result, first * ARRAYS[dtype].BYTES_PER_ELEMENT, length / width);
+    for (let i = 0; i < values.length; i++) {
       const value = stored.read(data, i);
       values[i] = toHalf ? floatToHalf(value) : value;
       if (exact && values[i] !== value) {
-        throw new FormatError(`${subject} is ${type}, and its element ${i}, ${value}, does not fit in ${dtype}`);
+        throw new FormatError(
+          `${subject} is ${type}, and its element ${first + i}, ${value}, does not fit in ${dtype}`,
+        );
       }
     }
-    return result;
   };
   return { dtype, decode };
+}
+
+/** Widths are powers of two, so flipping the low bits of an index mirrors it within its element. */
+function swapBytes(bytes: Uint8Array, width: number): Uint8Array {
+  const swapped = new Uint8Array(bytes.length);
+  for (let i = 0; i < bytes.length; i++) swapped[i] = bytes[i ^ (width - 1)];
+  return swapped;
 }

@@ -1,0 +1,52 @@
+import { type Device, defaultDevice, permute, type Tensor } from '@tensorloom/core';
+import { ByteReader, consume } from '../byte-stream.js';
+import { checkReadOptions } from '../options.js';
+import { openSource, type Source } from '../source.js';
+import { TensorReader } from '../tensors/reader.js';
+import { readHeader, wrongSize } from './header.js';
+
+/** Options of {@link loadNpy}. */
+export interface LoadNpyOptions {
+  /** Where the tensor goes. Default: the default device. */
+  device?: Device;
+  /** What floats become. Integers and booleans are left alone. */
+  dtype?: 'float16' | 'float32' | 'float64';
+  signal?: AbortSignal;
+}
+
+/**
+ * Reads a NumPy `.npy` file onto a device, in either byte order and in C or Fortran order. Integers of other widths than
+ * ours become int32 or uint32, and a value that does not fit is a `FormatError`, as is a damaged file. The tensor is the
+ * caller's to dispose.
+ *
+ * @example
+ * const images = await loadNpy('images.npy', { dtype: 'float32' });
+ */
+export async function loadNpy(source: Source, options: LoadNpyOptions = {}): Promise<Tensor> {
+  checkReadOptions('loadNpy', options, ['device', 'dtype', 'signal']);
+  const { device = defaultDevice(), dtype, signal } = options;
+  signal?.throwIfAborted();
+
+  const held: Tensor[] = [];
+  try {
+    const axes = await consume(await openSource(source, signal), async (stream) => {
+      const reader = new ByteReader(stream, signal);
+      const { type, bigEndian, shape, fortranOrder, fileSize } = await readHeader(stream, reader);
+      // Fortran order is the transpose in C order, so a view turns it round.
+      const axes = fortranOrder ? [...shape.keys()].reverse() : [...shape.keys()];
+      const stored = {
+        subject: `The array in ${stream.name}`,
+        type,
+        bigEndian,
+        shape: axes.map((axis) => shape[axis]),
+      };
+      const tensors = new TensorReader(reader, device, (size) => wrongSize(stream.name, size, fileSize));
+      await tensors.read(tensors.plan(stored, dtype), (tensor) => held.push(tensor));
+      await tensors.finish();
+      return axes;
+    });
+    return permute(held[0], axes);
+  } finally {
+    held[0]?.dispose();
+  }
+}
