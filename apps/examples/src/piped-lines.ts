@@ -1,11 +1,13 @@
 import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
 import { CommandError } from './command.js';
+import { encodingOf } from './text-encoding.js';
 
 /** The lines of stdin as they come, trimmed, and without the blank ones. */
 export async function* readLines(): AsyncGenerator<string> {
   let number = 0;
   try {
-    for await (const line of createInterface({ input: process.stdin })) {
+    for await (const line of createInterface({ input: Readable.from(decode(process.stdin)) })) {
       number++;
       if (/[\0\uFFFD]/.test(line)) throw new CommandError(`Line ${number} of stdin is not UTF-8 text.`);
       if (line.trim()) yield line.trim();
@@ -14,4 +16,13 @@ export async function* readLines(): AsyncGenerator<string> {
     // A pipe that is still open would keep the program from ending.
     process.stdin.destroy();
   }
+}
+
+async function* decode(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  let decoder: TextDecoder | undefined;
+  for await (const chunk of chunks) {
+    decoder ??= new TextDecoder(encodingOf(chunk));
+    yield decoder.decode(chunk, { stream: true });
+  }
+  if (decoder) yield decoder.decode();
 }

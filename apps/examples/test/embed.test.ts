@@ -6,8 +6,9 @@ const { sentences, vectors } = JSON.parse(readFileSync(`${tinyBert}.expected.jso
 const vectorOf = (row) => vectors.slice(32 * row, 32 * (row + 1));
 const flags = ['embed', '--backend', 'cpu', '--model', tinyBert];
 
-test("each piped line gets a line of JSON with PyTorch's vector", async () => {
-  const { code, stdout } = await runCli(flags, { input: `${sentences[0]}\r\n\r\n${sentences[3]}\r\n` });
+test.each(['utf8', 'utf16le'])("each piped line in %s gets a line of JSON with PyTorch's vector", async (encoding) => {
+  const input = Buffer.from(`\ufeff${sentences[0]}\r\n\r\n${sentences[3]}\r\n`, encoding);
+  const { code, stdout } = await runCli(flags, { input });
   expect(code).toBe(0);
   const expected = [0, 3].map((row) => ({
     text: sentences[row],
@@ -26,7 +27,7 @@ test('a query ranks the texts by cosine, with packed weights too', async () => {
 
 test.each([
   ['no text', [], '\n', 2, /There is no text/],
-  ['UTF-16', [], Buffer.from('The loom', 'utf16le'), 1, /Line 1 of stdin is not UTF-8/],
+  ['UTF-16 without a mark', [], Buffer.from('The loom', 'utf16le'), 1, /Line 1 of stdin is not UTF-8/],
   ['a language model', ['--model', tinyModel], 'The loom', 1, /'encoder' is needed/],
   ['an unknown quantisation', ['--quantize', 'int2'], '', 2, /--quantize takes int8 or int4/],
 ])('%s is refused in one line', async (_, args, input, status, message) => {

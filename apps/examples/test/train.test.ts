@@ -71,16 +71,18 @@ test('a run that diverges stops, and says what to do', async () => {
   expect(stderr).toMatch(/diverged at step \d+.*lower --lr/);
 });
 
-test('a text is the same with a BOM, other line ends or loose accents, and must be UTF-8', async () => {
+test('a text is the same with a BOM, other line ends or loose accents, and without a BOM must be UTF-8', async () => {
   const { cwd } = folderWith({
     plain: 'café\nthé\n',
     foreign: '\ufeffcafe\u0301\r\nthé\r',
+    little: Buffer.from('\ufeffcafé\r\nthé\r\n', 'utf16le'),
+    big: Buffer.from('\ufeffcafé\nthé\n', 'utf16le').swap16(),
     latin1: Buffer.from('café\n', 'latin1'),
     utf16: Buffer.from('tea\n', 'utf16le'),
   });
   const load = (name) => loadCorpus(join(cwd, name));
   expect((await load('plain')).alphabet.join('')).toBe('\nacfhté');
-  expect(await load('foreign')).toEqual(await load('plain'));
+  for (const name of ['foreign', 'little', 'big']) expect(await load(name)).toEqual(await load('plain'));
   await expect(load('latin1')).rejects.toThrow(/is not UTF-8 text/);
   await expect(load('utf16')).rejects.toThrow(/holds a NUL byte/);
   await expect(load('absent')).rejects.toThrow(/Cannot read .*absent/);
