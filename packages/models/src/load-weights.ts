@@ -2,7 +2,7 @@ import { ArgumentError, CheckError, type Device, FormatError, ShapeError, type T
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint } from './architecture.js';
-import { packersOf, type Quantization } from './quantization.js';
+import { BITS, Projection, type Quantization } from './quantization.js';
 
 interface WeightOptions {
   /** What messages call the model. */
@@ -56,7 +56,9 @@ class Assembly {
   /** The model's names, by the checkpoint's. */
   readonly #names: Map<string, string>;
   readonly #wanted: ReadonlyMap<string, Tensor>;
-  readonly #packers: ReturnType<typeof packersOf>;
+  readonly #quantization: Quantization | undefined;
+  /** Those that are not packed yet. */
+  readonly #projections: Map<string, Projection>;
   readonly #arrived = new Map<string, Tensor>();
 
   constructor(blueprint: Blueprint<Module>, stored: readonly string[], options: WeightOptions) {
@@ -66,19 +68,21 @@ class Assembly {
     this.#names = names;
     this.model = blueprint.build({ device, dtype, initialize: false }, { tied });
     this.#wanted = this.model.stateDict();
-    this.#packers = quantize ? packersOf(this.model, quantize) : new Map();
-    if (blueprint.head) this.#packers.delete(blueprint.head.weight);
+    this.#quantization = quantize;
+    this.#projections = Projection.allIn(this.model);
+    if (blueprint.head) this.#projections.delete(blueprint.head.weight);
   }
 
   /** A projection is packed at once, so that the floats of only one are ever held. */
   add(stored: string, tensor: Tensor): void {
     const name = this.#names.get(stored) ?? stored;
     this.#arrived.set(name, tensor);
-    const [pack, wanted] = [this.#packers.get(name), this.#wanted.get(name)];
     // One that does not fit waits for `finish`, which reports all faults together.
-    if (!pack || tensor.dtype !== wanted?.dtype || tensor.shape.join() !== wanted.shape.join()) return;
-    pack(tensor);
-    this.#arrived.delete(name);
+    if (this.#quantization && this.#projections.get(name)?.pack(tensor, this.#quantization)) {
+      this.#projections.delete(name);
+      this.#arrived.delete(name);
+    }
+    this.#adoptPacked(name.replace(/\.(codes|ranges)$/, ''));
   }
 
   finish(): Module {
@@ -87,13 +91,40 @@ class Assembly {
       this.model.loadStateDict(new Map([...packed, ...this.#arrived]));
     } catch (cause) {
       if (!(cause instanceof ShapeError || cause instanceof ArgumentError)) throw cause;
-      throw new FormatError(`The weights of ${this.#source} do not match its config.json. ${cause.message}`, { cause });
+      throw this.#mismatch(cause.message, { cause });
     }
     return this.model.eval();
   }
 
   release(): void {
     for (const tensor of this.#arrived.values()) tensor.dispose();
+  }
+
+  /** Gives a projection the weight that was saved packed, once both its parts are here. */
+  #adoptPacked(weight: string): void {
+    const names = [`${weight}.codes`, `${weight}.ranges`];
+    const [codes, ranges] = names.map((name) => this.#arrived.get(name));
+    const projection = this.#projections.get(weight);
+    if (!projection || !codes || !ranges) return;
+
+    const format = projection.formatOf(codes, ranges);
+    if (!format) {
+      const [first, second] = [codes, ranges].map(({ dtype, shape }) => `${dtype} [${shape.join(', ')}]`);
+      throw this.#mismatch(`Codes of ${first} and ranges of ${second} are no packed form of ${weight}`);
+    }
+    if (this.#quantization && BITS[this.#quantization] !== format.bits) {
+      throw new ArgumentError(`The weights of ${this.#source} are int${format.bits} already, so leave quantize out`);
+    }
+    projection.adopt(codes, ranges, format);
+    this.#projections.delete(weight);
+    for (const name of names) {
+      this.#arrived.get(name)?.dispose();
+      this.#arrived.delete(name);
+    }
+  }
+
+  #mismatch(fault: string, options?: ErrorOptions): FormatError {
+    return new FormatError(`The weights of ${this.#source} do not match its config.json. ${fault}`, options);
   }
 }
 

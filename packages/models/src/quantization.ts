@@ -1,5 +1,5 @@
 import type { Tensor } from '@tensorloom/core';
-import { Linear, Module } from '@tensorloom/nn';
+import { Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
 import { TransposedLinear } from './transposed-linear.js';
 
 export const BITS = { int8: 8, int4: 4 } as const;
@@ -10,27 +10,60 @@ export type Quantization = keyof typeof BITS;
 /** The first of these that divides a layer's inputs is taken. A layer that none fits stays in floats. */
 const GROUP_SIZES = [32, 24, 16, 8];
 
-type Projection = Linear | TransposedLinear;
+type Layer = Linear | TransposedLinear;
 
-/** For the name of each projection's weight, the function that gives it a value and packs it. It frees the value. */
-export function packersOf(model: Module, quantization: Quantization): Map<string, (weight: Tensor) => void> {
-  const layers = new Map(projectionsIn(model).map((layer) => [layer.weight, layer]));
-  const packers = new Map<string, (weight: Tensor) => void>();
-  for (const [name, variable] of model.stateDict()) {
-    const layer = layers.get(variable);
-    const inputs = variable.shape[layer instanceof TransposedLinear ? 0 : 1];
-    const groupSize = GROUP_SIZES.find((size) => inputs % size === 0);
-    if (!layer || !groupSize) continue;
-    packers.set(name, (weight) => {
-      variable.assign(weight);
-      weight.dispose();
-      layer.quantize({ bits: BITS[quantization], groupSize });
-    });
+/** A layer whose weight can be packed. It starts blank. */
+export class Projection {
+  readonly #layer: Layer;
+  readonly #inputs: number;
+  readonly #outputs: number;
+
+  /** Those of a model, by the names of their weights. */
+  static allIn(model: Module): Map<string, Projection> {
+    const layers = new Map(layersIn(model).map((layer) => [layer.weight, layer]));
+    const projections = new Map<string, Projection>();
+    for (const [name, variable] of model.stateDict()) {
+      const layer = layers.get(variable);
+      if (layer) projections.set(name, new Projection(layer));
+    }
+    return projections;
   }
-  return packers;
+
+  private constructor(layer: Layer) {
+    const { shape } = layer.weight;
+    this.#layer = layer;
+    [this.#outputs, this.#inputs] = layer instanceof TransposedLinear ? shape.toReversed() : shape;
+  }
+
+  /** Packs `weight` and frees it, if it fits the layer and a group fits its rows. Tells whether it did. */
+  pack(weight: Tensor, quantization: Quantization): boolean {
+    const blank = this.#layer.weight;
+    const groupSize = GROUP_SIZES.find((size) => this.#inputs % size === 0);
+    if (!groupSize || weight.dtype !== blank.dtype || weight.shape.join() !== blank.shape.join()) return false;
+    blank.assign(weight);
+    weight.dispose();
+    this.#layer.quantize({ bits: BITS[quantization], groupSize });
+    return true;
+  }
+
+  /** The format of a weight that was saved packed, by its shapes, or `undefined` if they fit none for this layer. */
+  formatOf(codes: Tensor, ranges: Tensor): Required<QuantizeOptions> | undefined {
+    const [[, words], [, groups]] = [codes.shape, ranges.shape];
+    const [bits, groupSize] = [(32 * words) / this.#inputs, this.#inputs / groups];
+    const hasCodes = codes.dtype === 'uint32' && codes.shape.join() === [this.#outputs, words].join();
+    const hasRanges = ranges.dtype.startsWith('float') && ranges.shape.join() === [this.#outputs, groups, 2].join();
+    return hasCodes && hasRanges && (bits === 4 || bits === 8) && groupSize % 8 === 0 ? { bits, groupSize } : undefined;
+  }
+
+  /** Takes a packed weight, which stays the caller's. */
+  adopt(codes: Tensor, ranges: Tensor, format: QuantizeOptions): void {
+    // Packing the blank weight gives the layer its variables for these.
+    const parts = Object.entries({ 'weight.codes': codes, 'weight.ranges': ranges });
+    this.#layer.quantize(format).loadStateDict(new Map(parts), { strict: false });
+  }
 }
 
-function projectionsIn(value: unknown): Projection[] {
+function layersIn(value: unknown): Layer[] {
   if (value instanceof Linear || value instanceof TransposedLinear) return [value];
-  return value instanceof Module || Array.isArray(value) ? Object.values(value).flatMap(projectionsIn) : [];
+  return value instanceof Module || Array.isArray(value) ? Object.values(value).flatMap(layersIn) : [];
 }
