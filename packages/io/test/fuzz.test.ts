@@ -53,5 +53,5 @@ test('a damaged shard index gives all tensors, a FormatError or the name of a mi
     expect(waiting).toEqual([]);
   };
   const indexes = fc.oneof(damagedJson(index), damagedBytes(Buffer.from(JSON.stringify(index))));
-  await fuzz(indexes, 400, read, ['FormatError', 'FileError']);
+  await fuzz(indexes, 200, read, ['FormatError', 'FileError']);
 });

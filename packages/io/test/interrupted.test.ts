@@ -19,8 +19,8 @@ test.each([
 ])('a process killed while saving %s leaves the old file, and the next save removes its draft', async (name, save) => {
   const folder = scratchFolder();
   const path = join(folder, name);
-  const child = startProgram('save-and-hang.js', path);
   writeFileSync(path, 'old');
+  const child = startProgram('save-and-hang.js', path);
   await once(child.stdout, 'data');
   expect(readFileSync(path, 'utf8')).toBe('old');
 

@@ -4,7 +4,7 @@ import { json } from 'node:stream/consumers';
 import { cpu } from '@tensorloom/backend-cpu';
 import { defaultDevice, getDevice, registerBackend, tensor } from '@tensorloom/core';
 import { loadNpy, loadSafetensors, openRepository, readBytes, serializeNpy } from '@tensorloom/io';
-import { beforeEach, expect, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { fileOf, freshDevice, npyFile, rawFile, scratchFolder, startProgram } from './files.js';
 
 beforeEach(freshDevice);
@@ -13,8 +13,23 @@ const MIB = 2 ** 20;
 // NTFS would really write these files, which elsewhere are holes.
 const withSparseFiles = test.skipIf(process.platform === 'win32');
 
-withSparseFiles('a file of over 4 GiB is streamed, with one tensor on the host at a time', async () => {
-  const [count, size] = [17, 256 * MIB];
+test('a tensor that lies past 4 GiB is found', async () => {
+  const [filler, count] = [new Uint8Array(MIB), 4097];
+  const end = count * MIB;
+  const header = rawFile({
+    filler: { dtype: 'U8', shape: [count, MIB], data_offsets: [0, end] },
+    last: { dtype: 'U8', shape: [2], data_offsets: [end, end + 2] },
+  });
+  const chunks = [header, ...Array(count).fill(filler), Uint8Array.of(7, 8)];
+  const headers = { 'content-length': String(header.length + end + 2) };
+  vi.stubGlobal('fetch', async () => new Response(ReadableStream.from(chunks), { headers }));
+  onTestFinished(() => vi.unstubAllGlobals());
+  const { tensors } = await loadSafetensors('https://models.invalid/w', { filter: (name) => name === 'last' });
+  expect(await tensors.get('last').array()).toEqual([7, 8]);
+});
+
+withSparseFiles('a file is streamed with one tensor on the host at a time', async () => {
+  const [count, size] = [5, 128 * MIB];
   const numbers = Array.from({ length: count }, (_, i) => i + 1);
   const entries = numbers.map((n) => [
     `t${n}`,

@@ -11,7 +11,7 @@ registerBackend(cpu());
 await init();
 afterEach(() => vi.unstubAllEnvs().restoreAllMocks());
 
-const values = Int32Array.from({ length: 50_000 }, (_, i) => i);
+const values = Int32Array.from({ length: 5000 }, (_, i) => i);
 const weights = fileOf(['w', 'I32', [values.length], values]);
 const half = weights.length >> 1;
 

@@ -28,7 +28,7 @@ function readSettings(config: Config) {
   return {
     width,
     heads,
-    layers: config.size('num_hidden_layers', 12),
+    layers: config.layers('num_hidden_layers', 12),
     contextLength: config.size('max_position_embeddings', 512),
     vocabSize: config.size('vocab_size', 30522),
     tokenTypes: config.size('type_vocab_size', 2),

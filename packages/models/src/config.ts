@@ -1,5 +1,9 @@
 import { FormatError } from '@tensorloom/core';
 
+// Both are far beyond any published model. They keep a damaged file from having us build for hours.
+const MAX_SIZE = 2 ** 24;
+const MAX_LAYERS = 1024;
+
 /** Typed reads of a model's `config.json`. A setting that is absent or `null` takes its fallback. */
 export class Config {
   readonly #settings: Record<string, unknown>;
@@ -11,21 +15,27 @@ export class Config {
   }
 
   /** A whole number above zero. */
-  size(key: string, fallback: number): number {
+  size(key: string, fallback: number, most = MAX_SIZE): number {
     const value = this.#settings[key] ?? fallback;
-    return isCount(value) && value > 0 ? value : this.refuse(key, 'it must be a whole number above 0');
+    if (!isCount(value) || value === 0) this.refuse(key, 'it must be a whole number above 0');
+    return value <= most ? value : this.refuse(key, `the limit is ${most}`);
+  }
+
+  /** A number of layers. */
+  layers(key: string, fallback: number): number {
+    return this.size(key, fallback, MAX_LAYERS);
   }
 
   /** A number that is not negative. */
   number(key: string, fallback: number): number {
     const value = this.#settings[key] ?? fallback;
-    return typeof value === 'number' && value >= 0 ? value : this.refuse(key, 'it must be a number, 0 or more');
+    return isNumber(value) && value >= 0 ? value : this.refuse(key, 'it must be a number, 0 or more');
   }
 
   /** A number above zero. Without a fallback, it must be there. */
   positive(key: string, fallback?: number): number {
     const value = this.#settings[key] ?? fallback;
-    return typeof value === 'number' && value > 0 ? value : this.refuse(key, 'it must be a number above 0');
+    return isNumber(value) && value > 0 ? value : this.refuse(key, 'it must be a number above 0');
   }
 
   text(key: string, fallback: string): string {
@@ -85,10 +95,15 @@ export class Config {
   }
 
   refuse(key: string, reason: string): never {
-    throw new FormatError(
-      `${this.#name}: ${key} is ${JSON.stringify(this.#settings[key]) ?? 'missing'}, but ${reason}`,
-    );
+    const value = this.#settings[key];
+    const shown = typeof value === 'number' ? value : (JSON.stringify(value) ?? 'missing');
+    throw new FormatError(`${this.#name}: ${key} is ${shown}, but ${reason}`);
   }
+}
+
+/** JSON has no infinity, but 1e999 is read as one. */
+function isNumber(value: unknown): value is number {
+  return Number.isFinite(value);
 }
 
 function isCount(value: unknown): value is number {

@@ -32,7 +32,7 @@ function readSettings(config: Config) {
     heads,
     kvHeads: heads,
     headDim: width / heads,
-    layers: config.size('num_hidden_layers', config.size('n_layer', 12)),
+    layers: config.layers('num_hidden_layers', config.layers('n_layer', 12)),
     contextLength: config.size('max_position_embeddings', config.size('n_positions', 1024)),
     vocabSize: config.size('vocab_size', 50257),
     inner: config.size('n_inner', 4 * width),

@@ -37,7 +37,7 @@ function readSettings(config: Config) {
     kvHeads,
     headDim,
     contextLength,
-    layers: config.size('num_hidden_layers', 32),
+    layers: config.layers('num_hidden_layers', 32),
     vocabSize: config.size('vocab_size', 32000),
     inner: config.size('intermediate_size', 11008),
     eps: config.number('rms_norm_eps', 1e-6),

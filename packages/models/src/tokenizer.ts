@@ -3,7 +3,7 @@ import { ArgumentError, FormatError } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 import { openRepository, type RepositoryOptions } from '@tensorloom/io';
 import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
-import { COUNT, checkRules, FLAG } from './rules.js';
+import { COUNT, checkRules, FLAG, isWhole, show } from './rules.js';
 
 /** Options of {@link Tokenizer.encode}. */
 export interface EncodeOptions {
@@ -52,28 +52,36 @@ export async function loadTokenizer(
   const definition = await repository.readJson('tokenizer.json');
   const settings = (await repository.readJsonIfPresent('tokenizer_config.json')) ?? {};
 
-  let tokenizer: HubTokenizer;
-  try {
-    tokenizer = new HubTokenizer(definition, settings);
-  } catch (cause) {
-    const reason = (cause as Error).message;
-    throw new FormatError(`tokenizer.json of ${hubIdOrFolder} does not describe a tokenizer: ${reason}`, { cause });
-  }
-
-  const prepare = (text: string) => prepareForBert(text, Object(definition.normalizer));
+  /** The library checks little of a definition, so a fault in it may show only with some text. */
+  const blamingFile = <T>(use: () => T): T => {
+    try {
+      return use();
+    } catch (cause) {
+      const reason = (cause as Error).message;
+      throw new FormatError(`tokenizer.json of ${hubIdOrFolder} does not describe a tokenizer: ${reason}`, { cause });
+    }
+  };
+  const tokenizer = blamingFile(() => new HubTokenizer(definition, settings));
+  const idsOf = (text: string, addSpecialTokens: boolean): number[] =>
+    blamingFile(() => {
+      const prepared = prepareForBert(text, Object(definition.normalizer));
+      const { ids, tokens } = tokenizer.encode(prepared, { add_special_tokens: addSpecialTokens });
+      const lost = ids.findIndex((id: unknown) => !isWhole(id, 0));
+      if (lost >= 0) throw new Error(`it has no id for the token ${show(tokens[lost])}`);
+      return ids;
+    });
   const applyChatTemplate = await loadChatTemplate(repository, settings, String(hubIdOrFolder));
 
   return {
     applyChatTemplate,
-    encodeChat: (messages, chatOptions) =>
-      tokenizer.encode(prepare(applyChatTemplate(messages, chatOptions)), { add_special_tokens: false }).ids,
+    encodeChat: (messages, chatOptions) => idsOf(applyChatTemplate(messages, chatOptions), false),
 
     encode(text: string, given?: EncodeOptions) {
       const chosen = unlessIndex(given);
       checkRules('encode', chosen, { addSpecialTokens: FLAG, maxLength: COUNT });
       if (typeof text !== 'string') throw new ArgumentError(`encode takes a string, but got ${typeof text}`);
       const { addSpecialTokens = true, maxLength = Number.POSITIVE_INFINITY } = chosen;
-      const { ids } = tokenizer.encode(prepare(text), { add_special_tokens: addSpecialTokens });
+      const ids = idsOf(text, addSpecialTokens);
       if (ids.length <= maxLength) return ids;
 
       const { before, after } = addSpecialTokens ? countAddedTokens(tokenizer) : { before: 0, after: 0 };
@@ -96,7 +104,7 @@ export async function loadTokenizer(
       }
       // The library's clean-up would drop spaces that the model wrote, such as one before a full stop.
       const how = { clean_up_tokenization_spaces: false, skip_special_tokens: chosen.skipSpecialTokens };
-      return list.length === 0 ? '' : tokenizer.decode(list, how);
+      return list.length === 0 ? '' : blamingFile(() => tokenizer.decode(list, how));
     },
   };
 }

@@ -32,7 +32,7 @@ function readSettings(config: Config) {
   const stack = (name: 'encoder' | 'decoder') => {
     const heads = config.size(`${name}_attention_heads`, 6);
     if (width % heads !== 0) config.refuse(`${name}_attention_heads`, `they do not divide a width of ${width}`);
-    const [layers, inner] = [config.size(`${name}_layers`, 4), config.size(`${name}_ffn_dim`, 1536)];
+    const [layers, inner] = [config.layers(`${name}_layers`, 4), config.size(`${name}_ffn_dim`, 1536)];
     return { width, heads, layers, inner, activation };
   };
   return {

@@ -71,6 +71,8 @@ describe('loadModel', () => {
     [{ quantization_config: { bits: 4 } }, /quantization_config/],
     [{ auto_map: { AutoModel: 'custom.Model' } }, /auto_map/],
     [{ n_head: 5 }, /5 heads do not divide a width of 32/],
+    [{ n_layer: 1e9 }, /n_layer is 1000000000, but the limit is 1024/],
+    [{ vocab_size: 2 ** 40 }, /vocab_size is 1099511627776, but the limit is 16777216/],
     [{ n_layer: '2' }, /n_layer is "2", but it must be a whole number/],
     [{ scale_attn_weights: 'false' }, /must be true or false/],
     [{ n_layer: 3 }, /h.2.ln_1.weight is missing/],

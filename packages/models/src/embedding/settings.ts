@@ -1,3 +1,4 @@
+import { ArgumentError } from '@tensorloom/core';
 import type { ModelFolder } from '../architecture.js';
 import type { Config } from '../config.js';
 import type { Pooling } from './pooling.js';
@@ -48,11 +49,18 @@ export async function readSentenceSettings(folder: ModelFolder, contextLength: n
   input.requireAllOf('transformer_task', ['feature-extraction']);
   input.requireOff('processing_kwargs');
   return {
-    pooling: readPooling(await folder.config(`${pooler.text('path', '1_Pooling')}/config.json`)),
+    pooling: readPooling(await configOfStage(folder, pooler, '1_Pooling')),
     normalize: normalizer !== undefined,
-    maxLength: Math.min(input.size('max_seq_length', maxLength), contextLength),
+    maxLength: Math.min(input.size('max_seq_length', maxLength, Number.MAX_SAFE_INTEGER), contextLength),
     lowerCase: input.flag('do_lower_case', false),
   };
+}
+
+function configOfStage(folder: ModelFolder, stage: Config, usualPath: string): Promise<Config> {
+  return folder.config(`${stage.text('path', usualPath)}/config.json`).catch((error) => {
+    if (error instanceof ArgumentError) stage.refuse('path', "it must name a folder inside the model's");
+    throw error;
+  });
 }
 
 function readPooling(config: Config): Pooling {

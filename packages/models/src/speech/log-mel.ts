@@ -22,6 +22,9 @@ const DYNAMIC_RANGE = 8;
 /** A swing of a few steps of 16-bit sound, which is what dither adds to silence. */
 const SILENCE = 2 ** -13;
 
+/** The Fourier basis grows with its square. */
+const MAX_FRAME_SIZE = 4096;
+
 /** Reads `preprocessor_config.json`, which must fit a model of `mels` and `windowFrames`. */
 export function readMelSettings(config: Config, mels: number, windowFrames: number): MelSettings {
   config.choice('feature_extractor_type', { WhisperFeatureExtractor: true }, 'WhisperFeatureExtractor');
@@ -32,7 +35,7 @@ export function readMelSettings(config: Config, mels: number, windowFrames: numb
   if (Math.floor((config.size('chunk_length', 30) * sampleRate) / hop) !== windowFrames) {
     config.refuse('chunk_length', `the model takes ${windowFrames} frames, ${(windowFrames * hop) / sampleRate} s`);
   }
-  return { sampleRate, mels, frameSize: config.size('n_fft', 400), hop, windowFrames };
+  return { sampleRate, mels, frameSize: config.size('n_fft', 400, MAX_FRAME_SIZE), hop, windowFrames };
 }
 
 /** The log-mel spectrogram of a recording. It is computed a window at a time, so any length takes the same memory. */

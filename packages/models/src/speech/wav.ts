@@ -27,6 +27,7 @@ const READERS: Record<number, Record<number, SampleReader> | undefined> = {
   7: { 1: (view, at) => expandMuLaw(view.getUint8(at)) / 2 ** 15 },
 };
 
+const USED_CHUNKS = ['fmt ', 'data', 'ds64'];
 const EXTENSIBLE = 0xfffe;
 const UNKNOWN_SIZE = 0xffffffff;
 const CODECS: Record<number, string> = { 2: 'ADPCM', 17: 'IMA ADPCM', 49: 'GSM', 80: 'MPEG', 85: 'MP3', 255: 'AAC' };
@@ -78,7 +79,7 @@ function requireWav(bytes: Uint8Array, name: string): string {
   );
 }
 
-/** The body of the first chunk of each name, as far as the file holds it. */
+/** The body of the first chunk of each name that we use, as far as the file holds it. */
 function findChunks(bytes: Uint8Array, littleEndian: boolean): Map<string, DataView> {
   const file = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const sizeAt = (at: number) => file.getUint32(at + 4, littleEndian);
@@ -95,7 +96,8 @@ function findChunks(bytes: Uint8Array, littleEndian: boolean): Map<string, DataV
       size = (sizes && sizes.byteLength >= 16 && Number(sizes.getBigUint64(8, true))) || Number.POSITIVE_INFINITY;
     }
     size = Math.min(size, bytes.length - body);
-    if (!chunks.has(id)) chunks.set(id, new DataView(bytes.buffer, bytes.byteOffset + body, size));
+    if (USED_CHUNKS.includes(id) && !chunks.has(id))
+      chunks.set(id, new DataView(bytes.buffer, bytes.byteOffset + body, size));
     at = body + size;
     // An odd size is followed by a byte of padding, which some writers forget.
     if (size % 2 === 1 && !isChunk(at) && letters(bytes, at, 4) !== 'data') at++;
