@@ -14,6 +14,7 @@ from torch.nn import functional
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 MESSAGE_DESCRIPTOR = 3
 BATCHES = 5
+WARM_UP_BATCH_LENGTHS = 6
 DECODING_RUNS = 3
 CHECKED_STEPS = 3
 # As in src/rows.
@@ -80,6 +81,12 @@ def function_of(operation):
     }[operation["kind"]]
 
 
+def start_warm_up(batch_milliseconds):
+    """Gives a function that tells whether the GPU's clocks still need time to rise."""
+    end = time.perf_counter() + WARM_UP_BATCH_LENGTHS * batch_milliseconds / 1e3
+    return lambda: time.perf_counter() < end
+
+
 def time_batches(run, batch_milliseconds):
     def time_one(calls):
         start = time.perf_counter()
@@ -90,10 +97,14 @@ def time_batches(run, batch_milliseconds):
     # So that making the inputs does not count as the peak.
     torch.cuda.reset_peak_memory_stats()
     time_one(2)
-    calls = 1
-    while (estimate := time_one(calls)) * calls < batch_milliseconds / 4:
-        calls *= 4
-    calls = math.ceil(batch_milliseconds / estimate)
+    is_cold = start_warm_up(batch_milliseconds)
+    calls, fastest, is_short = 1, math.inf, True
+    while is_short or is_cold():
+        estimate = time_one(calls)
+        fastest = min(fastest, estimate)
+        if is_short := estimate * calls < batch_milliseconds / 4:
+            calls *= 4
+    calls = math.ceil(batch_milliseconds / fastest)
     batches = [time_one(calls) for _ in range(BATCHES)]
     timing = {"milliseconds": sorted(batches)[BATCHES // 2], "batches": batches, "callsPerBatch": calls}
     return {**timing, "peakBytes": torch.cuda.max_memory_allocated()}
@@ -219,7 +230,7 @@ def measure_training(model, batch_milliseconds):
     return {**timing, "values": for_json([losses[:CHECKED_STEPS]])}
 
 
-def measure_decoding(model):
+def measure_decoding(model, batch_milliseconds):
     """Times the tokens that src/worker/measure-decoding.ts does."""
     step = make_decoding_step(model)
 
@@ -234,6 +245,9 @@ def measure_decoding(model):
         return tokens, (arrivals[-2] - arrivals[1]) * 1e3 / (count - 3)
 
     decode(4)
+    is_cold = start_warm_up(batch_milliseconds)
+    while is_cold():
+        decode(4)
     values, batches = zip(*(decode(model["tokens"]) for _ in range(DECODING_RUNS)))
     milliseconds = sorted(batches)[DECODING_RUNS // 2]
     return {"milliseconds": milliseconds, "batches": batches, "callsPerBatch": model["tokens"], "values": values}
@@ -244,7 +258,7 @@ def perform(workload, sample, batch_milliseconds):
     if "quantization" in operation:
         return {"status": "unsupported", "reason": "it has no public quantised product"}
     if operation["kind"] == "decoding":
-        return {"status": "done", "result": measure_decoding(operation)}
+        return {"status": "done", "result": measure_decoding(operation, batch_milliseconds)}
     held = torch.cuda.memory_allocated()
     if operation["kind"] == "training":
         result = measure_training(operation, batch_milliseconds)

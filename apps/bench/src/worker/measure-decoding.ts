@@ -1,7 +1,7 @@
 import type { Decoder, Library } from '../contenders/library.js';
 import type { Decoding, DType } from '../rows/workload.js';
 import type { RowResult, Settings } from './protocol.js';
-import { BATCHES, median } from './timing.js';
+import { BATCHES, median, WARM_UP_BATCH_LENGTHS } from './timing.js';
 
 const WARM_UP_TOKENS = 4;
 /** A run that has lasted this many batches' worth of time ends early, though not before `FEWEST_TOKENS`. */
@@ -27,6 +27,13 @@ async function decode(decoder: Decoder, fewestTokens: number, milliseconds: numb
   return run;
 }
 
+/** A short run, which traces and compiles, and then further runs for this long. */
+export async function warmUpDecoder(decoder: Decoder, milliseconds: number): Promise<void> {
+  await decode(decoder, WARM_UP_TOKENS, 0);
+  const end = performance.now() + milliseconds;
+  while (performance.now() < end) await decode(decoder, 1, end - performance.now());
+}
+
 /**
  * From the second token, which leaves out the prompt and any tracing, to the last but one, since the last is early by
  * having no next step to queue.
@@ -45,7 +52,7 @@ export async function measureDecoding<T>(
 ): Promise<RowResult> {
   const decoder = await library.loadDecoder(decoding, dtype);
   const counts = await decoder.count?.();
-  await decode(decoder, WARM_UP_TOKENS, 0);
+  await warmUpDecoder(decoder, WARM_UP_BATCH_LENGTHS * batchMilliseconds);
 
   const deadline = performance.now() + LATEST_START * batchMilliseconds;
   const runs: Run[] = [];

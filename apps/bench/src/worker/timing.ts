@@ -1,33 +1,44 @@
 import type { Timing } from './protocol.js';
 
 export const BATCHES = 5;
+/** A GPU that has been idle is three or four times as slow until its clocks have risen, and pools have to fill. */
+export const WARM_UP_BATCH_LENGTHS = 6;
 /** A slow contender gets fewer batches once it has used this many batches' worth of time. */
 const MOST_BATCH_LENGTHS = 12;
 
-/** Times `run(calls)`, which must wait for the device. */
-export async function timeBatches(run: (calls: number) => Promise<void>, batchMilliseconds: number): Promise<Timing> {
-  const timeOne = async (calls: number) => {
-    const start = performance.now();
-    await run(calls);
-    return (performance.now() - start) / calls;
-  };
+/** Makes this many calls, and waits for the device. */
+export type Run = (calls: number) => Promise<void>;
+
+export async function millisecondsPerCall(run: Run, calls: number): Promise<number> {
+  const start = performance.now();
+  await run(calls);
+  return (performance.now() - start) / calls;
+}
+
+/** Keeps the device busy for `warmUpMilliseconds`, and gives the number of warm calls that fill a batch. */
+export async function warmUp(run: Run, batchMilliseconds: number, warmUpMilliseconds: number): Promise<number> {
+  const end = performance.now() + warmUpMilliseconds;
+  let calls = 1;
+  let fastest = Number.POSITIVE_INFINITY;
+  let isShort: boolean;
+  do {
+    const time = await millisecondsPerCall(run, calls);
+    fastest = Math.min(fastest, time);
+    // In a short batch the wait outweighs the work, so the length is found in steps.
+    isShort = time * calls < batchMilliseconds / 4;
+    if (isShort) calls *= 4;
+  } while (isShort || performance.now() < end);
+  return Math.ceil(batchMilliseconds / fastest);
+}
+
+export async function timeBatches(run: Run, batchMilliseconds: number): Promise<Timing> {
   // The first call compiles.
   await run(1);
-  const deadline = performance.now() + MOST_BATCH_LENGTHS * batchMilliseconds;
-
-  // In a short batch the wait outweighs the work, so the length is found in steps.
-  let calls = 1;
-  let estimate = await timeOne(calls);
-  while (estimate * calls < batchMilliseconds / 4) {
-    calls *= 4;
-    estimate = await timeOne(calls);
-  }
-  // Pools fill during the first long batch, which may have made the estimate too high.
-  if (estimate < batchMilliseconds) estimate = Math.min(estimate, await timeOne(calls));
-  const callsPerBatch = Math.ceil(batchMilliseconds / estimate);
+  const deadline = performance.now() + (WARM_UP_BATCH_LENGTHS + MOST_BATCH_LENGTHS) * batchMilliseconds;
+  const callsPerBatch = await warmUp(run, batchMilliseconds, WARM_UP_BATCH_LENGTHS * batchMilliseconds);
 
   const batches: number[] = [];
-  do batches.push(await timeOne(callsPerBatch));
+  do batches.push(await millisecondsPerCall(run, callsPerBatch));
   while (batches.length < BATCHES && performance.now() < deadline);
   return { milliseconds: median(batches), batches, callsPerBatch };
 }
