@@ -9,9 +9,9 @@ import {
   OutOfMemoryError,
   PRIORITY,
   type Program,
+  runHostKernel,
 } from '@tensorloom/core/backend';
 import { Elements, type Operands } from './elements.js';
-import { custom } from './kernels/custom.js';
 import { gather, scatter } from './kernels/indexing.js';
 import { map } from './kernels/map.js';
 import { matmul } from './kernels/matmul.js';
@@ -71,7 +71,7 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
 
   launch({ kernel }: CpuProgram, launch: Launch<Uint8Array>): void {
     if (kernel.kind === 'custom') {
-      custom(kernel, launch);
+      runHostKernel(kernel, launch, (bytes) => bytes);
       return;
     }
     const run = KERNELS[kernel.kind as keyof typeof KERNELS] as (kernel: Kernel, operands: Operands) => void;

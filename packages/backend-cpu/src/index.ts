@@ -1,7 +1,16 @@
-import { API_VERSION, type BackendPlugin, checkOptions, type PluginOptions, PRIORITY } from '@tensorloom/core/backend';
+import {
+  API_VERSION,
+  type BackendPlugin,
+  checkOptions,
+  type HostKernelFunction,
+  type HostKernelShapes,
+  hostKernel,
+  type KernelImplementation,
+  type KernelParams,
+  type PluginOptions,
+  PRIORITY,
+} from '@tensorloom/core/backend';
 import { CpuBackend } from './backend.js';
-
-export { type CpuKernelFunction, type CpuKernelShapes, cpuKernel } from './kernels/custom.js';
 
 /** The reference backend: plain loops that sum in float64. It runs anywhere, and is written to be read, not to be fast. */
 export function cpu(options: PluginOptions = {}): BackendPlugin {
@@ -14,4 +23,14 @@ export function cpu(options: PluginOptions = {}): BackendPlugin {
     probe: async () => PRIORITY.reference,
     start: () => new CpuBackend(),
   };
+}
+
+export type CpuKernelFunction<Params extends KernelParams = KernelParams> = HostKernelFunction<Params>;
+export type CpuKernelShapes = HostKernelShapes;
+
+/** The CPU implementation of a kernel, for `defineKernel`. */
+export function cpuKernel<Params extends KernelParams = KernelParams>(
+  run: CpuKernelFunction<Params>,
+): KernelImplementation {
+  return hostKernel('cpu', run);
 }

@@ -5,6 +5,7 @@ export type { Device } from './backend/device.js';
 export * from './backend/interface.js';
 export { backendOf, bufferOf, wrapBuffer } from './backend/interop.js';
 export type { KernelCall, KernelImplementation, KernelParams, TensorSpec } from './custom/definition.js';
+export { type HostKernelFunction, type HostKernelShapes, hostKernel, runHostKernel } from './custom/host.js';
 export { BoundedCache } from './data/bounded-cache.js';
 export { bytesPerElement, DTYPES, type DType, isFloat, type ScalarType, scalarTypeOf } from './data/dtype.js';
 export { floatToHalf, halfToFloat, roundToEven } from './data/float16.js';
@@ -25,4 +26,5 @@ export {
 export type * from './kernel/expression.js';
 export type * from './kernel/kernel.js';
 export { forEachStep, narrowLoop, simplify, withLoops } from './kernel/loops.js';
+export { SCRAMBLE } from './ops/random.js';
 export type { Tensor } from './tensor/tensor.js';
