@@ -17,6 +17,9 @@ importers:
       '@tensorloom/backend-cpu':
         specifier: workspace:^
         version: link:packages/backend-cpu
+      '@tensorloom/backend-wasm':
+        specifier: workspace:^
+        version: link:packages/backend-wasm
       '@tensorloom/backend-webgpu':
         specifier: workspace:^
         version: link:packages/backend-webgpu
@@ -107,6 +110,9 @@ importers:
       '@tensorloom/backend-cpu':
         specifier: workspace:^
         version: link:../../packages/backend-cpu
+      '@tensorloom/backend-wasm':
+        specifier: workspace:^
+        version: link:../../packages/backend-wasm
       '@tensorloom/backend-webgpu':
         specifier: workspace:^
         version: link:../../packages/backend-webgpu
@@ -127,6 +133,12 @@ importers:
         version: link:../../packages/nn
 
   packages/backend-cpu:
+    devDependencies:
+      '@tensorloom/core':
+        specifier: workspace:^
+        version: link:../core
+
+  packages/backend-wasm:
     devDependencies:
       '@tensorloom/core':
         specifier: workspace:^

@@ -1,0 +1,91 @@
+import type { AttentionKernel } from '@tensorloom/core/backend';
+import { loop } from '../../assembler/control.js';
+import { type Int, type IntLike, int } from '../../assembler/int.js';
+import { Floats, floats } from '../../assembler/numbers.js';
+import { acrossLanes, LANES } from '../../assembler/vector.js';
+import { expWeight } from '../../math/exponential.js';
+import type { Bound } from '../../plan/nest.js';
+import { boxOfRows, type Plan, roundUp } from '../../plan/plan.js';
+import { FLOAT_BYTES } from '../../task/frame.js';
+import { type Place, padded, walk, walkWarily } from '../../task/lanes.js';
+import type { Task } from '../../task/task.js';
+import { addRows, clear, dotRows } from '../matmul/streams.js';
+import { averageOf, shiftFor } from './forward.js';
+import { loopsOf, type Options, optionsOf, Rules, windowOf } from './rules.js';
+
+// Attention for one query at a time. It reads the keys and values where they lie, and its lanes run along them.
+
+const BLOCK = 256;
+
+/** More queries repay packing. Training never has so few. */
+export function suitsDecoding({ shape, outputs }: AttentionKernel): boolean {
+  return shape[loopsOf(shape.length).queries] <= 2 && outputs.length === 1;
+}
+
+export function planDecode(plan: Plan, kernel: Bound<AttentionKernel>): void {
+  const [dim, valueDim] = kernel.shape.slice(-2);
+  const cycles = (0.5 * (dim + valueDim) + 3) / dim / valueDim;
+  const rowBytes = roundUp(Math.max(dim, valueDim), LANES) * FLOAT_BYTES;
+  plan.add({
+    name: 'decoding attention',
+    write,
+    structure: optionsOf(kernel),
+    nest: kernel,
+    cycles,
+    box: boxOfRows(kernel.shape, cycles, 3),
+    sizes: { window: windowOf(kernel), rowBytes },
+    workspace: 3 * rowBytes + BLOCK * FLOAT_BYTES,
+  });
+}
+
+function write(task: Task, options: Options): void {
+  const { queries, keys, dim, valueDim } = loopsOf(task.rank);
+  const [q, k, v] = task.inputs;
+  const [query, sums, blockSums, scores] = [0, 1, 2, 3].map((row) =>
+    task.workspace.add(task.size('rowBytes').mul(row)),
+  );
+  const at = (start: Int, index: IntLike) => start.add(int(index).mul(FLOAT_BYTES));
+  const columns = task.span(valueDim);
+
+  task.overOuter(3, (row) => {
+    const rules = new Rules(task, options, row);
+    const seen = rules.keysSeenBy({ from: int(row[queries]), to: int(row[queries]).add(1) });
+    walkWarily(task.span(dim), row, (place, lanes) => q.floats(place, lanes).store(at(query, place[dim])));
+    clear(sums, columns.to);
+    const [peak, total] = [-Infinity, 0].map((start) => floats(start).variable());
+
+    loop(seen.from, seen.to, BLOCK, (from) => {
+      const block = { loop: keys, from, to: from.add(BLOCK).atMost(seen.to) };
+      const scoreAt = (place: Place) => at(scores, int(place[keys]).sub(from));
+      const peaks = peak.variable();
+      walkWarily(block, row, (place, lanes) => {
+        const products = dotRows(k, row, block, int(place[keys]), task.span(dim), query);
+        const four = padded(rules.scoresOf(products, place, lanes).scores, lanes, -Infinity);
+        peaks.set(peaks.atLeast(four));
+        four.store(scoreAt(place));
+      });
+      const oldPeak = peak.variable();
+      peak.set(acrossLanes(peaks, (a, b) => a.atLeast(b)));
+      const shift = shiftFor(peak);
+      const totals = floats(0).variable();
+      walkWarily(block, row, (place, lanes) => {
+        const weights = expWeight(Floats.load(scoreAt(place)).sub(shift));
+        totals.set(totals.add(weights));
+        rules.afterDropout(weights, place, lanes).store(scoreAt(place));
+      });
+
+      clear(blockSums, columns.to);
+      addRows(v, row, block, (key) => Floats.loadSplat(scoreAt(row.with(keys, key))), columns, blockSums);
+      const decay = expWeight(oldPeak.sub(shift));
+      const added = acrossLanes(totals, (a, b) => a.add(b));
+      total.set(total.mulAdd(decay, added));
+      loop(0, columns.to, LANES, (column) => {
+        const [sum, blockSum] = [sums, blockSums].map((start) => Floats.load(at(start, column)));
+        sum.mulAdd(decay, blockSum).store(at(sums, column));
+      });
+    });
+    walk(columns, row, (place, lanes) =>
+      task.output.store(place, averageOf(Floats.load(at(sums, place[valueDim])), total), lanes),
+    );
+  });
+}

@@ -1,0 +1,73 @@
+import { type AttentionGradientKernel, range } from '@tensorloom/core/backend';
+import { loop } from '../../assembler/control.js';
+import { Floats } from '../../assembler/numbers.js';
+import { expWeight } from '../../math/exponential.js';
+import type { Bound } from '../../plan/nest.js';
+import type { Plan } from '../../plan/plan.js';
+import { FLOAT_BYTES } from '../../task/frame.js';
+import type { Lanes, Place } from '../../task/lanes.js';
+import type { Task } from '../../task/task.js';
+import type { View } from '../../task/view.js';
+import { type Source, sourceOf } from '../matmul/panels.js';
+import { loopsOf, type Options, optionsOf, Rules } from './rules.js';
+import { type Meeting, type SweepLoops, sweep, sweepStage } from './sweep.js';
+
+type Input = AttentionGradientKernel['of'];
+
+/** The first product gives the scores again, and the second the gradients of the weights, which v's does not need. */
+function sweepLoops(rank: number, of: Input): SweepLoops {
+  const { queries, keys, dim, valueDim } = loopsOf(rank);
+  const [owners, visitors] = of === 'q' ? [queries, keys] : [keys, queries];
+  return { owners, visitors, depths: of === 'v' ? [dim] : [dim, valueDim], columns: of === 'v' ? valueDim : dim };
+}
+
+export function planGradient(plan: Plan, kernel: Bound<AttentionGradientKernel>): void {
+  const stage = sweepStage(plan, kernel, sweepLoops(kernel.shape.length, kernel.of));
+  plan.add({ ...stage, name: 'attention gradient', write, structure: { ...optionsOf(kernel), of: kernel.of } });
+}
+
+function write(task: Task, options: Options & { readonly of: Input }): void {
+  const { of } = options;
+  const loops = sweepLoops(task.rank, of);
+  const [q, k, v] = task.inputs;
+  const [cotangent, summaries] = task.inputs.slice(-2);
+  const summaryAt = (place: Place, lanes: Lanes) =>
+    range(3).map((field) => summaries.movedBy(field * FLOAT_BYTES).floats(place, lanes));
+  const pair = (ofQueries: View, ofKeys: View): [View, View] =>
+    of === 'q' ? [ofQueries, ofKeys] : [ofKeys, ofQueries];
+
+  const weigh = (rules: Rules, { place: owners, lanes, update }: Meeting) => {
+    const ownSummary = of === 'q' ? summaryAt(owners, lanes) : undefined;
+    update((place, [products, byWeight]) => {
+      const [peak, inverse, agreement] = ownSummary ?? summaryAt(place, lanes);
+      const { scores, slope } = rules.scoresOf(products, place, lanes);
+      const weights = expWeight(scores.sub(peak)).mul(inverse);
+      const dropped = rules.afterDropout(of === 'v' ? weights : byWeight, place, lanes);
+      return (of === 'v' ? dropped : weights.mul(dropped.sub(agreement)).mul(slope)).unless(
+        scores.equals(-Infinity),
+        0,
+      );
+    });
+  };
+
+  task.overOuter(4, (head) => {
+    const rules = new Rules(task, options, head);
+    const summands = sourceOf({ q: k, k: q, v: cotangent }[of], head, loops.columns, loops.visitors);
+    sweep(task, head, {
+      ...loops,
+      pairs: [pair(q, k), pair(cotangent, v)],
+      summands: of === 'q' ? onlyFinite(summands) : summands,
+      visitorsOf: (owners) => (of === 'q' ? rules.keysSeenBy(owners) : rules.queriesSeeing(owners)),
+      weigh: (meeting) => weigh(rules, meeting),
+      finish: ({ place, lanes, sumAt }) =>
+        loop(0, task.length(loops.columns), 1, (column) =>
+          task.output.store(place.with(loops.columns, column), Floats.load(sumAt(column)), lanes),
+        ),
+    });
+  });
+}
+
+/** A hidden key that is not finite must not spread. What a visible one does to its query is in the summaries already. */
+function onlyFinite(source: Source): Source {
+  return { ...source, read: (...where) => source.read(...where).map((keys) => keys.when(keys.isFinite(), 0)) };
+}

@@ -1,0 +1,170 @@
+import type { AttentionLoops } from '@tensorloom/core/backend';
+import { loop, when } from '../../assembler/control.js';
+import { type Int, type IntLike, int } from '../../assembler/int.js';
+import { Floats } from '../../assembler/numbers.js';
+import type { Bound } from '../../plan/nest.js';
+import { boxOf, evenly, type Plan, roundUp, type Stage } from '../../plan/plan.js';
+import { FLOAT_BYTES } from '../../task/frame.js';
+import { type Lanes, type Place, walkWarily } from '../../task/lanes.js';
+import type { Task } from '../../task/task.js';
+import type { View } from '../../task/view.js';
+import {
+  fromLine,
+  LEFT_WIDTH,
+  multiply,
+  pack,
+  panelBytes,
+  type Range,
+  RIGHT_WIDTH,
+  type Source,
+  sourceOf,
+} from '../matmul/panels.js';
+import { clear } from '../matmul/streams.js';
+import { loopsOf, windowOf } from './rules.js';
+
+// The pattern of attention and of each of its gradients. A task has some owners, the queries or the keys, and the others
+// visit them a block at a time. Products of the two become weights, and each owner sums its visitors' rows by those.
+// The lanes run along the owners, so nothing is ever summed across lanes.
+
+/** Each block of visitors is packed once for so many owners. */
+const MOST_OWNERS = 256;
+const FEWEST_OWNERS = 32;
+const VISITORS = 128;
+const ROW_BYTES = RIGHT_WIDTH * FLOAT_BYTES;
+
+/** The loops of a sweep. */
+export interface SweepLoops {
+  readonly owners: number;
+  readonly visitors: number;
+  /** What each of the products sums over. */
+  readonly depths: readonly number[];
+  /** Along the rows that are summed. */
+  readonly columns: number;
+}
+
+/** All of a stage but its code. */
+export function sweepStage(plan: Plan, kernel: Bound<AttentionLoops>, loops: SweepLoops) {
+  const { shape } = kernel;
+  const { queries, dim, valueDim } = loopsOf(shape.length);
+  const heads = shape.slice(0, queries);
+  const [columns, visitors] = [shape[loops.columns], Math.min(VISITORS, shape[loops.visitors])];
+  const cyclesPerPair = 0.16 * loops.depths.reduce((sum, depth) => sum + shape[depth], columns) + 2;
+  const headCount = heads.reduce((count, length) => count * length, 1);
+  const fairShare = plan.threads > 1 ? (headCount * shape[loops.owners]) / plan.threads / 4 : Infinity;
+  const most = Math.max(FEWEST_OWNERS, Math.min(MOST_OWNERS, fairShare));
+  const owners = evenly(shape[loops.owners], most, RIGHT_WIDTH);
+
+  const sizes: Record<string, number> = { window: windowOf(kernel) };
+  let workspace = 0;
+  const reserve = (name: string, bytes: number) => {
+    sizes[name] = workspace;
+    workspace += bytes;
+  };
+  for (const [index, depth] of loops.depths.entries()) {
+    reserve(`owners ${index}`, panelBytes(owners, shape[depth]));
+    reserve(`visitors ${index}`, panelBytes(visitors, shape[depth]));
+    reserve(`products ${index}`, roundUp(visitors, LEFT_WIDTH) * ROW_BYTES);
+  }
+  reserve('summands', panelBytes(columns, visitors));
+  reserve('sums', panelBytes(owners, columns));
+  reserve('notes', panelBytes(owners, 1));
+
+  const box = [...boxOf(heads, cyclesPerPair * shape[loops.owners] * shape[loops.visitors]), ...shape.slice(queries)];
+  const cycles = cyclesPerPair / shape[dim] / shape[valueDim];
+  return { nest: kernel, box: box.with(loops.owners, owners), cycles, sizes, workspace } satisfies Partial<Stage>;
+}
+
+/** Four owners. */
+export interface Quad {
+  readonly place: Place;
+  readonly lanes: Lanes;
+  /** The address of their sums in a column. */
+  sumAt(column: IntLike): Int;
+  /** The address of a vector that they may keep between blocks. There are eight. */
+  noteAt(index: number): Int;
+}
+
+/** Four owners, with the visitors of a block that they may see. */
+export interface Meeting extends Quad {
+  /** `products` has a vector for each pair of operands. What `body` gives replaces the first, and in the end is the weight. */
+  update(body: (place: Place, products: Floats[]) => Floats): void;
+}
+
+export interface Sweep extends SweepLoops {
+  /** The operands of each product: the owners', and the visitors'. */
+  readonly pairs: readonly (readonly [View, View])[];
+  readonly summands: Source;
+  visitorsOf(owners: Range): Range;
+  begin?(quad: Quad): void;
+  weigh(meeting: Meeting): void;
+  finish(quad: Quad): void;
+}
+
+export function sweep(task: Task, head: Place, pattern: Sweep): void {
+  const area = (name: string) => task.workspace.add(task.size(name));
+  const whole = (loopIndex: number) => ({ from: int(0), to: task.length(loopIndex) });
+  const owners = task.span(pattern.owners);
+  const columns = task.length(pattern.columns);
+  const sums = { start: area('sums'), lineBytes: columns.roundUp(LEFT_WIDTH).mul(FLOAT_BYTES) };
+  const packEach = (side: 0 | 1, name: 'owners' | 'visitors', lines: Range, width: number) =>
+    pattern.depths.map((depth, index) => {
+      const source = sourceOf(pattern.pairs[index][side], head, pattern[name], depth);
+      return pack(source, lines, whole(depth), width, area(`${name} ${index}`));
+    });
+  /** `inPanel` is the bytes from the start of a panel's row to their lanes. */
+  const overQuads = (span: Range, body: (quad: Quad, inPanel: Int) => void) =>
+    walkWarily({ ...span, loop: pattern.owners }, head, (place, lanes) => {
+      const line = int(place[pattern.owners]).sub(owners.from);
+      const [panel, inPanel] = [line.and(-RIGHT_WIDTH), line.mod(RIGHT_WIDTH).mul(FLOAT_BYTES)];
+      const sumAt = (column: IntLike) => fromLine(sums, panel).start.add(inPanel).add(int(column).mul(ROW_BYTES));
+      const noteAt = (index: number) =>
+        area('notes').add(
+          line
+            .mul(8)
+            .add(4 * index)
+            .mul(FLOAT_BYTES),
+        );
+      body({ place, lanes, sumAt, noteAt }, inPanel);
+    });
+
+  const ownerPanels = packEach(0, 'owners', owners, RIGHT_WIDTH);
+  clear(sums.start, owners.to.sub(owners.from).roundUp(RIGHT_WIDTH).mul(columns.roundUp(LEFT_WIDTH)));
+  if (pattern.begin) overQuads(owners, pattern.begin);
+
+  const all = pattern.visitorsOf(owners);
+  loop(all.from, all.to, VISITORS, (blockStart) => {
+    const block = { from: blockStart, to: blockStart.add(VISITORS).atMost(all.to) };
+    const visitorPanels = packEach(1, 'visitors', block, LEFT_WIDTH);
+    const summands = pack(pattern.summands, whole(pattern.columns), block, LEFT_WIDTH, area('summands'));
+    const products = pattern.depths.map((_, index) => area(`products ${index}`));
+
+    const meet = (panel: Range, seen: Range) => {
+      const [line, skipped, count] = [panel.from.sub(owners.from), seen.from.sub(block.from), seen.to.sub(seen.from)];
+      for (const [index, depth] of pattern.depths.entries()) {
+        const results = { start: products[index], rowBytes: ROW_BYTES };
+        const right = fromLine(ownerPanels[index], line).start;
+        multiply('set', results, fromLine(visitorPanels[index], skipped), count, right, task.length(depth));
+      }
+      overQuads(panel, (quad, inPanel) => {
+        const update: Meeting['update'] = (body) =>
+          loop(seen.from, seen.to, 1, (visitor) => {
+            const homes = products.map((start) => start.add(inPanel).add(visitor.sub(seen.from).mul(ROW_BYTES)));
+            const loaded = homes.map((home) => Floats.load(home));
+            body(quad.place.with(pattern.visitors, visitor), loaded).store(homes[0]);
+          });
+        pattern.weigh({ ...quad, update });
+      });
+      const rows = { ...summands, start: summands.start.add(skipped.mul(LEFT_WIDTH * FLOAT_BYTES)) };
+      multiply('add', { start: fromLine(sums, line).start, rowBytes: ROW_BYTES }, rows, columns, products[0], count);
+    };
+
+    loop(owners.from, owners.to, RIGHT_WIDTH, (first) => {
+      const panel = { from: first, to: first.add(RIGHT_WIDTH).atMost(owners.to) };
+      const wanted = pattern.visitorsOf(panel);
+      const [from, to] = [wanted.from, wanted.to].map((visitor) => visitor.clamp(block.from, block.to));
+      // From the start of a left panel.
+      when(from.isBelow(to), () => meet(panel, { from: from.sub(from.sub(block.from).mod(LEFT_WIDTH)), to }));
+    });
+  });
+  overQuads(owners, pattern.finish);
+}

@@ -1,0 +1,36 @@
+import { type Expression, type MapKernel, range } from '@tensorloom/core/backend';
+import { type Bound, bestLaneLoop, endingWith, withOrder } from '../plan/nest.js';
+import { boxOf, type Plan } from '../plan/plan.js';
+import { cyclesOf, evaluate } from '../task/expression.js';
+import { walk } from '../task/lanes.js';
+import type { Task } from '../task/task.js';
+
+/** A box is this long, or a multiple of it, along the lanes: two threads then rarely write to one cache line. */
+export const LEAST_RUN = 32;
+/** Where an operand's neighbours lie across the lanes, a box takes this many, to use the lines that it fetches. */
+const LEAST_ACROSS = 512;
+
+export function planMap(plan: Plan, kernel: Bound<MapKernel>): void {
+  const { inputs, outputs, body } = kernel;
+  const lanes = bestLaneLoop(kernel, inputs, outputs);
+  const crossed = [...outputs, ...inputs].find(({ strides }) => Math.abs(strides[lanes]) > 1 && strides.includes(1));
+  const last = crossed ? [crossed.strides.indexOf(1), lanes] : [lanes];
+  const order = endingWith(range(kernel.shape.length), ...last);
+  const nest = withOrder(kernel, order);
+  const least = order.map((loop) => (loop === lanes ? LEAST_RUN : last.includes(loop) ? LEAST_ACROSS : 1));
+  const cycles = cyclesOf(body) + (crossed ? 2 : 0);
+  plan.add({ name: 'map', write, structure: body, nest, cycles, box: boxOf(nest.shape, cycles, least) });
+}
+
+function write(task: Task, body: Expression): void {
+  const { inputs, output } = task;
+  const [first] = body;
+  const source = body.length === 1 && first.op === 'input' ? inputs[first.index] : undefined;
+  task.overOuter(1, (row) =>
+    walk(task.span(task.rank - 1), row, (place, lanes) => {
+      // A copy of float16s need not convert them twice.
+      if (source?.dtype === output.dtype) output.storeBits(place, source.loadBits(place, lanes), lanes);
+      else output.store(place, evaluate(body, task, place, lanes), lanes);
+    }),
+  );
+}

@@ -1,0 +1,48 @@
+import { type Expression, type MatmulKernel, type QuantizedMatmulKernel, range } from '@tensorloom/core/backend';
+import { LANES } from '../../assembler/vector.js';
+import { type Bound, withOrder } from '../../plan/nest.js';
+import type { Plan } from '../../plan/plan.js';
+import { planReduce } from '../reduce-plan.js';
+import { RIGHT_WIDTH } from './panels.js';
+import type { Product } from './product.js';
+import { planQuantizedDots, quantizedProduct } from './quantized.js';
+import { RUN } from './streams.js';
+import { planTiled } from './tiled.js';
+import { planDots, planWeightedRows } from './vector.js';
+
+/** A longer dot product is left to the reduction, whose sums are wider and whose parts go to several threads. */
+const LONGEST_DOT = 2 ** 14;
+
+export function planMatmul(plan: Plan, kernel: Bound<MatmulKernel>): void {
+  const product = upright(kernel);
+  const [m, n, k] = product.nest.shape.slice(-3);
+  const [acrossN, alongK] = product.nest.inputs[product.structure.right].strides.slice(-2);
+  if (kernel.type !== 'float32' || n < LANES) planAsReduction(plan, kernel);
+  else if (m > 1) planTiled(plan, product);
+  else if (alongK === 1 && k >= RUN && k <= LONGEST_DOT) planDots(plan, product);
+  else if (acrossN === 1 && n >= RUN) planWeightedRows(plan, product);
+  else planAsReduction(plan, kernel);
+}
+
+export function planQuantizedMatmul(plan: Plan, kernel: Bound<QuantizedMatmulKernel>): void {
+  const [rows] = kernel.shape;
+  (rows <= 2 ? planQuantizedDots : planTiled)(plan, quantizedProduct(kernel));
+}
+
+/** Lanes run along n, so a product that is narrow there is done as its transpose. */
+function upright(kernel: Bound<MatmulKernel>): Product {
+  const { shape, epilogue } = kernel;
+  const [m, n, k] = range(shape.length).slice(-3);
+  if (shape[n] >= Math.min(shape[m], RIGHT_WIDTH)) return { nest: kernel, structure: { left: 0, right: 1, epilogue } };
+  return { nest: withOrder(kernel, [...range(m), n, m, k]), structure: { left: 1, right: 0, epilogue } };
+}
+
+function planAsReduction(plan: Plan, kernel: Bound<MatmulKernel>): void {
+  const { type } = kernel;
+  const prologue: Expression = [
+    { op: 'input', type, index: 0 },
+    { op: 'input', type, index: 1 },
+    { op: 'mul', type, args: [0, 1] },
+  ];
+  planReduce(plan, { ...kernel, kind: 'reduce', reduction: 'sum', reducedAxes: 1, prologue });
+}

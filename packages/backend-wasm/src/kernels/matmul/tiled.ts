@@ -1,0 +1,84 @@
+import { range, sizeOf } from '@tensorloom/core/backend';
+import { loop, when } from '../../assembler/control.js';
+import { type Int, int } from '../../assembler/int.js';
+import { Floats } from '../../assembler/numbers.js';
+import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
+import { cyclesOf } from '../../task/expression.js';
+import { FLOAT_BYTES } from '../../task/frame.js';
+import { type Place, walk } from '../../task/lanes.js';
+import type { Task } from '../../task/task.js';
+import { fromLine, LEFT_WIDTH, multiply, pack, panelBytes, RIGHT_WIDTH, sourceOf } from './panels.js';
+import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
+import { unpackedSource } from './quantized.js';
+
+// A task packs its own panels and sums a block of results in its workspace, so tasks share nothing and never wait.
+
+/** One right panel stays in the first-level cache, and all the left ones in the second. */
+const BLOCK = { rows: 256, columns: 512, depth: 256 };
+/** Below this, packing costs a block more than a fifth of its time. */
+const SHORTEST_SIDE = 64;
+const TASKS_PER_THREAD = 4;
+/** Keeps the rows of a block out of each other's cache sets. */
+const ROW_PADDING = 16;
+const CYCLES_PER_PRODUCT = 0.16;
+
+export function planTiled(plan: Plan, { nest, structure, sizes }: Product): void {
+  const batch = nest.shape.slice(0, -3);
+  const [m, n, k] = nest.shape.slice(-3);
+  const cycles = CYCLES_PER_PRODUCT + 0.5 / m + 0.5 / n + cyclesOf(structure.epilogue) / k;
+  const wanted = Math.min(plan.threads > 1 ? plan.threads * TASKS_PER_THREAD : 1, (m * n * k * cycles) / TASK_CYCLES);
+
+  let [rows, columns] = [evenly(m, BLOCK.rows, LEFT_WIDTH), evenly(n, BLOCK.columns, RIGHT_WIDTH)];
+  const taskCount = () => sizeOf(batch) * Math.ceil(m / rows) * Math.ceil(n / columns);
+  while (taskCount() < wanted && Math.max(rows, columns) > SHORTEST_SIDE) {
+    if (rows > columns) rows = roundUp(rows / 2, LEFT_WIDTH);
+    else columns = roundUp(columns / 2, RIGHT_WIDTH);
+  }
+
+  const depth = Math.min(k, BLOCK.depth);
+  const rowBytes = (roundUp(columns, RIGHT_WIDTH) + ROW_PADDING) * FLOAT_BYTES;
+  const rightAt = panelBytes(rows, depth);
+  const resultsAt = rightAt + panelBytes(columns, depth);
+  plan.add({
+    name: 'tiled matmul',
+    write,
+    structure,
+    nest,
+    cycles,
+    box: [...boxOf(batch, cycles * m * n * k), rows, columns, k],
+    sizes: { ...sizes, rightAt, resultsAt, rowBytes },
+    workspace: resultsAt + roundUp(rows, LEFT_WIDTH) * rowBytes,
+  });
+}
+
+function write(task: Task, structure: ProductStructure): void {
+  const { m, n, k } = loopsOf(task);
+  const [rows, columns] = [m, n].map((each) => task.span(each));
+  const rowBytes = task.size('rowBytes');
+  const [rightAt, resultsAt] = ['rightAt', 'resultsAt'].map((name) => task.workspace.add(task.size(name)));
+  const resultAt = (place: Place) =>
+    resultsAt.add(int(place[m]).sub(rows.from).mul(rowBytes)).add(int(place[n]).sub(columns.from).mul(FLOAT_BYTES));
+
+  const addBlock = (matrix: Place, from: Int) => {
+    const depth = task.length(k).sub(from).atMost(BLOCK.depth);
+    const depths = { from, to: from.add(depth) };
+    const weights = structure.quantized
+      ? unpackedSource(task, matrix, structure.quantized)
+      : sourceOf(task.inputs[structure.right], matrix, n, k);
+    const right = pack(weights, columns, depths, RIGHT_WIDTH, rightAt);
+    const left = pack(sourceOf(task.inputs[structure.left], matrix, m, k), rows, depths, LEFT_WIDTH, task.workspace);
+    loop(0, columns.to.sub(columns.from), RIGHT_WIDTH, (column) => {
+      const results = { start: resultsAt.add(column.mul(FLOAT_BYTES)), rowBytes };
+      const run = (mode: 'set' | 'add') => () =>
+        multiply(mode, results, left, rows.to.sub(rows.from), fromLine(right, column).start, depth);
+      when(from.isZero(), run('set'), run('add'));
+    });
+  };
+
+  task.over(range(m), task.origin, (matrix) => {
+    loop(0, task.length(k), BLOCK.depth, (from) => addBlock(matrix, from));
+    task.over([m], matrix, (row) =>
+      walk(columns, row, (place, lanes) => finish(task, structure, place, lanes, Floats.load(resultAt(place)))),
+    );
+  });
+}

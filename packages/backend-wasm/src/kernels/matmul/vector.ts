@@ -1,0 +1,94 @@
+import { range, scalarTypeOf } from '@tensorloom/core/backend';
+import { int } from '../../assembler/int.js';
+import { LANES } from '../../assembler/vector.js';
+import { type BoundOperand, withOrder } from '../../plan/nest.js';
+import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
+import { walkWarily } from '../../task/lanes.js';
+import type { Task } from '../../task/task.js';
+import { LEAST_RUN, planMap } from '../map.js';
+import { planTotals } from '../reduce-plan.js';
+import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
+import { addRows, clear, dotRows } from './streams.js';
+
+// A vector times a matrix, which is as fast as memory can hand over the matrix.
+
+/** For a float32 from memory. Narrower ones come sooner, but must be widened. */
+const CYCLES = 0.5;
+
+/** The same product, with a left input of dense float32s. */
+export function withDenseVector(plan: Plan, product: Product): Product {
+  const { nest, structure } = product;
+  const vector = nest.inputs[structure.left];
+  if (vector.dtype === 'float32' && vector.strides.at(-1) === 1) return product;
+  const shape = nest.shape.with(-2, 1);
+  const dense = plan.temporary('float32', shape);
+  const body = [{ op: 'input', type: scalarTypeOf(vector.dtype), index: 0 }] as const;
+  planMap(plan, { kind: 'map', shape, inputs: [vector], outputs: [dense], body });
+  return {
+    ...product,
+    nest: { ...nest, inputs: [...nest.inputs, dense] },
+    structure: { ...structure, left: nest.inputs.length },
+  };
+}
+
+/** A box of whole dot products. */
+export function boxOfDots({ nest: { shape } }: Product, cycles: number): number[] {
+  return boxOf(shape, cycles, [...range(shape.length - 2).fill(1), LEAST_RUN / 2, shape[shape.length - 1]]);
+}
+
+/** For a matrix whose elements are neighbours along k. */
+export function planDots(plan: Plan, given: Product): void {
+  const product = withDenseVector(plan, given);
+  plan.add({ ...product, name: 'dot products', write: writeDots, cycles: CYCLES, box: boxOfDots(product, CYCLES) });
+}
+
+function writeDots(task: Task, structure: ProductStructure): void {
+  const { n, k } = loopsOf(task);
+  const [vector, matrix] = [structure.left, structure.right].map((index) => task.inputs[index]);
+  task.overOuter(2, (row) =>
+    walkWarily(task.span(n), row, (place, lanes) => {
+      const dots = dotRows(matrix, row, task.span(n), int(place[n]), task.span(k), vector.address(row));
+      finish(task, structure, place, lanes, dots);
+    }),
+  );
+}
+
+/** The sums of a strip stay in the first-level cache. */
+const LONGEST_STRIP = 4096;
+/** Keeps the partial sums small beside the matrix. */
+const FEWEST_ROWS = 64;
+
+/** For a matrix whose elements are neighbours along n. A task sums some whole rows, and so reads one stretch of memory. */
+export function planWeightedRows(plan: Plan, { nest, structure }: Product): void {
+  const outer = nest.shape.slice(0, -2);
+  const [n, k] = nest.shape.slice(-2);
+  const strip = evenly(n, LONGEST_STRIP, LEAST_RUN);
+  const rows = evenly(k, Math.max(FEWEST_ROWS, Math.min(TASK_CYCLES / CYCLES / strip, 4 * FEWEST_ROWS)), LANES);
+  const count = Math.ceil(k / rows);
+
+  const room = plan.temporary('float32', [...outer, count, roundUp(n, LANES)]);
+  const partStride = roundUp(n, LANES);
+  const parts: BoundOperand = { ...room, strides: [...room.strides.slice(0, -2), 1, partStride] };
+  plan.add({
+    name: 'weighted rows',
+    write: writeWeightedRows,
+    structure: null,
+    nest: { shape: nest.shape, inputs: [nest.inputs[structure.left], nest.inputs[structure.right]], outputs: [parts] },
+    cycles: CYCLES,
+    box: [...boxOf(outer, CYCLES * n * k), strip, rows],
+    sizes: { rows },
+  });
+  const results = withOrder(nest, range(nest.shape.length - 1));
+  planTotals(plan, { ...results, epilogue: structure.epilogue }, 'sum', parts, count);
+}
+
+function writeWeightedRows(task: Task): void {
+  const { n, k } = loopsOf(task);
+  const [vector, matrix] = task.inputs;
+  const [strip, rows] = [task.span(n), task.span(k)];
+  task.overOuter(2, (place) => {
+    const sums = task.output.address(place.with(n, strip.from).with(k, rows.from.div(task.size('rows'))));
+    clear(sums, strip.to.sub(strip.from));
+    addRows(matrix, place, rows, (row) => vector.floats(place.with(k, row)), strip, sums);
+  });
+}

@@ -1,0 +1,60 @@
+import { bytesPerElement, type DType, scalarTypeOf } from '@tensorloom/core/backend';
+import type { Int } from '../assembler/int.js';
+import { Floats, Ints, ints, type Numbers } from '../assembler/numbers.js';
+import { loadBits } from '../assembler/vector.js';
+import { fromHalves, toHalves } from '../math/half.js';
+import { cast, toFloats, typed } from '../math/scalar-ops.js';
+
+// Elements between memory and lanes. In between they are bits: each element in the low end of a lane, and zeros above.
+
+const BITS = { 1: 8, 2: 16, 4: 32 } as const;
+const widthOf = (dtype: DType) => BITS[bytesPerElement(dtype) as keyof typeof BITS];
+
+export function decode(bits: Ints, dtype: DType): Numbers {
+  return dtype === 'float16' ? fromHalves(bits) : typed(bits, scalarTypeOf(dtype));
+}
+
+export function encode(value: Numbers, dtype: DType): Ints {
+  if (dtype === 'float16') return toHalves(toFloats(value));
+  const bits = (value instanceof Floats || dtype === 'float32' ? cast(value, scalarTypeOf(dtype)) : value).as(Ints);
+  return dtype === 'uint8' ? bits.and(0xff) : bits;
+}
+
+/** Four neighbours. Memory ends in a margin, so this may run past the end of a buffer. */
+export function loadRun(dtype: DType, address: Int): Ints {
+  const width = widthOf(dtype);
+  if (width === 32) return Ints.load(address);
+  if (width === 16) return new Ints(loadBits('v128.load16x4_u', address, 0));
+  const bytes = new Ints(loadBits('v128.load32_zero', address, 0));
+  return bytes.apply('i16x8.extend_low_i8x16_u').apply('i32x4.extend_low_i16x8_u');
+}
+
+/** One element in every lane. */
+export function loadOne(dtype: DType, address: Int): Ints {
+  const width = widthOf(dtype);
+  const repeated = new Ints(loadBits(`v128.load${width}_splat`, address, 0));
+  return width === 32 ? repeated : repeated.and(2 ** width - 1);
+}
+
+export function loadEach(dtype: DType, addresses: readonly Int[]): Ints {
+  const width = widthOf(dtype);
+  return addresses.reduce((bits, address, lane) => {
+    if (width === 32 && lane === 0) return new Ints(loadBits('v128.load32_zero', address, 0));
+    return bits.loadPart(width, (lane * 32) / width, address);
+  }, ints(0));
+}
+
+export function storeRun(dtype: DType, address: Int, bits: Ints): void {
+  const width = widthOf(dtype);
+  if (width === 32) bits.store(address);
+  else {
+    const halves = bits.apply('i16x8.narrow_i32x4_u', bits);
+    if (width === 16) halves.storePart(64, 0, address);
+    else halves.apply('i8x16.narrow_i16x8_u', halves).storePart(32, 0, address);
+  }
+}
+
+export function storeLane(dtype: DType, address: Int, bits: Ints, lane: number): void {
+  const width = widthOf(dtype);
+  bits.storePart(width, (lane * 32) / width, address);
+}

@@ -1,0 +1,61 @@
+import { loop, when, wholeSteps } from '../assembler/control.js';
+import { type Int, type IntLike, int } from '../assembler/int.js';
+import { type Ints, ints, type Numbers, splat } from '../assembler/numbers.js';
+import { LANES } from '../assembler/vector.js';
+import { choose } from '../math/scalar-ops.js';
+
+/** A step of a nest: an index for each loop. */
+export type Place = readonly IntLike[];
+
+/** The steps from a place on that a vector's lanes stand for. Where there is none, all lanes stand for the place itself. */
+export interface Lanes {
+  readonly loop: number;
+  /** How many of the lanes count, if it may be fewer than all. */
+  readonly count?: Int;
+}
+
+/** From `first`, as far as `end`. */
+export function lanesUpTo(loopIndex: number, first: IntLike, end: IntLike): Lanes {
+  return { loop: loopIndex, count: int(end).sub(first).atMost(LANES) };
+}
+
+/** Each lane's index in a loop. */
+export function indicesIn(loopIndex: number, place: Place, lanes?: Lanes): Ints {
+  const first = splat(place[loopIndex]);
+  return lanes?.loop === loopIndex ? first.add(ints(0, 1, 2, 3)) : first;
+}
+
+/** `value`, with `filler` in the lanes that do not count. */
+export function padded<Some extends Numbers>(value: Some, { count }: Lanes, filler: number): Some {
+  return count ? (choose(ints(0, 1, 2, 3).isLess(splat(count)), value, filler) as Some) : value;
+}
+
+/** Runs `body` for each lane that counts. */
+export function eachLane({ count }: Lanes, body: (lane: number) => void): void {
+  for (let lane = 0; lane < LANES; lane++) {
+    if (count && lane > 0) when(int(lane).isBelow(count), () => body(lane));
+    else body(lane);
+  }
+}
+
+/** A stretch of one loop. */
+export interface Span {
+  readonly loop: number;
+  readonly from: IntLike;
+  readonly to: IntLike;
+}
+
+export type LaneVisitor = (place: Place, lanes: Lanes) => void;
+
+/** Walks a span four steps at a time. The body is written twice: for whole vectors, and for what is left. */
+export function walk(span: Span, place: Place, body: LaneVisitor): void {
+  const rest = wholeSteps(span.from, span.to, LANES, (index) =>
+    body(place.with(span.loop, index), { loop: span.loop }),
+  );
+  when(rest.isBelow(span.to), () => body(place.with(span.loop, rest), lanesUpTo(span.loop, rest, span.to)));
+}
+
+/** As `walk`, with the body written once, as if any vector might be the last. It suits large bodies and rests. */
+export function walkWarily(span: Span, place: Place, body: LaneVisitor): void {
+  loop(span.from, span.to, LANES, (index) => body(place.with(span.loop, index), lanesUpTo(span.loop, index, span.to)));
+}

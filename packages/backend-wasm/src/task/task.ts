@@ -1,0 +1,104 @@
+import { bytesPerElement, range, type ScalarType } from '@tensorloom/core/backend';
+import { hoisted } from '../assembler/code.js';
+import { loop } from '../assembler/control.js';
+import { Int } from '../assembler/int.js';
+import { Floats, Ints, type Numbers } from '../assembler/numbers.js';
+import { typed } from '../math/scalar-ops.js';
+import { FrameLayout, type OperandOutline, type Outline } from './frame.js';
+import type { Place, Span } from './lanes.js';
+import { View } from './view.js';
+
+/** What a stage's code is written against: one box of its nest, and all else that is in the frame. */
+export class Task {
+  readonly rank: number;
+  readonly inputs: readonly View[];
+  readonly outputs: readonly View[];
+  readonly positions: readonly View[];
+  /** Memory that no other task uses meanwhile. It starts as garbage. */
+  readonly workspace: Int;
+  /** The first step of every loop. */
+  readonly origin: Place;
+  readonly #spans: Span[] = [];
+  readonly #layout: FrameLayout;
+  readonly #sizes: readonly string[];
+
+  /** `index` numbers the boxes in row-major order, and `seat` the workspaces. */
+  constructor(outline: Outline, index: Int, seat: Int) {
+    const layout = new FrameLayout(outline);
+    this.#layout = layout;
+    this.#sizes = outline.sizes;
+    this.rank = outline.rank;
+    this.origin = range(this.rank).map(() => 0);
+    this.workspace = word(layout.workspace).add(seat.mul(word(layout.workspace + 1)));
+
+    let operands = 0;
+    const view = ({ dtype, steps }: OperandOutline, unit: number) => {
+      const first = layout.operand(operands++);
+      const stride = (each: number) =>
+        steps[each] === 'far' ? word(first + 1 + each) : steps[each] === 'next' ? unit : 0;
+      return new View(dtype, steps, word(first), stride);
+    };
+    this.inputs = outline.inputs.map((input) => view(input, bytesPerElement(input.dtype)));
+    this.outputs = outline.outputs.map((output) => view(output, bytesPerElement(output.dtype)));
+    this.positions = outline.positions.map((position) => view(position, 1));
+
+    let rest = index;
+    for (let each = this.rank - 1; each >= 0; each--) {
+      const [length, steps, boxes] = range(3).map((field) => word(layout.loop(each) + field));
+      const from = rest.mod(boxes).mul(steps);
+      this.#spans[each] = { loop: each, from, to: from.add(length.sub(from).atMost(steps)) };
+      rest = rest.div(boxes);
+    }
+  }
+
+  get output(): View {
+    return this.outputs[0];
+  }
+
+  length(loopIndex: number): Int {
+    return word(this.#layout.loop(loopIndex));
+  }
+
+  /** The part of a loop that is in this task's box. */
+  span(loopIndex: number): Span & { readonly from: Int; readonly to: Int } {
+    return this.#spans[loopIndex] as Span & { from: Int; to: Int };
+  }
+
+  size(name: string): Int {
+    if (!this.#sizes.includes(name)) throw new TypeError(`The stage has no size '${name}'`);
+    return word(this.#layout.size(this.#sizes.indexOf(name)));
+  }
+
+  scalar(index: number, type: ScalarType): Numbers {
+    if (type === 'float32') return this.floatScalar(index);
+    const address = 4 * this.#layout.scalar(index);
+    return typed(
+      hoisted(`splat ${address}`, () => Ints.loadSplat(address)),
+      type,
+    );
+  }
+
+  floatScalar(index: number): Floats {
+    const address = 4 * (this.#layout.scalar(index) + 1);
+    return hoisted(`splat ${address}`, () => Floats.loadSplat(address));
+  }
+
+  /** Visits the box's steps of the given loops, the first outermost. */
+  over(loops: readonly number[], place: Place, body: (place: Place) => void): void {
+    if (loops.length === 0) {
+      body(place);
+      return;
+    }
+    const { from, to } = this.span(loops[0]);
+    loop(from, to, 1, (index) => this.over(loops.slice(1), place.with(loops[0], index), body));
+  }
+
+  /** Visits the box's steps of all loops but the last `inner`. */
+  overOuter(inner: number, body: (place: Place) => void): void {
+    this.over(range(this.rank - inner), this.origin, body);
+  }
+}
+
+function word(index: number): Int {
+  return hoisted(`word ${index}`, () => Int.load(4 * index));
+}

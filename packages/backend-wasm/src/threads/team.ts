@@ -1,0 +1,99 @@
+import { range } from '@tensorloom/core/backend';
+import { platform } from '#threads';
+import type { StageModule } from '../runtime/modules.js';
+import { BOARD, BOARD_BYTES, LOOKS_PER_CLOCK, MOST_MODULE_BYTES, SPIN_MILLISECONDS } from './board.js';
+import { WORKER_SOURCE } from './worker-source.js';
+
+/** The calling thread and its workers. */
+export class Team {
+  readonly #words: Int32Array;
+  readonly #moduleBytes: Uint8Array;
+  readonly #stops: readonly (() => unknown)[];
+  /** A page's main thread may not. */
+  readonly #maySleep: boolean;
+  #posted?: StageModule;
+
+  /** With fewer threads if some workers do not start, and nothing if none does. */
+  static async start(memory: WebAssembly.Memory, threads: number): Promise<Team | undefined> {
+    const board = new SharedArrayBuffer(BOARD_BYTES + MOST_MODULE_BYTES);
+    const started = await Promise.allSettled(
+      range(threads - 1).map(async (index) =>
+        platform.startWorker(WORKER_SOURCE, { board, memory, thread: index + 1 }),
+      ),
+    );
+    // Workspaces are numbered by thread, so the numbers must have no gaps.
+    const firstFailure = started.findIndex(({ status }) => status === 'rejected');
+    const stops = started.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
+    if (firstFailure >= 0) await Promise.all(stops.splice(firstFailure).map((stop) => stop()));
+    return stops.length > 0 ? new Team(board, stops) : undefined;
+  }
+
+  private constructor(board: SharedArrayBuffer, stops: readonly (() => unknown)[]) {
+    this.#words = new Int32Array(board);
+    this.#moduleBytes = new Uint8Array(board, BOARD_BYTES);
+    this.#stops = stops;
+    this.#maySleep = maySleep(this.#words);
+  }
+
+  get size(): number {
+    return this.#stops.length + 1;
+  }
+
+  canShare({ bytes }: StageModule): boolean {
+    return bytes.length <= MOST_MODULE_BYTES;
+  }
+
+  /** Returns when no thread is at work on the tasks any more. Gives whether all of them succeeded. */
+  run(module: StageModule, tasks: number, seats: number): boolean {
+    const words = this.#words;
+    if (this.#posted !== module) this.#moduleBytes.set(module.bytes);
+    this.#posted = module;
+    words[BOARD.module] = module.id;
+    words[BOARD.moduleLength] = module.bytes.length;
+    words[BOARD.tasks] = tasks;
+    words[BOARD.seats] = seats;
+    words[BOARD.failed] = 0;
+    Atomics.store(words, BOARD.unfinished, tasks);
+    Atomics.store(words, BOARD.untaken, tasks);
+    Atomics.notify(words, BOARD.untaken, seats - 1);
+
+    for (let untaken = this.#take(); untaken > 0; untaken = this.#take()) {
+      const task = tasks - untaken;
+      try {
+        module.run(task, tasks === seats ? task : 0);
+      } catch {
+        Atomics.store(words, BOARD.failed, 1);
+      }
+      Atomics.sub(words, BOARD.unfinished, 1);
+    }
+    this.#awaitWorkers();
+    return Atomics.load(words, BOARD.failed) === 0;
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.#stops.map((stop) => stop()));
+  }
+
+  #take(): number {
+    return Atomics.sub(this.#words, BOARD.untaken, 1);
+  }
+
+  #awaitWorkers(): void {
+    const bedtime = this.#maySleep ? performance.now() + SPIN_MILLISECONDS : Infinity;
+    for (let looks = 1; ; looks++) {
+      const unfinished = Atomics.load(this.#words, BOARD.unfinished);
+      if (unfinished === 0) return;
+      const isLate = looks % LOOKS_PER_CLOCK === 0 && performance.now() > bedtime;
+      if (isLate) Atomics.wait(this.#words, BOARD.unfinished, unfinished);
+    }
+  }
+}
+
+function maySleep(words: Int32Array): boolean {
+  try {
+    Atomics.wait(words, BOARD.failed, 0, 0);
+    return true;
+  } catch {
+    return false;
+  }
+}
