@@ -2,8 +2,9 @@ packages:
   - packages/*
   - apps/*
 
-# These ship their binaries inside the package, so none needs its install script.
+# None of these needs its install script: those with binaries ship them inside the package.
 ignoredBuiltDependencies:
   - esbuild
   - onnxruntime-node
+  - protobufjs
   - webgpu

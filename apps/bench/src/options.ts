@@ -1,27 +1,41 @@
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { CONTENDERS, type Contender } from './contenders/index.js';
-import { selectWorkloads } from './rows/workloads.js';
+import { CONTENDERS, type Contender, WASM_CONTENDERS } from './contenders/index.js';
+import type { Suite } from './report/report.js';
+import { wasmWorkloads } from './rows/wasm-workloads.js';
+import { selectWorkloads, workloads } from './rows/workloads.js';
 import type { TimeLimits } from './supervise.js';
 import type { Settings } from './worker/protocol.js';
 
-const DEFAULT_CONTENDERS = CONTENDERS.filter(({ role }) => role !== 'yardstick').map(({ id }) => id);
+const SUITES = {
+  WebGPU: { contenders: CONTENDERS, rows: workloads, out: '../results', refused: ['reduced'] },
+  Wasm: { contenders: WASM_CONTENDERS, rows: wasmWorkloads, out: '../results/wasm', refused: ['torch', 'unchecked'] },
+} as const;
 const DEFAULT_BATCH_MILLISECONDS = 60;
 const DEFAULT_TIMEOUT_SECONDS = 30;
 
+const idsOf = (contenders: readonly Contender[]) => contenders.map(({ id }) => id);
+const defaultsOf = (contenders: readonly Contender[]) => idsOf(contenders.filter(({ role }) => role !== 'yardstick'));
+
 export const USAGE = `Usage: npm run bench -- [options]
 
+  --wasm             Run the Wasm suite, which needs no GPU, in place of the WebGPU one.
   --filter TEXT      Only the rows whose name holds TEXT. May be repeated.
-  --contenders A,B   Any of ${CONTENDERS.map(({ id }) => id).join(', ')}. Default: ${DEFAULT_CONTENDERS.join(',')}.
+  --contenders A,B   Any of ${idsOf(CONTENDERS).join(', ')}. Default: ${defaultsOf(CONTENDERS).join(',')}.
+                     With --wasm, any of ${idsOf(WASM_CONTENDERS).join(', ')}. Default: all.
   --torch            Add PyTorch on CUDA as a yardstick. It runs in $PYTHON, or else python3.
   --unchecked        Turn Tensorloom's bounds checks off.
+  --reduced          With --wasm: small sizes, to check the answers in seconds.
   --batch-ms N       The length of each timed batch. Default: ${DEFAULT_BATCH_MILLISECONDS}.
   --timeout SECONDS  The limit for a row; a contender gets five times that. Default: ${DEFAULT_TIMEOUT_SECONDS}, more for longer batches.
-  --out DIR          Where bench.json, bench.md and bench.svg go. Default: apps/bench/results.
+                     With --wasm, the limit for a warm-up or a turn.
+  --out DIR          Where bench.json, bench.md and bench.svg go. Default: apps/bench/results, or its folder wasm.
   --help             Show this.`;
 
 export interface Options {
   readonly help: boolean;
+  readonly suite: Suite;
+  readonly isReduced: boolean;
   readonly filters: readonly string[];
   readonly contenders: readonly Contender[];
   readonly settings: Settings;
@@ -37,37 +51,46 @@ function positive(flag: string, text: string | undefined): number | undefined {
   return value;
 }
 
-function selectContenders(ids: string[]): Contender[] {
-  const known = CONTENDERS.map(({ id }) => id);
+function selectContenders(contenders: readonly Contender[], ids: string[]): Contender[] {
+  const known = idsOf(contenders);
   const unknown = ids.find((id) => !known.includes(id));
   if (unknown !== undefined) throw new RangeError(`--contenders takes ${known.join(', ')}; got '${unknown}'`);
-  return CONTENDERS.filter(({ id }) => ids.includes(id));
+  return contenders.filter(({ id }) => ids.includes(id));
 }
 
 export function parseOptions(args: string[]): Options {
   const { values } = parseArgs({
     args,
     options: {
+      wasm: { type: 'boolean', default: false },
+      reduced: { type: 'boolean', default: false },
       filter: { type: 'string', multiple: true, default: [] },
-      contenders: { type: 'string', default: DEFAULT_CONTENDERS.join(',') },
+      contenders: { type: 'string' },
       torch: { type: 'boolean', default: false },
       unchecked: { type: 'boolean', default: false },
       'batch-ms': { type: 'string' },
       timeout: { type: 'string' },
-      out: { type: 'string', default: fileURLToPath(new URL('../results', import.meta.url)) },
+      out: { type: 'string' },
       help: { type: 'boolean', default: false },
     },
   });
+  const suite = values.wasm ? 'Wasm' : 'WebGPU';
+  const { contenders, rows, out, refused } = SUITES[suite];
+  const misplaced = refused.find((flag) => values[flag]);
+  if (misplaced) throw new RangeError(`--${misplaced} works only ${values.wasm ? 'without' : 'with'} --wasm`);
+  const ids = values.contenders?.split(',') ?? defaultsOf(contenders);
   // A mistyped filter should fail before anything has run.
-  selectWorkloads(values.filter, false);
+  selectWorkloads(values.filter, false, rows);
   const batchMilliseconds = positive('batch-ms', values['batch-ms']) ?? DEFAULT_BATCH_MILLISECONDS;
   const task = positive('timeout', values.timeout) ?? Math.max(DEFAULT_TIMEOUT_SECONDS, batchMilliseconds / 10);
   return {
     help: values.help,
+    suite,
+    isReduced: values.reduced,
     filters: values.filter,
-    contenders: selectContenders([...values.contenders.split(','), ...(values.torch ? ['torch'] : [])]),
+    contenders: selectContenders(contenders, [...ids, ...(values.torch ? ['torch'] : [])]),
     settings: { batchMilliseconds, boundsChecks: !values.unchecked },
     limits: { start: 3 * task, task, total: 5 * task },
-    out: values.out,
+    out: values.out ?? fileURLToPath(new URL(out, import.meta.url)),
   };
 }

@@ -9,6 +9,7 @@ export function measured(milliseconds: number, more: Partial<Measured> = {}): Me
 export function reportOf(filter: string, cells: Record<string, Cell>): Report {
   const identity = { version: '1.2.3', boundsChecks: true };
   return {
+    suite: 'WebGPU',
     date: '2025-01-02T03:04:05.000Z',
     adapter: 'Card <A&B>',
     isSoftware: false,

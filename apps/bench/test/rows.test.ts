@@ -51,6 +51,10 @@ test.each([
   [['--filter', 'fft'], /no row's name holds 'fft'/],
   [['--contenders', 'jax,numpy'], /--contenders takes tensorloom, .*got 'numpy'/],
   [['--batch-ms', 'long'], /--batch-ms takes a number/],
+  [['--wasm', '--filter', 'gemv'], /no row's name holds 'gemv'/],
+  [['--wasm', '--contenders', 'torch'], /--contenders takes tensorloom, tensorloom-2, .*got 'torch'/],
+  [['--wasm', '--unchecked'], /--unchecked works only without --wasm/],
+  [['--reduced'], /--reduced works only with --wasm/],
   [['--fast'], /Unknown option '--fast'/],
 ])('%j is a clear error', (args, message) => {
   expect(() => parseOptions(args)).toThrow(message);

@@ -1,4 +1,4 @@
-import type { Role } from '../rows/workload.js';
+import type { Role, Threads } from '../rows/workload.js';
 import type { Settings } from '../worker/protocol.js';
 import type { Library } from './library.js';
 
@@ -6,6 +6,8 @@ export interface ContenderLabel {
   readonly id: string;
   readonly title: string;
   readonly role: Role;
+  /** On Wasm. */
+  readonly threads?: Threads;
 }
 
 interface NodeContender extends ContenderLabel {
@@ -20,16 +22,28 @@ interface PythonContender extends ContenderLabel {
 
 export type Contender = NodeContender | PythonContender;
 
+const JAX_FLAGS = 'Iterator' in globalThis ? [] : ['--harmony-iterator-helpers'];
+
 export const CONTENDERS: readonly Contender[] = [
   { id: 'tensorloom', title: 'Tensorloom', role: 'ours', load: () => import('./tensorloom.js') },
-  {
-    id: 'jax',
-    title: 'jax-js',
-    role: 'peer',
-    nodeFlags: 'Iterator' in globalThis ? [] : ['--harmony-iterator-helpers'],
-    load: () => import('./jax.js'),
-  },
+  { id: 'jax', title: 'jax-js', role: 'peer', nodeFlags: JAX_FLAGS, load: () => import('./jax.js') },
   { id: 'tfjs', title: 'TF.js', role: 'peer', load: () => import('./tfjs.js') },
   { id: 'ort', title: 'ONNX Runtime', role: 'peer', load: () => import('./ort.js') },
   { id: 'torch', title: 'PyTorch CUDA', role: 'yardstick', script: 'torch_worker.py' },
+];
+
+const tensorloomOn = (threads: Threads) => ({
+  role: 'ours' as const,
+  threads,
+  load: async () => (await import('./wasm/tensorloom.js')).onThreads(threads),
+});
+
+const WASM_PEER = { role: 'peer', threads: 1 } as const;
+
+export const WASM_CONTENDERS: readonly Contender[] = [
+  { ...tensorloomOn(1), id: 'tensorloom', title: 'Tensorloom' },
+  { ...tensorloomOn(2), id: 'tensorloom-2', title: 'Tensorloom ×2' },
+  { ...WASM_PEER, id: 'jax', title: 'jax-js', nodeFlags: JAX_FLAGS, load: () => import('./wasm/jax.js') },
+  { ...WASM_PEER, id: 'tfjs', title: 'TF.js', load: () => import('./wasm/tfjs.js') },
+  { ...WASM_PEER, id: 'ort', title: 'ONNX Runtime', load: () => import('./wasm/ort.js') },
 ];

@@ -20,6 +20,8 @@ export interface Program<T> {
 export interface Decoder {
   /** Decodes from the prompt, with an empty cache. The caller may stop early. */
   decode(): AsyncIterable<number>;
+  /** The bytes of the weights that one step reads. */
+  readonly weightBytes?: number;
   /** Comes before any other run. */
   count?(): Promise<Counts>;
   dispose(): void;
@@ -42,7 +44,7 @@ export interface Library<T> {
   lacks?(workload: Workload): string | undefined;
   /** Comes first in each row but those that decode or train. */
   prepare(workload: Workload): Awaitable<Program<T>>;
-  loadDecoder(decoding: Decoding, dtype: DType): Awaitable<Decoder>;
+  loadDecoder?(decoding: Decoding, dtype: DType): Awaitable<Decoder>;
   loadTrainer?(training: Training): Awaitable<Trainer>;
   upload(values: Float32Array<ArrayBuffer>, shape: Shape, dtype: DType): Awaitable<T>;
   /** The same values in other memory. Libraries skip a plain copy, but not two negations. */
@@ -56,6 +58,9 @@ export interface Library<T> {
   /** Comes last in each row, when every tensor has been freed. */
   trim?(): Awaitable<void>;
 }
+
+/** The part of a library that is the same on all its devices. */
+export type TensorHandling<T> = Pick<Library<T>, 'upload' | 'duplicate' | 'free' | 'readRows'>;
 
 export function unknownOperation({ operation }: Workload): Error {
   return new Error(`this contender has no program for '${operation.kind}'`);

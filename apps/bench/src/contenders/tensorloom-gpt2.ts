@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Device, DeviceStats } from '@tensorloom/core';
+import { bytesPerElement, type Device, type DeviceStats, type Tensor } from '@tensorloom/core';
 import { generate, loadModel } from '@tensorloom/models';
 import { writeModelFolder } from '../rows/gpt2-folder.js';
 import type { Decoding, DType } from '../rows/workload.js';
@@ -27,6 +27,14 @@ export function countSteps(atTokens: readonly DeviceStats[]): Counts {
   };
 }
 
+/** A step reads one row of the positions, and all the rest: the embedding is also the head. */
+function weightBytesOf(state: ReadonlyMap<string, Tensor>): number {
+  const sizes = [...state].map(
+    ([name, { shape, size, dtype }]) => (name === 'wpe.weight' ? shape[1] : size) * bytesPerElement(dtype),
+  );
+  return sizes.reduce((total, bytes) => total + bytes);
+}
+
 async function loadFromFolder(decoding: Decoding, dtype: DType, device: Device) {
   const folder = mkdtempSync(join(tmpdir(), 'tensorloom-bench-'));
   try {
@@ -42,6 +50,7 @@ export async function loadDecoder(decoding: Decoding, dtype: DType, device: Devi
   const decode = () => generate(model, decoding.prompt, { maxTokens: decoding.tokens, temperature: 0, stopTokens: [] });
   return {
     decode,
+    weightBytes: weightBytesOf(model.stateDict()),
     async count() {
       const atTokens: DeviceStats[] = [];
       for await (const _ of decode()) atTokens.push(device.stats());

@@ -1,100 +1,19 @@
 import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
-import { compile, type Device, getDevice, grad, registerBackend, scope, type Tensor, tensor } from '@tensorloom/core';
-import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
-import manifest from '../../../../packages/core/package.json' with { type: 'json' };
-import type { Workload } from '../rows/workload.js';
+import { getDevice, registerBackend, type Tensor } from '@tensorloom/core';
 import type { Settings } from '../worker/protocol.js';
 import { timesBareDispatch } from './bare-dispatch.js';
 import { countNewObjects } from './count-objects.js';
-import { type Library, type Program, unknownOperation } from './library.js';
-import { loadDecoder } from './tensorloom-gpt2.js';
-import { sweepOfProducts } from './tensorloom-sweep.js';
-import { loadTrainer } from './tensorloom-training.js';
+import type { Library } from './library.js';
+import { libraryOn } from './tensorloom-rows.js';
 
 const COUNTED_CALLS = 4;
-
-function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
-  const call = compile(fn);
-  return { call, dispose: () => call.dispose() };
-}
-
-function programOf(workload: Workload, device: Device): Program<Tensor> {
-  const { operation, memory } = workload;
-  switch (operation.kind) {
-    case 'matmul':
-      return { call: operation.transposeRight ? ([a, b]) => linear(a, b) : ([a, b]) => a.matmul(b) };
-    case 'linear':
-      return sweepOfProducts(workload, operation.quantization, device);
-    case 'add':
-      return { call: ([a, b]) => a.add(b) };
-    case 'chain':
-      return compiled((inputs) =>
-        operation.steps.reduce(
-          (x, { op, operand }) => x[op](typeof operand === 'number' ? operand : inputs[operand.input]),
-          inputs[0],
-        ),
-      );
-    case 'sum':
-      return { call: ([x]) => x.sum(operation.axis) };
-    case 'softmax':
-      return { call: ([x]) => x.softmax() };
-    case 'layerNorm':
-      return { call: ([x, weight, bias]) => layerNorm(x, weight, bias, { eps: operation.eps }) };
-    case 'transpose':
-      // A transpose is only a view, which flattening has to copy.
-      return { call: ([x]) => scope(() => x.transpose().reshape([-1])) };
-    case 'attention': {
-      const attend = memory ? flashAttention : scaledDotProductAttention;
-      return { call: ([q, k, v]) => attend(q, k, v, { causal: operation.causal }) };
-    }
-    case 'attentionGradients':
-      return {
-        call: ([q, k, v, cotangent]) =>
-          grad(([q, k, v]: Tensor[]) => scaledDotProductAttention(q, k, v, { causal: true }).mul(cotangent).sum())([
-            q,
-            k,
-            v,
-          ]),
-      };
-    case 'cachedAttention': {
-      const keyLengths = tensor([workload.inputs[1][2]], { dtype: 'int32', device });
-      return {
-        call: ([q, k, v]) => scaledDotProductAttention(q, k, v, { causal: true, keyLengths }),
-        dispose: () => keyLengths.dispose(),
-      };
-    }
-    case 'recurrence':
-      return compiled(([start, weights]) => {
-        let x = start;
-        for (let i = 0; i < operation.steps; i++) x = layerNorm(x.matmul(weights), null, null, { eps: operation.eps });
-        return x;
-      });
-    default:
-      throw unknownOperation(workload);
-  }
-}
 
 export async function start({ boundsChecks, batchMilliseconds }: Settings): Promise<Library<Tensor>> {
   registerBackend(webgpu({ boundsChecks }));
   const device = await getDevice('webgpu');
   return {
-    identity: { version: manifest.version, adapter: device.info.adapter, boundsChecks },
-    dtypes: ['float32', 'float16'],
+    ...libraryOn(device, { adapter: device.info.adapter, boundsChecks }),
     gpu: gpuDeviceOf(device),
-    prepare: (workload) => programOf(workload, device),
-    loadDecoder: (decoding, dtype) => loadDecoder(decoding, dtype, device),
-    loadTrainer: (training) => loadTrainer(training, device),
-    upload: (values, shape, dtype) => scope(() => tensor(values, { shape, device }).cast(dtype)),
-    duplicate: (x) => scope(() => x.neg().neg()),
-    free: (x) => x.dispose(),
-    finish: () => device.synchronize(),
-    readRows: (x, width, rows) => {
-      const [data] = scope(() => {
-        const indices = tensor(rows, { dtype: 'int32', device });
-        return [x.reshape([-1, width]).take(indices).data()];
-      });
-      return data;
-    },
     async count(run, { targets }) {
       const before = device.stats().dispatches;
       const newObjects = await countNewObjects(gpuDeviceOf(device), () => run(COUNTED_CALLS));
@@ -104,6 +23,5 @@ export async function start({ boundsChecks, batchMilliseconds }: Settings): Prom
         : undefined;
       return { dispatches: perCall, newObjects, timesBare };
     },
-    trim: () => device.trim(),
   };
 }

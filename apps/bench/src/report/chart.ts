@@ -1,4 +1,5 @@
 // One small bar chart for each row, each on its own scale. It paints its own background, so it reads on any page.
+import type { Identity } from '../worker/protocol.js';
 import { ceilingOf, type Entrant, ifRight, type Report, type Row } from './report.js';
 import {
   ABOVE_CEILING,
@@ -7,7 +8,7 @@ import {
   formatFigure,
   hasDoubtfulFigure,
   onOrOff,
-  SOFTWARE_WARNING,
+  warningOf,
 } from './wording.js';
 
 const COLUMNS = 3;
@@ -86,19 +87,22 @@ function panel(report: Report, row: Row): string[] {
 }
 
 function footnotes(report: Report): string[] {
+  const modeOf = ({ features, boundsChecks }: Identity) =>
+    features?.join(', ') ?? `bounds checks ${onOrOff(boundsChecks)}`;
   const versions = report.contenders.map(({ title, role, identity }) => {
-    const details = identity ? `${identity.version}, bounds checks ${onOrOff(identity.boundsChecks)}` : 'did not start';
+    const details = identity ? `${identity.version}, ${modeOf(identity)}` : 'did not start';
     return `${title} ${details}${role === 'yardstick' ? ' (a yardstick, not a peer)' : ''}`;
   });
   return [...versions, ...(hasDoubtfulFigure(report) ? [ABOVE_CEILING] : [])];
 }
 
 export function renderChart(report: Report): string {
-  const title = 'Tensorloom and its peers on WebGPU';
+  const title = `Tensorloom and its peers on ${report.suite}`;
   const parts = [text(MARGIN, 44, 'title', title), text(MARGIN, 64, 'muted', describeRun(report))];
   let y = 76;
-  if (report.isSoftware) {
-    parts.push(text(MARGIN, y + 10, 'group alarm', SOFTWARE_WARNING));
+  const warning = warningOf(report);
+  if (warning) {
+    parts.push(text(MARGIN, y + 10, 'group alarm', warning));
     y += 22;
   }
   for (const group of new Set(report.rows.map(({ workload }) => workload.group))) {

@@ -1,7 +1,9 @@
-import { CEILINGS, type CeilingName } from '../worker/ceilings.js';
 import type { Absence } from '../worker/protocol.js';
+import { ALL_CEILINGS, type AnyCeilingName } from './ceilings.js';
 import { bestPeer, type Cell, ifRight, ourCell, type Report, type Row } from './report.js';
+import { oneLine, table } from './table.js';
 import { evaluateTargets } from './targets.js';
+import { busyCoreWarnings, busyMachineWarning, describeMethod, threadsTable, weightRatesTable } from './wasm-tables.js';
 import {
   ABOVE_CEILING,
   describeCell,
@@ -9,17 +11,12 @@ import {
   formatFigure,
   hasDoubtfulFigure,
   onOrOff,
-  SOFTWARE_WARNING,
+  warningOf,
 } from './wording.js';
 
-const oneLine = (text: string) => text.replace(/\s+/g, ' ').replaceAll('|', '\\|');
 const explain = ({ status, reason }: Absence) => `${status}: ${reason}`;
 
-function table(header: string[], rows: string[][]): string {
-  return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.map(oneLine).join(' | ')} |`).join('\n');
-}
-
-function contendersTable({ contenders }: Report): string {
+function adaptersTable({ contenders }: Report): string {
   const rows = contenders.map(({ title, role, identity }) =>
     identity
       ? [title, role, identity.version, identity.adapter ?? 'not told', onOrOff(identity.boundsChecks)]
@@ -28,12 +25,12 @@ function contendersTable({ contenders }: Report): string {
   return table(['Contender', 'Role', 'Version', 'Adapter', 'Bounds checks'], rows);
 }
 
-function ceilingsTable({ ceilings }: Report): string {
+function ceilingsTable({ suite, ceilings }: Report): string {
   const rows = Object.entries(ceilings).map(([name, outcome]) => {
-    const { title, unit } = CEILINGS[name as CeilingName];
+    const { title, unit } = ALL_CEILINGS[name as AnyCeilingName];
     return [title, outcome.status === 'done' ? `${formatFigure(outcome.result)} ${unit}` : explain(outcome)];
   });
-  return table(['Raw WebGPU, bounds checks on', 'Measured'], rows);
+  return table([suite === 'Wasm' ? 'Raw Wasm' : 'Raw WebGPU, bounds checks on', 'Measured'], rows);
 }
 
 function resultLine(report: Report, row: Row): string[] {
@@ -76,18 +73,21 @@ function problemLines({ contenders, rows }: Report): string[] {
 }
 
 export function renderMarkdown(report: Report): string {
-  const warning = report.isSoftware && `**${SOFTWARE_WARNING}**`;
+  const warning = warningOf(report) && `**${warningOf(report)}**`;
+  const isWasm = report.suite === 'Wasm';
   const blocks = [
     '# Benchmark',
     describeRun(report),
     warning,
-    contendersTable(report),
-    '## Ceilings',
-    ceilingsTable(report),
+    isWasm && busyMachineWarning(report),
+    isWasm && describeMethod(report),
+    isWasm ? threadsTable(report) : adaptersTable(report),
+    Object.keys(report.ceilings).length > 0 && `## Ceilings\n\n${ceilingsTable(report)}`,
     '## Results',
     resultsTable(report),
     hasDoubtfulFigure(report) && ABOVE_CEILING,
-    problemLines(report).join('\n'),
+    [...problemLines(report), ...busyCoreWarnings(report)].join('\n'),
+    isWasm && weightRatesTable(report),
     '## Targets',
     targetsTable(report),
     warning,

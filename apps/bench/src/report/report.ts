@@ -1,21 +1,18 @@
 // The results of a run, and the figures that follow from them.
 import type { ContenderLabel } from '../contenders/index.js';
 import { errorOf, shareOfWrongTokens, toleranceOf } from '../rows/check.js';
-import type { Metric, Workload } from '../rows/workload.js';
-import type { CeilingName } from '../worker/ceilings.js';
-import type { Absence, Counts, Identity, Outcome, RowResult, Settings, Timing } from '../worker/protocol.js';
+import type { Metric, Threads, Workload } from '../rows/workload.js';
+import type { Absence, Identity, Outcome, RowResult, Settings } from '../worker/protocol.js';
+import { type AnyCeilingName, READ_CEILING_OF } from './ceilings.js';
 
 /** How far a bandwidth may pass the copy ceiling before it is in doubt. Reading alone is a little faster than copying. */
 const CEILING_SLACK = 1.1;
 
-export interface Measured extends Timing {
+export interface Measured extends Omit<RowResult, 'values'> {
   readonly status: 'right' | 'wrong';
   /** In the row's unit. */
   readonly figure: number;
   readonly error: number;
-  readonly counts?: Counts;
-  readonly peakBytes?: number;
-  readonly stoppedAfter?: number;
 }
 
 export type Cell = Measured | Absence;
@@ -31,13 +28,19 @@ export interface Entrant extends ContenderLabel {
   readonly seconds: number;
 }
 
+export type Suite = 'WebGPU' | 'Wasm';
+
 export interface Report {
+  readonly suite: Suite;
   readonly date: string;
+  /** The card, or for Wasm the processor. */
   readonly adapter: string;
-  readonly isSoftware: boolean;
+  /** The sizes are reduced on a software adapter, and for Wasm on request. */
+  readonly isSoftware?: boolean;
+  readonly isReduced?: boolean;
   readonly runtime: string;
   readonly settings: Settings;
-  readonly ceilings: Partial<Record<CeilingName, Outcome<number>>>;
+  readonly ceilings: Partial<Record<AnyCeilingName, Outcome<number>>>;
   readonly contenders: Entrant[];
   readonly rows: readonly Row[];
 }
@@ -46,6 +49,8 @@ function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
   switch (metric.unit) {
     case 'TFLOP/s':
       return metric.flops / milliseconds / 1e9;
+    case 'GFLOP/s':
+      return metric.flops / milliseconds / 1e6;
     case 'GB/s':
       return metric.bytes / milliseconds / 1e6;
     case 'tokens/s':
@@ -79,8 +84,9 @@ export function mebibytesOf({ workload: { memory } }: Row, { peakBytes }: Measur
   return memory && peakBytes !== undefined ? (peakBytes - memory.beyond) / 2 ** 20 : undefined;
 }
 
-export function ourCell({ contenders }: Report, { cells }: Row): Cell | undefined {
-  const ours = contenders.find(({ role }) => role === 'ours');
+/** On Wasm we enter once for each number of threads. */
+export function ourCell({ contenders }: Report, { cells }: Row, threads: Threads = 1): Cell | undefined {
+  const ours = contenders.find((entrant) => entrant.role === 'ours' && (entrant.threads ?? 1) === threads);
   return ours && cells[ours.id];
 }
 
@@ -97,9 +103,16 @@ export function bestPeer(
   return peers.sort((a, b) => a.cell.milliseconds - b.cell.milliseconds).at(0);
 }
 
-export function ceilingOf({ ceilings }: Report, name: CeilingName): number | undefined {
+export function ceilingOf({ ceilings }: Report, name: AnyCeilingName): number | undefined {
   const outcome = ceilings[name];
   return outcome?.status === 'done' ? outcome.result : undefined;
+}
+
+export const readCeilingOf = (report: Report, threads: Threads) => ceilingOf(report, READ_CEILING_OF[threads]);
+
+/** In GB/s, for a cell that decodes. */
+export function weightRateOf({ weightBytes, milliseconds }: Measured): number | undefined {
+  return weightBytes === undefined ? undefined : weightBytes / milliseconds / 1e6;
 }
 
 export function isAboveCeiling(report: Report, { workload }: Row, { figure }: Measured): boolean {
@@ -108,6 +121,7 @@ export function isAboveCeiling(report: Report, { workload }: Row, { figure }: Me
 }
 
 /** The rows that Tensorloom ran and did not get right. */
-export function ourFailures(report: Report): Row[] {
-  return report.rows.filter((row) => (ourCell(report, row)?.status ?? 'right') !== 'right');
+export function ourFailures({ contenders, rows }: Report): Row[] {
+  const ours = contenders.filter(({ role }) => role === 'ours');
+  return rows.filter(({ cells }) => ours.some(({ id }) => (cells[id]?.status ?? 'right') !== 'right'));
 }

@@ -1,5 +1,17 @@
 import type { Target } from '../rows/workload.js';
-import { bestPeer, ceilingOf, ifRight, type Measured, mebibytesOf, ourCell, type Report, type Row } from './report.js';
+import {
+  bestPeer,
+  ceilingOf,
+  ifRight,
+  type Measured,
+  mebibytesOf,
+  ourCell,
+  type Report,
+  type Row,
+  readCeilingOf,
+  weightRateOf,
+} from './report.js';
+import { countThreads } from './wording.js';
 
 export interface Verdict {
   readonly work: string;
@@ -25,6 +37,10 @@ function describe(target: Target): string {
       return target.atLeast === 1 ? 'ahead of the best peer' : `${target.atLeast}× the best peer`;
     case 'shareOfCopy':
       return `${Math.round(target.atLeast * 100)}% of copy bandwidth`;
+    case 'timesOneThread':
+      return `on ${countThreads(target.threads)}, ${target.atLeast}× our one thread`;
+    case 'shareOfRead':
+      return `on ${countThreads(target.threads)}, weights at ${Math.round(target.atLeast * 100)}% of read bandwidth`;
     case 'timesBareDispatch':
       return `within ${target.atMost}× of a bare dispatch`;
     case 'timesOurRow':
@@ -62,6 +78,18 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
       const value = figure / copy;
       return { value, measured: `${(value * 100).toFixed(1)}%`, holds: value >= target.atLeast };
     }
+    case 'timesOneThread': {
+      const single = ifRight(ourCell(report, row, 1));
+      if (!single) return undefined;
+      const value = single.milliseconds / milliseconds;
+      return { value, measured: `${value.toFixed(2)}×`, holds: value >= target.atLeast };
+    }
+    case 'shareOfRead': {
+      const [rate, read] = [weightRateOf(ours), readCeilingOf(report, target.threads)];
+      if (!rate || !read) return undefined;
+      const value = rate / read;
+      return { value, measured: `${(value * 100).toFixed(1)}%`, holds: value >= target.atLeast };
+    }
     case 'timesBareDispatch': {
       const value = counts?.timesBare;
       if (value === undefined) return undefined;
@@ -94,7 +122,7 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
 }
 
 function evaluate(target: Target, report: Report, row: Row): Omit<Verdict, 'work' | 'target'> {
-  const ours = ourCell(report, row);
+  const ours = ourCell(report, row, 'threads' in target ? target.threads : 1);
   if (ours && ours.status !== 'right') return { measured: ours.status, verdict: 'falls short' };
   const finding = ours && compare(target, ours, report, row);
   if (!finding) return { measured: 'nothing to compare', verdict: 'not measured' };

@@ -2,6 +2,7 @@
 import { type Cell, isAboveCeiling, type Measured, mebibytesOf, type Report, type Row } from './report.js';
 
 export const SOFTWARE_WARNING = 'SOFTWARE ADAPTER: the sizes are reduced, and the times say nothing about speed.';
+const REDUCED_WARNING = 'REDUCED SIZES: the times say nothing about speed.';
 export const ABOVE_CEILING = '† Above the measured copy bandwidth by more than noise, so treat it with doubt.';
 
 const THREE_DIGITS = new Intl.NumberFormat('en-US', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
@@ -9,6 +10,13 @@ const THREE_DIGITS = new Intl.NumberFormat('en-US', { minimumSignificantDigits: 
 export const formatFigure = (value: number) => THREE_DIGITS.format(value);
 
 export const onOrOff = (isOn: boolean) => (isOn ? 'on' : 'off');
+
+export const countThreads = (threads: number) => `${threads} thread${threads === 1 ? '' : 's'}`;
+
+export function warningOf({ isSoftware, isReduced }: Report): string | undefined {
+  if (isSoftware) return SOFTWARE_WARNING;
+  return isReduced ? REDUCED_WARNING : undefined;
+}
 
 function describeMemory(row: Row, cell: Measured): string {
   const mebibytes = mebibytesOf(row, cell);
@@ -32,6 +40,7 @@ export function hasDoubtfulFigure(report: Report): boolean {
   );
 }
 
-export function describeRun({ adapter, settings, runtime, date }: Report): string {
-  return `${adapter} · Tensorloom's bounds checks ${onOrOff(settings.boundsChecks)} · ${runtime} · ${date.slice(0, 10)}`;
+export function describeRun({ suite, adapter, settings, runtime, date }: Report): string {
+  const checks = suite === 'WebGPU' ? [`Tensorloom's bounds checks ${onOrOff(settings.boundsChecks)}`] : [];
+  return [adapter, ...checks, runtime, date.slice(0, 10)].join(' · ');
 }

@@ -16,7 +16,7 @@ import {
   type Workload,
 } from './workload.js';
 
-function attention(shape: Shape, causal: boolean, dtype: DType, ...targets: Target[]): Workload {
+export function attention(shape: Shape, causal: boolean, dtype: DType, ...targets: Target[]): Workload {
   const [heads, length, dim] = shape;
   return {
     name: `${causal ? 'causal ' : ''}attention ${shape.join('×')} ${abbreviate(dtype)}`,
@@ -103,7 +103,7 @@ export function quantizedRows(long: (length: number) => number, rotated: number)
   ];
 }
 
-function decoding(operation: Decoding, dtype: DType, ...targets: Target[]): Workload {
+export function decoding(operation: Decoding, dtype: DType, ...targets: Target[]): Workload {
   const { layers, width, quantize, prompt, tokens } = operation;
   return {
     name: `GPT-2 decoding, ${layers}×${width} ${abbreviate(dtype)}${quantize ? `, ${quantize}` : ''}`,

@@ -32,7 +32,7 @@ export interface Decoding extends Gpt {
   readonly kind: 'decoding';
   readonly prompt: readonly number[];
   readonly tokens: number;
-  readonly quantize?: 'int4';
+  readonly quantize?: 'int8' | 'int4';
 }
 
 /** Steps of AdamW on one batch of sequences that fill the model's positions. */
@@ -70,14 +70,19 @@ export type Operation =
 
 /** How a time becomes the figure that is shown. A multiply-add counts as two flops. */
 export type Metric =
-  | { readonly unit: 'TFLOP/s'; readonly flops: number }
+  | { readonly unit: 'TFLOP/s' | 'GFLOP/s'; readonly flops: number }
   | { readonly unit: 'GB/s'; readonly bytes: number }
   | { readonly unit: 'µs a call' | 'µs a product' | 'µs a dispatch' | 'ms a call' | 'ms a step' | 'tokens/s' };
+
+export type Threads = 1 | 2;
 
 export type Target =
   /** `among` has the titles of the peers that count, if not all do. */
   | { readonly kind: 'timesBestPeer'; readonly atLeast: number; readonly among?: readonly string[] }
   | { readonly kind: 'shareOfCopy'; readonly atLeast: number }
+  /** These two are about our contender that has this many threads. */
+  | { readonly kind: 'timesOneThread'; readonly threads: Threads; readonly atLeast: number }
+  | { readonly kind: 'shareOfRead'; readonly threads: Threads; readonly atLeast: number }
   | { readonly kind: 'timesBareDispatch'; readonly atMost: number }
   | { readonly kind: 'timesOurRow'; readonly row: string; readonly atLeast: number }
   | { readonly kind: 'dispatchesPerLayer'; readonly layers: number; readonly atMost: number }
@@ -106,6 +111,8 @@ export interface Workload {
   /** Asks for the peak of device memory, less this many bytes. */
   readonly memory?: { readonly beyond: number };
 }
+
+export const isFor = ({ onlyFor }: Workload, role: Role) => onlyFor?.includes(role) ?? true;
 
 export const sizeOf = (shape: Shape) => shape.reduce((size, length) => size * length, 1);
 

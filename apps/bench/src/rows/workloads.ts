@@ -43,7 +43,7 @@ interface ProductOptions {
   readonly lead?: number;
 }
 
-function product([m, k, n]: Shape, options: ProductOptions = {}): Workload {
+export function product([m, k, n]: Shape, options: ProductOptions = {}): Workload {
   const { dtype = 'float32', batch, transposeRight = false, lead = 1 } = options;
   const batched = (...matrix: number[]) => (batch ? [batch, ...matrix] : matrix);
   const size = `${batch ? `${batch} of ` : ''}${m === k && k === n ? `${m}³` : `${m}×${k}×${n}`}`;
@@ -164,12 +164,12 @@ export function workloads(isSoftware: boolean): Workload[] {
  * The rows whose name holds any of the filters, and those that their targets compare with. Names are matched at full
  * size, so a filter works on any adapter.
  */
-export function selectWorkloads(filters: readonly string[], isSoftware: boolean): Workload[] {
-  const names = workloads(false).map(({ name }) => name.toLowerCase());
+export function selectWorkloads(filters: readonly string[], isReduced: boolean, suite = workloads): Workload[] {
+  const names = suite(false).map(({ name }) => name.toLowerCase());
   const matches = (name: string, filter: string) => name.includes(filter.toLowerCase());
   const idle = filters.find((filter) => !names.some((name) => matches(name, filter)));
   if (idle !== undefined) throw new RangeError(`no row's name holds '${idle}'. The rows are:\n  ${names.join('\n  ')}`);
-  const rows = workloads(isSoftware);
+  const rows = suite(isReduced);
   const named = rows.filter((_, i) => filters.length === 0 || filters.some((text) => matches(names[i], text)));
   const compared = named.flatMap(({ targets }) => targets.flatMap((target) => ('row' in target ? [target.row] : [])));
   return rows.filter((row) => named.includes(row) || compared.includes(row.name));

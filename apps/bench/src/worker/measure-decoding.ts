@@ -27,6 +27,11 @@ async function decode(decoder: Decoder, fewestTokens: number, milliseconds: numb
   return run;
 }
 
+export async function decoderOf<T>(library: Library<T>, decoding: Decoding, dtype: DType): Promise<Decoder> {
+  if (!library.loadDecoder) throw new Error('this contender does not decode');
+  return library.loadDecoder(decoding, dtype);
+}
+
 /** A short run, which traces and compiles, and then further runs for this long. */
 export async function warmUpDecoder(decoder: Decoder, milliseconds: number): Promise<void> {
   await decode(decoder, WARM_UP_TOKENS, 0);
@@ -50,7 +55,7 @@ export async function measureDecoding<T>(
   dtype: DType,
   { batchMilliseconds }: Settings,
 ): Promise<RowResult> {
-  const decoder = await library.loadDecoder(decoding, dtype);
+  const decoder = await decoderOf(library, decoding, dtype);
   const counts = await decoder.count?.();
   await warmUpDecoder(decoder, WARM_UP_BATCH_LENGTHS * batchMilliseconds);
 

@@ -1,5 +1,6 @@
-// A worker reads one `Job` as JSON from stdin, and writes a `Message` a line to its own descriptor, apart from
-// whatever the drivers print: first who it is, then the outcome of each task in order. It stops after a failure.
+// A worker reads lines of JSON from stdin: a `Job`, and then any further tasks. It writes a `Message` a line to its own
+// descriptor, apart from whatever the drivers print: first who it is, then the outcome of each task in order. It stops
+// after a failure.
 import type { Sample } from '../rows/check.js';
 import type { Workload } from '../rows/workload.js';
 
@@ -21,11 +22,17 @@ export interface RowTask {
   readonly sample: Sample;
 }
 
+/** A task that is timed in turns with other workers is opened, takes this many turns, and is closed for its result. */
+export const ROUNDS = 13;
+export type Step<Task> = { readonly open: Task } | 'turn' | 'close';
+
 export interface Identity {
   readonly version: string;
   /** Absent if the library does not tell. */
   readonly adapter?: string;
   readonly isSoftware?: boolean;
+  /** Those of WebAssembly that it uses. */
+  readonly features?: readonly string[];
   readonly boundsChecks: boolean;
 }
 
@@ -56,6 +63,10 @@ export interface RowResult extends Timing {
   readonly peakBytes?: number;
   /** How many tokens were decoded, if time ran out before the last. */
   readonly stoppedAfter?: number;
+  /** Of a row that is timed in turns: the process's CPU time over the wall time. */
+  readonly busyCores?: number;
+  /** The bytes of the weights that a step of decoding reads. */
+  readonly weightBytes?: number;
 }
 
 export interface Absence {

@@ -1,0 +1,93 @@
+// Tensorloom's rows, on any device.
+import { compile, type Device, grad, scope, type Tensor, tensor } from '@tensorloom/core';
+import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
+import manifest from '../../../../packages/core/package.json' with { type: 'json' };
+import type { Workload } from '../rows/workload.js';
+import type { Identity } from '../worker/protocol.js';
+import { type Library, type Program, unknownOperation } from './library.js';
+import { loadDecoder } from './tensorloom-gpt2.js';
+import { sweepOfProducts } from './tensorloom-sweep.js';
+import { loadTrainer } from './tensorloom-training.js';
+
+function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
+  const call = compile(fn);
+  return { call, dispose: () => call.dispose() };
+}
+
+function programOf(workload: Workload, device: Device): Program<Tensor> {
+  const { operation, memory } = workload;
+  switch (operation.kind) {
+    case 'matmul':
+      return { call: operation.transposeRight ? ([a, b]) => linear(a, b) : ([a, b]) => a.matmul(b) };
+    case 'linear':
+      return sweepOfProducts(workload, operation.quantization, device);
+    case 'add':
+      return { call: ([a, b]) => a.add(b) };
+    case 'chain':
+      return compiled((inputs) =>
+        operation.steps.reduce(
+          (x, { op, operand }) => x[op](typeof operand === 'number' ? operand : inputs[operand.input]),
+          inputs[0],
+        ),
+      );
+    case 'sum':
+      return { call: ([x]) => x.sum(operation.axis) };
+    case 'softmax':
+      return { call: ([x]) => x.softmax() };
+    case 'layerNorm':
+      return { call: ([x, weight, bias]) => layerNorm(x, weight, bias, { eps: operation.eps }) };
+    case 'transpose':
+      // A transpose is only a view, which flattening has to copy.
+      return { call: ([x]) => scope(() => x.transpose().reshape([-1])) };
+    case 'attention': {
+      const attend = memory ? flashAttention : scaledDotProductAttention;
+      return { call: ([q, k, v]) => attend(q, k, v, { causal: operation.causal }) };
+    }
+    case 'attentionGradients':
+      return {
+        call: ([q, k, v, cotangent]) =>
+          grad(([q, k, v]: Tensor[]) => scaledDotProductAttention(q, k, v, { causal: true }).mul(cotangent).sum())([
+            q,
+            k,
+            v,
+          ]),
+      };
+    case 'cachedAttention': {
+      const keyLengths = tensor([workload.inputs[1][2]], { dtype: 'int32', device });
+      return {
+        call: ([q, k, v]) => scaledDotProductAttention(q, k, v, { causal: true, keyLengths }),
+        dispose: () => keyLengths.dispose(),
+      };
+    }
+    case 'recurrence':
+      return compiled(([start, weights]) => {
+        let x = start;
+        for (let i = 0; i < operation.steps; i++) x = layerNorm(x.matmul(weights), null, null, { eps: operation.eps });
+        return x;
+      });
+    default:
+      throw unknownOperation(workload);
+  }
+}
+
+export function libraryOn(device: Device, identity: Omit<Identity, 'version'>): Library<Tensor> {
+  return {
+    identity: { version: manifest.version, ...identity },
+    dtypes: ['float32', 'float16'],
+    prepare: (workload) => programOf(workload, device),
+    loadDecoder: (decoding, dtype) => loadDecoder(decoding, dtype, device),
+    loadTrainer: (training) => loadTrainer(training, device),
+    upload: (values, shape, dtype) => scope(() => tensor(values, { shape, device }).cast(dtype)),
+    duplicate: (x) => scope(() => x.neg().neg()),
+    free: (x) => x.dispose(),
+    finish: () => device.synchronize(),
+    readRows: (x, width, rows) => {
+      const [data] = scope(() => {
+        const indices = tensor(rows, { dtype: 'int32', device });
+        return [x.reshape([-1, width]).take(indices).data()];
+      });
+      return data;
+    },
+    trim: () => device.trim(),
+  };
+}

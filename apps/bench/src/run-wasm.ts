@@ -1,0 +1,76 @@
+// Runs the Wasm suite row by row. Within a row, the contenders take turns.
+import { arch, availableParallelism, cpus, platform } from 'node:os';
+import { commandOf, workerCommand } from './commands.js';
+import type { Options } from './options.js';
+import { recordCeiling, recordCell } from './record.js';
+import { READ_CEILING_OF } from './report/ceilings.js';
+import type { Report } from './report/report.js';
+import { saveReport } from './report/save.js';
+import { enter, Player, playRounds } from './rounds.js';
+import { expectedSample, sampleOf } from './rows/check.js';
+import { streamedBytes, wasmWorkloads } from './rows/wasm-workloads.js';
+import { isFor } from './rows/workload.js';
+import { selectWorkloads } from './rows/workloads.js';
+import { CEILINGS_WORKER } from './worker/main.js';
+import type { RowResult, RowTask } from './worker/protocol.js';
+import type { ReadTask } from './worker/read-ceiling.js';
+
+function startReport({ settings, filters, isReduced }: Options): Report {
+  const processor = cpus().at(0)?.model.trim() ?? 'unnamed processor';
+  return {
+    suite: 'Wasm',
+    date: new Date().toISOString(),
+    adapter: `${processor}, ${platform()} ${arch()}, cores: ${availableParallelism()}`,
+    isReduced,
+    runtime: ['Node', process.versions.node, ...process.execArgv].join(' '),
+    settings,
+    ceilings: {},
+    contenders: [],
+    rows: selectWorkloads(filters, isReduced, wasmWorkloads).map((workload) => ({ workload, cells: {} })),
+  };
+}
+
+export async function runWasmBenchmark(options: Options, entry: string): Promise<Report> {
+  const { settings, limits, isReduced, out } = options;
+  const report = startReport(options);
+  const seats = options.contenders
+    .filter(({ role }) => report.rows.some(({ workload }) => isFor(workload, role)))
+    .map((contender) => ({
+      contender,
+      player: new Player<RowTask, RowResult>(commandOf(entry, 'Wasm', contender), settings, limits),
+    }));
+  const readers = seats
+    .filter(({ contender }) => contender.role === 'ours')
+    .map(({ contender: { threads = 1 } }) => ({
+      task: { threads, bytes: streamedBytes(isReduced) },
+      player: new Player<ReadTask, number>(workerCommand(entry, 'Wasm', CEILINGS_WORKER), settings, limits),
+    }));
+  const reads = readers.map(({ player, task }) =>
+    enter(player, task, (outcome) => recordCeiling(report.ceilings, READ_CEILING_OF[task.threads], outcome)),
+  );
+  // The bandwidth is measured in the same rounds as the row that is judged by it.
+  const firstDecoding = report.rows.find(({ workload }) => workload.operation.kind === 'decoding');
+
+  try {
+    for (const row of report.rows) {
+      const { workload } = row;
+      const task = { workload, sample: sampleOf(workload) };
+      const expected = expectedSample(workload);
+      const entries = seats
+        .filter(({ contender }) => isFor(workload, contender.role))
+        .map(({ contender, player }) =>
+          enter(player, task, (outcome) => recordCell(report, row, contender, outcome, expected)),
+        );
+      await playRounds(row === firstDecoding ? [...entries, ...reads] : entries);
+      for (const [i, { contender, player }] of seats.entries()) {
+        const { id, title, role, threads } = contender;
+        report.contenders[i] = { id, title, role, threads, identity: player.identity, seconds: player.seconds };
+      }
+      // After each row, so that a run that is cut short leaves what it has.
+      saveReport(report, out);
+    }
+  } finally {
+    for (const { player } of [...seats, ...readers]) await player.stop();
+  }
+  return report;
+}
