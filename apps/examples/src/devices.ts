@@ -1,4 +1,5 @@
 import { cpu } from '@tensorloom/backend-cpu';
+import { wasm } from '@tensorloom/backend-wasm';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { type Device, getDevice, init, listBackends, registerBackend } from '@tensorloom/core';
 import { UsageError } from './command.js';
@@ -7,6 +8,7 @@ import { table } from './table.js';
 /** Registers the backends that the examples run on, and gives the names of all that are registered. */
 function registerBackends(): string[] {
   registerBackend(webgpu());
+  registerBackend(wasm());
   registerBackend(cpu());
   return listBackends().map(({ name }) => name);
 }

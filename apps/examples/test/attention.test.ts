@@ -6,6 +6,7 @@ test('with no arguments it lists the backends, gives the reason for one that can
   expect(code).toBe(0);
   expect(stdout).toMatch(/^ {2}absent +unavailable +.*no such hardware/m);
   expect(stdout).toMatch(/^ {2}webgpu +(ready|unavailable) +\S/m);
+  expect(stdout).toMatch(/^ {2}wasm +ready +Wasm SIMD/m);
   expect(stdout).toMatch(/^ {2}cpu +ready +\S/m);
   expect(stdout).toMatch(/^ {2}cpu +[\d.]+ ms/m);
 });

@@ -3,6 +3,7 @@ import { runCli } from './cli.js';
 
 it('runs the suite on every backend at hand, and names those that are not', async () => {
   const { code, stdout } = await runCli(['conformance', '--filter', 'unary/abs/int32']);
+  expect(stdout).toMatch(/^ok +wasm .*: 1 passed, 0 failed/m);
   expect(stdout).toMatch(/^ok +jit .*: 1 passed, 0 failed/m);
   expect(stdout).toMatch(/^ok +cpu .*: 1 passed, 0 failed/m);
   expect(stdout).toMatch(/^(ok +webgpu-baseline |Left out webgpu-baseline, which cannot start: .)/m);

@@ -31,7 +31,7 @@ test.each([
   [[...generate, '--temperature', 'Infinity'], /--temperature takes a number/],
   [[...generate, '--temperature', ' '], /--temperature takes a number/],
   [[...generate, '--seed', 'a\nb'], /--seed takes a whole number/],
-  [[...generate, '--backend', 'abacus'], /Unknown backend 'abacus'.*webgpu, cpu/],
+  [[...generate, '--backend', 'abacus'], /Unknown backend 'abacus'.*webgpu, wasm, cpu/],
 ])('mistake %# gets one line that names it, and exit code 2', async (args, message) => {
   const { code, stdout, stderr } = await runCli(args);
   expect({ code, stdout }).toEqual({ code: 2, stdout: '' });

@@ -1,4 +1,5 @@
 import { cpu } from '@tensorloom/backend-cpu';
+import { wasm } from '@tensorloom/backend-wasm';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { type ConformanceProgress, formatReports, runConformance } from '@tensorloom/conformance';
 import { ArgumentError } from '@tensorloom/core';
@@ -13,7 +14,13 @@ export const command = defineCommand({
     seed: { type: integer({ min: 0 }), default: 0, help: 'Chooses the random inputs and op chains' },
   },
   async run({ backend, filter, seed }) {
-    const plugins = [webgpu(), webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }), jit(), cpu()];
+    const plugins = [
+      webgpu(),
+      webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }),
+      wasm(),
+      jit(),
+      cpu(),
+    ];
     const names = plugins.map(({ name }) => name);
     if (backend !== undefined && !names.includes(backend)) {
       throw new UsageError(`Unknown backend '${backend}'. The backends are: ${names.join(', ')}.`);

@@ -1,8 +1,21 @@
-import { cpuKernel } from '@tensorloom/backend-cpu';
+import { type CpuKernelFunction, cpuKernel } from '@tensorloom/backend-cpu';
+import { wasmKernel } from '@tensorloom/backend-wasm';
 import { wgslKernel } from '@tensorloom/backend-webgpu';
 import { defineKernel, ShapeError } from '@tensorloom/core';
 
 const THREADS = 64;
+
+const onHost: CpuKernelFunction = ([x, residual], [sums, normalized], { eps }, { inputs }) => {
+  const width = inputs[0].shape[1];
+  for (let row = 0; row < x.length; row += width) {
+    let squares = 0;
+    for (let i = row; i < row + width; i++) {
+      sums[i] = x[i] + residual[i];
+      squares += sums[i] ** 2;
+    }
+    for (let i = row; i < row + width; i++) normalized[i] = sums[i] / Math.sqrt(squares / width + eps);
+  }
+};
 
 /**
  * The step between two transformer layers as one kernel: adds a residual to each row, and gives both that sum and its
@@ -40,16 +53,7 @@ export const addAndNormalize = defineKernel<{ eps: number }>({
           }
         }`,
     }),
-    cpuKernel(([x, residual], [sums, normalized], { eps }, { inputs }) => {
-      const width = inputs[0].shape[1];
-      for (let row = 0; row < x.length; row += width) {
-        let squares = 0;
-        for (let i = row; i < row + width; i++) {
-          sums[i] = x[i] + residual[i];
-          squares += sums[i] ** 2;
-        }
-        for (let i = row; i < row + width; i++) normalized[i] = sums[i] / Math.sqrt(squares / width + eps);
-      }
-    }),
+    wasmKernel(onHost),
+    cpuKernel(onHost),
   ],
 });

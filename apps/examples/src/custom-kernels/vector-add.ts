@@ -1,6 +1,11 @@
-import { cpuKernel } from '@tensorloom/backend-cpu';
+import { type CpuKernelFunction, cpuKernel } from '@tensorloom/backend-cpu';
+import { wasmKernel } from '@tensorloom/backend-wasm';
 import { wgslKernel } from '@tensorloom/backend-webgpu';
 import { defineKernel, ShapeError } from '@tensorloom/core';
+
+const addOnHost: CpuKernelFunction = ([a, b], [sum]) => {
+  for (let i = 0; i < sum.length; i++) sum[i] = a[i] + b[i];
+};
 
 /** The smallest useful kernel. The library declares the bindings, and runs `main` once for each element of the output. */
 export const vectorAdd = defineKernel({
@@ -17,8 +22,7 @@ export const vectorAdd = defineKernel({
           output0[index] = input0[index] + input1[index];
         }`,
     }),
-    cpuKernel(([a, b], [sum]) => {
-      for (let i = 0; i < sum.length; i++) sum[i] = a[i] + b[i];
-    }),
+    wasmKernel(addOnHost),
+    cpuKernel(addOnHost),
   ],
 });

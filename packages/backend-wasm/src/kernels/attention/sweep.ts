@@ -132,8 +132,9 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
   if (pattern.begin) overQuads(owners, pattern.begin);
 
   const all = pattern.visitorsOf(owners);
-  loop(all.from, all.to, VISITORS, (blockStart) => {
-    const block = { from: blockStart, to: blockStart.add(VISITORS).atMost(all.to) };
+  // Blocks are cut at the same places for every task, so the number of threads changes no result.
+  loop(all.from.and(-VISITORS), all.to, VISITORS, (cut) => {
+    const block = { from: all.from.and(-LEFT_WIDTH).clamp(cut, all.to), to: cut.add(VISITORS).atMost(all.to) };
     const visitorPanels = packEach(1, 'visitors', block, LEFT_WIDTH);
     const summands = pack(pattern.summands, whole(pattern.columns), block, LEFT_WIDTH, area('summands'));
     const products = pattern.depths.map((_, index) => area(`products ${index}`));
@@ -163,7 +164,7 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
       const wanted = pattern.visitorsOf(panel);
       const [from, to] = [wanted.from, wanted.to].map((visitor) => visitor.clamp(block.from, block.to));
       // From the start of a left panel.
-      when(from.isBelow(to), () => meet(panel, { from: from.sub(from.sub(block.from).mod(LEFT_WIDTH)), to }));
+      when(from.isBelow(to), () => meet(panel, { from: from.and(-LEFT_WIDTH), to }));
     });
   });
   overQuads(owners, pattern.finish);

@@ -1,0 +1,19 @@
+import { wasm } from '@tensorloom/backend-wasm';
+import { init, registerBackend } from '@tensorloom/core';
+import { describeCachedAttention } from './cached-attention.suite.js';
+import { describeKVCache } from './kv-cache.suite.js';
+import { describePyTorchModules } from './pytorch.suite.js';
+import { describeQuantization } from './quantize.suite.js';
+import { describeTraining } from './training.suite.js';
+
+registerBackend(wasm({ threads: 2 }));
+const device = await init();
+describeTraining(device, { eagerSteps: 200 });
+describePyTorchModules(device, [
+  { dtype: 'float32', mode: 'eager' },
+  { dtype: 'float32', mode: 'compiled' },
+  { dtype: 'float16', mode: 'compiled' },
+]);
+describeCachedAttention(device);
+describeKVCache(device);
+describeQuantization(device);
