@@ -39,6 +39,9 @@ function freshPart(part: Tensor | Patch): Tensor | Patch {
 /** The first and the last index that a region reaches along each axis. */
 type Bounds = readonly (readonly [first: number, last: number])[];
 
+/** A patch that lies among more than this many is not compared with each. */
+const MOST_COMPARISONS = 1024;
+
 /**
  * The sum of the gradients that the uses of one value give. It owns them. Patches that lie apart wait, and are then
  * written side by side: the pieces of a `split` cost one pass over the whole, not one each.
@@ -47,6 +50,8 @@ class Cotangent {
   readonly #value: Value;
   #sum?: Tensor;
   #patches: (Patch & { readonly bounds: Bounds })[] = [];
+  /** Encloses them all. */
+  #hull?: Bounds;
 
   constructor(value: Value) {
     this.#value = value;
@@ -60,8 +65,9 @@ class Cotangent {
       return;
     }
     const bounds = boundsOf(part.region, this.#value.shape);
-    if (this.#patches.some((patch) => overlap(patch.bounds, bounds))) this.#addPatches();
+    if (this.#mayOverlap(bounds)) this.#addPatches();
     this.#patches.push({ ...part, bounds });
+    this.#hull = enclose(this.#hull ?? bounds, bounds);
   }
 
   total(): Tensor {
@@ -71,10 +77,16 @@ class Cotangent {
     return this.#sum;
   }
 
+  #mayOverlap(bounds: Bounds): boolean {
+    if (!this.#hull || !overlap(this.#hull, bounds)) return false;
+    return this.#patches.length > MOST_COMPARISONS || this.#patches.some((patch) => overlap(patch.bounds, bounds));
+  }
+
   #addPatches(): void {
     const { shape, storage } = this.#value;
     const { device, dtype } = storage;
     const patches = this.#patches.splice(0);
+    this.#hull = undefined;
     const covered = patches.reduce((count, { tensor }) => count + tensor.size, 0);
     const pieces = patches.map(({ tensor, region }) => ({ value: tensor.value, region }));
     const background = covered < sizeOf(shape) ? constant(0, scalarTypeOf(dtype)) : undefined;
@@ -92,6 +104,10 @@ function boundsOf(region: Region, whole: Shape): Bounds {
     const extreme = (pick: typeof Math.min) => reaches.reduce((total, reach) => total + pick(0, reach), offset);
     return [extreme(Math.min), extreme(Math.max)];
   });
+}
+
+function enclose(a: Bounds, b: Bounds): Bounds {
+  return a.map(([first, last], axis) => [Math.min(first, b[axis][0]), Math.max(last, b[axis][1])]);
 }
 
 function overlap(a: Bounds, b: Bounds): boolean {

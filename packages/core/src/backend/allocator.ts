@@ -1,4 +1,5 @@
 import { DeviceError, LimitError, OutOfMemoryError } from '../errors.js';
+import { BlockHeap } from './block-heap.js';
 import type { Backend } from './interface.js';
 import { type Claim, Workspace } from './workspace.js';
 
@@ -7,6 +8,8 @@ export interface Block {
   readonly id: number;
   readonly buffer: unknown;
   readonly capacity: number;
+  /** Where it is while it waits in the pool. */
+  heapPlace?: number;
 }
 
 const ALIGNMENT = 16;
@@ -36,8 +39,8 @@ export class Allocator {
   #heldBytes = 0;
   #nextId = 0;
   #closed = false;
-  /** By capacity, with the lowest id last. */
-  readonly #pool = new Map<number, Block[]>();
+  /** By capacity. */
+  readonly #pool = new Map<number, BlockHeap>();
   /** In order of release. */
   readonly #idle = new Set<Block>();
   readonly #backend: Backend;
@@ -70,7 +73,7 @@ export class Allocator {
     const sizeClass = sizeClassOf(bytes);
     const exact = roundUp(bytes, ALIGNMENT);
     // Always the lowest id, so that repeated work gets the same buffers and backends can cache their bindings.
-    const pooled = this.#pool.get(sizeClass)?.pop() ?? this.#pool.get(exact)?.pop();
+    const pooled = this.#pool.get(sizeClass)?.takeLowest() ?? this.#pool.get(exact)?.takeLowest();
     if (pooled) return this.#wake(pooled);
 
     if (this.#heldBytes + sizeClass > this.#memoryLimit) this.#shrinkPool(0);
@@ -83,7 +86,7 @@ export class Allocator {
       );
     }
     const capacity = sizeClass <= room ? sizeClass : exact;
-    const block = { id: this.#nextId++, buffer: this.#allocate(capacity), capacity };
+    const block = { id: this.#nextId++, buffer: this.#allocate(capacity), capacity, heapPlace: 0 };
     this.#heldBytes += capacity;
     return block;
   }
@@ -92,12 +95,10 @@ export class Allocator {
     if (this.#closed) return;
     let blocks = this.#pool.get(block.capacity);
     if (!blocks) {
-      blocks = [];
+      blocks = new BlockHeap();
       this.#pool.set(block.capacity, blocks);
     }
-    let place = blocks.length;
-    for (; place > 0 && blocks[place - 1].id < block.id; place--) blocks[place] = blocks[place - 1];
-    blocks[place] = block;
+    blocks.add(block);
     this.#idle.add(block);
     this.#idleBytes += block.capacity;
     const limit = this.#poolLimit;
@@ -152,9 +153,9 @@ export class Allocator {
   }
 
   #evict(block: Block): void {
-    const blocks = this.#pool.get(block.capacity) ?? [];
-    blocks.splice(blocks.lastIndexOf(block), 1);
-    if (blocks.length === 0) this.#pool.delete(block.capacity);
+    const blocks = this.#pool.get(block.capacity) as BlockHeap;
+    blocks.remove(block);
+    if (blocks.isEmpty) this.#pool.delete(block.capacity);
     this.#destroy(this.#wake(block));
   }
 
