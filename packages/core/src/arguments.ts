@@ -1,3 +1,4 @@
+import { isOfOtherCopy, ONE_COPY_ADVICE } from './copies.js';
 import { ArgumentError, type TensorloomError } from './errors.js';
 
 /** Names a wrong argument in a message without printing all of it. */
@@ -7,6 +8,7 @@ export function describe(value: unknown): string {
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
   if (Array.isArray(value)) return value.length <= 8 && value.every(isPrimitive) ? `[${value.join(', ')}]` : 'an array';
+  if (isOfOtherCopy(value)) return `one from another copy of @tensorloom/core (${ONE_COPY_ADVICE})`;
   return `an object (${value.constructor?.name ?? 'no prototype'})`;
 }
 

@@ -1,3 +1,4 @@
+import { recordingAlone } from '../copies.js';
 import { isFloat } from '../data/dtype.js';
 import { TraceError } from '../errors.js';
 import type { Region } from '../ops/region.js';
@@ -112,7 +113,7 @@ const tapes: Tape[] = [];
 export function withTape<Result>(tape: Tape, fn: () => Result): Result {
   tapes.push(tape);
   try {
-    return fn();
+    return recordingAlone(fn);
   } finally {
     tapes.pop();
   }

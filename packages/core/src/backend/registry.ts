@@ -1,4 +1,5 @@
 import { describe } from '../arguments.js';
+import { noteRegistration, otherCopyHint } from '../copies.js';
 import { DeviceError, messageOf } from '../errors.js';
 import { Device } from './device.js';
 import { API_VERSION, type BackendPlugin } from './interface.js';
@@ -24,6 +25,7 @@ let current: Device | undefined;
 /** Makes a backend available to `init` and `getDevice`. It starts nothing. Registering an equal one again is harmless. */
 export function registerBackend(plugin: BackendPlugin): void {
   checkPlugin(plugin);
+  noteRegistration();
   const taken = entries.get(plugin.name)?.plugin;
   if (!taken) entries.set(plugin.name, { plugin });
   else if (!samePlugin(taken, plugin)) {
@@ -49,7 +51,7 @@ export async function getDevice(name: string): Promise<Device> {
   const entry = entries.get(name);
   if (!entry) {
     const known = entries.size > 0 ? `there are ${[...entries.keys()].join(', ')}` : 'call registerBackend first';
-    throw new DeviceError(`getDevice: no backend is registered as ${describe(name)}; ${known}`);
+    throw new DeviceError(`getDevice: no backend is registered as ${describe(name)}; ${known}.${otherCopyHint()}`);
   }
   if (entry.device && !entry.device.loss) return entry.device;
   entry.starting ??= start(entry).finally(() => {
@@ -62,7 +64,7 @@ export async function getDevice(name: string): Promise<Device> {
 export async function init(): Promise<Device> {
   if (entries.size === 0) {
     throw new DeviceError(
-      'init: no backend is registered. Call registerBackend first, for instance with cpu() from @tensorloom/backend-cpu.',
+      `init: no backend is registered. Call registerBackend first, for instance with cpu() from @tensorloom/backend-cpu.${otherCopyHint()}`,
     );
   }
   const ranked: { name: string; priority: number }[] = [];
@@ -83,7 +85,7 @@ export async function init(): Promise<Device> {
 /** The device that new tensors go to unless they name another. */
 export function defaultDevice(): Device {
   if (current) return current;
-  throw new DeviceError('There is no default device. Register a backend, then `await init()`.');
+  throw new DeviceError(`There is no default device. Register a backend, then \`await init()\`.${otherCopyHint()}`);
 }
 
 /** Sends new tensors to `device`. */

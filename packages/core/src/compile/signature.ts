@@ -1,4 +1,6 @@
+import { describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
+import { isOfOtherCopy } from '../copies.js';
 import { type Shape, sameShape } from '../data/shape.js';
 import { ArgumentError } from '../errors.js';
 import type { Value } from '../tensor/storage.js';
@@ -70,6 +72,7 @@ export function signatureOf(args: readonly unknown[]): { signature: Signature; i
 function constantFeature(item: unknown, key: unknown, parent: Feature | undefined): Feature {
   if (typeof item === 'symbol') throw new ArgumentError('compile: an argument cannot be a symbol');
   if (Object(item) !== item) return { parent, key, kind: 'primitive', detail: item };
+  if (isOfOtherCopy(item)) throw new ArgumentError(`compile: expected a tensor, not ${describe(item)}`);
   if (!ArrayBuffer.isView(item)) return { parent, key, kind: 'identity', detail: identityOf(item as object) };
   // Typed arrays are data, and are often refilled between calls.
   const bytes = new Uint8Array(item.buffer, item.byteOffset, item.byteLength);

@@ -1,4 +1,5 @@
 import { checkFunction } from '../arguments.js';
+import { recordingAlone } from '../copies.js';
 import { TraceError } from '../errors.js';
 import type { FreshScalar, Scalar, Step } from '../tensor/step.js';
 import { Storage, type Value, viewOf } from '../tensor/storage.js';
@@ -108,7 +109,7 @@ export function withTrace<Result>(trace: Trace | undefined, fn: () => Result): R
   const outer = active;
   active = trace;
   try {
-    return fn();
+    return trace ? recordingAlone(fn) : fn();
   } finally {
     active = outer;
   }

@@ -1,3 +1,4 @@
+import { markWithCopy } from '../copies.js';
 import * as ops from '../ops/index.js';
 
 // biome-ignore format: grouped as the ops are
@@ -26,6 +27,7 @@ export type TensorMethods = {
 /** The base class that gives `Tensor` its ops. They are looked up at the call, as ops and `Tensor` import each other. */
 export const WithOps = class {} as new () => TensorMethods;
 
+markWithCopy(WithOps.prototype);
 for (const name of METHOD_NAMES) {
   Object.defineProperty(WithOps.prototype, name, {
     configurable: true,

@@ -1,6 +1,7 @@
 import { checkInteger, checkOptions } from '../arguments.js';
 import { refuseGradient } from '../autograd/tape.js';
 import { activeTrace, assertNotTracing } from '../compile/trace.js';
+import { assertNoOtherCopyRecords } from '../copies.js';
 import { broadcastLayout, isContiguous, narrowLayout } from '../data/layout.js';
 import { formatShape, resolveAxis, sameShape, sizeOf } from '../data/shape.js';
 import { DTypeError, ShapeError } from '../errors.js';
@@ -86,6 +87,7 @@ export class Variable extends Tensor {
   }
 
   #store(value: Value): void {
+    assertNoOtherCopyRecords();
     const trace = activeTrace();
     if (trace) {
       trace.hold(value.storage);
