@@ -54,6 +54,7 @@ export function dirty(backend: Backend, isOn: () => boolean): Backend<unknown, D
     dispose: backend.dispose.bind(backend),
     readSync: backend.readSync?.bind(backend),
     hasPendingWork: backend.hasPendingWork?.bind(backend),
+    makeRoom: backend.makeRoom?.bind(backend),
     counters: backend.counters?.bind(backend),
     startProfile: backend.startProfile?.bind(backend),
     sourceOf: sourceOf && (({ inner }) => sourceOf(inner)),

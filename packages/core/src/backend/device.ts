@@ -1,5 +1,6 @@
 import { checkFunction } from '../arguments.js';
-import { DeviceError, DeviceLostError, DisposedError } from '../errors.js';
+import { markWithCopy } from '../copies.js';
+import { DeviceError, DeviceLostError, DisposedError, messageOf } from '../errors.js';
 import { KernelCache } from '../kernel/cache.js';
 import type { FusedKernel, Kernel } from '../kernel/kernel.js';
 import { simplify } from '../kernel/loops.js';
@@ -71,6 +72,10 @@ export class Device {
   #profiling = false;
   #hostTimeline?: KernelTiming[];
 
+  static {
+    markWithCopy(Device.prototype);
+  }
+
   /** @internal */
   constructor(plugin: BackendPlugin, backend: Backend) {
     this.name = plugin.name;
@@ -92,7 +97,7 @@ export class Device {
   /** Waits for all work queued so far, and rejects if any of it failed. */
   async synchronize(): Promise<void> {
     this.assertUsable();
-    await this.backend.synchronize();
+    await this.backend.synchronize().catch((error) => this.rethrow(error));
   }
 
   stats(): DeviceStats {
@@ -140,6 +145,17 @@ export class Device {
     const remedy = `getDevice('${this.name}') starts a new one`;
     if (this.loss.reason === 'disposed') throw new DisposedError(`Device '${this.name}' was disposed; ${remedy}`);
     throw new DeviceLostError(`Device '${this.name}' was lost (${this.loss.message}); ${remedy}`);
+  }
+
+  /**
+   * @internal Acts on a failure of queued work before the caller hears of it, so that a retry can succeed. It goes by the
+   * name, since the backend's errors may come from another copy of core.
+   */
+  rethrow(error: unknown): never {
+    const name = error instanceof Error ? error.name : undefined;
+    if (name === 'DeviceLostError') this.#end({ reason: 'lost', message: messageOf(error) });
+    if (name === 'OutOfMemoryError') this.trim();
+    throw error;
   }
 
   /** @internal */

@@ -88,6 +88,11 @@ export interface Backend<Buffer = unknown, Prepared extends Program = Program> {
 
   /** For backends that queue work: whether some is unfinished. */
   hasPendingWork?(): boolean;
+  /**
+   * For backends that queue work: blocks, or throws, if too much is queued. Core calls it before an op, an upload or a
+   * compiled call changes anything.
+   */
+  makeRoom?(): void;
   /** Resolves, with the cause, if the device goes away by itself. */
   readonly lost?: Promise<string>;
   counters?(): WorkCounters;

@@ -1,3 +1,5 @@
+import type { Device } from '../backend/device.js';
+import { assertNoOtherCopyRecords } from '../copies.js';
 import { formatShape, sameShape } from '../data/shape.js';
 import { launch } from '../tensor/launch.js';
 import { copyStep, type FreshScalar } from '../tensor/step.js';
@@ -31,6 +33,8 @@ export class Plan {
   readonly variables: readonly PlannedVariable[];
   readonly results: readonly Located[];
   readonly replays: readonly Replay[];
+  /** The homes of what it closed over, which need not have any work to do. */
+  readonly #homes: readonly Device[];
   readonly #guards: readonly Guard[];
   readonly #freshScalars: readonly FreshScalar[];
   readonly #cellCount: number;
@@ -55,6 +59,8 @@ export class Plan {
     }));
     this.replays = [...schedule.instructions].map(([device, instructions]) => new Replay(device, instructions));
     this.#guards = [...trace.guards, ...uses.map(([variable, { initial }]) => layoutGuard(variable, initial))];
+    const captured = [...trace.constants, ...finals.map(({ storage }) => storage)];
+    this.#homes = [...new Set(captured.map(({ device }) => device))];
     this.#freshScalars = trace.freshScalars;
     this.#cellCount = schedule.cells.length;
     this.#constantCells = schedule.cells.filter(({ origin }) => origin && !origin.trace);
@@ -70,6 +76,8 @@ export class Plan {
 
   /** Runs the steps, updates the variables, and gives a new handle to each result. */
   run(inputs: readonly Value[]): Tensor[] {
+    assertNoOtherCopyRecords();
+    for (const device of this.#homes) device.assertUsable();
     const storages = new Array<Storage>(this.#cellCount);
     const buffers = new Array<unknown>(this.#cellCount);
     const held: Storage[] = [];

@@ -33,6 +33,7 @@ export class Replay {
   /** Fills the results among `storages`, which have no buffers yet. `buffers` has those of the given cells. */
   run(storages: readonly Storage[], buffers: unknown[]): void {
     this.device.assertUsable();
+    this.device.backend.makeRoom?.();
     if (!this.device.allocator.workspace.isLent && this.#runInSlots(storages, buffers)) return;
     if (this.instructions.some(({ step }) => step.base)) {
       // A write in place cannot be undone, so a lack of memory must show before anything runs.

@@ -46,13 +46,13 @@ export function deviceOf(op: string, { device }: CreateOptions): Device {
  */
 export function tensor(values: TensorValues, options: TensorOptions = {}): Tensor {
   checkOptions('tensor', options, ['shape', 'dtype', 'device']);
-  const found = arrayDTypeOf(values) ? flatArray(values as ArrayLike<number>) : flatten(values);
+  const device = deviceOf('tensor', options);
+  const found = arrayDTypeOf(values) ? flatArray(values as ArrayLike<number>) : flatten(values, device, options.dtype);
   const dtype = checkDType('tensor', options.dtype ?? found.dtype);
   const shape = options.shape === undefined ? found.shape : checkShape('tensor', options.shape);
   if (sizeOf(shape) !== found.elements.length) {
     throw new ShapeError(`tensor: ${found.elements.length} values do not fill shape ${formatShape(shape)}`);
   }
-  const device = deviceOf('tensor', options);
   if (options.dtype === undefined && !device.info.dtypes.includes(dtype)) {
     throw new DTypeError(`tensor: device '${device.name}' has no ${dtype}; pass { dtype: 'float32' } to convert`);
   }
@@ -102,12 +102,16 @@ function isList(values: unknown): values is ArrayLike<unknown> {
 
 const MAX_NESTING = 64;
 
-function flatten(values: unknown): Flattened {
+function flatten(values: unknown, device: Device, wanted: DType | undefined): Flattened {
   const shape: number[] = [];
+  let firstDType: DType = 'float32';
   for (let level = values; isList(level); level = level[0]) {
+    firstDType = arrayDTypeOf(level) ?? (typeof level[0] === 'boolean' ? 'bool' : 'float32');
     if (shape.push(level.length) > MAX_NESTING)
       throw new ShapeError(`tensor: arrays nest more than ${MAX_NESTING} deep`);
   }
+  // Rows may be shared, so the flat copy can be far larger than all that the caller holds.
+  device.allocator.checkSize(sizeOf(shape) * bytesPerElement(checkDType('tensor', wanted ?? firstDType)));
   const elements: number[] = [];
   const dtypes = new Set<DType>();
   const visit = (item: unknown, depth: number, rowDType?: DType): void => {

@@ -1,4 +1,5 @@
 import { activeTrace } from '../compile/trace.js';
+import { assertNoOtherCopyRecords } from '../copies.js';
 import type { Addressing } from '../data/layout.js';
 import type { Operand } from '../kernel/kernel.js';
 import { execute, type Step } from './step.js';
@@ -8,6 +9,7 @@ const listeners: ((step: Step) => void)[] = [];
 
 /** The one door from ops to devices: runs a step now, or records it if `compile` is tracing. */
 export function launch(step: Step): void {
+  assertNoOtherCopyRecords();
   for (const listener of listeners) listener(step);
   const trace = activeTrace();
   if (trace) trace.record(step);
@@ -16,7 +18,10 @@ export function launch(step: Step): void {
 
 /** Runs a step, in place if it has a base that only the caller holds. */
 export function executeNow(step: Step): void {
-  execute(step, step.outputs[0].device.prepare(step.kernel), step.base?.references === 1);
+  const { device } = step.outputs[0];
+  const prepared = device.prepare(step.kernel);
+  device.backend.makeRoom?.();
+  execute(step, prepared, step.base?.references === 1);
 }
 
 /** Calls `fn`, and shows `listener` each step that it is about to launch. */

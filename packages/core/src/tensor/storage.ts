@@ -55,10 +55,7 @@ export class Storage {
   static #isWatchDue = false;
 
   constructor(device: Device, dtype: DType, length: number) {
-    if (!device.info.dtypes.includes(dtype)) throw new DTypeError(`Device '${device.name}' has no ${dtype}`);
-    const bytes = length * bytesPerElement(dtype);
-    device.allocator.checkSize(bytes);
-    checkElementCount(length);
+    const bytes = checkStorable(device, dtype, length);
     this.device = device;
     this.dtype = dtype;
     this.length = length;
@@ -162,6 +159,15 @@ export function withPinned<Result>(storages: readonly Storage[], fn: () => Resul
   } finally {
     for (const storage of storages) storage.pins--;
   }
+}
+
+/** Returns the bytes that so many elements take, if one buffer of the device can hold them. */
+export function checkStorable(device: Device, dtype: DType, length: number): number {
+  if (!device.info.dtypes.includes(dtype)) throw new DTypeError(`Device '${device.name}' has no ${dtype}`);
+  const bytes = length * bytesPerElement(dtype);
+  device.allocator.checkSize(bytes);
+  checkElementCount(length);
+  return bytes;
 }
 
 export function checkElementCount(count: number): void {

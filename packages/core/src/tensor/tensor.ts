@@ -9,7 +9,7 @@ import { ArgumentError, DisposedError, ShapeError, TraceError } from '../errors.
 import { WithOps } from './methods.js';
 import { printTensor } from './print.js';
 import { adopt, Scope } from './scope.js';
-import type { Storage, Value } from './storage.js';
+import { checkStorable, type Storage, type Value } from './storage.js';
 import { download, downloadSync, upload } from './transfer.js';
 import { mapLeaves } from './tree.js';
 
@@ -97,6 +97,8 @@ export class Tensor extends WithOps {
     assertNotTracing('move a tensor to another device');
     return (async () => {
       if (checkDevice('to', device) === this.device) return keep(new Tensor(this.value));
+      device.assertUsable();
+      checkStorable(device, this.dtype, this.size);
       const bytes = await this.bytes();
       return new Tensor(upload(device, this.dtype, this.shape, () => bytes));
     })();

@@ -22,6 +22,7 @@ export function upload(device: Device, dtype: DType, shape: Shape, produce: () =
   const value = blankValue(device, dtype, shape);
   const { storage } = value;
   if (storage.length === 0) return value;
+  device.backend.makeRoom?.();
   storage.allocate();
   try {
     const bytes = produce();
@@ -72,6 +73,8 @@ export function readBytesSync(value: Value): Uint8Array {
   const { storage, byteOffset, byteLength } = holdRange(value);
   try {
     return storage.device.backend.readSync?.(storage.buffer, byteOffset, byteLength) as Uint8Array;
+  } catch (error) {
+    return storage.device.rethrow(error);
   } finally {
     storage.release();
   }
@@ -82,6 +85,8 @@ async function readBytes(value: Value): Promise<Uint8Array> {
   const { storage, byteOffset, byteLength } = holdRange(value);
   try {
     return await storage.device.backend.read(storage.buffer, byteOffset, byteLength);
+  } catch (error) {
+    return storage.device.rethrow(error);
   } finally {
     storage.release();
   }
