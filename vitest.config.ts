@@ -14,7 +14,6 @@ export default defineConfig({
   test: {
     include: ['{packages,apps}/*/test/**/*.test.ts', 'test/**/*.test.ts'],
     sequence: { sequencer: SlowestFirst },
-    setupFiles: ['test/calm-polling.ts'],
     // Tests import the built packages by their public names. Node loads those itself, as it does for users.
     server: { deps: { external: [/\/dist\//] } },
     // Software adapters compile shaders slowly.

@@ -12,10 +12,11 @@ import {
 } from '@tensorloom/core/backend';
 import { openSession, type Session } from './device/request.js';
 import { selfTest } from './device/self-test.js';
+import type { DispatchCommand } from './dispatch/commands.js';
 import { MAX_PARAM_WORDS } from './dispatch/parameters.js';
 import { type Pipeline, Pipelines } from './dispatch/pipelines.js';
 import { Queue } from './dispatch/queue.js';
-import { bufferAt, type Recipe } from './dispatch/recipe.js';
+import { bufferAt, type PlannedDispatch, partsWithin } from './dispatch/recipe.js';
 import { planKernel, supportsKernel } from './kernels/index.js';
 import type { Target } from './kernels/planner.js';
 import { DeviceBuffer } from './memory/buffer.js';
@@ -23,9 +24,14 @@ import type { WebGpuOptions } from './options.js';
 
 import { formatWgsl } from './wgsl/format.js';
 
+/** A pipeline is compiled at the first launch that needs it: one for parameters that move, one for those that stay. */
+interface Step extends PlannedDispatch {
+  moving?: Pipeline;
+  staying?: Pipeline;
+}
+
 export interface GpuProgram extends Program {
-  /** A pipeline is compiled at the first launch that needs it: one for parameters that move, one for those that stay. */
-  readonly steps: readonly { readonly recipe: Recipe; moving?: Pipeline; staying?: Pipeline }[];
+  readonly steps: readonly Step[];
   readonly inPlace: boolean;
 }
 
@@ -59,7 +65,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.info = session.info;
     this.lost = device.lost.then(({ message, reason }) => message || reason);
     this.device = device;
-    this.queue = new Queue(device, session.target.limits);
+    this.queue = new Queue(session);
     this.target = session.target;
     this.#session = session;
     this.#pipelines = new Pipelines(device);
@@ -90,15 +96,14 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   prepare(kernel: Kernel, choose = this.target.choose): GpuProgram {
-    const { recipes, scratch } = planKernel(kernel, { ...this.target, choose });
-    const steps = recipes.map((recipe) => {
+    const { dispatches: steps, scratch } = planKernel(kernel, { ...this.target, choose });
+    for (const { recipe } of steps) {
       if (recipe.words.length > MAX_PARAM_WORDS) {
         throw new LimitError(
           `Kernel '${recipe.name}' has ${recipe.words.length} parameters; the most is ${MAX_PARAM_WORDS}`,
         );
       }
-      return { recipe };
-    });
+    }
     return { steps, scratch, inPlace: kernel.inPlace === true };
   }
 
@@ -118,9 +123,15 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
         step[repeats ? 'staying' : 'moving'] = pipeline;
       }
       const buffers = recipe.bindings.map(({ slot }) => bufferAt(slot, launch));
-      this.queue.dispatch({ kind: 'dispatch', recipe, pipeline, buffers, scalars, overwrites });
+      const command = { kind: 'dispatch', recipe, pipeline, buffers, scalars, overwrites } as const;
+      if (recipe.effort.most > this.#session.pace.budget && recipe.groups) this.#dispatchInParts(step, command);
+      else this.queue.dispatch(command);
       overwrites = [];
     }
+  }
+
+  makeRoom(): void {
+    this.queue.progress.makeRoom();
   }
 
   synchronize(): Promise<void> {
@@ -150,5 +161,14 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.queue.dispose();
     for (const buffer of this.#buffers) this.free(buffer);
     if (this.#session.isOwned) this.device.destroy();
+  }
+
+  /** A part keeps the GPU busy for far longer than its shader takes to write, so none is kept. */
+  #dispatchInParts(step: Step, whole: DispatchCommand): void {
+    let { overwrites } = whole;
+    for (const recipe of partsWithin(this.#session.pace.budget, step)) {
+      this.queue.dispatch({ ...whole, recipe, pipeline: this.#pipelines.obtain(recipe, false), overwrites });
+      overwrites = [];
+    }
   }
 }

@@ -23,6 +23,11 @@ export interface WebGpuOptions extends PluginOptions {
    * and a device of your own, keep their checks.
    */
   readonly boundsChecks?: boolean;
+  /**
+   * About how long one submit may keep the GPU busy; by default 250. Longer work is cut up, so that no watchdog resets the
+   * device. Less leaves a page more turns to draw, and `Infinity` cuts nothing.
+   */
+  readonly submitMilliseconds?: number;
   /** A table from `tune()`, in place of the built-in choices. */
   readonly tuning?: TuningTable;
   /** Names from `listVariants()`, to be used wherever they can run, whether or not they are fastest. For tests. */
@@ -45,6 +50,7 @@ const OPTION_NAMES = [
   'limits',
   'device',
   'boundsChecks',
+  'submitMilliseconds',
   'tuning',
   'variants',
 ] as const;
@@ -57,7 +63,7 @@ export function checkWebGpuOptions<Options extends WebGpuOptions>(
 ): void {
   checkOptions(op, options, [...OPTION_NAMES, ...others]);
   const { powerPreference = 'high-performance', features = [], limits = 'adapter', device } = options;
-  const { boundsChecks = true, tuning, variants = [] } = options;
+  const { boundsChecks = true, submitMilliseconds = Infinity, tuning, variants = [] } = options;
   const invalid = (name: string, wanted: string, value: unknown) =>
     new ArgumentError(`${op}: ${name} must be ${wanted}, not ${describe(value)}`);
   if (powerPreference !== 'high-performance' && powerPreference !== 'low-power') {
@@ -65,6 +71,8 @@ export function checkWebGpuOptions<Options extends WebGpuOptions>(
   }
   if (!Array.isArray(features)) throw invalid('features', 'a list of names', features);
   if (typeof boundsChecks !== 'boolean') throw invalid('boundsChecks', 'true or false', boundsChecks);
+  if (!(typeof submitMilliseconds === 'number' && submitMilliseconds > 0))
+    throw invalid('submitMilliseconds', 'a positive number', submitMilliseconds);
   if (tuning !== undefined) checkTuningTable(op, tuning);
   if (!Array.isArray(variants)) throw invalid('variants', 'a list of names', variants);
   for (const name of variants) {

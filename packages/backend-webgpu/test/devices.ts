@@ -1,5 +1,5 @@
 import { cpu } from '@tensorloom/backend-cpu';
-import { webgpu } from '@tensorloom/backend-webgpu';
+import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, listBackends, registerBackend, setDefaultDevice, unregisterBackend } from '@tensorloom/core';
 import { create } from 'webgpu';
 
@@ -27,6 +27,18 @@ const instances = [];
 export async function ownGpuDevice() {
   instances[0] ??= create([]);
   return (await instances[0].requestAdapter()).requestDevice();
+}
+
+/** Until the returned function is called, kernels cost nothing and write nothing. `onSubmit` hears of each submit. */
+export function stopRunningKernels(device, onSubmit = () => {}) {
+  const gpu = gpuDeviceOf(device);
+  const real = gpu.createCommandEncoder.bind(gpu);
+  const pass = { setPipeline() {}, setBindGroup() {}, dispatchWorkgroups() {}, end() {} };
+  gpu.createCommandEncoder = () => {
+    onSubmit();
+    return Object.assign(real(), { beginComputePass: () => pass });
+  };
+  return () => Object.assign(gpu, { createCommandEncoder: real });
 }
 
 export async function valuesOf(tensor) {

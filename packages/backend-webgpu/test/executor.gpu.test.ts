@@ -29,10 +29,14 @@ describe('options', () => {
     expect((await start(webgpu(INFERENCE_PRESET))).info.limits.maxBufferSize).toBe(Math.min(most, 2 ** 30));
   });
 
-  test.each([{ limits: 'max' }, { powerPreference: 'fast' }, { maxBufferSize: -1 }, { feature: [] }, { device: {} }])(
-    '%j is refused at once',
-    (options) => expect(() => webgpu(options)).toThrow(tl.ArgumentError),
-  );
+  test.each([
+    { limits: 'max' },
+    { powerPreference: 'fast' },
+    { maxBufferSize: -1 },
+    { submitMilliseconds: 0 },
+    { feature: [] },
+    { device: {} },
+  ])('%j is refused at once', (options) => expect(() => webgpu(options)).toThrow(tl.ArgumentError));
 });
 
 describe('the queue', () => {

@@ -65,6 +65,8 @@ test.each([
   const args = ['--expose-gc', '--input-type=module', '-e', script];
   // Without its cache, a software driver is still compiling when the process ends.
   const env = { ...process.env, MESA_SHADER_CACHE_DISABLE: 'true' };
-  const { status, stdout } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 60_000, env });
-  expect({ status, stdout }).toEqual({ status: 0, stdout: '5' });
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 60_000, env });
+  // Dawn prints these as it finds an adapter, and has no switch for them.
+  const noise = stderr.replace(/^Warning: maxDynamic\w+ artificially reduced .*\n/gm, '');
+  expect({ status, stdout, noise }).toEqual({ status: 0, stdout: '5', noise: '' });
 });

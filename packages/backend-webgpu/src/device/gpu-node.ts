@@ -1,5 +1,6 @@
 import { DeviceError, messageOf } from '@tensorloom/core/backend';
 
+import { DawnPoller } from './dawn-poller.js';
 import type { Runtime } from './runtime.js';
 
 export const NO_ADAPTER_ADVICE =
@@ -14,7 +15,7 @@ const TOGGLES = ['allow_unsafe_apis', 'vulkan_enable_f16_on_nvidia'];
 const TOGGLES_OFF = ['timestamp_quantization'];
 
 /** With and without bounds checks. Held for good: Dawn crashes if one is collected while a device of its is in use. */
-const instances = new Map<boolean, GPU>();
+const instances = new Map<boolean, Runtime>();
 
 const liveDevices = new Set<GPUDevice>();
 
@@ -23,13 +24,24 @@ function destroyLiveDevices(): void {
   for (const device of liveDevices) device.destroy();
 }
 
-function adopt(device: GPUDevice): void {
+function destroyAtExit(device: GPUDevice): void {
   if (liveDevices.size === 0) process.on('exit', destroyLiveDevices);
   liveDevices.add(device);
   device.lost.then(() => {
     liveDevices.delete(device);
     if (liveDevices.size === 0) process.off('exit', destroyLiveDevices);
   });
+}
+
+function runtimeOf(gpu: GPU): Runtime {
+  const poller = new DawnPoller();
+  const adopt = (device: GPUDevice) => {
+    destroyAtExit(device);
+    // Every submit, upload and allocation ends with this call, so it is what usually starts Dawn's polling.
+    const pop = device.popErrorScope.bind(device);
+    device.popErrorScope = () => poller.oversee(pop);
+  };
+  return { gpu, isOurs: true, poller, adopt };
 }
 
 /** The runtime's own WebGPU if it has one, as Deno does, and otherwise Dawn from the `webgpu` package. */
@@ -42,7 +54,7 @@ export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
   const toggles = boundsChecks ? TOGGLES : [...TOGGLES, 'disable_robustness'];
 
   const flags = [`enable-dawn-features=${toggles}`, `disable-dawn-features=${TOGGLES_OFF}`];
-  const gpu = instances.get(boundsChecks) ?? create(flags);
-  instances.set(boundsChecks, gpu);
-  return { gpu, isOurs: true, adopt };
+  const runtime = instances.get(boundsChecks) ?? runtimeOf(create(flags));
+  instances.set(boundsChecks, runtime);
+  return runtime;
 }

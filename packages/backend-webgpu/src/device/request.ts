@@ -1,11 +1,13 @@
 import { DeviceError, type DeviceInfo, DTYPES, PRIORITY } from '@tensorloom/core/backend';
 import { findGpu, NO_ADAPTER_ADVICE } from '#gpu';
+import { Pace } from '../dispatch/pace.js';
 import type { Target } from '../kernels/planner.js';
 import { capsOf, type WebGpuOptions } from '../options.js';
 import { chooserFor } from '../tuning/choice.js';
 import { measuredFor } from '../tuning/measured.js';
 import { capLimits } from './limits.js';
 import { matrixUnitOf, SUBGROUP_MATRIX } from './matrices.js';
+import type { Poller } from './runtime.js';
 
 /** Timestamps serve `profile`. The others serve subgroup matrices, and custom kernels may enable them. */
 const USEFUL_FEATURES = ['timestamp-query', 'shader-f16', 'subgroups'];
@@ -15,6 +17,8 @@ export interface Session {
   readonly device: GPUDevice;
   /** Whether the backend asked for the device, and so must destroy it. */
   readonly isOwned: boolean;
+  readonly poller?: Poller;
+  readonly pace: Pace;
   readonly target: Target;
   readonly info: DeviceInfo;
 }
@@ -31,7 +35,7 @@ export async function probePriority(options: WebGpuOptions): Promise<number> {
 }
 
 export async function openSession(options: WebGpuOptions): Promise<Session> {
-  const { adapter, isOurs = false, adopt } = options.device ? {} : await requestAdapter(options);
+  const { adapter, isOurs = false, poller, adopt } = options.device ? {} : await requestAdapter(options);
   const wanted = options.features ?? (isOurs ? [...USEFUL_FEATURES, SUBGROUP_MATRIX] : USEFUL_FEATURES);
   const allowed = (offered: GPUSupportedFeatures) =>
     wanted.filter((feature) => offered.has(feature)) as GPUFeatureName[];
@@ -54,8 +58,10 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
     limits: { ...limits, maxKernelInputs: limits.maxStorageBuffersPerShaderStage - 2 },
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64'),
   };
+  if (info.priority === PRIORITY.softwareGpu) poller?.spareCores();
   const target = { limits, matrices: matrixUnitOf(adapterInfo, features), choose };
-  return { device, isOwned: adapter !== undefined, target, info };
+  const pace = new Pace(adapterInfo, options.submitMilliseconds);
+  return { device, isOwned: adapter !== undefined, poller, pace, target, info };
 }
 
 /** Older browsers leave out some of the adapter's information, or all. */

@@ -1,8 +1,21 @@
+/** Drives a WebGPU that makes progress only while it is polled on this thread. */
+export interface Poller {
+  /** Makes a call that gives one of WebGPU's promises, and takes charge of the polling that it starts. */
+  oversee<Result>(call: () => Result): Result;
+  /** Polls without yielding. It gives up if the polling is not in its charge. */
+  blockWhile(isWaiting: () => boolean): void;
+  /** Whether the event loop has run since the last block. Only then is the memory of finished submits freed. */
+  readonly hasYielded: boolean;
+  /** Says that the adapter computes on the host's cores, so that polling slows it down. */
+  spareCores(): void;
+}
+
 /** Where adapters come from. */
 export interface Runtime {
   readonly gpu: GPU;
   /** Whether the backend started it, and so chose its settings and knows its WGSL. */
   readonly isOurs: boolean;
+  readonly poller?: Poller;
   /** Is told of each device that the backend asks for. */
   adopt?(device: GPUDevice): void;
 }

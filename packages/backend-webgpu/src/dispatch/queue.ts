@@ -1,7 +1,7 @@
 import { DeviceError, DeviceLostError, type KernelTiming, messageOf } from '@tensorloom/core/backend';
 import { type Fault, watch } from '../device/error-scope.js';
-import type { KernelLimits } from '../device/limits.js';
-import type { DeviceBuffer } from '../memory/buffer.js';
+import type { Session } from '../device/request.js';
+import { type DeviceBuffer, LARGE_BYTES } from '../memory/buffer.js';
 import { StagingPool } from '../memory/staging.js';
 import {
   type BatchCommand,
@@ -12,75 +12,88 @@ import {
   settle,
 } from './commands.js';
 import { BATCH_SIZE, Encoder } from './encoder.js';
+import type { Pace } from './pace.js';
 import { Profiler } from './profiler.js';
+import { type Mark, Progress } from './progress.js';
 
 /** For the fastest memory, about a millisecond of work. A GPU that is known to have none is not kept waiting so long. */
 const BATCH_BYTES = { whileBusy: 2 ** 32, whileIdle: 2 ** 28 };
+/** Each submit takes memory, so from this backlog on, which is some 2,000 of them, batches are no longer cut short by choice. */
+const LONG_BACKLOG = 2 ** 14;
 
 /**
- * Gathers commands into batches, submits them, and follows their verdicts. A batch is submitted when it is full, when
- * something needs its results, and at the latest when the code that is queueing it yields.
+ * Gathers commands into batches, submits them, and follows their verdicts. A batch is submitted when it is full, when more
+ * might take too long, when something needs its results, and at the latest when the code that is queueing it yields.
  */
 export class Queue {
   dispatches = 0;
   submits = 0;
+  readonly progress: Progress;
   readonly #device: GPUDevice;
+  readonly #pace: Pace;
   readonly #staging: StagingPool;
   readonly #encoder: Encoder;
   #open: BatchCommand[] = [];
   #openNumber = 0;
   /** The sizes of the buffers that the open batch uses, each time it uses them. */
   #openBytes = 0;
+  /** The bounds of its effort. */
+  #openMost = 0;
+  #openLeast = 0;
   /** Freed, but still used by the open batch. */
   #doomed: DeviceBuffer[] = [];
   #isFlushScheduled = false;
   /** Resolves when every batch so far has been settled. */
   #settled: Promise<void> = Promise.resolve();
-  /** How many of `#started` submits and uploads the GPU is known to have finished. */
-  #finished = 0;
-  #started = 0;
-  #isAwaitingGpu = false;
   /** The first failure that no read or `synchronize` has told of. */
   #unreported?: Fault;
-  /** Until something fails, there is no fault to follow. */
-  #hasFailed = false;
+  /** Where the latest failed batch ended. Until there is one, there is no fault to follow. */
+  #lastFailure?: Mark;
   #loss?: string;
   #profiler?: Profiler;
 
-  constructor(device: GPUDevice, limits: KernelLimits) {
+  constructor({ device, poller, pace, target }: Session) {
+    this.progress = new Progress(device, poller, (...span) => this.#learnSpeed(...span));
     this.#device = device;
+    this.#pace = pace;
     this.#staging = new StagingPool(device);
-    this.#encoder = new Encoder(device, limits, this.#staging);
+    this.#encoder = new Encoder(device, target.limits, this.#staging);
     device.lost.then(({ message, reason }) => {
       this.#loss = message || reason;
     });
   }
 
   dispatch(command: DispatchCommand): void {
-    // A command that WebGPU refuses takes its whole submit with it, so a user's shader runs alone until it is known good.
-    const isDoubtful = command.recipe.userLines !== undefined && command.pipeline.status !== 'valid';
-    if (isDoubtful) this.flush();
+    const { userLines, effort } = command.recipe;
+    const isUnusual = userLines !== undefined || command.buffers.some((each) => each.isForeign || each.isDoubtful);
+    const runsAlone = isUnusual && this.#mayBeRefused(command);
+    if (runsAlone || this.#openMost + effort.most > this.#pace.budget) this.flush();
     this.dispatches++;
+    this.#openMost += effort.most;
+    this.#openLeast += effort.least;
     this.#add(command);
-    if (isDoubtful || command.buffers.some(({ isForeign }) => isForeign)) this.flush();
+    if (runsAlone || (isUnusual && command.buffers.some(({ isForeign }) => isForeign))) this.flush();
   }
 
   upload(buffer: DeviceBuffer, bytes: Uint8Array): void {
     // A write joins the GPU's queue at once, ahead of the open batch.
     if (buffer.lastBatch === this.#openNumber) this.flush();
+    this.progress.begin();
     const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () =>
       writeWords(this.#device.queue, buffer, bytes),
     );
-    this.#follow([{ kind: 'upload', buffers: [buffer] }], verdict);
+    this.#follow([{ kind: 'upload', buffers: [buffer] }], verdict, bytes.length, 0);
   }
 
   async read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
     const start = byteOffset - (byteOffset % 4);
     const size = Math.ceil((byteOffset + byteLength - start) / 4) * 4;
     const command: ReadCommand = { kind: 'read', buffers: [buffer], start, size };
+    // The driver may refuse a large staging buffer too.
+    if (buffer.isDoubtful || size >= LARGE_BYTES) this.flush();
     this.#add(command);
     this.flush();
-    const started = this.#started;
+    const { started } = this.progress;
     const drained = command.staging && this.#staging.drain(command.staging, byteOffset - start, byteLength);
     const [mapped] = await Promise.allSettled([drained, this.#settled]);
     this.#assertAlive();
@@ -88,36 +101,41 @@ export class Queue {
     // With no error on record, only a lost device fails to map.
     if (mapped.status === 'rejected')
       throw new DeviceLostError(`The GPU was lost during a read: ${messageOf(mapped.reason)}`);
-    this.#finished = Math.max(this.#finished, started);
+    this.progress.reach(started);
     return mapped.value as Uint8Array;
   }
 
   async synchronize(): Promise<void> {
     this.flush();
-    await Promise.all([this.#awaitGpu(), this.#settled]);
+    await Promise.all([this.progress.catchUp(), this.#settled]);
     this.#assertAlive();
     if (this.#unreported) throw this.#report(this.#unreported);
   }
 
   hasPendingWork(): boolean {
-    return this.#open.length > 0 || this.#finished < this.#started;
+    return this.#open.length > 0 || this.progress.isBusy;
   }
 
   /** Destroys a buffer, once no unsubmitted command needs it. */
   destroy(buffer: DeviceBuffer): void {
     if (buffer.lastBatch === this.#openNumber) this.#doomed.push(buffer);
-    else buffer.handle?.destroy();
+    else {
+      buffer.handle?.destroy();
+      this.progress.addGarbage(buffer.size);
+    }
   }
 
   flush(): void {
     const commands = this.#open;
     if (commands.length === 0) return;
+    const operations = this.#openLeast;
     this.#open = [];
     this.#openNumber++;
-    this.#openBytes = 0;
+    this.#openBytes = this.#openMost = this.#openLeast = 0;
     this.submits++;
+    this.progress.begin();
     const verdict = watch(this.#device, 'run a batch of kernels', () => this.#encoder.submit(commands, this.#profiler));
-    this.#follow(commands, verdict);
+    this.#follow(commands, verdict, 0, operations);
     for (const buffer of this.#doomed.splice(0)) this.destroy(buffer);
   }
 
@@ -141,48 +159,50 @@ export class Queue {
     this.#staging.dispose();
   }
 
+  /** A command that WebGPU refuses takes its whole submit with it, so these run alone. */
+  #mayBeRefused({ recipe, pipeline, buffers }: DispatchCommand): boolean {
+    if (recipe.userLines !== undefined && pipeline.status !== 'valid') return true;
+    // A loop that never yields never learns of the driver's answer, and must not pay for that without end.
+    return this.progress.backlog < LONG_BACKLOG && buffers.some(({ isDoubtful }) => isDoubtful);
+  }
+
   #add(command: BatchCommand): void {
     for (const buffer of command.buffers) {
       buffer.lastBatch = this.#openNumber;
       this.#openBytes += buffer.size;
     }
-    const mostBytes = this.#finished < this.#started ? BATCH_BYTES.whileBusy : BATCH_BYTES.whileIdle;
+    const mostBytes = this.progress.isBusy ? BATCH_BYTES.whileBusy : BATCH_BYTES.whileIdle;
     if (this.#open.push(command) === BATCH_SIZE || this.#openBytes >= mostBytes) this.flush();
     if (this.#isFlushScheduled) return;
     this.#isFlushScheduled = true;
-    queueMicrotask(() => {
-      this.#isFlushScheduled = false;
-      this.flush();
-    });
+    if (this.progress.backlog < LONG_BACKLOG) queueMicrotask(this.#flushAsScheduled);
+    else setTimeout(this.#flushAsScheduled);
   }
 
-  #follow(commands: readonly Command[], verdict: Promise<Fault | undefined>): void {
-    this.#started++;
-    if (!this.#isAwaitingGpu) this.#trackGpu();
+  readonly #flushAsScheduled = (): void => {
+    this.#isFlushScheduled = false;
+    this.flush();
+  };
+
+  #follow(commands: readonly Command[], verdict: Promise<Fault | undefined>, bytes: number, operations: number): void {
+    const end = this.progress.add(commands.length, bytes, operations);
     this.#settled = this.#settled.then(async () => {
       let fault = await verdict;
       if (fault) {
         fault = (await Promise.all(refusalsBehind(commands))).find(Boolean) ?? fault;
         this.#unreported ??= fault;
-        this.#hasFailed = true;
+        this.#lastFailure = end;
         this.#encoder.forgetBindGroups();
       }
-      if (this.#hasFailed) settle(commands, fault);
+      if (this.#lastFailure) settle(commands, fault);
     });
   }
 
-  /** Keeps `#finished` current, with one wait at a time however many submits there are. */
-  async #trackGpu(): Promise<void> {
-    this.#isAwaitingGpu = true;
-    while (this.#finished < this.#started) await this.#awaitGpu();
-    this.#isAwaitingGpu = false;
-  }
-
-  async #awaitGpu(): Promise<void> {
-    const started = this.#started;
-    // It rejects only for a lost device, which callers learn of from `#assertAlive`.
-    await this.#device.queue.onSubmittedWorkDone().catch(() => {});
-    this.#finished = Math.max(this.#finished, started);
+  /** Work that was refused ends at once, and says nothing of the GPU's speed. */
+  async #learnSpeed(from: Mark, to: Mark, milliseconds: number): Promise<void> {
+    await this.#settled;
+    if (this.#lastFailure && this.#lastFailure.commands > from.commands) return;
+    this.#pace.observe(to.operations - from.operations, milliseconds);
   }
 
   #report(fault: Fault): Fault {

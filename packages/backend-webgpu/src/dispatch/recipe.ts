@@ -37,6 +37,20 @@ export interface ScalarField {
   readonly isFloat: boolean;
 }
 
+/** An estimate of a dispatch's arithmetic, in operations. It has two bounds, as some kernels skip work at run time. */
+export interface Effort {
+  /** Decides how work is cut. */
+  readonly most: number;
+  /** Tells how fast the GPU has been. */
+  readonly least: number;
+}
+
+/** Some neighbouring workgroups of a dispatch. */
+export interface Stretch {
+  readonly first: number;
+  readonly count: number;
+}
+
 /** One dispatch, as plain data. */
 export interface Recipe {
   /** Shown in profiles and errors. */
@@ -49,9 +63,27 @@ export interface Recipe {
   readonly words: Uint32Array;
   readonly scalars: readonly ScalarField[];
   readonly grid: readonly [number, number, number];
+  /** How many workgroups have work, if the shader numbers them in one row. */
+  readonly groups?: number;
+  readonly effort: Effort;
+}
+
+/** A dispatch of a plan. */
+export interface PlannedDispatch {
+  readonly recipe: Recipe;
+  /** The dispatch that runs only some of the recipe's `groups`. Together, such give the very same bits. */
+  narrow(stretch: Stretch): Recipe;
 }
 
 /** The dispatches that make up one kernel. */
 export interface KernelPlan extends Program {
-  readonly recipes: readonly Recipe[];
+  readonly dispatches: readonly PlannedDispatch[];
+}
+
+/** The dispatch in as few equal parts as keep each within `budget` operations, or down to single workgroups. */
+export function* partsWithin(budget: number, { recipe, narrow }: PlannedDispatch): Generator<Recipe> {
+  const { groups = 1, effort } = recipe;
+  const most = Math.max(1, Math.floor((groups * budget) / effort.most));
+  const share = Math.ceil(groups / Math.ceil(groups / most));
+  for (let first = 0; first < groups; first += share) yield narrow({ first, count: Math.min(share, groups - first) });
 }

@@ -13,6 +13,7 @@ import type { KernelLimits } from '../device/limits.js';
 import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
 import { Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
+import { USUAL_THREAD_PRICE } from './effort.js';
 import { planMap } from './map.js';
 import type { Planner } from './planner.js';
 
@@ -106,7 +107,9 @@ export function planCustom(kernel: Bound<CustomKernel>, planner: Planner): void 
   planner.dispatch((shader) => {
     const frame = frameShader(shader, kernel, code);
     // The user's source goes first, so that the compiler's lines and columns are the user's own.
-    return { ...frame, source: `${code.source}\n${frame.source}`, userLines: code.source.split('\n').length };
+    const source = `${code.source}\n${frame.source}`;
+    // Nothing is known of its cost, so it is never cut.
+    return { ...frame, source, userLines: code.source.split('\n').length, groups: undefined };
   });
 }
 
@@ -147,5 +150,6 @@ function frameShader(shader: Shader, kernel: Bound<CustomKernel>, code: WgslCode
     return shader.forEachItem(kernel.name, sizeOf(kernel.outputShapes[0]), 'main(item);', code.workgroupSize[0]);
   shader.declare(`@compute @workgroup_size(${code.workgroupSize})
   fn entry_point(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) thread: vec3u) { main(group, thread); }`);
-  return shader.finish(kernel.name, code.grid);
+  const most = sizeOf(code.grid) * sizeOf(code.workgroupSize) * USUAL_THREAD_PRICE;
+  return shader.finish(kernel.name, code.grid, { most, least: 0 });
 }

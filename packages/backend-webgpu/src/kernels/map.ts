@@ -5,6 +5,7 @@ import { Formula } from '../wgsl/formula.js';
 import { isAligned, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import { ceilDiv, lines, vec4Of } from '../wgsl/syntax.js';
+import { formulaEffort } from './effort.js';
 import { transposedAxis, transposingMap } from './map-transposing.js';
 import type { Planner } from './planner.js';
 import { piecesOf } from './windows.js';
@@ -30,7 +31,8 @@ export const MAP_VARIANTS: readonly MapVariant[] = [
 export function planMap(kernel: Bound<MapKernel>, planner: Planner): void {
   for (const piece of piecesOf(kernel, kernel.shape.length, planner.limits)) {
     const variants = MAP_VARIANTS.filter(({ suits }) => suits(piece, piece === kernel));
-    planner.dispatch((shader) => planner.target.choose({ variants }).variant.build(shader, piece));
+    const { variant } = planner.target.choose({ variants });
+    planner.dispatch((shader) => variant.build(shader, piece), formulaEffort(piece.body, sizeOf(piece.shape)));
   }
 }
 

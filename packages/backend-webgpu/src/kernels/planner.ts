@@ -1,7 +1,7 @@
 import { bytesPerElement, type DType, denseLayout, type Shape, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
-import type { BoundOperand, KernelPlan, Recipe } from '../dispatch/recipe.js';
+import type { BoundOperand, Effort, KernelPlan, PlannedDispatch, Recipe, Stretch } from '../dispatch/recipe.js';
 import type { Chooser } from '../tuning/choice.js';
 import { Shader } from '../wgsl/shader.js';
 
@@ -16,7 +16,7 @@ export interface Target {
 export class Planner implements KernelPlan {
   readonly target: Target;
   readonly limits: KernelLimits;
-  readonly recipes: Recipe[] = [];
+  readonly dispatches: PlannedDispatch[] = [];
   readonly scratch: number[] = [];
   #inUse = 0;
 
@@ -25,8 +25,10 @@ export class Planner implements KernelPlan {
     this.limits = target.limits;
   }
 
-  dispatch(build: (shader: Shader) => Recipe): void {
-    this.recipes.push(build(new Shader(this.limits)));
+  /** `build` may be called again at any later time, for a part of the dispatch. */
+  dispatch(build: (shader: Shader) => Recipe, effort?: Effort): void {
+    const narrow = (stretch?: Stretch) => build(new Shader(this.limits, effort, stretch));
+    this.dispatches.push({ recipe: narrow(), narrow });
   }
 
   /** Plans one piece of a kernel. Later pieces reuse the scratch buffers that it takes. */

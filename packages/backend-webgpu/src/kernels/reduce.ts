@@ -10,6 +10,7 @@ import {
 } from '@tensorloom/core/backend';
 import type { Bound, BoundOperand } from '../dispatch/recipe.js';
 import { isAligned } from '../wgsl/operands.js';
+import { formulaEffort } from './effort.js';
 import type { Planner } from './planner.js';
 import { type Quads, reduceShader, type Stage, typeOf } from './reduce-stage.js';
 import { formTeams, type Teams } from './teams.js';
@@ -36,7 +37,8 @@ function planStage(stage: Stage, planner: Planner): void {
   if (axis === undefined) {
     const { teams, quads } = shareOut(stage, planner);
     const partials = teams.parts > 1 ? partialsFor(stage, teams.parts, planner) : undefined;
-    planner.dispatch((shader) => reduceShader(shader, stage, teams, quads, partials));
+    const effort = formulaEffort(stage.prologue, sizeOf(stage.shape));
+    planner.dispatch((shader) => reduceShader(shader, stage, teams, quads, partials), effort);
     if (partials) planFinalStage(stage, partials, teams.parts, planner);
   } else if (axis < stage.shape.length - stage.reducedAxes) {
     for (const half of halve(stage, axis)) planStage(half, planner);

@@ -1,6 +1,9 @@
 import { type Fault, watch } from '../device/error-scope.js';
 import { USAGE } from '../device/flags.js';
 
+/** From this size on, a refusal is likely enough to be worth a submit for each command that it would spoil. */
+export const LARGE_BYTES = 2 ** 24;
+
 let lastId = 0;
 
 /** A `GPUBuffer`, with what the queue must remember about it. */
@@ -11,6 +14,8 @@ export class DeviceBuffer {
   readonly size: number;
   /** The caller's own, so it may change as soon as an op returns. */
   readonly isForeign: boolean;
+  /** It is large, and the driver has not granted it so far. */
+  isDoubtful = false;
   /** The number of the latest batch that uses it. */
   lastBatch = -1;
   /** Why its contents are no answer, as of the last batch whose verdict is in. */
@@ -36,10 +41,12 @@ export class DeviceBuffer {
 
   #create(device: GPUDevice): GPUBuffer {
     let handle: GPUBuffer | undefined;
+    this.isDoubtful = this.size >= LARGE_BYTES;
     this.refusal = watch(device, `allocate ${this.size} bytes`, () => {
       handle = device.createBuffer({ size: this.size, usage: USAGE.storage | USAGE.copySource | USAGE.copyTarget });
     }).then((fault) => {
       this.#isRefused = fault !== undefined;
+      this.isDoubtful = this.#isRefused;
       return fault;
     });
     // If that threw, the commands that use the missing handle fail in their turn, and name the refusal as the cause.

@@ -25,7 +25,7 @@ export class StagingPool {
   /** Waits for the copy into `staging`, which must have been submitted, and takes both some bytes and the buffer back. */
   async drain(staging: GPUBuffer, start: number, length: number): Promise<Uint8Array> {
     try {
-      await staging.mapAsync(MAP_READ);
+      await this.#map(staging);
       const bytes = new Uint8Array(staging.getMappedRange()).slice(start, start + length);
       staging.unmap();
       if (staging.size > LARGEST_KEPT) staging.destroy();
@@ -39,5 +39,16 @@ export class StagingPool {
 
   dispose(): void {
     for (const buffer of this.#idle.splice(0)) buffer.destroy();
+  }
+
+  /** The driver may have refused a large one. The read reports that, so WebGPU need not print it. */
+  #map(staging: GPUBuffer): Promise<unknown> {
+    if (staging.size <= LARGEST_KEPT) return staging.mapAsync(MAP_READ);
+    this.#device.pushErrorScope('validation');
+    try {
+      return staging.mapAsync(MAP_READ);
+    } finally {
+      this.#device.popErrorScope().catch(() => {});
+    }
   }
 }

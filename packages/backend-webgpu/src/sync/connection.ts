@@ -7,6 +7,8 @@ type Answer<Method extends keyof Service> = Awaited<ReturnType<Service[Method]>>
 
 /** Requests go over in groups, so that the worker can put their dispatches into one submit. */
 const GROUP_SIZE = 256;
+/** How many requests, and bytes of uploads, may be on their way to the worker. */
+const LONGEST_LEAD = { requests: 2 ** 14, bytes: 2 ** 28 };
 
 /** Calls the service in a worker: without waiting, with a promise, or blocking. Calls take effect in order. */
 export class Connection {
@@ -17,6 +19,8 @@ export class Connection {
   readonly #signal = new Int32Array(new SharedArrayBuffer(4));
   readonly #waiting = new Map<number, (reply: Reply) => void>();
   #unsent: Request[] = [];
+  /** What was sent since the worker last answered a blocking call. */
+  #lead = { requests: 0, bytes: 0 };
   #lastId = 0;
   #awaited = 0;
   #end?: string;
@@ -46,8 +50,15 @@ export class Connection {
     return this.#end === undefined && Atomics.load(this.#signal, 0) !== SIGNAL.exited;
   }
 
+  /** Whether the worker may have many messages to catch up with. */
+  get isFarAhead(): boolean {
+    return this.#lead.requests > LONGEST_LEAD.requests || this.#lead.bytes > LONGEST_LEAD.bytes;
+  }
+
   tell<Method extends keyof Service>(method: Method, ...args: Parameters<Service[Method]>): void {
     const count = this.#unsent.push({ method, args });
+    this.#lead.requests++;
+    for (const arg of args) if (arg instanceof Uint8Array) this.#lead.bytes += arg.length;
     if (count === 1) queueMicrotask(() => this.#flush());
     if (count === GROUP_SIZE) this.#flush();
   }
@@ -88,6 +99,7 @@ export class Connection {
     // The wake-up for the previous reply may arrive late, so a wake-up alone proves nothing.
     while (this.isOpen && Atomics.load(this.#signal, 0) === SIGNAL.waiting)
       Atomics.wait(this.#signal, 0, SIGNAL.waiting);
+    this.#lead = { requests: 0, bytes: 0 };
     const reply = receiveMessageOnPort(this.#blockingPort)?.message as Reply | undefined;
     if (!reply) throw new DeviceLostError(this.#lossReport().message);
     return unpackReply(reply) as Answer<Method>;

@@ -87,6 +87,10 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
     this.#connection.tell('launch', id, launch);
   }
 
+  makeRoom(): void {
+    if (this.#connection.isFarAhead) this.#connection.block('catchUp');
+  }
+
   synchronize(): Promise<void> {
     return this.#connection.ask('synchronize');
   }

@@ -45,6 +45,11 @@ export function createService() {
       backend.launch(programs.get(id) as GpuProgram, resolved);
     },
     synchronize: () => backend.synchronize(),
+    /** As `synchronize`, but it leaves failures to the reads. */
+    async catchUp() {
+      backend.queue.flush();
+      await backend.queue.progress.catchUp();
+    },
     hasPendingWork: () => backend.hasPendingWork(),
     counters: () => backend.counters(),
     startProfile() {

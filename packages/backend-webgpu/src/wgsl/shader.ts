@@ -1,6 +1,7 @@
 import { bytesPerElement, LimitError, type Shape } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
-import type { Binding, BoundOperand, Recipe, ScalarField } from '../dispatch/recipe.js';
+import type { Binding, BoundOperand, Effort, Recipe, ScalarField, Stretch } from '../dispatch/recipe.js';
+import { MATRIX_DISCOUNT, USUAL_THREAD_PRICE } from '../kernels/effort.js';
 import { windowOf } from '../kernels/windows.js';
 import { libraryFor } from './library/index.js';
 import { BufferAddresses } from './operands.js';
@@ -15,6 +16,8 @@ export const WORKGROUP_SIZE = 256;
  */
 export class Shader {
   readonly #limits: KernelLimits;
+  readonly #effort?: Effort;
+  readonly #stretch?: Stretch;
   readonly #fields = new Map<string, WgslType>();
   readonly #words: number[] = [];
   readonly #scalars: ScalarField[] = [];
@@ -22,8 +25,11 @@ export class Shader {
   readonly #declarations: string[] = [];
   #hasMatrices = false;
 
-  constructor(limits: KernelLimits) {
+  /** `effort` is that of all workgroups, and `stretch` picks those that are to run. */
+  constructor(limits: KernelLimits, effort?: Effort, stretch?: Stretch) {
     this.#limits = limits;
+    this.#effort = effort;
+    this.#stretch = stretch;
     this.param('zero', 0);
   }
 
@@ -92,17 +98,21 @@ export class Shader {
 
   /** Finishes with a body that sees `group`, below `groups`, and `thread`, below `threads`. */
   forEachGroup(name: string, groups: number, threads: number, body: string): Recipe {
+    const { first, count } = this.#stretch ?? { first: 0, count: groups };
+    const skipped = this.#stretch ? ` + ${this.param('first_group', first)}` : '';
     // One dimension of a grid is limited, so it is folded into two.
-    const height = ceilDiv(groups, this.#limits.maxComputeWorkgroupsPerDimension);
-    const width = ceilDiv(groups, height);
+    const height = ceilDiv(count, this.#limits.maxComputeWorkgroupsPerDimension);
+    const width = ceilDiv(count, height);
     const subgroup = this.#hasMatrices ? ', @builtin(subgroup_id) subgroup: u32' : '';
     this.declare(`@compute @workgroup_size(${threads})
     fn entry_point(@builtin(workgroup_id) cell: vec3u, @builtin(local_invocation_index) thread: u32${subgroup}) {
-      let group = cell.y * ${this.param('grid_width', width)} + cell.x;
-      if (group >= ${this.param('groups', groups)}) { return; }
+      let group = cell.y * ${this.param('grid_width', width)} + cell.x${skipped};
+      if (group >= ${this.param('groups', first + count)}) { return; }
       ${body}
     }`);
-    return this.finish(name, [width, height, 1]);
+    const { most, least } = this.#effort ?? { most: groups * threads * USUAL_THREAD_PRICE, least: 0 };
+    const share = count / groups / (this.#hasMatrices ? MATRIX_DISCOUNT : 1);
+    return this.finish(name, [width, height, 1], { most: most * share, least: least * share }, count);
   }
 
   /** Finishes with a body that sees `item`, below `items`, and has no barrier. */
@@ -113,12 +123,13 @@ export class Shader {
     return this.forEachGroup(name, ceilDiv(items, threads), threads, guarded);
   }
 
-  finish(name: string, grid: Recipe['grid']): Recipe {
+  finish(name: string, grid: Recipe['grid'], effort: Effort, groups?: number): Recipe {
     const fields = [...this.#fields].map(([field, type]) => `${field}: ${type}`).join(', ');
     const code = `${this.#declarations.join('\n')}
     struct Params { ${fields} }
     @group(0) @binding(0) var<uniform> params: Params;\n`;
     const words = Uint32Array.from(this.#words);
-    return { name, source: code + libraryFor(code), bindings: this.#bindings, words, scalars: this.#scalars, grid };
+    const source = code + libraryFor(code);
+    return { name, source, bindings: this.#bindings, words, scalars: this.#scalars, grid, groups, effort };
   }
 }

@@ -5,6 +5,7 @@ import { ceilDiv } from '../../wgsl/syntax.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
 import { chooseBlock, chooseGradientBlock } from './choice.js';
+import { attentionEffort } from './effort.js';
 import { joinParts, partialsShape } from './finish.js';
 import { attentionGradient } from './gradient.js';
 import { keyLengthsOf, sizesOf } from './work.js';
@@ -30,7 +31,8 @@ export function planAttention(kernel: Bound<AttentionLoops>, planner: Planner): 
 export function planAttentionGradient(kernel: Bound<AttentionGradientKernel>, planner: Planner): void {
   const block = chooseGradientBlock(kernel, planner.target);
   for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
-    planner.dispatch((shader) => attentionGradient(shader, piece, block));
+    const effort = attentionEffort(piece, block, kernel.of === 'v' ? 2 : 3);
+    planner.dispatch((shader) => attentionGradient(shader, piece, block), effort);
   }
 }
 
@@ -48,7 +50,7 @@ function planPiece(kernel: Bound<AttentionLoops>, planner: Planner): void {
 
   const work = { kernel, sharing, parts };
   const partials = parts > 1 ? planner.temporary('float32', partialsShape(work)) : undefined;
-  planner.dispatch((shader) => block.build(shader, { ...work, partials }));
+  planner.dispatch((shader) => block.build(shader, { ...work, partials }), attentionEffort(kernel, block, 2));
   if (partials) planner.dispatch((shader) => joinParts(shader, work, partials));
 }
 

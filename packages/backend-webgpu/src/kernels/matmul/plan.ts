@@ -3,6 +3,7 @@ import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
 import type { Answer } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { ceilDiv } from '../../wgsl/syntax.js';
+import { productEffort } from '../effort.js';
 import type { Planner } from '../planner.js';
 import { asReduction, planFinalStage, planInHalves, planReduce } from '../reduce.js';
 import { halve, loopToCut } from '../windows.js';
@@ -66,7 +67,7 @@ function planParts(
   build: (shader: Shader, partials?: BoundOperand) => Recipe,
 ): void {
   const partials = parts > 1 ? partialProducts(kernel, parts, planner) : undefined;
-  planner.dispatch((shader) => build(shader, partials));
+  planner.dispatch((shader) => build(shader, partials), productEffort(sizeOf(kernel.shape)));
   if (partials) planFinalStage(asReduction(kernel), [partials], parts, planner);
 }
 

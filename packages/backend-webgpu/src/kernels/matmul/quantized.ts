@@ -1,7 +1,8 @@
-import { type MatmulKernel, type QuantizedMatmulKernel, withLoops } from '@tensorloom/core/backend';
+import { type MatmulKernel, type QuantizedMatmulKernel, sizeOf, withLoops } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import type { Bound } from '../../dispatch/recipe.js';
 import { isAligned } from '../../wgsl/operands.js';
+import { productEffort } from '../effort.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
 import { planTiles } from './plan.js';
@@ -19,8 +20,9 @@ export function supportsQuantized(kernel: QuantizedMatmulKernel, limits: KernelL
 export function planQuantized(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void {
   for (const piece of piecesOf(kernel, RESULT_LOOPS, planner.limits)) {
     planner.piece(() => {
-      if (piece.shape[0] > MOST_VECTOR_ROWS) planTiles(asMatmul(piece), planner, piece);
-      else planner.dispatch((shader) => quantizedVector(shader, asMatmul(piece), piece));
+      const product = asMatmul(piece);
+      if (piece.shape[0] > MOST_VECTOR_ROWS) planTiles(product, planner, piece);
+      else planner.dispatch((shader) => quantizedVector(shader, product, piece), productEffort(sizeOf(product.shape)));
     });
   }
 }

@@ -1,0 +1,129 @@
+import { LimitError } from '@tensorloom/core/backend';
+import { MAP_READ, USAGE } from '../device/flags.js';
+import type { Poller } from '../device/runtime.js';
+
+/** All that was given to the GPU up to some moment. */
+export interface Mark {
+  /** A submit or an upload counts as several, for what WebGPU keeps of it. */
+  readonly commands: number;
+  /** Of uploads and of destroyed buffers, which the driver holds until the GPU has passed them. */
+  readonly bytes: number;
+  /** The least that the commands can have taken. */
+  readonly operations: number;
+}
+
+/** Hears what the GPU has done since it was last idle, and how long that took at most. */
+type SpanListener = (from: Mark, to: Mark, milliseconds: number) => void;
+
+const COMMANDS_IN_A_SUBMIT = 8;
+/** How far the host may run ahead before it waits for the GPU, where it can. */
+const LONGEST_LEAD = { commands: 2 ** 16, bytes: 2 ** 29 };
+/** About a gigabyte of host memory, which cannot be freed before the caller yields to the event loop. */
+const MOST_COMMANDS = 2 ** 21;
+
+const NOTHING: Mark = { commands: 0, bytes: 0, operations: 0 };
+
+/** Follows how far the GPU has come with what it was given, and keeps the host from running too far ahead. */
+export class Progress {
+  started = NOTHING;
+  #finished = NOTHING;
+  /** As `#finished`, but it also moves when the host blocks, which lets no promise settle. */
+  #passed = NOTHING;
+  /** The commands of which the host no longer keeps anything. */
+  #forgotten = 0;
+  #isTracking = false;
+  /** Where and when the GPU was last known to be idle. */
+  #idle = NOTHING;
+  #idleAt = 0;
+  readonly #device: GPUDevice;
+  readonly #poller?: Poller;
+  readonly #onSpan: SpanListener;
+
+  constructor(device: GPUDevice, poller: Poller | undefined, onSpan: SpanListener) {
+    this.#device = device;
+    this.#poller = poller;
+    this.#onSpan = onSpan;
+  }
+
+  /** How many commands still take memory on the host. */
+  get backlog(): number {
+    return this.started.commands - this.#forgotten;
+  }
+
+  get isBusy(): boolean {
+    return this.#finished.commands < this.started.commands;
+  }
+
+  /** Call before a submit or an upload, since a driver may do much of the work before it returns. */
+  begin(): void {
+    if (this.isBusy) return;
+    this.#idle = this.started;
+    this.#idleAt = performance.now();
+  }
+
+  /** Call after it. */
+  add(commands: number, bytes: number, operations: number): Mark {
+    const before = this.started;
+    this.started = {
+      commands: before.commands + commands + COMMANDS_IN_A_SUBMIT,
+      bytes: before.bytes + bytes,
+      operations: before.operations + operations,
+    };
+    if (!this.#isTracking) this.#track();
+    return this.started;
+  }
+
+  /** Notes a destroyed buffer. */
+  addGarbage(bytes: number): void {
+    if (this.isBusy) this.started = { ...this.started, bytes: this.started.bytes + bytes };
+  }
+
+  /** Notes that the GPU has finished all up to `mark`. */
+  reach(mark: Mark): void {
+    if (this.#poller?.hasYielded ?? true) this.#forgotten = Math.max(this.#forgotten, mark.commands);
+    if (mark.commands <= this.#finished.commands) return;
+    this.#finished = mark;
+    this.#onSpan(this.#idle, mark, performance.now() - this.#idleAt);
+    if (!this.isBusy) this.#passed = this.started;
+    else if (mark.commands > this.#passed.commands) this.#passed = mark;
+  }
+
+  /** Resolves when the GPU has finished all that it was given so far. */
+  async catchUp(): Promise<void> {
+    const { started } = this;
+    const whenDone = () => this.#device.queue.onSubmittedWorkDone();
+    // It rejects only for a lost device, which the queue hears of by itself.
+    await (this.#poller?.oversee(whenDone) ?? whenDone()).catch(() => {});
+    this.reach(started);
+  }
+
+  /** Waits for the GPU if it is far behind and the host can block, and throws if even that cannot bound the backlog. */
+  makeRoom(): void {
+    const { commands, bytes } = this.started;
+    const passed = this.#passed;
+    if (commands - passed.commands > LONGEST_LEAD.commands || bytes - passed.bytes > LONGEST_LEAD.bytes) this.#block();
+    if (this.backlog <= MOST_COMMANDS) return;
+    throw new LimitError(
+      `The GPU's queue has over ${MOST_COMMANDS} commands, which take memory until the code that queues them waits. ` +
+        'Put `await device.synchronize()` into long loops now and then.',
+    );
+  }
+
+  /** One wait at a time, however many submits there are. */
+  async #track(): Promise<void> {
+    this.#isTracking = true;
+    while (this.isBusy) await this.catchUp();
+    this.#isTracking = false;
+  }
+
+  /** A buffer's `mapState` is the only sign of the GPU's progress that needs no promise. */
+  #block(): void {
+    this.#passed = this.started;
+    if (!this.#poller) return;
+    const fence = this.#device.createBuffer({ label: 'fence', size: 4, usage: USAGE.mapRead | USAGE.copyTarget });
+    this.#device.queue.writeBuffer(fence, 0, new Uint32Array(1));
+    this.#poller.oversee(() => fence.mapAsync(MAP_READ)).catch(() => {});
+    this.#poller.blockWhile(() => fence.mapState === 'pending');
+    fence.destroy();
+  }
+}
