@@ -5,15 +5,17 @@ import { encodingOf } from './text-encoding.js';
 
 /** The lines of stdin as they come, trimmed, and without the blank ones. */
 export async function* readLines(): AsyncGenerator<string> {
+  const input = Readable.from(decode(process.stdin));
   let number = 0;
   try {
-    for await (const line of createInterface({ input: Readable.from(decode(process.stdin)) })) {
+    for await (const line of createInterface({ input })) {
       number++;
       if (/[\0\uFFFD]/.test(line)) throw new CommandError(`Line ${number} of stdin is not UTF-8 text.`);
       if (line.trim()) yield line.trim();
     }
   } finally {
-    // A pipe that is still open would keep the program from ending.
+    // A pipe that is still open would keep the program from ending. Its reader goes first, or would take that for a fault.
+    input.destroy();
     process.stdin.destroy();
   }
 }
