@@ -49,7 +49,9 @@ async function readJson(stream: ByteStream): Promise<unknown> {
   try {
     return parseJson(text);
   } catch (cause) {
-    throw new FormatError(`${stream.name} is not valid JSON: ${(cause as Error).message}`, { cause });
+    // The engine quotes the text around the fault, line ends and all.
+    const reason = (cause as Error).message.replace(/\s+/g, ' ');
+    throw new FormatError(`${stream.name} is not valid JSON: ${reason}`, { cause });
   }
 }
 

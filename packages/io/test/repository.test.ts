@@ -284,6 +284,7 @@ describe('folders', () => {
   test.each([
     ['', /config.json is empty/],
     ['{"a":', /config.json is not valid JSON/],
+    ['{\r\n  "a": NaN\r\n}', /^.*config.json is not valid JSON: .*"a": NaN.*$/],
     ['[]', /must hold a JSON object/],
     ['version https://git-lfs.github.com/spec/v1', /Git LFS pointer/],
     [Buffer.from('{"a":"é"}', 'latin1'), /not valid JSON/],

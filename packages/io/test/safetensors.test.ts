@@ -128,13 +128,15 @@ describe('dtypes', () => {
   });
 
   test.each([
-    ['I64', BigInt64Array.of(0n, 2n ** 31n)],
-    ['I64', BigInt64Array.of(0n, -(2n ** 31n) - 1n)],
-    ['U64', BigUint64Array.of(0n, 2n ** 63n)],
-  ])('%s that does not fit is refused', async (type, values) => {
+    ['I64', BigInt64Array.of(0n, 2n ** 31n), '2147483648'],
+    ['I64', BigInt64Array.of(0n, -(2n ** 31n) - 1n), '-2147483649'],
+    ['U64', BigUint64Array.of(0n, 2n ** 63n + 1n), 'about 9.22e\\+18'],
+  ])('%s that does not fit is refused', async (type, values, shown) => {
     const before = device.stats().liveBytes;
     const file = fileOf(['fine', 'U8', [1], Uint8Array.of(1)], ['ids', type, [2], values]);
-    await expect(loadSafetensors(file)).rejects.toThrow(/"ids".* element 1, .* does not fit in u?int32/);
+    await expect(loadSafetensors(file)).rejects.toThrow(
+      new RegExp(`"ids".* element 1, ${shown}, does not fit in u?int32`),
+    );
     expect(device.stats().liveBytes).toBe(before);
   });
 

@@ -107,8 +107,9 @@ export function decoderFor({ subject, type, bigEndian }: StoredTensor, floatDTyp
       const value = stored.read(data, i);
       values[i] = toHalf ? floatToHalf(value) : value;
       if (exact && values[i] !== value) {
+        const shown = Number.isSafeInteger(value) ? value : `about ${value.toPrecision(3)}`;
         throw new FormatError(
-          `${subject} is ${type}, and its element ${first + i}, ${value}, does not fit in ${dtype}`,
+          `${subject} is ${type}, and its element ${first + i}, ${shown}, does not fit in ${dtype}`,
         );
       }
     }
