@@ -20,7 +20,7 @@ const defaultsOf = (contenders: readonly Contender[]) => idsOf(contenders.filter
 export const USAGE = `Usage: npm run bench -- [options]
 
   --wasm             Run the Wasm suite, which needs no GPU, in place of the WebGPU one.
-  --filter TEXT      Only the rows whose name holds TEXT. May be repeated.
+  --filter TEXT      Only the rows whose name holds TEXT, in which $ is the name's end. May be repeated.
   --contenders A,B   Any of ${idsOf(CONTENDERS).join(', ')}. Default: ${defaultsOf(CONTENDERS).join(',')}.
                      With --wasm, any of ${idsOf(WASM_CONTENDERS).join(', ')}. Default: all.
   --torch            Add PyTorch on CUDA as a yardstick. It runs in $PYTHON, or else python3.

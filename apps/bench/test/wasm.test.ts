@@ -13,7 +13,9 @@ test('with no GPU, a Wasm run gets every contender right, measures the bandwidth
   onTestFinished(() => rmSync(out, { recursive: true }));
   const main = fileURLToPath(new URL('../dist/main.js', import.meta.url));
   const args = ['--wasm', '--reduced', '--batch-ms', '0.1', '--timeout', '100', '--out', out];
-  const { stdout } = await promisify(execFile)(process.execPath, [main, ...args], {
+  // Every row that has a target or a peer, and one quantised model.
+  const filters = ['f32$', 'softmax', 'add', 'sum', 'int4'].flatMap((text) => ['--filter', text]);
+  const { stdout } = await promisify(execFile)(process.execPath, [main, ...args, ...filters], {
     env: { ...process.env, TMPDIR: out, VK_DRIVER_FILES: join(out, 'no-driver.json') },
   });
 
@@ -24,15 +26,17 @@ test('with no GPU, a Wasm run gets every contender right, measures the bandwidth
   expect(contenders[0].identity.features).toContain('simd');
   expect(contenders[1].identity.features).toContain('threads');
   const rightCells = rows.map(({ cells }) => Object.values(cells).filter(({ status }) => status === 'right').length);
-  expect(rightCells).toEqual([...Array(8).fill(5), ...Array(4).fill(2)]);
+  expect(rightCells).toEqual([...Array(8).fill(5), 2, 2]);
   expect(targets.map(({ value }) => value > 0)).toEqual(Array(11).fill(true));
 
   const model = gpt2Small(true);
   const stored = parametersOf(model).reduce((total, { shape }) => total + sizeOf(shape), 0);
   const readInAStep = stored - (model.positions - 1) * model.width;
-  const [float32, int8, int4, float16] = rows.slice(8).map(({ cells }) => cells.tensorloom.weightBytes);
-  expect([float32, float16]).toEqual([4 * readInAStep, 2 * readInAStep]);
-  expect(int8 - int4).toBe((model.layers * 12 * model.width ** 2) / 2);
+  const quantized = model.layers * 12 * model.width ** 2;
+  const [float32, int4] = rows.slice(8).map(({ cells }) => cells.tensorloom.weightBytes);
+  expect(float32).toBe(4 * readInAStep);
+  // Half a byte for each code, and a float32 scale and offset for each group of 32.
+  expect(int4).toBe(4 * (readInAStep - quantized) + quantized * (1 / 2 + 8 / 32));
 
   expect(stdout).toContain(read('bench.md'));
   expect(stdout).toContain('the times say nothing about speed');

@@ -162,11 +162,11 @@ export function workloads(isSoftware: boolean): Workload[] {
 
 /**
  * The rows whose name holds any of the filters, and those that their targets compare with. Names are matched at full
- * size, so a filter works on any adapter.
+ * size, so a filter works on any adapter. `$` stands for the end of a name, since one may be the start of another.
  */
 export function selectWorkloads(filters: readonly string[], isReduced: boolean, suite = workloads): Workload[] {
   const names = suite(false).map(({ name }) => name.toLowerCase());
-  const matches = (name: string, filter: string) => name.includes(filter.toLowerCase());
+  const matches = (name: string, filter: string) => `${name}$`.includes(filter.toLowerCase());
   const idle = filters.find((filter) => !names.some((name) => matches(name, filter)));
   if (idle !== undefined) throw new RangeError(`no row's name holds '${idle}'. The rows are:\n  ${names.join('\n  ')}`);
   const rows = suite(isReduced);
