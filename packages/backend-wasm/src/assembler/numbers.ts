@@ -12,6 +12,9 @@ export function splat(value: IntLike): Ints {
   return typeof value === 'number' ? ints(value) : new Ints(compute('v128', 'i32x4.splat', [int(value).register]));
 }
 
+/** A longer polynomial is split into two that do not wait for each other. */
+const LONGEST_CHAIN = 5;
+
 abstract class Reals extends Vector {
   protected abstract readonly shape: 'f32x4' | 'f64x2';
 
@@ -57,6 +60,11 @@ abstract class Reals extends Vector {
 
   /** Of the lowest power first. */
   polynomial(coefficients: readonly number[]): this {
+    if (coefficients.length > LONGEST_CHAIN) {
+      const square = this.mul(this);
+      const [even, odd] = [0, 1].map((parity) => square.polynomial(coefficients.filter((_, i) => i % 2 === parity)));
+      return odd.mulAdd(this, even);
+    }
     const [highest, ...rest] = coefficients.toReversed();
     return rest.reduce((sum, coefficient) => sum.mulAdd(this, coefficient), this.filled(highest));
   }

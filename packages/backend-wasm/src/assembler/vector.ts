@@ -23,8 +23,8 @@ export abstract class Vector extends Value {
   }
 
   /** Stores part `index` of the parts of so many bits. */
-  storePart(bits: 8 | 16 | 32 | 64, index: number, address: Int): void {
-    const immediate = [...memoryOffset(0), index];
+  storePart(bits: 8 | 16 | 32 | 64, index: number, address: Int, offset = 0): void {
+    const immediate = [...memoryOffset(offset), index];
     perform(`v128.store${bits}_lane`, [address.register, this.register], { immediate, note: index });
   }
 

@@ -1,9 +1,8 @@
 import { type Reduction, range, type ScalarType } from '@tensorloom/core/backend';
-import { wholeSteps } from '../assembler/control.js';
 import { Doubles, Floats, floats, Ints, ints, type Numbers, narrow } from '../assembler/numbers.js';
-import { acrossLanes, LANES, type Mask, type Vector } from '../assembler/vector.js';
+import { acrossLanes, type Mask, type Vector } from '../assembler/vector.js';
 import { applyOp, choose, typed } from '../math/scalar-ops.js';
-import { type Lanes, type Place, padded, type Span, walkWarily } from '../task/lanes.js';
+import { type Lanes, type Place, padded, type Span, walkBatches, walkWarily } from '../task/lanes.js';
 
 /** Four values to fold, and for an arg-reduction their indices. */
 export interface Item {
@@ -39,7 +38,15 @@ export function foldOf(reduction: Reduction, type: ScalarType): Fold {
   const identity = { sum: 0, prod: 1, max: lowest, argMax: lowest, min: highest, argMin: highest }[reduction];
   if (reduction === 'argMax' || reduction === 'argMin') return argFold(reduction, type, identity);
   if (type === 'float32' && (reduction === 'sum' || reduction === 'prod')) return wideFold(OPS[reduction], identity);
-  const combine = (a: Vector, b: Vector) => applyOp(OPS[reduction], type, [typed(a, type), typed(b, type)]);
+  return plainFold(type, identity, (a, b) => applyOp(OPS[reduction], type, [typed(a, type), typed(b, type)]));
+}
+
+/** The largest float, in a third of the instructions, where it does not matter what NaN does to it. */
+export function peakFold(): Fold {
+  return plainFold('float32', -Infinity, (a, b) => a.as(Floats).atLeast(b.as(Floats)));
+}
+
+function plainFold(type: ScalarType, identity: number, combine: (a: Vector, b: Vector) => Vector): Fold {
   return {
     identity,
     start: () => [constant(identity, type)],
@@ -58,7 +65,7 @@ function wideFold(op: 'add' | 'mul', identity: number): Fold {
     absorb(state, items) {
       const values = valuesOf(items) as Floats[];
       // A product of a few could overflow where the whole does not.
-      const parts = op === 'add' ? [pairwise(values, (a, b) => a.add(b))] : values;
+      const parts = op === 'add' ? [sumOf(values)] : values;
       return parts.reduce((totals, part) => part.widen().map((half, i) => combine(totals[i], half)), [...state]);
     },
     mergeLanes([low, high]) {
@@ -111,6 +118,10 @@ export function pairwise<Some>(values: readonly Some[], combine: (a: Some, b: So
   return combine(pairwise(values.slice(0, half), combine), pairwise(values.slice(half), combine));
 }
 
+export function sumOf(values: readonly Floats[]): Floats {
+  return pairwise(values, (a, b) => a.add(b));
+}
+
 /** A fold whose lanes run along what it reduces. */
 export class RunningFold {
   readonly #state: readonly Vector[];
@@ -124,14 +135,13 @@ export class RunningFold {
   }
 
   absorb(span: Span, place: Place, itemAt: (place: Place, lanes: Lanes) => Item): this {
-    const { loop } = span;
     const take = (items: Item[]) => {
       for (const [i, part] of this.fold.absorb(this.#state, items).entries()) this.#state[i].set(part);
     };
-    const from = wholeSteps(span.from, span.to, this.batch * LANES, (first) =>
-      take(range(this.batch).map((i) => itemAt(place.with(loop, first.add(i * LANES)), { loop }))),
+    const left = walkBatches(span, place, this.batch, (places, lanes) =>
+      take(places.map((each) => itemAt(each, lanes))),
     );
-    walkWarily({ ...span, from }, place, (rest, lanes) => {
+    walkWarily(left, place, (rest, lanes) => {
       const { value, index } = itemAt(rest, lanes);
       take([{ value: padded(value, lanes, this.fold.identity), index }]);
     });

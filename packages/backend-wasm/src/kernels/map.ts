@@ -1,8 +1,9 @@
 import { type Expression, type MapKernel, range } from '@tensorloom/core/backend';
 import { type Bound, bestLaneLoop, endingWith, withOrder } from '../plan/nest.js';
 import { boxOf, type Plan } from '../plan/plan.js';
-import { cyclesOf, evaluate } from '../task/expression.js';
-import { walk } from '../task/lanes.js';
+import { encode } from '../task/elements.js';
+import { batchFor, cyclesOf, evaluate } from '../task/expression.js';
+import type { Lanes, Place } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
 
 /** A box is this long, or a multiple of it, along the lanes: two threads then rarely write to one cache line. */
@@ -26,11 +27,10 @@ function write(task: Task, body: Expression): void {
   const { inputs, output } = task;
   const [first] = body;
   const source = body.length === 1 && first.op === 'input' ? inputs[first.index] : undefined;
-  task.overOuter(1, (row) =>
-    walk(task.span(task.rank - 1), row, (place, lanes) => {
-      // A copy of float16s need not convert them twice.
-      if (source?.dtype === output.dtype) output.storeBits(place, source.loadBits(place, lanes), lanes);
-      else output.store(place, evaluate(body, task, place, lanes), lanes);
-    }),
-  );
+  // A copy of float16s need not convert them twice.
+  const bitsAt = (place: Place, lanes: Lanes) =>
+    source?.dtype === output.dtype
+      ? source.loadBits(place, lanes)
+      : encode(evaluate(body, task, place, lanes), output.dtype);
+  task.overOuter(1, (row) => output.fill(task.span(task.rank - 1), row, batchFor(body), bitsAt));
 }

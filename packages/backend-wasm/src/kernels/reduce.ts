@@ -3,7 +3,7 @@ import { loop, wholeSteps } from '../assembler/control.js';
 import { type Int, int } from '../assembler/int.js';
 import { Ints } from '../assembler/numbers.js';
 import { LANES, VECTOR_BYTES, type Vector } from '../assembler/vector.js';
-import { cyclesOf, evaluate } from '../task/expression.js';
+import { batchFor, evaluate } from '../task/expression.js';
 import { type Lanes, type Place, walk, walkWarily } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
 import { foldOf, type Item, MOST_STATE, RunningFold } from './fold.js';
@@ -59,8 +59,7 @@ function partsOf(task: Task, { reduction, reducedAxes, prologue }: ReduceStructu
   const counter = givesIndex(reduction) ? task.positions.at(-1) : undefined;
   return {
     fold: foldOf(reduction, typeOf(prologue)),
-    // A long prologue hides the cost of the fold, and would only make the code large.
-    batch: cyclesOf(prologue) < 2 ? 4 : 1,
+    batch: batchFor(prologue),
     itemAt: (place: Place, lanes: Lanes): Item => ({
       value: evaluate(prologue, task, place, lanes),
       index: counter?.counters(place, lanes),

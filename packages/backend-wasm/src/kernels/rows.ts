@@ -3,13 +3,16 @@ import { type Floats, floats, splat } from '../assembler/numbers.js';
 import { exp, expWeight, log } from '../math/exponential.js';
 import type { Bound } from '../plan/nest.js';
 import { boxOfRows, type Plan } from '../plan/plan.js';
-import { FLOAT_BYTES } from '../task/frame.js';
-import { type Lanes, type Place, walk } from '../task/lanes.js';
+import { encode, FLOAT_BYTES } from '../task/elements.js';
+import type { Lanes, Place } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
 import type { View } from '../task/view.js';
-import { foldOf, RunningFold } from './fold.js';
+import { type Fold, foldOf, peakFold, RunningFold } from './fold.js';
 
 // Kernels that pass over a row a few times, while it is in the cache.
+
+/** The vectors in one turn of a loop. */
+const BATCH = 4;
 
 /** A value for each element of a row. */
 type Term = (place: Place, lanes: Lanes) => Floats;
@@ -25,19 +28,23 @@ class Row {
     return this.task.inputs.map(termOf);
   }
 
-  fold(reduction: 'sum' | 'max', term: Term): Floats {
-    const running = new RunningFold(foldOf(reduction, 'float32'), 4);
+  fold(fold: Fold, term: Term): Floats {
+    const running = new RunningFold(fold, BATCH);
     running.absorb(this.task.span(this.task.rank - 1), this.place, (place, lanes) => ({ value: term(place, lanes) }));
     return running.result() as Floats;
   }
 
+  sum(term: Term): Floats {
+    return this.fold(foldOf('sum', 'float32'), term);
+  }
+
   mean(term: Term): Floats {
-    return this.fold('sum', term).div(splat(this.task.length(this.task.rank - 1)).toFloats());
+    return this.sum(term).div(splat(this.task.length(this.task.rank - 1)).toFloats());
   }
 
   store(term: Term): void {
     const { output, rank } = this.task;
-    walk(this.task.span(rank - 1), this.place, (place, lanes) => output.store(place, term(place, lanes), lanes));
+    output.fill(this.task.span(rank - 1), this.place, BATCH, (...at) => encode(term(...at), output.dtype));
   }
 }
 
@@ -51,12 +58,13 @@ type Flags = Partial<Pick<NormKernel, 'centered' | 'hasWeight' | 'hasBias'> & { 
 function softmax(row: Row, flags: Flags): void {
   const { output } = row.task;
   const [x] = row.terms;
-  const peak = row.fold('max', x);
+  // NaN reaches the total whatever the peak is.
+  const peak = row.fold(peakFold(), x);
   const shifted: Term = (...at) => x(...at).sub(peak);
   // A float32 output can hold the weights until their total is known. Otherwise they are computed again.
   const isKept = !flags.log && output.dtype === 'float32';
   const weight: Term = (...at) => expWeight(shifted(...at));
-  const total = row.fold('sum', (place, lanes) => {
+  const total = row.sum((place, lanes) => {
     const value = weight(place, lanes);
     if (isKept) output.store(place, value, lanes);
     return value;
@@ -67,7 +75,7 @@ function softmax(row: Row, flags: Flags): void {
 
 function softmaxGradient(row: Row, flags: Flags): void {
   const [y, g] = row.terms;
-  const total = row.fold('sum', flags.log ? g : (...at) => g(...at).mul(y(...at)));
+  const total = row.sum(flags.log ? g : (...at) => g(...at).mul(y(...at)));
   row.store((...at) => (flags.log ? g(...at).sub(exp(y(...at)).mul(total)) : y(...at).mul(g(...at).sub(total))));
 }
 

@@ -1,11 +1,18 @@
 import { bytesPerElement, type DType, scalarTypeOf } from '@tensorloom/core/backend';
-import type { Int } from '../assembler/int.js';
+import { type Int, type IntLike, int } from '../assembler/int.js';
 import { Floats, Ints, ints, type Numbers } from '../assembler/numbers.js';
 import { loadBits } from '../assembler/vector.js';
 import { fromHalves, toHalves } from '../math/half.js';
 import { cast, toFloats, typed } from '../math/scalar-ops.js';
 
 // Elements between memory and lanes. In between they are bits: each element in the low end of a lane, and zeros above.
+
+export const FLOAT_BYTES = 4;
+
+/** The address of one of the dense floats at `start`. */
+export function floatAt(start: Int, index: IntLike): Int {
+  return start.add(int(index).mul(FLOAT_BYTES));
+}
 
 const BITS = { 1: 8, 2: 16, 4: 32 } as const;
 const widthOf = (dtype: DType) => BITS[bytesPerElement(dtype) as keyof typeof BITS];
@@ -21,11 +28,11 @@ export function encode(value: Numbers, dtype: DType): Ints {
 }
 
 /** Four neighbours. Memory ends in a margin, so this may run past the end of a buffer. */
-export function loadRun(dtype: DType, address: Int): Ints {
+export function loadRun(dtype: DType, address: Int, offset: number): Ints {
   const width = widthOf(dtype);
-  if (width === 32) return Ints.load(address);
-  if (width === 16) return new Ints(loadBits('v128.load16x4_u', address, 0));
-  const bytes = new Ints(loadBits('v128.load32_zero', address, 0));
+  if (width === 32) return Ints.load(address, offset);
+  if (width === 16) return new Ints(loadBits('v128.load16x4_u', address, offset));
+  const bytes = new Ints(loadBits('v128.load32_zero', address, offset));
   return bytes.apply('i16x8.extend_low_i8x16_u').apply('i32x4.extend_low_i16x8_u');
 }
 
@@ -44,13 +51,13 @@ export function loadEach(dtype: DType, addresses: readonly Int[]): Ints {
   }, ints(0));
 }
 
-export function storeRun(dtype: DType, address: Int, bits: Ints): void {
+export function storeRun(dtype: DType, address: Int, offset: number, bits: Ints): void {
   const width = widthOf(dtype);
-  if (width === 32) bits.store(address);
+  if (width === 32) bits.store(address, offset);
   else {
     const halves = bits.apply('i16x8.narrow_i32x4_u', bits);
-    if (width === 16) halves.storePart(64, 0, address);
-    else halves.apply('i8x16.narrow_i16x8_u', halves).storePart(32, 0, address);
+    if (width === 16) halves.storePart(64, 0, address, offset);
+    else halves.apply('i8x16.narrow_i16x8_u', halves).storePart(32, 0, address, offset);
   }
 }
 

@@ -42,6 +42,11 @@ export function cyclesOf(expression: Expression): number {
   return expression.reduce((sum, { op }) => sum + (LONG_OPS.includes(op) ? 3 : op === 'input' ? 0.3 : 0.1), 0.2);
 }
 
+/** How many vectors to take in a turn of a loop. A long expression hides the cost of the loop, and would only make the code large. */
+export function batchFor(expression: Expression): number {
+  return cyclesOf(expression) < 2 ? 4 : 1;
+}
+
 /** The indices of the inputs that it reads. */
 export function inputsOf(expression: Expression): number[] {
   return expression.flatMap((node) => (node.op === 'input' ? [node.index] : []));

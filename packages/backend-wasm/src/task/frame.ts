@@ -92,5 +92,3 @@ export function frameWords(stage: Stage, workspaceStride: number): Int32Array {
     ...Object.values(sizes),
   ]);
 }
-
-export const FLOAT_BYTES = 4;

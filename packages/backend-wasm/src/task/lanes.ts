@@ -1,5 +1,6 @@
+import { range } from '@tensorloom/core/backend';
 import { loop, when, wholeSteps } from '../assembler/control.js';
-import { type Int, type IntLike, int } from '../assembler/int.js';
+import { Int, type IntLike, int } from '../assembler/int.js';
 import { type Ints, ints, type Numbers, splat } from '../assembler/numbers.js';
 import { LANES } from '../assembler/vector.js';
 import { choose } from '../math/scalar-ops.js';
@@ -58,4 +59,26 @@ export function walk(span: Span, place: Place, body: LaneVisitor): void {
 /** As `walk`, with the body written once, as if any vector might be the last. It suits large bodies and rests. */
 export function walkWarily(span: Span, place: Place, body: LaneVisitor): void {
   loop(span.from, span.to, LANES, (index) => body(place.with(span.loop, index), lanesUpTo(span.loop, index, span.to)));
+}
+
+/** An index that is a known number of steps past another. A load or store can add those at no cost. */
+export class IndexAhead extends Int {
+  constructor(
+    readonly base: Int,
+    readonly steps: number,
+  ) {
+    super(base.add(steps).register);
+  }
+}
+
+/** Walks a span `size` whole vectors at a time, and gives what is left of it. */
+export function walkBatches(
+  span: Span,
+  place: Place,
+  size: number,
+  body: (places: Place[], lanes: Lanes) => void,
+): Span {
+  const placesFrom = (first: Int) => range(size).map((i) => place.with(span.loop, new IndexAhead(first, i * LANES)));
+  const from = wholeSteps(span.from, span.to, size * LANES, (first) => body(placesFrom(first), { loop: span.loop }));
+  return { ...span, from };
 }

@@ -69,6 +69,11 @@ export class Task {
     return word(this.#layout.size(this.#sizes.indexOf(name)));
   }
 
+  /** The part of the workspace that begins at one of the stage's sizes. */
+  area(name: string): Int {
+    return this.workspace.add(this.size(name));
+  }
+
   scalar(index: number, type: ScalarType): Numbers {
     if (type === 'float32') return this.floatScalar(index);
     const address = 4 * this.#layout.scalar(index);

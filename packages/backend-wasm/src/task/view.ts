@@ -1,4 +1,4 @@
-import { type DType, range } from '@tensorloom/core/backend';
+import { bytesPerElement, type DType, range } from '@tensorloom/core/backend';
 import { type Int, type IntLike, int } from '../assembler/int.js';
 import { type Floats, Ints, ints, type Numbers, splat } from '../assembler/numbers.js';
 import { LANES } from '../assembler/vector.js';
@@ -6,7 +6,7 @@ import { fromEightHalves } from '../math/half.js';
 import { toFloats } from '../math/scalar-ops.js';
 import { decode, encode, loadEach, loadOne, loadRun, storeLane, storeRun } from './elements.js';
 import type { Step } from './frame.js';
-import { eachLane, type Lanes, type Place } from './lanes.js';
+import { eachLane, IndexAhead, type Lanes, type Place, type Span, walk, walkBatches, walkWarily } from './lanes.js';
 
 /** An operand as a task's code sees it. It picks the cheapest way to move lanes that its strides allow. */
 export class View {
@@ -45,7 +45,7 @@ export class View {
   /** Lanes that do not count hold garbage. */
   loadBits(place: Place, lanes?: Lanes): Ints {
     if (!lanes || this.steps[lanes.loop] === 'none') return loadOne(this.dtype, this.address(place));
-    if (this.steps[lanes.loop] === 'next') return loadRun(this.dtype, this.address(place));
+    if (this.steps[lanes.loop] === 'next') return loadRun(this.dtype, ...this.#runAt(place, lanes));
     return loadEach(this.dtype, this.laneAddresses(place, lanes));
   }
 
@@ -68,11 +68,27 @@ export class View {
     const { dtype } = this;
     const first = this.address(place);
     if (!lanes) storeLane(dtype, first, bits, 0);
-    else if (this.steps[lanes.loop] === 'next' && !lanes.count) storeRun(dtype, first, bits);
+    else if (this.steps[lanes.loop] === 'next' && !lanes.count) storeRun(dtype, ...this.#runAt(place, lanes), bits);
     else eachLane(lanes, (lane) => storeLane(dtype, first.add(int(lane).mul(this.stride(lanes.loop))), bits, lane));
   }
 
   store(place: Place, value: Numbers, lanes?: Lanes): void {
     this.storeBits(place, encode(value, this.dtype), lanes);
+  }
+
+  /** Stores all along a span, `batch` vectors at a time while it can. */
+  fill(span: Span, row: Place, batch: number, bitsAt: (place: Place, lanes: Lanes) => Ints): void {
+    const rest = walkBatches(span, row, batch, (places, lanes) => {
+      const vectors = places.map((place) => bitsAt(place, lanes));
+      for (const [index, place] of places.entries()) this.storeBits(place, vectors[index], lanes);
+    });
+    (batch > 1 ? walk : walkWarily)(rest, row, (place, lanes) => this.storeBits(place, bitsAt(place, lanes), lanes));
+  }
+
+  /** An address, and a constant to add to it. */
+  #runAt(place: Place, { loop }: Lanes): [Int, number] {
+    const index = place[loop];
+    if (!(index instanceof IndexAhead)) return [this.address(place), 0];
+    return [this.address(place.with(loop, index.base)), index.steps * bytesPerElement(this.dtype)];
   }
 }

@@ -1,12 +1,12 @@
 import type { AttentionKernel } from '@tensorloom/core/backend';
 import { loop } from '../../assembler/control.js';
-import { type Int, type IntLike, int } from '../../assembler/int.js';
+import { int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { acrossLanes, LANES } from '../../assembler/vector.js';
 import { expWeight } from '../../math/exponential.js';
 import type { Bound } from '../../plan/nest.js';
 import { boxOfRows, type Plan, roundUp } from '../../plan/plan.js';
-import { FLOAT_BYTES } from '../../task/frame.js';
+import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { type Place, padded, walk, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { addRows, clear, dotRows } from '../matmul/streams.js';
@@ -44,23 +44,22 @@ function write(task: Task, options: Options): void {
   const [query, sums, blockSums, scores] = [0, 1, 2, 3].map((row) =>
     task.workspace.add(task.size('rowBytes').mul(row)),
   );
-  const at = (start: Int, index: IntLike) => start.add(int(index).mul(FLOAT_BYTES));
   const columns = task.span(valueDim);
 
   task.overOuter(3, (row) => {
     const rules = new Rules(task, options, row);
     const seen = rules.keysSeenBy({ from: int(row[queries]), to: int(row[queries]).add(1) });
-    walkWarily(task.span(dim), row, (place, lanes) => q.floats(place, lanes).store(at(query, place[dim])));
+    walkWarily(task.span(dim), row, (place, lanes) => q.floats(place, lanes).store(floatAt(query, place[dim])));
     clear(sums, columns.to);
     const [peak, total] = [-Infinity, 0].map((start) => floats(start).variable());
 
     loop(seen.from, seen.to, BLOCK, (from) => {
       const block = { loop: keys, from, to: from.add(BLOCK).atMost(seen.to) };
-      const scoreAt = (place: Place) => at(scores, int(place[keys]).sub(from));
+      const scoreAt = (place: Place) => floatAt(scores, int(place[keys]).sub(from));
       const peaks = peak.variable();
+      dotRows(k, row, block, task.span(dim), query, scores);
       walkWarily(block, row, (place, lanes) => {
-        const products = dotRows(k, row, block, int(place[keys]), task.span(dim), query);
-        const four = padded(rules.scoresOf(products, place, lanes).scores, lanes, -Infinity);
+        const four = padded(rules.scoresOf(Floats.load(scoreAt(place)), place, lanes).scores, lanes, -Infinity);
         peaks.set(peaks.atLeast(four));
         four.store(scoreAt(place));
       });
@@ -80,12 +79,12 @@ function write(task: Task, options: Options): void {
       const added = acrossLanes(totals, (a, b) => a.add(b));
       total.set(total.mulAdd(decay, added));
       loop(0, columns.to, LANES, (column) => {
-        const [sum, blockSum] = [sums, blockSums].map((start) => Floats.load(at(start, column)));
-        sum.mulAdd(decay, blockSum).store(at(sums, column));
+        const [sum, blockSum] = [sums, blockSums].map((start) => Floats.load(floatAt(start, column)));
+        sum.mulAdd(decay, blockSum).store(floatAt(sums, column));
       });
     });
     walk(columns, row, (place, lanes) =>
-      task.output.store(place, averageOf(Floats.load(at(sums, place[valueDim])), total), lanes),
+      task.output.store(place, averageOf(Floats.load(floatAt(sums, place[valueDim])), total), lanes),
     );
   });
 }

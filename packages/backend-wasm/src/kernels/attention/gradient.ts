@@ -4,7 +4,7 @@ import { Floats } from '../../assembler/numbers.js';
 import { expWeight } from '../../math/exponential.js';
 import type { Bound } from '../../plan/nest.js';
 import type { Plan } from '../../plan/plan.js';
-import { FLOAT_BYTES } from '../../task/frame.js';
+import { FLOAT_BYTES } from '../../task/elements.js';
 import type { Lanes, Place } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';

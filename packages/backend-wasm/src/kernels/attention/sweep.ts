@@ -4,7 +4,7 @@ import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats } from '../../assembler/numbers.js';
 import type { Bound } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, type Stage } from '../../plan/plan.js';
-import { FLOAT_BYTES } from '../../task/frame.js';
+import { FLOAT_BYTES } from '../../task/elements.js';
 import { type Lanes, type Place, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';
@@ -101,15 +101,14 @@ export interface Sweep extends SweepLoops {
 }
 
 export function sweep(task: Task, head: Place, pattern: Sweep): void {
-  const area = (name: string) => task.workspace.add(task.size(name));
   const whole = (loopIndex: number) => ({ from: int(0), to: task.length(loopIndex) });
   const owners = task.span(pattern.owners);
   const columns = task.length(pattern.columns);
-  const sums = { start: area('sums'), lineBytes: columns.roundUp(LEFT_WIDTH).mul(FLOAT_BYTES) };
+  const sums = { start: task.area('sums'), lineBytes: columns.roundUp(LEFT_WIDTH).mul(FLOAT_BYTES) };
   const packEach = (side: 0 | 1, name: 'owners' | 'visitors', lines: Range, width: number) =>
     pattern.depths.map((depth, index) => {
       const source = sourceOf(pattern.pairs[index][side], head, pattern[name], depth);
-      return pack(source, lines, whole(depth), width, area(`${name} ${index}`));
+      return pack(source, lines, whole(depth), width, task.area(`${name} ${index}`));
     });
   /** `inPanel` is the bytes from the start of a panel's row to their lanes. */
   const overQuads = (span: Range, body: (quad: Quad, inPanel: Int) => void) =>
@@ -118,7 +117,7 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
       const [panel, inPanel] = [line.and(-RIGHT_WIDTH), line.mod(RIGHT_WIDTH).mul(FLOAT_BYTES)];
       const sumAt = (column: IntLike) => fromLine(sums, panel).start.add(inPanel).add(int(column).mul(ROW_BYTES));
       const noteAt = (index: number) =>
-        area('notes').add(
+        task.area('notes').add(
           line
             .mul(8)
             .add(4 * index)
@@ -136,8 +135,8 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
   loop(all.from.and(-VISITORS), all.to, VISITORS, (cut) => {
     const block = { from: all.from.and(-LEFT_WIDTH).clamp(cut, all.to), to: cut.add(VISITORS).atMost(all.to) };
     const visitorPanels = packEach(1, 'visitors', block, LEFT_WIDTH);
-    const summands = pack(pattern.summands, whole(pattern.columns), block, LEFT_WIDTH, area('summands'));
-    const products = pattern.depths.map((_, index) => area(`products ${index}`));
+    const summands = pack(pattern.summands, whole(pattern.columns), block, LEFT_WIDTH, task.area('summands'));
+    const products = pattern.depths.map((_, index) => task.area(`products ${index}`));
 
     const meet = (panel: Range, seen: Range) => {
       const [line, skipped, count] = [panel.from.sub(owners.from), seen.from.sub(block.from), seen.to.sub(seen.from)];

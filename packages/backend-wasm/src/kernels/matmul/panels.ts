@@ -4,7 +4,7 @@ import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
 import { roundUp } from '../../plan/plan.js';
-import { FLOAT_BYTES } from '../../task/frame.js';
+import { FLOAT_BYTES } from '../../task/elements.js';
 import { lanesUpTo, type Place } from '../../task/lanes.js';
 import type { View } from '../../task/view.js';
 

@@ -11,14 +11,21 @@ export interface ProductStructure {
   readonly left: number;
   readonly right: number;
   readonly epilogue: Expression;
-  /** If the right input holds codes: how many are in a word, and the input with the groups' highs. */
-  readonly quantized?: { readonly slots: number; readonly highs: number };
+  /** If the right input holds codes. */
+  readonly quantized?: QuantizedFormat;
+}
+
+export interface QuantizedFormat {
+  /** The words in a group, and the codes in a word. */
+  readonly words: number;
+  readonly slots: number;
+  /** The input with the groups' highs. */
+  readonly highs: number;
 }
 
 export interface Product {
   readonly nest: Nest;
   readonly structure: ProductStructure;
-  readonly sizes?: { readonly groupSize: number };
 }
 
 export function loopsOf({ rank }: Task) {

@@ -3,37 +3,46 @@ import { loop, wholeSteps } from '../../assembler/control.js';
 import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
-import { FLOAT_BYTES } from '../../task/frame.js';
+import { floatAt } from '../../task/elements.js';
 import { type Place, padded, type Span, walkWarily } from '../../task/lanes.js';
 import type { View } from '../../task/view.js';
-import { pairwise } from '../fold.js';
+import { sumOf } from '../fold.js';
 
-// A matrix times a vector uses each element once, so packing would not pay. These read four rows at a time where they lie.
+// A matrix times a vector uses each element once, so packing would not pay. These read four rows at a time where they lie,
+// one from each quarter of the rows. That makes four long streams, which a processor prefetches far better than four
+// neighbouring rows, whose streams keep starting anew.
 
 /** The steps in one turn of the inner loops. */
 export const RUN = 2 * LANES;
 
-/** The dot products of four rows, from `first` on, with the dense floats at `vector`. Rows past the span repeat its last. */
-export function dotRows(matrix: View, place: Place, rows: Span, first: Int, along: Span, vector: Int): Floats {
-  const last = int(rows.to).sub(1);
-  const places = range(LANES).map((row) => place.with(rows.loop, first.add(row).atMost(last)));
-  const sums = places.map(() => floats(0).variable());
-  const factorsAt = (index: IntLike) => vector.add(int(index).mul(FLOAT_BYTES));
+/** Leaves the dot product of each row with the dense floats at `vector` in the floats at `dots`. */
+export function dotRows(matrix: View, place: Place, rows: Span, along: Span, vector: Int, dots: Int): void {
+  const count = int(rows.to).sub(rows.from);
+  const quarter = count.roundUp(LANES).div(LANES);
+  loop(0, quarter, 1, (first) => {
+    const indices = range(LANES).map((stream) => quarter.mul(stream).add(first).atMost(count.sub(1)));
+    const places = indices.map((index) => place.with(rows.loop, index.add(rows.from)));
+    const four = fourDots(matrix, places, along, vector);
+    for (const [lane, index] of indices.entries()) four.storePart(32, lane, floatAt(dots, index));
+  });
+}
 
+function fourDots(matrix: View, rows: readonly Place[], along: Span, vector: Int): Floats {
+  const sums = rows.map(() => floats(0).variable());
   const from = wholeSteps(along.from, along.to, RUN, (index) => {
-    const [x0, x1] = range(2).map((half) => Floats.load(factorsAt(index), half * VECTOR_BYTES));
+    const [x0, x1] = range(2).map((half) => Floats.load(floatAt(vector, index), half * VECTOR_BYTES));
     for (const [row, sum] of sums.entries()) {
-      const [w0, w1] = matrix.eightFloats(places[row].with(along.loop, index), along.loop);
+      const [w0, w1] = matrix.eightFloats(rows[row].with(along.loop, index), along.loop);
       sum.set(sum.add(w0.mulAdd(x0, w1.mul(x1))));
     }
   });
-  walkWarily({ ...along, from }, place, ({ [along.loop]: index }, lanes) => {
-    const x = Floats.load(factorsAt(index));
+  walkWarily({ ...along, from }, rows[0], ({ [along.loop]: index }, lanes) => {
+    const x = Floats.load(floatAt(vector, index));
     for (const [row, sum] of sums.entries()) {
-      sum.set(sum.add(padded(matrix.floats(places[row].with(along.loop, index), lanes).mul(x), lanes, 0)));
+      sum.set(sum.add(padded(matrix.floats(rows[row].with(along.loop, index), lanes).mul(x), lanes, 0)));
     }
   });
-  return pairwise(transpose(sums), (a, b) => a.add(b));
+  return sumOf(transpose(sums));
 }
 
 /** Adds each of the rows, times its weight, to the floats at `sums`, which have room for whole vectors. */
@@ -45,11 +54,13 @@ export function addRows(
   along: Span,
   sums: Int,
 ): void {
+  const quarter = int(rows.to).sub(rows.from).div(LANES);
   const add = (count: number) => (first: Int) => {
-    const places = range(count).map((row) => place.with(rows.loop, first.add(row)));
-    const weights = range(count).map((row) => weightOf(first.add(row)));
+    const indices = range(count).map((stream) => quarter.mul(stream).add(first));
+    const places = indices.map((index) => place.with(rows.loop, index));
+    const weights = indices.map(weightOf);
     const update = (index: IntLike, half: number, values: readonly Floats[]) => {
-      const address = sums.add(int(index).sub(along.from).mul(FLOAT_BYTES));
+      const address = floatAt(sums, int(index).sub(along.from));
       const before = Floats.load(address, half * VECTOR_BYTES);
       values.reduce((sum, value, row) => value.mulAdd(weights[row], sum), before).store(address, half * VECTOR_BYTES);
     };
@@ -65,10 +76,11 @@ export function addRows(
       update(index, 0, values);
     });
   };
-  loop(wholeSteps(rows.from, rows.to, LANES, add(LANES)), rows.to, 1, add(1));
+  loop(rows.from, quarter.add(rows.from), 1, add(LANES));
+  loop(quarter.mul(LANES).add(rows.from), rows.to, 1, add(1));
 }
 
 /** Sets so many floats to zero, and the rest of their last vector. */
 export function clear(start: Int, count: Int): void {
-  loop(start, start.add(count.mul(FLOAT_BYTES)), VECTOR_BYTES, (address) => floats(0).store(address));
+  loop(start, floatAt(start, count), VECTOR_BYTES, (address) => floats(0).store(address));
 }

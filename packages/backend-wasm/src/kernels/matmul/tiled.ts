@@ -3,8 +3,8 @@ import { loop, when } from '../../assembler/control.js';
 import { type Int, int } from '../../assembler/int.js';
 import { Floats } from '../../assembler/numbers.js';
 import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
+import { FLOAT_BYTES } from '../../task/elements.js';
 import { cyclesOf } from '../../task/expression.js';
-import { FLOAT_BYTES } from '../../task/frame.js';
 import { type Place, walk } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { fromLine, LEFT_WIDTH, multiply, pack, panelBytes, RIGHT_WIDTH, sourceOf } from './panels.js';
@@ -15,27 +15,33 @@ import { unpackedSource } from './quantized.js';
 
 /** One right panel stays in the first-level cache, and all the left ones in the second. */
 const BLOCK = { rows: 256, columns: 512, depth: 256 };
+/** With few rows, the time goes into reading the right matrix, so blocks are long in the direction in which that runs. */
+const FEW_ROWS = 16;
+const DEEP_BLOCK = { rows: FEW_ROWS, columns: 128, depth: 1024 };
+const WIDE_BLOCK = { rows: FEW_ROWS, columns: 2048, depth: 32 };
 /** Below this, packing costs a block more than a fifth of its time. */
 const SHORTEST_SIDE = 64;
-const TASKS_PER_THREAD = 4;
+const TASKS_PER_THREAD = 8;
 /** Keeps the rows of a block out of each other's cache sets. */
 const ROW_PADDING = 16;
 const CYCLES_PER_PRODUCT = 0.16;
 
-export function planTiled(plan: Plan, { nest, structure, sizes }: Product): void {
+export function planTiled(plan: Plan, { nest, structure }: Product): void {
   const batch = nest.shape.slice(0, -3);
   const [m, n, k] = nest.shape.slice(-3);
   const cycles = CYCLES_PER_PRODUCT + 0.5 / m + 0.5 / n + cyclesOf(structure.epilogue) / k;
   const wanted = Math.min(plan.threads > 1 ? plan.threads * TASKS_PER_THREAD : 1, (m * n * k * cycles) / TASK_CYCLES);
 
-  let [rows, columns] = [evenly(m, BLOCK.rows, LEFT_WIDTH), evenly(n, BLOCK.columns, RIGHT_WIDTH)];
+  const runsAlongDepth = nest.inputs[structure.right].strides.at(-1) === 1;
+  const most = m > FEW_ROWS ? BLOCK : runsAlongDepth ? DEEP_BLOCK : WIDE_BLOCK;
+  let [rows, columns] = [evenly(m, most.rows, LEFT_WIDTH), evenly(n, most.columns, RIGHT_WIDTH)];
   const taskCount = () => sizeOf(batch) * Math.ceil(m / rows) * Math.ceil(n / columns);
   while (taskCount() < wanted && Math.max(rows, columns) > SHORTEST_SIDE) {
     if (rows > columns) rows = roundUp(rows / 2, LEFT_WIDTH);
     else columns = roundUp(columns / 2, RIGHT_WIDTH);
   }
 
-  const depth = Math.min(k, BLOCK.depth);
+  const depth = Math.min(k, most.depth);
   const rowBytes = (roundUp(columns, RIGHT_WIDTH) + ROW_PADDING) * FLOAT_BYTES;
   const rightAt = panelBytes(rows, depth);
   const resultsAt = rightAt + panelBytes(columns, depth);
@@ -46,7 +52,7 @@ export function planTiled(plan: Plan, { nest, structure, sizes }: Product): void
     nest,
     cycles,
     box: [...boxOf(batch, cycles * m * n * k), rows, columns, k],
-    sizes: { ...sizes, rightAt, resultsAt, rowBytes },
+    sizes: { depth, rightAt, resultsAt, rowBytes },
     workspace: resultsAt + roundUp(rows, LEFT_WIDTH) * rowBytes,
   });
 }
@@ -55,12 +61,12 @@ function write(task: Task, structure: ProductStructure): void {
   const { m, n, k } = loopsOf(task);
   const [rows, columns] = [m, n].map((each) => task.span(each));
   const rowBytes = task.size('rowBytes');
-  const [rightAt, resultsAt] = ['rightAt', 'resultsAt'].map((name) => task.workspace.add(task.size(name)));
+  const [rightAt, resultsAt] = ['rightAt', 'resultsAt'].map((name) => task.area(name));
   const resultAt = (place: Place) =>
     resultsAt.add(int(place[m]).sub(rows.from).mul(rowBytes)).add(int(place[n]).sub(columns.from).mul(FLOAT_BYTES));
 
   const addBlock = (matrix: Place, from: Int) => {
-    const depth = task.length(k).sub(from).atMost(BLOCK.depth);
+    const depth = task.length(k).sub(from).atMost(task.size('depth'));
     const depths = { from, to: from.add(depth) };
     const weights = structure.quantized
       ? unpackedSource(task, matrix, structure.quantized)
@@ -76,7 +82,7 @@ function write(task: Task, structure: ProductStructure): void {
   };
 
   task.over(range(m), task.origin, (matrix) => {
-    loop(0, task.length(k), BLOCK.depth, (from) => addBlock(matrix, from));
+    loop(0, task.length(k), task.size('depth'), (from) => addBlock(matrix, from));
     task.over([m], matrix, (row) =>
       walk(columns, row, (place, lanes) => finish(task, structure, place, lanes, Floats.load(resultAt(place)))),
     );

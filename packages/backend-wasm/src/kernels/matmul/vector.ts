@@ -1,8 +1,10 @@
 import { range, scalarTypeOf } from '@tensorloom/core/backend';
 import { int } from '../../assembler/int.js';
+import { Floats } from '../../assembler/numbers.js';
 import { LANES } from '../../assembler/vector.js';
 import { type BoundOperand, withOrder } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
+import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { LEAST_RUN, planMap } from '../map.js';
@@ -39,22 +41,25 @@ export function boxOfDots({ nest: { shape } }: Product, cycles: number): number[
 /** For a matrix whose elements are neighbours along k. */
 export function planDots(plan: Plan, given: Product): void {
   const product = withDenseVector(plan, given);
-  plan.add({ ...product, name: 'dot products', write: writeDots, cycles: CYCLES, box: boxOfDots(product, CYCLES) });
+  const box = boxOfDots(product, CYCLES / 2);
+  const workspace = roundUp(box[box.length - 2], LANES) * FLOAT_BYTES;
+  plan.add({ ...product, name: 'dot products', write: writeDots, cycles: CYCLES, box, workspace });
 }
 
 function writeDots(task: Task, structure: ProductStructure): void {
   const { n, k } = loopsOf(task);
   const [vector, matrix] = [structure.left, structure.right].map((index) => task.inputs[index]);
-  task.overOuter(2, (row) =>
-    walkWarily(task.span(n), row, (place, lanes) => {
-      const dots = dotRows(matrix, row, task.span(n), int(place[n]), task.span(k), vector.address(row));
-      finish(task, structure, place, lanes, dots);
-    }),
-  );
+  const rows = task.span(n);
+  task.overOuter(2, (outer) => {
+    dotRows(matrix, outer, rows, task.span(k), vector.address(outer), task.workspace);
+    walkWarily(rows, outer, (place, lanes) =>
+      finish(task, structure, place, lanes, Floats.load(floatAt(task.workspace, int(place[n]).sub(rows.from)))),
+    );
+  });
 }
 
-/** The sums of a strip stay in the first-level cache. */
-const LONGEST_STRIP = 4096;
+/** Whole rows are read fastest, for as long as their sums stay in the second-level cache. */
+const LONGEST_STRIP = 2 ** 14;
 /** Keeps the partial sums small beside the matrix. */
 const FEWEST_ROWS = 64;
 
