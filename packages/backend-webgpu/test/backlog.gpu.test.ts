@@ -2,6 +2,7 @@ import { createHook } from 'node:async_hooks';
 import { gpuDeviceOf } from '@tensorloom/backend-webgpu';
 import { webgpuSync } from '@tensorloom/backend-webgpu/sync';
 import * as tl from '@tensorloom/core';
+import { backendOf } from '@tensorloom/core/backend';
 import { afterEach, expect, test, vi } from 'vitest';
 import { start, stopAll, stopRunningKernels, valuesOf } from './devices.js';
 
@@ -83,11 +84,13 @@ test('a loop that never lets the event loop run ends in a LimitError between two
     for (;;) await run();
   };
   const before = device.stats().dispatches;
+  // Queueing all two million would take many seconds, so most are only booked.
+  backendOf('test', device).queue.progress.add(2 ** 21 - 80_000, 0, 0);
   await expect(endless()).rejects.toThrow(
     expect.objectContaining({ name: 'LimitError', message: expect.stringContaining('await device.synchronize()') }),
   );
   const dispatches = device.stats().dispatches - before;
-  expect([dispatches % 1000, Math.round(dispatches / 1e6)]).toEqual([0, 2]);
+  expect([dispatches % 1000, Math.ceil(dispatches / 1e4)]).toEqual([0, 8]);
   await device.synchronize();
   resume();
   const counted = await calls.item();

@@ -41,6 +41,20 @@ export function stopRunningKernels(device, onSubmit = () => {}) {
   return () => Object.assign(gpu, { createCommandEncoder: real });
 }
 
+/** Counts, from now on, the objects that are made on the device. */
+export function countCreations(device) {
+  const gpu = gpuDeviceOf(device);
+  const counts = { createBuffer: 0, createBindGroup: 0, createComputePipeline: 0 };
+  for (const name of Object.keys(counts)) {
+    const real = gpu[name].bind(gpu);
+    gpu[name] = (descriptor) => {
+      counts[name]++;
+      return real(descriptor);
+    };
+  }
+  return counts;
+}
+
 export async function valuesOf(tensor) {
   return [...(await tensor.data())];
 }
