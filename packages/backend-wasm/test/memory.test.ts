@@ -15,7 +15,10 @@ test('buffers never overlap, and freeing them all leaves no gap', async () => {
   backend.free(first);
   fc.assert(
     fc.property(
-      fc.array(fc.tuple(fc.integer({ min: 1, max: 300 }), fc.option(fc.nat())), { maxLength: 80 }),
+      fc.array(
+        fc.tuple(fc.oneof(fc.integer({ min: 1, max: 300 }), fc.integer({ min: 1, max: 60_000 })), fc.option(fc.nat())),
+        { maxLength: 80 },
+      ),
       (steps) => {
         const live = [];
         for (const [units, victim] of steps) {
@@ -26,7 +29,7 @@ test('buffers never overlap, and freeing them all leaves no gap', async () => {
           if (victim !== null) backend.free(live.splice(victim % live.length, 1)[0]);
         }
         for (const buffer of live) backend.free(buffer);
-        const whole = backend.allocate(MIB);
+        const whole = backend.allocate(100 * MIB);
         expect(whole.address).toBe(first.address);
         backend.free(whole);
       },

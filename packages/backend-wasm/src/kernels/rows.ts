@@ -12,7 +12,7 @@ import { type Fold, foldOf, peakFold, RunningFold } from './fold.js';
 // Kernels that pass over a row a few times, while it is in the cache.
 
 /** The vectors in one turn of a loop. */
-const BATCH = 4;
+const BATCH = 8;
 
 /** A value for each element of a row. */
 type Term = (place: Place, lanes: Lanes) => Floats;

@@ -5,16 +5,23 @@ import { asFloats, type Floats, ints } from '../assembler/numbers.js';
 /** Adding this leaves the nearest integer in the lowest bits of a float, biased as an exponent is. */
 const ROUNDER = 1.5 * 2 ** 23 + 127;
 
+/** A minimax fit of exp(r) for r within ±ln 2 / 2, good to 1e-7. */
+const EXP_FIT = [1, 1, 0.499992288, 0.166671163, 0.0418905501, 0.00831247769];
+
+/** exp(r · unit), in pairs of terms that do not wait for each other. */
+function expNearZero(r: Floats, unit: number): Floats {
+  const pair = (first: number) => r.mulAdd(EXP_FIT[first + 1] * unit ** (first + 1), EXP_FIT[first] * unit ** first);
+  const square = r.mul(r);
+  return pair(4).mulAdd(square, pair(2)).mulAdd(square, pair(0));
+}
+
 /** x = n · ln 2 + r. Gives exp(r), and bits that end in n + 127. */
 function splitExponential(x: Floats) {
   const rounded = x.mulAdd(Math.LOG2E, ROUNDER);
   const doublings = rounded.sub(ROUNDER);
   // ln 2 in two parts, the first so short that its product is exact.
   const r = doublings.mulAdd(2.1219444e-4, doublings.mulAdd(-0.693359375, x));
-  // A minimax fit, good to 1e-7, in pairs of terms that do not wait for each other.
-  const square = r.mul(r);
-  const high = r.mulAdd(0.00831247769, 0.0418905501).mulAdd(square, r.mulAdd(0.166671163, 0.499992288));
-  return { fraction: high.mulAdd(square, r.add(1)), biased: rounded.bits };
+  return { fraction: expNearZero(r, 1), biased: rounded.bits };
 }
 
 export function exp(x: Floats): Floats {
@@ -26,10 +33,17 @@ export function exp(x: Floats): Floats {
   return fraction.mul(first).mul(second);
 }
 
-/** `exp` for x of at most 0, as in a softmax. What would be subnormal is zero. */
-export function expWeight(x: Floats): Floats {
+/** `exp` for x of at most 0. What would be subnormal is zero. */
+function expOfNegative(x: Floats): Floats {
   const { fraction, biased } = splitExponential(x.atLeast(-88));
   return fraction.mul(asFloats(biased.shiftLeft(23)));
+}
+
+/** As `expOfNegative`, for a score less its peak. It rounds the exponent once more, just as that subtraction has. */
+export function expWeight(x: Floats): Floats {
+  const doublings = x.mul(Math.LOG2E).atLeast(-127);
+  const rounded = doublings.add(ROUNDER);
+  return expNearZero(doublings.sub(rounded.sub(ROUNDER)), Math.LN2).mul(asFloats(rounded.bits.shiftLeft(23)));
 }
 
 export function expm1(x: Floats): Floats {
@@ -43,7 +57,7 @@ function expm1NearZero(x: Floats): Floats {
 export function tanh(x: Floats): Floats {
   // With d = exp(-2|x|) - 1, tanh |x| is -d / (d + 2).
   const doubled = x.abs().mul(-2);
-  const drop = expWeight(doubled).sub(1).unless(doubled.filled(-0.25).isLess(doubled), expm1NearZero(doubled));
+  const drop = expOfNegative(doubled).sub(1).unless(doubled.filled(-0.25).isLess(doubled), expm1NearZero(doubled));
   return drop.div(drop.add(2)).abs().timesSignOf(x);
 }
 
@@ -88,7 +102,7 @@ function erfcTail(x: Floats): Floats {
       0.510791372, 0.687160841, 0.558939131, 0.145749596, -0.171870809, -0.103145842, 0.0954723788, 0.0490296434,
       -0.0601323999,
     ]);
-  return t.mul(fit).mul(expWeight(x.mul(x).neg()));
+  return t.mul(fit).mul(expOfNegative(x.mul(x).neg()));
 }
 
 export function erf(x: Floats): Floats {

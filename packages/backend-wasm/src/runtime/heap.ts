@@ -6,6 +6,9 @@ import { FRAME_BYTES } from '../task/frame.js';
 const PAGE_BYTES = 2 ** 16;
 /** A cache line, so that buffers share none. */
 export const ALIGNMENT = 64;
+/** Large buffers begin on a page of the system's. Streams that cross pages together wait for them together, which saves a tenth. */
+const SYSTEM_PAGE_BYTES = 4096;
+const LARGE_BYTES = 2 ** 18;
 /** Kernels read whole vectors, also at the end of the last buffer. */
 const MARGIN = 64;
 /** Memory grows by at least this, since each growth costs a pause. Untouched pages cost nothing. */
@@ -17,6 +20,10 @@ export const MOST_BYTES = MOST_PAGES * PAGE_BYTES;
 export interface Region {
   readonly address: number;
   readonly length: number;
+}
+
+function endOf({ address, length }: Region): number {
+  return address + length;
 }
 
 /** Shared memory must reserve all the addresses that it may grow to, which small devices refuse. */
@@ -46,12 +53,18 @@ export class Heap {
 
   allocate(bytes: number): Region {
     const length = roundUp(bytes, ALIGNMENT);
+    const startIn = (address: number) => roundUp(address, length >= LARGE_BYTES ? SYSTEM_PAGE_BYTES : ALIGNMENT);
     let best: Region | undefined;
-    for (const gap of this.#gaps) if (gap.length >= length && gap.length < (best?.length ?? Infinity)) best = gap;
-    if (!best) return this.#extend(length);
-    const rest = { address: best.address + length, length: best.length - length };
-    this.#gaps.splice(this.#gaps.indexOf(best), 1, ...(rest.length > 0 ? [rest] : []));
-    return { address: best.address, length };
+    for (const gap of this.#gaps) {
+      if (startIn(gap.address) + length <= endOf(gap) && gap.length < (best?.length ?? Infinity)) best = gap;
+    }
+    if (best) this.#gaps.splice(this.#gaps.indexOf(best), 1);
+    const room = best ?? this.#extend(startIn(this.#top) - this.#top + length);
+    const region = { address: startIn(room.address), length };
+    const before = { address: room.address, length: region.address - room.address };
+    const after = { address: endOf(region), length: endOf(room) - endOf(region) };
+    for (const rest of [before, after]) if (rest.length > 0) this.free(rest);
+    return region;
   }
 
   free({ address, length }: Region): void {
@@ -59,8 +72,7 @@ export class Heap {
     let [start, end] = [address, address + length];
     let place = gaps.findLastIndex((gap) => gap.address < address) + 1;
     if (gaps[place]?.address === end) end += gaps.splice(place, 1)[0].length;
-    if (place > 0 && gaps[place - 1].address + gaps[place - 1].length === start)
-      start = gaps.splice(--place, 1)[0].address;
+    if (place > 0 && endOf(gaps[place - 1]) === start) start = gaps.splice(--place, 1)[0].address;
     if (end === this.#top) this.#top = start;
     else gaps.splice(place, 0, { address: start, length: end - start });
   }

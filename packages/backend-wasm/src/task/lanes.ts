@@ -63,11 +63,12 @@ export function walkWarily(span: Span, place: Place, body: LaneVisitor): void {
 
 /** An index that is a known number of steps past another. A load or store can add those at no cost. */
 export class IndexAhead extends Int {
-  constructor(
-    readonly base: Int,
-    readonly steps: number,
-  ) {
-    super(base.add(steps).register);
+  readonly base: Int;
+  readonly steps: number;
+
+  constructor(index: IntLike, steps: number) {
+    super(int(index).add(steps).register);
+    [this.base, this.steps] = index instanceof IndexAhead ? [index.base, index.steps + steps] : [int(index), steps];
   }
 }
 

@@ -59,8 +59,10 @@ export class View {
 
   /** Eight steps of a loop, as two vectors. */
   eightFloats(place: Place, loop: number): Floats[] {
-    if (this.dtype === 'float16' && this.steps[loop] === 'next') return fromEightHalves(Ints.load(this.address(place)));
-    return [this, this.movedBy(int(LANES).mul(this.stride(loop)))].map((half) => half.floats(place, { loop }));
+    const lanes = { loop };
+    if (this.dtype === 'float16' && this.steps[loop] === 'next')
+      return fromEightHalves(Ints.load(...this.#runAt(place, lanes)));
+    return [place, place.with(loop, new IndexAhead(place[loop], LANES))].map((half) => this.floats(half, lanes));
   }
 
   /** Without `lanes`, it stores the first. */

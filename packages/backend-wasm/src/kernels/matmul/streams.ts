@@ -4,7 +4,7 @@ import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
 import { floatAt } from '../../task/elements.js';
-import { type Place, padded, type Span, walkWarily } from '../../task/lanes.js';
+import { IndexAhead, type Place, padded, type Span, walkWarily } from '../../task/lanes.js';
 import type { View } from '../../task/view.js';
 import { sumOf } from '../fold.js';
 
@@ -12,7 +12,7 @@ import { sumOf } from '../fold.js';
 // one from each quarter of the rows. That makes four long streams, which a processor prefetches far better than four
 // neighbouring rows, whose streams keep starting anew.
 
-/** The steps in one turn of the inner loops. */
+/** The steps that are read at once. */
 export const RUN = 2 * LANES;
 
 /** Leaves the dot product of each row with the dense floats at `vector` in the floats at `dots`. */
@@ -59,16 +59,19 @@ export function addRows(
     const indices = range(count).map((stream) => quarter.mul(stream).add(first));
     const places = indices.map((index) => place.with(rows.loop, index));
     const weights = indices.map(weightOf);
-    const update = (index: IntLike, half: number, values: readonly Floats[]) => {
+    const update = (index: IntLike, ahead: number, values: readonly Floats[]) => {
       const address = floatAt(sums, int(index).sub(along.from));
-      const before = Floats.load(address, half * VECTOR_BYTES);
-      values.reduce((sum, value, row) => value.mulAdd(weights[row], sum), before).store(address, half * VECTOR_BYTES);
+      const before = Floats.load(address, ahead * VECTOR_BYTES);
+      values.reduce((sum, value, row) => value.mulAdd(weights[row], sum), before).store(address, ahead * VECTOR_BYTES);
     };
-    const from = wholeSteps(along.from, along.to, RUN, (index) => {
-      const runs = places.map((row) => matrix.eightFloats(row.with(along.loop, index), along.loop));
-      for (const half of range(2)) {
-        const values = runs.map((run) => run[half]);
-        update(index, half, values);
+    const from = wholeSteps(along.from, along.to, 2 * RUN, (index) => {
+      for (const run of range(2)) {
+        const start = new IndexAhead(index, run * RUN);
+        const pairs = places.map((row) => matrix.eightFloats(row.with(along.loop, start), along.loop));
+        for (const half of range(2)) {
+          const values = pairs.map((pair) => pair[half]);
+          update(index, 2 * run + half, values);
+        }
       }
     });
     walkWarily({ ...along, from }, place, ({ [along.loop]: index }, lanes) => {

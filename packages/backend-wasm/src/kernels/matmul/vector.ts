@@ -1,9 +1,9 @@
-import { range, scalarTypeOf } from '@tensorloom/core/backend';
+import { range, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
 import { int } from '../../assembler/int.js';
 import { Floats } from '../../assembler/numbers.js';
 import { LANES } from '../../assembler/vector.js';
 import { type BoundOperand, withOrder } from '../../plan/nest.js';
-import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
+import { boxOf, evenly, type Plan, roundUp } from '../../plan/plan.js';
 import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
@@ -60,16 +60,18 @@ function writeDots(task: Task, structure: ProductStructure): void {
 
 /** Whole rows are read fastest, for as long as their sums stay in the second-level cache. */
 const LONGEST_STRIP = 2 ** 14;
-/** Keeps the partial sums small beside the matrix. */
-const FEWEST_ROWS = 64;
+const SHORTEST_STRIP = 512;
+/** The rows that a task sums. The threads have no say in it, so they change no result. */
+const PART_ROWS = 128;
 
 /** For a matrix whose elements are neighbours along n. A task sums some whole rows, and so reads one stretch of memory. */
 export function planWeightedRows(plan: Plan, { nest, structure }: Product): void {
   const outer = nest.shape.slice(0, -2);
   const [n, k] = nest.shape.slice(-2);
-  const strip = evenly(n, LONGEST_STRIP, LEAST_RUN);
-  const rows = evenly(k, Math.max(FEWEST_ROWS, Math.min(TASK_CYCLES / CYCLES / strip, 4 * FEWEST_ROWS)), LANES);
+  const rows = evenly(k, PART_ROWS, LANES);
   const count = Math.ceil(k / rows);
+  const fairStrip = (n * count * sizeOf(outer)) / plan.threads;
+  const strip = evenly(n, Math.max(SHORTEST_STRIP, Math.min(LONGEST_STRIP, fairStrip)), LEAST_RUN);
 
   const room = plan.temporary('float32', [...outer, count, roundUp(n, LANES)]);
   const partStride = roundUp(n, LANES);
