@@ -13,7 +13,7 @@ const REMEDY = `To get an adapter, do one of these:
   - set VK_DRIVER_FILES to the manifest of a Vulkan driver that you have.`;
 
 /**
- * Takes our own `--driver` out of the arguments. The rest are vitest's.
+ * Takes our own `--driver` out of the arguments, and spells `--thorough` as vitest needs it. The rest are vitest's.
  * @param {string[]} args
  */
 export function parseTestArguments(args) {
@@ -22,6 +22,7 @@ export function parseTestArguments(args) {
   for (let i = 0; i < args.length; i++) {
     if (args[i] === '--driver') driver = args[++i] ?? '';
     else if (args[i].startsWith('--driver=')) driver = args[i].slice('--driver='.length);
+    else if (args[i] === '--thorough') vitestArgs.push('--mode=thorough');
     else vitestArgs.push(args[i]);
   }
   const choices = ['auto', ...adapterSources, 'none'];

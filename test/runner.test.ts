@@ -23,6 +23,10 @@ test('--driver is ours, in either spelling, and all else goes to vitest', () => 
   expect(() => parseTestArguments(['--driver'])).toThrow(/--driver takes/);
 });
 
+test('--thorough becomes a mode of vitest', () => {
+  expect(parseTestArguments(['--thorough', 'a']).vitestArgs).toEqual(['--mode=thorough', 'a']);
+});
+
 test('without an adapter the other tests run, and those left out are named', () => {
   const { status, stdout, stderr } = runWithoutAdapter({ CI: '' });
   expect(status).toBe(0);

@@ -1,8 +1,10 @@
 import { grad, randn, tensor } from '@tensorloom/core';
 import { attention } from '@tensorloom/core/fused';
 import { afterAll, expect, test } from 'vitest';
+import { keepSubgroupMatrices } from '../../../test/thorough.js';
 import { start, stopAll } from './devices.js';
 
+keepSubgroupMatrices();
 const device = await start();
 afterAll(stopAll);
 

@@ -1,0 +1,3 @@
+import { describeBaseline } from './baseline.js';
+
+describeBaseline('others');

@@ -1,0 +1,78 @@
+import { listVariants, webgpu } from '@tensorloom/backend-webgpu';
+import { formatReports, runConformance } from '@tensorloom/conformance';
+import { describe, expect, it } from 'vitest';
+import { onlyIfThorough } from '../../../test/thorough.js';
+
+const MATRICES = 'chromium-experimental-subgroup-matrix';
+const HOUR = 3_600_000;
+
+/** By kind of variant: every case that it bears on, and a few that reach its edges with few shaders. */
+const CASES = {
+  map: {
+    all: ['layout/', 'shape/', 'state/', 'cast/', 'chain/', 'large/neg'],
+    few: ['layout/*/lengths', 'layout/*/float16/offset', 'layout/contiguous/*/transposes', 'shape/concat/*/views'],
+  },
+  teams: {
+    all: ['reduce/', 'linalg/', 'large/sum'],
+    few: ['reduce/sum/float32/rows', 'reduce/sum/float32/columns', 'reduce/argMax/float32/ties'],
+  },
+  rows: {
+    all: ['rows/', 'backward/', 'large/softmax', 'large/layerNorm'],
+    few: ['rows/softmax/float32/lengths', 'backward/layerNormGradient/float32/many-rows'],
+  },
+  tile: {
+    all: ['linalg/', 'large/matmul', 'quantized/*/tiles'],
+    few: ['large/matmul/float32/many-ragged-tiles-of-128'],
+  },
+  matrix: {
+    all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'],
+    few: ['large/matmul/float16/many-tiles-of-64'],
+  },
+  attention: { all: ['attention/'], few: ['attention/*/float32/causal-keys', 'attention/*/gradient-causal'] },
+  flash: { all: ['attention/*/float16'], few: ['attention/*/float16/causal-keys'] },
+  decode: { all: ['attention/'], few: ['attention/attention/float32/long-one-query'] },
+};
+
+const kindOf = (variant) => variant.split(' ')[0];
+export const needsMatrices = (variant) => ['matrix', 'flash'].includes(kindOf(variant));
+
+/** Notes the features of the device, and whether any program is made of the variant. */
+function watched(plugin, variant, seen) {
+  return {
+    ...plugin,
+    async start() {
+      const backend = await plugin.start();
+      const prepare = backend.prepare.bind(backend);
+      seen.features = backend.info.features;
+      backend.prepare = (kernel) => {
+        const program = prepare(kernel);
+        seen.isUsed ||= backend
+          .sourceOf(program)
+          .split('\n')
+          .some((line) => line === `// ${variant}` || line.endsWith(`(${variant})`));
+        return program;
+      };
+      return backend;
+    },
+  };
+}
+
+/** Forces each of the variants that `isChosen` picks, in turn. */
+export function describeVariants(isChosen) {
+  describe.for(listVariants().filter(isChosen))('%s, when it is forced,', (variant) => {
+    const { few, all } = CASES[kindOf(variant)];
+    onlyIfThorough(/every case/);
+    it('passes a few cases', { timeout: HOUR }, (context) => expectToPass(variant, few, context));
+    it('passes every case that it bears on', { timeout: HOUR }, (context) => expectToPass(variant, all, context));
+  });
+}
+
+async function expectToPass(variant, filter, { skip }) {
+  // Without subgroup matrices, float16 products go to the register tiles too.
+  const plugin = webgpu({ variants: [variant], features: kindOf(variant) === 'tile' ? [] : undefined });
+  const seen = {};
+  const report = await runConformance(watched(plugin, variant, seen), { filter });
+  expect(report.failed, formatReports([report])).toBe(0);
+  skip(needsMatrices(variant) && !seen.features.includes(MATRICES), 'this adapter has no subgroup matrices');
+  expect(seen.isUsed).toBe(true);
+}
