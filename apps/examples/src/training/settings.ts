@@ -2,7 +2,7 @@ import { decimal, integer, type ValueType } from '../command.js';
 import { HEAD_WIDTH } from './char-gpt.js';
 import type { Settings } from './trainer.js';
 
-/** Small enough for a minute on two CPU cores. */
+/** Small enough for a minute on the CPU reference. */
 export const USUAL_SETTINGS: Settings = {
   steps: 200,
   batch: 8,
