@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, ones, registerBackend } from '@tensorloom/core';
 import { expect, onTestFinished, test } from 'vitest';
+import { onlyIfThorough } from '../../../test/thorough.js';
 import { countNewObjects } from '../src/contenders/count-objects.js';
 import { ifRight, type Report } from '../src/report/report.js';
 import { bytesOf } from '../src/rows/workload.js';
@@ -19,12 +20,19 @@ function oneRowOfEachOperation(): string[] {
   return rows.filter((_, i) => operations.indexOf(operations[i]) === i).map(({ name }) => name);
 }
 
-test('a run measures the ceilings, gets every operation right, and writes its files', async () => {
+/** These need the most shaders. */
+const isHeavy = (name: string) => /training|int4/.test(name);
+
+onlyIfThorough(/every operation/);
+
+test.for([
+  { which: 'every operation', names: oneRowOfEachOperation() },
+  { which: 'the lighter operations', names: oneRowOfEachOperation().filter((name) => !isHeavy(name)) },
+])('a run measures the ceilings, gets $which right, and writes its files', async ({ names }) => {
   const out = mkdtempSync(join(tmpdir(), 'bench-'));
   onTestFinished(() => rmSync(out, { recursive: true }));
   const main = fileURLToPath(new URL('../dist/main.js', import.meta.url));
   const args = ['--contenders', 'tensorloom', '--batch-ms', '1', '--timeout', '100', '--out', out];
-  const names = oneRowOfEachOperation();
   const filters = names.flatMap((name) => ['--filter', name]);
   const { stdout } = await promisify(execFile)(process.execPath, [main, ...args, ...filters], {
     env: { ...process.env, TMPDIR: out },

@@ -1,5 +1,6 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
+import { onlyIfThorough } from '../../../test/thorough.js';
 import {
   GPT2,
   SMOLLM2,
@@ -10,6 +11,8 @@ import {
 
 registerBackend(cpu());
 const device = await init();
+// The Wasm backend runs them all.
+onlyIfThorough(/(gpt2|SmolLM2.*) on cpu/);
 testPublishedTokenizer(GPT2);
 testPublishedTokenizer(SMOLLM2);
 testPublishedLanguageModel(GPT2, device, 4);
