@@ -2,7 +2,7 @@ import { callSynchronously, checkFunction } from '../arguments.js';
 import { TraceError } from '../errors.js';
 import { withStepListener } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
-import { freshHandles } from '../tensor/tensor.js';
+import { freshHandles, type Tensor } from '../tensor/tensor.js';
 import { StepLog } from './step-log.js';
 import { activeTapes } from './tape.js';
 
@@ -11,7 +11,9 @@ import { activeTapes } from './tape.js';
  * are computed again when the backward pass reaches them. That repeats its kernels, not the call, so it sees the same
  * random numbers and the same values of variables, and no write or `check` happens twice.
  */
-export function checkpoint<Args extends unknown[], Result>(fn: (...args: Args) => Result): (...args: Args) => Result {
+export function checkpoint<Args extends unknown[] = Tensor[], Result = unknown>(
+  fn: (...args: Args) => Result,
+): (...args: Args) => Result {
   checkFunction('checkpoint', fn);
   return (...args) => {
     const call = () => scope(() => freshHandles(callSynchronously('checkpoint', TraceError, () => fn(...args))));

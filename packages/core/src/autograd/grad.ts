@@ -10,6 +10,7 @@ import { Variable } from '../tensor/variable.js';
 import { backpropagate } from './backward.js';
 import { standInFor, Tape, withTape } from './tape.js';
 
+/** Options of `grad`, `valueAndGrad` and `valueAndGradOf`. */
 export interface GradOptions {
   /** The function returns `[loss, extra]`, and only the loss is differentiated. */
   readonly hasAux?: boolean;
@@ -29,7 +30,7 @@ export type Objective = Tensor | readonly [Tensor, unknown];
  * Makes a function that gives `[value, gradients]`: the result of `fn`, and its gradient by the first argument, which is
  * a float tensor or arrays, objects and Maps of them.
  */
-export function valueAndGrad<Input, Rest extends unknown[], Result extends Objective>(
+export function valueAndGrad<Input = Tensor, Rest extends unknown[] = Tensor[], Result extends Objective = Objective>(
   fn: (input: Input, ...rest: Rest) => Result,
   options: GradOptions = {},
 ): (input: Input, ...rest: Rest) => [Result, Gradients<Input>] {
@@ -52,7 +53,7 @@ export function valueAndGrad<Input, Rest extends unknown[], Result extends Objec
 }
 
 /** As `valueAndGrad`, giving only the gradients. */
-export function grad<Input, Rest extends unknown[]>(
+export function grad<Input = Tensor, Rest extends unknown[] = Tensor[]>(
   fn: (input: Input, ...rest: Rest) => Objective,
   options: GradOptions = {},
 ): (input: Input, ...rest: Rest) => Gradients<Input> {

@@ -3,7 +3,7 @@ import { isDifferentiating } from '../autograd/tape.js';
 import { DisposedError, TraceError } from '../errors.js';
 import { scope } from '../tensor/scope.js';
 import { withPinned } from '../tensor/storage.js';
-import { freshHandles } from '../tensor/tensor.js';
+import { freshHandles, type Tensor } from '../tensor/tensor.js';
 import { explainPlan, sourceOfPlan } from './explain.js';
 import type { Plan } from './plan.js';
 import { type Cause, changesBetween, RetraceWatch } from './retraces.js';
@@ -29,7 +29,9 @@ const MAX_PLANS = 64;
  * Tensors in the arguments are inputs, and any other argument is part of the signature. Variables are read and written
  * at each call. Tensors that `fn` closes over are held until `dispose()`, and other values are frozen at the trace.
  */
-export function compile<Args extends unknown[], Result>(fn: (...args: Args) => Result): Compiled<Args, Result> {
+export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
+  fn: (...args: Args) => Result,
+): Compiled<Args, Result> {
   const retraces = new RetraceWatch(checkFunction('compile', fn).name);
   /** The most recently used first. */
   const specializations: Specialization[] = [];

@@ -13,6 +13,8 @@ using result = compiled(gradient, 2)[0];
 const product = customGrad((a, b) => ({ value: a.mul(b), backward: (g) => [g.mul(b), g.mul(a)] }));
 const clipped = customGrad((a: Tensor, limit: number) => ({ value: a, backward: (g) => g.clamp(-limit, limit) }));
 checkpoint((a: Tensor) => clipped(product(a, a), 1))(x).sum();
+// A parameter without a type is a tensor.
+compile((a, b) => grad(checkpoint((c) => c.mul(b).sum()))(a).add(grad((c) => c.sum())(b)))(x, x).sum();
 
 // @ts-expect-error: no such dtype
 zeros([1], { dtype: 'float' });
