@@ -25,7 +25,9 @@ export function cpu(options: PluginOptions = {}): BackendPlugin {
   };
 }
 
+/** What `cpuKernel` takes: it reads the inputs and fills the outputs, synchronously. */
 export type CpuKernelFunction<Params extends KernelParams = KernelParams> = HostKernelFunction<Params>;
+/** The shapes of a `cpuKernel`'s inputs and outputs. */
 export type CpuKernelShapes = HostKernelShapes;
 
 /** The CPU implementation of a kernel, for `defineKernel`. */

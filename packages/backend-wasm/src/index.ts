@@ -17,6 +17,7 @@ import { hasFusedMultiplyAdd, requireSimd } from './runtime/engine.js';
 import { createMemory } from './runtime/heap.js';
 import { Team } from './threads/team.js';
 
+/** Options of `wasm`. */
 export interface WasmOptions extends PluginOptions {
   /**
    * How many threads share a large op, the calling one included. The default is one for each core. Where memory cannot be

@@ -4,6 +4,7 @@ import type { GpuDevice } from './gpu-types.js';
 import { listVariants } from './kernels/variants.js';
 import { checkTuningTable, type TuningTable } from './tuning/table.js';
 
+/** Options of `webgpu`. */
 export interface WebGpuOptions extends PluginOptions {
   /** By default `'high-performance'`. */
   readonly powerPreference?: 'high-performance' | 'low-power';

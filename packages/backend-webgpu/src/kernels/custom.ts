@@ -20,6 +20,7 @@ import type { Planner } from './planner.js';
 /** A size in one, two or three dimensions. */
 export type Extent = number | readonly number[];
 
+/** Options of `wgslKernel`. */
 export interface WgslKernelOptions {
   /**
    * WGSL that defines `fn main(index: u32)`, which is called for each element of the first output; or with `workgroups`,

@@ -24,6 +24,7 @@ export interface TuneOptions extends WebGpuOptions {
   readonly signal?: { throwIfAborted(): void };
 }
 
+/** What `tune` reports after each problem. */
 export interface TuneProgress {
   readonly done: number;
   readonly total: number;

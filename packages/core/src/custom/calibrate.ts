@@ -7,6 +7,7 @@ import { Scope } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { baselineOf, breakEven, type FullCost, fitCost, type Sample } from './cost.js';
 
+/** Options of a defined kernel's `calibrate`. */
 export interface CalibrateOptions<Params> {
   /** Makes inputs for a call of `size` elements on `device`. They are freed afterwards. */
   readonly inputs: (size: number, device: Device) => readonly Tensor[];

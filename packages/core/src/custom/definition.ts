@@ -36,6 +36,7 @@ export interface GradientContext<Params> {
   readonly params: Params;
 }
 
+/** What `defineKernel` makes an op from. */
 export interface KernelDefinition<Params extends KernelParams = KernelParams> {
   /** Shown in errors and profiles. */
   readonly name: string;

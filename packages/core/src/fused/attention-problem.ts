@@ -9,6 +9,7 @@ import { reshape } from '../ops/view.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 import { type Dropout, drawDropout } from './attention-dropout.js';
 
+/** Options of the attention functions. */
 export interface AttentionOptions {
   /** Multiplies the scores. The default is 1 / √dim. */
   readonly scale?: number;

@@ -9,6 +9,7 @@ import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { summarizeRows, transformRows } from './row-kernels.js';
 import { recordFusedGradient, shielded } from './run.js';
 
+/** Options of `layerNorm` and `rmsNorm`. */
 export interface NormOptions {
   /** Added to the variance before its root is taken. */
   readonly eps?: number;

@@ -10,6 +10,7 @@ import { check } from '../tensor/check.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, isTensor, type Tensor } from '../tensor/tensor.js';
 
+/** Options of `quantize`. */
 export interface QuantizeOptions {
   /** The bits in a code. The default is 4. */
   readonly bits?: 4 | 8;

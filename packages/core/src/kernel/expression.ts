@@ -82,6 +82,7 @@ export type ExpressionNode = { readonly type: ScalarType } & (
 /** A straight-line program on single values. Its last node is its result. */
 export type Expression = readonly ExpressionNode[];
 
+/** A number in the form that a `constant` node holds. */
 export function toLiteral(value: number): Literal {
   return Number.isFinite(value) ? value : (String(value) as Literal);
 }

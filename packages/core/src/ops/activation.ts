@@ -27,6 +27,7 @@ export function softplus(x: TensorLike): Tensor {
   });
 }
 
+/** Options of `gelu`. */
 export interface GeluOptions {
   /** `'tanh'` is the approximation that GPT-2 uses. */
   readonly approximate?: 'none' | 'tanh';

@@ -15,6 +15,7 @@ export interface CreateOptions {
   readonly device?: Device;
 }
 
+/** Options of `tensor`. */
 export interface TensorOptions extends CreateOptions {
   /** By default, the shape of the nesting. */
   readonly shape?: Shape;

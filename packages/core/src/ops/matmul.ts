@@ -16,6 +16,7 @@ import { commonDType, type TensorLike, termOf } from './operands.js';
 import { cast } from './unary.js';
 import { reshape, transpose, unsqueeze } from './view.js';
 
+/** Options of `gemm`. */
 export interface GemmOptions {
   readonly alpha?: number;
   /** With 0, `c` is not read. */

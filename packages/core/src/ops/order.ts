@@ -13,10 +13,12 @@ import { takeAlongAxis } from './indexing.js';
 import { rowLoops } from './rows.js';
 import { flip, narrow } from './view.js';
 
+/** Options of `sort` and `argSort`. */
 export interface SortOptions {
   readonly descending?: boolean;
 }
 
+/** Options of `topK`. */
 export interface TopKOptions {
   readonly axis?: number;
   /** `false` picks the smallest. */

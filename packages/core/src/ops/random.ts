@@ -13,6 +13,7 @@ import type { CreateOptions } from './from-host.js';
 
 // An element's random bits are a keyed hash of its index, in integer ops alone, so they are the same on every backend.
 
+/** Options of `rand`, `randn` and `randint`. */
 export interface RandomOptions extends CreateOptions {
   /** Gives the same values every time. Without it they come from the stream that `manualSeed` restarts. */
   readonly seed?: number;

@@ -9,11 +9,13 @@ import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluateReduction } from './evaluate.js';
 import { stopGradient } from './view.js';
 
+/** Options of every reduction. */
 export interface ReduceOptions {
   /** Keeps each reduced axis, with length 1. */
   readonly keepDims?: boolean;
 }
 
+/** Options of `variance` and `std`. */
 export interface VarianceOptions extends ReduceOptions {
   /** Taken off the count before dividing: 0, the default, for a population and 1 for a sample. */
   readonly correction?: number;

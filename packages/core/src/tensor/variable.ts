@@ -17,6 +17,7 @@ const NO_GRADIENT =
   'the loss depends on what was put into a variable, and no gradient flows through one. ' +
   'Use the tensor itself, or store stopGradient of it.';
 
+/** Options of `Variable.write`. */
 export interface WriteOptions {
   /** By default 0. */
   readonly axis?: number;

@@ -3,6 +3,7 @@ import { checkOptions, describe } from '@tensorloom/core/backend';
 import { type Algorithm, type CommonSettings, Optimizer, type OptimizerOptions, type Trainable } from './optimizer.js';
 import { requireNonNegative } from './settings.js';
 
+/** Options of `Adam` and `AdamW`. */
 export interface AdamOptions extends OptimizerOptions {
   /** How much of the average gradient, and of the average squared gradient, each step keeps. Default: `[0.9, 0.999]`. */
   betas?: readonly [number, number];

@@ -5,6 +5,7 @@ import { requireNonNegative } from './settings.js';
 /** The learning rate of a step, counted from 0. It keeps no state, so a resumed run needs only its step. */
 export type Schedule = (step: number) => number;
 
+/** Options of `warmupSchedule`. */
 export interface WarmupOptions {
   /** The rate at its highest. */
   lr: number;
@@ -12,6 +13,7 @@ export interface WarmupOptions {
   warmupSteps: number;
 }
 
+/** Options of `cosineSchedule`. */
 export interface CosineOptions extends Partial<WarmupOptions> {
   lr: number;
   /** The step at which the rate reaches `minLr`, where it then stays. It counts those of the warm-up. */

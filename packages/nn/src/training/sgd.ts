@@ -3,6 +3,7 @@ import { checkOptions, describe } from '@tensorloom/core/backend';
 import { type Algorithm, type CommonSettings, Optimizer, type OptimizerOptions, type Trainable } from './optimizer.js';
 import { requireNonNegative } from './settings.js';
 
+/** Options of `SGD`. */
 export interface SGDOptions extends OptimizerOptions {
   /** How much of its velocity each step keeps. Default: 0. */
   momentum?: number;
