@@ -39,6 +39,12 @@ const tasks = {
     return 0;
   },
 
+  async api() {
+    await install({ bench: false });
+    await build({ bench: false });
+    return runAttached([process.execPath, join(root, 'scripts/api/write.js')]);
+  },
+
   async lint(args) {
     await install();
     return runAttached([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args]);
