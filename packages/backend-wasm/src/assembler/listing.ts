@@ -13,7 +13,7 @@ export function listRoutine({ name, parameters, instructions }: Routine): string
     if (opcode === 'end' || opcode === 'else') depth--;
     const words = [opcode, ...operands.map(nameOf), ...(note === undefined ? [] : [`[${note}]`])].join(' ');
     lines.push(`${'  '.repeat(depth)}${result ? `${nameOf(result)} = ` : ''}${words}`);
-    if (opcode === 'block' || opcode === 'loop' || opcode === 'if' || opcode === 'else') depth++;
+    if (opcode === 'loop' || opcode === 'if' || opcode === 'else') depth++;
   }
   return lines.join('\n');
 }

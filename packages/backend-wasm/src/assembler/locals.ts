@@ -34,7 +34,7 @@ function lastUses({ parameters, instructions }: Routine): Map<Register, number> 
       open.find(({ start, outsiders }) => outsiders && start > birth)?.outsiders?.add(register);
     }
     if (opcode === 'loop') open.push({ start: place, outsiders: new Set() });
-    else if (opcode === 'block' || opcode === 'if') open.push({ start: place });
+    else if (opcode === 'if') open.push({ start: place });
     else if (opcode === 'end') for (const register of open.pop()?.outsiders ?? []) lasts.set(register, place);
   }
   return lasts;

@@ -1,12 +1,10 @@
 // The instructions in use, under their names and numbers in the WebAssembly specification.
 
 const SCALAR = {
-  block: 0x02,
   loop: 0x03,
   if: 0x04,
   else: 0x05,
   end: 0x0b,
-  br: 0x0c,
   br_if: 0x0d,
   call: 0x10,
   select: 0x1b,

@@ -71,7 +71,7 @@ export class FrameLayout {
   }
 }
 
-export function boxCounts({ nest, box }: Stage): number[] {
+function boxCounts({ nest, box }: Stage): number[] {
   return nest.shape.map((length, loop) => Math.ceil(length / box[loop]));
 }
 

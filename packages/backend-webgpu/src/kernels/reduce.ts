@@ -76,7 +76,7 @@ export function asReduction({ type, ...nest }: Bound<MatmulKernel>): Bound<Reduc
 }
 
 /** Scratch for the states of some parts, laid out as `[...kept loops, parts]`: their values, then any indices. */
-export function partialsFor(stage: Stage, parts: number, planner: Planner): BoundOperand[] {
+function partialsFor(stage: Stage, parts: number, planner: Planner): BoundOperand[] {
   const shape = [...stage.shape.slice(0, -stage.reducedAxes), parts];
   return [typeOf(stage), ...(stage.place ? (['int32'] as const) : [])].map((type) => planner.temporary(type, shape));
 }

@@ -40,7 +40,7 @@ export function formatOf(dtype: DType): FloatFormat | undefined {
   return (FLOAT_FORMATS as Partial<Record<DType, FloatFormat>>)[dtype];
 }
 
-export function relativeError(accuracy: Accuracy, dtype: DType): number {
+function relativeError(accuracy: Accuracy, dtype: DType): number {
   return RELATIVE_ERROR[accuracy][dtype === 'float64' ? dtype : 'float32'];
 }
 
