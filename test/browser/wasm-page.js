@@ -11,7 +11,7 @@ export async function start(options) {
   return { ...device.info, answer: x.matmul(x).mean().dataSync()[0] };
 }
 
-export async function conform(options, seed) {
-  const { adapter, passed, results } = await runConformance(wasm(options), { seed });
+export async function conform(options, selection) {
+  const { adapter, passed, results } = await runConformance(wasm(options), selection);
   return { adapter, passed, failures: results.filter(({ status }) => status === 'failed') };
 }

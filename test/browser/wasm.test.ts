@@ -1,17 +1,23 @@
 import { expect, test } from 'vitest';
+import { onlyIfThorough } from '../thorough.js';
 import { describeInChromium } from './pages.js';
 
 const ISOLATED = { 'cross-origin-opener-policy': 'same-origin', 'cross-origin-embedder-policy': 'require-corp' };
 
 describeInChromium('wasm-page.js', (open) => {
-  test.for([
-    { where: 'an isolated page', headers: ISOLATED, adapter: 'Wasm SIMD on 2 threads', seed: 3 },
-    { where: 'a plain page', headers: {}, adapter: 'Wasm SIMD on one thread', seed: 4 },
-  ])('the Wasm backend conforms on $where', { timeout: 600_000 }, async ({ headers, adapter, seed }) => {
-    const { page, complaints } = await open({ headers });
-    const report = await page.evaluate((seed) => window.conform({ threads: 2 }, seed), seed);
-    expect(report).toMatchObject({ adapter, failures: [] });
-    expect(report.passed).toBeGreaterThan(1800);
+  // Node's test runs every case on one thread.
+  onlyIfThorough(/every case on a plain page/);
+  test.for(
+    [
+      { cases: 'every case', where: 'an isolated page', headers: ISOLATED, threads: '2 threads', least: 1800 },
+      { cases: 'every case', where: 'a plain page', threads: 'one thread', least: 1800 },
+      { cases: "PyTorch's cases", where: 'a plain page', threads: 'one thread', least: 100, filter: 'pytorch/' },
+    ].map((run) => [`${run.cases} on ${run.where}`, run]),
+  )('Wasm passes %s', { timeout: 600_000 }, async ([, run]) => {
+    const { page, complaints } = await open({ headers: run.headers });
+    const report = await page.evaluate((filter) => window.conform({ threads: 2 }, { seed: 3, filter }), run.filter);
+    expect(report).toMatchObject({ adapter: `Wasm SIMD on ${run.threads}`, failures: [] });
+    expect(report.passed).toBeGreaterThan(run.least);
     expect(complaints).toEqual([]);
   });
 
