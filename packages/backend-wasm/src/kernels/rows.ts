@@ -53,7 +53,7 @@ function termOf(view: View): Term {
 }
 
 /** The flags of any row kernel. */
-type Flags = Partial<Pick<NormKernel, 'centered' | 'hasWeight' | 'hasBias'> & { log: boolean }>;
+type Flags = Partial<Pick<NormKernel, 'inPlace' | 'centered' | 'hasWeight' | 'hasBias'> & { log: boolean }>;
 
 function softmax(row: Row, flags: Flags): void {
   const { output } = row.task;
