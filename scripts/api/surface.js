@@ -119,5 +119,6 @@ function codeOf(node) {
     .replace(/^(export )?(declare )?/, '')
     .replace(/^ *(#private|private (?!constructor).*);\n/gm, '')
     .replace(/import\(["'][^"']+["']\)\./g, '')
-    .replace(/^( {4})+/gm, (indent) => indent.slice(indent.length / 2));
+    .replace(/^( {4})+/gm, (indent) => indent.slice(indent.length / 2))
+    .replace(/\[((?:'\w+', ){20,}'\w+')\]/g, (_, names) => `[\n${`${names}, `.replace(/(.{1,110}) /g, '  $1\n')}]`);
 }

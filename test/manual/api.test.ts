@@ -16,7 +16,7 @@ function promisesOf(page: string): string[] {
   const declared = [...page.matchAll(/^### (\w+)$.*?^```ts\n(.*?)\n```/gms)].flatMap(([, name, code]) =>
     code
       .replace(/\/\*\*.*?\*\//gs, '')
-      .split('\n')
+      .split(/\n|(?<=',) /)
       .flatMap((line) => (line.trim() ? `${name}: ${line.trim()}` : [])),
   );
   return [...names.map((link) => `export ${link.replace(/\[(\w+)\]\(.*?\)/, '$1')}`), ...declared];
