@@ -4,7 +4,12 @@ export { type LoadNpyOptions, loadNpy } from './npy/load.js';
 export { saveNpy, serializeNpy } from './npy/save.js';
 export { type FileBytes, type ReadBytesOptions, readBytes } from './read-bytes.js';
 export type { HubOptions } from './repository/hub.js';
-export { openRepository, type Repository, type RepositoryOptions } from './repository/repository.js';
+export {
+  openRepository,
+  type Repository,
+  type RepositoryOptions,
+  type RepositorySource,
+} from './repository/repository.js';
 export {
   type LoadSafetensorsOptions,
   loadSafetensors,

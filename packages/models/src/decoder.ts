@@ -1,10 +1,12 @@
 import { ArgumentError, arange, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
-import { checkOptions } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/backend';
 import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
 import type { ModelFolder } from './architecture.js';
 import type { Config } from './config.js';
 import { requireIds, requireInContext } from './inputs.js';
 import type { ForwardOptions, LanguageModel } from './language-model.js';
+
+const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'lastOnly', 'onAttention'];
 
 export interface DecoderSettings {
   vocabSize: number;
@@ -14,6 +16,8 @@ export interface DecoderSettings {
   kvHeads: number;
   headDim: number;
 }
+
+export type AttentionObserver = ForwardOptions['onAttention'];
 
 /** What language models share: the checks of their input, and their caches. A family adds the arithmetic. */
 export abstract class Decoder extends Module implements LanguageModel {
@@ -37,23 +41,26 @@ export abstract class Decoder extends Module implements LanguageModel {
   }
 
   /** Ids `[batch, sequence]` to the last block's output. It runs in a scope, as `logits` does. */
-  protected abstract hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor;
+  protected abstract hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor;
 
   protected abstract logits(hiddenStates: Tensor): Tensor;
 
   forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
-    const { cache, lastOnly = false } = checkOptions(this.#family, options, ['cache', 'lastOnly']);
+    const { cache, lastOnly = false, onAttention } = checkOptions(this.#family, options, FORWARD_OPTIONS);
     requireIds(this.#family, ids);
     if (cache && (cache.length !== this.#layers || !cache.every?.((layer) => layer instanceof KVCache))) {
       throw new ArgumentError(
         `${this.#family}: cache must be a list of ${this.#layers} KVCaches, as createCache gives`,
       );
     }
+    if (onAttention !== undefined && typeof onAttention !== 'function') {
+      throw new ArgumentError(`${this.#family}: onAttention must be a function, but is ${describe(onAttention)}`);
+    }
     // With this, positions can only run out when the cache does, and the cache reports that.
     requireInContext(this.#family, Math.max(ids.shape[1], cache?.[0].maxLength ?? 0), this.contextLength);
 
     const pass = () => {
-      const states = this.hiddenStates(ids, cache);
+      const states = this.hiddenStates(ids, cache, onAttention);
       return this.logits(lastOnly ? states.slice(null, [-1, null]) : states);
     };
     return scope(() => KVCache.inLockstep(cache || [], pass));

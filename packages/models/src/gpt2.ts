@@ -13,7 +13,14 @@ import { ACTIVATIONS } from './activations.js';
 import type { Architecture } from './architecture.js';
 import { throughBlocks } from './blocks.js';
 import type { Config } from './config.js';
-import { Decoder, type DecoderSettings, positionsOf, readStopTokens, requireCausal } from './decoder.js';
+import {
+  type AttentionObserver,
+  Decoder,
+  type DecoderSettings,
+  positionsOf,
+  readStopTokens,
+  requireCausal,
+} from './decoder.js';
 import type { LanguageModel } from './language-model.js';
 import { TransposedLinear } from './transposed-linear.js';
 
@@ -60,11 +67,12 @@ class SelfAttention extends Module {
     this.#scale = scaleByLayer ? scale / (layer + 1) : scale;
   }
 
-  forward(x: Tensor, cache?: KVCache): Tensor {
+  forward(x: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
     const [batch, length, width] = x.shape;
     return scope(() => {
       const heads = this.c_attn.forward(x).reshape([batch, length, 3 * this.#heads, width / this.#heads]);
       const [q, k, v] = heads.transpose(1, 2).chunk(3, 1);
+      observe?.({ q, k, v, scale: this.#scale });
       const { keys = k, values = v, keyLengths } = cache?.append(k, v) ?? {};
       const attended = scaledDotProductAttention(q, keys, values, { causal: true, scale: this.#scale, keyLengths });
       return this.c_proj.forward(attended.transpose(1, 2).reshape(x.shape));
@@ -103,9 +111,9 @@ class Block extends Module {
     this.mlp = new FeedForward(settings, options);
   }
 
-  forward(x: Tensor, cache?: KVCache): Tensor {
+  forward(x: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
     return scope(() => {
-      const attended = x.add(this.attn.forward(this.ln_1.forward(x), cache));
+      const attended = x.add(this.attn.forward(this.ln_1.forward(x), cache, observe));
       return attended.add(this.mlp.forward(this.ln_2.forward(attended)));
     });
   }
@@ -128,9 +136,9 @@ class GPT2 extends Decoder {
     this.lm_head = tied ? null : new Linear(width, vocabSize, { bias: false, ...options });
   }
 
-  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor {
     const embedded = this.wte.forward(ids).add(this.wpe.weight.take(positionsOf(ids, cache)));
-    return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, cache?.[layer]));
+    return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, cache?.[layer], observe));
   }
 
   protected logits(hiddenStates: Tensor): Tensor {

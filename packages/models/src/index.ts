@@ -6,7 +6,7 @@ export type { SentenceSettings } from './embedding/settings.js';
 export type { EncoderModel, EncoderOptions } from './encoder-model.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions } from './generation/options.js';
-export type { ForwardOptions, LanguageModel } from './language-model.js';
+export type { AttentionInputs, ForwardOptions, LanguageModel } from './language-model.js';
 export { type LoadModelOptions, loadModel } from './load-model.js';
 export type { Quantization } from './quantization.js';
 export { type AudioSource, type LoadAudioOptions, loadAudio } from './speech/audio.js';

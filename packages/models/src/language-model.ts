@@ -1,12 +1,25 @@
 import type { Device, Tensor } from '@tensorloom/core';
 import type { KVCache, Module } from '@tensorloom/nn';
 
+/** What a layer gives to its causal attention. The tensors end with the callback, unless it `keep`s what it makes of them. */
+export interface AttentionInputs {
+  /** `[batch, heads, sequence, headDim]`, with positions applied. */
+  q: Tensor;
+  /** `[batch, kvHeads, sequence, headDim]`, of these ids alone, whatever a cache holds. */
+  k: Tensor;
+  /** As `k`. */
+  v: Tensor;
+  scale: number;
+}
+
 /** Options of {@link LanguageModel.forward}. */
 export interface ForwardOptions {
   /** From `createCache`. The ids then follow the positions that it holds, and are added to it. */
   cache?: readonly KVCache[];
   /** Computes the logits of the last position alone, `[batch, 1, vocabSize]`. */
   lastOnly?: boolean;
+  /** Is called by each layer in turn, for looking at what the model attends to. */
+  onAttention?: (inputs: AttentionInputs) => void;
 }
 
 /** A model that predicts the next token. `generate` runs any module that has these members. */

@@ -14,7 +14,7 @@ import { ACTIVATIONS, type Activation } from './activations.js';
 import type { Architecture } from './architecture.js';
 import { throughBlocks } from './blocks.js';
 import type { Config } from './config.js';
-import { Decoder, type DecoderSettings, readStopTokens, requireCausal } from './decoder.js';
+import { type AttentionObserver, Decoder, type DecoderSettings, readStopTokens, requireCausal } from './decoder.js';
 import type { LanguageModel } from './language-model.js';
 import { readRope } from './rope-settings.js';
 
@@ -70,7 +70,7 @@ class SelfAttention extends Module {
     this.#scale = magnitude ** 2 / Math.sqrt(headDim);
   }
 
-  forward(x: Tensor, frequencies: Tensor, cache?: KVCache): Tensor {
+  forward(x: Tensor, frequencies: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
     const [batch, length] = x.shape;
     const project = (layer: Linear) => {
       const all = layer.forward(x);
@@ -79,6 +79,7 @@ class SelfAttention extends Module {
     return scope(() => {
       const turn = { frequencies, offset: cache?.length };
       const [q, k, v] = [rope(project(this.q_proj), turn), rope(project(this.k_proj), turn), project(this.v_proj)];
+      observe?.({ q, k, v, scale: this.#scale });
       const { keys = k, values = v, keyLengths } = cache?.append(k, v) ?? {};
       const attended = scaledDotProductAttention(q, keys, values, { causal: true, scale: this.#scale, keyLengths });
       return this.o_proj.forward(attended.transpose(1, 2).reshape([batch, length, q.shape[1] * this.#headDim]));
@@ -121,9 +122,9 @@ class Block extends Module {
     this.mlp = new GatedFeedForward(settings, options);
   }
 
-  forward(x: Tensor, frequencies: Tensor, cache?: KVCache): Tensor {
+  forward(x: Tensor, frequencies: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
     return scope(() => {
-      const attended = x.add(this.self_attn.forward(this.input_layernorm.forward(x), frequencies, cache));
+      const attended = x.add(this.self_attn.forward(this.input_layernorm.forward(x), frequencies, cache, observe));
       return attended.add(this.mlp.forward(this.post_attention_layernorm.forward(attended)));
     });
   }
@@ -147,9 +148,11 @@ class Llama extends Decoder {
     this.#frequencies = keep(tensor(frequencies, { device: this.device }));
   }
 
-  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor {
     const embedded = this.embed_tokens.forward(ids);
-    return throughBlocks(embedded, this.layers, (block, x, i) => block.forward(x, this.#frequencies, cache?.[i]));
+    return throughBlocks(embedded, this.layers, (block, x, i) =>
+      block.forward(x, this.#frequencies, cache?.[i], observe),
+    );
   }
 
   protected logits(hiddenStates: Tensor): Tensor {

@@ -1,6 +1,6 @@
 import { type Device, defaultDevice } from '@tensorloom/core';
 import { checkOptions } from '@tensorloom/core/backend';
-import { openRepository, type Repository, type RepositoryOptions } from '@tensorloom/io';
+import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
 import type { Architecture, ModelFolder } from './architecture.js';
 import { ARCHITECTURES, type ModelKind, type ModelOfKind } from './architectures.js';
@@ -43,12 +43,12 @@ const OPTIONS = ['kind', 'device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] a
  * const encoder = await loadModel('sentence-transformers/all-MiniLM-L6-v2', { kind: 'encoder' });
  */
 export function loadModel<Kind extends ModelKind>(
-  hubIdOrFolder: string | URL,
+  hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind: Kind },
 ): Promise<ModelOfKind<Kind>>;
-export function loadModel(hubIdOrFolder: string | URL, options?: LoadModelOptions): Promise<LanguageModel>;
+export function loadModel(hubIdOrFolder: RepositorySource, options?: LoadModelOptions): Promise<LanguageModel>;
 export async function loadModel(
-  hubIdOrFolder: string | URL,
+  hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind?: ModelKind } = {},
 ): Promise<Module> {
   const given = checkOptions('loadModel', options, [...OPTIONS]);
@@ -63,8 +63,7 @@ export async function loadModel(
     },
   );
 
-  const source = String(hubIdOrFolder);
-  const folder = folderOf(await openRepository(hubIdOrFolder, repositoryOptions), source);
+  const folder = folderOf(await openRepository(hubIdOrFolder, repositoryOptions));
   const config = await folder.config('config.json');
   const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', ARCHITECTURES);
   if (kind !== undefined && kind !== architecture.kind) {
@@ -72,11 +71,12 @@ export async function loadModel(
   }
   config.requireOff('quantization_config', 'auto_map');
   const blueprint = await architecture.plan(config, folder);
-  return loadWeights(folder.repository, blueprint, { source, device, dtype, quantize });
+  return loadWeights(folder.repository, blueprint, { source: folder.repository.name, device, dtype, quantize });
 }
 
-function folderOf(repository: Repository, source: string): ModelFolder {
-  const configOf = (file: string, settings: Record<string, unknown>) => new Config(settings, `${file} of ${source}`);
+function folderOf(repository: Repository): ModelFolder {
+  const configOf = (file: string, settings: Record<string, unknown>) =>
+    new Config(settings, `${file} of ${repository.name}`);
   return {
     repository,
     config: async (file) => configOf(file, await repository.readJson(file)),

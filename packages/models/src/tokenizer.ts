@@ -1,7 +1,7 @@
 import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
-import { openRepository, type RepositoryOptions } from '@tensorloom/io';
+import { openRepository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
 import { COUNT, checkRules, FLAG, isWhole, show } from './rules.js';
 
@@ -45,7 +45,7 @@ export interface ChatTokenizer extends Tokenizer {
  * tokenizer.encode('Hello world'); // [15496, 995]
  */
 export async function loadTokenizer(
-  hubIdOrFolder: string | URL,
+  hubIdOrFolder: RepositorySource,
   options: RepositoryOptions = {},
 ): Promise<ChatTokenizer> {
   const repository = await openRepository(hubIdOrFolder, options);
@@ -58,7 +58,7 @@ export async function loadTokenizer(
       return use();
     } catch (cause) {
       const reason = (cause as Error).message;
-      throw new FormatError(`tokenizer.json of ${hubIdOrFolder} does not describe a tokenizer: ${reason}`, { cause });
+      throw new FormatError(`tokenizer.json of ${repository.name} does not describe a tokenizer: ${reason}`, { cause });
     }
   };
   const tokenizer = blamingFile(() => new HubTokenizer(definition, settings));
@@ -70,7 +70,7 @@ export async function loadTokenizer(
       if (lost >= 0) throw new Error(`it has no id for the token ${show(tokens[lost])}`);
       return ids;
     });
-  const applyChatTemplate = await loadChatTemplate(repository, settings, String(hubIdOrFolder));
+  const applyChatTemplate = await loadChatTemplate(repository, settings, repository.name);
 
   return {
     applyChatTemplate,

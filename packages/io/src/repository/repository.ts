@@ -1,7 +1,7 @@
 import { ArgumentError, defaultDevice } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 import { platform } from '#platform';
-import { type ByteStream, consume, type Progress } from '../byte-stream.js';
+import { type ByteStream, consume, type Progress, streamBlob } from '../byte-stream.js';
 import { download, unlessNotFound } from '../download.js';
 import { FileError } from '../errors.js';
 import { readJsonList, readJsonObject, readText } from '../json.js';
@@ -19,6 +19,9 @@ import { isFileName } from './file-name.js';
 import { encodePath, type FileRequest, HubFolder, type HubOptions, isHubId } from './hub.js';
 import { readShardIndex, readShards, SHARD_INDEX, WEIGHTS } from './shards.js';
 
+/** A hub id, a folder, the URL of one, or a folder's files by their names inside it, as a page gets them from a drop. */
+export type RepositorySource = string | URL | ReadonlyMap<string, Blob>;
+
 /** Options of {@link openRepository}. */
 export interface RepositoryOptions extends HubOptions {
   /** Follows each download, and the reading of weights that needed none. `file` is the name inside the repository. */
@@ -28,6 +31,8 @@ export interface RepositoryOptions extends HubOptions {
 
 /** The files of a model, wherever they are. Names are relative, with forward slashes, and cannot lead outside. */
 export interface Repository {
+  /** What messages call it. */
+  readonly name: string;
   /** Reads a file that holds a JSON object. */
   readJson(file: string): Promise<Record<string, unknown>>;
   /** As `readJson`, but gives `undefined` if there is no such file. */
@@ -59,12 +64,14 @@ interface Folder {
  * const config = await repository.readJson('config.json');
  */
 export async function openRepository(
-  hubIdOrFolder: string | URL,
+  hubIdOrFolder: RepositorySource,
   options: RepositoryOptions = {},
 ): Promise<Repository> {
   checkReadOptions('openRepository', options, [...OPTIONS]);
   const { onProgress, signal } = options;
-  const folder = await findFolder(pathOrUrl(hubIdOrFolder), options);
+  const [name, folder] = isFileMap(hubIdOrFolder)
+    ? ['the given folder', folderOfBlobs(hubIdOrFolder)]
+    : [String(hubIdOrFolder), await findFolder(pathOrUrl(hubIdOrFolder), options)];
 
   const openIfPresent = (file: string, request: FileRequest) => {
     if (!isFileName(file)) {
@@ -75,7 +82,7 @@ export async function openRepository(
   };
   const open = async (file: string, request: FileRequest) => {
     const stream = await openIfPresent(file, request);
-    if (!stream) throw new FileError(`${hubIdOrFolder} has no ${file}`);
+    if (!stream) throw new FileError(`${name} has no ${file}`);
     return stream;
   };
 
@@ -85,6 +92,7 @@ export async function openRepository(
   };
 
   return {
+    name,
     readJson: async (file) => consume(await open(file, { verify: readJsonObject }), readJsonObject),
     readJsonIfPresent: (file) => readIfPresent(file, readJsonObject),
     readJsonListIfPresent: (file) => readIfPresent(file, readJsonList),
@@ -127,6 +135,23 @@ function reportOnce(file: string, onProgress: RepositoryOptions['onProgress']) {
   return {
     request: { verify: verifySafetensors, onProgress: onDownload },
     onRead: (progress: Progress) => downloaded || onProgress?.({ ...progress, file }),
+  };
+}
+
+function isFileMap(source: RepositorySource): source is ReadonlyMap<string, Blob> {
+  return source instanceof Map;
+}
+
+function folderOfBlobs(files: ReadonlyMap<string, Blob>): Folder {
+  for (const [file, blob] of files) {
+    if (blob instanceof Blob) continue;
+    throw new ArgumentError(`openRepository: ${describe(file)} must be a Blob or a File, but is ${describe(blob)}`);
+  }
+  return {
+    async open(file) {
+      const blob = files.get(file);
+      return blob && streamBlob(blob, file);
+    },
   };
 }
 
