@@ -149,6 +149,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn
+      vite:
+        specifier: ^8.4.5
+        version: 8.4.5(@types/node@20.19.43)(esbuild@0.28.2)
 
   packages/backend-cpu:
     devDependencies:

@@ -25,35 +25,50 @@ export function bundle(entry) {
   });
 }
 
+/** Declares tests that share a browser. They get a function that gives it. */
+export function describeWithBrowser(declare) {
+  describe.skipIf(skip)('in Chromium', () => {
+    let browser;
+    beforeAll(async () => {
+      if (!executable) throw new Error(`${NO_BROWSER} With CI=true that is a failure.`);
+      browser = await launchChromium(executable);
+    });
+    afterAll(() => browser?.close());
+    declare(() => browser);
+  });
+}
+
+/** Gives a list that fills with what the page complains of. */
+export function complaintsOf(page) {
+  const complaints = [];
+  page.on('pageerror', (error) => complaints.push(error.message));
+  // Chromium reports WebGPU's validation errors as warnings.
+  page.on('console', (message) => ['warning', 'error'].includes(message.type()) && complaints.push(message.text()));
+  return complaints;
+}
+
 /**
  * Declares tests that share a browser. They get `open({ headers, before })`, which gives a page that has the exports of
  * `entry` as globals, and the list of what the page has complained of.
  */
 export function describeInChromium(entry, declare) {
-  describe.skipIf(skip)('in Chromium', () => {
+  describeWithBrowser((browser) => {
     const servers = [];
-    let browser;
     let script;
 
     beforeAll(async () => {
-      if (!executable) throw new Error(`${NO_BROWSER} With CI=true that is a failure.`);
       [script] = (await bundle(entry)).outputFiles;
-      browser = await launchChromium(executable);
     });
 
-    afterAll(async () => {
-      await browser?.close();
+    afterAll(() => {
       for (const server of servers) server.close();
     });
 
     declare(async ({ headers = {}, before } = {}) => {
       const server = await serve(script.text, headers);
       servers.push(server);
-      const page = await browser.newPage();
-      const complaints = [];
-      page.on('pageerror', (error) => complaints.push(error.message));
-      // Chromium reports WebGPU's validation errors as warnings.
-      page.on('console', (message) => ['warning', 'error'].includes(message.type()) && complaints.push(message.text()));
+      const page = await browser().newPage();
+      const complaints = complaintsOf(page);
       if (before) await page.addInitScript(before);
       await page.goto(`http://127.0.0.1:${server.address().port}/`);
       return { page, complaints };

@@ -12,6 +12,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   embed: () => import('./commands/embed.js'),
   transcribe: () => import('./commands/transcribe.js'),
   train: () => import('./commands/train.js'),
+  web: () => import('./commands/web.js'),
 };
 
 const DEFAULT_COMMAND = 'attention';

@@ -18,9 +18,9 @@ export async function greedyExample() {
 }
 
 /** Starts the built program. One that does not exit by itself is killed, and then has no exit code. */
-export function startCli(args, { env, cwd, preload, input } = {}) {
+export function startCli(args, { env, cwd, preload, input, timeout = 100_000 } = {}) {
   const imports = preload ? ['--import', new URL(preload, import.meta.url).href] : [];
-  const options = { cwd, env: { ...process.env, ...env }, timeout: 100_000 };
+  const options = { cwd, env: { ...process.env, ...env }, timeout };
   const child = spawn(process.execPath, [...imports, path('../dist/main.js'), ...args], options);
   if (input !== undefined) child.stdin.end(input);
   return child;

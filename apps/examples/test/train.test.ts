@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadCorpus } from '../dist/training/corpus.js';
+import { loadCorpus } from '../dist/training/corpus-file.js';
 import { lossCurve } from '../dist/training/display.js';
 import { finish, runCli, startCli, tinyModel } from './cli.js';
 

@@ -22,6 +22,7 @@ test.each([
   [['weave'], /Unknown command 'weave'.*generate/],
   [['constructor'], /Unknown command 'constructor'/],
   [['attention', '--fast'], /Unknown flag --fast/],
+  [['web', '--port', '70000'], /--port is 65535 at most/],
   [['generate'], /--prompt is required/],
   [['generate', '--prompt'], /--prompt takes a value/],
   [[...generate, 'weaver'], /Unexpected argument 'weaver'/],

@@ -5,8 +5,8 @@ import { scope, setDefaultDevice } from '@tensorloom/core';
 import { globalNorm } from '@tensorloom/nn';
 import { CommandError, defineCommand, text, UsageError } from '../command.js';
 import { startDevice } from '../devices.js';
-import { type Checkpoint, createCheckpoint, loadCheckpoint, saveCheckpoint } from '../training/checkpoint.js';
-import { loadCorpus } from '../training/corpus.js';
+import { type Checkpoint, createCheckpoint, digestOf, loadCheckpoint, saveCheckpoint } from '../training/checkpoint.js';
+import { loadCorpus } from '../training/corpus-file.js';
 import { endsPart, lossCurve, mean, StepBar } from '../training/display.js';
 import { SETTING_NAMES, settingFlags, USUAL_SETTINGS } from '../training/settings.js';
 import { type Settings, Trainer } from '../training/trainer.js';
@@ -80,7 +80,7 @@ async function prepare(
 ): Promise<Trainer> {
   const corpus = await loadCorpus(textPath);
   const name = textPath ?? 'The built-in text';
-  if (saved && corpus.digest !== saved.textDigest) {
+  if (saved && digestOf(corpus.text) !== saved.textDigest) {
     throw new CommandError(`${name} is not the text that the checkpoint was trained on.`);
   }
   const { context, steps } = settings;

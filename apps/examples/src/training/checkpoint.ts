@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { rm, writeFile } from 'node:fs/promises';
 import { getRandomState, setRandomState, type Tensor, tensor } from '@tensorloom/core';
 import { loadSafetensors, saveSafetensors } from '@tensorloom/io';
@@ -16,6 +17,11 @@ export interface Checkpoint {
   restore(trainer: Trainer): Promise<void>;
 }
 
+/** Tells whether a resumed run has the same text. */
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}
+
 export async function saveCheckpoint(path: string, trainer: Trainer, textPath: string | undefined): Promise<void> {
   const { model, optimizer, settings, corpus } = trainer;
   const losses = tensor(trainer.losses);
@@ -25,7 +31,7 @@ export async function saveCheckpoint(path: string, trainer: Trainer, textPath: s
   const metadata = {
     ...Object.fromEntries(SETTING_NAMES.map((name) => [name, String(settings[name])])),
     ...(textPath && { textPath }),
-    textDigest: corpus.digest,
+    textDigest: digestOf(corpus.text),
     alphabet: corpus.alphabet.join(''),
     random: getRandomState(),
   };

@@ -89,6 +89,10 @@ export class Trainer {
       this.model.train();
     }
   }
+
+  dispose(): void {
+    for (const owned of [this.#train, this.#predict, this.optimizer, this.model, this.#text]) owned.dispose();
+  }
 }
 
 async function valuesOf(compute: () => Tensor): Promise<number[]> {

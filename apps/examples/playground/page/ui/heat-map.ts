@@ -1,0 +1,59 @@
+import type { AttentionMaps } from '../../protocol.js';
+import { h } from './dom.js';
+
+/** Most weights are small, so the colour follows their square root. */
+const strengthOf = Math.sqrt;
+
+function weightAt({ tokens, weights }: AttentionMaps, head: number, query: number, key: number): number {
+  return weights[(head * tokens.length + query) * tokens.length + key];
+}
+
+function spell(token: string): string {
+  return token.replace(/^ +$/, (spaces) => '·'.repeat(spaces.length)).replaceAll('\n', '↵');
+}
+
+/** One head in small, a pixel for each weight. Only its opacity is drawn, so the style sheet chooses the colour. */
+export function thumbnail(maps: AttentionMaps, head: number): HTMLElement {
+  const { length } = maps.tokens;
+  const image = new ImageData(length, length);
+  for (let pixel = 0; pixel < length * length; pixel++) {
+    image.data[4 * pixel + 3] = 255 * strengthOf(maps.weights[head * length * length + pixel]);
+  }
+  const canvas = h('canvas', { width: length, height: length });
+  canvas.getContext('2d')?.putImageData(image, 0, 0);
+  const ink = h('span');
+  ink.style.maskImage = `url(${canvas.toDataURL()})`;
+  return h('span', { class: 'thumbnail' }, ink);
+}
+
+/** One head as a table, so that a screen reader has its numbers too. `onPoint` hears of the cell under the pointer. */
+export function heatTable(maps: AttentionMaps, head: number, onPoint: (description: string) => void): HTMLElement {
+  const labels = maps.tokens.map(spell);
+  const cell = (query: number, key: number) => {
+    const weight = weightAt(maps, head, query, key);
+    const element = h('td', { class: weight === 0 ? 'masked' : undefined }, h('span', {}, weight.toFixed(3)));
+    element.style.setProperty('--strength', `${100 * strengthOf(weight)}%`);
+    element.onpointerenter = () =>
+      onPoint(`“${labels[query]}” gives “${labels[key]}” a weight of ${weight.toFixed(3)}`);
+    return element;
+  };
+  const keys = h(
+    'tr',
+    {},
+    h('td'),
+    labels.map((label) => h('th', { scope: 'col' }, h('span', {}, label))),
+  );
+  const rows = labels.map((label, query) =>
+    h(
+      'tr',
+      {},
+      h('th', { scope: 'row' }, label),
+      labels.map((_, key) => cell(query, key)),
+    ),
+  );
+  const hasWords = labels.some((label) => [...label].length > 1);
+  const attributes = { class: hasWords ? 'heat words' : 'heat', 'aria-label': `Weights of head ${head + 1}` };
+  const table = h('table', attributes, h('thead', {}, keys), h('tbody', {}, rows));
+  table.style.setProperty('--tokens', String(labels.length));
+  return table;
+}

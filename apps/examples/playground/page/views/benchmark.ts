@@ -1,0 +1,72 @@
+import type { BackendName, Measurement } from '../../protocol.js';
+import type { View } from '../navigation.js';
+import { backends, worker } from '../state.js';
+import { taskForm } from '../task.js';
+import { card } from '../ui/controls.js';
+import { type Child, fill, h } from '../ui/dom.js';
+import { formatNumber } from '../ui/format.js';
+import { backendChoices, exportButton, matrix } from '../ui/results.js';
+
+const METHOD =
+  'Each size doubles until a run takes 15 ms, so backends may end at different sizes. A figure is the median of three ' +
+  'warm rounds, with the wait for the device included.';
+const SOFTWARE = ' The WebGPU adapter here is software, so its figures say nothing of a GPU’s.';
+
+type Result = Measurement & { backend: BackendName };
+
+export function benchmarkView(): View {
+  const choices = backendChoices(() => true);
+  const results = Object.assign(card(), { hidden: true });
+  let measurements: Result[] = [];
+  const save = exportButton('benchmark', () => ({ method: METHOD, measurements }));
+
+  const draw = (columns: BackendName[]) => {
+    results.hidden = save.disabled = measurements.length === 0;
+    const rows = [...new Set(measurements.map(({ work }) => work))];
+    const cell = (row: string, backend: BackendName) =>
+      cellOf(
+        measurements.filter(({ work }) => work === row),
+        backend,
+      );
+    const hasSoftware = backends.value.some(({ name, isSoftwareGpu }) => isSoftwareGpu && columns.includes(name));
+    const note = h('p', { class: 'hint' }, METHOD, hasSoftware && SOFTWARE);
+    fill(results, matrix({ caption: 'Benchmark results', corner: 'Work' }, rows, columns, cell), note);
+  };
+
+  const form = taskForm({
+    action: 'Run the benchmark',
+    name: 'Measuring',
+    fields: [choices.element],
+    extras: [save],
+    async run(signal) {
+      const columns = choices.chosen();
+      measurements = [];
+      draw(columns);
+      for (const backend of columns) {
+        const onEvent = (measurement: Measurement) => {
+          measurements.push({ backend, ...measurement });
+          draw(columns);
+        };
+        await worker.run('benchmark', { backend }, { onEvent, signal });
+      }
+      return 'Done.';
+    },
+  });
+
+  return {
+    name: 'Benchmark',
+    heading: 'Measure this machine',
+    lead: 'Matrix products, attention and softmax, for a few seconds on each backend.',
+    content: [card(form), results],
+  };
+}
+
+/** A figure, with a bar that compares it with the best of its row. */
+function cellOf(row: Result[], backend: BackendName): Child {
+  const own = row.find((result) => result.backend === backend);
+  if (!own) return '–';
+  const bar = h('span', { class: 'bar' });
+  bar.style.width = `${(100 * own.rate) / Math.max(...row.map(({ rate }) => rate))}%`;
+  const detail = h('span', { class: 'hint' }, `${own.size} in ${formatNumber(own.milliseconds)} ms`);
+  return [h('strong', {}, `${formatNumber(own.rate)} ${own.unit}`), bar, detail];
+}

@@ -1,0 +1,119 @@
+// What the page and its worker say to each other. All tensors stay in the worker.
+import type { ConformanceProgress, ConformanceReport } from '@tensorloom/conformance';
+import type { DeviceInfo } from '@tensorloom/core';
+import type { Progress } from '@tensorloom/io';
+import type { Settings } from '../src/training/trainer.js';
+
+export const BACKENDS = { webgpu: 'WebGPU', wasm: 'Wasm', cpu: 'CPU' } as const;
+export type BackendName = keyof typeof BACKENDS;
+
+/** The downloads' place in Cache Storage. */
+export const CACHE_NAME = 'tensorloom';
+
+export interface Backend {
+  name: BackendName;
+  /** Absent if it cannot start, and then there is a `reason`. */
+  info?: DeviceInfo;
+  reason?: string;
+  isSoftwareGpu: boolean;
+}
+
+export type ModelSource =
+  | { kind: 'hub'; name: string; endpoint: string }
+  /** `id` tells one drop from the next. */
+  | { kind: 'folder'; name: string; id: number; files: Map<string, Blob> };
+
+export interface ModelChoice {
+  source: ModelSource;
+  backend: BackendName;
+  weights: 'float32' | 'float16' | 'int8' | 'int4';
+}
+
+export interface LoadedModel {
+  name: string;
+  backend: BackendName;
+  bytes: number;
+  contextLength: number;
+}
+
+/** The models that the worker holds. */
+export interface Models {
+  loaded?: LoadedModel;
+  trained?: { backend: BackendName };
+}
+
+export interface AttentionRequest {
+  model: 'untrained' | keyof Models;
+  /** For the untrained model. The others stay where they are. */
+  backend: BackendName;
+  text: string;
+  /** From 0. The last is taken if there are fewer. */
+  layer: number;
+  causal: boolean;
+  window?: number;
+}
+
+export interface AttentionMaps {
+  tokens: string[];
+  /** `[heads, tokens, tokens]`. */
+  weights: Float32Array;
+  heads: number;
+  layer: number;
+  layers: number;
+  /** Such as what of the text was left out. */
+  notes: string[];
+}
+
+export interface GenerateRequest extends ModelChoice {
+  prompt: string;
+  chat: boolean;
+  maxTokens: number;
+  temperature: number;
+}
+
+export interface Generated {
+  /** What is new since the last event. */
+  text: string;
+  tokens: number;
+  secondsToFirst: number;
+  /** Of the tokens after the first, which pays for the prompt and for compiling. */
+  tokensPerSecond?: number;
+}
+
+export type TrainingEvent = { step: number; loss: number; seconds: number } | { step: number; sample: string };
+
+export interface Measurement {
+  work: string;
+  size: string;
+  milliseconds: number;
+  rate: number;
+  unit: 'GFLOP/s' | 'GB/s';
+}
+
+interface Job<Request, Event, Result> {
+  request: Request;
+  event: Event;
+  result: Result;
+}
+
+export interface Jobs {
+  backends: Job<undefined, never, Backend[]>;
+  attention: Job<AttentionRequest, never, AttentionMaps>;
+  load: Job<ModelChoice, Progress, void>;
+  generate: Job<GenerateRequest, Progress | Generated, 'stop token' | 'limit' | 'context'>;
+  train: Job<{ backend: BackendName; settings: Settings; text?: string }, TrainingEvent, void>;
+  conformance: Job<{ backend: BackendName; filter: string[]; seed: number }, ConformanceProgress, ConformanceReport>;
+  benchmark: Job<{ backend: BackendName }, Measurement, void>;
+}
+
+export type ToWorker = { id: number; job: keyof Jobs; request: unknown } | { id: number; stop: true };
+
+/** What the worker tells unasked. */
+export type News = { type: 'models'; models: Models } | { type: 'lost'; backend: BackendName; message: string };
+
+export type FromWorker =
+  | { type: 'event'; id: number; event: unknown }
+  | { type: 'result'; id: number; result: unknown }
+  | { type: 'failure'; id: number; message: string }
+  | { type: 'stopped'; id: number }
+  | News;

@@ -1,0 +1,39 @@
+import type { Jobs, ToWorker } from '../protocol.js';
+import { attention } from './attention.js';
+import { backends } from './backends.js';
+import { benchmark } from './benchmark.js';
+import { conformance } from './conformance.js';
+import { generate } from './generate.js';
+import { type Handler, tell } from './job.js';
+import { load } from './load.js';
+import { train } from './train.js';
+
+const handlers: { [Name in keyof Jobs]: Handler<Name> } = {
+  backends,
+  attention,
+  load,
+  generate,
+  train,
+  conformance,
+  benchmark,
+};
+
+const running = new Map<number, AbortController>();
+
+self.onmessage = async ({ data }: MessageEvent<ToWorker>) => {
+  const { id } = data;
+  if ('stop' in data) return running.get(id)?.abort();
+
+  const controller = new AbortController();
+  const { signal } = controller;
+  running.set(id, controller);
+  try {
+    const emit = (event: unknown) => tell({ type: 'event', id, event });
+    tell({ type: 'result', id, result: await handlers[data.job](data.request as never, { emit, signal }) });
+  } catch (error) {
+    if (signal.aborted && error === signal.reason) tell({ type: 'stopped', id });
+    else tell({ type: 'failure', id, message: error instanceof Error ? error.message : String(error) });
+  } finally {
+    running.delete(id);
+  }
+};

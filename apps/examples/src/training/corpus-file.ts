@@ -1,0 +1,22 @@
+import { readFile } from 'node:fs/promises';
+import { CommandError } from '../command.js';
+import { encodingOf } from '../text-encoding.js';
+import { type Corpus, corpusOf } from './corpus.js';
+
+/** The text of a file, or without one the built-in text. */
+export async function loadCorpus(path: string | undefined): Promise<Corpus> {
+  return corpusOf(path === undefined ? undefined : await readText(path));
+}
+
+async function readText(path: string): Promise<string> {
+  const remedy = 'Save it as plain text in UTF-8.';
+  const text = await readFile(path)
+    .then((bytes) => new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes))
+    .catch(({ code, message }: NodeJS.ErrnoException) => {
+      const isMisencoded = code === 'ERR_ENCODING_INVALID_ENCODED_DATA';
+      throw new CommandError(isMisencoded ? `${path} is not UTF-8 text. ${remedy}` : `Cannot read ${path}: ${message}`);
+    });
+  if (text.includes('\0')) throw new CommandError(`${path} holds a NUL byte, as UTF-16 and binary files do. ${remedy}`);
+  // The same text makes the same model, whichever system saved it.
+  return text.replace(/\r\n?/g, '\n').normalize();
+}

@@ -1,0 +1,73 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { onlyIfThorough } from '../../thorough.js';
+import { describePlayground } from './visit.js';
+
+/** SwiftShader compiles too slowly for CI to run every case. */
+const STRIDE = 60;
+
+const command = fileURLToPath(new URL('../../../packages/conformance/bin/tensorloom-conformance.js', import.meta.url));
+const names = execFileSync(process.execPath, [command, '--list'], { encoding: 'utf8' }).trim().split(/\r?\n/);
+const groupOf = (name) => name.split('/')[0];
+const groups = [...new Set(names.map(groupOf))];
+const needsFloat64 = (name) => name.includes('float64');
+const sample = groups.flatMap((group) =>
+  names.filter((name) => groupOf(name) === group && !needsFloat64(name)).filter((_, index) => index % STRIDE === 0),
+);
+
+describePlayground((visit) => {
+  onlyIfThorough(/every case/);
+
+  test.for([
+    { share: `one case in ${STRIDE} of each group`, cases: sample, filter: sample.join(' ') },
+    { share: 'every case', cases: names, filter: '' },
+  ])('WebGPU conforms in the page, on $share', { timeout: 3_600_000 }, async ({ cases, filter }) => {
+    const visitor = await visit('conformance');
+    await visitor.fill({ Cases: filter });
+    const outcome = await visitor.run('Run the suite');
+    const { runs, backends } = await visitor.exported();
+    const [{ results, passed, skipped }] = runs;
+    expect(results.filter(({ status }) => status === 'failed')).toEqual([]);
+    expect(runs).toMatchObject([{ backend: 'webgpu', isComplete: true }]);
+    expect(backends[0].info.adapter).toContain('swiftshader');
+    expect(results.map(({ name }) => name)).toEqual(cases);
+    expect(passed).toBeGreaterThan(0.75 * cases.length);
+    expect(outcome).toBe(`${passed} passed, 0 failed, ${skipped} skipped.`);
+    expect(await visitor.view.getByRole('rowheader').allTextContents()).toEqual(groups);
+    expect(visitor.complaints).toEqual([]);
+  });
+
+  test('shows a wrong answer in the column of its backend', async () => {
+    const visitor = await visit('conformance');
+    await visitor.field('Wasm').check();
+    await visitor.inWorker(() => {
+      const { createShaderModule } = GPUDevice.prototype;
+      GPUDevice.prototype.createShaderModule = function ({ code }) {
+        return createShaderModule.call(this, { code: code.replace(/\bfloor\(/g, 'ceil(') });
+      };
+    });
+    await visitor.fill({ Cases: 'unary/floor/float32/values' });
+    expect(await visitor.run('Run the suite')).toBe('1 passed, 1 failed, 0 skipped.');
+    expect(await visitor.view.getByRole('cell').allTextContents()).toEqual(['✗ 1 failed', '✓ 1 passed']);
+    expect(await visitor.view.getByRole('listitem').textContent()).toMatch(/^WebGPU.*unary\/floor.*but should be/);
+  });
+
+  test('refuses a filter that matches nothing, and exports a stopped run as incomplete', async () => {
+    const visitor = await visit('conformance');
+    await visitor.field('WebGPU (software)').uncheck();
+    expect(await visitor.run('Run the suite')).toBe('Tick at least one backend.');
+    await visitor.field('CPU').check();
+    await visitor.fill({ Cases: 'weave' });
+    expect(await visitor.run('Run the suite')).toContain("No case matches the filter 'weave'");
+
+    await visitor.fill({ Cases: '' });
+    await visitor.press('Run the suite');
+    await visitor.view.getByRole('table').waitFor();
+    await visitor.press('Stop');
+    expect(await visitor.outcomeOf('Run the suite')).toBe('Stopped.');
+    const { runs } = await visitor.exported();
+    expect(runs).toMatchObject([{ backend: 'cpu', isComplete: false, failed: 0 }]);
+    expect(runs[0].passed).toBeGreaterThan(0);
+  });
+});

@@ -1,0 +1,107 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { startCli } from '../../../apps/examples/test/cli.js';
+import { complaintsOf, describeWithBrowser } from '../pages.js';
+
+/** Text that would make an element, were it parsed. */
+export const MARKUP = '<i id=made>';
+
+/** Starts `npm start -- web` on a free port. */
+export async function servePlayground() {
+  const child = startCli(['web', '--port', '0'], { timeout: 0 });
+  const failed = once(child, 'exit').then(() => [`It ended: ${child.stderr.read()}`]);
+  const [output] = await Promise.race([once(child.stdout, 'data'), failed]);
+  const url = /http:\S+/.exec(output)?.[0];
+  if (!url) throw new Error(`The web command gave no address. ${output}`);
+  return { url, stop: () => child.kill() };
+}
+
+/** Declares tests that get `visit(view, { prelude })`. The prelude is code that the worker runs before its own. */
+export function describePlayground(declare) {
+  describeWithBrowser((browser) => {
+    let server;
+    beforeAll(async () => {
+      server = await servePlayground();
+    });
+    afterAll(() => server?.stop());
+
+    declare(async (view, { prelude } = {}) => {
+      const page = await browser().newPage();
+      onTestFinished(() => page.close());
+      page.setDefaultTimeout(100_000);
+      const visitor = new Visitor(page);
+      if (prelude) {
+        await page.route('**/main-*.js', async (route) => {
+          const response = await route.fetch();
+          await route.fulfill({ response, body: `${prelude};${await response.text()}` });
+        });
+      }
+      await page.goto(`${server.url}#/${view}`);
+      return visitor;
+    });
+  });
+}
+
+/** Finds things as a person does: by their labels, in the view that is shown. */
+class Visitor {
+  constructor(page) {
+    this.page = page;
+    this.complaints = complaintsOf(page);
+    this.view = page.locator('section:visible');
+  }
+
+  field(label) {
+    return this.page.getByLabel(label, { exact: true }).filter({ visible: true });
+  }
+
+  async fill(values) {
+    for (const [label, value] of Object.entries(values)) await this.field(label).fill(String(value));
+  }
+
+  goTo(name) {
+    return this.page.getByRole('navigation').getByRole('link', { name }).click();
+  }
+
+  press(name) {
+    return this.view.getByRole('button', { name, exact: true, disabled: false }).click();
+  }
+
+  /** Presses a button, waits for its work to end, and gives what the page then says of it. */
+  async run(name) {
+    await this.press(name);
+    return this.outcomeOf(name);
+  }
+
+  async outcomeOf(name) {
+    const form = this.view.locator('form', { has: this.page.getByRole('button', { name, exact: true }) });
+    await form.locator('[type=submit]:enabled').waitFor({ timeout: 0 });
+    return (await form.locator('[role=status], [role=alert] p').allTextContents()).join('');
+  }
+
+  figure(name) {
+    return this.view.locator(`dt:text-is("${name}") + dd`).textContent();
+  }
+
+  async exported() {
+    const [download] = await Promise.all([this.page.waitForEvent('download'), this.press('Export JSON')]);
+    return JSON.parse(readFileSync(await download.path(), 'utf8'));
+  }
+
+  /** The heat map, once it is up to date. */
+  async heatMap() {
+    await this.view.locator('[aria-busy=false]').waitFor();
+    return this.view.getByRole('table').evaluate(({ tBodies: [{ rows }] }) => ({
+      tokens: [...rows].map(({ cells }) => cells[0].textContent),
+      weights: [...rows].map(({ cells }) => [...cells].slice(1).map((cell) => Number(cell.textContent))),
+    }));
+  }
+
+  /** Runs a function in the worker that holds the tensors. */
+  inWorker(fn) {
+    return this.page
+      .workers()
+      .find((worker) => worker.url().startsWith('http'))
+      .evaluate(fn);
+  }
+}
