@@ -69,7 +69,8 @@ function identify(info: Partial<GPUAdapterInfo> = {}): { adapter: string; priori
   const { vendor, architecture, device, description, isFallbackAdapter } = info;
   const words = [vendor, architecture, device, description].join(' ');
   const isSoftware = isFallbackAdapter || /llvmpipe|lavapipe|swiftshader|basic render|software/i.test(words);
-  const name = device && !device.startsWith('0x') ? device : description || [vendor, architecture].join(' ').trim();
+  // Browsers and Deno give the device's id, which tells nobody much.
+  const name = device && !/^(0x|\d+$)/.test(device) ? device : description || [vendor, architecture].join(' ').trim();
   return {
     adapter: `${name || 'unnamed adapter'}${isSoftware ? ' (software)' : ''}`,
     priority: isSoftware ? PRIORITY.softwareGpu : PRIORITY.hardwareGpu,
