@@ -1,4 +1,4 @@
-import { Template } from '@huggingface/jinja';
+import type { Template } from '@huggingface/jinja';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { DownloadError, type Repository } from '@tensorloom/io';
 import { checkRules, FLAG, type Rule, show } from './rules.js';
@@ -37,6 +37,8 @@ export async function loadChatTemplate(repository: Repository, settings: Setting
   const lacksTokens = typeof source === 'string' && !('eos_token' in settings);
   const older = lacksTokens ? await repository.readJsonIfPresent('special_tokens_map.json') : undefined;
   const specialTokens = specialTokensIn({ ...older, ...settings });
+  // Loaded on first use, which keeps this package quick to import.
+  const jinja = await import('@huggingface/jinja');
   let template: Template | undefined;
 
   return (messages: readonly ChatMessage[], options: ChatOptions = {}): string => {
@@ -46,7 +48,7 @@ export async function loadChatTemplate(repository: Repository, settings: Setting
     if (source === undefined) throw new FormatError(`${model} has no chat template, so it is no model for chat`);
     try {
       // Python's Jinja reads any line end as \n, and Git on Windows rewrites them.
-      template ??= new Template(source.replace(/\r\n?/g, '\n'));
+      template ??= new jinja.Template(source.replace(/\r\n?/g, '\n'));
     } catch (cause) {
       throw new FormatError(`The chat template of ${model} cannot be read: ${(cause as Error).message}`, { cause });
     }

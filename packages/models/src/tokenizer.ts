@@ -1,4 +1,4 @@
-import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
+import type { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 import { openRepository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
@@ -61,7 +61,9 @@ export async function loadTokenizer(
       throw new FormatError(`tokenizer.json of ${repository.name} does not describe a tokenizer: ${reason}`, { cause });
     }
   };
-  const tokenizer = blamingFile(() => new HubTokenizer(definition, settings));
+  // Loaded on first use, which keeps this package quick to import.
+  const library = await import('@huggingface/tokenizers');
+  const tokenizer = blamingFile(() => new library.Tokenizer(definition, settings));
   const idsOf = (text: string, addSpecialTokens: boolean): number[] =>
     blamingFile(() => {
       const prepared = prepareForBert(text, Object(definition.normalizer));

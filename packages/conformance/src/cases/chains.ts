@@ -1,5 +1,4 @@
 import { compile, concat, type DType, type Tensor } from '@tensorloom/core';
-import fc from 'fast-check';
 import { borrow } from '../harness/borrow.js';
 import { type Case, procedure } from '../harness/case.js';
 import { input, type Layout, VIEWS } from '../harness/inputs.js';
@@ -98,6 +97,8 @@ export function* chainCases(): Iterable<Case> {
 }
 
 async function explore(dtype: DType, isCompiled: boolean, bench: Bench): Promise<void> {
+  // It is larger than core, and only these cases need it.
+  const { default: fc } = await import('fast-check');
   const table = dtype === 'float32' ? FLOAT : INTEGER;
   const layout = fc.constantFrom<Layout>('dense', ...VIEWS);
   const link = fc.record({ name: fc.constantFrom(...Object.keys(table)), reach: fc.nat(8) });
