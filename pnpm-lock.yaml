@@ -62,12 +62,18 @@ importers:
       publint:
         specifier: ^0.3.25
         version: 0.3.25
+      rolldown:
+        specifier: ^1.5.1
+        version: 1.5.1
       turbo:
         specifier: ^2.11.14
         version: 2.11.14
       typescript:
         specifier: ^7.1.2
         version: 7.1.2
+      vite:
+        specifier: ^8.4.5
+        version: 8.4.5(@types/node@20.19.43)(esbuild@0.28.2)
       vitest:
         specifier: ^4.1.12
         version: 4.1.12(@types/node@20.19.43)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
@@ -92,15 +98,24 @@ importers:
       '@tensorflow/tfjs-layers':
         specifier: 4.22.0
         version: 4.22.0(@tensorflow/tfjs-core@4.22.0)
+      '@tensorloom/backend-cpu':
+        specifier: workspace:^
+        version: link:../../packages/backend-cpu
       '@tensorloom/backend-wasm':
         specifier: workspace:^
         version: link:../../packages/backend-wasm
       '@tensorloom/backend-webgpu':
         specifier: workspace:^
         version: link:../../packages/backend-webgpu
+      '@tensorloom/conformance':
+        specifier: workspace:^
+        version: link:../../packages/conformance
       '@tensorloom/core':
         specifier: workspace:^
         version: link:../../packages/core
+      '@tensorloom/io':
+        specifier: workspace:^
+        version: link:../../packages/io
       '@tensorloom/models':
         specifier: workspace:^
         version: link:../../packages/models
@@ -116,6 +131,9 @@ importers:
       protobufjs:
         specifier: ^8.8.1
         version: 8.8.1
+      vite:
+        specifier: ^8.4.5
+        version: 8.4.5(@types/node@20.19.43)(esbuild@0.28.2)
       wabt:
         specifier: ^1.0.39
         version: 1.0.39
@@ -180,9 +198,6 @@ importers:
 
   packages/conformance:
     dependencies:
-      '@tensorloom/backend-cpu':
-        specifier: workspace:^
-        version: link:../backend-cpu
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
@@ -190,6 +205,9 @@ importers:
         specifier: ^4.2.0
         version: 4.2.0
     devDependencies:
+      '@tensorloom/backend-cpu':
+        specifier: workspace:^
+        version: link:../backend-cpu
       '@tensorloom/core':
         specifier: workspace:^
         version: link:../core
@@ -213,16 +231,16 @@ importers:
       '@huggingface/tokenizers':
         specifier: ^0.2.0
         version: 0.2.0
+    devDependencies:
+      '@tensorloom/core':
+        specifier: workspace:^
+        version: link:../core
       '@tensorloom/io':
         specifier: workspace:^
         version: link:../io
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../nn
-    devDependencies:
-      '@tensorloom/core':
-        specifier: workspace:^
-        version: link:../core
 
   packages/nn:
     devDependencies:

@@ -110,6 +110,6 @@ function dependencyFingerprint() {
 }
 
 /** @param {string} folder */
-function readManifest(folder) {
+export function readManifest(folder) {
   return JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 }

@@ -5,12 +5,14 @@ import { renderMarkdown } from './report/markdown.js';
 import { ourFailures } from './report/report.js';
 import { runBenchmark } from './run.js';
 import { runWasmBenchmark } from './run-wasm.js';
+import { reportStartup } from './startup/report.js';
 import { runWorker, WORKER_FLAG } from './worker/main.js';
 
 async function main(args: string[]): Promise<void> {
   if (args[0] === WORKER_FLAG) return runWorker(args[1], args[2]);
   const options = parseOptions(args);
   if (options.help) return console.log(USAGE);
+  if (options.isStartup) return console.log(await reportStartup());
   mkdirSync(options.out, { recursive: true });
   const run = options.suite === 'Wasm' ? runWasmBenchmark : runBenchmark;
   const report = await run(options, fileURLToPath(import.meta.url));

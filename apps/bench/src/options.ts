@@ -20,6 +20,7 @@ const defaultsOf = (contenders: readonly Contender[]) => idsOf(contenders.filter
 export const USAGE = `Usage: npm run bench -- [options]
 
   --wasm             Run the Wasm suite, which needs no GPU, in place of the WebGPU one.
+  --startup          Measure the size of a browser bundle and the time to import the packages. It takes no other option.
   --filter TEXT      Only the rows whose name holds TEXT, in which $ is the name's end. May be repeated.
   --contenders A,B   Any of ${idsOf(CONTENDERS).join(', ')}. Default: ${defaultsOf(CONTENDERS).join(',')}.
                      With --wasm, any of ${idsOf(WASM_CONTENDERS).join(', ')}. Default: all.
@@ -34,6 +35,7 @@ export const USAGE = `Usage: npm run bench -- [options]
 
 export interface Options {
   readonly help: boolean;
+  readonly isStartup: boolean;
   readonly suite: Suite;
   readonly isReduced: boolean;
   readonly filters: readonly string[];
@@ -63,6 +65,7 @@ export function parseOptions(args: string[]): Options {
     args,
     options: {
       wasm: { type: 'boolean', default: false },
+      startup: { type: 'boolean', default: false },
       reduced: { type: 'boolean', default: false },
       filter: { type: 'string', multiple: true, default: [] },
       contenders: { type: 'string' },
@@ -74,6 +77,7 @@ export function parseOptions(args: string[]): Options {
       help: { type: 'boolean', default: false },
     },
   });
+  if (values.startup && args.length > 1 && !values.help) throw new RangeError('--startup takes no other option');
   const suite = values.wasm ? 'Wasm' : 'WebGPU';
   const { contenders, rows, out, refused } = SUITES[suite];
   const misplaced = refused.find((flag) => values[flag]);
@@ -85,6 +89,7 @@ export function parseOptions(args: string[]): Options {
   const task = positive('timeout', values.timeout) ?? Math.max(DEFAULT_TIMEOUT_SECONDS, batchMilliseconds / 10);
   return {
     help: values.help,
+    isStartup: values.startup,
     suite,
     isReduced: values.reduced,
     filters: values.filter,

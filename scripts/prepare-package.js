@@ -1,0 +1,25 @@
+// Each package's `prepare`. pnpm runs it before it packs one, and after any install in the workspace.
+// For a git URL it clones the repository, installs from the package's folder, and keeps that folder alone.
+import { copyFileSync, realpathSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { root, runAttached } from './programs.js';
+import { readManifest } from './workspace.js';
+
+const folder = realpathSync('.');
+
+/** The names of the folders to build, in order. An install that began elsewhere has no use for this package's build. */
+function foldersToBuild() {
+  if (process.env.npm_command !== 'install') return [basename(folder)];
+  if (realpathSync(process.env.INIT_CWD ?? root) !== folder) return [];
+  const peers = Object.keys(readManifest(folder).peerDependencies ?? {}).filter((name) =>
+    name.startsWith('@tensorloom/'),
+  );
+  return [...new Set(['core', ...peers.map((name) => basename(name)), basename(folder)])];
+}
+
+for (const name of foldersToBuild()) {
+  const target = join(root, 'packages', name);
+  const code = await runAttached([process.execPath, join(root, 'scripts/build-package.js'), target]);
+  if (code !== 0) process.exit(code);
+  copyFileSync(join(root, 'LICENSE'), join(target, 'LICENSE'));
+}
