@@ -11,6 +11,16 @@ it('runs the suite on every backend at hand, and names those that are not', asyn
   expect(code).toBe(0);
 });
 
+it('adds several filters up', async () => {
+  const { stdout } = await runCli([
+    'conformance',
+    '--backend=wasm',
+    '--filter=unary/abs/int32',
+    '--filter=unary/neg/int32',
+  ]);
+  expect(stdout).toMatch(/^ok +wasm .*: 2 passed, 0 failed/m);
+});
+
 it.each([
   [['--backend', 'tpu'], "Unknown backend 'tpu'"],
   [['--filter', 'nothing-at-all'], 'No case matches'],

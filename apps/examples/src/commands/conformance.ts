@@ -10,10 +10,15 @@ export const command = defineCommand({
   summary: 'Run the conformance suite on every backend at hand.',
   flags: {
     backend: { type: text('NAME'), help: 'Only this backend, which then must start' },
-    filter: { type: text('TEXT'), help: 'Only the cases whose group/op/dtype/topic holds this; * stands for anything' },
+    filter: {
+      type: text('TEXT'),
+      repeats: true,
+      help: 'Only the cases whose group/op/dtype/topic holds this; * stands for anything. Several add up',
+    },
     seed: { type: integer({ min: 0 }), default: 0, help: 'Chooses the random inputs and op chains' },
   },
-  async run({ backend, filter, seed }) {
+  async run({ backend, filter: filters, seed }) {
+    const filter = filters.length > 0 ? filters : undefined;
     const plugins = [
       webgpu(),
       webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }),
