@@ -7,6 +7,7 @@ import {
   type FusedKernel,
   type Kernel,
   type Launch,
+  messageOf,
   PRIORITY,
   type Program,
   runHostKernel,
@@ -47,6 +48,7 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
 
   get #live() {
     if (!this.#parts) throw new DeviceError('The Wasm backend was disposed');
+    this.#parts.team?.settle();
     return this.#parts;
   }
 
@@ -84,16 +86,20 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
   }
 
   launch({ passes, custom }: WasmProgram, launch: Launch<Region>): void {
-    const { heap, team } = this.#live;
+    const { heap, modules, team } = this.#live;
     this.#counters.dispatches++;
     if (custom) runHostKernel(custom, launch, ({ address, length }) => heap.bytes.subarray(address, address + length));
     const buffers = [...launch.inputs, ...launch.outputs, ...launch.scratch];
     for (const pass of passes) {
       const { module, tasks, seats, stage } = pass;
       writeFrame(heap, pass, buffers, launch.scalars);
-      if (seats === 1 || !team?.canShare(module)) for (let task = 0; task < tasks; task++) module.run(task, 0);
-      else if (!team.run(module, tasks, seats))
-        throw new DeviceError(`The Wasm kernel '${stage.name}' failed on a thread`);
+      const entry = modules.entryOf(module);
+      try {
+        if (seats > 1 && team?.canShare(module)) team.run(module, entry, tasks, seats);
+        else for (let task = 0; task < tasks; task++) entry(task, 0);
+      } catch (cause) {
+        throw new DeviceError(`The Wasm kernel '${stage.name}' failed: ${messageOf(cause)}`, { cause });
+      }
     }
   }
 

@@ -1,9 +1,11 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { wasm } from '@tensorloom/backend-wasm';
 import { runConformance } from '@tensorloom/conformance';
-import { full, LimitError, OutOfMemoryError, ones, tensor } from '@tensorloom/core';
+import { compile, full, LimitError, OutOfMemoryError, ones, tensor } from '@tensorloom/core';
 import { backendOf } from '@tensorloom/core/backend';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { startWasm } from './devices.js';
 
 // Pages that nothing touches cost nothing, so these tests fill the address space through the backend, not with tensors.
@@ -60,6 +62,33 @@ test.each([1, 2])('on %i threads, the end of 4 GiB is an OutOfMemoryError, and t
 test('a tensor that could never fit is a LimitError', async () => {
   const device = await startWasm({ threads: 1 });
   expect(() => ones([2 ** 30 + 4], { device }).add(1)).toThrow(LimitError);
+});
+
+test('a compiled function does not keep the memory of a disposed device', async () => {
+  const { Memory } = WebAssembly;
+  let memory: WeakRef<object>;
+  WebAssembly.Memory = new Proxy(Memory, {
+    construct(_, [descriptor]) {
+      memory = new WeakRef(new Memory(descriptor));
+      return memory.deref();
+    },
+  });
+  const device = await startWasm({ threads: 1, relaxedSimd: false }).finally(() => {
+    WebAssembly.Memory = Memory;
+  });
+  const double = compile((x) => x.mul(2));
+  expect(await double(tensor([1, 2], { device })).array()).toEqual([2, 4]);
+  await device.dispose();
+
+  setFlagsFromString('--expose-gc');
+  await vi.waitFor(
+    () => {
+      runInNewContext('gc')();
+      expect(memory.deref() === undefined).toBe(true);
+    },
+    { timeout: 30_000 },
+  );
+  expect(await double(tensor([3], { device: await startWasm({ threads: 1 }) })).array()).toEqual([6]);
 });
 
 test('memoryLimit holds', async () => {

@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { promisify } from 'node:util';
-import { grad, randn, scope } from '@tensorloom/core';
+import { runInNewContext } from 'node:vm';
+import { grad, ones, randn, scope } from '@tensorloom/core';
 import { flashAttention } from '@tensorloom/nn';
 import { afterEach, expect, test, vi } from 'vitest';
 import { startWasm } from './devices.js';
@@ -58,6 +59,19 @@ test('a small op stays on the calling thread, and workers take a share of a larg
     },
     { timeout: 60_000 },
   );
+});
+
+test('an op that is cut short spoils no later one', async () => {
+  const x = ones([512, 512], { device: await startWasm({ threads: 3 }) }).add(1);
+  const multiplyForEver = () => {
+    for (;;) x.matmul(x).dispose();
+  };
+  x.matmul(x);
+  for (let round = 0; round < 5; round++) {
+    expect(() => runInNewContext('multiplyForEver()', { multiplyForEver }, { timeout: 20 })).toThrow(/timed out/);
+    const product = x.matmul(x.add(round));
+    expect([await product.min().item(), await product.max().item()]).toEqual(Array(2).fill(1024 * (2 + round)));
+  }
 });
 
 test.each([

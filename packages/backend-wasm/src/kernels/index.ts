@@ -4,12 +4,14 @@ import { Plan } from '../plan/plan.js';
 import { planDecode, suitsDecoding } from './attention/decode.js';
 import { planForward } from './attention/forward.js';
 import { planGradient } from './attention/gradient.js';
-import { planMove, planScatterAdd } from './indexing.js';
+import { planMove } from './indexing.js';
 import { planMap } from './map.js';
 import { planMatmul, planQuantizedMatmul } from './matmul/plan.js';
-import { planScan, planSort } from './order.js';
 import { planReduce } from './reduce-plan.js';
-import { planRows } from './rows.js';
+import { planRows, suitsRows } from './rows.js';
+import { planScan } from './scan.js';
+import { planScatterAdd } from './scatter-add.js';
+import { planSort } from './sort.js';
 
 type Planners = { [Kind in Kernel['kind']]?: (plan: Plan, kernel: Bound<Extract<Kernel, { kind: Kind }>>) => void };
 
@@ -32,8 +34,8 @@ const PLANNERS: Planners = {
   attentionGradient: planGradient,
 };
 
-export function hasKernel({ kind }: FusedKernel): boolean {
-  return kind in PLANNERS;
+export function hasKernel(kernel: FusedKernel): boolean {
+  return PLANNERS[kernel.kind] === planRows ? suitsRows(kernel) : kernel.kind in PLANNERS;
 }
 
 export function planKernel(kernel: Exclude<Kernel, CustomKernel>, threads: number): Plan {

@@ -10,16 +10,15 @@ import {
   withLoops,
 } from '@tensorloom/core/backend';
 import { type Bound, type BoundOperand, bestLaneLoop, endingWith, type Nest, withOrder } from '../plan/nest.js';
-import { boxOf, evenly, type Plan, roundUp, type Stage, TASK_CYCLES } from '../plan/plan.js';
+import { boxOf, type Plan, roundUp, type Stage, TASK_CYCLES } from '../plan/plan.js';
 import { cyclesOf, inputsOf } from '../task/expression.js';
 import { taskCount } from '../task/frame.js';
 import { LEAST_RUN } from './map.js';
-import { givesIndex, type ReduceStructure, STATE_BYTES_PER_RESULT, typeOf, writeAcross, writeAlong } from './reduce.js';
+import { givesIndex, type ReduceStructure, typeOf, writeAcross, writeAlong } from './reduce.js';
+import { stripOf } from './strip.js';
 
 type Reduce = Nest & ReduceStructure;
 
-/** The states of so many results fill half of a first-level cache. */
-const LONGEST_STRIP = 2048;
 /** A long reduction with fewer tasks is cut into parts. The threads have no say in it, so they change no result. */
 const ENOUGH_TASKS = 64;
 
@@ -29,7 +28,9 @@ export function planReduce(plan: Plan, kernel: Bound<ReduceKernel>): void {
   const longest = kernel.shape.lastIndexOf(Math.max(...kernel.shape.slice(kept)));
   const wanted = Math.min((sizeOf(whole.box) * whole.cycles) / TASK_CYCLES, ENOUGH_TASKS / taskCount(whole));
   const partLength = roundUp(kernel.shape[longest] / wanted, LEAST_RUN);
-  if (givesIndex(kernel.reduction) || 2 * partLength > kernel.shape[longest]) plan.add(whole);
+  // A part's result has room for neither an index nor a product that only float64 can hold.
+  const isWhole = givesIndex(kernel.reduction) || kernel.reduction === 'prod';
+  if (isWhole || 2 * partLength > kernel.shape[longest]) plan.add(whole);
   else planInParts(plan, kernel, longest, partLength);
 }
 
@@ -44,13 +45,12 @@ function stageOf(kernel: Reduce): Stage<ReduceStructure> {
   const order = isAcross ? [...endingWith(kept, lanes), ...reduced] : [...kept, ...endingWith(reduced, lanes)];
   const nest = withOrder(givesIndex(reduction) ? withCounter(kernel) : kernel, order);
 
-  const strip = evenly(shape[lanes], LONGEST_STRIP, LEAST_RUN);
+  const { strip, workspace } = stripOf(shape[lanes]);
   const least = order.map((loop) => (reduced.includes(loop) ? shape[loop] : loop === lanes ? strip : 1));
   const cycles = cyclesOf(prologue) + (cyclesOf(epilogue) + 5) / sizeOf(shape.slice(kept.length));
   const box = boxOf(nest.shape, cycles, least);
   const stage = { nest, cycles, structure: { reduction, reducedAxes, prologue, epilogue } };
   if (!isAcross) return { ...stage, name: 'reduce along', write: writeAlong, box };
-  const workspace = roundUp(strip, LEAST_RUN) * STATE_BYTES_PER_RESULT;
   return { ...stage, name: 'reduce across', write: writeAcross, box: box.with(kept.length - 1, strip), workspace };
 }
 

@@ -1,17 +1,14 @@
 import { type Expression, type ReduceKernel, type Reduction, range } from '@tensorloom/core/backend';
 import { loop, wholeSteps } from '../assembler/control.js';
-import { type Int, int } from '../assembler/int.js';
-import { Ints } from '../assembler/numbers.js';
-import { LANES, VECTOR_BYTES, type Vector } from '../assembler/vector.js';
+import type { Int } from '../assembler/int.js';
 import { batchFor, evaluate } from '../task/expression.js';
-import { type Lanes, type Place, walk, walkWarily } from '../task/lanes.js';
+import { type Lanes, type Place, walk } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
-import { foldOf, type Item, MOST_STATE, RunningFold } from './fold.js';
+import { foldOf, type Item, RunningFold } from './fold.js';
+import { StripStates } from './strip.js';
 
 /** An arg-reduction's last position counts the steps of the reduced loops. */
 export type ReduceStructure = Pick<ReduceKernel, 'reduction' | 'reducedAxes' | 'prologue' | 'epilogue'>;
-
-export const STATE_BYTES_PER_RESULT = (MOST_STATE * VECTOR_BYTES) / LANES;
 
 export function givesIndex(reduction: Reduction): boolean {
   return reduction === 'argMax' || reduction === 'argMin';
@@ -27,30 +24,24 @@ export function writeAlong(task: Task, structure: ReduceStructure): void {
   });
 }
 
-/** The lanes run along the last kept loop. A strip of results waits in the workspace, so that rows are read in order. */
+/** The lanes run along the last kept loop. */
 export function writeAcross(task: Task, structure: ReduceStructure): void {
   const { fold, batch, itemAt, outerReduced } = partsOf(task, structure);
   const strip = task.span(task.rank - structure.reducedAxes - 1);
   const rows = task.span(task.rank - 1);
-  const homeOf = (place: Place) =>
-    task.workspace.add(int(place[strip.loop]).sub(strip.from).mul(STATE_BYTES_PER_RESULT));
-  const fetch = (place: Place) => fold.start().map((_, i) => Ints.load(homeOf(place), i * VECTOR_BYTES));
-  const keep = (place: Place, state: readonly Vector[]) => {
-    for (const [i, part] of state.entries()) part.store(homeOf(place), i * VECTOR_BYTES);
-  };
 
   task.overOuter(structure.reducedAxes + 1, (results) => {
-    walkWarily(strip, results, (place) => keep(place, fold.start()));
+    const states = new StripStates(task, fold, strip, results);
     task.over(outerReduced, results, (block) => {
       const absorb = (count: number) => (first: Int) =>
         walk(strip, block, (place, lanes) => {
           const items = range(count).map((i) => itemAt(place.with(rows.loop, first.add(i)), lanes));
-          keep(place, fold.absorb(fetch(place), items));
+          states.absorb(place, items);
         });
       loop(batch > 1 ? wholeSteps(0, rows.to, batch, absorb(batch)) : 0, rows.to, 1, absorb(1));
     });
     walk(strip, results, (place, lanes) =>
-      task.output.store(place, evaluate(structure.epilogue, task, place, lanes, fold.result(fetch(place))), lanes),
+      task.output.store(place, evaluate(structure.epilogue, task, place, lanes, fold.result(states.at(place))), lanes),
     );
   });
 }

@@ -1,5 +1,6 @@
-import type { NormKernel, RowKernel } from '@tensorloom/core/backend';
+import type { LoopNest, NormKernel, RowKernel } from '@tensorloom/core/backend';
 import { type Floats, floats, splat } from '../assembler/numbers.js';
+import { LANES } from '../assembler/vector.js';
 import { exp, expWeight, log } from '../math/exponential.js';
 import type { Bound } from '../plan/nest.js';
 import { boxOfRows, type Plan } from '../plan/plan.js';
@@ -122,6 +123,12 @@ function normGradient(row: Row, { centered, hasWeight }: Flags): void {
 }
 
 const ROW_KERNELS = { softmax, softmaxGradient, norm, normStatistics, normGradient };
+
+/** Where the lanes had better run across the rows, the decomposition's reductions are many times as fast. */
+export function suitsRows({ shape, inputs: [{ strides }] }: LoopNest): boolean {
+  const last = shape.length - 1;
+  return Math.abs(strides[last]) <= 1 || !strides.some((stride, loop) => stride === 1 && shape[loop] >= LANES);
+}
 
 export function planRows(plan: Plan, kernel: Bound<Extract<RowKernel, { kind: keyof typeof ROW_KERNELS }>>): void {
   const { kind, shape, inputs, outputs, positions, ...flags } = kernel;

@@ -1,4 +1,4 @@
-import { range, type ScanKernel, type SortKernel, scalarTypeOf } from '@tensorloom/core/backend';
+import { range, type SortKernel } from '@tensorloom/core/backend';
 import { loop } from '../assembler/control.js';
 import { Int, int } from '../assembler/int.js';
 import { Ints, ints, type Numbers, splat } from '../assembler/numbers.js';
@@ -7,24 +7,6 @@ import type { Bound } from '../plan/nest.js';
 import { boxOfRows, type Plan, roundUp } from '../plan/plan.js';
 import { eachLane, indicesIn, type Place, walkWarily } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
-import { foldOf } from './fold.js';
-
-export function planScan(plan: Plan, nest: Bound<ScanKernel>): void {
-  const cycles = 4;
-  plan.add({ name: 'scan', write: writeScan, structure: null, nest, cycles, box: boxOfRows(nest.shape, cycles) });
-}
-
-function writeScan(task: Task): void {
-  const { inputs, output, rank } = task;
-  const fold = foldOf('sum', scalarTypeOf(output.dtype));
-  task.overOuter(1, (row) => {
-    const state = fold.start().map((part) => part.variable());
-    task.over([rank - 1], row, (place) => {
-      for (const [i, part] of fold.absorb(state, [{ value: inputs[0].load(place) }]).entries()) state[i].set(part);
-      output.store(place, fold.result(state));
-    });
-  });
-}
 
 /** Up to here, comparing every pair beats a radix sort, whose passes each go through all their buckets. */
 const LONGEST_COUNTED = 64;

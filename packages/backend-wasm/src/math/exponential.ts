@@ -25,12 +25,14 @@ function splitExponential(x: Floats) {
 }
 
 export function exp(x: Floats): Floats {
-  const { fraction, biased } = splitExponential(x.atLeast(-104).atMost(89));
+  // Subnormal results are flushed, since processors are slow to make them.
+  const isTiny = x.isLess(-126 * Math.LN2);
+  const { fraction, biased } = splitExponential(x.unless(isTiny, 0).atMost(89));
   // In two steps, since one float cannot hold every power of two that a result may have.
   const doublings = biased.sub(x.filled(ROUNDER).bits);
   const half = doublings.shiftRight(1);
   const [first, second] = [half, doublings.sub(half)].map((part) => asFloats(part.add(127).shiftLeft(23)));
-  return fraction.mul(first).mul(second);
+  return fraction.mul(first).mul(second).unless(isTiny, 0);
 }
 
 /** `exp` for x of at most 0. What would be subnormal is zero. */

@@ -14,13 +14,14 @@ export const MOST_MODULES = 512;
 export interface StageModule {
   readonly id: number;
   readonly bytes: Uint8Array<ArrayBuffer>;
-  readonly run: Entry;
 }
 
 /** Writes and compiles a module for each structure of stage. */
 export class Modules {
   compiledCount = 0;
   readonly #cache = new BoundedCache<string, StageModule>(MOST_MODULES);
+  /** Not in the modules themselves, since an entry holds the memory, and a compiled function may outlive its device. */
+  readonly #entries = new WeakMap<StageModule, Entry>();
 
   constructor(
     private readonly target: Target,
@@ -29,9 +30,14 @@ export class Modules {
 
   obtain(stage: Stage): StageModule {
     return this.#cache.obtain(JSON.stringify([stage.name, stage.structure, outlineOf(stage)]), () => {
-      const bytes = encodeModule(this.#write(stage), this.target);
-      return { bytes, run: instantiate(bytes, this.memory), id: this.compiledCount++ };
+      const module = { bytes: encodeModule(this.#write(stage), this.target), id: this.compiledCount++ };
+      this.#entries.set(module, instantiate(module.bytes, this.memory));
+      return module;
     });
+  }
+
+  entryOf(module: StageModule): Entry {
+    return this.#entries.get(module) as Entry;
   }
 
   listing(stage: Stage): string {

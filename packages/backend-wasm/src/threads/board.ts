@@ -3,9 +3,20 @@
 //
 // A thread takes a task by counting `untaken` down. Only then does it read the rest of the board, which cannot change until
 // that task is counted off `unfinished`. So a worker that is slow to wake holds nobody up, and confuses no two jobs.
+//
+// A job has a workspace, or seat, for each thread, unless it has fewer tasks than that. Then each task has its own.
 
-/** Indices of words. The two counters have a cache line each. */
-export const BOARD = { untaken: 0, unfinished: 16, tasks: 32, seats: 33, module: 34, moduleLength: 35, failed: 36 };
+/** Indices of words. The counters have a cache line each. `busy` counts the workers that may hold a task. */
+export const BOARD = {
+  untaken: 0,
+  unfinished: 16,
+  busy: 32,
+  tasks: 48,
+  seats: 49,
+  module: 50,
+  moduleLength: 51,
+  failed: 52,
+};
 
 export const BOARD_BYTES = 256;
 

@@ -1,5 +1,6 @@
 import { range } from '@tensorloom/core/backend';
 import { platform } from '#threads';
+import type { Entry } from '../runtime/engine.js';
 import type { StageModule } from '../runtime/modules.js';
 import { BOARD, BOARD_BYTES, LOOKS_PER_CLOCK, MOST_MODULE_BYTES, SPIN_MILLISECONDS } from './board.js';
 import { WORKER_SOURCE } from './worker-source.js';
@@ -12,6 +13,7 @@ export class Team {
   /** A page's main thread may not. */
   readonly #maySleep: boolean;
   #posted?: StageModule;
+  #isRunning = false;
 
   /** With fewer threads if some workers do not start, and nothing if none does. */
   static async start(memory: WebAssembly.Memory, threads: number): Promise<Team | undefined> {
@@ -43,9 +45,10 @@ export class Team {
     return bytes.length <= MOST_MODULE_BYTES;
   }
 
-  /** Returns when no thread is at work on the tasks any more. Gives whether all of them succeeded. */
-  run(module: StageModule, tasks: number, seats: number): boolean {
+  /** Returns when no thread is at work on the tasks any more. Throws if one of them failed. */
+  run(module: StageModule, entry: Entry, tasks: number, seats: number): void {
     const words = this.#words;
+    this.#isRunning = true;
     if (this.#posted !== module) this.#moduleBytes.set(module.bytes);
     this.#posted = module;
     words[BOARD.module] = module.id;
@@ -57,17 +60,30 @@ export class Team {
     Atomics.store(words, BOARD.untaken, tasks);
     Atomics.notify(words, BOARD.untaken, seats - 1);
 
-    for (let untaken = this.#take(); untaken > 0; untaken = this.#take()) {
-      const task = tasks - untaken;
-      try {
-        module.run(task, tasks === seats ? task : 0);
-      } catch {
-        Atomics.store(words, BOARD.failed, 1);
+    try {
+      for (let untaken = this.#take(); untaken > 0; untaken = this.#take()) {
+        const task = tasks - untaken;
+        entry(task, tasks === seats ? task : 0);
+        Atomics.sub(words, BOARD.unfinished, 1);
       }
-      Atomics.sub(words, BOARD.unfinished, 1);
+      this.#awaitWorkers();
+      this.#isRunning = false;
+    } finally {
+      this.settle();
     }
-    this.#awaitWorkers();
-    return Atomics.load(words, BOARD.failed) === 0;
+    if (Atomics.load(words, BOARD.failed) !== 0) throw new Error('a worker could not do its task');
+  }
+
+  /**
+   * Calls off a job that was left halfway, and waits for the workers to let go of it. Call it before touching the memory:
+   * a timeout of Node's `vm`, or Ctrl-C in its REPL, ends `run` without running `finally`.
+   */
+  settle(): void {
+    if (!this.#isRunning) return;
+    Atomics.store(this.#words, BOARD.untaken, 0);
+    while (Atomics.load(this.#words, BOARD.busy) > 0);
+    this.#posted = undefined;
+    this.#isRunning = false;
   }
 
   async stop(): Promise<void> {

@@ -23,18 +23,20 @@ export const WORKER_SOURCE = /* js */ `({ board, memory, thread }) => {
     }
   };
 
+  const take = () => Atomics.sub(words, ${BOARD.untaken}, 1);
+
   for (;;) {
-    const untaken = Atomics.sub(words, ${BOARD.untaken}, 1);
-    if (untaken <= 0) {
-      awaitWork();
-      continue;
+    Atomics.add(words, ${BOARD.busy}, 1);
+    for (let untaken = take(); untaken > 0; untaken = take()) {
+      const task = words[${BOARD.tasks}] - untaken;
+      try {
+        entryOf(words[${BOARD.module}])(task, words[${BOARD.tasks}] === words[${BOARD.seats}] ? task : thread);
+      } catch {
+        Atomics.store(words, ${BOARD.failed}, 1);
+      }
+      if (Atomics.sub(words, ${BOARD.unfinished}, 1) === 1) Atomics.notify(words, ${BOARD.unfinished});
     }
-    const task = words[${BOARD.tasks}] - untaken;
-    try {
-      entryOf(words[${BOARD.module}])(task, words[${BOARD.tasks}] === words[${BOARD.seats}] ? task : thread);
-    } catch {
-      Atomics.store(words, ${BOARD.failed}, 1);
-    }
-    if (Atomics.sub(words, ${BOARD.unfinished}, 1) === 1) Atomics.notify(words, ${BOARD.unfinished});
+    Atomics.sub(words, ${BOARD.busy}, 1);
+    awaitWork();
   }
 }`;

@@ -1,7 +1,8 @@
-import type { AttentionLoops } from '@tensorloom/core/backend';
+import { type AttentionLoops, sizeOf } from '@tensorloom/core/backend';
 import { loop, when } from '../../assembler/control.js';
 import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats } from '../../assembler/numbers.js';
+import { LANES } from '../../assembler/vector.js';
 import type { Bound } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, type Stage } from '../../plan/plan.js';
 import { FLOAT_BYTES } from '../../task/elements.js';
@@ -30,6 +31,8 @@ import { loopsOf, windowOf } from './rules.js';
 const MOST_OWNERS = 256;
 const FEWEST_OWNERS = 32;
 const VISITORS = 128;
+/** The floats that an owner may keep between blocks. */
+const NOTES = 2;
 const ROW_BYTES = RIGHT_WIDTH * FLOAT_BYTES;
 
 /** The loops of a sweep. */
@@ -49,7 +52,7 @@ export function sweepStage(plan: Plan, kernel: Bound<AttentionLoops>, loops: Swe
   const heads = shape.slice(0, queries);
   const [columns, visitors] = [shape[loops.columns], Math.min(VISITORS, shape[loops.visitors])];
   const cyclesPerPair = 0.16 * loops.depths.reduce((sum, depth) => sum + shape[depth], columns) + 2;
-  const headCount = heads.reduce((count, length) => count * length, 1);
+  const headCount = sizeOf(heads);
   const fairShare = plan.threads > 1 ? (headCount * shape[loops.owners]) / plan.threads / 4 : Infinity;
   const most = Math.max(FEWEST_OWNERS, Math.min(MOST_OWNERS, fairShare));
   const owners = evenly(shape[loops.owners], most, RIGHT_WIDTH);
@@ -67,7 +70,7 @@ export function sweepStage(plan: Plan, kernel: Bound<AttentionLoops>, loops: Swe
   }
   reserve('summands', panelBytes(columns, visitors));
   reserve('sums', panelBytes(owners, columns));
-  reserve('notes', panelBytes(owners, 1));
+  reserve('notes', roundUp(owners, LANES) * NOTES * FLOAT_BYTES);
 
   const box = [...boxOf(heads, cyclesPerPair * shape[loops.owners] * shape[loops.visitors]), ...shape.slice(queries)];
   const cycles = cyclesPerPair / shape[dim] / shape[valueDim];
@@ -80,7 +83,7 @@ export interface Quad {
   readonly lanes: Lanes;
   /** The address of their sums in a column. */
   sumAt(column: IntLike): Int;
-  /** The address of a vector that they may keep between blocks. There are eight. */
+  /** The address of a vector of their notes. */
   noteAt(index: number): Int;
 }
 
@@ -119,8 +122,8 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
       const noteAt = (index: number) =>
         task.area('notes').add(
           line
-            .mul(8)
-            .add(4 * index)
+            .mul(NOTES)
+            .add(LANES * index)
             .mul(FLOAT_BYTES),
         );
       body({ place, lanes, sumAt, noteAt }, inPanel);

@@ -2,11 +2,13 @@ import { range, sizeOf } from '@tensorloom/core/backend';
 import { loop, when } from '../../assembler/control.js';
 import { type Int, int } from '../../assembler/int.js';
 import { Floats } from '../../assembler/numbers.js';
+import { withOrder } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
 import { FLOAT_BYTES } from '../../task/elements.js';
 import { cyclesOf } from '../../task/expression.js';
 import { type Place, walk } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
+import { planTotals } from '../reduce-plan.js';
 import { fromLine, LEFT_WIDTH, multiply, pack, panelBytes, RIGHT_WIDTH, sourceOf } from './panels.js';
 import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
 import { unpackedSource } from './quantized.js';
@@ -26,7 +28,30 @@ const TASKS_PER_THREAD = 8;
 const ROW_PADDING = 16;
 const CYCLES_PER_PRODUCT = 0.16;
 
-export function planTiled(plan: Plan, { nest, structure }: Product): void {
+/** A product with few results is cut along k, into parts of at least this. The threads have no say, so they change no result. */
+const SHORTEST_PART = 4096;
+const ENOUGH_BLOCKS = 32;
+
+export function planTiled(plan: Plan, product: Product): void {
+  const { nest, structure } = product;
+  const results = nest.shape.slice(0, -1);
+  const [m, n, k] = nest.shape.slice(-3);
+  const blocks = sizeOf(results.slice(0, -2)) * Math.ceil(m / SHORTEST_SIDE) * Math.ceil(n / SHORTEST_SIDE);
+  const part = evenly(k, Math.max(SHORTEST_PART, (k * blocks) / ENOUGH_BLOCKS), BLOCK.depth);
+  if (part === k) {
+    planBlocks(plan, product, k);
+    return;
+  }
+  const count = Math.ceil(k / part);
+  const room = plan.temporary('float32', [count, ...results]);
+  const parts = { ...room, strides: [...room.strides.slice(1), room.strides[0]] };
+  const epilogue = [{ op: 'accumulator', type: 'float32' }] as const;
+  planBlocks(plan, { nest: { ...nest, outputs: [parts] }, structure: { ...structure, epilogue } }, part);
+  planTotals(plan, { ...withOrder(nest, range(results.length)), epilogue: structure.epilogue }, 'sum', parts, count);
+}
+
+/** A task sums so many steps of k. Along k, the output steps by such parts. */
+function planBlocks(plan: Plan, { nest, structure }: Product, part: number): void {
   const batch = nest.shape.slice(0, -3);
   const [m, n, k] = nest.shape.slice(-3);
   const cycles = CYCLES_PER_PRODUCT + 0.5 / m + 0.5 / n + cyclesOf(structure.epilogue) / k;
@@ -35,7 +60,7 @@ export function planTiled(plan: Plan, { nest, structure }: Product): void {
   const runsAlongDepth = nest.inputs[structure.right].strides.at(-1) === 1;
   const most = m > FEW_ROWS ? BLOCK : runsAlongDepth ? DEEP_BLOCK : WIDE_BLOCK;
   let [rows, columns] = [evenly(m, most.rows, LEFT_WIDTH), evenly(n, most.columns, RIGHT_WIDTH)];
-  const taskCount = () => sizeOf(batch) * Math.ceil(m / rows) * Math.ceil(n / columns);
+  const taskCount = () => sizeOf(batch) * Math.ceil(m / rows) * Math.ceil(n / columns) * Math.ceil(k / part);
   while (taskCount() < wanted && Math.max(rows, columns) > SHORTEST_SIDE) {
     if (rows > columns) rows = roundUp(rows / 2, LEFT_WIDTH);
     else columns = roundUp(columns / 2, RIGHT_WIDTH);
@@ -51,22 +76,22 @@ export function planTiled(plan: Plan, { nest, structure }: Product): void {
     structure,
     nest,
     cycles,
-    box: [...boxOf(batch, cycles * m * n * k), rows, columns, k],
-    sizes: { depth, rightAt, resultsAt, rowBytes },
+    box: [...boxOf(batch, cycles * m * n * k), rows, columns, part],
+    sizes: { part, depth, rightAt, resultsAt, rowBytes },
     workspace: resultsAt + roundUp(rows, LEFT_WIDTH) * rowBytes,
   });
 }
 
 function write(task: Task, structure: ProductStructure): void {
   const { m, n, k } = loopsOf(task);
-  const [rows, columns] = [m, n].map((each) => task.span(each));
+  const [rows, columns, part] = [m, n, k].map((each) => task.span(each));
   const rowBytes = task.size('rowBytes');
   const [rightAt, resultsAt] = ['rightAt', 'resultsAt'].map((name) => task.area(name));
   const resultAt = (place: Place) =>
     resultsAt.add(int(place[m]).sub(rows.from).mul(rowBytes)).add(int(place[n]).sub(columns.from).mul(FLOAT_BYTES));
 
   const addBlock = (matrix: Place, from: Int) => {
-    const depth = task.length(k).sub(from).atMost(task.size('depth'));
+    const depth = part.to.sub(from).atMost(task.size('depth'));
     const depths = { from, to: from.add(depth) };
     const weights = structure.quantized
       ? unpackedSource(task, matrix, structure.quantized)
@@ -77,13 +102,13 @@ function write(task: Task, structure: ProductStructure): void {
       const results = { start: resultsAt.add(column.mul(FLOAT_BYTES)), rowBytes };
       const run = (mode: 'set' | 'add') => () =>
         multiply(mode, results, left, rows.to.sub(rows.from), fromLine(right, column).start, depth);
-      when(from.isZero(), run('set'), run('add'));
+      when(from.equals(part.from), run('set'), run('add'));
     });
   };
 
   task.over(range(m), task.origin, (matrix) => {
-    loop(0, task.length(k), task.size('depth'), (from) => addBlock(matrix, from));
-    task.over([m], matrix, (row) =>
+    loop(part.from, part.to, task.size('depth'), (from) => addBlock(matrix, from));
+    task.over([m], matrix.with(k, part.from.div(task.size('part'))), (row) =>
       walk(columns, row, (place, lanes) => finish(task, structure, place, lanes, Floats.load(resultAt(place)))),
     );
   });
