@@ -43,7 +43,7 @@ describePlayground((visit) => {
   test("downloads a model with progress, writes PyTorch's text, and has it cached next time", async () => {
     const [visitor, hub] = [await visit('generate'), await serveHub(filesOf(TINY))];
     await useHub(visitor, hub, 'test/absent');
-    expect(await visitor.run('Load')).toMatch(/404.*no model of that name/);
+    expect(await visitor.run('Load')).toContain('The hub has no public model "test/absent"');
 
     hub.stalls = true;
     await visitor.fill({ 'Model on the hub': 'test/tiny' });
@@ -123,8 +123,13 @@ describePlayground((visit) => {
 
   test('tells of a lost device, and then generates on a new one', async () => {
     const visitor = await visit('generate');
-    await visitor.field('Run on').selectOption('webgpu');
     await drop(visitor, TINY);
+    // A prompt of one token needs the fewest shaders.
+    await visitor.fill({ Prompt: 'T', 'Most tokens': 4, Temperature: 0 });
+    expect(await visitor.run('Generate')).toBe('Done.');
+    const onWasm = await textOf(visitor);
+    await visitor.field('Run on').selectOption('webgpu');
+    expect(await visitor.run('Load')).toBe('Loaded.');
     await visitor.inWorker(() => {
       const { createCommandEncoder } = GPUDevice.prototype;
       GPUDevice.prototype.createCommandEncoder = function (descriptor) {
@@ -135,7 +140,8 @@ describePlayground((visit) => {
     });
     expect(await visitor.run('Generate')).toMatch(/lost/);
     await visitor.page.getByText('The WebGPU device was lost').first().waitFor();
-    await expectGreedyText(visitor);
+    expect(await visitor.run('Generate')).toBe('Done.');
+    expect(await textOf(visitor)).toBe(onWasm);
     expect(await visitor.figure('Backend')).toBe('WebGPU (software)');
   });
 });

@@ -13,6 +13,8 @@ export async function serveHub(files) {
   const server = createServer(({ url }, response) => {
     const name = url.replace('/test/tiny/resolve/main/', '');
     response.setHeader('access-control-allow-origin', '*').setHeader('cache-control', 'no-store');
+    // As the real one does, it will not tell an unknown model from a private one.
+    if (name === url) return response.writeHead(401).end();
     if (!Object.hasOwn(files, name)) return response.writeHead(404).end();
     const bytes = files[name];
     hub.sent.push(name);

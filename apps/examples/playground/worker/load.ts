@@ -1,5 +1,5 @@
 import { bytesPerElement } from '@tensorloom/core';
-import type { Progress } from '@tensorloom/io';
+import { DownloadError, type Progress } from '@tensorloom/io';
 import { loadModel, loadTokenizer } from '@tensorloom/models';
 import { CACHE_NAME, type ModelChoice } from '../protocol.js';
 import { deviceOf } from './backends.js';
@@ -18,7 +18,7 @@ export async function modelFor(choice: ModelChoice, { emit, signal }: Context<Pr
   const [place, hub] =
     source.kind === 'hub' ? [source.name, { endpoint: source.endpoint, cacheDir: CACHE_NAME }] : [source.files, {}];
   const options = { ...hub, onProgress: emit, signal };
-  const tokenizer = await loadTokenizer(place, options);
+  const tokenizer = await loadTokenizer(place, options).catch((error) => reword(error, source.name));
 
   // Two models may not fit, so the old one goes first. A mistyped name has failed by now, and has cost nothing.
   shelve('loaded', undefined);
@@ -31,4 +31,11 @@ export async function modelFor(choice: ModelChoice, { emit, signal }: Context<Pr
   const loaded = { key, model, tokenizer, summary, dispose: () => model.dispose() };
   shelve('loaded', loaded);
   return loaded;
+}
+
+/** The hub refuses an unknown name as it does a private one, and the library's advice of a token is for Node. */
+function reword(error: unknown, name: string): never {
+  if (!(error instanceof DownloadError && (error.status === 401 || error.status === 403))) throw error;
+  const advice = 'Check the name. If it is private or gated, download its folder and drop that here.';
+  throw new Error(`The hub has no public model "${name}". ${advice}`, { cause: error });
 }
