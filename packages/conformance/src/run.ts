@@ -1,9 +1,10 @@
 import { ArgumentError, type BackendPlugin } from '@tensorloom/core';
 import { checkOptions, checkProgressOptions, describe, messageOf } from '@tensorloom/core/backend';
+import { checkPlugin, checkSeed } from './arguments.js';
 import { DEFAULT_TIMEOUT, within } from './harness/deadline.js';
 import { type Outcome, Session } from './harness/session.js';
 import type { CaseResult, ConformanceReport } from './report.js';
-import { checkPlugin, checkSeed, type SelectionOptions, selectCases } from './selection.js';
+import type { SelectionOptions } from './selection.js';
 
 /** How far a run has come. */
 export interface ConformanceProgress {
@@ -40,6 +41,8 @@ export async function runConformance(
   }
   checkProgressOptions('runConformance', options);
   const seed = checkSeed(options.seed);
+  // The cases and PyTorch's answers are most of this package, so they wait until they are wanted.
+  const { selectCases } = await import('./selection.js');
   const cases = selectCases(options.filter);
 
   const began = performance.now();

@@ -1,4 +1,4 @@
-import { ArgumentError, type BackendPlugin } from '@tensorloom/core';
+import { ArgumentError } from '@tensorloom/core';
 import { allCases } from './cases/index.js';
 import type { Case } from './harness/case.js';
 
@@ -30,20 +30,4 @@ function patternOf(filter: string | RegExp): RegExp {
   if (filter instanceof RegExp) return filter;
   if (typeof filter !== 'string') throw new ArgumentError(`A filter is a string or a RegExp, not ${String(filter)}`);
   return new RegExp(filter.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*'));
-}
-
-export function checkSeed(seed = 0): number {
-  if (Number.isSafeInteger(seed)) return seed;
-  throw new ArgumentError(`The seed must be an integer, not ${String(seed)}`);
-}
-
-export function isPlugin(value: unknown): value is BackendPlugin {
-  const { name, start } = Object(value);
-  return typeof name === 'string' && typeof start === 'function';
-}
-
-export function checkPlugin(op: string, plugin: unknown): void {
-  if (isPlugin(plugin)) return;
-  const hint = typeof plugin === 'function' ? '; call the function to get one, as in cpu()' : '';
-  throw new ArgumentError(`${op}: expected a plugin with a name and a start function${hint}`);
 }

@@ -1,10 +1,11 @@
 import type { BackendPlugin } from '@tensorloom/core';
 import { checkOptions } from '@tensorloom/core/backend';
 import { afterAll, beforeAll, describe, it } from 'vitest';
+import { checkPlugin, checkSeed } from './arguments.js';
 import { formatFailure } from './format.js';
 import { DEFAULT_TIMEOUT } from './harness/deadline.js';
 import { Session } from './harness/session.js';
-import { checkPlugin, checkSeed, type SelectionOptions, selectCases } from './selection.js';
+import { type SelectionOptions, selectCases } from './selection.js';
 
 /** Declares a vitest test for each case of the suite. A backend that cannot start fails the file. */
 export function describeConformance(plugin: BackendPlugin, options: SelectionOptions = {}): void {

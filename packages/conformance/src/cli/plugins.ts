@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { ArgumentError, type BackendPlugin } from '@tensorloom/core';
 import { messageOf } from '@tensorloom/core/backend';
 import { resolve } from 'import-meta-resolve';
-import { isPlugin } from '../selection.js';
+import { isPlugin } from '../arguments.js';
 
 /** The plugins that `module` or `module#export` stands for. Packages are looked up from the working directory. */
 export async function loadPlugins(argument: string): Promise<BackendPlugin[]> {
