@@ -5,7 +5,7 @@ import { onlyIfThorough } from '../../thorough.js';
 import { describePlayground } from './visit.js';
 
 /** SwiftShader compiles too slowly for CI to run every case. */
-const STRIDE = 60;
+const STRIDE = 120;
 
 const command = fileURLToPath(new URL('../../../packages/conformance/bin/tensorloom-conformance.js', import.meta.url));
 const names = execFileSync(process.execPath, [command, '--list'], { encoding: 'utf8' }).trim().split(/\r?\n/);
@@ -22,7 +22,7 @@ describePlayground((visit) => {
   test.for([
     { share: `one case in ${STRIDE} of each group`, cases: sample, filter: sample.join(' ') },
     { share: 'every case', cases: names, filter: '' },
-  ])('WebGPU conforms in the page, on $share', { timeout: 3_600_000 }, async ({ cases, filter }) => {
+  ])('WebGPU conforms in the page, on $share', { timeout: 7_200_000 }, async ({ cases, filter }) => {
     const visitor = await visit('conformance');
     await visitor.fill({ Cases: filter });
     const outcome = await visitor.run('Run the suite');

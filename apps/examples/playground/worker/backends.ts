@@ -27,7 +27,7 @@ export async function deviceOf(backend: BackendName): Promise<Device> {
 
 export const backends: Handler<'backends'> = () => Promise.all((Object.keys(plugins) as BackendName[]).map(tryToStart));
 
-async function tryToStart(name: BackendName): Promise<Backend> {
+export async function tryToStart(name: BackendName): Promise<Backend> {
   // A failure is not lost: listBackends() keeps its reason.
   const info = (await deviceOf(name).catch(() => undefined))?.info;
   const reason = listBackends().find((each) => each.name === name)?.reason;
