@@ -44,6 +44,16 @@ function runtimeOf(gpu: GPU): Runtime {
   return { gpu, isOurs: true, poller, adopt };
 }
 
+/** Asked first, since Dawn prints a stack when it finds no loader. One that is there fails too, as it is no addon of Node's. */
+function lacksVulkanLoader(): boolean {
+  try {
+    if (process.platform === 'linux') process.dlopen({ exports: {} }, 'libvulkan.so.1');
+    return false;
+  } catch (error) {
+    return /libvulkan\.so\.1: .*No such file/.test(messageOf(error));
+  }
+}
+
 /** The runtime's own WebGPU if it has one, as Deno does, and otherwise Dawn from the `webgpu` package. */
 export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
   if (globalThis.navigator?.gpu) return { gpu: globalThis.navigator.gpu, isOurs: false };
@@ -51,6 +61,8 @@ export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
     const reason = messageOf(cause).split('\n')[0];
     throw new DeviceError(`the 'webgpu' package did not load (${reason}); run \`npm install webgpu\``, { cause });
   });
+  if (instances.size === 0 && lacksVulkanLoader())
+    throw new DeviceError(`no WebGPU adapter was found: ${NO_ADAPTER_ADVICE}`);
   const toggles = boundsChecks ? TOGGLES : [...TOGGLES, 'disable_robustness'];
 
   const flags = [`enable-dawn-features=${toggles}`, `disable-dawn-features=${TOGGLES_OFF}`];
