@@ -1,10 +1,11 @@
 // What `npm start`, `npm test` and the other root scripts run. Plain JavaScript on Node's own modules,
 // because on a fresh clone nothing is installed or built yet.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { cachedDriverEnvironment } from './adapter.js';
 import { root, runAttached, runQuietly, SetupError, say } from './programs.js';
 import { parseTestArguments, runTests } from './tests.js';
-import { build, install, tool, turbo } from './workspace.js';
+import { build, install, pack, tool, turbo } from './workspace.js';
 
 // npm moves to the repository's root, and INIT_CWD is where the user's relative paths start.
 const cwd = process.env.INIT_CWD ?? process.cwd();
@@ -36,6 +37,17 @@ const tasks = {
   async build() {
     await install();
     await build();
+    return 0;
+  },
+
+  async pack() {
+    await install({ bench: false });
+    await build({ bench: false });
+    const folder = join(root, 'tarballs');
+    // Or `*.tgz` would name an earlier version too.
+    rmSync(folder, { recursive: true, force: true });
+    await pack(folder);
+    say(`Packed. In your project, run: npm install ${join(folder, '*.tgz')}`);
     return 0;
   },
 

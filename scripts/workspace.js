@@ -36,6 +36,15 @@ export async function build({ bench = true } = {}) {
 }
 
 /**
+ * Writes a tarball of each package, as it is built now. Without `prepare`, which would build it again.
+ * @param {string} destination
+ */
+export async function pack(destination) {
+  const args = ['--filter', './packages/*', 'pack', '--config.ignore-scripts=true', '--pack-destination', destination];
+  await runQuietly('pack the packages', [...tool('pnpm', 'pnpm', await fetchPnpm()), ...args]);
+}
+
+/**
  * Runs a script of every package, in dependency order.
  * @param {string} task
  * @param {string[]} [flags]

@@ -6,7 +6,7 @@ import { formatMessage } from 'publint/utils';
 import { preview } from 'vite';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { root, runQuietly } from '../../scripts/programs.js';
-import { tool } from '../../scripts/workspace.js';
+import { pack, tool } from '../../scripts/workspace.js';
 import { findChromium, launchChromium } from '../browser/chromium.js';
 import { createProject, evaluate, example, expectAnswer, manage, packages, read, useScratch } from './project.js';
 
@@ -26,9 +26,7 @@ const importAll = (entries) =>
   entries.map((entry, i) => `import * as m${i} from '${entry}';\nconsole.log(m${i});\n`).join('');
 
 beforeAll(async () => {
-  // Without `prepare`, which would rebuild the files that other tests are importing.
-  const pack = ['pack', '--config.ignore-scripts=true', '--pack-destination', scratch];
-  await manage('pnpm', ['--filter', './packages/*', ...pack], root);
+  await pack(scratch);
   const tarballs = packages.map(tarballOf);
   Object.values(projects).forEach(createProject);
   const flags = ['--prefix', projects.npm, '--no-audit', '--no-fund'];
@@ -40,8 +38,8 @@ describe.each(packages)('$name', (manifest) => {
   const installed = join(projects.npm, 'node_modules', manifest.name);
 
   test('is publint clean', async () => {
-    const pack = { tarball: new Uint8Array(readFileSync(tarballOf(manifest))).buffer };
-    const { messages, pkg } = await publint({ pack, level: 'suggestion' });
+    const tarball = new Uint8Array(readFileSync(tarballOf(manifest))).buffer;
+    const { messages, pkg } = await publint({ pack: { tarball }, level: 'suggestion' });
     expect(messages.map((message) => formatMessage(message, pkg, { color: false }))).toEqual([]);
   });
 
