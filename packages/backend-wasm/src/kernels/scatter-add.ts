@@ -6,11 +6,11 @@ import { LANES, VECTOR_BYTES } from '../assembler/vector.js';
 import { applyOp } from '../math/scalar-ops.js';
 import { type Bound, withOrder } from '../plan/nest.js';
 import { boxOfRows, evenly, type Plan, roundUp } from '../plan/plan.js';
+import { clear, WORD_BYTES } from '../task/elements.js';
 import { type Lanes, type Place, type Span, walk } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
 import { picksAt, sizesOf } from './indexing.js';
 import { LEAST_RUN } from './map.js';
-import { clear } from './matmul/streams.js';
 
 interface ScatterAdd {
   /** How many of the last loops may hit an element again. No task shares those. */
@@ -24,7 +24,7 @@ interface ScatterAdd {
 /** So many roundings in a row are no worse than those of a pairwise sum's leaves and tree. */
 const MOST_NARROW_HITS = 16;
 const LONGEST_STRIP = 128;
-const [WORD_BYTES, DOUBLE_BYTES] = [4, 8];
+const DOUBLE_BYTES = 8;
 /** 2³² over the golden ratio, which spreads neighbouring indices over a hash table. */
 const SPREAD = 0x9e3779b1;
 

@@ -5,6 +5,7 @@ import { Ints, ints, type Numbers, splat } from '../assembler/numbers.js';
 import { LANES } from '../assembler/vector.js';
 import type { Bound } from '../plan/nest.js';
 import { boxOfRows, type Plan, roundUp } from '../plan/plan.js';
+import { WORD_BYTES } from '../task/elements.js';
 import { eachLane, indicesIn, type Place, walkWarily } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
 
@@ -12,7 +13,6 @@ import type { Task } from '../task/task.js';
 const LONGEST_COUNTED = 64;
 const DIGIT_BITS = 8;
 const BUCKETS = 2 ** DIGIT_BITS;
-const WORD = 4;
 
 export function planSort(plan: Plan, nest: Bound<SortKernel>): void {
   const length = nest.shape[nest.shape.length - 1];
@@ -24,7 +24,7 @@ export function planSort(plan: Plan, nest: Bound<SortKernel>): void {
     nest,
     cycles,
     box: boxOfRows(nest.shape, cycles),
-    workspace: (BUCKETS + 4 * roundUp(length, LANES)) * WORD,
+    workspace: (BUCKETS + 4 * roundUp(length, LANES)) * WORD_BYTES,
   });
 }
 
@@ -44,7 +44,7 @@ function writeSort(task: Task, { descending, isShort }: { descending: boolean; i
   const wordsAt =
     (start: Int): Words =>
     (index) =>
-      task.workspace.add(start.add(index).mul(WORD));
+      task.workspace.add(start.add(index).mul(WORD_BYTES));
   const counts = wordsAt(int(0));
   const [keys, order, ...spares] = range(4).map((i) => wordsAt(span.to.roundUp(LANES).mul(i).add(BUCKETS)));
 

@@ -3,7 +3,7 @@ import { asFloats, type Floats, ints } from '../assembler/numbers.js';
 // The exponential, the logarithms, and what is built on them.
 
 /** Adding this leaves the nearest integer in the lowest bits of a float, biased as an exponent is. */
-const ROUNDER = 1.5 * 2 ** 23 + 127;
+const FLOAT_ROUNDER = 1.5 * 2 ** 23 + 127;
 
 /** A minimax fit of exp(r) for r within ±ln 2 / 2, good to 1e-7. */
 const EXP_FIT = [1, 1, 0.499992288, 0.166671163, 0.0418905501, 0.00831247769];
@@ -17,8 +17,8 @@ function expNearZero(r: Floats, unit: number): Floats {
 
 /** x = n · ln 2 + r. Gives exp(r), and bits that end in n + 127. */
 function splitExponential(x: Floats) {
-  const rounded = x.mulAdd(Math.LOG2E, ROUNDER);
-  const doublings = rounded.sub(ROUNDER);
+  const rounded = x.mulAdd(Math.LOG2E, FLOAT_ROUNDER);
+  const doublings = rounded.sub(FLOAT_ROUNDER);
   // ln 2 in two parts, the first so short that its product is exact.
   const r = doublings.mulAdd(2.1219444e-4, doublings.mulAdd(-0.693359375, x));
   return { fraction: expNearZero(r, 1), biased: rounded.bits };
@@ -29,7 +29,7 @@ export function exp(x: Floats): Floats {
   const isTiny = x.isLess(-126 * Math.LN2);
   const { fraction, biased } = splitExponential(x.unless(isTiny, 0).atMost(89));
   // In two steps, since one float cannot hold every power of two that a result may have.
-  const doublings = biased.sub(x.filled(ROUNDER).bits);
+  const doublings = biased.sub(x.filled(FLOAT_ROUNDER).bits);
   const half = doublings.shiftRight(1);
   const [first, second] = [half, doublings.sub(half)].map((part) => asFloats(part.add(127).shiftLeft(23)));
   return fraction.mul(first).mul(second).unless(isTiny, 0);
@@ -44,8 +44,8 @@ function expOfNegative(x: Floats): Floats {
 /** As `expOfNegative`, for a score less its peak. It rounds the exponent once more, just as that subtraction has. */
 export function expWeight(x: Floats): Floats {
   const doublings = x.mul(Math.LOG2E).atLeast(-127);
-  const rounded = doublings.add(ROUNDER);
-  return expNearZero(doublings.sub(rounded.sub(ROUNDER)), Math.LN2).mul(asFloats(rounded.bits.shiftLeft(23)));
+  const rounded = doublings.add(FLOAT_ROUNDER);
+  return expNearZero(doublings.sub(rounded.sub(FLOAT_ROUNDER)), Math.LN2).mul(asFloats(rounded.bits.shiftLeft(23)));
 }
 
 export function expm1(x: Floats): Floats {

@@ -20,7 +20,7 @@ export function pow(base: Floats, exponent: Floats): Floats {
 const LOG_SERIES = Array.from({ length: 7 }, (_, n) => (2 * Math.LOG2E) / (2 * n + 1));
 const EXP_SERIES = [1, 1, 2, 6, 24, 120, 720, 5040, 40320, 362880].map((factorial, n) => Math.LN2 ** n / factorial);
 /** Adding this leaves an integer in the lowest bits of a float64, biased as an exponent is. */
-const ROUNDER = 1.5 * 2 ** 52 + 1023;
+const DOUBLE_ROUNDER = 1.5 * 2 ** 52 + 1023;
 
 /** In float64, since a power magnifies the error of its logarithm a hundredfold. What float32 can hold comes out exact. */
 function positivePower(base: Floats, exponent: Floats): Floats {
@@ -31,7 +31,7 @@ function positivePower(base: Floats, exponent: Floats): Floats {
     const log2 = s.mulAdd(s.mul(s).polynomial(LOG_SERIES), doublings[half]);
     const scaled = log2.mul(exponents[half]).atLeast(-200).atMost(200);
     const whole = scaled.round();
-    return scaled.sub(whole).polynomial(EXP_SERIES).mul(whole.add(ROUNDER).shiftBy('i64x2.shl', 52));
+    return scaled.sub(whole).polynomial(EXP_SERIES).mul(whole.add(DOUBLE_ROUNDER).shiftBy('i64x2.shl', 52));
   };
   return narrow(mantissas.map(power));
 }

@@ -1,17 +1,24 @@
 import { bytesPerElement, type DType, scalarTypeOf } from '@tensorloom/core/backend';
+import { loop } from '../assembler/control.js';
 import { type Int, type IntLike, int } from '../assembler/int.js';
-import { Floats, Ints, ints, type Numbers } from '../assembler/numbers.js';
-import { loadBits } from '../assembler/vector.js';
+import { Floats, floats, Ints, ints, type Numbers } from '../assembler/numbers.js';
+import { loadBits, VECTOR_BYTES } from '../assembler/vector.js';
 import { fromHalves, toHalves } from '../math/half.js';
 import { cast, toFloats, typed } from '../math/scalar-ops.js';
 
 // Elements between memory and lanes. In between they are bits: each element in the low end of a lane, and zeros above.
 
 export const FLOAT_BYTES = 4;
+export const WORD_BYTES = 4;
 
 /** The address of one of the dense floats at `start`. */
 export function floatAt(start: Int, index: IntLike): Int {
   return start.add(int(index).mul(FLOAT_BYTES));
+}
+
+/** Sets so many floats to zero, and the rest of their last vector. */
+export function clear(start: Int, count: Int): void {
+  loop(start, floatAt(start, count), VECTOR_BYTES, (address) => floats(0).store(address));
 }
 
 const BITS = { 1: 8, 2: 16, 4: 32 } as const;

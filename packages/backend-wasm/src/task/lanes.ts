@@ -39,11 +39,15 @@ export function eachLane({ count }: Lanes, body: (lane: number) => void): void {
   }
 }
 
-/** A stretch of one loop. */
-export interface Span {
+/** The indices from one up to, but without, another. */
+export interface Range<Index extends IntLike = Int> {
+  readonly from: Index;
+  readonly to: Index;
+}
+
+/** A range of one loop. */
+export interface Span<Index extends IntLike = IntLike> extends Range<Index> {
   readonly loop: number;
-  readonly from: IntLike;
-  readonly to: IntLike;
 }
 
 export type LaneVisitor = (place: Place, lanes: Lanes) => void;

@@ -4,6 +4,7 @@ import { loop } from '../assembler/control.js';
 import { Int } from '../assembler/int.js';
 import { Floats, Ints, type Numbers } from '../assembler/numbers.js';
 import { typed } from '../math/scalar-ops.js';
+import { WORD_BYTES } from './elements.js';
 import { FrameLayout, type OperandOutline, type Outline } from './frame.js';
 import type { Place, Span } from './lanes.js';
 import { View } from './view.js';
@@ -18,7 +19,7 @@ export class Task {
   readonly workspace: Int;
   /** The first step of every loop. */
   readonly origin: Place;
-  readonly #spans: Span[] = [];
+  readonly #spans: Span<Int>[] = [];
   readonly #layout: FrameLayout;
   readonly #sizes: readonly string[];
 
@@ -60,8 +61,8 @@ export class Task {
   }
 
   /** The part of a loop that is in this task's box. */
-  span(loopIndex: number): Span & { readonly from: Int; readonly to: Int } {
-    return this.#spans[loopIndex] as Span & { from: Int; to: Int };
+  span(loopIndex: number): Span<Int> {
+    return this.#spans[loopIndex];
   }
 
   size(name: string): Int {
@@ -76,7 +77,7 @@ export class Task {
 
   scalar(index: number, type: ScalarType): Numbers {
     if (type === 'float32') return this.floatScalar(index);
-    const address = 4 * this.#layout.scalar(index);
+    const address = WORD_BYTES * this.#layout.scalar(index);
     return typed(
       hoisted(`splat ${address}`, () => Ints.loadSplat(address)),
       type,
@@ -84,7 +85,7 @@ export class Task {
   }
 
   floatScalar(index: number): Floats {
-    const address = 4 * (this.#layout.scalar(index) + 1);
+    const address = WORD_BYTES * (this.#layout.scalar(index) + 1);
     return hoisted(`splat ${address}`, () => Floats.loadSplat(address));
   }
 
@@ -105,5 +106,5 @@ export class Task {
 }
 
 function word(index: number): Int {
-  return hoisted(`word ${index}`, () => Int.load(4 * index));
+  return hoisted(`word ${index}`, () => Int.load(WORD_BYTES * index));
 }

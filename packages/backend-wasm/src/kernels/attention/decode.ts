@@ -6,10 +6,10 @@ import { acrossLanes, LANES } from '../../assembler/vector.js';
 import { expWeight } from '../../math/exponential.js';
 import type { Bound } from '../../plan/nest.js';
 import { boxOfRows, type Plan, roundUp } from '../../plan/plan.js';
-import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
+import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { type Place, padded, walk, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
-import { addRows, clear, dotRows } from '../matmul/streams.js';
+import { addRows, dotRows } from '../matmul/streams.js';
 import { averageOf, shiftFor } from './forward.js';
 import { loopsOf, type Options, optionsOf, Rules, windowOf } from './rules.js';
 

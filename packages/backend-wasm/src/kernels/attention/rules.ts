@@ -4,9 +4,8 @@ import { type Floats, floats, splat, Uints } from '../../assembler/numbers.js';
 import type { Mask } from '../../assembler/vector.js';
 import { tanh } from '../../math/exponential.js';
 import { isTrue } from '../../math/scalar-ops.js';
-import { indicesIn, type Lanes, type Place } from '../../task/lanes.js';
+import { indicesIn, type Lanes, type Place, type Range } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
-import type { Range } from '../matmul/panels.js';
 
 /** What attention's code is specialised on. The window's length is one of the stage's sizes. */
 export interface Options

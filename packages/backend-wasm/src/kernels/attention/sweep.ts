@@ -5,8 +5,8 @@ import { Floats } from '../../assembler/numbers.js';
 import { LANES } from '../../assembler/vector.js';
 import type { Bound } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, type Stage } from '../../plan/plan.js';
-import { FLOAT_BYTES } from '../../task/elements.js';
-import { type Lanes, type Place, walkWarily } from '../../task/lanes.js';
+import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
+import { type Lanes, type Place, type Range, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';
 import {
@@ -15,12 +15,10 @@ import {
   multiply,
   pack,
   panelBytes,
-  type Range,
   RIGHT_WIDTH,
   type Source,
   sourceOf,
 } from '../matmul/panels.js';
-import { clear } from '../matmul/streams.js';
 import { loopsOf, windowOf } from './rules.js';
 
 // The pattern of attention and of each of its gradients. A task has some owners, the queries or the keys, and the others
@@ -119,13 +117,7 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
       const line = int(place[pattern.owners]).sub(owners.from);
       const [panel, inPanel] = [line.and(-RIGHT_WIDTH), line.mod(RIGHT_WIDTH).mul(FLOAT_BYTES)];
       const sumAt = (column: IntLike) => fromLine(sums, panel).start.add(inPanel).add(int(column).mul(ROW_BYTES));
-      const noteAt = (index: number) =>
-        task.area('notes').add(
-          line
-            .mul(NOTES)
-            .add(LANES * index)
-            .mul(FLOAT_BYTES),
-        );
+      const noteAt = (index: number) => floatAt(task.area('notes'), line.mul(NOTES).add(LANES * index));
       body({ place, lanes, sumAt, noteAt }, inPanel);
     });
 

@@ -5,7 +5,7 @@ import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
 import { roundUp } from '../../plan/plan.js';
 import { FLOAT_BYTES } from '../../task/elements.js';
-import { lanesUpTo, type Place } from '../../task/lanes.js';
+import { lanesUpTo, type Place, type Range } from '../../task/lanes.js';
 import type { View } from '../../task/view.js';
 
 // Products are made from panels: float32 copies of a few lines of a matrix, interleaved in the order in which they are read.
@@ -38,11 +38,6 @@ export function sourceOf(view: View, place: Place, lineLoop: number, depthLoop: 
         ? transpose(four(line, lineEnd).map((each) => view.floats(at(each, depth), { loop: depthLoop })))
         : four(depth, depthEnd).map((each) => view.floats(at(line, each), lanesUpTo(lineLoop, line, lineEnd))),
   };
-}
-
-export interface Range {
-  readonly from: Int;
-  readonly to: Int;
 }
 
 /** Panels that lie one after the other. */

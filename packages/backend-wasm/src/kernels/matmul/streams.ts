@@ -82,8 +82,3 @@ export function addRows(
   loop(rows.from, quarter.add(rows.from), 1, add(LANES));
   loop(quarter.mul(LANES).add(rows.from), rows.to, 1, add(1));
 }
-
-/** Sets so many floats to zero, and the rest of their last vector. */
-export function clear(start: Int, count: Int): void {
-  loop(start, floatAt(start, count), VECTOR_BYTES, (address) => floats(0).store(address));
-}

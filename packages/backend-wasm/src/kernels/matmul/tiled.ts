@@ -4,7 +4,7 @@ import { type Int, int } from '../../assembler/int.js';
 import { Floats } from '../../assembler/numbers.js';
 import { withOrder } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
-import { FLOAT_BYTES } from '../../task/elements.js';
+import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { cyclesOf } from '../../task/expression.js';
 import { type Place, walk } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
@@ -88,7 +88,7 @@ function write(task: Task, structure: ProductStructure): void {
   const rowBytes = task.size('rowBytes');
   const [rightAt, resultsAt] = ['rightAt', 'resultsAt'].map((name) => task.area(name));
   const resultAt = (place: Place) =>
-    resultsAt.add(int(place[m]).sub(rows.from).mul(rowBytes)).add(int(place[n]).sub(columns.from).mul(FLOAT_BYTES));
+    floatAt(resultsAt.add(int(place[m]).sub(rows.from).mul(rowBytes)), int(place[n]).sub(columns.from));
 
   const addBlock = (matrix: Place, from: Int) => {
     const depth = part.to.sub(from).atMost(task.size('depth'));
@@ -99,7 +99,7 @@ function write(task: Task, structure: ProductStructure): void {
     const right = pack(weights, columns, depths, RIGHT_WIDTH, rightAt);
     const left = pack(sourceOf(task.inputs[structure.left], matrix, m, k), rows, depths, LEFT_WIDTH, task.workspace);
     loop(0, columns.to.sub(columns.from), RIGHT_WIDTH, (column) => {
-      const results = { start: resultsAt.add(column.mul(FLOAT_BYTES)), rowBytes };
+      const results = { start: floatAt(resultsAt, column), rowBytes };
       const run = (mode: 'set' | 'add') => () =>
         multiply(mode, results, left, rows.to.sub(rows.from), fromLine(right, column).start, depth);
       when(from.equals(part.from), run('set'), run('add'));

@@ -4,13 +4,13 @@ import { Floats } from '../../assembler/numbers.js';
 import { LANES } from '../../assembler/vector.js';
 import { type BoundOperand, withOrder } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp } from '../../plan/plan.js';
-import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
+import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { LEAST_RUN, planMap } from '../map.js';
 import { planTotals } from '../reduce-plan.js';
 import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
-import { addRows, clear, dotRows } from './streams.js';
+import { addRows, dotRows } from './streams.js';
 
 // A vector times a matrix, which is as fast as memory can hand over the matrix.
 
@@ -73,8 +73,8 @@ export function planWeightedRows(plan: Plan, { nest, structure }: Product): void
   const fairStrip = (n * count * sizeOf(outer)) / plan.threads;
   const strip = evenly(n, Math.max(SHORTEST_STRIP, Math.min(LONGEST_STRIP, fairStrip)), LEAST_RUN);
 
-  const room = plan.temporary('float32', [...outer, count, roundUp(n, LANES)]);
   const partStride = roundUp(n, LANES);
+  const room = plan.temporary('float32', [...outer, count, partStride]);
   const parts: BoundOperand = { ...room, strides: [...room.strides.slice(0, -2), 1, partStride] };
   plan.add({
     name: 'weighted rows',
