@@ -26,14 +26,19 @@ function leadsSomewhere(page: string, link: string): boolean {
   return anchor && tokens.has(path) ? anchors.has(`${path}#${anchor}`) : existsSync(join(root, path));
 }
 
+const links = [...tokens].flatMap(([page, blocks]) =>
+  blocks
+    .flatMap(({ children }) => children ?? [])
+    .flatMap((token) => token.attrGet('href') ?? token.attrGet('src') ?? [])
+    .filter((link) => !/^\w+:/.test(link))
+    .map((link) => ({ page, link })),
+);
+
+test("a package's README links to no file, since on a registry it stands alone", () => {
+  expect(links.filter(({ page, link }) => page.startsWith('packages/') && !link.startsWith('#'))).toEqual([]);
+});
+
 test('every link within the repository leads somewhere', () => {
-  const links = [...tokens].flatMap(([page, blocks]) =>
-    blocks
-      .flatMap(({ children }) => children ?? [])
-      .flatMap((token) => token.attrGet('href') ?? token.attrGet('src') ?? [])
-      .filter((link) => !/^\w+:/.test(link))
-      .map((link) => ({ page, link })),
-  );
   expect(links.length).toBeGreaterThan(100);
   expect(links.filter(({ page, link }) => !leadsSomewhere(page, link))).toEqual([]);
 });

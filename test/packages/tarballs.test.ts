@@ -43,9 +43,10 @@ describe.each(packages)('$name', (manifest) => {
     expect(messages.map((message) => formatMessage(message, pkg, { color: false }))).toEqual([]);
   });
 
-  test('carries the licence and a README', () => {
+  test('carries the licence, and a README that names its peers', () => {
     expect(read(installed, 'LICENSE')).toBe(read(root, 'LICENSE'));
-    expect(read(installed, 'README.md')).toContain(`# ${manifest.name}`);
+    for (const name of [`# ${manifest.name}`, ...Object.keys(manifest.peerDependencies ?? {})])
+      expect(read(installed, 'README.md')).toContain(name);
   });
 
   test('maps its code and its types to sources that it carries', () => {
