@@ -3,7 +3,7 @@
 import { copyFileSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { root, runAttached } from './programs.js';
-import { readManifest } from './workspace.js';
+import { isOurs, readManifest } from './workspace.js';
 
 const folder = realpathSync('.');
 
@@ -11,9 +11,7 @@ const folder = realpathSync('.');
 function foldersToBuild() {
   if (process.env.npm_command !== 'install') return [basename(folder)];
   if (realpathSync(process.env.INIT_CWD ?? root) !== folder) return [];
-  const peers = Object.keys(readManifest(folder).peerDependencies ?? {}).filter((name) =>
-    name.startsWith('@tensorloom/'),
-  );
+  const peers = Object.keys(readManifest(folder).peerDependencies ?? {}).filter(isOurs);
   return [...new Set(['core', ...peers.map((name) => basename(name)), basename(folder)])];
 }
 

@@ -118,6 +118,11 @@ function dependencyFingerprint() {
   return hash.digest('hex');
 }
 
+/** @param {string} name A package's. */
+export function isOurs(name) {
+  return name.startsWith('@tensorloom/');
+}
+
 /** @param {string} folder */
 export function readManifest(folder) {
   return JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

@@ -1,9 +1,10 @@
 // Reads the public API from the built packages' declaration files, which is all that a user's compiler sees.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 // TypeScript 7 has no stable API for programs.
 import ts from '@typescript/typescript6';
 import { root } from '../programs.js';
+import { readManifest } from '../workspace.js';
 
 /**
  * @typedef {object} Item Something that is declared once, however many entry points export it.
@@ -50,9 +51,9 @@ export function readEntryPoints() {
 function specifiers() {
   const manifests = readdirSync(join(root, 'packages'))
     .sort((a, b) => Number(b === 'core') - Number(a === 'core') || (a < b ? -1 : 1))
-    .map((folder) => JSON.parse(readFileSync(join(root, 'packages', folder, 'package.json'), 'utf8')));
+    .map((folder) => readManifest(join(root, 'packages', folder)));
   const further = manifests.flatMap(({ name, exports }) =>
-    Object.keys(exports).flatMap((path) => (['.', './package.json'].includes(path) ? [] : name + path.slice(1))),
+    Object.keys(exports).flatMap((path) => (path === '.' ? [] : name + path.slice(1))),
   );
   return /** @type {string[]} */ ([...manifests.map(({ name }) => name), ...further]);
 }

@@ -1,13 +1,14 @@
 // Writes the checkpoints of the current version. It refuses to replace any: they stand for files that users have.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, manualSeed, registerBackend } from '@tensorloom/core';
 import { root } from '../../scripts/programs.js';
+import { readManifest } from '../../scripts/workspace.js';
 import { resumedLosses, train } from './resume.js';
 import { startRun } from './run.js';
 
-const { version } = JSON.parse(readFileSync(join(root, 'packages/core/package.json'), 'utf8'));
+const { version } = readManifest(join(root, 'packages/core'));
 const folder = join(import.meta.dirname, 'fixtures', version);
 if (existsSync(folder)) {
   console.error(`Version ${version} has its checkpoints already, in ${folder}.`);

@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { root, runQuietly } from '../../scripts/programs.js';
+import { isOurs } from '../../scripts/workspace.js';
 import { createProject, evaluate, example, expectAnswer, manage, packages, read, useScratch } from './project.js';
 
 const scratch = useScratch();
@@ -21,7 +22,7 @@ async function commitWorkingTree() {
 }
 
 test.each(packages)('$name asks for our other packages as peers, by a range that a registry knows', (manifest) => {
-  const ours = (group = {}) => Object.entries(group).filter(([name]) => name.startsWith('@tensorloom/'));
+  const ours = (group = {}) => Object.entries(group).filter(([name]) => isOurs(name));
   // pnpm would look for a dependency on the registry, even where the project has it from elsewhere.
   expect(ours(manifest.dependencies)).toEqual([]);
   expect(ours(manifest.peerDependencies)).toEqual(
