@@ -1,5 +1,5 @@
 import * as tl from '@tensorloom/core';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { NOTHING, useFreshDevice, valuesOf } from './device.js';
 
 const { checkpoint, compile, customGrad, grad, ones, scope, tensor, variable } = tl;
@@ -60,6 +60,31 @@ describe('customGrad', () => {
         return customGrad((y) => ({ value: y, backward: (g) => g.mul(slopes) }))(x).sum();
       });
     expect(valuesOf(differentiate(loss)(ones([2])))).toEqual([4, 9]);
+  });
+
+  test.each([
+    ['plain', (fn) => fn],
+    ['checkpointed', checkpoint],
+  ])('%s calls in a row may each close over what an earlier one kept', (_, wrap) => {
+    const loss = (x) => {
+      const slope = tensor(1).add(1);
+      const doubled = customGrad((y) => ({ value: y.mul(slope), backward: (g) => g.mul(slope) }));
+      // Neither a call that is not differentiated, nor one that only an inner grad is, keeps anything for the others.
+      doubled(tensor(1));
+      grad(doubled)(tensor(1));
+      return [1, 2, 3].reduce((y) => wrap(doubled)(y), x).square();
+    };
+    scope(() => expect([grad(loss), grad(grad(loss))].map((fn) => valuesOf(fn(tensor(3))))).toEqual([[384], [128]]));
+    expect(fresh.live()).toEqual(NOTHING);
+  });
+
+  test('a chain of calls looks at each tensor once, not once a call', () => {
+    const negated = customGrad((x) => ({ value: x.neg(), backward: (g) => g.neg() }));
+    const looks = vi.spyOn(tl.Tensor.prototype, 'isDisposed', 'get');
+    const chain = (x) => Array.from({ length: 301 }).reduce((y) => negated(y), x);
+    expect(valuesOf(grad(chain)(tensor(3)))).toEqual([-1]);
+    expect(looks.mock.calls.length).toBeLessThan(10 * 301);
+    looks.mockRestore();
   });
 
   test('refuses to lose the gradient of what the function closes over', () => {

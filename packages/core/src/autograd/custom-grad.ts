@@ -4,8 +4,8 @@ import { formatShape, sameShape } from '../data/shape.js';
 import { ArgumentError, ShapeError, TraceError } from '../errors.js';
 import { commonDevice } from '../ops/evaluate.js';
 import { cast } from '../ops/unary.js';
-import { ownedFrom, scope } from '../tensor/scope.js';
-import { type Value, withPinned } from '../tensor/storage.js';
+import { scope, takeUnseenFrom } from '../tensor/scope.js';
+import { type Value, withSurvivors } from '../tensor/storage.js';
 import { freshHandles, isTensor, Tensor } from '../tensor/tensor.js';
 import { distinctLeaves, entriesOf, isContainer, mapLeaves } from '../tensor/tree.js';
 import { activeTapes, isTracked, recordGradient, standInFor, type Tape } from './tape.js';
@@ -56,27 +56,33 @@ export function customGrad<Args extends unknown[] = Tensor[], Result = Tensor>(
       });
       for (const [index, tape] of tapes.entries()) assertNoOtherSource(results, standIns, tape, starts[index]);
 
-      // There is no telling which tensors `backward` closes over, so all that a scope might free meanwhile are kept.
-      const visible = [...distinctLeaves(seen), ...ownedFrom(tapes[0].scopeDepth)].filter(isTensor);
-      const saved = visible.filter(({ isDisposed }) => !isDisposed).map((tensor) => tensor.value);
       const [outline, argumentsOutline] = [value, args].map((tree) => mapLeaves(tree, (leaf) => leaf));
       recordGradient({
         inputs,
         outputs,
-        saved,
+        saved: visibleValues(seen, inputs, tapes),
         backward: (cotangents) =>
-          withPinned(
-            saved.map(({ storage }) => storage),
-            () => {
-              let next = 0;
-              const cotangent = mapLeaves(outline, (leaf) => (isTensor(leaf) ? cotangents[next++] : leaf)) as Result;
-              const given = callSynchronously(OP, TraceError, () => custom.backward(cotangent));
-              return gradientsOf(argumentsOutline as unknown[], inputs, given);
-            },
-          ),
+          withSurvivors(() => {
+            let next = 0;
+            const cotangent = mapLeaves(outline, (leaf) => (isTensor(leaf) ? cotangents[next++] : leaf)) as Result;
+            const given = callSynchronously(OP, TraceError, () => custom.backward(cotangent));
+            return gradientsOf(argumentsOutline as unknown[], inputs, given);
+          }),
       });
       return value as Result;
     });
+}
+
+/**
+ * There is no telling which tensors `backward` closes over, so all that a scope might free meanwhile are saved. What an
+ * earlier call saved on the same tapes is left out, as they unwind from the end; saving it again would take quadratic time.
+ */
+function visibleValues(args: readonly unknown[], inputs: readonly Value[], tapes: readonly Tape[]): Value[] {
+  const holders = tapes.filter(({ tracked }) => inputs.some((input) => tracked.has(input)));
+  if (holders.length === 0) return [];
+  const unseen = takeUnseenFrom(tapes[0].scopeDepth, holders.map(({ id }) => id).join());
+  const visible = [...distinctLeaves(args), ...unseen].filter(isTensor);
+  return visible.filter(({ isDisposed }) => !isDisposed).map(({ value }) => value);
 }
 
 function callForward<Args extends unknown[], Result>(fn: (...args: Args) => CustomGradient<Result>, args: Args) {

@@ -38,8 +38,11 @@ interface Fold {
 
 type Entry = GradientRule | Fold;
 
+let lastTapeId = 0;
+
 /** The ops that one call of `grad` has seen depend on its argument. */
 export class Tape {
+  readonly id = ++lastTapeId;
   readonly tracked = new Set<Value>();
   /** How many scopes were running when it began. */
   readonly scopeDepth = scopeDepth();

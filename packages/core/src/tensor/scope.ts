@@ -17,6 +17,8 @@ const running: Scope[] = [];
  */
 export class Scope {
   readonly #tensors = new Set<Owned>();
+  /** Those of its tensors that came after the latest `takeUnseen`. */
+  #unseen?: { readonly watcher: string; readonly tensors: Set<Owned> };
   #disposed = false;
 
   /** Calls `fn` and returns its result. Nothing is freed until `dispose`. */
@@ -42,9 +44,11 @@ export class Scope {
     this.dispose();
   }
 
-  /** @internal */
-  get owned(): Owned[] {
-    return [...this.#tensors];
+  /** @internal Its tensors. If the same `watcher` was the last to ask, only those that have come since. */
+  takeUnseen(watcher: string): Owned[] {
+    const unseen = this.#unseen?.watcher === watcher ? this.#unseen.tensors : this.#tensors;
+    this.#unseen = { watcher, tensors: new Set() };
+    return [...unseen];
   }
 
   /** @internal */
@@ -54,8 +58,14 @@ export class Scope {
 
   /** @internal */
   static transfer(tensor: Owned, owner: Scope | undefined): void {
-    if (tensor.owner) tensor.owner.#tensors.delete(tensor);
-    if (owner) owner.#tensors.add(tensor);
+    if (tensor.owner) {
+      tensor.owner.#tensors.delete(tensor);
+      tensor.owner.#unseen?.tensors.delete(tensor);
+    }
+    if (owner) {
+      owner.#tensors.add(tensor);
+      owner.#unseen?.tensors.add(tensor);
+    }
     tensor.owner = owner;
   }
 }
@@ -70,9 +80,9 @@ export function scopeDepth(): number {
   return running.length;
 }
 
-/** The tensors of the running scopes, but for the `depth` outermost. */
-export function ownedFrom(depth: number): Owned[] {
-  return running.slice(depth).flatMap((each) => each.owned);
+/** `takeUnseen` of the running scopes, but for the `depth` outermost. */
+export function takeUnseenFrom(depth: number, watcher: string): Owned[] {
+  return running.slice(depth).flatMap((each) => each.takeUnseen(watcher));
 }
 
 /**

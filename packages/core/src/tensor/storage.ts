@@ -35,6 +35,8 @@ const abandoned = /* @__PURE__ */ new FinalizationRegistry<Holdings>((holdings) 
 /** The most storages that wait to be registered with the finalizer. */
 const MAX_UNWATCHED = 256;
 
+let allowsSurvivors = false;
+
 /**
  * Reference-counted memory on a device. It starts without a buffer, and gets one from the launch or upload that
  * fills it. While `compile` traces, it never does: the storage only names a value of the plan.
@@ -47,7 +49,7 @@ export class Storage {
   references = 0;
   /** The trace that this storage stands for a value of. */
   trace?: object;
-  /** How many running functions were promised it, and so may use a handle to it that was disposed. */
+  /** How many running calls of `withPinned` name it. */
   pins = 0;
   readonly #holdings: Holdings;
   #watched = false;
@@ -74,6 +76,11 @@ export class Storage {
 
   get isForeign(): boolean {
     return this.#holdings.foreign === true;
+  }
+
+  /** Whether the running code may use a handle to it that was disposed. */
+  get isPromised(): boolean {
+    return this.pins > 0 || (allowsSurvivors && this.references > 0);
   }
 
   allocate(): void {
@@ -158,6 +165,17 @@ export function withPinned<Result>(storages: readonly Storage[], fn: () => Resul
     return fn();
   } finally {
     for (const storage of storages) storage.pins--;
+  }
+}
+
+/** Calls `fn`, which may use a disposed handle as long as something else still holds its storage. */
+export function withSurvivors<Result>(fn: () => Result): Result {
+  const outer = allowsSurvivors;
+  allowsSurvivors = true;
+  try {
+    return fn();
+  } finally {
+    allowsSurvivors = outer;
   }
 }
 

@@ -26,9 +26,13 @@ export class Tensor extends WithOps {
   #disposed = false;
   #frozenShape?: Shape;
 
-  /** Tensors come from `tensor()` and the ops. */
+  /** Not for use: tensors come from `tensor()` and the ops, and variables from `variable()`. */
+  constructor(unusable: never);
+  /** @internal */
+  constructor(value: Value);
   constructor(value: Value) {
     super();
+    if (!value?.storage) throw new ArgumentError('Make a tensor with tensor(values), and a variable with variable(t)');
     value.storage.attachHandle();
     this.#value = value;
     adopt(this);
@@ -143,7 +147,7 @@ export class Tensor extends WithOps {
     if (storage.trace && storage.trace !== activeTrace()) {
       throw new TraceError(`${this.#describe()} was made inside a compiled function, which must return it`);
     }
-    if (this.#disposed && storage.pins === 0)
+    if (this.#disposed && !storage.isPromised)
       throw new DisposedError(`${this.#describe()} was used after it was disposed`);
     return this.#value;
   }
