@@ -5,11 +5,10 @@ import {
   type FusedKernel,
   type Kernel,
   type Launch,
-  messageOf,
-  OutOfMemoryError,
   PRIORITY,
   type Program,
   runHostKernel,
+  takeHostMemory,
 } from '@tensorloom/core/backend';
 import { Elements, type Operands } from './elements.js';
 import { gather, scatter } from './kernels/indexing.js';
@@ -39,11 +38,7 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
   };
 
   allocate(bytes: number): Uint8Array {
-    try {
-      return new Uint8Array(bytes);
-    } catch (cause) {
-      throw new OutOfMemoryError(`The host cannot allocate ${bytes} bytes: ${messageOf(cause)}`, { cause });
-    }
+    return takeHostMemory(bytes, () => new Uint8Array(bytes));
   }
 
   /** The garbage collector does it. */
@@ -58,7 +53,7 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
   }
 
   readSync(buffer: Uint8Array, byteOffset: number, byteLength: number): Uint8Array {
-    return buffer.slice(byteOffset, byteOffset + byteLength);
+    return takeHostMemory(byteLength, () => buffer.slice(byteOffset, byteOffset + byteLength));
   }
 
   supports(kernel: FusedKernel): boolean {

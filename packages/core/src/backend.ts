@@ -9,7 +9,7 @@ export { type HostKernelFunction, type HostKernelShapes, hostKernel, runHostKern
 export { BoundedCache } from './data/bounded-cache.js';
 export { bytesPerElement, DTYPES, type DType, isFloat, type ScalarType, scalarTypeOf } from './data/dtype.js';
 export { floatToHalf, halfToFloat, roundToEven } from './data/float16.js';
-export { decode, encode, type HostArray, storedElements } from './data/host-array.js';
+export { decode, encode, type HostArray, storedElements, takeHostMemory } from './data/host-array.js';
 export { type Addressing, denseLayout, spanOf } from './data/layout.js';
 export { range, type Shape, sizeOf } from './data/shape.js';
 export {

@@ -43,6 +43,11 @@ describe('handles', () => {
     await expect(x.data()).rejects.toThrow(tl.DisposedError);
   });
 
+  test('the constructors point to the functions', () => {
+    expect(() => new tl.Tensor([1, 2])).toThrow(/tensor\(values\)/);
+    expect(() => new tl.Variable(tensor(1))).toThrow(/variable\(t\)/);
+  });
+
   test('a pending read outlives its tensor', async () => {
     const x = tensor([1, 2]);
     const read = x.data();
@@ -217,6 +222,21 @@ describe('memory', () => {
     expect(() => tl.concat([x, x])).toThrow(/memoryLimit of 100000/);
     expect(await x.sum().item()).toBe(15_000);
     await tl.unregisterBackend('small');
+  });
+
+  test('a device at its memoryLimit can be read after a check, and a failed one is not lost', async () => {
+    tl.registerBackend(cpu({ name: 'full', memoryLimit: 1024 }));
+    const device = await tl.getDevice('full');
+    const readWhenFull = async (holds) => {
+      const own = new Scope();
+      const x = own.run(() => tensor(holds, { device }));
+      tl.check(x, 'it failed');
+      expect(() => own.run(() => Array.from({ length: 100 }, () => x.logicalNot()))).toThrow(tl.OutOfMemoryError);
+      return x.item().finally(() => own.dispose());
+    };
+    expect(await readWhenFull(true)).toBe(1);
+    await expect(readWhenFull(false)).rejects.toThrow('it failed');
+    await tl.unregisterBackend('full');
   });
 
   test('a tensor that no buffer can hold is refused at the call', () => {

@@ -2,9 +2,10 @@ import { checkOptions, describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
 import { checkDevice, defaultDevice } from '../backend/registry.js';
 import { bytesPerElement, checkDType, checkFits, type DType, isFloat } from '../data/dtype.js';
-import { encode } from '../data/host-array.js';
+import { encode, takeHostMemory } from '../data/host-array.js';
 import { checkShape, formatShape, type Shape, sizeOf } from '../data/shape.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
+import { checkElementCount } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 import { upload } from '../tensor/transfer.js';
 
@@ -112,8 +113,12 @@ function flatten(values: unknown, device: Device, wanted: DType | undefined): Fl
       throw new ShapeError(`tensor: arrays nest more than ${MAX_NESTING} deep`);
   }
   // Rows may be shared, so the flat copy can be far larger than all that the caller holds.
-  device.allocator.checkSize(sizeOf(shape) * bytesPerElement(checkDType('tensor', wanted ?? firstDType)));
-  const elements: number[] = [];
+  const size = sizeOf(shape);
+  device.allocator.checkSize(size * bytesPerElement(checkDType('tensor', wanted ?? firstDType)));
+  checkElementCount(size);
+  // A plain array that outgrows the engine's limit ends the process.
+  const elements = takeHostMemory(8 * size, () => new Float64Array(size));
+  let next = 0;
   const dtypes = new Set<DType>();
   const visit = (item: unknown, depth: number, rowDType?: DType): void => {
     if (isList(item) && item.length === shape[depth]) {
@@ -124,7 +129,7 @@ function flatten(values: unknown, device: Device, wanted: DType | undefined): Fl
     } else if (isList(item) || depth < shape.length) {
       throw new ShapeError(`tensor: the arrays are ragged; the first ones give shape ${formatShape(shape)}`);
     } else {
-      elements.push(Number(item));
+      elements[next++] = Number(item);
       dtypes.add(rowDType ?? (typeof item === 'boolean' ? 'bool' : 'float32'));
     }
   };

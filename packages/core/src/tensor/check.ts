@@ -4,7 +4,7 @@ import { activeTrace, withTrace } from '../compile/trace.js';
 import { bytesPerElement } from '../data/dtype.js';
 import { decode } from '../data/host-array.js';
 import { range } from '../data/shape.js';
-import { ArgumentError, CheckError } from '../errors.js';
+import { ArgumentError, CheckError, OutOfMemoryError } from '../errors.js';
 import { launchMap } from '../formula/launch.js';
 import { constant, load, parameter, type Term } from '../formula/term.js';
 import { evaluate, evaluateReduction } from '../ops/evaluate.js';
@@ -56,17 +56,30 @@ class Checks {
   #takeVerdict(): PendingVerdict | undefined {
     const flag = this.#firstFailure.value;
     if (flag.storage === this.#untouched.storage) return undefined;
-    this.#untouched = this.#zero();
-    flag.storage.retain();
-    this.#firstFailure.rebind(this.#untouched);
     const eagerMessages = this.#eagerMessages;
-    this.#eagerMessages = new Map();
+    const zero = this.#zeroIfRoom();
+    flag.storage.retain();
+    if (zero) {
+      this.#untouched = zero;
+      this.#firstFailure.rebind(zero);
+      this.#eagerMessages = new Map();
+    }
     const verify = (bytes: Uint8Array) => {
       const [failed] = decode(bytes, 'int32');
       if (failed === 0) return;
       throw new CheckError([...eagerMessages, ...this.#compiledMessages].find(([, number]) => number === failed)?.[0]);
     };
     return { flag, verify };
+  }
+
+  /** A full device must stay readable. Its flag then stays as it is, and the next read verifies it again. */
+  #zeroIfRoom(): Value | undefined {
+    try {
+      return this.#zero();
+    } catch (error) {
+      if (error instanceof OutOfMemoryError) return undefined;
+      throw error;
+    }
   }
 
   #zero(): Value {
