@@ -2,6 +2,7 @@ import {
   type Backend,
   DeviceError,
   type DeviceInfo,
+  DeviceLostError,
   type FusedKernel,
   type Kernel,
   type KernelTiming,
@@ -21,7 +22,6 @@ import { planKernel, supportsKernel } from './kernels/index.js';
 import type { Target } from './kernels/planner.js';
 import { DeviceBuffer } from './memory/buffer.js';
 import type { WebGpuOptions } from './options.js';
-
 import { formatWgsl } from './wgsl/format.js';
 
 /** A pipeline is compiled at the first launch that needs it: one for parameters that move, one for those that stay. */
@@ -54,7 +54,9 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
       await selfTest(backend);
     } catch (error) {
       backend.dispose();
-      throw error;
+      if (!(options.device && error instanceof DeviceLostError)) throw error;
+      const remedy = 'unregister this plugin, and register one with a new GPUDevice';
+      throw new DeviceLostError(`the GPUDevice that it was given is lost; ${remedy}`, { cause: error });
     }
     backend.#baseline = backend.counters();
     return backend;

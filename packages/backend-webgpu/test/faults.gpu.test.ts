@@ -1,4 +1,4 @@
-import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
+import { fromGpuBuffer, gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { ownGpuDevice, start, stopAll, valuesOf } from './devices.js';
@@ -68,6 +68,18 @@ test('a pipeline that the driver refused is compiled anew', async () => {
   expect(await valuesOf(x.sqrt())).toEqual([1, 2]);
 });
 
+test('a buffer that its owner has destroyed fails only the work and the reads that use it', async () => {
+  const device = await start();
+  const buffer = gpuDeviceOf(device).createBuffer({ size: 8, usage: 0x84 });
+  const wrapped = fromGpuBuffer(buffer, { shape: [2], dtype: 'float32', device });
+  buffer.destroy();
+  for (const use of [() => wrapped.add(1), () => wrapped]) {
+    const beside = tensor([1, 2]).add(1);
+    await expect(use().data()).rejects.toThrow(/destroyed/);
+    expect(await valuesOf(beside)).toEqual([2, 3]);
+  }
+});
+
 test('after a loss, reads reject and getDevice starts afresh', async () => {
   const device = await start();
   const x = ones([4]);
@@ -107,6 +119,14 @@ describe('a lost device', () => {
     await expect(x.data()).rejects.toThrow(DeviceLostError);
     expect(await tl.getDevice('webgpu')).not.toBe(device);
     expect(await valuesOf(ones([2]))).toEqual([1, 1]);
+  });
+
+  test('cannot be replaced if it was your own, and the error says what to do', async () => {
+    const gpu = await ownGpuDevice();
+    const device = await start(webgpu({ device: gpu }));
+    gpu.destroy();
+    await device.lost;
+    await expect(tl.getDevice('webgpu')).rejects.toThrow(/register one with a new GPUDevice/);
   });
 
   test('rejects every wait that was pending on a compiled call, and every later one', async () => {
@@ -197,6 +217,17 @@ describe('memory', () => {
     expect(await valuesOf(beside)).toEqual([2, 3]);
     refusal.mockRestore();
     expect((await large.data()).at(-1)).toBe(1);
+  });
+
+  test('that the host lacks for a read fails only that read', async () => {
+    const gpu = gpuDeviceOf(await start());
+    const x = ones([1000]);
+    const real = gpu.createBuffer.bind(gpu);
+    vi.spyOn(gpu, 'createBuffer').mockImplementationOnce((descriptor) =>
+      Object.assign(real(descriptor), { getMappedRange: () => new ArrayBuffer(2 ** 53) }),
+    );
+    await expect(x.data()).rejects.toThrow(tl.OutOfMemoryError);
+    expect((await x.data()).at(-1)).toBe(1);
   });
 
   test('past memoryLimit empties the pool, then throws at the call, and queued work keeps its values', async () => {

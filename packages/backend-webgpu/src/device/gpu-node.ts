@@ -54,17 +54,16 @@ function lacksVulkanLoader(): boolean {
   }
 }
 
-/** The runtime's own WebGPU if it has one, as Deno does, and otherwise Dawn from the `webgpu` package. */
-export async function findGpu(boundsChecks: boolean): Promise<Runtime> {
+/** The runtime's own WebGPU if it has one, as Deno does, and otherwise Dawn, unless that can have no adapter. */
+export async function findGpu(boundsChecks: boolean): Promise<Runtime | undefined> {
   if (globalThis.navigator?.gpu) return { gpu: globalThis.navigator.gpu, isOurs: false };
   const { create } = await import('webgpu').catch((cause) => {
     const reason = messageOf(cause).split('\n')[0];
     throw new DeviceError(`the 'webgpu' package did not load (${reason}); run \`npm install webgpu\``, { cause });
   });
-  if (instances.size === 0 && lacksVulkanLoader())
-    throw new DeviceError(`no WebGPU adapter was found: ${NO_ADAPTER_ADVICE}`);
-  const toggles = boundsChecks ? TOGGLES : [...TOGGLES, 'disable_robustness'];
+  if (instances.size === 0 && lacksVulkanLoader()) return undefined;
 
+  const toggles = boundsChecks ? TOGGLES : [...TOGGLES, 'disable_robustness'];
   const flags = [`enable-dawn-features=${toggles}`, `disable-dawn-features=${TOGGLES_OFF}`];
   const runtime = instances.get(boundsChecks) ?? runtimeOf(create(flags));
   instances.set(boundsChecks, runtime);

@@ -24,8 +24,8 @@ export interface Session {
 }
 
 async function requestAdapter({ powerPreference = 'high-performance', boundsChecks = true }: WebGpuOptions) {
-  const { gpu, ...runtime } = await findGpu(boundsChecks);
-  const adapter = await gpu.requestAdapter({ powerPreference });
+  const runtime = await findGpu(boundsChecks);
+  const adapter = await runtime?.gpu.requestAdapter({ powerPreference });
   if (!adapter) throw new DeviceError(`no WebGPU adapter was found: ${NO_ADAPTER_ADVICE}`);
   return { adapter, ...runtime };
 }

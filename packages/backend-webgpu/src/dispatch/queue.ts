@@ -1,4 +1,4 @@
-import { DeviceError, DeviceLostError, type KernelTiming, messageOf } from '@tensorloom/core/backend';
+import { DeviceError, DeviceLostError, type KernelTiming, messageOf, OutOfMemoryError } from '@tensorloom/core/backend';
 import { type Fault, watch } from '../device/error-scope.js';
 import type { Session } from '../device/request.js';
 import { type DeviceBuffer, LARGE_BYTES } from '../memory/buffer.js';
@@ -64,15 +64,14 @@ export class Queue {
   }
 
   dispatch(command: DispatchCommand): void {
-    const { userLines, effort } = command.recipe;
-    const isUnusual = userLines !== undefined || command.buffers.some((each) => each.isForeign || each.isDoubtful);
-    const runsAlone = isUnusual && this.#mayBeRefused(command);
+    const { effort } = command.recipe;
+    const runsAlone = this.#mayBeRefused(command);
     if (runsAlone || this.#openMost + effort.most > this.#pace.budget) this.flush();
     this.dispatches++;
     this.#openMost += effort.most;
     this.#openLeast += effort.least;
     this.#add(command);
-    if (runsAlone || (isUnusual && command.buffers.some(({ isForeign }) => isForeign))) this.flush();
+    if (runsAlone) this.flush();
   }
 
   upload(buffer: DeviceBuffer, bytes: Uint8Array): void {
@@ -90,7 +89,7 @@ export class Queue {
     const size = Math.ceil((byteOffset + byteLength - start) / 4) * 4;
     const command: ReadCommand = { kind: 'read', buffers: [buffer], start, size };
     // The driver may refuse a large staging buffer too.
-    if (buffer.isDoubtful || size >= LARGE_BYTES) this.flush();
+    if (buffer.isForeign || buffer.isDoubtful || size >= LARGE_BYTES) this.flush();
     this.#add(command);
     this.flush();
     const { started } = this.progress;
@@ -98,9 +97,7 @@ export class Queue {
     const [mapped] = await Promise.allSettled([drained, this.#settled]);
     this.#assertAlive();
     if (command.fault) throw this.#report(command.fault);
-    // With no error on record, only a lost device fails to map.
-    if (mapped.status === 'rejected')
-      throw new DeviceLostError(`The GPU was lost during a read: ${messageOf(mapped.reason)}`);
+    if (mapped.status === 'rejected') throw readFailure(mapped.reason, byteLength);
     this.progress.reach(started);
     return mapped.value as Uint8Array;
   }
@@ -162,8 +159,11 @@ export class Queue {
   /** A command that WebGPU refuses takes its whole submit with it, so these run alone. */
   #mayBeRefused({ recipe, pipeline, buffers }: DispatchCommand): boolean {
     if (recipe.userLines !== undefined && pipeline.status !== 'valid') return true;
-    // A loop that never yields never learns of the driver's answer, and must not pay for that without end.
-    return this.progress.backlog < LONG_BACKLOG && buffers.some(({ isDoubtful }) => isDoubtful);
+    for (const { isForeign, isDoubtful } of buffers) {
+      // A loop that never yields never learns of the driver's answer, and must not pay for that without end.
+      if (isForeign || (isDoubtful && this.progress.backlog < LONG_BACKLOG)) return true;
+    }
+    return false;
   }
 
   #add(command: BatchCommand): void {
@@ -213,6 +213,13 @@ export class Queue {
   #assertAlive(): void {
     if (this.#loss !== undefined) throw new DeviceLostError(`The GPU was lost: ${this.#loss}`);
   }
+}
+
+/** With no error on record, a buffer fails to reach the host only if that has no room for it, or the device is lost. */
+function readFailure(cause: unknown, bytes: number): Error {
+  return cause instanceof RangeError
+    ? new OutOfMemoryError(`The host cannot allocate ${bytes} bytes for a read: ${cause.message}`, { cause })
+    : new DeviceLostError(`The GPU was lost during a read: ${messageOf(cause)}`, { cause });
 }
 
 /** `writeBuffer` takes only whole words, and no shared memory. */

@@ -12,7 +12,7 @@ export class DeviceBuffer {
   id = ++lastId;
   handle: GPUBuffer;
   readonly size: number;
-  /** The caller's own, so it may change as soon as an op returns. */
+  /** The caller's own, so it may be destroyed or mapped, and may change as soon as an op returns. */
   readonly isForeign: boolean;
   /** It is large, and the driver has not granted it so far. */
   isDoubtful = false;

@@ -1,12 +1,13 @@
-import type {
-  Backend,
-  DeviceInfo,
-  FusedKernel,
-  Kernel,
-  KernelTiming,
-  Launch,
-  Program,
-  WorkCounters,
+import {
+  type Backend,
+  type DeviceInfo,
+  type FusedKernel,
+  type Kernel,
+  type KernelTiming,
+  type Launch,
+  type Program,
+  takeHostMemory,
+  type WorkCounters,
 } from '@tensorloom/core/backend';
 import type { WebGpuOptions } from '../options.js';
 import { Connection } from './connection.js';
@@ -57,7 +58,8 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
   }
 
   write(buffer: number, bytes: Uint8Array): void {
-    this.#connection.tell('write', buffer, new Uint8Array(bytes));
+    const copy = takeHostMemory(bytes.length, () => new Uint8Array(bytes));
+    this.#connection.tell('write', buffer, copy);
   }
 
   read(buffer: number, byteOffset: number, byteLength: number): Promise<Uint8Array> {
