@@ -70,3 +70,14 @@ test.each([
   const noise = stderr.replace(/^Warning: maxDynamic\w+ artificially reduced .*\n/gm, '');
   expect({ status, stdout, noise }).toEqual({ status: 0, stdout: '5', noise: '' });
 });
+
+test.each([0, 0.7])('Node may exit when webgpuSync has done %s of its start', (share) => {
+  const script = `
+    import { webgpuSync } from '@tensorloom/backend-webgpu/sync';
+    const began = performance.now();
+    if (${share}) await (await webgpuSync().start()).dispose();
+    webgpuSync().start();
+    setTimeout(() => process.exit(), ${share} * (performance.now() - began));`;
+  const { status, signal } = spawnSync(process.execPath, ['--input-type=module', '-e', script], { timeout: 60_000 });
+  expect({ status, signal }).toEqual({ status: 0, signal: null });
+});

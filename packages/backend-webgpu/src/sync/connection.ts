@@ -35,6 +35,7 @@ export class Connection {
       transferList: [port2],
       execArgv: [],
     });
+    process.on('exit', this.#windDown);
     this.#worker.on('message', (reply: Reply) => this.#waiting.get(reply.id as number)?.(reply));
     this.ended = new Promise<string>((resolve) => {
       this.#worker.once('error', (error) => resolve(`its worker failed: ${messageOf(error)}`));
@@ -105,10 +106,19 @@ export class Connection {
     return unpackReply(reply) as Answer<Method>;
   }
 
+  /** Disposes of the backend, if it has started, and ends the worker. */
   async close(): Promise<void> {
+    if (this.isOpen) await this.ask('dispose');
+    process.off('exit', this.#windDown);
     this.#blockingPort.close();
     await this.#worker.terminate();
   }
+
+  /** Dawn must be idle when the worker ends, also if the process exits with a device that is in use or still starting. */
+  readonly #windDown = (): void => {
+    Atomics.compareExchange(this.#signal, 0, SIGNAL.loading, SIGNAL.exited);
+    if (this.isOpen) this.block('dispose');
+  };
 
   #flush(): void {
     if (this.#unsent.length === 0) return;

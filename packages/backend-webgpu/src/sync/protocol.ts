@@ -9,7 +9,8 @@ export interface WorkerSetup {
   readonly signal: Int32Array;
 }
 
-export const SIGNAL = { waiting: 0, replied: 1, exited: 2 } as const;
+/** It is `loading` until the worker can answer. */
+export const SIGNAL = { loading: 0, waiting: 1, replied: 2, exited: 3 } as const;
 
 /** A call of one of the service's methods. With no `replyTo` nobody waits for it. */
 export interface Request {

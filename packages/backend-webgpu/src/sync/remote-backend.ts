@@ -26,11 +26,6 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
   #lastId = 0;
   #counters: WorkCounters = { dispatches: 0, submits: 0, kernelsCompiled: 0 };
 
-  /** The worker must be idle when it ends, also for a script that never disposes of its device. */
-  readonly #windDown = () => {
-    if (this.#connection.isOpen) this.#connection.block('dispose');
-  };
-
   static async start(options: WebGpuOptions): Promise<RemoteBackend> {
     const connection = new Connection();
     try {
@@ -45,7 +40,6 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
     this.info = info;
     this.lost = connection.listen('whenLost').catch(() => connection.ended);
     this.#connection = connection;
-    process.on('exit', this.#windDown);
   }
 
   allocate(bytes: number): number {
@@ -113,8 +107,6 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
 
   async dispose(): Promise<void> {
     this.counters();
-    process.off('exit', this.#windDown);
-    if (this.#connection.isOpen) await this.#connection.ask('dispose');
     await this.#connection.close();
   }
 }

@@ -5,6 +5,7 @@ import type { WebGpuOptions } from '../options.js';
 
 /** The backend as the worker offers it: buffers and programs go by numbers that the caller picks. */
 export function createService() {
+  let starting: Promise<WebGpuBackend>;
   let backend: WebGpuBackend;
   let stopProfile: () => Promise<KernelTiming[]>;
   const buffers = new Map<number, DeviceBuffer>();
@@ -13,7 +14,8 @@ export function createService() {
 
   return {
     async start(options: WebGpuOptions) {
-      backend = await WebGpuBackend.start(options);
+      starting = WebGpuBackend.start(options);
+      backend = await starting;
       return backend.info;
     },
     allocate(id: number, bytes: number) {
@@ -59,6 +61,7 @@ export function createService() {
     whenLost: () => backend.lost,
     /** Dawn aborts the process if its thread ends while it owes a promise, so this waits for all of them. */
     async dispose() {
+      if (!(await starting.catch(() => undefined))) return;
       await backend.synchronize().catch(() => {});
       backend.dispose();
       await backend.lost;

@@ -21,7 +21,7 @@ function send(reply: Reply): void {
   if (reply.id === 'blocking') wake(SIGNAL.replied);
 }
 
-port.on('message', (requests: Request[]) => {
+function serve(requests: readonly Request[]): void {
   for (const { method, args, replyTo: id } of requests) {
     const call = () => service[method](...(args as never[]));
     // If a call that nobody waits for throws, the worker ends, and the device counts as lost.
@@ -33,4 +33,7 @@ port.on('message', (requests: Request[]) => {
       );
     }
   }
-});
+}
+
+// If the process has begun to exit meanwhile, Dawn must not start.
+if (Atomics.compareExchange(signal, 0, SIGNAL.loading, SIGNAL.waiting) === SIGNAL.loading) port.on('message', serve);
