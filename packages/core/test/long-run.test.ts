@@ -35,3 +35,8 @@ test('rows with more elements than a plain array can have become a tensor', () =
   const rows = tl.tensor(Array(35_000).fill(new Uint8Array(4096).fill(7)));
   expect(valuesOf(rows.slice(-1, -1))).toEqual([7]);
 });
+
+test('a scope may return a linked list of any length', () => {
+  const list = tl.scope(() => upTo(20_000).reduce((next) => ({ next }), { last: tl.tensor(5) }));
+  expect(valuesOf(upTo(20_000).reduce(({ next }) => next, list).last)).toEqual([5]);
+});

@@ -14,11 +14,18 @@ export function entriesOf(container: Container): [key: unknown, child: unknown][
 }
 
 /** Everything inside `tree` that is not a container, in order. A container is entered once, so cycles do no harm. */
-export function distinctLeaves(tree: unknown, leaves: unknown[] = [], entered?: Set<unknown>): unknown[] {
-  if (!isContainer(tree)) leaves.push(tree);
-  else if (!entered?.has(tree)) {
-    const inside = (entered ?? new Set()).add(tree);
-    for (const [, child] of entriesOf(tree)) distinctLeaves(child, leaves, inside);
+export function distinctLeaves(tree: unknown): unknown[] {
+  if (!isContainer(tree)) return [tree];
+  const leaves: unknown[] = [];
+  const entered = new Set<unknown>();
+  // A linked list may be too deep for recursion.
+  for (const pending: unknown[] = [tree]; pending.length > 0; ) {
+    const item = pending.pop();
+    if (!isContainer(item)) leaves.push(item);
+    else if (!entered.has(item)) {
+      entered.add(item);
+      for (const [, child] of entriesOf(item).reverse()) pending.push(child);
+    }
   }
   return leaves;
 }
