@@ -25,6 +25,8 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 60_000;
+/** Where a server gives its file no version, this many bytes are fetched twice, to see that it is still the same. */
+const OVERLAP_BYTES = 1024;
 
 /** Streams a URL. Waits out a busy server, and picks up where a broken connection left off. */
 export async function download(url: URL, options: DownloadOptions = {}): Promise<Download> {
@@ -57,6 +59,8 @@ class Transfer {
   #body: ReadableStreamDefaultReader<Uint8Array> | undefined;
   #attempt = new AbortController();
   #received = 0;
+  /** The last bytes that were received, up to the overlap. */
+  #tail = new Uint8Array();
   #failures = 0;
 
   constructor(url: URL, options: DownloadOptions) {
@@ -68,12 +72,12 @@ class Transfer {
     this.#options = options;
   }
 
-  /** Asks for the bytes not yet received, until the server agrees. */
-  async request(): Promise<Response> {
+  /** Asks for the bytes from `start` on, until the server agrees. */
+  async request(start = 0): Promise<Response> {
     const { token } = this.#options;
     const headers = new Headers();
     if (token) headers.set('authorization', `Bearer ${token}`);
-    if (this.#received > 0) headers.set('range', `bytes=${this.#received}-`);
+    if (start > 0) headers.set('range', `bytes=${start}-`);
 
     for (;;) {
       let response: Response;
@@ -115,11 +119,13 @@ class Transfer {
       }
       if (next.done) return;
 
-      // A server that ignores ranges sends again what has been received.
+      // A server that ignores ranges sends again all that has been received.
+      if (!this.#agreesWithTail(next.value, position)) throw this.#changed(status);
       const fresh = next.value.subarray(Math.max(0, this.#received - position));
       position += next.value.length;
       if (fresh.length === 0) continue;
       this.#received += fresh.length;
+      this.#tail = lastBytes(this.#tail, fresh, OVERLAP_BYTES);
       this.#failures = 0;
       yield fresh;
     }
@@ -133,17 +139,26 @@ class Transfer {
   /** Requests the rest, and tells at which byte of the file the new answer starts. */
   async #resume(first: Response): Promise<number> {
     await this.close();
-    const response = await this.request();
+    const asked = this.#received - (versionOf(first) === null ? this.#tail.length : 0);
+    const response = await this.request(asked);
     const { status, headers } = response;
     const range = /^bytes (\d+)-/.exec(headers.get('content-range') ?? '');
-    const start = status === 206 ? Number(range?.[1] ?? this.#received) : 0;
+    const start = status === 206 ? Number(range?.[1] ?? asked) : 0;
     const [size, rest] = [sizeOf(first), sizeOf(response)];
     const sameSize = size === undefined || rest === undefined || start + rest === size;
-    if (start > this.#received || !sameSize || versionOf(response) !== versionOf(first)) {
-      this.isRefused = true;
-      throw new DownloadError(`${this.name} changed while it was being downloaded; try again`, { status });
-    }
+    if (start > this.#received || !sameSize || versionOf(response) !== versionOf(first)) throw this.#changed(status);
     return start;
+  }
+
+  /** Whether a chunk that starts at `position` of the file has the tail's bytes, where the two overlap. */
+  #agreesWithTail(chunk: Uint8Array, position: number): boolean {
+    const offset = this.#received - this.#tail.length - position;
+    return position >= this.#received || this.#tail.every((byte, i) => (chunk[offset + i] ?? byte) === byte);
+  }
+
+  #changed(status: number): DownloadError {
+    this.isRefused = true;
+    return new DownloadError(`${this.name} changed while it was being downloaded; try again`, { status });
   }
 
   /** Waits for the server, and ends the attempt if the caller aborts or the server stays silent. */
@@ -171,6 +186,15 @@ class Transfer {
     this.#failures++;
     await sleep(Math.min(delay, LONGEST_DELAY_MS), signal);
   }
+}
+
+/** A copy of the end of two runs of bytes, one after the other. */
+function lastBytes(first: Uint8Array, second: Uint8Array, count: number): Uint8Array<ArrayBuffer> {
+  const end = second.subarray(-count);
+  const joined = new Uint8Array(first.length + end.length);
+  joined.set(first);
+  joined.set(end, first.length);
+  return joined.subarray(-count);
 }
 
 function sizeOf({ headers }: Response): number | undefined {

@@ -146,6 +146,17 @@ describe('the hub', () => {
     expect(requests).toHaveLength(2);
   });
 
+  test.each([true, false])('a file with no version that has changed is not spliced (ranges: %s)', async (ranges) => {
+    const newer = fileOf(['w', 'I32', [values.length], values.toReversed()]);
+    const { load, cached } = await hub((request, response, n) => {
+      if (n === 0) return breakOff(response);
+      const start = ranges ? Number(/\d+/.exec(request.headers.range)[0]) : 0;
+      response.writeHead(ranges ? 206 : 200).end(newer.subarray(start));
+    });
+    await expect(load()).rejects.toThrow(/changed while/);
+    expect(cached()).toEqual([]);
+  });
+
   test.each([
     [/broke off/, (response) => breakOff(response)],
     [/changed while/, (response, n) => breakOff(response, { etag: `"${n}"` })],
