@@ -127,10 +127,3 @@ export function streamBlob(blob: Blob, name: string): ByteStream {
   }
   return { name, size: blob.size, chunks: chunks(), close: async () => {} };
 }
-
-/** Gathers chunks into a `Blob`, which a browser may keep on disk. */
-export async function collect(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<Blob> {
-  const parts: Blob[] = [];
-  for await (const chunk of chunks) parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]));
-  return new Blob(parts);
-}

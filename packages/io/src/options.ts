@@ -1,6 +1,5 @@
-import { ArgumentError } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
-import { isFloat } from './tensors/stored-types.js';
+import { ArgumentError, type DType } from '@tensorloom/core';
+import { checkOptions, describe, isFloat } from '@tensorloom/core/backend';
 
 type Rule = readonly [expected: string, holds: (value: unknown) => boolean];
 
@@ -10,7 +9,7 @@ const CALLBACK: Rule = ['a function', (value) => typeof value === 'function'];
 /** An option means the same in every call that takes it. */
 const RULES = {
   device: ['a device from `await getDevice(name)`', (value) => typeof Object(value).synchronize === 'function'],
-  dtype: ["'float16', 'float32' or 'float64'", (value) => typeof value === 'string' && isFloat(value)],
+  dtype: ["'float16', 'float32' or 'float64'", (value) => isFloat(value as DType)],
   filter: CALLBACK,
   onProgress: CALLBACK,
   signal: ['an AbortSignal', (value) => typeof Object(value).throwIfAborted === 'function'],

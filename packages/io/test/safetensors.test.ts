@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
@@ -174,7 +174,11 @@ describe('damaged files', () => {
     [/gzip/, gzipSync(sample).fill(1, 4, 8)],
     [/text, which starts "Entry not found"/, Buffer.from('Entry not found')],
     [/header claims 18446744073709551615 bytes/, new Uint8Array(64).fill(255)],
+    [/a run of zeros/, new Uint8Array(4096)],
+    [/its header is empty/, rawFile('', data)],
     [/not valid JSON/, rawFile('{"a":')],
+    [/nests more than 64 deep/, rawFile('['.repeat(65))],
+    [/has no dtype/, rawFile({ [`"${'['.repeat(65)}\\`]: { [`${'{'.repeat(65)}`]: 0 } })],
     [/nests more than 64 deep/, rawFile(`{"a":{"dtype":"U8","shape":${'['.repeat(1e5)}${']'.repeat(1e5)}}}`)],
     [/not a JSON object/, rawFile('[]')],
     [/"a" has no dtype/, rawFile({ a: null })],
@@ -287,15 +291,19 @@ describe('saving', () => {
     expect(readdirSync(folder)).toEqual(['w.safetensors']);
   });
 
-  test.skipIf(process.platform === 'win32')('saving over a link replaces its target, which stays private', async () => {
-    const folder = scratchFolder();
-    const [target, link] = [join(folder, 'target'), join(folder, 'link')];
-    writeFileSync(target, sample, { mode: 0o600 });
-    symlinkSync(target, link);
-    await saveSafetensors({ x: tensor(1) }, link);
-    expect(await contents(target)).toEqual([['x', 'float32', [], [1]]]);
-    expect(statSync(target).mode & 0o777).toBe(0o600);
-  });
+  test.skipIf(process.platform === 'win32')(
+    'saving over a link replaces its target, which keeps its mode',
+    async () => {
+      const folder = scratchFolder();
+      const [target, link] = [join(folder, 'target'), join(folder, 'link')];
+      writeFileSync(target, sample);
+      chmodSync(target, 0o660);
+      symlinkSync(target, link);
+      await saveSafetensors({ x: tensor(1) }, link);
+      expect(await contents(target)).toEqual([['x', 'float32', [], [1]]]);
+      expect(statSync(target).mode & 0o777).toBe(0o660);
+    },
+  );
 
   test('what cannot be saved is named', async () => {
     const x = tensor(1);

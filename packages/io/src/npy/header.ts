@@ -32,7 +32,7 @@ const TYPES = new Map([
 
 const REFUSED_KINDS: Record<string, string | undefined> = {
   c: 'complex numbers',
-  f: 'long doubles',
+  f: '8-bit floats or long doubles',
   m: 'durations',
   M: 'dates',
   O: 'pickled Python objects',
@@ -111,7 +111,9 @@ function parseType(descr: string, fail: Fail): { type: string; bigEndian: boolea
   const type = TYPES.get(code);
   if (type) return { type, bigEndian: descr.startsWith('>') };
   const kind = REFUSED_KINDS[code[0]];
-  return fail(`its dtype is ${descr}${kind ? ` (${kind})` : ''}, and only floats, integers and booleans are supported`);
+  return fail(
+    `its dtype is ${descr}${kind ? ` (${kind})` : ''}, and the supported ones are ${[...TYPES.keys()].join(', ')}`,
+  );
 }
 
 function parseShape(tuple: string, fail: Fail): number[] {

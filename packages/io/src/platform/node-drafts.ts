@@ -33,6 +33,8 @@ export async function writeAtomically(
   const file = await fs.open(draft.path, 'a', old?.mode).catch(failed);
   try {
     try {
+      // The umask has narrowed the mode, which would lock a group out of its file. Not every file system has modes.
+      if (old) await file.chmod(old.mode).catch(ignore);
       const { size } = await file.stat().catch(failed);
       for await (const chunk of content.chunksFrom(size)) await file.appendFile(chunk).catch(failed);
       await file.sync().catch(failed);

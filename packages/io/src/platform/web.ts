@@ -1,4 +1,4 @@
-import { collect, consume, streamBlob } from '../byte-stream.js';
+import { consume, streamBlob } from '../byte-stream.js';
 import { download, unlessNotFound } from '../download.js';
 import { FileError } from '../errors.js';
 import type { FileCache, Platform } from './platform.js';
@@ -30,7 +30,7 @@ export const platform: Platform = {
         return response && streamBlob(await response.blob(), key);
       },
       async store(key, content, verify) {
-        const blob = await collect(content.chunksFrom(0));
+        const blob = await gatherBlob(content.chunksFrom(0));
         if (verify) await consume(streamBlob(blob, key), verify);
         // A full quota costs a download next time, which is better than failing now.
         await (await storage())?.put(urlOf(key), new Response(blob)).catch(() => {});
@@ -41,3 +41,10 @@ export const platform: Platform = {
 
   hubSettings: () => ({}),
 };
+
+/** Gathers chunks into a `Blob`, which a browser may keep on disk. */
+async function gatherBlob(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<Blob> {
+  const parts: Blob[] = [];
+  for await (const chunk of chunks) parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]));
+  return new Blob(parts);
+}

@@ -4,7 +4,7 @@ import { platform } from '#platform';
 import { type ByteStream, consume, type Progress, streamBlob } from '../byte-stream.js';
 import { download, unlessNotFound } from '../download.js';
 import { FileError } from '../errors.js';
-import { readJsonList, readJsonObject, readText } from '../json.js';
+import { readJsonList, readJsonObject } from '../json.js';
 import { checkReadOptions } from '../options.js';
 import { verifySafetensors } from '../safetensors/header.js';
 import {
@@ -15,6 +15,7 @@ import {
   type TensorReceiver,
 } from '../safetensors/load.js';
 import { isRemote, pathOrUrl } from '../source.js';
+import { readText } from '../text.js';
 import { isFileName } from './file-name.js';
 import { encodePath, type FileRequest, HubFolder, type HubOptions, isHubId } from './hub.js';
 import { readShardIndex, readShards, SHARD_INDEX, WEIGHTS } from './shards.js';

@@ -40,9 +40,10 @@ export async function readHeader({ name, size }: ByteStream, reader: ByteReader)
   if (prefix.length === 0) fail('it is empty');
   if (prefix.length < LENGTH_BYTES) fail(`it is truncated after ${prefix.length} bytes`);
   const length = new DataView(prefix.buffer, prefix.byteOffset).getBigUint64(0, true);
-  if (length > MAX_HEADER_BYTES) {
+  if (length === 0n || length > MAX_HEADER_BYTES) {
     const impostor = describeBinaryImpostor(Uint8Array.of(...prefix, ...(await reader.read(SIGNATURE_BYTES))));
-    fail(impostor ? `it is ${impostor}` : `its header claims ${length} bytes, and the limit is ${MAX_HEADER_BYTES}`);
+    if (impostor) fail(`it is ${impostor}`);
+    fail(length ? `its header claims ${length} bytes, and the limit is ${MAX_HEADER_BYTES}` : 'its header is empty');
   }
 
   const dataStart = LENGTH_BYTES + Number(length);

@@ -1,5 +1,5 @@
 import { type DType, FormatError } from '@tensorloom/core';
-import { floatToHalf, halfToFloat } from '@tensorloom/core/backend';
+import { floatToHalf, halfToFloat, isFloat } from '@tensorloom/core/backend';
 
 /** A tensor as a file describes it. */
 export interface StoredTensor {
@@ -66,10 +66,6 @@ const ARRAYS = {
   uint8: Uint8Array,
   bool: Uint8Array,
 };
-
-export function isFloat(dtype: string): boolean {
-  return dtype === 'float16' || dtype === 'float32' || dtype === 'float64';
-}
 
 /** Every type but BOOL has its width in its name, so those that we cannot read are measured too. NaN if unknown. */
 export function bitsOf(type: string): number {
