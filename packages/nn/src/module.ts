@@ -1,5 +1,5 @@
 import { type GradOptions, type Objective, retraceOn, type Tensor, Variable, valueAndGradOf } from '@tensorloom/core';
-import { checkOptions } from '@tensorloom/core/backend';
+import { checkOptions, isFloat } from '@tensorloom/core/backend';
 import { loadState } from './state-dict.js';
 
 /** Kept by variable, not by module, because modules can share one. */
@@ -117,7 +117,7 @@ export abstract class Module {
     const parameters = new Map<string, Variable>();
     const seen = new Set<Variable>();
     for (const [name, variable] of this.stateDict()) {
-      if (variable.dtype.startsWith('float') && !seen.has(variable)) parameters.set(name, variable);
+      if (isFloat(variable.dtype) && !seen.has(variable)) parameters.set(name, variable);
       seen.add(variable);
     }
     return parameters;

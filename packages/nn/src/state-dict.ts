@@ -1,4 +1,5 @@
 import { ArgumentError, isTensor, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
+import { isFloat } from '@tensorloom/core/backend';
 import { shapeOf } from './arguments.js';
 
 /** Assigns `state` to `variables` by name: all of it, or on any fault none. */
@@ -27,7 +28,7 @@ export function loadState(
     else if (shapeOf(value) !== shapeOf(variable)) {
       misshapen = true;
       faults.push(`${name} is ${shapeOf(value)}, but must be ${shapeOf(variable)}`);
-    } else if (value.dtype !== variable.dtype && !(isFloat(value) && isFloat(variable))) {
+    } else if (value.dtype !== variable.dtype && !(isFloat(value.dtype) && isFloat(variable.dtype))) {
       faults.push(`${name} is ${value.dtype}, but must be ${variable.dtype}`);
     } else if (value.device !== variable.device) {
       faults.push(`${name} is on "${value.device.name}", but must be on "${variable.device.name}"`);
@@ -54,8 +55,4 @@ export function loadState(
     }
   });
   return { missingKeys, unexpectedKeys };
-}
-
-function isFloat({ dtype }: Tensor): boolean {
-  return dtype.startsWith('float');
 }

@@ -126,6 +126,18 @@ describe('settings', () => {
     expect(path).toEqual([7, 6.5, 2.75, 2.25, 1.5]);
   });
 
+  test('momentum that is switched on takes its first gradient undampened, and goes on after a break', async () => {
+    const { weight, optimizer, step } = compiledDescent();
+    const path = [];
+    for (const change of [{ dampening: 0.75 }, { momentum: 0.5 }, {}, { momentum: 0 }, { momentum: 0.5 }]) {
+      Object.assign(optimizer, change);
+      step();
+      path.push(await weight.item());
+    }
+    // The velocities are 1, 0.75 and 0.625.
+    expect(path).toEqual([7, 6, 5.25, 4.25, 3.625]);
+  });
+
   test('are not frozen into a function that reads them, and cannot be set in one', async () => {
     const { optimizer } = compiledDescent();
     const read = compile(() => tensor(optimizer.lr));

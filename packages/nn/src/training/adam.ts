@@ -47,7 +47,7 @@ function adam(name: 'Adam' | 'AdamW'): Algorithm<AdamSettings> {
 }
 
 /** What `Adam` and `AdamW` share. */
-export abstract class AdamFamily extends Optimizer<AdamSettings> {
+abstract class AdamFamily extends Optimizer<AdamSettings> {
   protected constructor(name: 'Adam' | 'AdamW', trainable: Trainable, options: AdamOptions, defaultDecay: number) {
     checkOptions(name, options, ['lr', 'betas', 'eps', 'weightDecay', 'noDecay']);
     const { lr = 1e-3, betas = [0.9, 0.999], eps = 1e-8, weightDecay = defaultDecay, noDecay } = options;

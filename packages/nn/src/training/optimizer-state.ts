@@ -60,8 +60,7 @@ export class OptimizerState {
   /** All of `dict`, or on any fault none. A parameter whose moments it lacks starts afresh. */
   load(dict: ReadonlyMap<string, Tensor>, settingKeys: readonly string[], keepsMoments: boolean): void {
     const has = (name: string, kind: string) => dict.has(`${name}.${kind}`);
-    const hasMoments = (name: string) =>
-      [...(this.#slots.get(name)?.keys() ?? [])].some((kind) => kind !== REMAINDER && has(name, kind));
+    const hasMoments = (name: string) => this.#hasMoment(name, (kind) => has(name, kind));
     const expected = this.#dictOf(settingKeys, (name, kind) =>
       kind === REMAINDER ? has(name, kind) : hasMoments(name),
     );
@@ -73,19 +72,34 @@ export class OptimizerState {
       );
     }
     const stale = [...this.toDict(settingKeys)].filter(([key]) => !expected.has(key));
-    // With the old count, moments that start from zero would lack their correction, and the next steps be too long.
-    const goesOn = [...this.#slots.keys()].sort().map((name) => !keepsMoments || hasMoments(name));
+    const goesOn = (name: string) => !keepsMoments || hasMoments(name);
     scope(() => {
-      const keepsCount = tensor(goesOn, { device: this.counts.device });
+      const keepsCount = this.#byParameter(goesOn);
       const fresh = stale.map(([key, slot]) => [key, zerosLike(slot)] as const);
       loadState(new Map([...expected, ...stale]), new Map([...dict, ...fresh]), true, 'optimizer');
-      if (goesOn.includes(false)) this.counts.assign(this.counts.mul(keepsCount));
+      // With the old count, moments that start from zero would lack their correction, and the next steps be too long.
+      if (![...this.#slots.keys()].every(goesOn)) this.counts.assign(this.counts.mul(keepsCount));
     });
     for (const slot of expected.values()) this.#used.add(slot);
   }
 
+  /** For when moments are switched on: a parameter that has none yet counts its updates from there. */
+  restartCountsWithoutMoments(): void {
+    const goesOn = (name: string) => this.#hasMoment(name, (_kind, slot) => this.#used.has(slot));
+    scope(() => this.counts.assign(this.counts.mul(this.#byParameter(goesOn))));
+  }
+
   dispose(): void {
     for (const owned of this.#owned) owned.dispose();
+  }
+
+  #hasMoment(name: string, holds: (kind: string, slot: Variable) => boolean): boolean {
+    return [...(this.#slots.get(name) ?? [])].some(([kind, slot]) => kind !== REMAINDER && holds(kind, slot));
+  }
+
+  /** A bool for each parameter, in the order of `counts`. */
+  #byParameter(holds: (name: string) => boolean): Tensor {
+    return tensor([...this.#slots.keys()].sort().map(holds), { device: this.counts.device });
   }
 
   #dictOf(settingKeys: readonly string[], includes: (name: string, kind: string, slot: Variable) => boolean) {

@@ -39,7 +39,7 @@ export interface CommonSettings {
 }
 
 /** One parameter in one step. Its tensors are float32 or wider. */
-export interface Update {
+interface Update {
   readonly value: Tensor;
   readonly gradient: Tensor;
   /** 0 if the parameter is exempt. */
@@ -190,6 +190,8 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     const settings = this.#checked({ ...this.#settings, ...changes });
     const { lr } = this.#state;
     scope(() => lr.assign(full([], settings.lr, { dtype: lr.dtype, device: lr.device })));
+    const { keepsMoments } = this.#algorithm;
+    if (keepsMoments(settings) && !keepsMoments(this.#settings)) this.#state.restartCountsWithoutMoments();
     this.#settings = settings;
   }
 
