@@ -134,27 +134,39 @@ describe('the hub', () => {
     expect(cached()).toEqual([]);
   });
 
-  test.each([true, false])('a broken download goes on (server knows ranges: %s)', async (ranges) => {
-    const { load, requests } = await hub((request, response, n) => {
-      if (n === 0) return breakOff(response);
-      if (!ranges) return response.end(weights);
-      const start = Number(/\d+/.exec(request.headers.range ?? '0')[0]);
-      response.writeHead(206, { 'content-range': `bytes ${start}-${weights.length - 1}/${weights.length}` });
-      response.end(weights.subarray(start));
-    });
-    expect(await load()).toEqual(values);
-    expect(requests).toHaveLength(2);
-  });
+  describe.each([true, false])('a download that breaks halfway (server knows ranges: %s)', (ranges) => {
+    /** The break waits for the first half to be read, since `fetch` drops what it holds of a broken answer. */
+    async function halting(later, headers = {}) {
+      let hangUp = () => {};
+      const server = await hub((request, response, n) => {
+        if (n === 0) {
+          hangUp = () => response.destroy();
+          return response
+            .writeHead(200, { 'content-length': weights.length, ...headers })
+            .write(weights.subarray(0, half));
+        }
+        if (!ranges) return response.writeHead(200, headers).end(later);
+        const start = Number(/\d+/.exec(request.headers.range)[0]);
+        response.writeHead(206, { 'content-range': `bytes ${start}-${later.length - 1}/${later.length}`, ...headers });
+        response.end(later.subarray(start));
+      });
+      return { ...server, load: () => server.load({ onProgress: ({ loaded }) => loaded === half && hangUp() }) };
+    }
 
-  test.each([true, false])('a file with no version that has changed is not spliced (ranges: %s)', async (ranges) => {
-    const newer = fileOf(['w', 'I32', [values.length], values.toReversed()]);
-    const { load, cached } = await hub((request, response, n) => {
-      if (n === 0) return breakOff(response);
-      const start = ranges ? Number(/\d+/.exec(request.headers.range)[0]) : 0;
-      response.writeHead(ranges ? 206 : 200).end(newer.subarray(start));
+    test.each([
+      [{ etag: '"1"' }, half],
+      [{}, half - 1024],
+    ])('with %j goes on from byte %i', async (headers, start) => {
+      const { load, requests } = await halting(weights, headers);
+      expect(await load()).toEqual(values);
+      expect(requests.map(({ headers }) => headers.range)).toEqual([undefined, `bytes=${start}-`]);
     });
-    await expect(load()).rejects.toThrow(/changed while/);
-    expect(cached()).toEqual([]);
+
+    test('is not joined to a newer file, though the server gives no version', async () => {
+      const { load, cached } = await halting(fileOf(['w', 'I32', [values.length], values.toReversed()]));
+      await expect(load()).rejects.toThrow(/changed while/);
+      expect(cached()).toEqual([]);
+    });
   });
 
   test.each([
