@@ -127,6 +127,18 @@ describe('embed', () => {
     expect(defaultDevice().stats()).toMatchObject({ liveTensors, liveBytes });
   });
 
+  test('rejects when float16 overflows, and leaves nothing', async () => {
+    const inflate = (weights) => new Map([...weights].map(([name, weight]) => [name, weight.mul(1e6)]));
+    const folder = await editedCheckpoint({}, inflate, BERT);
+    const model = await loadModel(folder, {
+      dtype: 'float16',
+      device: await freshDevice({ task: { id: 'overflow' } }),
+    });
+    await expect(embed(model, tokenizer, 'a')).rejects.toMatchObject(refusal('CheckError', /NaN or infinite/));
+    model.dispose();
+    expect(defaultDevice().stats().liveTensors).toBe(0);
+  });
+
   test('names what it cannot take', async () => {
     const model = await loadModel(BERT);
     await expect(embed(await loadModel(TINY), tokenizer, ['a'])).rejects.toThrow(/expected an encoder/);

@@ -1,4 +1,4 @@
-import { ArgumentError, concat, keep, scope, type Tensor, tensor, zeros } from '@tensorloom/core';
+import { ArgumentError, CheckError, concat, keep, scope, type Tensor, tensor, zeros } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 import type { EncoderModel } from '../encoder-model.js';
 import { requireInContext } from '../inputs.js';
@@ -65,8 +65,9 @@ export async function embed(
   try {
     for (let start = 0; start < rows.length; start += batchSize) {
       const batch = rows.slice(start, start + batchSize).map(({ ids }) => ids);
-      parts.push(keep(scope(() => pooled(model, batch, pooling))));
-      await device.synchronize();
+      const part = keep(scope(() => pooled(model, batch, pooling)));
+      parts.push(part);
+      await requireFinite(part);
       if (signal) await pause(signal);
     }
     return scope(() => {
@@ -94,6 +95,14 @@ function pooled(model: EncoderModel, rows: readonly number[][], pooling: Pooling
   const states = model.forward(tensor(padded, { shape: [rows.length, longest], device }), { keyLengths });
   // A view, as the first states are, would keep all the others alive.
   return POOLS[pooling](states.cast('float32'), keyLengths).add(0);
+}
+
+/** The read also keeps batches from piling up in the device's queue. */
+async function requireFinite(vectors: Tensor): Promise<void> {
+  const verdict = keep(vectors.hasNonFinite());
+  if (await verdict.item().finally(() => verdict.dispose())) {
+    throw new CheckError("embed: the model's states are NaN or infinite; its weights are damaged, or overflow");
+  }
 }
 
 function checkArguments(model: EncoderModel, tokenizer: Tokenizer, texts: unknown): void {
