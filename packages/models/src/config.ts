@@ -4,7 +4,7 @@ import { FormatError } from '@tensorloom/core';
 const MAX_SIZE = 2 ** 24;
 const MAX_LAYERS = 1024;
 
-/** Typed reads of a model's `config.json`. A setting that is absent or `null` takes its fallback. */
+/** Typed reads of a JSON file of settings, such as `config.json`. A setting that is absent or `null` takes its fallback. */
 export class Config {
   readonly #settings: Record<string, unknown>;
   readonly #name: string;
@@ -12,6 +12,14 @@ export class Config {
   constructor(settings: Record<string, unknown>, name: string) {
     this.#settings = settings;
     this.#name = name;
+  }
+
+  has(key: string): boolean {
+    return (this.#settings[key] ?? null) !== null;
+  }
+
+  keys(): string[] {
+    return Object.keys(this.#settings);
   }
 
   /** A whole number above zero. */
@@ -63,9 +71,8 @@ export class Config {
 
   /** One token id or a list of them. */
   ids(key: string): number[] | undefined {
-    const value = this.#settings[key];
-    if (value === undefined || value === null) return undefined;
-    const ids = [value].flat();
+    if (!this.has(key)) return undefined;
+    const ids = [this.#settings[key]].flat();
     return ids.every(isCount) ? ids : this.refuse(key, 'it must be a token id or a list of them');
   }
 

@@ -1,4 +1,5 @@
 import type { Tensor } from '@tensorloom/core';
+import { isFloat } from '@tensorloom/core/backend';
 import { Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
 import { TransposedLinear } from './transposed-linear.js';
 
@@ -51,7 +52,7 @@ export class Projection {
     const [[, words], [, groups]] = [codes.shape, ranges.shape];
     const [bits, groupSize] = [(32 * words) / this.#inputs, this.#inputs / groups];
     const hasCodes = codes.dtype === 'uint32' && codes.shape.join() === [this.#outputs, words].join();
-    const hasRanges = ranges.dtype.startsWith('float') && ranges.shape.join() === [this.#outputs, groups, 2].join();
+    const hasRanges = isFloat(ranges.dtype) && ranges.shape.join() === [this.#outputs, groups, 2].join();
     return hasCodes && hasRanges && (bits === 4 || bits === 8) && groupSize % 8 === 0 ? { bits, groupSize } : undefined;
   }
 

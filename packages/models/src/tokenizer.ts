@@ -3,7 +3,9 @@ import { ArgumentError, FormatError } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
 import { openRepository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
+import { Config } from './config.js';
 import { COUNT, checkRules, FLAG, isWhole, show } from './rules.js';
+import { applySettings, IGNORED_SETTINGS, prepareText } from './tokenizer-definition.js';
 
 /** Options of {@link Tokenizer.encode}. */
 export interface EncodeOptions {
@@ -49,8 +51,9 @@ export async function loadTokenizer(
   options: RepositoryOptions = {},
 ): Promise<ChatTokenizer> {
   const repository = await openRepository(hubIdOrFolder, options);
-  const definition = await repository.readJson('tokenizer.json');
+  const stored = await repository.readJson('tokenizer.json');
   const settings = (await repository.readJsonIfPresent('tokenizer_config.json')) ?? {};
+  const definition = applySettings(stored, new Config(settings, `tokenizer_config.json of ${repository.name}`));
 
   /** The library checks little of a definition, so a fault in it may show only with some text. */
   const blamingFile = <T>(use: () => T): T => {
@@ -63,10 +66,10 @@ export async function loadTokenizer(
   };
   // Loaded on first use, which keeps this package quick to import.
   const library = await import('@huggingface/tokenizers');
-  const tokenizer = blamingFile(() => new library.Tokenizer(definition, settings));
+  const tokenizer = blamingFile(() => new library.Tokenizer(definition, { ...settings, ...IGNORED_SETTINGS }));
   const idsOf = (text: string, addSpecialTokens: boolean): number[] =>
     blamingFile(() => {
-      const prepared = prepareForBert(text, Object(definition.normalizer));
+      const prepared = prepareText(text, definition.normalizer);
       const { ids, tokens } = tokenizer.encode(prepared, { add_special_tokens: addSpecialTokens });
       const lost = ids.findIndex((id: unknown) => !isWhole(id, 0));
       if (lost >= 0) throw new Error(`it has no id for the token ${show(tokens[lost])}`);
@@ -109,16 +112,6 @@ export async function loadTokenizer(
       return list.length === 0 ? '' : blamingFile(() => tokenizer.decode(list, how));
     },
   };
-}
-
-/** The ideographs beyond U+FFFF that BERT takes as words of their own. */
-const RARE_IDEOGRAPHS = /[\u{20000}-\u{2A6DF}\u{2A700}-\u{2B81F}\u{2B920}-\u{2CEAF}\u{2F800}-\u{2FA1F}]/gu;
-
-/** Does first what the library's normalizer does otherwise than Python's: it misses those, and lowers a final Σ to ς. */
-function prepareForBert(text: string, normalizer: Record<string, unknown>): string {
-  if (normalizer.type !== 'BertNormalizer') return text;
-  const spaced = normalizer.handle_chinese_chars ? text.replace(RARE_IDEOGRAPHS, ' $& ') : text;
-  return normalizer.lowercase ? spaced.replaceAll('Σ', 'σ') : spaced;
 }
 
 /** `texts.map(tokenizer.encode)` passes an index where the options stand. The overloads without options allow for it. */

@@ -284,7 +284,7 @@ export const whisper: Architecture<'speech', SpeechModel> = {
     const preprocessor = await folder.optionalConfig('preprocessor_config.json');
     const melSettings = readMelSettings(preprocessor, mels, positions * FRAMES_PER_TIME);
     const generation = await folder.repository.readJson('generation_config.json');
-    const specialTokens = readSpecialTokens(generation, settings.decoder.vocabSize);
+    const specialTokens = readSpecialTokens(generation, folder.repository.name, settings.decoder.vocabSize);
     return {
       rename: (name) => name.replace(/^model\./, ''),
       head: { weight: 'proj_out.weight', tiedTo: settings.tied ? 'decoder.embed_tokens.weight' : undefined },

@@ -31,6 +31,48 @@ describe('loadTokenizer', () => {
   });
 });
 
+describe('a small definition', () => {
+  const WORDS = ['?', 'a', 'A', 'é', 'e', 'café', 'Ġa', '中', '中中', '²', 'ασ', 'x'];
+  const model = { type: 'WordPiece', unk_token: '?', vocab: Object.fromEntries(WORDS.map((word, id) => [word, id])) };
+  const normalizer = { type: 'BertNormalizer', lowercase: true, strip_accents: null, handle_chinese_chars: true };
+  const uncased = { normalizer, pre_tokenizer: { type: 'BertPreTokenizer' } };
+  const digits = { type: 'Sequence', pretokenizers: [{ type: 'Digits', individual_digits: true }] };
+  const listing = (id, content) => ({ added_tokens_decoder: { [id]: { content, special: true } } });
+
+  function load(steps, settings) {
+    const blank = { added_tokens: [], normalizer: null, pre_tokenizer: null, post_processor: null, decoder: null };
+    const files = { 'tokenizer.json': { ...blank, model, ...steps }, 'tokenizer_config.json': settings };
+    return loadTokenizer(
+      new Map(Object.entries(files).map(([name, json]) => [name, new Blob([JSON.stringify(json)])])),
+    );
+  }
+
+  test.each([
+    [{ strip_accents: null }, uncased, 'A é 中中', 'a e 中 中'],
+    [{ do_lower_case: false }, uncased, 'A é', 'A é'],
+    [{ do_lower_case: false, tokenizer_class: 'PreTrainedTokenizerFast' }, uncased, 'A é', 'a e'],
+    [{ strip_accents: false }, uncased, 'A é', 'a é'],
+    [{ tokenize_chinese_chars: false }, uncased, '中中', '中中'],
+    [{ add_prefix_space: true }, { pre_tokenizer: { type: 'ByteLevel', add_prefix_space: false } }, 'a', 'Ġa'],
+    [listing(12, '<new>'), uncased, 'a<new>a', 'a <new> a'],
+    [listing(1, 'x'), uncased, 'axa', 'a x a'],
+    [{ do_lowercase_and_remove_accent: true }, {}, 'A', 'A'],
+    [{}, { pre_tokenizer: { type: 'Whitespace' } }, 'café 中中²', 'café 中中 ²'],
+    [{}, { normalizer: { type: 'Sequence', normalizers: [{ type: 'Lowercase' }] } }, 'ΑΣ', 'ασ'],
+    [{}, { pre_tokenizer: digits }, 'x²²', 'x ² ²'],
+  ])('with the settings %j and %j splits %s into %s', async (settings, steps, text, tokens) => {
+    const { encode, decode } = await load(steps, settings);
+    expect(decode(encode(text))).toBe(tokens);
+  });
+
+  test.each([
+    [{ split_special_tokens: true }, /split_special_tokens is true/],
+    [listing(1, '<new>'), /added_tokens_decoder: 1 is .* gives that id to another/],
+  ])('refuses the settings %j', async (settings, message) => {
+    await expect(load(uncased, settings)).rejects.toMatchObject(refusal('FormatError', message));
+  });
+});
+
 describe('special tokens', () => {
   test.each([
     ['Llama', LLAMA, llama, [1]],

@@ -28,9 +28,9 @@ const UNSUPPORTED = [
   ...['bad_words_ids', 'sequence_bias', 'min_length', 'min_new_tokens', 'forced_bos_token_id', 'forced_eos_token_id'],
 ];
 
-/** Reads `generation_config.json`. */
-export function readSpecialTokens(json: Record<string, unknown>, vocabSize: number): SpecialTokens {
-  const config = new Config(json, 'generation_config.json');
+/** Reads `generation_config.json`. `source` is what messages call the model. */
+export function readSpecialTokens(json: Record<string, unknown>, source: string, vocabSize: number): SpecialTokens {
+  const config = new Config(json, `generation_config.json of ${source}`);
   config.requireOff(...UNSUPPORTED);
   for (const [key, neutral] of Object.entries(NEUTRAL)) {
     if (config.number(key, neutral) !== neutral) config.refuse(key, `only ${neutral} is supported`);
