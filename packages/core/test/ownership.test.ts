@@ -241,6 +241,7 @@ describe('memory', () => {
 
   test('a tensor that no buffer can hold is refused at the call', () => {
     expect(() => zeros([2 ** 20, 2 ** 20])).toThrow(tl.LimitError);
+    expect(() => tl.linspace(0, 1, 2 ** 31, { dtype: 'int32' })).toThrow(tl.LimitError);
     expect(fresh.live()).toEqual(NOTHING);
   });
 });

@@ -5,7 +5,7 @@ import { type Shape, sameShape } from '../data/shape.js';
 import { ArgumentError } from '../errors.js';
 import type { Value } from '../tensor/storage.js';
 import { isTensor, type Tensor } from '../tensor/tensor.js';
-import { entriesOf, isContainer } from '../tensor/tree.js';
+import { entriesOf, isContainer, MAX_DEPTH } from '../tensor/tree.js';
 import { Variable } from '../tensor/variable.js';
 import { unusualStridesOf } from './inputs.js';
 
@@ -24,8 +24,6 @@ export interface Feature {
 
 /** Arguments that have equal signatures trace alike. A container comes before its items. */
 export type Signature = readonly Feature[];
-
-const MAX_DEPTH = 500;
 
 const identities = /* @__PURE__ */ new WeakMap<object, number>();
 let lastIdentity = 0;

@@ -1,9 +1,11 @@
 import { checkInteger, checkNumber, checkOptions } from '../arguments.js';
 import { arithmeticTypeOf, checkDType, checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
-import { checkShape, range, type Shape } from '../data/shape.js';
+import { takeHostMemory } from '../data/host-array.js';
+import { checkShape, type Shape } from '../data/shape.js';
 import { ArgumentError } from '../errors.js';
 import type { Target } from '../formula/launch.js';
 import { indexAlong, parameter, type Term } from '../formula/term.js';
+import { checkStorable } from '../tensor/storage.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
 import { type CreateOptions, deviceOf, tensor } from './from-host.js';
@@ -76,7 +78,9 @@ export function linspace(start: number, stop: number, count: number, options: Cr
   const half = Math.ceil(count / 2);
   if (!isFloat(target.dtype)) {
     // Kernels have no float that holds every integer.
-    const values = range(count).map((i) => (i < half ? start + i * step : stop - (count - 1 - i) * step));
+    checkStorable(target.device, target.dtype, count);
+    const values = takeHostMemory(8 * count, () => new Float64Array(count));
+    for (let i = 0; i < count; i++) values[i] = i < half ? start + i * step : stop - (count - 1 - i) * step;
     return tensor(values, target);
   }
   const type = scalarTypeOf(target.dtype);

@@ -30,7 +30,8 @@ export function distinctLeaves(tree: unknown): unknown[] {
   return leaves;
 }
 
-const MAX_DEPTH = 500;
+/** Where a recursive walk gives up. */
+export const MAX_DEPTH = 500;
 
 /** A copy of `tree` with each leaf replaced. */
 export function mapLeaves(tree: unknown, replace: (leaf: unknown) => unknown, depth = 0): unknown {
