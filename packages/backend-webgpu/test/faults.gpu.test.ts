@@ -1,5 +1,6 @@
 import { fromGpuBuffer, gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
+import { rope } from '@tensorloom/core/fused';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { ownGpuDevice, start, stopAll, valuesOf } from './devices.js';
 
@@ -58,6 +59,26 @@ test('a refused allocation fails the work that needed it, and its place in the p
   await expect(refused.data()).rejects.toThrow(/allocate 256 bytes/);
   refused.dispose();
   expect(await valuesOf(tensor([3, 4]))).toEqual([3, 4]);
+});
+
+test('work with a check succeeds at the first try after a failed submit', async () => {
+  const device = await start();
+  const checked = () => {
+    const x = tensor([1, 2]);
+    tl.check(x.greater(0), 'x must be positive');
+    return valuesOf(x.add(1));
+  };
+  failNextSubmit(device);
+  await expect(checked()).rejects.toThrow(/could not run/);
+  expect(await checked()).toEqual([2, 3]);
+});
+
+test('rope does not keep a table of frequencies whose buffer was refused', async () => {
+  const device = await start();
+  const x = tensor([[1, 2]]);
+  spoilNext(device, 'createBuffer', (descriptor) => ({ ...descriptor, usage: 0 }));
+  await expect(rope(x).data()).rejects.toThrow(/allocate 256 bytes/);
+  expect(await valuesOf(rope(x))).toEqual([1, 2].map((value) => expect.closeTo(value)));
 });
 
 test('a pipeline that the driver refused is compiled anew', async () => {

@@ -49,6 +49,8 @@ export class Device {
   /** @internal */ readonly backend: Backend;
   /** @internal */ readonly allocator: Allocator;
   /** @internal */ loss?: DeviceLoss;
+  /** @internal Each replaces something that core keeps on the device, as the failed work may have spoiled it. */
+  readonly repairs: (() => void)[] = [];
   /** @internal */ readonly tally = {
     liveTensors: 0,
     liveBytes: 0,
@@ -125,7 +127,7 @@ export class Device {
     } finally {
       this.#profiling = false;
     }
-    return new Profile(result, await stop());
+    return new Profile(result, await stop().catch((error) => this.rethrow(error)));
   }
 
   /** Lets pending reads finish, then frees everything on the device. Its tensors cannot be used afterwards. */
@@ -154,6 +156,7 @@ export class Device {
   rethrow(error: unknown): never {
     const name = error instanceof Error ? error.name : undefined;
     if (name === 'DeviceLostError') this.#end({ reason: 'lost', message: messageOf(error) });
+    if (!this.loss) for (const repair of this.repairs) repair();
     if (name === 'OutOfMemoryError') this.trim();
     throw error;
   }

@@ -16,8 +16,7 @@ const tablesByDevice = /* @__PURE__ */ new WeakMap<Device, Map<string, Value>>()
  * for a number that is multiplied by a position. The device keeps its latest tables, which spares each call an upload.
  */
 export function frequencyTable(device: Device, dtype: ScalarType, base: number, count: number): Tensor {
-  const tables = tablesByDevice.get(device) ?? new Map<string, Value>();
-  tablesByDevice.set(device, tables);
+  const tables = tablesOf(device);
   const key = `${dtype} ${base} ${count}`;
   const known = tables.get(key);
   if (known) return new Tensor(known);
@@ -29,13 +28,26 @@ export function frequencyTable(device: Device, dtype: ScalarType, base: number, 
   table.value.storage.retain();
   // It is not the user's to free, so it must not look like a leak.
   device.addLiveBytes(-bytesOf(table.value));
-  if (tables.size > MAX_TABLES) {
-    const [[oldestKey, oldest]] = tables;
-    tables.delete(oldestKey);
-    device.addLiveBytes(bytesOf(oldest));
-    oldest.storage.release();
-  }
+  keepLatest(tables, MAX_TABLES);
   return table;
+}
+
+function tablesOf(device: Device): Map<string, Value> {
+  const known = tablesByDevice.get(device);
+  if (known) return known;
+  const tables = new Map<string, Value>();
+  tablesByDevice.set(device, tables);
+  device.repairs.push(() => keepLatest(tables, 0));
+  return tables;
+}
+
+function keepLatest(tables: Map<string, Value>, count: number): void {
+  for (const [key, table] of tables) {
+    if (tables.size <= count) return;
+    tables.delete(key);
+    table.storage.device.addLiveBytes(bytesOf(table));
+    table.storage.release();
+  }
 }
 
 function bytesOf({ storage }: Value): number {

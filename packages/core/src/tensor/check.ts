@@ -4,7 +4,7 @@ import { activeTrace, withTrace } from '../compile/trace.js';
 import { bytesPerElement } from '../data/dtype.js';
 import { decode } from '../data/host-array.js';
 import { range } from '../data/shape.js';
-import { ArgumentError, CheckError, OutOfMemoryError } from '../errors.js';
+import { ArgumentError, CheckError } from '../errors.js';
 import { launchMap } from '../formula/launch.js';
 import { constant, load, parameter, type Term } from '../formula/term.js';
 import { evaluate, evaluateReduction } from '../ops/evaluate.js';
@@ -35,6 +35,11 @@ class Checks {
     device.tally.liveTensors--;
     device.addLiveBytes(-bytesPerElement('int32'));
     verdictSources.set(device, () => this.#takeVerdict());
+    device.repairs.push(() =>
+      withTrace(undefined, () => {
+        if (this.#isUntouched) this.#reset();
+      }),
+    );
   }
 
   add(condition: Tensor, message: string): void {
@@ -53,17 +58,16 @@ class Checks {
     this.#firstFailure.assign(first);
   }
 
+  get #isUntouched(): boolean {
+    return this.#firstFailure.value.storage === this.#untouched.storage;
+  }
+
   #takeVerdict(): PendingVerdict | undefined {
+    if (this.#isUntouched) return undefined;
     const flag = this.#firstFailure.value;
-    if (flag.storage === this.#untouched.storage) return undefined;
     const eagerMessages = this.#eagerMessages;
-    const zero = this.#zeroIfRoom();
     flag.storage.retain();
-    if (zero) {
-      this.#untouched = zero;
-      this.#firstFailure.rebind(zero);
-      this.#eagerMessages = new Map();
-    }
+    this.#reset();
     const verify = (bytes: Uint8Array) => {
       const [failed] = decode(bytes, 'int32');
       if (failed === 0) return;
@@ -72,14 +76,15 @@ class Checks {
     return { flag, verify };
   }
 
-  /** A full device must stay readable. Its flag then stays as it is, and the next read verifies it again. */
-  #zeroIfRoom(): Value | undefined {
+  #reset(): void {
     try {
-      return this.#zero();
-    } catch (error) {
-      if (error instanceof OutOfMemoryError) return undefined;
-      throw error;
+      this.#untouched = this.#zero();
+    } catch {
+      // A full device must stay readable. Its flag stays as it is, and the next read verifies it again.
+      return;
     }
+    this.#firstFailure.rebind(this.#untouched);
+    this.#eagerMessages = new Map();
   }
 
   #zero(): Value {
