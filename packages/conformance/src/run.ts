@@ -12,6 +12,8 @@ export interface ConformanceProgress {
   readonly total: number;
   /** The case that has just ended. */
   readonly result: CaseResult;
+  /** The name of the case that starts now, unless the run is over. */
+  readonly next?: string;
 }
 
 /** The options of `runConformance`. */
@@ -44,6 +46,7 @@ export async function runConformance(
   // The cases and PyTorch's answers are most of this package, so they wait until they are wanted.
   const { selectCases } = await import('./selection.js');
   const cases = selectCases(options.filter);
+  const names = [...cases.keys()];
 
   const began = performance.now();
   const session = new Session(plugin, seed);
@@ -68,8 +71,10 @@ export async function runConformance(
       const { op, dtype } = testCase;
       const result = { name, op, dtype, ...outcome, milliseconds: performance.now() - caseBegan };
       results.push(result);
-      onProgress?.({ done: results.length, total: cases.size, result });
-      if (isStuck || (bail && outcome.status === 'failed')) break;
+      const isCutShort = isStuck || (bail && outcome.status === 'failed');
+      const done = results.length;
+      onProgress?.({ done, total: cases.size, result, next: isCutShort ? undefined : names[done] });
+      if (isCutShort) break;
     }
   } finally {
     await within(timeout, session.close()).catch(blame('cannot be disposed of'));

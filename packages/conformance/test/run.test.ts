@@ -87,6 +87,12 @@ describe('runConformance', () => {
     expect(core.listBackends()).toEqual([]);
   });
 
+  it('names the case that is about to start, while there is one', async () => {
+    const seen = [];
+    await runConformance(cpu(), { filter: 'create/eye/float', onProgress: ({ next }) => seen.push(next) });
+    expect(seen).toEqual(['create/eye/float32/values', 'create/eye/float64/values', undefined]);
+  });
+
   it.each([
     [cpu(), { filter: ['exp', 'no-such-op'] }, "No case matches the filter 'no-such-op'"],
     [cpu(), { filter: 3 }, 'A filter is a string'],

@@ -4,11 +4,11 @@ import type { ConformanceProgress } from '../run.js';
 export function showProgress(backend: string): (progress: ConformanceProgress) => void {
   const { stderr } = process;
   let failed = 0;
-  return ({ done, total, result }) => {
+  return ({ done, total, result, next = '' }) => {
     if (result.status === 'failed') failed++;
     const line = `${backend}: ${done}/${total}, ${failed} failed`;
     const tenth = (count: number) => Math.floor((10 * count) / total);
-    if (stderr.isTTY) stderr.write(`\r${`${line}  ${result.name}`.slice(0, (stderr.columns || 80) - 1)}\x1b[K`);
+    if (stderr.isTTY) stderr.write(`\r${`${line}  ${next}`.slice(0, (stderr.columns || 80) - 1)}\x1b[K`);
     else if (tenth(done) > tenth(done - 1)) stderr.write(`${line}\n`);
   };
 }
