@@ -34,6 +34,8 @@ export interface LoadedModel {
   backend: BackendName;
   bytes: number;
   contextLength: number;
+  /** It came from the hub, and the browser would not keep its weights. */
+  isUncached: boolean;
 }
 
 /** The models that the worker holds. */
@@ -42,8 +44,10 @@ export interface Models {
   trained?: { backend: BackendName };
 }
 
+export type ModelName = 'untrained' | keyof Models;
+
 export interface AttentionRequest {
-  model: 'untrained' | keyof Models;
+  model: ModelName;
   /** For the untrained model. The others stay where they are. */
   backend: BackendName;
   text: string;
@@ -64,7 +68,8 @@ export interface AttentionMaps {
   notes: string[];
 }
 
-export interface GenerateRequest extends ModelChoice {
+/** For the loaded model. */
+export interface GenerateRequest {
   prompt: string;
   chat: boolean;
   maxTokens: number;
@@ -100,7 +105,7 @@ export interface Jobs {
   backends: Job<undefined, never, Backend[]>;
   attention: Job<AttentionRequest, never, AttentionMaps>;
   load: Job<ModelChoice, Progress, void>;
-  generate: Job<GenerateRequest, Progress | Generated, 'stop token' | 'limit' | 'context'>;
+  generate: Job<GenerateRequest, Generated, 'stop token' | 'limit' | 'context'>;
   train: Job<{ backend: BackendName; settings: Settings; text?: string }, TrainingEvent, void>;
   conformance: Job<{ backend: BackendName; filter: string[]; seed: number }, ConformanceProgress, ConformanceReport>;
   benchmark: Job<{ backend: BackendName }, Measurement, void>;
@@ -115,5 +120,6 @@ export type FromWorker =
   | { type: 'event'; id: number; event: unknown }
   | { type: 'result'; id: number; result: unknown }
   | { type: 'failure'; id: number; message: string }
+  | { type: 'stopping'; id: number }
   | { type: 'stopped'; id: number }
   | News;

@@ -1,30 +1,41 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { SAMPLE } from '../../../apps/examples/playground/page/views/conformance-sample.js';
 import { onlyIfThorough } from '../../thorough.js';
 import { describePlayground } from './visit.js';
 
-/** SwiftShader compiles too slowly for CI to run every case. */
-const STRIDE = 120;
+/** Words from the labels of the shaders, for each kind of kernel. SwiftShader has no subgroup matrices. */
+// biome-ignore format: a list of words
+const KERNELS = [
+  'map vector', 'map scalar', 'map transposing', 'reduce sum', 'scan', 'sort merge', 'gather', 'scatter', 'matmul (tile',
+  'matmul vector', 'quantized vector', 'softmax (', 'softmax gradient', 'layerNorm (', 'layerNorm statistics',
+  'layerNorm gradient', 'crossEntropy (', 'crossEntropy gradient', 'attention', 'decode', 'gradient of q', 'gradient of k',
+  'gradient of v',
+];
 
 const command = fileURLToPath(new URL('../../../packages/conformance/bin/tensorloom-conformance.js', import.meta.url));
 const names = execFileSync(process.execPath, [command, '--list'], { encoding: 'utf8' }).trim().split(/\r?\n/);
-const groupOf = (name) => name.split('/')[0];
-const groups = [...new Set(names.map(groupOf))];
-const needsFloat64 = (name) => name.includes('float64');
-const sample = groups.flatMap((group) =>
-  names.filter((name) => groupOf(name) === group && !needsFloat64(name)).filter((_, index) => index % STRIDE === 0),
-);
+const groups = [...new Set(names.map((name) => name.split('/')[0]))];
 
 describePlayground((visit) => {
+  // SwiftShader compiles too slowly for CI to run them all.
   onlyIfThorough(/every case/);
 
   test.for([
-    { share: `one case in ${STRIDE} of each group`, cases: sample, filter: sample.join(' ') },
-    { share: 'every case', cases: names, filter: '' },
-  ])('WebGPU conforms in the page, on $share', { timeout: 7_200_000 }, async ({ cases, filter }) => {
+    { share: 'the sample', cases: names.filter((name) => SAMPLE.includes(name)) },
+    { share: 'every case', cases: names },
+  ])('WebGPU conforms in the page, on $share', { timeout: 7_200_000 }, async ({ cases }) => {
     const visitor = await visit('conformance');
-    await visitor.fill({ Cases: filter });
+    await visitor.field('Only a sample').setChecked(cases !== names);
+    await visitor.inWorker(() => {
+      const { createShaderModule } = GPUDevice.prototype;
+      self.labels = [];
+      GPUDevice.prototype.createShaderModule = function (descriptor) {
+        self.labels.push(descriptor.label);
+        return createShaderModule.call(this, descriptor);
+      };
+    });
     const outcome = await visitor.run('Run the suite');
     const { runs, backends } = await visitor.exported();
     const [{ results, passed, skipped }] = runs;
@@ -35,6 +46,8 @@ describePlayground((visit) => {
     expect(passed).toBeGreaterThan(0.75 * cases.length);
     expect(outcome).toBe(`${passed} passed, 0 failed, ${skipped} skipped.`);
     expect(await visitor.view.getByRole('rowheader').allTextContents()).toEqual(groups);
+    const labels = await visitor.inWorker(() => self.labels);
+    expect(KERNELS.filter((kernel) => !labels.some((label) => label.startsWith(kernel)))).toEqual([]);
     expect(visitor.complaints).toEqual([]);
   });
 

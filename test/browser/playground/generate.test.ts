@@ -53,7 +53,9 @@ describePlayground((visit) => {
     await visitor.press('Stop');
     expect(await visitor.outcomeOf('Load')).toBe('Stopped.');
     hub.stalls = false;
+    await visitor.fill({ 'Model on the hub': 'https://huggingface.co/test/tiny/tree/main' });
     await expectGreedyText(visitor);
+    expect(await visitor.view.textContent()).not.toContain('would not keep');
 
     hub.sent = [];
     await visitor.page.reload();
@@ -63,14 +65,25 @@ describePlayground((visit) => {
     await visitor.view.getByText('The cache holds 154 kB').waitFor();
     await visitor.press('Clear the cache');
     await visitor.view.getByText('The cache holds 0 bytes').waitFor();
+
+    await visitor.inWorker(() => {
+      Cache.prototype.put = () => Promise.reject(new DOMException('full', 'QuotaExceededError'));
+    });
+    await visitor.field('Weights').selectOption('float16');
+    expect(await visitor.run('Load')).toBe('Loaded.');
+    expect(await visitor.view.textContent()).toContain('would not keep the weights');
   });
 
-  test('names the file that a dropped folder lacks, and a prompt that is too long', async () => {
+  test('names the file that a dropped folder lacks, keeps its model, and names a prompt that is too long', async () => {
     const visitor = await visit('generate');
     const folder = await editedCheckpoint({}, null, LLAMA);
     rmSync(join(folder, 'model-00002-of-00003.safetensors'));
     expect(await drop(visitor, folder)).toBe('The given folder has no model-00002-of-00003.safetensors');
     expect(await drop(visitor, TINY)).toBe('Loaded.');
+    rmSync(join(folder, 'model.safetensors.index.json'));
+    expect(await drop(visitor, folder)).toBe('The given folder has no model.safetensors');
+    expect(await visitor.view.textContent()).toContain('with a context of 48 tokens');
+    await drop(visitor, TINY);
     await visitor.fill({ Prompt: '@'.repeat(48) });
     expect(await visitor.run('Generate')).toBe("The prompt has 48 tokens, and this model's context holds 48.");
     await visitor.fill({ Prompt: '@'.repeat(47), Temperature: 0 });
@@ -119,6 +132,9 @@ describePlayground((visit) => {
         .data();
       for (const [key, weight] of row.entries()) expect(Math.abs(weight - (expected[key] ?? 0))).toBeLessThan(0.0006);
     }
+
+    await visitor.fill({ Sentence: '語' });
+    expect((await visitor.heatMap()).tokens.slice(-3)).toEqual(['語 1/3', '語 2/3', '語 3/3']);
   });
 
   test('tells of a lost device, and then generates on a new one', async () => {

@@ -108,6 +108,22 @@ describePlayground((visit) => {
     expect(Number.parseInt(await visitor.figure('Step'), 10)).toBeLessThan(20_000);
   });
 
+  test('can stop in the middle of a step that would take minutes, and works on', async () => {
+    const visitor = await visit('train');
+    await visitor.field('Run on').selectOption('cpu');
+    await visitor.fill({ Width: 256, Context: 512 });
+    await visitor.press('Train');
+    const link = visitor.view.getByRole('link', { name: 'See its attention' });
+    await link.waitFor();
+    await visitor.press('Stop');
+    await visitor.press('Stop now');
+    expect(await visitor.outcomeOf('Train')).toBe('Stopped.');
+    expect(await link.count()).toBe(0);
+    await visitor.goTo('Attention');
+    await visitor.fill({ Sentence: 'a\u200db' });
+    expect((await visitor.heatMap()).tokens).toEqual(['a', 'U+200D', 'b']);
+  });
+
   test('measures each backend, names a software adapter, and exports the figures', async () => {
     const visitor = await visit('benchmark');
     expect(await visitor.run('Run the benchmark')).toBe('Done.');
@@ -133,7 +149,6 @@ describePlayground((visit) => {
     expect((await visitor.heatMap()).tokens).toHaveLength(48);
     for (const name of ['Attention', 'Generate', 'Train', 'Conformance', 'Benchmark', 'Backends']) {
       await visitor.goTo(name);
-      await visitor.page.getByRole('region', { name }).waitFor();
       expect(await visitor.page.evaluate(() => document.documentElement.scrollWidth), name).toBe(320);
     }
     const unlabelled = await visitor.page

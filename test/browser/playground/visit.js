@@ -59,8 +59,9 @@ class Visitor {
     for (const [label, value] of Object.entries(values)) await this.field(label).fill(String(value));
   }
 
-  goTo(name) {
-    return this.page.getByRole('navigation').getByRole('link', { name }).click();
+  async goTo(name) {
+    await this.page.getByRole('navigation').getByRole('link', { name }).click();
+    await this.page.getByRole('region', { name }).waitFor();
   }
 
   press(name) {

@@ -8,19 +8,29 @@ export interface JobOptions<Name extends keyof Jobs> {
 
 /** The page's end of the worker. */
 export class WorkerClient {
-  readonly #worker = new Worker(new URL('../worker/main.ts', import.meta.url), { type: 'module' });
+  readonly #onNews: (news: News) => void;
   readonly #jobs = new Map<number, (message: Exclude<FromWorker, News>) => void>();
+  #worker = this.#start();
   #lastId = 0;
   #failure: string | undefined;
+  /** The last job whose stop the worker has heard of. */
+  #stopping: number | undefined;
 
   constructor(onNews: (news: News) => void) {
-    this.#worker.onmessage = ({ data }: MessageEvent<FromWorker>) =>
-      'id' in data ? this.#jobs.get(data.id)?.(data) : onNews(data);
-    this.#worker.onerror = (event) => {
-      const message = `The playground's worker failed (${event.message ?? 'it could not be loaded'}). Reload the page.`;
-      this.#failure = message;
-      for (const [id, receive] of this.#jobs) receive({ type: 'failure', id, message });
+    this.#onNews = onNews;
+  }
+
+  /** Gives up on the worker, with all that it does and holds, and starts another. */
+  restart(): void {
+    const [old, awaited] = [this.#worker, this.#stopping];
+    // One that has heard of a stop is waiting for the GPU. Destroying a busy software device would freeze the page.
+    if (awaited === undefined || !this.#jobs.has(awaited)) old.terminate();
+    old.onerror = null;
+    old.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+      if ('id' in data && data.id === awaited && data.type !== 'event') old.terminate();
     };
+    this.#worker = this.#start();
+    for (const [id, receive] of this.#jobs) receive({ type: 'stopped', id });
   }
 
   run<Name extends keyof Jobs>(
@@ -36,13 +46,30 @@ export class WorkerClient {
       signal?.addEventListener('abort', stop);
       this.#jobs.set(id, (message) => {
         if (message.type === 'event') return onEvent?.(message.event as Jobs[Name]['event']);
+        if (message.type === 'stopping') {
+          this.#stopping = id;
+          return;
+        }
         this.#jobs.delete(id);
         signal?.removeEventListener('abort', stop);
         if (message.type === 'result') resolve(message.result as Jobs[Name]['result']);
-        else reject(message.type === 'stopped' ? signal?.reason : new Error(message.message));
+        else if (message.type === 'failure') reject(new Error(message.message));
+        else reject(signal?.reason ?? new Error('The work was stopped.'));
       });
       this.#send({ id, job, request });
     });
+  }
+
+  #start(): Worker {
+    const worker = new Worker(new URL('../worker/main.ts', import.meta.url), { type: 'module' });
+    worker.onmessage = ({ data }: MessageEvent<FromWorker>) =>
+      'id' in data ? this.#jobs.get(data.id)?.(data) : this.#onNews(data);
+    worker.onerror = (event) => {
+      const message = `The playground's worker failed (${event.message ?? 'it could not be loaded'}). Reload the page.`;
+      this.#failure = message;
+      for (const [id, receive] of this.#jobs) receive({ type: 'failure', id, message });
+    };
+    return worker;
   }
 
   #send(message: ToWorker): void {

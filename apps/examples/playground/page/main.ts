@@ -1,7 +1,8 @@
 import { BACKENDS } from '../protocol.js';
+import { activityBar } from './activity.js';
+import { backendPicker } from './backend-picker.js';
 import { navigation } from './navigation.js';
 import { findBackends, lastLoss } from './state.js';
-import { activityBar, backendPicker } from './toolbar.js';
 import { Alert } from './ui/alert.js';
 import { h } from './ui/dom.js';
 import { attentionView } from './views/attention.js';

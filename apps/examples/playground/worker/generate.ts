@@ -2,12 +2,11 @@ import { generate as generateIds } from '@tensorloom/models';
 import { TextStream } from '../../src/text-stream.js';
 import type { Generated } from '../protocol.js';
 import type { Handler } from './job.js';
-import { modelFor } from './load.js';
+import { loadedModel } from './shelf.js';
 
-export const generate: Handler<'generate'> = async (request, context) => {
+export const generate: Handler<'generate'> = async (request, { emit, signal }) => {
   const { prompt, chat, temperature } = request;
-  const { emit, signal } = context;
-  const { model, tokenizer } = await modelFor(request, context);
+  const { model, tokenizer } = loadedModel();
   const promptIds = chat ? tokenizer.encodeChat([{ role: 'user', content: prompt }]) : tokenizer.encode(prompt);
   const room = model.contextLength - promptIds.length;
   if (room < 1) {

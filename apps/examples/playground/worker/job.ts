@@ -1,6 +1,6 @@
 import type { FromWorker, Jobs } from '../protocol.js';
 
-export interface Context<Event> {
+interface Context<Event> {
   emit(event: Event): void;
   signal: AbortSignal;
 }

@@ -22,7 +22,10 @@ const running = new Map<number, AbortController>();
 
 self.onmessage = async ({ data }: MessageEvent<ToWorker>) => {
   const { id } = data;
-  if ('stop' in data) return running.get(id)?.abort();
+  if ('stop' in data) {
+    running.get(id)?.abort();
+    return tell({ type: 'stopping', id });
+  }
 
   const controller = new AbortController();
   const { signal } = controller;

@@ -9,7 +9,7 @@ interface Item<Summary> {
   dispose(): void;
 }
 
-export interface Loaded extends Item<NonNullable<Models['loaded']>> {
+interface Loaded extends Item<NonNullable<Models['loaded']>> {
   /** The choice that it was loaded for. */
   key: string;
   model: LanguageModel;
@@ -23,6 +23,11 @@ interface Shelf {
 
 const items: Shelf = {};
 export const shelf: Readonly<Shelf> = items;
+
+export function loadedModel(): Loaded {
+  if (!items.loaded) throw new Error('No model is loaded.');
+  return items.loaded;
+}
 
 /** Frees what was in that place, and tells the page. */
 export function shelve<Place extends keyof Shelf>(place: Place, item: Shelf[Place]): void {

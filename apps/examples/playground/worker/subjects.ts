@@ -2,8 +2,9 @@
 import { type Device, eye, getRandomState, keep, manualSeed, setRandomState, type Tensor } from '@tensorloom/core';
 import type { AttentionInputs } from '@tensorloom/models';
 import { type AttentionOptions, scaledDotProductAttention } from '@tensorloom/nn';
+import { TextStream } from '../../src/text-stream.js';
 import { CharGPT } from '../../src/training/char-gpt.js';
-import { shelf } from './shelf.js';
+import { loadedModel, shelf } from './shelf.js';
 
 /** A model, and a text as it sees it. */
 interface Subject {
@@ -60,11 +61,10 @@ export function trainedSubject(text: string): Subject {
 }
 
 export function loadedSubject(text: string): Subject {
-  if (!shelf.loaded) throw new Error('No model is loaded.');
-  const { model, tokenizer } = shelf.loaded;
+  const { model, tokenizer } = loadedModel();
   return {
     device: model.device,
-    tokens: tokenizer.encode(text).map((id) => ({ id, text: tokenizer.decode([id]) })),
+    tokens: labelled(tokenizer.encode(text), (ids) => tokenizer.decode(ids)),
     contextLength: model.contextLength,
     notes: [],
     weightsOfLayers(ids, mask) {
@@ -79,6 +79,20 @@ export function loadedSubject(text: string): Subject {
       }
     },
   };
+}
+
+/** A token that holds only some bytes of a character is labelled with the character and its place, as in `語 1/2`. */
+function labelled(ids: number[], decode: (ids: number[]) => string): Subject['tokens'] {
+  const stream = new TextStream(decode, []);
+  const tokens: Subject['tokens'] = [];
+  for (const [index, id] of ids.entries()) {
+    const text = stream.push(id);
+    if (text === '' && index < ids.length - 1) continue;
+    const parts = ids.slice(tokens.length, index + 1);
+    const place = (part: number) => (parts.length > 1 ? ` ${part + 1}/${parts.length}` : '');
+    tokens.push(...parts.map((each, part) => ({ id: each, text: (text || stream.rest()) + place(part) })));
+  }
+  return tokens;
 }
 
 /** Attention kernels never store their weights, but give them as their output if the values are the identity. */

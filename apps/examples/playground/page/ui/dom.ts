@@ -24,16 +24,18 @@ export function fill<Parent extends Element>(parent: Parent, ...children: Child[
   return parent;
 }
 
-/** Makes a function that draws at the next frame, however often it is called before. */
-export function oncePerFrame(draw: () => void): () => void {
+const REDRAW_MS = 100;
+
+/** Makes a function that draws in a moment, however often it is called before. */
+export function throttled(draw: () => void): () => void {
   let isDue = false;
   return () => {
     if (isDue) return;
     isDue = true;
-    requestAnimationFrame(() => {
+    setTimeout(() => {
       isDue = false;
       draw();
-    });
+    }, REDRAW_MS);
   };
 }
 

@@ -8,8 +8,13 @@ function weightAt({ tokens, weights }: AttentionMaps, head: number, query: numbe
   return weights[(head * tokens.length + query) * tokens.length + key];
 }
 
+/** Shows what would be blank, such as the joiner inside an emoji. */
 function spell(token: string): string {
-  return token.replace(/^ +$/, (spaces) => '·'.repeat(spaces.length)).replaceAll('\n', '↵');
+  const codeOf = (character: string) => character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+  return token
+    .replace(/^ +$/, (spaces) => '·'.repeat(spaces.length))
+    .replaceAll('\n', '↵')
+    .replace(/[\p{Control}\p{Default_Ignorable_Code_Point}]/gu, (character) => `U+${codeOf(character)}`);
 }
 
 /** One head in small, a pixel for each weight. Only its opacity is drawn, so the style sheet chooses the colour. */

@@ -10,7 +10,7 @@ export function backendChoices(isTickedAtFirst: (backend: Backend) => boolean) {
     name: backend.name,
     input: h('input', { type: 'checkbox', checked: isTickedAtFirst(backend) }),
   }));
-  const element = h('fieldset');
+  const element = h('fieldset', { class: 'backends' });
   backends.watch((all) => {
     for (const [index, { info }] of all.entries()) {
       boxes[index].input.disabled = !info;
@@ -30,29 +30,22 @@ export function backendChoices(isTickedAtFirst: (backend: Backend) => boolean) {
   return { element, chosen };
 }
 
-/** A column for each backend. */
-export function matrix(
-  { caption, corner }: { caption: string; corner: string },
-  rows: readonly string[],
-  columns: readonly BackendName[],
-  cell: (row: string, backend: BackendName) => Child,
-): HTMLElement {
-  const head = [corner, ...columns.map(backendLabel)].map((name) => h('th', { scope: 'col' }, name));
-  const body = rows.map((row) =>
-    h(
-      'tr',
-      {},
-      h('th', { scope: 'row' }, row),
-      columns.map((backend) => h('td', { 'data-backend': backendLabel(backend) }, cell(row, backend))),
-    ),
-  );
-  const table = h(
-    'table',
-    { class: 'matrix', 'aria-label': caption },
-    h('thead', {}, h('tr', {}, head)),
-    h('tbody', {}, body),
-  );
-  return scroller(caption, table);
+/** A table with a column for each backend. Its frame lasts, so that a redraw takes neither the focus nor the scrolling. */
+export function matrix(caption: string, corner: string) {
+  const table = h('table', { class: 'matrix', 'aria-label': caption });
+  const draw = (rows: string[], columns: BackendName[], cell: (row: string, backend: BackendName) => Child) => {
+    const head = [corner, ...columns.map(backendLabel)].map((name) => h('th', { scope: 'col' }, name));
+    const body = rows.map((row) =>
+      h(
+        'tr',
+        {},
+        h('th', { scope: 'row' }, row),
+        columns.map((backend) => h('td', { 'data-backend': backendLabel(backend) }, cell(row, backend))),
+      ),
+    );
+    fill(table, h('thead', {}, h('tr', {}, head)), h('tbody', {}, body));
+  };
+  return { element: scroller(caption, table), draw };
 }
 
 /** Saves results as JSON, with the browser and the devices that they are from. It is disabled until there are some. */

@@ -11,7 +11,7 @@ export class HeadsPanel {
   readonly #readout = h('span', { class: 'hint' });
   readonly element = h(
     'div',
-    { class: 'attention', hidden: true },
+    { class: 'attention split', hidden: true },
     card(h('fieldset', {}, h('legend', {}, 'Heads'), this.#heads)),
     card(this.#title, this.#table, h('div', { class: 'legend' }, colourScale(), this.#readout)),
   );

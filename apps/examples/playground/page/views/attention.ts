@@ -1,12 +1,11 @@
-import type { AttentionMaps, AttentionRequest, Models } from '../../protocol.js';
+import type { AttentionMaps, AttentionRequest, ModelName, Models } from '../../protocol.js';
+import { activity } from '../activity.js';
 import type { View } from '../navigation.js';
-import { backendLabel, chosenBackend, models, worker } from '../state.js';
+import { backendLabel, chosenBackend, models, shownModel, worker } from '../state.js';
 import { Alert } from '../ui/alert.js';
 import { card, choice, field, fieldRow, textInput } from '../ui/controls.js';
 import { type Child, fill, h } from '../ui/dom.js';
 import { HeadsPanel } from './attention-heads.js';
-
-type ModelName = AttentionRequest['model'];
 
 export function attentionView(): View {
   const sentence = textInput('the weaver spins red silk.', { maxlength: 400 });
@@ -29,7 +28,7 @@ export function attentionView(): View {
   const readForm = (): AttentionRequest => {
     if (causal.checked && !window.validity.valid) throw new Error('The window is a whole number of tokens, 1 or more.');
     return {
-      model: model.value as ModelName,
+      model: shownModel.value,
       backend: chosenBackend.value,
       text: sentence.value,
       layer: Math.max(0, layer.selectedIndex),
@@ -77,6 +76,8 @@ export function attentionView(): View {
   form.onsubmit = (event) => event.preventDefault();
   chosenBackend.watch(updateIfShown);
   models.watch(updateIfShown);
+  // A model that was in training has changed.
+  activity.watch((current) => current || updateIfShown());
 
   return {
     name: 'Attention',
@@ -97,13 +98,20 @@ function modelPicker(): HTMLSelectElement {
       trained: now.trained && 'Small GPT, trained here',
       loaded: now.loaded?.name,
     };
-    const wanted = (['trained', 'loaded'] as const).find((name) => now[name] && !before[name]) ?? select.value;
-    const options = Object.entries(names).map(
-      ([value, name]) => name !== undefined && h('option', { value, selected: value === wanted }, name),
+    fill(
+      select,
+      Object.entries(names).map(([value, name]) => name !== undefined && h('option', { value }, name)),
     );
-    fill(select, options);
+    const added = (['trained', 'loaded'] as const).find((name) => now[name] && !before[name]);
+    shownModel.value = added ?? (names[shownModel.value] === undefined ? 'untrained' : shownModel.value);
     before = now;
   });
+  shownModel.watch((name) => {
+    select.value = name;
+  });
+  select.oninput = () => {
+    shownModel.value = select.value as ModelName;
+  };
   return select;
 }
 

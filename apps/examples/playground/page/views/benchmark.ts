@@ -1,6 +1,6 @@
 import type { BackendName, Measurement } from '../../protocol.js';
 import type { View } from '../navigation.js';
-import { backends, worker } from '../state.js';
+import { isSoftwareGpu, worker } from '../state.js';
 import { taskForm } from '../task.js';
 import { card } from '../ui/controls.js';
 import { type Child, fill, h } from '../ui/dom.js';
@@ -16,7 +16,9 @@ type Result = Measurement & { backend: BackendName };
 
 export function benchmarkView(): View {
   const choices = backendChoices(() => true);
-  const results = Object.assign(card(), { hidden: true });
+  const table = matrix('Benchmark results', 'Work');
+  const note = h('p', { class: 'hint' });
+  const results = Object.assign(card(table.element, note), { hidden: true });
   let measurements: Result[] = [];
   const save = exportButton('benchmark', () => ({ method: METHOD, measurements }));
 
@@ -28,9 +30,8 @@ export function benchmarkView(): View {
         measurements.filter(({ work }) => work === row),
         backend,
       );
-    const hasSoftware = backends.value.some(({ name, isSoftwareGpu }) => isSoftwareGpu && columns.includes(name));
-    const note = h('p', { class: 'hint' }, METHOD, hasSoftware && SOFTWARE);
-    fill(results, matrix({ caption: 'Benchmark results', corner: 'Work' }, rows, columns, cell), note);
+    table.draw(rows, columns, cell);
+    fill(note, METHOD, columns.some(isSoftwareGpu) && SOFTWARE);
   };
 
   const form = taskForm({
@@ -38,7 +39,7 @@ export function benchmarkView(): View {
     name: 'Measuring',
     fields: [choices.element],
     extras: [save],
-    async run(signal) {
+    async run({ signal }) {
       const columns = choices.chosen();
       measurements = [];
       draw(columns);

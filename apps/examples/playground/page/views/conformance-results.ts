@@ -1,7 +1,8 @@
 import type { CaseResult } from '@tensorloom/conformance';
 import type { BackendName } from '../../protocol.js';
 import { backendLabel } from '../state.js';
-import { type Child, h } from '../ui/dom.js';
+import { card } from '../ui/controls.js';
+import { type Child, fill, h } from '../ui/dom.js';
 import { matrix } from '../ui/results.js';
 
 /** What a backend has done of the suite. */
@@ -21,27 +22,39 @@ export function countOf(results: CaseResult[]): Record<CaseResult['status'], num
   return counts;
 }
 
-/** A row for each group of cases. */
-export function resultMatrix(runs: Run[]): Child {
-  const groupOf = ({ name }: CaseResult) => name.slice(0, name.indexOf('/'));
-  const groups = new Set(runs.flatMap(({ results }) => results.map(groupOf)));
-  const cell = (group: string, backend: BackendName) => {
-    const all = runs.find((run) => run.backend === backend)?.results ?? [];
-    const { passed, failed, skipped } = countOf(all.filter((result) => groupOf(result) === group));
-    return [
-      failed > 0 && h('span', { class: 'badge bad' }, `✗ ${failed} failed`),
-      passed > 0 && h('span', { class: 'badge good' }, `✓ ${passed} passed`),
-      skipped > 0 && h('span', { class: 'badge' }, `${skipped} skipped`),
-    ];
-  };
-  const columns = runs.map(({ backend }) => backend);
-  return [
-    matrix({ caption: 'Conformance results', corner: 'Group' }, [...groups], columns, cell),
-    h('p', { class: 'hint' }, 'A case is skipped only if it needs float64 and the backend has none.'),
-  ];
+/** A row for each group of cases, and the failures below. */
+export class ResultsPanel {
+  readonly #matrix = matrix('Conformance results', 'Group');
+  readonly #failures = h('div');
+  readonly element = card(
+    this.#matrix.element,
+    h('p', { class: 'hint' }, 'A case is skipped (–) only if it needs float64 and the backend has none.'),
+    this.#failures,
+  );
+
+  show(runs: Run[]): void {
+    const groupOf = ({ name }: CaseResult) => name.slice(0, name.indexOf('/'));
+    const groups = new Set(runs.flatMap(({ results }) => results.map(groupOf)));
+    const cell = (group: string, backend: BackendName) => {
+      const all = runs.find((run) => run.backend === backend)?.results ?? [];
+      return badges(all.filter((result) => groupOf(result) === group));
+    };
+    const columns = runs.map(({ backend }) => backend);
+    this.element.hidden = groups.size === 0;
+    this.#matrix.draw([...groups], columns, cell);
+    this.#failures.hidden = runs.every(({ results }) => countOf(results).failed === 0);
+    fill(this.#failures, failureList(runs));
+  }
 }
 
-export function failureList(runs: Run[]): Child {
+function badges(results: CaseResult[]): Child {
+  const counts = countOf(results);
+  const badge = (status: CaseResult['status'], mark: string, look: string) =>
+    counts[status] > 0 && h('span', { class: look }, `${mark} ${counts[status]}`, h('span', {}, ` ${status}`));
+  return [badge('failed', '✗', 'badge bad'), badge('passed', '✓', 'badge good'), badge('skipped', '–', 'badge')];
+}
+
+function failureList(runs: Run[]): Child {
   const failures = runs.flatMap(({ backend, results }) =>
     results.flatMap(({ name, failure }) => (failure ? [{ backend, name, ...failure }] : [])),
   );
@@ -52,7 +65,8 @@ export function failureList(runs: Run[]): Child {
   });
   const more = failures.length - items.length;
   return [
-    items.length > 0 && [h('h3', {}, 'Failures'), h('ul', { class: 'failures' }, items)],
+    h('h3', {}, 'Failures'),
+    h('ul', { class: 'failures' }, items),
     more > 0 && h('p', { class: 'hint' }, `The export has these and ${more} more.`),
   ];
 }

@@ -1,6 +1,6 @@
 import type { Generated, Jobs } from '../../protocol.js';
 import type { View } from '../navigation.js';
-import { backendLabel, worker } from '../state.js';
+import { backendLabel, chosenBackend, worker } from '../state.js';
 import { taskForm } from '../task.js';
 import { card, choice, field, fieldRow, figures, numberInput } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
@@ -15,12 +15,12 @@ const ENDINGS: Record<Jobs['generate']['result'], string> = {
 
 export function generateView(): View {
   const model = modelCard();
-  const prompt = h('textarea', { rows: 3, required: true }, 'A loom is a machine that');
+  const prompt = h('textarea', { rows: 2, required: true }, 'A loom is a machine that');
   const maxTokens = numberInput(100, { min: 1, max: 100_000 });
   const temperature = numberInput(0.7, { min: 0, max: 10, step: 'any' });
   const chat = h('input', { type: 'checkbox' });
   const speed = h('div');
-  const output = h('p', { class: 'text', 'data-empty': 'The text will appear here.' });
+  const output = h('p', { class: 'text output', 'data-empty': 'The text will appear here.' });
 
   const showSpeed = (where: string, count?: Generated) => {
     const rate = count?.tokensPerSecond;
@@ -34,7 +34,7 @@ export function generateView(): View {
   };
   showSpeed('–');
 
-  const form = taskForm({
+  const form: HTMLFormElement = taskForm({
     action: 'Generate',
     name: 'Generating',
     fields: [
@@ -45,19 +45,20 @@ export function generateView(): View {
         choice('Send as a chat message', chat),
       ),
     ],
-    async run(signal) {
+    async run(task) {
       const sampling = { maxTokens: maxTokens.valueAsNumber, temperature: temperature.valueAsNumber };
-      const request = { ...model.choice(), ...sampling, prompt: prompt.value, chat: chat.checked };
-      const where = backendLabel(request.backend);
+      const request = { ...sampling, prompt: prompt.value, chat: chat.checked };
+      const where = backendLabel(chosenBackend.value);
+      await model.load(task);
       const written = new Text();
       fill(output, h('span', { class: 'prompt' }, request.prompt, request.chat && '\n\n'), written);
       showSpeed(where);
-      const onEvent = (event: Jobs['generate']['event']) => {
-        if ('file' in event) return model.showProgress(event);
+      if (form.offsetParent) output.scrollIntoView({ block: 'nearest' });
+      const onEvent = (event: Generated) => {
         written.appendData(event.text);
         showSpeed(where, event);
       };
-      return ENDINGS[await worker.run('generate', request, { onEvent, signal })];
+      return ENDINGS[await worker.run('generate', request, { onEvent, signal: task.signal })];
     },
   });
 
@@ -65,6 +66,6 @@ export function generateView(): View {
     name: 'Generate',
     heading: 'Write with a language model',
     lead: 'The model runs in this browser. Your prompt and your files go nowhere else.',
-    content: [h('div', { class: 'columns' }, model.element, card(h('h3', {}, 'Text'), form)), card(speed, output)],
+    content: [h('div', { class: 'split' }, model.element, card(h('h3', {}, 'Text'), form, output, speed))],
   };
 }

@@ -1,29 +1,32 @@
 import type { Progress } from '@tensorloom/io';
 import { CACHE_NAME, type ModelChoice, type ModelSource } from '../../protocol.js';
-import { activity, backendLabel, chosenBackend, models, worker } from '../state.js';
-import { taskForm } from '../task.js';
+import { activity } from '../activity.js';
+import { backendLabel, chosenBackend, models, worker } from '../state.js';
+import { type Task, taskForm } from '../task.js';
 import { Alert } from '../ui/alert.js';
 import { button, card, field, fieldRow, textInput } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { folderDrop } from '../ui/folder-drop.js';
 import { formatBytes } from '../ui/format.js';
+import { attentionLink } from './attention-link.js';
 
+const HUB = 'https://huggingface.co';
 const SUGGESTIONS = ['HuggingFaceTB/SmolLM2-135M-Instruct', 'openai-community/gpt2'];
 const WEIGHTS: ModelChoice['weights'][] = ['float32', 'float16', 'int8', 'int4'];
+const NO_MODEL =
+  'GPT-2 and Llama models load from safetensors. SmolLM2 is a download of 270 MB, which is kept for next time.';
+const UNCACHED = 'This browser would not keep the weights, so the next visit downloads them again. ';
 
 /** Chooses a model from the hub or a folder, and shows its loading. */
 export function modelCard() {
   const id = textInput(SUGGESTIONS[0], { list: 'suggested-models' });
-  const endpoint = textInput('https://huggingface.co', { inputmode: 'url' });
+  const endpoint = textInput(HUB, { inputmode: 'url' });
   const weights = h(
     'select',
     {},
     WEIGHTS.map((name) => h('option', {}, name)),
   );
-  const bar = h('progress', { 'aria-label': 'Loading' });
-  const barText = h('span', { class: 'hint' });
-  const progress = h('div', { class: 'progress', hidden: true }, bar, barText);
-  const loaded = h('p', { class: 'hint' });
+  const about = h('p', { class: 'hint' });
   const alert = new Alert();
 
   // The last to be given counts: a folder, or an id.
@@ -39,50 +42,56 @@ export function modelCard() {
     (error) => alert.show(error),
   );
 
-  const choice = (): ModelChoice => {
-    const name = id.value.trim();
-    const source = name ? ({ kind: 'hub', name, endpoint: endpoint.value.trim() } as const) : folder;
-    if (!source) throw new Error('Name a model on the hub, or drop a folder.');
-    return { source, backend: chosenBackend.value, weights: weights.value as ModelChoice['weights'] };
+  const source = (): ModelSource => {
+    // People paste the address of a model's page.
+    const name = id.value.trim().replace(/^https:\/\/huggingface\.co\/([^/]+\/[^/?#]+)(\/|\/tree\/main\/?)?$/, '$1');
+    if (!name && folder) return folder;
+    if (!name) throw new Error('Name a model on the hub, or drop a folder.');
+    const address = endpoint.value.trim() || HUB;
+    if (!/^https?:\/\/./i.test(address))
+      throw new Error('The address of the hub or mirror starts with https:// or http://.');
+    return { kind: 'hub', name, endpoint: address };
   };
 
-  const showProgress = ({ file, loaded, total }: Progress) => {
-    progress.hidden = false;
-    if (total) bar.value = loaded / total;
-    else bar.removeAttribute('value');
-    fill(barText, `${file}: ${formatBytes(loaded)}`, total !== undefined && ` of ${formatBytes(total)}`);
+  /** Loads the model that the card names, unless it is the one at hand. */
+  const load = async ({ signal, progress }: Task) => {
+    alert.clear();
+    const choice = { source: source(), backend: chosenBackend.value, weights: weights.value as ModelChoice['weights'] };
+    const onEvent = ({ file, loaded, total }: Progress) => {
+      if (total) progress.show(`${file}: ${formatBytes(loaded)} of ${formatBytes(total)}`, loaded / total);
+      else progress.show(`${file}: ${formatBytes(loaded)}`);
+    };
+    await worker.run('load', choice, { onEvent, signal });
+    progress.hide();
   };
 
   const form = taskForm({
     action: 'Load',
     name: 'Loading a model',
     fields: [
-      fieldRow(field('Model on the hub', id, { wide: true }), field('Weights', weights)),
+      field('Model on the hub', id),
       h(
         'datalist',
         { id: 'suggested-models' },
         SUGGESTIONS.map((value) => h('option', { value })),
       ),
       drop,
+      fieldRow(field('Weights', weights)),
       h('details', {}, h('summary', {}, 'Hub and cache'), field('Hub or mirror', endpoint), cacheLine(alert)),
     ],
-    async run(signal) {
-      await worker.run('load', choice(), { onEvent: showProgress, signal });
-      return 'Loaded.';
-    },
+    alert,
+    run: (task) => load(task).then(() => 'Loaded.'),
   });
 
-  const endProgress = () => Object.assign(progress, { hidden: true });
-  activity.watch(endProgress);
-  models.watch(({ loaded: model }) => {
-    if (!model) return fill(loaded, 'GPT-2 and Llama models load from safetensors. A download is kept for next time.');
-    const { name, bytes, backend, contextLength } = model;
-    endProgress();
+  const link = attentionLink('loaded');
+  models.watch(({ loaded }) => {
+    if (!loaded) return fill(about, NO_MODEL);
+    const { name, bytes, backend, contextLength, isUncached } = loaded;
     const facts = `: ${formatBytes(bytes)} on ${backendLabel(backend)}, with a context of ${contextLength} tokens. `;
-    return fill(loaded, h('strong', {}, name), facts, h('a', { href: '#/attention' }, 'See its attention'));
+    return fill(about, h('strong', {}, name), facts, isUncached && UNCACHED, link);
   });
 
-  return { element: card(h('h3', {}, 'Model'), form, alert.element, progress, loaded), choice, showProgress };
+  return { element: card(h('h3', {}, 'Model'), form, about), load };
 }
 
 /** How much the downloads take, and a button that removes them. */

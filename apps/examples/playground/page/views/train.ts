@@ -4,9 +4,10 @@ import type { View } from '../navigation.js';
 import { backendLabel, chosenBackend, worker } from '../state.js';
 import { taskForm } from '../task.js';
 import { card, field, fieldRow, figures, numberInput } from '../ui/controls.js';
-import { fill, h, oncePerFrame } from '../ui/dom.js';
+import { fill, h, throttled } from '../ui/dom.js';
 import { formatNumber } from '../ui/format.js';
 import { LossChart } from '../ui/loss-chart.js';
+import { attentionLink } from './attention-link.js';
 
 export function trainView(): View {
   const steps = numberInput(400, { min: 1, max: 20_000 });
@@ -34,7 +35,7 @@ export function trainView(): View {
     };
     fill(numbers, figures(entries));
   };
-  const drawSoon = oncePerFrame(draw);
+  const drawSoon = throttled(draw);
   draw();
 
   const written = new Map<number, HTMLElement>();
@@ -63,8 +64,8 @@ export function trainView(): View {
       ),
       field('Text to learn', text),
     ],
-    extras: [h('a', { href: '#/attention' }, 'See its attention')],
-    async run(signal) {
+    extras: [attentionLink('trained')],
+    async run({ signal }) {
       const settings: Settings = {
         steps: steps.valueAsNumber,
         layers: layers.valueAsNumber,
