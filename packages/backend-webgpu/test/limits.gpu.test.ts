@@ -11,6 +11,7 @@ const devices = {};
 beforeAll(async () => {
   const limits = { maxStorageBufferBindingSize: BINDING_BYTES };
   devices.windows = await start(webgpu({ name: 'windows', limits }));
+  devices.buffers = await start(webgpu({ name: 'buffers', limits: { ...limits, maxBufferSize: 2 * BINDING_BYTES } }));
   devices.grid = await start(webgpu({ name: 'grid', limits: { maxComputeWorkgroupsPerDimension: 256 } }));
   devices.cpu = await startReference();
 });
@@ -30,13 +31,16 @@ async function expectAgreement(device, run, tolerance = 0) {
   expect([found.length, expected.findIndex(differs)]).toEqual([expected.length, -1]);
 }
 
-function quantizedProduct(make, rows) {
-  const codes = make([700, 8], 'int32', 2 ** 30)
+function quantizedWeight(make, columns, depth) {
+  const codes = make([columns, depth / 8], 'int32', 2 ** 30)
     .abs()
     .cast('uint32');
-  const lows = make([700, 2]);
-  const packed = { bits: 4, groupSize: 32, codes, ranges: tl.stack([lows, lows.add(15)], 2) };
-  return quantizedMatmul(make([rows, 64]).div(1024), packed, make([700]));
+  const lows = make([columns, depth / 32]);
+  return { bits: 4, groupSize: 32, codes, ranges: tl.stack([lows, lows.add(15)], 2) };
+}
+
+function quantizedProduct(make, rows) {
+  return quantizedMatmul(make([rows, 64]).div(1024), quantizedWeight(make, 700, 64), make([700]));
 }
 
 test.each([
@@ -104,6 +108,35 @@ test.each([
     (make) => attention(make([5, 16]), make([400, 16]), make([400, 16]), { causal: true }),
   ],
 ])('%s works beyond one binding', (_, run) => expectAgreement(devices.windows, run, 1e-5));
+
+// In each of these the tensors fit a binding, and the sums of their parts do not.
+test.each([
+  [
+    'a product',
+    (make) =>
+      make([61, 1])
+        .broadcastTo([61, 1024])
+        .gemm(make([1, 60]).broadcastTo([1024, 60]), { c: make([60]) }),
+  ],
+  ['a vector', (make) => make([4096]).matmul(make([1, 4000]).broadcastTo([4096, 4000]))],
+  ['a sum', (make) => make([4000, 1]).broadcastTo([4000, 2000]).sum(1)],
+  [
+    'a quantised product',
+    (make) =>
+      quantizedMatmul(make([130, 1]).div(1024).broadcastTo([130, 1024]), quantizedWeight(make, 30, 1024), make([30])),
+  ],
+])('%s in parts works when they are too many for one binding', (_, run) => expectAgreement(devices.windows, run, 1e-5));
+
+test.each([
+  [
+    'a product',
+    (make) =>
+      make([80, 80])
+        .transpose()
+        .matmul(make([80, 80])),
+  ],
+  ['a reduction', (make) => make([2, 6000], 'float16').sum(0)],
+])('%s that is cut along its sum needs no buffer beyond the limit', (_, run) => expectAgreement(devices.buffers, run));
 
 test('a row too long to sort is a LimitError at the call', () => {
   const row = tl.zeros([BINDING_BYTES], { device: devices.windows });

@@ -14,7 +14,7 @@ import { formulaEffort } from './effort.js';
 import type { Planner } from './planner.js';
 import { type Quads, reduceShader, type Stage, typeOf } from './reduce-stage.js';
 import { formTeams, type Teams } from './teams.js';
-import { halve, loopToCut } from './windows.js';
+import { halve, loopToCutInFold } from './windows.js';
 
 /** A smaller reduction gains too little from vector loads to be worth a shader of its own. */
 const LEAST_FOR_QUADS = 1024;
@@ -33,15 +33,16 @@ export function planReduce(kernel: Bound<ReduceKernel>, planner: Planner): void 
 }
 
 function planStage(stage: Stage, planner: Planner): void {
-  const axis = loopToCut(stage, stage.shape.length, planner.limits);
+  const kept = stage.shape.length - stage.reducedAxes;
+  const { teams, quads } = shareOut(stage, planner);
+  const axis = loopToCutInFold(stage, kept, teams.parts, planner.limits);
   if (axis === undefined) {
-    const { teams, quads } = shareOut(stage, planner);
     const partials = teams.parts > 1 ? partialsFor(stage, teams.parts, planner) : undefined;
     const effort = formulaEffort(stage.prologue, sizeOf(stage.shape));
     planner.dispatch((shader) => reduceShader(shader, stage, teams, quads, partials), effort);
     if (partials) planFinalStage(stage, partials, teams.parts, planner);
-  } else if (axis < stage.shape.length - stage.reducedAxes) {
-    for (const half of halve(stage, axis)) planStage(half, planner);
+  } else if (axis < kept) {
+    for (const half of halve(stage, axis)) planner.piece(() => planStage(half, planner));
   } else {
     planInHalves(stage, planner, (part, outputs) => {
       planStage({ ...halve(stage, axis)[part], outputs, writesState: true }, planner);
@@ -60,7 +61,7 @@ export function planInHalves(
   const strides = stage.shape.map((_, axis) => (axis < kept ? partials[0].strides[axis] : 0));
   for (const part of [0, 1]) {
     const outputs = partials.map((partial) => ({ ...partial, strides, offset: part }));
-    planHalf(part, outputs);
+    planner.piece(() => planHalf(part, outputs));
   }
   planFinalStage(stage, partials, 2, planner);
 }

@@ -5,6 +5,7 @@ import {
   type Operand,
   range,
   type Shape,
+  sizeOf,
   spanOf,
 } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
@@ -41,6 +42,35 @@ export function loopToCut(
   const reaches = range(loops).map((axis) => Math.abs(large?.strides[axis] ?? 0) * (shape[axis] - 1));
   const farthest = Math.max(0, ...reaches);
   return farthest > 0 ? reaches.indexOf(farthest) : undefined;
+}
+
+/**
+ * For a kernel that keeps its first `kept` loops, and folds the others in `parts`. Each part leaves a word for each result, and
+ * if those are too many to bind, this is the longest of the kept loops.
+ */
+export function loopToCutForParts(
+  { shape }: BoundNest,
+  kept: number,
+  parts: number,
+  limits: KernelLimits,
+): number | undefined {
+  const lengths = shape.slice(0, kept);
+  const longest = Math.max(1, ...lengths);
+  const isTooLarge = parts > 1 && sizeOf(lengths) * parts * 4 > limits.maxStorageBufferBindingSize;
+  return isTooLarge && longest > 1 ? lengths.indexOf(longest) : undefined;
+}
+
+/** The loop to cut, if the operands of such a kernel or its parts are too large to bind. */
+export function loopToCutInFold(
+  nest: BoundNest,
+  kept: number,
+  parts: number,
+  limits: KernelLimits,
+): number | undefined {
+  const axis = loopToCut(nest, nest.shape.length, limits);
+  if (axis === undefined) return loopToCutForParts(nest, kept, parts, limits);
+  // The halves of a folded loop are two parts.
+  return axis < kept ? axis : (loopToCutForParts(nest, kept, 2, limits) ?? axis);
 }
 
 export function halve<Nest extends BoundNest>(nest: Nest, axis: number): [Nest, Nest] {

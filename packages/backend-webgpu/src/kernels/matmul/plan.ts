@@ -6,7 +6,7 @@ import { ceilDiv } from '../../wgsl/syntax.js';
 import { productEffort } from '../effort.js';
 import type { Planner } from '../planner.js';
 import { asReduction, planFinalStage, planInHalves, planReduce } from '../reduce.js';
-import { halve, loopToCut } from '../windows.js';
+import { halve, loopToCutInFold } from '../windows.js';
 import { matrixMatmul, suitsMatrixTile } from './matrix.js';
 import { tiledMatmul, tileMemory } from './tiled.js';
 import { MATRIX_TILES, type MatrixTile, type RegisterTile, TILES, type Tile } from './tiles.js';
@@ -23,6 +23,12 @@ const PART_DEPTH = { least: 128, most: 2 ** 14 };
 /** A shorter sum ends before a second dispatch could start. */
 const LEAST_SPLIT_DEPTH = 512;
 
+/** A shader that splits the sum in `parts`. If there are several, it writes them to `partials`. */
+interface Split {
+  readonly parts: number;
+  build(shader: Shader, partials?: BoundOperand): Recipe;
+}
+
 export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void {
   const { shape } = kernel;
   const [m, n] = shape.slice(-3);
@@ -31,9 +37,11 @@ export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void 
     planReduce(simplify(asReduction(kernel)), planner);
     return;
   }
-  const axis = loopToCut(kernel, shape.length, planner.limits);
-  if (axis === undefined) planner.piece(() => (isRows ? planVector : planTiles)(kernel, planner));
-  else if (axis < shape.length - 1) for (const half of halve(kernel, axis)) planMatmul(half, planner);
+  const kept = shape.length - 1;
+  const split = (isRows ? splitForVector : splitForTiles)(kernel, planner);
+  const axis = loopToCutInFold(kernel, kept, split.parts, planner.limits);
+  if (axis === undefined) planParts(kernel, split, planner);
+  else if (axis < kept) for (const half of halve(kernel, axis)) planner.piece(() => planMatmul(half, planner));
   else {
     planInHalves(asReduction(kernel), planner, (part, outputs) => {
       const epilogue = [{ op: 'accumulator', type: kernel.type }] as const;
@@ -43,29 +51,31 @@ export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void 
 }
 
 /** With `packed`, the right factor is unpacked from that kernel's codes. */
-export function planTiles(kernel: Bound<MatmulKernel>, planner: Planner, packed?: Bound<QuantizedMatmulKernel>): void {
+export function splitForTiles(
+  kernel: Bound<MatmulKernel>,
+  planner: Planner,
+  packed?: Bound<QuantizedMatmulKernel>,
+): Split {
   const k = kernel.shape[kernel.shape.length - 1];
   const { variant: tile, groups } = chooseTile(kernel, planner);
   const toFillDevice = k < LEAST_SPLIT_DEPTH ? 1 : Math.min(groups / countTiles(kernel, tile), k / PART_DEPTH.least);
   const span = ceilDiv(k / Math.max(Math.floor(toFillDevice), ceilDiv(k, PART_DEPTH.most)), tile.depth) * tile.depth;
-  planParts(kernel, ceilDiv(k, span), planner, (shader, partials) => {
-    const product = { kernel, span, partials, packed };
-    return 'unit' in tile ? matrixMatmul(shader, product, tile) : tiledMatmul(shader, product, tile);
-  });
+  return {
+    parts: ceilDiv(k, span),
+    build(shader, partials) {
+      const product = { kernel, span, partials, packed };
+      return 'unit' in tile ? matrixMatmul(shader, product, tile) : tiledMatmul(shader, product, tile);
+    },
+  };
 }
 
-function planVector(kernel: Bound<MatmulKernel>, planner: Planner): void {
+function splitForVector(kernel: Bound<MatmulKernel>, planner: Planner): Split {
   const teams = vectorTeams(kernel, planner);
-  planParts(kernel, teams.parts, planner, (shader, partials) => vectorMatmul(shader, kernel, teams, partials));
+  return { parts: teams.parts, build: (shader, partials) => vectorMatmul(shader, kernel, teams, partials) };
 }
 
-/** Runs a shader that splits the sum in `parts`, and joins those if there are several. */
-function planParts(
-  kernel: Bound<MatmulKernel>,
-  parts: number,
-  planner: Planner,
-  build: (shader: Shader, partials?: BoundOperand) => Recipe,
-): void {
+/** Runs the shader, and joins its parts if there are several. */
+export function planParts(kernel: Bound<MatmulKernel>, { parts, build }: Split, planner: Planner): void {
   const partials = parts > 1 ? partialProducts(kernel, parts, planner) : undefined;
   planner.dispatch((shader) => build(shader, partials), productEffort(sizeOf(kernel.shape)));
   if (partials) planFinalStage(asReduction(kernel), [partials], parts, planner);

@@ -4,8 +4,8 @@ import type { Bound } from '../../dispatch/recipe.js';
 import { isAligned } from '../../wgsl/operands.js';
 import { productEffort } from '../effort.js';
 import type { Planner } from '../planner.js';
-import { fitsWithoutLoops, piecesOf } from '../windows.js';
-import { planTiles } from './plan.js';
+import { fitsWithoutLoops, halve, loopToCutForParts, piecesOf } from '../windows.js';
+import { planParts, splitForTiles } from './plan.js';
 import { quantizedVector } from './quantized-vector.js';
 import { MOST_VECTOR_ROWS } from './vector.js';
 
@@ -19,12 +19,20 @@ export function supportsQuantized(kernel: QuantizedMatmulKernel, limits: KernelL
 
 export function planQuantized(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void {
   for (const piece of piecesOf(kernel, RESULT_LOOPS, planner.limits)) {
-    planner.piece(() => {
-      const product = asMatmul(piece);
-      if (piece.shape[0] > MOST_VECTOR_ROWS) planTiles(product, planner, piece);
-      else planner.dispatch((shader) => quantizedVector(shader, product, piece), productEffort(sizeOf(product.shape)));
-    });
+    planner.piece(() => planPiece(piece, planner));
   }
+}
+
+function planPiece(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void {
+  const product = asMatmul(kernel);
+  if (kernel.shape[0] <= MOST_VECTOR_ROWS) {
+    planner.dispatch((shader) => quantizedVector(shader, product, kernel), productEffort(sizeOf(product.shape)));
+    return;
+  }
+  const split = splitForTiles(product, planner, kernel);
+  const axis = loopToCutForParts(product, RESULT_LOOPS, split.parts, planner.limits);
+  if (axis === undefined) planParts(product, split, planner);
+  else for (const half of halve(kernel, axis)) planQuantized(half, planner);
 }
 
 /** The product over `[m, n, k]`. Its right factor only says what the weight would be like if it were stored. */
