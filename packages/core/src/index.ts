@@ -1,4 +1,3 @@
-/// <reference lib="esnext.disposable" preserve="true" />
 export { checkpoint } from './autograd/checkpoint.js';
 export { type CustomGradient, customGrad } from './autograd/custom-grad.js';
 export {

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { describe } from '../arguments.js';
 import type { Device } from '../backend/device.js';
 import { checkDevice } from '../backend/registry.js';
