@@ -17,6 +17,8 @@ export interface DownloadOptions {
 export interface Download extends ByteStream, Content {
   /** The size that the server gave: good for a progress bar, but perhaps that of a compressed form. */
   readonly announcedSize: number | undefined;
+  /** Whether the server calls it HTML. */
+  readonly isPage: boolean;
 }
 
 const DEFAULT_RETRIES = 4;
@@ -36,6 +38,7 @@ export async function download(url: URL, options: DownloadOptions = {}): Promise
     name: transfer.name,
     size: certainSizeOf(response),
     announcedSize: sizeOf(response),
+    isPage: /^text\/html\b/i.test(response.headers.get('content-type') ?? ''),
     chunks: transfer.chunks(response, 0),
     chunksFrom: (start) => transfer.chunks(response, start),
     identity: () => (transfer.isRefused ? undefined : identityOf(response)),

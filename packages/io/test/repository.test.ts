@@ -318,3 +318,21 @@ describe('folders', () => {
     });
   });
 });
+
+test("a server that answers for a missing file with its app's page lacks that file", async () => {
+  const { url } = await serve((_, response) => response.setHeader('content-type', 'text/html').end('<!doctype html>'));
+  const repository = await openRepository(`${url}/model`);
+  expect(await repository.readJsonIfPresent('tokenizer_config.json')).toBeUndefined();
+  await expect(repository.readJson('config.json')).rejects.toThrow(/not JSON but an HTML/);
+});
+
+test('a file that a server calls HTML is still read, where missing ones get a 404', async () => {
+  const bodies = { '/model/mislabelled.json': '{"a": 1}', '/model/login.json': '<!doctype html>' };
+  const { url } = await serve((request, response) => {
+    const body = bodies[request.url];
+    response.writeHead(body ? 200 : 404, { 'content-type': 'text/html' }).end(body);
+  });
+  const repository = await openRepository(`${url}/model`);
+  expect(await repository.readJsonIfPresent('mislabelled.json')).toEqual({ a: 1 });
+  await expect(repository.readJsonIfPresent('login.json')).rejects.toThrow(/not JSON but an HTML/);
+});

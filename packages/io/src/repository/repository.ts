@@ -156,17 +156,28 @@ function folderOfBlobs(files: ReadonlyMap<string, Blob>): Folder {
   };
 }
 
+function folderOnServer(folder: URL, { retries, timeout }: HubOptions): Folder {
+  const request = (file: string, signal?: AbortSignal) => {
+    const url = new URL(folder);
+    url.pathname = `${url.pathname.replace(/\/$/, '')}/${encodePath(file)}`;
+    return download(url, { retries, timeout, signal }).catch(unlessNotFound);
+  };
+  return {
+    async open(file, { optional, signal }) {
+      const found = await request(file, signal);
+      if (!(optional && found?.isPage)) return found;
+      await found.close();
+      // Vite, like any host of a single-page app, answers for every missing file with the app's page.
+      const missing = await request('no-such-file', signal);
+      await missing?.close();
+      return missing?.isPage ? undefined : request(file, signal);
+    },
+  };
+}
+
 async function findFolder(place: string | URL, options: HubOptions): Promise<Folder> {
-  if (isRemote(place)) {
-    return {
-      open(file, { signal }) {
-        const url = new URL(place);
-        url.pathname = `${url.pathname.replace(/\/$/, '')}/${encodePath(file)}`;
-        return download(url, { retries: options.retries, timeout: options.timeout, signal }).catch(unlessNotFound);
-      },
-    };
-  }
-  const url = await platform.findFolder(place);
+  const url = isRemote(place) ? new URL(place) : await platform.findFolder(place);
+  if (url && isRemote(url)) return folderOnServer(url, options);
   if (url) return { open: (file, { signal }) => platform.openFile(new URL(encodePath(file), url), signal) };
   if (typeof place === 'string' && isHubId(place)) return new HubFolder(place, options);
   throw new FileError(`"${place}" is neither a folder nor a hub id such as "openai-community/gpt2"`);
