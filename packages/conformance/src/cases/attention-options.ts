@@ -2,18 +2,8 @@ import { type DType, eye, type Tensor } from '@tensorloom/core';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
-import { integers, type Sampler, uniform } from '../harness/values.js';
-import {
-  attend,
-  attendIn,
-  DIM,
-  KERNEL_FLOATS,
-  mostlyTrue,
-  type Problem,
-  trialOf,
-  unit,
-  wide,
-} from './attention-problem.js';
+import { integers, KERNEL_FLOATS, type Sampler, uniform } from '../harness/values.js';
+import { attend, attendIn, DIM, mostlyTrue, type Problem, trialOf, unit, wide } from './attention-problem.js';
 
 export function* attentionOptionCases(): Iterable<Case> {
   yield* combinations();

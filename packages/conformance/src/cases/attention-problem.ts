@@ -8,9 +8,6 @@ import { type Sampler, uniform } from '../harness/values.js';
 /** One head size wherever that is not the question, since a backend may compile a kernel for each. */
 export const DIM = 4;
 
-/** Backends tend to have other kernels for float16. */
-export const KERNEL_FLOATS = ['float32', 'float16'] as const;
-
 export interface Problem extends Omit<AttentionOptions, 'mask' | 'keyLengths'> {
   readonly dtype?: DType;
   /** `[...batch, heads]`. */

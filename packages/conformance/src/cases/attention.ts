@@ -2,11 +2,11 @@ import type { DType } from '@tensorloom/core';
 import { attention } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input, VIEWS } from '../harness/inputs.js';
-import { around, FLOATS } from '../harness/values.js';
+import { around, FLOATS, KERNEL_FLOATS } from '../harness/values.js';
 import { attentionGradientCases } from './attention-gradients.js';
 import { longAttentionCases } from './attention-long.js';
 import { attentionOptionCases } from './attention-options.js';
-import { attend, attendIn, DIM, KERNEL_FLOATS, trialOf, unit, wide } from './attention-problem.js';
+import { attend, attendIn, DIM, trialOf, unit, wide } from './attention-problem.js';
 
 const LENGTHS = [1, 2, ...around(16, 32, 64, 128)];
 const FEW = { queries: 13, keys: 35 };

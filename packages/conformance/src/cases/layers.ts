@@ -13,7 +13,7 @@ import {
 } from '@tensorloom/core/fused';
 import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
-import { input, type Layout } from '../harness/inputs.js';
+import { input, type Layout, whole } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
 import { FLOATS, integers, mixture, oneOf, small, specials, uniform } from '../harness/values.js';
 
@@ -21,9 +21,6 @@ import { FLOATS, integers, mixture, oneOf, small, specials, uniform } from '../h
 // overlap, strides that run backwards, and long formulas in integers.
 
 const SOME_VIEWS: readonly Layout[] = ['offset-1', 'axes-reversed', 'flipped', 'broadcast-first'];
-
-/** Whole numbers, so that sums are exact in any order. */
-const whole = (dtype: DType, shape: Shape, layout?: Layout) => input(dtype, shape, small(dtype), layout);
 
 export function* layerCases(): Iterable<Case> {
   yield* ropeCases();

@@ -1,14 +1,12 @@
 import { DTYPES, type DType, einsum, type GemmOptions, gemm, type Shape } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/backend';
 import { type Case, comparison } from '../harness/case.js';
-import { type Input, input, type Layout, VIEWS } from '../harness/inputs.js';
+import { type Input, input, type Layout, VIEWS, whole } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
-import { around, FLOATS, oneOf, type Sampler, small, typical } from '../harness/values.js';
+import { around, FLOATS, KERNEL_FLOATS, oneOf, type Sampler, small, typical } from '../harness/values.js';
 
 type Sizes = readonly [m: number, k: number, n: number];
 
-/** Backends tend to have other kernels for float16. */
-const KERNEL_FLOATS = ['float32', 'float16'] as const;
 const EDGES = around(16, 32, 64, 128);
 const DEPTHS = [1, 2, ...around(4, 8, 16, 32, 64), 257];
 
@@ -176,10 +174,6 @@ function* tiling(dtype: DType): Iterable<Case> {
     topics[topic] = sizes.flatMap((each) => [exact(dtype, each), exact(dtype, each, 'dense', 'transposed')]);
   }
   for (const [topic, trials] of Object.entries(topics)) yield comparison('matmul', dtype, topic, trials);
-}
-
-function whole(dtype: DType, shape: Shape, layout?: Layout): Input {
-  return input(dtype, shape, small(dtype), layout);
 }
 
 /** For small whole numbers, whose sums are exact in any order. Only storing one as float16 may round. */

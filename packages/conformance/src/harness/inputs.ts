@@ -2,7 +2,7 @@ import { type Device, type DType, fromBytes, type Shape, type Slice, type Tensor
 import { encode, range, sizeOf } from '@tensorloom/core/backend';
 import type { Random } from './random.js';
 import { formatOf } from './tolerance.js';
-import { type Sampler, typical } from './values.js';
+import { type Sampler, small, typical } from './values.js';
 
 /** How to store a tensor so that a view of the storage has the wanted shape. */
 interface Arrangement {
@@ -71,6 +71,11 @@ export function input(
   layout: Layout = 'dense',
 ): Input {
   return { dtype, shape, values, layout };
+}
+
+/** Small whole numbers, whose sums are exact in any order. */
+export function whole(dtype: DType, shape: Shape, layout?: Layout): Input {
+  return input(dtype, shape, small(dtype), layout);
 }
 
 export function vector(dtype: DType, values: readonly number[]): Input {

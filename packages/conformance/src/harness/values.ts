@@ -7,6 +7,9 @@ export type Sampler = (random: Random, index: number) => number;
 
 export const FLOATS = ['float16', 'float32', 'float64'] as const;
 
+/** Backends tend to have other kernels for float16. */
+export const KERNEL_FLOATS = ['float32', 'float16'] as const;
+
 const INTEGER_RANGES: Partial<Record<DType, readonly [number, number]>> = {
   bool: [0, 1],
   uint8: [0, 255],
