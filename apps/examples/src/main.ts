@@ -19,6 +19,7 @@ const DEFAULT_COMMAND = 'attention';
 
 async function main(args: string[]): Promise<void> {
   const [name = DEFAULT_COMMAND, ...rest] = args;
+  if (name === 'help' && Object.hasOwn(commands, rest[0])) return main([rest[0], '--help']);
   if (['--help', '-h', 'help'].includes(name)) return console.log(await overview());
   if (!Object.hasOwn(commands, name)) {
     throw new UsageError(`Unknown command '${name}'. The commands are: ${Object.keys(commands).join(', ')}.`);

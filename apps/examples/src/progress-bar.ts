@@ -1,12 +1,6 @@
-interface Progress {
-  file: string;
-  loaded: number;
-  total?: number;
-}
+import type { Progress } from '@tensorloom/io';
+import { barOf, type Output, redraw } from './terminal.js';
 
-type Output = Pick<NodeJS.WriteStream, 'write' | 'isTTY' | 'columns'>;
-
-const BAR_WIDTH = 20;
 const MEGABYTE = 1e6;
 
 /** Shows how far each file has come: on a terminal as a line that is redrawn, in a log as a few plain lines. */
@@ -21,7 +15,7 @@ export class ProgressBar {
 
   update(progress: Progress): void {
     const { file, loaded, total } = progress;
-    const { isTTY, columns } = this.#output;
+    const { isTTY } = this.#output;
     // A file of unknown size advances as though it had 500 MB.
     const bytes = total || 500 * MEGABYTE;
     const linesInLog = bytes < 10 * MEGABYTE ? 1 : 10;
@@ -30,8 +24,7 @@ export class ProgressBar {
     this.#shownSteps.set(file, step);
 
     if (!isTTY) return void this.#output.write(`${describe(progress)}\n`);
-    // A line that wraps cannot be redrawn.
-    this.#output.write(`\r${describe(progress).slice(0, (columns || 80) - 1)}\x1b[K`);
+    redraw(this.#output, describe(progress));
     this.#lineIsOpen = true;
     if (loaded === total) this.close();
   }
@@ -46,8 +39,7 @@ export class ProgressBar {
 function describe({ file, loaded, total }: Progress): string {
   if (!total) return `${size(loaded)}  ${file}`;
   const share = Math.min(loaded / total, 1);
-  const bar = '#'.repeat(Math.floor(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '-');
-  return `[${bar}] ${String(Math.floor(share * 100)).padStart(3)}% of ${size(total)}  ${file}`;
+  return `${barOf(share)} ${String(Math.floor(share * 100)).padStart(3)}% of ${size(total)}  ${file}`;
 }
 
 function size(bytes: number): string {

@@ -10,13 +10,16 @@ test('--help lists the commands', async () => {
   expect(stdout).toMatch(/^ {2}generate +\S/m);
 });
 
-test.each(['--help', '-h'])('generate %s lists the flags, whatever else is wrong', async (help) => {
-  const { code, stdout, stderr } = await runCli(['generate', '--max-tokens', 'many', help]);
-  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-  for (const flag of ['prompt', 'model', 'backend', 'max-tokens', 'temperature', 'seed']) {
-    expect(stdout).toContain(`  --${flag} `);
-  }
-});
+test.each(['generate --max-tokens many --help', 'generate --max-tokens many -h', 'help generate'])(
+  '%s lists the flags',
+  async (line) => {
+    const { code, stdout, stderr } = await runCli(line.split(' '));
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    for (const flag of ['prompt', 'model', 'backend', 'max-tokens', 'temperature', 'seed']) {
+      expect(stdout).toContain(`  --${flag} `);
+    }
+  },
+);
 
 test.each([
   [['weave'], /Unknown command 'weave'.*generate/],

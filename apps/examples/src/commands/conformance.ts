@@ -5,6 +5,7 @@ import { type ConformanceProgress, formatReports, runConformance } from '@tensor
 import { ArgumentError } from '@tensorloom/core';
 import { jit } from '../backend/index.js';
 import { CommandError, defineCommand, integer, text, UsageError } from '../command.js';
+import { endsPart, redraw } from '../terminal.js';
 
 export const command = defineCommand({
   summary: 'Run the conformance suite on every backend at hand.',
@@ -57,7 +58,7 @@ function blameUsage(error: unknown): never {
 function showProgress(backend: string) {
   return ({ done, total }: ConformanceProgress) => {
     const line = `${backend}: ${done}/${total}`;
-    if (process.stderr.isTTY) process.stderr.write(`\r${done < total ? line : ''}\x1b[K`);
-    else if (Math.floor((10 * done) / total) > Math.floor((10 * (done - 1)) / total)) console.error(line);
+    if (process.stderr.isTTY) redraw(process.stderr, done < total ? line : '');
+    else if (endsPart(done, total, 10)) console.error(line);
   };
 }

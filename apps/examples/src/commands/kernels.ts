@@ -8,6 +8,7 @@ import { table } from '../table.js';
 
 const TOLERANCE = 1e-5;
 const SIZES = [100, 10_000, 1_000_000, 100_000_000];
+const THREE_DIGITS = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 
 /** Each gives a custom kernel's result, and the same from built-in ops. */
 const COMPARISONS: Record<string, (a: Tensor, b: Tensor) => [Tensor, Tensor]> = {
@@ -25,7 +26,7 @@ export const command = defineCommand({
     await vectorAdd.calibrate({ inputs: (size, device) => [1, 2].map((seed) => randn([size], { seed, device })) });
     const rows = SIZES.map((size) => [
       size.toLocaleString('en'),
-      ...devices.map((device) => `${vectorAdd.estimateDuration(size, device).toPrecision(3)} ms`),
+      ...devices.map((device) => `${THREE_DIGITS.format(vectorAdd.estimateDuration(size, device))} ms`),
       pickDevice(vectorAdd, size).name,
     ]);
     console.log('\nEstimates for vectorAdd after calibration, transfers included');

@@ -5,9 +5,10 @@ import { scope, setDefaultDevice } from '@tensorloom/core';
 import { globalNorm } from '@tensorloom/nn';
 import { CommandError, defineCommand, text, UsageError } from '../command.js';
 import { startDevice } from '../devices.js';
+import { endsPart } from '../terminal.js';
 import { type Checkpoint, createCheckpoint, digestOf, loadCheckpoint, saveCheckpoint } from '../training/checkpoint.js';
 import { loadCorpus } from '../training/corpus-file.js';
-import { endsPart, lossCurve, mean, StepBar } from '../training/display.js';
+import { lossCurve, mean, StepBar } from '../training/display.js';
 import { SETTING_NAMES, settingFlags, USUAL_SETTINGS } from '../training/settings.js';
 import { type Settings, Trainer } from '../training/trainer.js';
 

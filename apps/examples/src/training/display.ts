@@ -1,6 +1,5 @@
-type Output = Pick<NodeJS.WriteStream, 'write' | 'isTTY' | 'columns'>;
+import { barOf, endsPart, type Output, redraw } from '../terminal.js';
 
-const BAR_WIDTH = 20;
 const LINES_IN_LOG = 10;
 
 /** Shows how far training has come: on a terminal as a line that is redrawn, in a log as a few plain lines. */
@@ -15,23 +14,16 @@ export class StepBar {
 
   update(step: number, loss: number, secondsPerStep: number): void {
     const total = this.#total;
-    const bar = '#'.repeat(Math.floor((step / total) * BAR_WIDTH)).padEnd(BAR_WIDTH, '-');
     const left = Math.ceil((total - step) * secondsPerStep);
-    const line = `[${bar}] step ${String(step).padStart(String(total).length)}/${total}  loss ${loss.toFixed(3)}  ${left} s left`;
-    const { isTTY, columns } = this.#output;
-    if (isTTY) this.#output.write(`\r${line.slice(0, (columns || 80) - 1)}\x1b[K`);
+    const line = `${barOf(step / total)} step ${String(step).padStart(String(total).length)}/${total}  loss ${loss.toFixed(3)}  ${left} s left`;
+    if (this.#output.isTTY) redraw(this.#output, line);
     else if (endsPart(step, total, LINES_IN_LOG)) this.#output.write(`${line}\n`);
   }
 
   /** Makes room for whatever is printed next. */
   clear(): void {
-    if (this.#output.isTTY) this.#output.write('\r\x1b[K');
+    if (this.#output.isTTY) redraw(this.#output, '');
   }
-}
-
-/** Whether `step`, counted from 1, is the last of one of `parts` equal parts of `total`. */
-export function endsPart(step: number, total: number, parts: number): boolean {
-  return Math.floor((step * parts) / total) > Math.floor(((step - 1) * parts) / total);
 }
 
 const CURVE = { columns: 60, rows: 10 };
