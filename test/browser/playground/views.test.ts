@@ -105,7 +105,10 @@ describePlayground((visit) => {
     await visitor.page.getByLabel('Work in progress').getByRole('button', { name: 'Stop' }).click();
     await visitor.goTo('Train');
     expect(await visitor.outcomeOf('Train')).toBe('Stopped.');
-    expect(Number.parseInt(await visitor.figure('Step'), 10)).toBeLessThan(20_000);
+    const steps = Number.parseInt(await visitor.figure('Step'), 10);
+    expect(steps).toBeLessThan(20_000);
+    const points = await visitor.view.locator('polyline').getAttribute('points');
+    expect(points.split(' ')).toHaveLength(Math.ceil(steps / 50));
   });
 
   test('can stop in the middle of a step that would take minutes, and works on', async () => {

@@ -4,6 +4,11 @@ export function formatNumber(value: number): string {
   return THREE_DIGITS.format(value);
 }
 
+/** A run that diverges has losses of dozens of digits. */
+export function formatLoss(loss: number): string {
+  return loss < 1000 ? loss.toFixed(3) : loss.toExponential(2);
+}
+
 export function formatBytes(bytes: number): string {
   const units = ['bytes', 'kB', 'MB', 'GB'];
   const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1);

@@ -36,7 +36,7 @@ export function heatTable(maps: AttentionMaps, head: number, onPoint: (descripti
   const labels = maps.tokens.map(spell);
   const cell = (query: number, key: number) => {
     const weight = weightAt(maps, head, query, key);
-    const element = h('td', { class: weight === 0 ? 'masked' : undefined }, h('span', {}, weight.toFixed(3)));
+    const element = h('td', { class: weight === 0 ? 'masked' : undefined }, weight.toFixed(3));
     element.style.setProperty('--strength', `${100 * strengthOf(weight)}%`);
     element.onpointerenter = () =>
       onPoint(`“${labels[query]}” gives “${labels[key]}” a weight of ${weight.toFixed(3)}`);

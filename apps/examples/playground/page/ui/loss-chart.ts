@@ -1,9 +1,12 @@
 import { fill, svg } from './dom.js';
+import { formatLoss } from './format.js';
 
 const HEIGHT = 260;
-const MARGIN = { left: 34, right: 16, top: 12, bottom: 26 };
+const MARGIN = { left: 50, right: 22, top: 12, bottom: 26 };
+/** More would be a blot, and slow to draw. */
+const MOST_POINTS = 400;
 
-/** The loss of each step. It is drawn in pixels, so that its text keeps its size on a phone. */
+/** The loss over the steps. It is drawn in pixels, so that its text keeps its size on a phone. */
 export class LossChart {
   readonly element = svg('svg', { class: 'chart', role: 'img', height: HEIGHT });
   #losses: readonly number[] = [];
@@ -24,20 +27,35 @@ export class LossChart {
 
     const rules = ticks(top).map((loss) => [
       svg('line', { x1: left, x2: right, y1: y(loss), y2: y(loss) }),
-      svg('text', { x: left - 8, y: y(loss) + 4, 'text-anchor': 'end' }, loss),
+      svg(
+        'text',
+        { x: left - 8, y: y(loss) + 4, 'text-anchor': 'end' },
+        loss < 10_000 ? loss : Number(loss.toPrecision(2)).toExponential().replace('+', ''),
+      ),
     ]);
     const marks = ticks(steps).map((step) =>
       svg('text', { x: x(step), y: HEIGHT - 6, 'text-anchor': 'middle' }, step === 0 ? 'step' : step),
     );
-    const points = losses.map((loss, index) => `${x(index + 1).toFixed(1)},${y(loss).toFixed(1)}`).join(' ');
-    const area = `${x(1)},${floor} ${points} ${x(losses.length)},${floor}`;
+    const span = Math.ceil(steps / MOST_POINTS);
+    const points = meansOf(losses, span)
+      .map(([step, loss]) => `${x(step).toFixed(1)},${y(loss).toFixed(1)}`)
+      .join(' ');
+    const area = `${x(Math.min(span, losses.length))},${floor} ${points} ${x(losses.length)},${floor}`;
     fill(this.element, rules, marks, svg('polygon', { points: area }), svg('polyline', { points }));
 
-    const [first, last] = [losses[0], losses.at(-1)].map((loss) => loss?.toFixed(3));
-    this.element.ariaLabel = first
-      ? `Loss curve, from ${first} to ${last} in ${losses.length} steps`
-      : 'Loss curve, empty';
+    this.element.ariaLabel =
+      losses.length > 0
+        ? `Loss curve, from ${formatLoss(losses[0])} to ${formatLoss(losses[losses.length - 1])} in ${losses.length} steps`
+        : 'Loss curve, empty';
   }
+}
+
+/** For each `span` steps, the last of them and their mean loss. */
+function meansOf(losses: readonly number[], span: number): [step: number, loss: number][] {
+  return Array.from({ length: Math.ceil(losses.length / span) }, (_, index) => {
+    const part = losses.slice(index * span, (index + 1) * span);
+    return [index * span + part.length, part.reduce((total, loss) => total + loss) / part.length];
+  });
 }
 
 /** Up to seven round whole numbers from 0 to `end`. */

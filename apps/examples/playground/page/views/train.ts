@@ -5,7 +5,7 @@ import { backendLabel, chosenBackend, worker } from '../state.js';
 import { taskForm } from '../task.js';
 import { card, field, fieldRow, figures, numberInput } from '../ui/controls.js';
 import { fill, h, throttled } from '../ui/dom.js';
-import { formatNumber } from '../ui/format.js';
+import { formatLoss, formatNumber } from '../ui/format.js';
 import { LossChart } from '../ui/loss-chart.js';
 import { attentionLink } from './attention-link.js';
 
@@ -29,7 +29,7 @@ export function trainView(): View {
     chart.draw(losses, run.steps);
     const entries = {
       Step: `${losses.length} of ${run.steps}`,
-      Loss: losses.at(-1)?.toFixed(3) ?? '–',
+      Loss: losses.length > 0 ? formatLoss(losses[losses.length - 1]) : '–',
       'Steps a second': seconds > 0 ? formatNumber((losses.length - 1) / seconds) : '–',
       Backend: run.where,
     };
