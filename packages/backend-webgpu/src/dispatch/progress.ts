@@ -18,7 +18,7 @@ type SpanListener = (from: Mark, to: Mark, milliseconds: number) => void;
 const COMMANDS_IN_A_SUBMIT = 8;
 /** How far the host may run ahead before it waits for the GPU, where it can. */
 const LONGEST_LEAD = { commands: 2 ** 16, bytes: 2 ** 29 };
-/** About a gigabyte of host memory, which cannot be freed before the caller yields to the event loop. */
+/** Over a gigabyte of host memory, which cannot be freed before the caller yields to the event loop. */
 const MOST_COMMANDS = 2 ** 21;
 
 const NOTHING: Mark = { commands: 0, bytes: 0, operations: 0 };
