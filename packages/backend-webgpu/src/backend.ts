@@ -133,6 +133,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   makeRoom(): void {
+    this.#session.census?.assertRoom();
     this.queue.progress.makeRoom();
   }
 

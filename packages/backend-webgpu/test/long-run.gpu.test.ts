@@ -1,6 +1,8 @@
 import { gpuDeviceOf } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
 import { afterEach, expect, test } from 'vitest';
+import { onlyIfThorough } from '../../../test/thorough.js';
+import { BindGroupCensus } from '../src/device/bind-group-census.js';
 import { BindGroups } from '../src/dispatch/bind-groups.js';
 import { Pipelines } from '../src/dispatch/pipelines.js';
 import { countCreations, start, stopAll, stopRunningKernels } from './devices.js';
@@ -8,6 +10,7 @@ import { countCreations, start, stopAll, stopRunningKernels } from './devices.js
 const CAPS = { pooledBytes: 2 ** 29, pipelines: 1024, bindGroups: 16_384 };
 
 afterEach(stopAll);
+onlyIfThorough(/never disposes/);
 
 test('10,000 mixed ops over 2,000 shapes leave nothing live, and make few objects', async () => {
   const device = await start();
@@ -69,6 +72,24 @@ test('ten times the rows take ten times the memory, and no more dispatches', asy
   const [usual, large] = [10_000, 100_000].map(costOf);
   expect(large.bytes / usual.bytes).toBeLessThanOrEqual(10);
   expect(large.dispatches).toBe(usual.dispatches);
+});
+
+test('a loop that never disposes of its tensors goes on past the bind groups that lavapipe can hold', async () => {
+  const device = await start();
+  let x = tl.zeros([]);
+  for (let step = 1; step <= 100_000; step++) {
+    x = x.add(1);
+    if (step % 200 === 0) await device.synchronize();
+  }
+  expect(await x.item()).toBe(100_000);
+});
+
+test('more bind groups at once than lavapipe can hold are a LimitError', () => {
+  const census = new BindGroupCensus();
+  for (let count = 0; count < 60_000; count++) census.add({});
+  census.assertRoom();
+  census.add({});
+  expect(() => census.assertRoom()).toThrow(tl.LimitError);
 });
 
 /** No run of a bearable length fills these caches, so they get a device that makes empty objects. */

@@ -5,6 +5,7 @@ import type { Target } from '../kernels/planner.js';
 import { capsOf, type WebGpuOptions } from '../options.js';
 import { chooserFor } from '../tuning/choice.js';
 import { measuredFor } from '../tuning/measured.js';
+import { BindGroupCensus } from './bind-group-census.js';
 import { capLimits } from './limits.js';
 import { matrixUnitOf, SUBGROUP_MATRIX } from './matrices.js';
 import type { Poller } from './runtime.js';
@@ -18,6 +19,7 @@ export interface Session {
   /** Whether the backend asked for the device, and so must destroy it. */
   readonly isOwned: boolean;
   readonly poller?: Poller;
+  readonly census?: BindGroupCensus;
   readonly pace: Pace;
   readonly target: Target;
   readonly info: DeviceInfo;
@@ -61,7 +63,8 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
   if (info.priority === PRIORITY.softwareGpu) poller?.spareCores();
   const target = { limits, matrices: matrixUnitOf(adapterInfo, features), choose };
   const pace = new Pace(adapterInfo, options.submitMilliseconds);
-  return { device, isOwned: adapter !== undefined, poller, pace, target, info };
+  const census = /llvmpipe|lavapipe/i.test(info.adapter) ? new BindGroupCensus() : undefined;
+  return { device, isOwned: adapter !== undefined, poller, census, pace, target, info };
 }
 
 /** Older browsers leave out some of the adapter's information, or all. */

@@ -1,3 +1,4 @@
+import type { BindGroupCensus } from '../device/bind-group-census.js';
 import type { KernelLimits } from '../device/limits.js';
 import type { DispatchCommand } from './commands.js';
 import type { ParameterPlace } from './parameters.js';
@@ -23,13 +24,15 @@ const GENERATION = 8192;
 export class BindGroups {
   readonly #device: GPUDevice;
   readonly #limits: KernelLimits;
+  readonly #census?: BindGroupCensus;
   #young = new Map<number, Entry>();
   #old = new Map<number, Entry>();
   #youngCount = 0;
 
-  constructor(device: GPUDevice, limits: KernelLimits) {
+  constructor(device: GPUDevice, limits: KernelLimits, census?: BindGroupCensus) {
     this.#device = device;
     this.#limits = limits;
+    this.#census = census;
   }
 
   obtain(command: DispatchCommand, place: ParameterPlace): GPUBindGroup {
@@ -65,7 +68,9 @@ export class BindGroups {
       return { buffer: handle, offset, size: Math.min(wholeWords, this.#limits.maxStorageBufferBindingSize) };
     });
     const entries = [place.binding, ...windows].map((resource, binding) => ({ binding, resource }));
-    return this.#device.createBindGroup({ layout: layouts.bindGroup, entries });
+    const group = this.#device.createBindGroup({ layout: layouts.bindGroup, entries });
+    this.#census?.add(group);
+    return group;
   }
 }
 

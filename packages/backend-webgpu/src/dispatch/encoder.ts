@@ -1,3 +1,4 @@
+import type { BindGroupCensus } from '../device/bind-group-census.js';
 import type { KernelLimits } from '../device/limits.js';
 import type { StagingPool } from '../memory/staging.js';
 import { BindGroups } from './bind-groups.js';
@@ -15,11 +16,11 @@ export class Encoder {
   readonly #parameters: Parameters;
   readonly #bindGroups: BindGroups;
 
-  constructor(device: GPUDevice, limits: KernelLimits, staging: StagingPool) {
+  constructor(device: GPUDevice, limits: KernelLimits, staging: StagingPool, census?: BindGroupCensus) {
     this.#device = device;
     this.#staging = staging;
     this.#parameters = new Parameters(device, BATCH_SIZE);
-    this.#bindGroups = new BindGroups(device, limits);
+    this.#bindGroups = new BindGroups(device, limits, census);
   }
 
   submit(commands: readonly BatchCommand[], profiler: Profiler | undefined): void {

@@ -52,12 +52,12 @@ export class Queue {
   #loss?: string;
   #profiler?: Profiler;
 
-  constructor({ device, poller, pace, target }: Session) {
+  constructor({ device, poller, census, pace, target }: Session) {
     this.progress = new Progress(device, poller, (...span) => this.#learnSpeed(...span));
     this.#device = device;
     this.#pace = pace;
     this.#staging = new StagingPool(device);
-    this.#encoder = new Encoder(device, target.limits, this.#staging);
+    this.#encoder = new Encoder(device, target.limits, this.#staging, census);
     device.lost.then(({ message, reason }) => {
       this.#loss = message || reason;
     });
