@@ -34,6 +34,11 @@ test.each([
   );
 });
 
+test('many heads on few keys take a short block', async () => {
+  const [q, k] = [1, 20].map((rows) => randn([300, rows, 4]));
+  expect(await kernelsOf(() => attention(q, k, k))).toEqual(['decode 8 teams 2 deep']);
+});
+
 test("one query's weights add up to 1 in the backward pass too, however large its scores", async () => {
   const [q, k] = [1, 40].map((rows) => randn([4, rows, 48], { seed: rows }).mul(1e5));
   const gradient = grad((v) => attention(q, k, v).sum())(randn([4, 40, 1]));

@@ -57,14 +57,17 @@ function offerOf<Some extends Block>(
 }
 
 function decodeOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
-  const { dim, valueDim } = sizesOf(kernel);
+  const { heads, keys, dim, valueDim } = sizesOf(kernel);
   const [, k, v] = kernel.inputs;
   const keyBytes = dim * bytesPerElement(k.dtype) + valueDim * bytesPerElement(v.dtype);
   const blocks = DECODE_LAYOUTS.map(({ on }) => on(ceilDiv(rows, ceilDiv(rows, MOST_DECODE_ROWS))));
+  // On few keys a long block idles. With few heads that costs little, and one shader for every length is worth more.
+  const isFilled = (block: Block) => heads < ENOUGH_BLOCKS || block.keys < keys;
   return offerOf(
     decodeAttention,
     blocks.filter((block) => decodeMemory(block) <= limits.maxComputeWorkgroupStorageSize),
-    (block) => block.inFlight * keyBytes <= MOST_TEAM_BYTES && (block.teams <= 8 || block.rows === 1),
+    (block) =>
+      isFilled(block) && block.inFlight * keyBytes <= MOST_TEAM_BYTES && (block.teams <= 8 || block.rows === 1),
   );
 }
 
