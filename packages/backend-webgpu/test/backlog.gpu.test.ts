@@ -122,18 +122,17 @@ test("a wait leaves Dawn's polling off the global setImmediate, and so works und
 
 test('a long wait polls by a timer, and does not spin', async () => {
   const device = await start();
-  const x = tl.zeros([2 ** 20]);
-  for (let i = 0; i < 50; i++) x.add(1).dispose();
   // A clock that runs a second between two looks at it makes every wait a long one.
   let now = performance.now();
   vi.spyOn(performance, 'now').mockImplementation(() => {
     now += 1000;
     return now;
   });
-  const done = device.synchronize();
   const made = new Set();
   const hook = createHook({ init: (_, type) => made.add(type) }).enable();
-  await done;
+  const x = tl.zeros([2 ** 20]);
+  for (let i = 0; i < 50; i++) x.add(1).dispose();
+  await device.synchronize();
   hook.disable();
   expect([made.has('Timeout'), made.has('Immediate')]).toEqual([true, false]);
 });
