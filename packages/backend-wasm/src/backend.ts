@@ -11,6 +11,7 @@ import {
   PRIORITY,
   type Program,
   runHostKernel,
+  takeHostMemory,
   type WorkCounters,
 } from '@tensorloom/core/backend';
 import type { Target } from './assembler/code.js';
@@ -69,7 +70,8 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
   }
 
   readSync({ address }: Region, byteOffset: number, byteLength: number): Uint8Array {
-    return this.#live.heap.bytes.slice(address + byteOffset, address + byteOffset + byteLength);
+    const stored = this.#live.heap.bytes.subarray(address + byteOffset, address + byteOffset + byteLength);
+    return takeHostMemory(byteLength, () => stored.slice());
   }
 
   supports(kernel: FusedKernel): boolean {
