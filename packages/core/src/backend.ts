@@ -4,6 +4,7 @@ export { checkOptions, checkProgressOptions, describe } from './arguments.js';
 export type { Device } from './backend/device.js';
 export * from './backend/interface.js';
 export { backendOf, bufferOf, wrapBuffer } from './backend/interop.js';
+export { isOfOtherCopy } from './copies.js';
 export type { KernelCall, KernelImplementation, KernelParams, TensorSpec } from './custom/definition.js';
 export { type HostKernelFunction, type HostKernelShapes, hostKernel, runHostKernel } from './custom/host.js';
 export { BoundedCache } from './data/bounded-cache.js';

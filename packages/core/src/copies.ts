@@ -14,6 +14,7 @@ export function markWithCopy(prototype: object): void {
   Object.defineProperty(prototype, MARK, { value: THIS_COPY });
 }
 
+/** Whether it is a tensor or device that another copy of core made. */
 export function isOfOtherCopy(value: unknown): boolean {
   return typeof value === 'object' && value !== null && MARK in value && value[MARK] !== THIS_COPY;
 }

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { cpu } from '@tensorloom/backend-cpu';
 import * as tl from '@tensorloom/core';
+import { Module } from '@tensorloom/nn';
 import { afterAll, describe, expect, test } from 'vitest';
 import { useFreshDevice, valuesOf } from './device.js';
 
@@ -34,6 +35,11 @@ describe('two copies with a backend each', () => {
     const double = (x) => x.mul(2);
     const theirs = other.compile(double)(await theirTensor());
     expect([theirs, tl.compile(double)(tl.tensor([3]))].map(valuesOf)).toEqual([[2, 4], [6]]);
+  });
+
+  test("a module refuses the other's variable, which it could neither train nor save", async () => {
+    const module = Object.assign(new Module(), { scales: [other.variable(await theirTensor())] });
+    expect(() => module.parameters()).toThrow(/'scales.0' holds one from another copy of @tensorloom\/core/);
   });
 
   test.each([

@@ -1,5 +1,13 @@
-import { type GradOptions, type Objective, retraceOn, type Tensor, Variable, valueAndGradOf } from '@tensorloom/core';
-import { checkOptions, isFloat } from '@tensorloom/core/backend';
+import {
+  ArgumentError,
+  type GradOptions,
+  type Objective,
+  retraceOn,
+  type Tensor,
+  Variable,
+  valueAndGradOf,
+} from '@tensorloom/core';
+import { checkOptions, describe, isFloat, isOfOtherCopy } from '@tensorloom/core/backend';
 import { loadState } from './state-dict.js';
 
 /** Kept by variable, not by module, because modules can share one. */
@@ -130,6 +138,8 @@ export abstract class Module {
     const ancestors = new Set<unknown>();
     const visit = (name: string, value: unknown) => {
       if (ancestors.has(value)) return;
+      // It would pass for no variable, and so be neither trained nor saved.
+      if (isOfOtherCopy(value)) throw new ArgumentError(`The module's field '${name}' holds ${describe(value)}`);
       if (value instanceof Module || value instanceof Variable) found.push([name, value]);
       if (!(value instanceof Module || Array.isArray(value))) return;
       ancestors.add(value);
