@@ -121,13 +121,13 @@ test("a wait leaves Dawn's polling off the global setImmediate, and so works und
 });
 
 test('a long wait polls by a timer, and does not spin', async () => {
-  const device = await start();
-  // A clock that runs a second between two looks at it makes every wait a long one.
+  // A clock that runs a second between two looks at it makes every wait a long one, the start's last poll included.
   let now = performance.now();
   vi.spyOn(performance, 'now').mockImplementation(() => {
     now += 1000;
     return now;
   });
+  const device = await start();
   const made = new Set();
   const hook = createHook({ init: (_, type) => made.add(type) }).enable();
   const x = tl.zeros([2 ** 20]);
