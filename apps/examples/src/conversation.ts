@@ -5,7 +5,7 @@ import {
   generate,
   type LanguageModel,
 } from '@tensorloom/models';
-import { CommandError } from './command.js';
+import { CommandError } from './errors.js';
 import { TextStream } from './text-stream.js';
 
 export interface ConversationOptions extends Pick<GenerateOptions, 'temperature' | 'seed'> {

@@ -2,7 +2,7 @@ import { cpu } from '@tensorloom/backend-cpu';
 import { wasm } from '@tensorloom/backend-wasm';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { type Device, getDevice, init, listBackends, registerBackend } from '@tensorloom/core';
-import { UsageError } from './command.js';
+import { UsageError } from './errors.js';
 import { table } from './table.js';
 
 /** Registers the backends that the examples run on, and gives the names of all that are registered. */

@@ -1,41 +1,36 @@
+import { Command, CommanderError } from '@commander-js/extra-typings';
 import { TensorloomError } from '@tensorloom/core';
-import { type Command, CommandError, UsageError } from './command.js';
-import { table } from './table.js';
+import { attentionCommand } from './commands/attention.js';
+import { chatCommand } from './commands/chat.js';
+import { conformanceCommand } from './commands/conformance.js';
+import { embedCommand } from './commands/embed.js';
+import { generateCommand } from './commands/generate.js';
+import { kernelsCommand } from './commands/kernels.js';
+import { trainCommand } from './commands/train.js';
+import { transcribeCommand } from './commands/transcribe.js';
+import { webCommand } from './commands/web.js';
+import { CommandError, UsageError } from './errors.js';
 
-/** To add a command, write a file that exports `command`, and list it here. */
-const commands: Record<string, () => Promise<{ command: Command }>> = {
-  attention: () => import('./commands/attention.js'),
-  conformance: () => import('./commands/conformance.js'),
-  kernels: () => import('./commands/kernels.js'),
-  generate: () => import('./commands/generate.js'),
-  chat: () => import('./commands/chat.js'),
-  embed: () => import('./commands/embed.js'),
-  transcribe: () => import('./commands/transcribe.js'),
-  train: () => import('./commands/train.js'),
-  web: () => import('./commands/web.js'),
-};
+const commands = [
+  attentionCommand,
+  conformanceCommand,
+  kernelsCommand,
+  generateCommand,
+  chatCommand,
+  embedCommand,
+  transcribeCommand,
+  trainCommand,
+  webCommand,
+];
 
-const DEFAULT_COMMAND = 'attention';
+const oneLine = (message: string) => message.trim().replace(/\s*\n\s*/g, ' ');
 
-async function main(args: string[]): Promise<void> {
-  const [name = DEFAULT_COMMAND, ...rest] = args;
-  if (name === 'help' && Object.hasOwn(commands, rest[0])) return main([rest[0], '--help']);
-  if (['--help', '-h', 'help'].includes(name)) return console.log(await overview());
-  if (!Object.hasOwn(commands, name)) {
-    throw new UsageError(`Unknown command '${name}'. The commands are: ${Object.keys(commands).join(', ')}.`);
-  }
-  const { command } = await commands[name]();
-  await command.run(rest, name);
-}
-
-async function overview(): Promise<string> {
-  const rows = Object.entries(commands).map(async ([name, load]) => [name, (await load()).command.summary]);
-  return [
-    'Usage: npm start -- [command] [flags]',
-    table(await Promise.all(rows)),
-    `The default is ${DEFAULT_COMMAND}. Each command takes --help.`,
-  ].join('\n\n');
-}
+const program = new Command('npm start --')
+  .description(`Without a command, it runs ${attentionCommand.name()}. Each command takes --help.`)
+  .configureOutput({ outputError: (message) => console.error(`${oneLine(message)} (see --help)`) })
+  // Commander would exit with 1, which here means that a command ran and failed.
+  .exitOverride();
+for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -43,11 +38,18 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
+const args = process.argv.slice(2);
 try {
-  await main(process.argv.slice(2));
+  // With commander's own default command, a misspelt command would be taken for an argument of that one.
+  await program.parseAsync(args.length > 0 ? args : [attentionCommand.name()], { from: 'user' });
 } catch (error) {
-  // Anything else is a bug of ours, and its stack is worth having.
-  if (!(error instanceof CommandError || error instanceof TensorloomError)) throw error;
-  console.error(`error: ${error.message.replace(/\s*\n\s*/g, ' ')}`);
-  process.exitCode = error instanceof UsageError ? 2 : 1;
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else if (error instanceof CommandError || error instanceof TensorloomError) {
+    console.error(`error: ${oneLine(error.message)}`);
+    process.exitCode = error instanceof UsageError ? 2 : 1;
+  } else {
+    // Anything else is a bug of ours, and its stack is worth having.
+    throw error;
+  }
 }

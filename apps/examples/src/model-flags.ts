@@ -1,21 +1,24 @@
+import { Command, Option } from '@commander-js/extra-typings';
 import { loadModel, loadTokenizer, type ModelKind } from '@tensorloom/models';
-import { decimal, integer, oneOf, text } from './command.js';
 import { startDevice } from './devices.js';
+import { nonEmpty, nonNegative, nonNegativeInteger } from './flag-values.js';
 import { ProgressBar } from './progress-bar.js';
 
-/** The flags that say which model to run, where and how. */
-export function modelFlags(usualModel: string) {
-  return {
-    model: { type: text('ID'), default: usualModel, help: 'A model on the hub, or a local folder' },
-    backend: { type: text('NAME'), help: 'Where to run it (default: the best backend that starts)' },
-    quantize: { type: oneOf('int8', 'int4'), help: 'Packs the weights: less memory, and less exact' },
-  };
+/** A command with the flags that say which model to run, where and how. */
+export function modelCommand(name: string, usualModel: string) {
+  return new Command(name)
+    .option('--model <id>', 'A model on the hub, or a local folder', nonEmpty, usualModel)
+    .option('--backend <name>', 'Where to run it (default: the best backend that starts)', nonEmpty)
+    .addOption(
+      new Option('--quantize <dtype>', 'Packs the weights: less memory, and less exact').choices(['int8', 'int4']),
+    );
 }
 
-export const samplingFlags = {
-  temperature: { type: decimal({ min: 0 }), help: '0 is greedy, more is more random (default: 0, or 1 with --seed)' },
-  seed: { type: integer({ min: 0 }), help: 'Makes sampling repeatable' },
-};
+export const temperatureFlag = new Option(
+  '--temperature <x>',
+  '0 is greedy, more is more random (default: 0, or 1 with --seed)',
+).argParser(nonNegative);
+export const seedFlag = new Option('--seed <n>', 'Makes sampling repeatable').argParser(nonNegativeInteger);
 
 interface ModelChoice {
   model: string;

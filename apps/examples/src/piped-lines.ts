@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import { CommandError } from './command.js';
-import { encodingOf } from './text-encoding.js';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { CommandError } from './errors.js';
 
 /** The lines of stdin as they come, trimmed, and without the blank ones. */
 export async function* readLines(): AsyncGenerator<string> {
@@ -23,7 +23,7 @@ export async function* readLines(): AsyncGenerator<string> {
 async function* decode(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   let decoder: TextDecoder | undefined;
   for await (const chunk of chunks) {
-    decoder ??= new TextDecoder(encodingOf(chunk));
+    decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? 'utf-8');
     yield decoder.decode(chunk, { stream: true });
   }
   if (decoder) yield decoder.decode();

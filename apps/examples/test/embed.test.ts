@@ -30,7 +30,7 @@ test.each([
   ['UTF-16 without a mark', [], Buffer.from('The loom', 'utf16le'), 1, /Line 1 of stdin is not UTF-8/],
   ['a NUL before the last line', [], 'The loom\nis\0\nold\n', 1, /Line 2 of stdin is not UTF-8/],
   ['a language model', ['--model', tinyModel], 'The loom', 1, /'encoder' is needed/],
-  ['an unknown quantisation', ['--quantize', 'int2'], '', 2, /--quantize takes int8 or int4/],
+  ['an unknown quantisation', ['--quantize', 'int2'], '', 2, /--quantize.*'int2'.*int8, int4/],
 ])('%s is refused in one line', async (_, args, input, status, message) => {
   const { code, stdout, stderr } = await runCli([...flags, ...args], { input });
   expect({ code, stdout }).toEqual({ code: status, stdout: '' });

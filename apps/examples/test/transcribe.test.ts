@@ -39,8 +39,8 @@ test('a file with no sound is no failure', async () => {
 });
 
 test.each([
-  [[], 2, /FILE is required/],
-  [['empty.wav', 'song.wav'], 2, /Unexpected argument 'song.wav'/],
+  [[], 2, /missing required argument 'file'/],
+  [['empty.wav', 'song.wav'], 2, /too many arguments.*Expected 1 argument but got 2/],
   [['--', '-absent.wav'], 1, /-absent\.wav: there is no such file/],
   [['song.wav'], 1, /song\.wav is not a WAV file but an MP3 file/],
   [['empty.wav', '--model', fixture('tiny-gpt2')], 1, /'speech' is needed/],

@@ -311,6 +311,7 @@ describe('folders', () => {
     ['[]', /must hold a JSON object/],
     ['version https://git-lfs.github.com/spec/v1', /Git LFS pointer/],
     [Buffer.from('{"a":"é"}', 'latin1'), /not valid JSON/],
+    [Buffer.from('{"a":1}', 'utf16le'), /not valid JSON/],
   ])('bad JSON is a FormatError: %s', async (bytes, message) => {
     await expect(readJson(bytes)).rejects.toMatchObject({
       name: 'FormatError',

@@ -1,8 +1,9 @@
+import { Command } from '@commander-js/extra-typings';
 import { type Device, getDevice, randn, type Tensor } from '@tensorloom/core';
 import { PRIORITY } from '@tensorloom/core/backend';
 import { multiHeadAttention } from '@tensorloom/nn';
-import { CommandError, defineCommand } from '../command.js';
 import { startAll } from '../devices.js';
+import { CommandError } from '../errors.js';
 import { table } from '../table.js';
 
 const REFERENCE = 'cpu';
@@ -12,10 +13,9 @@ const TIMED_RUNS = 5;
 // The outputs are near 1, so float32 rounding stays far below this.
 const TOLERANCE = 1e-4;
 
-export const command = defineCommand({
-  summary: 'List the backends, and compare multi-head attention on all that start.',
-  flags: {},
-  async run() {
+export const attentionCommand = new Command('attention')
+  .description('List the backends, and compare multi-head attention on all that start.')
+  .action(async () => {
     const devices = await startAll();
     const reference = await getDevice(REFERENCE);
     // Made once and copied, so that every backend gets the same bits.
@@ -48,8 +48,7 @@ export const command = defineCommand({
     }
     if (devices.length === 1) console.log(`Only ${REFERENCE} started, so there is nothing to compare it with.`);
     else console.log(`All ${devices.length} backends agree within ${TOLERANCE.toExponential()}.`);
-  },
-});
+  });
 
 async function measure(device: Device, inputs: Tensor[]) {
   const [q, k, v] = await Promise.all(inputs.map((input) => input.to(device)));

@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
-import { CommandError, defineCommand, integer, text } from '../command.js';
 import { Conversation } from '../conversation.js';
-import { modelFlags, openModel, samplingFlags } from '../model-flags.js';
+import { CommandError } from '../errors.js';
+import { nonEmpty, positiveInteger } from '../flag-values.js';
+import { modelCommand, openModel, seedFlag, temperatureFlag } from '../model-flags.js';
 import { readLines } from '../piped-lines.js';
 
 /** A cache for all of a long context would take gigabytes. */
@@ -9,20 +10,21 @@ const USUAL_CONTEXT = 4096;
 
 const write = (reply: string) => void process.stdout.write(reply);
 
-export const command = defineCommand({
-  summary: 'Chat with a language model: a message for each line of stdin. Replies go to stdout, all else to stderr.',
-  flags: {
-    prompt: { type: text('TEXT'), help: 'Answer this one message, and exit' },
-    system: { type: text('TEXT'), help: "Instructions for the model (default: its template's own)" },
-    ...modelFlags('HuggingFaceTB/SmolLM2-135M-Instruct'),
-    'max-tokens': { type: integer({ min: 1 }), default: 512, help: 'The most tokens of one reply' },
-    context: {
-      type: integer({ min: 1 }),
-      help: `The most tokens to remember (default: ${USUAL_CONTEXT}, or all that the model can)`,
-    },
-    ...samplingFlags,
-  },
-  async run({ prompt, system, 'max-tokens': maxTokens, context, temperature, seed, ...choice }) {
+export const chatCommand = modelCommand('chat', 'HuggingFaceTB/SmolLM2-135M-Instruct')
+  .description(
+    'Chat with a language model: a message for each line of stdin. Replies go to stdout, all else to stderr.',
+  )
+  .option('--prompt <text>', 'Answer this one message, and exit', nonEmpty)
+  .option('--system <text>', "Instructions for the model (default: its template's own)", nonEmpty)
+  .option('--max-tokens <n>', 'The most tokens of one reply', positiveInteger, 512)
+  .option(
+    '--context <n>',
+    `The most tokens to remember (default: ${USUAL_CONTEXT}, or all that the model can)`,
+    positiveInteger,
+  )
+  .addOption(temperatureFlag)
+  .addOption(seedFlag)
+  .action(async ({ prompt, system, maxTokens, context, temperature, seed, ...choice }) => {
     const { tokenizer, load } = await openModel(choice);
     // A model that is not made for chat is refused before its weights are downloaded.
     tokenizer.applyChatTemplate([{ role: 'user', content: 'Hello' }]);
@@ -38,8 +40,7 @@ export const command = defineCommand({
 
     if (prompt === undefined && process.stdin.isTTY) return converse(conversation);
     for await (const message of prompt === undefined ? readLines() : [prompt]) await conversation.reply(message, write);
-  },
-});
+  });
 
 async function converse(conversation: Conversation): Promise<void> {
   console.error('Ctrl-C stops a reply. At the prompt, it or Ctrl-D ends the chat.');

@@ -1,25 +1,24 @@
+import { Command } from '@commander-js/extra-typings';
 import { cpu } from '@tensorloom/backend-cpu';
 import { wasm } from '@tensorloom/backend-wasm';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { type ConformanceProgress, formatReports, runConformance } from '@tensorloom/conformance';
 import { ArgumentError } from '@tensorloom/core';
 import { jit } from '../backend/index.js';
-import { CommandError, defineCommand, integer, text, UsageError } from '../command.js';
+import { CommandError, UsageError } from '../errors.js';
+import { nonEmpty, nonNegativeInteger, repeated } from '../flag-values.js';
 import { endsPart, redraw } from '../terminal.js';
 
-export const command = defineCommand({
-  summary: 'Run the conformance suite on every backend at hand.',
-  flags: {
-    backend: { type: text('NAME'), help: 'Only this backend, which then must start' },
-    filter: {
-      type: text('TEXT'),
-      repeats: true,
-      help: 'Only the cases whose group/op/dtype/topic holds this; * stands for anything. Several add up',
-    },
-    seed: { type: integer({ min: 0 }), default: 0, help: 'Chooses the random inputs and op chains' },
-  },
-  async run({ backend, filter: filters, seed }) {
-    const filter = filters.length > 0 ? filters : undefined;
+export const conformanceCommand = new Command('conformance')
+  .description('Run the conformance suite on every backend at hand.')
+  .option('--backend <name>', 'Only this backend, which then must start', nonEmpty)
+  .option(
+    '--filter <text>',
+    'Only the cases whose group/op/dtype/topic holds this; * stands for anything. Several add up',
+    repeated,
+  )
+  .option('--seed <n>', 'Chooses the random inputs and op chains', nonNegativeInteger, 0)
+  .action(async ({ backend, filter, seed }) => {
     const plugins = [
       webgpu(),
       webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }),
@@ -46,8 +45,7 @@ export const command = defineCommand({
 
     const failing = reports.filter(({ failed }) => failed > 0).map((report) => report.backend);
     if (failing.length > 0) throw new CommandError(`The suite failed on ${failing.join(', ')}.`);
-  },
-});
+  });
 
 /** A filter that matches nothing is a mistake in the command. */
 function blameUsage(error: unknown): never {

@@ -1,16 +1,14 @@
 import { embed } from '@tensorloom/models';
-import { defineCommand, text, UsageError } from '../command.js';
-import { modelFlags, openModel } from '../model-flags.js';
+import { UsageError } from '../errors.js';
+import { nonEmpty, repeated } from '../flag-values.js';
+import { modelCommand, openModel } from '../model-flags.js';
 import { readLines } from '../piped-lines.js';
 
-export const command = defineCommand({
-  summary: 'Turn texts into vectors, a line of JSON for each, or rank them by their likeness to a query.',
-  flags: {
-    text: { type: text('TEXT'), repeats: true, help: 'A text; give it again for more (default: each line of stdin)' },
-    query: { type: text('TEXT'), help: "Print each text's cosine with this one, the closest first" },
-    ...modelFlags('sentence-transformers/all-MiniLM-L6-v2'),
-  },
-  async run({ text: texts, query, ...choice }) {
+export const embedCommand = modelCommand('embed', 'sentence-transformers/all-MiniLM-L6-v2')
+  .description('Turn texts into vectors, a line of JSON for each, or rank them by their likeness to a query.')
+  .option('--text <text>', 'A text; give it again for more (default: each line of stdin)', repeated)
+  .option('--query <text>', "Print each text's cosine with this one, the closest first", nonEmpty)
+  .action(async ({ text: texts = [], query, ...choice }) => {
     if (texts.length === 0 && !process.stdin.isTTY) for await (const line of readLines()) texts.push(line);
     if (texts.length === 0) throw new UsageError('There is no text. Give --text, or pipe in a text on each line.');
     const { tokenizer, load } = await openModel(choice);
@@ -29,5 +27,4 @@ export const command = defineCommand({
     for (const row of [...texts.keys()].sort((a, b) => cosines[b] - cosines[a])) {
       console.log(`${cosines[row].toFixed(4).padStart(7)}  ${texts[row]}`);
     }
-  },
-});
+  });

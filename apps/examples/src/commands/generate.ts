@@ -1,22 +1,17 @@
 import { generate } from '@tensorloom/models';
-import { defineCommand, integer, text } from '../command.js';
-import { modelFlags, openModel, samplingFlags } from '../model-flags.js';
+import { nonEmpty, positiveInteger } from '../flag-values.js';
+import { modelCommand, openModel, seedFlag, temperatureFlag } from '../model-flags.js';
 import { TextStream } from '../text-stream.js';
 
 const USUAL_TOKENS = 50;
 
-export const command = defineCommand({
-  summary: 'Continue a prompt with a language model. The text goes to stdout, all else to stderr.',
-  flags: {
-    prompt: { type: text('TEXT'), required: true, help: 'The text to continue' },
-    ...modelFlags('openai-community/gpt2'),
-    'max-tokens': {
-      type: integer({ min: 1 }),
-      help: `The most tokens to add (default: ${USUAL_TOKENS}, or all that fit)`,
-    },
-    ...samplingFlags,
-  },
-  async run({ prompt, 'max-tokens': askedTokens, temperature, seed, ...choice }) {
+export const generateCommand = modelCommand('generate', 'openai-community/gpt2')
+  .description('Continue a prompt with a language model. The text goes to stdout, all else to stderr.')
+  .requiredOption('--prompt <text>', 'The text to continue (required)', nonEmpty)
+  .option('--max-tokens <n>', `The most tokens to add (default: ${USUAL_TOKENS}, or all that fit)`, positiveInteger)
+  .addOption(temperatureFlag)
+  .addOption(seedFlag)
+  .action(async ({ prompt, maxTokens: askedTokens, temperature, seed, ...choice }) => {
     const { tokenizer, load } = await openModel(choice);
     const model = await load('language');
     const { device } = model;
@@ -27,8 +22,7 @@ export const command = defineCommand({
     const tokens = generate(model, promptIds, { maxTokens, temperature, seed });
     const arrivals = await print(prompt, tokens, new TextStream((ids) => tokenizer.decode(ids), promptIds));
     console.error(`${describeSpeed(arrivals)}, on ${device.name} (${device.info.adapter})`);
-  },
-});
+  });
 
 /** Writes the text as it comes, and gives the millisecond at which each token came. */
 async function print(prompt: string, tokens: AsyncGenerator<number>, stream: TextStream): Promise<number[]> {

@@ -1,9 +1,10 @@
+import { Command } from '@commander-js/extra-typings';
 import { type Device, grad, pickDevice, randn, scope, stack, type Tensor } from '@tensorloom/core';
 import { rmsNorm } from '@tensorloom/nn';
-import { CommandError, defineCommand } from '../command.js';
 import { addAndNormalize } from '../custom-kernels/add-and-normalize.js';
 import { vectorAdd } from '../custom-kernels/vector-add.js';
 import { startAll } from '../devices.js';
+import { CommandError } from '../errors.js';
 import { table } from '../table.js';
 
 const TOLERANCE = 1e-5;
@@ -17,10 +18,9 @@ const COMPARISONS: Record<string, (a: Tensor, b: Tensor) => [Tensor, Tensor]> = 
   addAndNormalize: (a, b) => [stack(addAndNormalize([a, b], { eps: 1e-6 })), stack([a.add(b), rmsNorm(a.add(b))])],
 };
 
-export const command = defineCommand({
-  summary: 'Run two custom kernels on every backend, and let pickDevice choose by measurement.',
-  flags: {},
-  async run() {
+export const kernelsCommand = new Command('kernels')
+  .description('Run two custom kernels on every backend, and let pickDevice choose by measurement.')
+  .action(async () => {
     const devices = (await startAll()).filter(vectorAdd.runsOn);
     await compareWithOps(devices);
     await vectorAdd.calibrate({ inputs: (size, device) => [1, 2].map((seed) => randn([size], { seed, device })) });
@@ -31,8 +31,7 @@ export const command = defineCommand({
     ]);
     console.log('\nEstimates for vectorAdd after calibration, transfers included');
     console.log(table([['elements', ...devices.map(({ name }) => name), 'picked'], ...rows]));
-  },
-});
+  });
 
 async function compareWithOps(devices: Device[]): Promise<void> {
   const rows = [['kernel', ...devices.map(({ name }) => name)]];

@@ -1,34 +1,45 @@
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { Command, Option } from '@commander-js/extra-typings';
 import { scope, setDefaultDevice } from '@tensorloom/core';
 import { globalNorm } from '@tensorloom/nn';
-import { CommandError, defineCommand, text, UsageError } from '../command.js';
 import { startDevice } from '../devices.js';
+import { CommandError, UsageError } from '../errors.js';
+import { nonEmpty } from '../flag-values.js';
 import { endsPart } from '../terminal.js';
 import { type Checkpoint, createCheckpoint, digestOf, loadCheckpoint, saveCheckpoint } from '../training/checkpoint.js';
 import { loadCorpus } from '../training/corpus-file.js';
 import { lossCurve, mean, StepBar } from '../training/display.js';
-import { SETTING_NAMES, settingFlags, USUAL_SETTINGS } from '../training/settings.js';
+import { SETTING_NAMES, SETTING_PARSERS, USUAL_SETTINGS } from '../training/settings.js';
 import { type Settings, Trainer } from '../training/trainer.js';
 
 const SAMPLES = 3;
 const SAMPLE_LENGTH = 140;
 const SAVE_EVERY_MS = 60_000;
 
-export const command = defineCommand({
-  summary: 'Train a small GPT to write a text, character by character. Ctrl-C saves a checkpoint and stops.',
-  flags: {
-    text: { type: text('FILE'), help: 'What to learn, in UTF-8 (default: a built-in text)' },
-    checkpoint: {
-      type: text('FILE'),
-      help: 'A new file to save to (default: the resumed one, or char-gpt.safetensors)',
-    },
-    resume: { type: text('FILE'), help: 'A checkpoint to go on from, with its text and settings' },
-    ...settingFlags,
-    backend: { type: text('NAME'), help: 'Where to train (default: the best backend that starts)' },
-  },
-  async run({ text: textFlag, checkpoint, resume, backend, ...given }) {
+/** It has no default of its own, as a resumed run takes its checkpoint's. */
+function settingFlag<Name extends keyof Settings>(name: Name, help: string) {
+  return new Option(`--${name} <n>` as const, `${help} (default: ${USUAL_SETTINGS[name]})`).argParser(
+    SETTING_PARSERS[name],
+  );
+}
+
+export const trainCommand = new Command('train')
+  .description('Train a small GPT to write a text, character by character. Ctrl-C saves a checkpoint and stops.')
+  .option('--text <file>', 'What to learn, in UTF-8 (default: a built-in text)', nonEmpty)
+  .option('--checkpoint <file>', 'A new file to save to (default: the resumed one, or char-gpt.safetensors)', nonEmpty)
+  .option('--resume <file>', 'A checkpoint to go on from, with its text and settings', nonEmpty)
+  .addOption(settingFlag('steps', 'The step at which to end'))
+  .addOption(settingFlag('batch', 'Stretches of text in a step'))
+  .addOption(settingFlag('context', 'Characters in a stretch'))
+  .addOption(settingFlag('layers', 'Transformer blocks'))
+  .addOption(settingFlag('width', 'Features of a character'))
+  .addOption(settingFlag('dropout', 'The chance of dropping a feature'))
+  .addOption(settingFlag('lr', 'The learning rate at its highest'))
+  .addOption(settingFlag('seed', 'Decides the first weights, the batches and the samples'))
+  .option('--backend <name>', 'Where to train (default: the best backend that starts)', nonEmpty)
+  .action(async ({ text: textFlag, checkpoint, resume, backend, ...given }) => {
     const device = await startDevice(backend);
     setDefaultDevice(device);
     const saved = resume === undefined ? undefined : await loadCheckpoint(resume);
@@ -58,8 +69,7 @@ export const command = defineCommand({
     if (!interruption.aborted) return;
     console.log(`To go on: npm start -- train --resume ${/^[\w./-]+$/.test(path) ? path : JSON.stringify(path)}`);
     process.exitCode = 128 + constants.signals[interruption.reason as 'SIGINT' | 'SIGTERM'];
-  },
-});
+  });
 
 /** A resumed run keeps its settings, but for the step at which it ends. */
 function settingsOf(given: Partial<Settings>, saved: Checkpoint | undefined): Settings {

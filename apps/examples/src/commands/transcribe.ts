@@ -1,17 +1,21 @@
+import { Option } from '@commander-js/extra-typings';
 import { loadAudio, type Segment, transcribe } from '@tensorloom/models';
-import { defineCommand, oneOf, text } from '../command.js';
-import { modelFlags, openModel } from '../model-flags.js';
+import { nonEmpty } from '../flag-values.js';
+import { modelCommand, openModel } from '../model-flags.js';
 
-export const command = defineCommand({
-  summary: 'Write down the speech in a WAV file. The text goes to stdout, all else to stderr.',
-  flags: {
-    file: { type: text('FILE'), positional: true, required: true, help: 'A WAV file, as a path or a URL' },
-    language: { type: text('CODE'), help: 'What is spoken, such as fr (default: detected)' },
-    task: { type: oneOf('transcribe', 'translate'), help: 'translate gives English (default: transcribe)' },
-    format: { type: oneOf('text', 'segments', 'json'), default: 'text', help: 'segments and json have times' },
-    ...modelFlags('openai/whisper-tiny'),
-  },
-  async run({ file, language, task, format, ...choice }) {
+export const transcribeCommand = modelCommand('transcribe', 'openai/whisper-tiny')
+  .description('Write down the speech in a WAV file. The text goes to stdout, all else to stderr.')
+  .argument('<file>', 'A WAV file, as a path or a URL', nonEmpty)
+  .option('--language <code>', 'What is spoken, such as fr (default: detected)', nonEmpty)
+  .addOption(
+    new Option('--task <task>', 'translate gives English (default: transcribe)').choices(['transcribe', 'translate']),
+  )
+  .addOption(
+    new Option('--format <format>', 'segments and json have times')
+      .choices(['text', 'segments', 'json'])
+      .default('text'),
+  )
+  .action(async (file, { language, task, format, ...choice }) => {
     // First, so that a wrong file is told before a model is downloaded.
     const audio = await loadAudio(file);
     const { tokenizer, load } = await openModel(choice);
@@ -36,8 +40,7 @@ export const command = defineCommand({
     const { name, info } = model.device;
     const heard = transcript.text ? transcript.language : 'no speech';
     console.error(`${length.toFixed(1)} s of audio (${heard}) in ${taken.toFixed(1)} s, on ${name} (${info.adapter})`);
-  },
-});
+  });
 
 /** Such as 01:02:03.40. */
 function clock(seconds: number): string {

@@ -1,18 +1,21 @@
 import { fileURLToPath } from 'node:url';
-import { CommandError, defineCommand, integer, text, UsageError } from '../command.js';
+import { Command } from '@commander-js/extra-typings';
+import { CommandError } from '../errors.js';
+import { nonEmpty, numeric } from '../flag-values.js';
 
 const PLAYGROUND = fileURLToPath(new URL('../../playground', import.meta.url));
 const [USUAL_PORT, LAST_PORT] = [4173, 65_535];
+const portNumber = numeric(
+  `a whole number from 0 to ${LAST_PORT}`,
+  (n) => Number.isInteger(n) && n >= 0 && n <= LAST_PORT,
+);
 
-export const command = defineCommand({
-  summary: 'Serve the playground: attention, generation, training and the conformance suite, in a browser.',
-  flags: {
-    port: { type: integer({ min: 0 }), help: `0 takes any (default: ${USUAL_PORT}, or the next that is free)` },
-    host: { type: text('ADDRESS'), default: '127.0.0.1', help: 'Where to listen; 0.0.0.0 lets other machines in' },
-  },
-  async run({ port, host }) {
-    if (port !== undefined && port > LAST_PORT) throw new UsageError(`--port is ${LAST_PORT} at most; got '${port}'.`);
-    // Imported late, since `--help` loads every command.
+export const webCommand = new Command('web')
+  .description('Serve the playground: attention, generation, training and the conformance suite, in a browser.')
+  .option('--port <n>', `0 takes any (default: ${USUAL_PORT}, or the next that is free)`, portNumber)
+  .option('--host <address>', 'Where to listen; 0.0.0.0 lets other machines in', nonEmpty, '127.0.0.1')
+  .action(async ({ port, host }) => {
+    // Imported late, or every other command would wait for it.
     const { preview } = await import('vite');
     const listening = { host, port: port ?? USUAL_PORT, strictPort: port !== undefined };
     const server = await preview({ root: PLAYGROUND, logLevel: 'warn', preview: listening }).catch((error: Error) => {
@@ -23,5 +26,4 @@ export const command = defineCommand({
     console.log(`The playground is at ${[...local, ...network].join(' and ')}\nCtrl-C stops it.`);
     if (network.length > 0)
       console.log('Browsers allow WebGPU, threads and the cache only on localhost or over https.');
-  },
-});
+  });

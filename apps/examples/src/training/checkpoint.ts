@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { rm, writeFile } from 'node:fs/promises';
 import { getRandomState, setRandomState, type Tensor, tensor } from '@tensorloom/core';
 import { loadSafetensors, saveSafetensors } from '@tensorloom/io';
-import { CommandError } from '../command.js';
-import { SETTING_NAMES, settingFlags } from './settings.js';
+import { CommandError } from '../errors.js';
+import { SETTING_NAMES, SETTING_PARSERS } from './settings.js';
 import type { Settings, Trainer } from './trainer.js';
 
 // One file holds the weights, the optimizer's state and the losses, so that they are replaced together or not at all.
@@ -41,8 +41,8 @@ export async function saveCheckpoint(path: string, trainer: Trainer, textPath: s
 export async function loadCheckpoint(path: string): Promise<Checkpoint> {
   const { tensors, metadata } = await loadSafetensors(path);
   const losses = tensors.get('losses');
-  const entries = SETTING_NAMES.map((name) => [name, settingFlags[name].type.parse(metadata[name] ?? '')]);
-  if (!losses || entries.some(([, value]) => value === undefined)) {
+  const settings = settingsIn(metadata);
+  if (!losses || !settings) {
     throw new CommandError(`${path} is not a checkpoint that train wrote.`);
   }
   const under = (prefix: string) =>
@@ -50,7 +50,7 @@ export async function loadCheckpoint(path: string): Promise<Checkpoint> {
       [...tensors].flatMap(([name, value]) => (name.startsWith(prefix) ? [[name.slice(prefix.length), value]] : [])),
     );
   return {
-    settings: Object.fromEntries(entries),
+    settings,
     textPath: metadata.textPath,
     textDigest: metadata.textDigest,
     async restore(trainer) {
@@ -87,5 +87,15 @@ export async function createCheckpoint(
       throw error;
     });
     return path;
+  }
+}
+
+/** Gives nothing if a setting is missing, or has a value that its flag would refuse. */
+function settingsIn(metadata: Record<string, string | undefined>): Settings | undefined {
+  try {
+    const entries = SETTING_NAMES.map((name) => [name, SETTING_PARSERS[name](metadata[name] ?? '')]);
+    return Object.fromEntries(entries);
+  } catch {
+    return undefined;
   }
 }

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { CommandError } from '../command.js';
-import { encodingOf } from '../text-encoding.js';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { CommandError } from '../errors.js';
 import { type Corpus, corpusOf } from './corpus.js';
 
 /** The text of a file, or without one the built-in text. */
@@ -11,7 +11,7 @@ export async function loadCorpus(path: string | undefined): Promise<Corpus> {
 async function readText(path: string): Promise<string> {
   const remedy = 'Save it as plain text in UTF-8.';
   const text = await readFile(path)
-    .then((bytes) => new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes))
+    .then((bytes) => new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes))
     .catch(({ code, message }: NodeJS.ErrnoException) => {
       const isMisencoded = code === 'ERR_ENCODING_INVALID_ENCODED_DATA';
       throw new CommandError(isMisencoded ? `${path} is not UTF-8 text. ${remedy}` : `Cannot read ${path}: ${message}`);

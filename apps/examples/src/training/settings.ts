@@ -1,4 +1,4 @@
-import { decimal, integer, type ValueType } from '../command.js';
+import { nonNegative, nonNegativeInteger, numeric, positiveInteger } from '../flag-values.js';
 import { HEAD_WIDTH } from './char-gpt.js';
 import type { Settings } from './trainer.js';
 
@@ -14,39 +14,16 @@ export const USUAL_SETTINGS: Settings = {
   seed: 0,
 };
 
-function narrowed(type: ValueType<number>, expected: string, accepts: (value: number) => boolean): ValueType<number> {
-  const parse = (text: string) => {
-    const value = type.parse(text);
-    return value !== undefined && accepts(value) ? value : undefined;
-  };
-  return { ...type, expected, parse };
-}
+/** Each reads a setting from a flag or a checkpoint, and throws if the value is not allowed. */
+export const SETTING_PARSERS: Record<keyof Settings, (text: string) => number> = {
+  steps: positiveInteger,
+  batch: positiveInteger,
+  context: positiveInteger,
+  layers: positiveInteger,
+  width: numeric(`a multiple of ${HEAD_WIDTH}`, (n) => Number.isSafeInteger(n) && n > 0 && n % HEAD_WIDTH === 0),
+  dropout: numeric('a number from 0 to below 1', (p) => p >= 0 && p < 1),
+  lr: nonNegative,
+  seed: nonNegativeInteger,
+};
 
-const count = integer({ min: 1 });
-
-// A flag has no default of its own, as a resumed run takes its checkpoint's.
-const flag = (name: keyof Settings, type: ValueType<number>, help: string) => ({
-  type,
-  help: `${help} (default: ${USUAL_SETTINGS[name]})`,
-});
-
-export const settingFlags = {
-  steps: flag('steps', count, 'The step at which to end'),
-  batch: flag('batch', count, 'Stretches of text in a step'),
-  context: flag('context', count, 'Characters in a stretch'),
-  layers: flag('layers', count, 'Transformer blocks'),
-  width: flag(
-    'width',
-    narrowed(count, `a multiple of ${HEAD_WIDTH}`, (width) => width % HEAD_WIDTH === 0),
-    'Features of a character',
-  ),
-  dropout: flag(
-    'dropout',
-    narrowed(decimal({ min: 0 }), 'a number from 0 to below 1', (p) => p < 1),
-    'The chance of dropping a feature',
-  ),
-  lr: flag('lr', decimal({ min: 0 }), 'The learning rate at its highest'),
-  seed: flag('seed', integer({ min: 0 }), 'Decides the first weights, the batches and the samples'),
-} satisfies Record<keyof Settings, unknown>;
-
-export const SETTING_NAMES = Object.keys(settingFlags) as (keyof Settings)[];
+export const SETTING_NAMES = Object.keys(SETTING_PARSERS) as (keyof Settings)[];
