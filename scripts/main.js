@@ -58,7 +58,7 @@ const tasks = {
   },
 
   async lint(args) {
-    await install();
+    await install({ bench: false });
     return runAttached([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args]);
   },
 

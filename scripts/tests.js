@@ -13,7 +13,7 @@ const REMEDY = `To get an adapter, do one of these:
   - set VK_DRIVER_FILES to the manifest of a Vulkan driver that you have.`;
 
 /**
- * Takes our own `--driver` out of the arguments, and spells `--thorough` as vitest needs it. The rest are vitest's.
+ * Takes our own `--driver`, `--slow` and `--thorough` out of the arguments. The rest are vitest's.
  * @param {string[]} args
  */
 export function parseTestArguments(args) {
@@ -22,25 +22,44 @@ export function parseTestArguments(args) {
   for (let i = 0; i < args.length; i++) {
     if (args[i] === '--driver') driver = args[++i] ?? '';
     else if (args[i].startsWith('--driver=')) driver = args[i].slice('--driver='.length);
-    else if (args[i] === '--thorough') vitestArgs.push('--mode=thorough');
-    else vitestArgs.push(args[i]);
+    else if (!['--slow', '--thorough'].includes(args[i])) vitestArgs.push(args[i]);
   }
   const choices = ['auto', ...adapterSources, 'none'];
   if (!choices.includes(driver)) throw new SetupError(`--driver takes ${choices.join(', ')}; got '${driver}'.`);
-  return { driver, vitestArgs };
+  // A thorough run includes the slow tier.
+  const mode = ['thorough', 'slow'].find((name) => args.includes(`--${name}`));
+  return { driver, mode, vitestArgs };
+}
+
+/**
+ * The mode for vitest.config.ts, when the user names none. A GPU has time for both tiers, and a path may lie in either.
+ * @param {string[]} vitestArgs
+ * @param {{ software: boolean }} [adapter]
+ */
+export async function usualMode(vitestArgs, adapter) {
+  // Imported late, since a fresh clone loads this file before it has installed anything.
+  const { parseCLI } = await import('vitest/node');
+  const { filter } = parseCLI(['vitest', 'run', ...vitestArgs], { allowUnknownOptions: true });
+  return filter.length > 0 || adapter?.software === false ? 'both' : 'fast';
 }
 
 /**
  * Gives the exit code.
  * @param {ReturnType<typeof parseTestArguments>} options
  */
-export async function runTests({ driver, vitestArgs }) {
-  const vitest = [...tool('vitest'), 'run', ...vitestArgs];
+export async function runTests({ driver, mode: askedMode, vitestArgs }) {
   const sources = adapterSources.filter((source) => driver === 'auto' || driver === source);
   const { adapter, problems } = await findAdapter(sources);
+  const mode = askedMode ?? (await usualMode(vitestArgs, adapter));
+  /** @type {typeof runAttached} */
+  const runVitest = async (args, options) => {
+    const code = await runAttached([...tool('vitest'), 'run', `--mode=${mode}`, ...vitestArgs, ...args], options);
+    if (mode === 'fast') say('That was the fast tier. `npm test -- --slow` runs the other.');
+    return code;
+  };
   if (adapter) {
     say(`WebGPU tests run on ${adapter.name} (${adapter.software ? 'software' : 'hardware'}).`);
-    return runAttached(vitest, { env: adapter.env });
+    return runVitest([], { env: adapter.env });
   }
 
   const cause = driver === 'none' ? 'You chose --driver=none.' : `${problems.join('\n')}\n\n${REMEDY}`;
@@ -49,7 +68,7 @@ export async function runTests({ driver, vitestArgs }) {
   if (adapterSources.includes(driver)) throw new SetupError(`No WebGPU adapter from --driver=${driver}.\n${cause}`);
 
   say('No WebGPU adapter: running only the tests that need none.');
-  const code = await runAttached([...vitest, '--exclude', `**/*${GPU_SUFFIX}`]);
+  const code = await runVitest(['--exclude', `**/*${GPU_SUFFIX}`]);
   const files = (await listGpuTests()).map((file) => `  ${file}`);
   const rule = '!'.repeat(80);
   say([rule, 'SKIPPED for want of a WebGPU adapter:', ...files, '', cause, rule].join('\n'));

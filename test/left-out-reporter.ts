@@ -1,14 +1,11 @@
 import type { Reporter, TestModule } from 'vitest/node';
 
-/** The note on a test that `onlyIfThorough` skipped. */
-export const LEFT_OUT = 'needs --thorough or a GPU';
-
-/** Says after the summary what was left out, so that no run looks complete when it was not. */
+/** Counts the tests that a run which is not thorough has left out, so that no run looks complete when it was not. */
 export class LeftOutReporter implements Reporter {
   onTestRunEnd(modules: readonly TestModule[]): void {
     const lines = modules.flatMap(({ children, relativeModuleId }) => {
       const tests = [...children.allTests()];
-      const count = tests.map((test) => test.result()).filter((it) => 'note' in it && it.note === LEFT_OUT).length;
+      const count = tests.filter(({ tags }) => tags.includes('thorough')).length;
       return count === 0 ? [] : [`  ${relativeModuleId}: ${count} of ${tests.length} tests`];
     });
     if (lines.length === 0) return;

@@ -1,16 +1,8 @@
-// Without a GPU the whole suite is too slow for CI, so by default the slowest tests that overlap with others are left out.
-import { beforeEach, inject } from 'vitest';
-import { LEFT_OUT } from './left-out-reporter.js';
+// A run is thorough with `--thorough`, or on a GPU. Any other run skips the tests that are marked here, and counts them.
+import { inject } from 'vitest';
 
-/**
- * Skips the tests of the current file or `describe` whose names match, unless the run is thorough: with `--thorough`, or
- * on a GPU. They are counted at the end of the run.
- */
-export function onlyIfThorough(names: RegExp | ((name: string) => boolean)): void {
-  if (inject('thorough')) return;
-  const matches = names instanceof RegExp ? (name: string) => names.test(name) : names;
-  beforeEach(({ task, skip }) => skip(matches(task.name), LEFT_OUT));
-}
+/** The options of a test or a `describe` that is too slow for CI, and overlaps with others. */
+export const THOROUGH = { tags: ['thorough'] };
 
 /** Call it before any adapter is asked for. Lavapipe offers no subgroup matrices at the width that vitest.config.ts sets. */
 export function keepSubgroupMatrices(): void {

@@ -1,25 +1,29 @@
 import { expect, test } from 'vitest';
-import { onlyIfThorough } from '../thorough.js';
+import { THOROUGH } from '../thorough.js';
 import { describeInChromium } from './pages.js';
 
 const ISOLATED = { 'cross-origin-opener-policy': 'same-origin', 'cross-origin-embedder-policy': 'require-corp' };
 
 describeInChromium('wasm-page.js', (open) => {
+  const timeout = 600_000;
+  test('Wasm passes every case on an isolated page', { timeout }, () =>
+    expectToPass({ headers: ISOLATED, threads: '2 threads', least: 1800 }),
+  );
+  test("Wasm passes PyTorch's cases on a plain page", { timeout }, () =>
+    expectToPass({ threads: 'one thread', least: 100, filter: 'pytorch/' }),
+  );
   // Node's test runs every case on one thread.
-  onlyIfThorough(/every case on a plain page/);
-  test.for(
-    [
-      { cases: 'every case', where: 'an isolated page', headers: ISOLATED, threads: '2 threads', least: 1800 },
-      { cases: 'every case', where: 'a plain page', threads: 'one thread', least: 1800 },
-      { cases: "PyTorch's cases", where: 'a plain page', threads: 'one thread', least: 100, filter: 'pytorch/' },
-    ].map((run) => [`${run.cases} on ${run.where}`, run]),
-  )('Wasm passes %s', { timeout: 600_000 }, async ([, run]) => {
+  test('Wasm passes every case on a plain page', { ...THOROUGH, timeout }, () =>
+    expectToPass({ threads: 'one thread', least: 1800 }),
+  );
+
+  async function expectToPass(run: { headers?: object; threads: string; least: number; filter?: string }) {
     const { page, complaints } = await open({ headers: run.headers });
     const report = await page.evaluate((filter) => window.conform({ threads: 2 }, { seed: 3, filter }), run.filter);
     expect(report).toMatchObject({ adapter: `Wasm SIMD on ${run.threads}`, failures: [] });
     expect(report.passed).toBeGreaterThan(run.least);
     expect(complaints).toEqual([]);
-  });
+  }
 
   async function start(headers, options) {
     const { page } = await open({ headers });

@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { describeConformance } from '@tensorloom/conformance/vitest';
 import { expect, it } from 'vitest';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { describeUsualCases } from '../../../packages/conformance/test/describe-cases.js';
 import { jit } from '../dist/backend/index.js';
 
 // This backend has one kernel for all sizes, so the cases that walk along the edges of tiles tell it little.
-onlyIfThorough(/^(attention|linalg|quantized|large)\/(?!.*\/(values|views|special|every-option)$)/);
-describeConformance(jit());
+const TILED_GROUPS = ['attention', 'linalg', 'quantized', 'large'];
+const TELLING_TOPICS = ['values', 'views', 'special', 'every-option'];
+describeUsualCases(jit(), ({ group, topic }) => !TILED_GROUPS.includes(group) || TELLING_TOPICS.includes(topic));
 
 it('is written on the public backend entry alone', () => {
   const folder = new URL('../src/backend/', import.meta.url);

@@ -1,7 +1,7 @@
 import { gpuDeviceOf } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
 import { afterEach, expect, test } from 'vitest';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { THOROUGH } from '../../../test/thorough.js';
 import { BindGroupCensus } from '../src/device/bind-group-census.js';
 import { BindGroups } from '../src/dispatch/bind-groups.js';
 import { Pipelines } from '../src/dispatch/pipelines.js';
@@ -10,7 +10,6 @@ import { countCreations, start, stopAll, stopRunningKernels } from './devices.js
 const CAPS = { pooledBytes: 2 ** 29, pipelines: 1024, bindGroups: 16_384 };
 
 afterEach(stopAll);
-onlyIfThorough(/never disposes/);
 
 test('10,000 mixed ops over 2,000 shapes leave nothing live, and make few objects', async () => {
   const device = await start();
@@ -74,15 +73,19 @@ test('ten times the rows take ten times the memory, and no more dispatches', asy
   expect(large.dispatches).toBe(usual.dispatches);
 });
 
-test('a loop that never disposes of its tensors goes on past the bind groups that lavapipe can hold', async () => {
-  const device = await start();
-  let x = tl.zeros([]);
-  for (let step = 1; step <= 100_000; step++) {
-    x = x.add(1);
-    if (step % 200 === 0) await device.synchronize();
-  }
-  expect(await x.item()).toBe(100_000);
-});
+test(
+  'a loop that never disposes of its tensors goes on past the bind groups that lavapipe can hold',
+  THOROUGH,
+  async () => {
+    const device = await start();
+    let x = tl.zeros([]);
+    for (let step = 1; step <= 100_000; step++) {
+      x = x.add(1);
+      if (step % 200 === 0) await device.synchronize();
+    }
+    expect(await x.item()).toBe(100_000);
+  },
+);
 
 test('more bind groups at once than lavapipe can hold are a LimitError', () => {
   const census = new BindGroupCensus();

@@ -16,14 +16,18 @@ export interface SelectionOptions {
 
 /** The cases that the filter selects, by name. */
 export function selectCases(filter: SelectionOptions['filter'] = []): Map<string, Case> {
-  const cases = [...allCases()];
-  const patterns = [filter].flat().map((each) => {
-    const isName = cases.some(([name]) => name === each);
-    const pattern = isName ? new RegExp(`^${patternOf(each).source}$`) : patternOf(each);
-    if (cases.some(([name]) => name.search(pattern) >= 0)) return pattern;
-    throw new ArgumentError(`No case matches the filter '${each}'. Names are like 'unary/exp/float32/values'.`);
-  });
-  return new Map(cases.filter(([name]) => patterns.length === 0 || patterns.some((each) => name.search(each) >= 0)));
+  const cases = allCases();
+  const names = [...cases.keys()];
+  const selected = new Set(
+    [filter].flat().flatMap((each) => {
+      if (typeof each === 'string' && cases.has(each)) return [each];
+      const pattern = patternOf(each);
+      const matches = names.filter((name) => name.search(pattern) >= 0);
+      if (matches.length > 0) return matches;
+      throw new ArgumentError(`No case matches the filter '${each}'. Names are like 'unary/exp/float32/values'.`);
+    }),
+  );
+  return selected.size === 0 ? cases : new Map([...cases].filter(([name]) => selected.has(name)));
 }
 
 function patternOf(filter: string | RegExp): RegExp {

@@ -1,7 +1,8 @@
 import { cpu } from '@tensorloom/backend-cpu';
-import { describeConformance } from '@tensorloom/conformance/vitest';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { describeUsualCases, type NamedCase } from './describe-cases.js';
 
-// These compare the reference with itself, and the other backends' runs compare it with them. None of those has float64.
-onlyIfThorough(/^(attention|linalg|quantized|large|rows|backward)\/(?!.*float64)/);
-describeConformance(cpu());
+/** A trial that expects nothing else is judged by running it on the reference, which here is the backend under test. */
+const comparesWithItself = ({ trials }: NamedCase) => trials?.every(({ expected }) => expected === undefined);
+
+// The group `large` expects the reference's own answer too, on fewer rows.
+describeUsualCases(cpu(), (testCase) => !comparesWithItself(testCase) && testCase.group !== 'large');

@@ -1,7 +1,7 @@
 import { listVariants, webgpu } from '@tensorloom/backend-webgpu';
 import { formatReports, runConformance } from '@tensorloom/conformance';
 import { describe, expect, it } from 'vitest';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { THOROUGH } from '../../../test/thorough.js';
 
 const MATRICES = 'chromium-experimental-subgroup-matrix';
 const HOUR = 3_600_000;
@@ -61,9 +61,10 @@ function watched(plugin, variant, seen) {
 export function describeVariants(isChosen) {
   describe.for(listVariants().filter(isChosen))('%s, when it is forced,', (variant) => {
     const { few, all } = CASES[kindOf(variant)];
-    onlyIfThorough(/every case/);
     it('passes a few cases', { timeout: HOUR }, (context) => expectToPass(variant, few, context));
-    it('passes every case that it bears on', { timeout: HOUR }, (context) => expectToPass(variant, all, context));
+    it('passes every case that it bears on', { ...THOROUGH, timeout: HOUR }, (context) =>
+      expectToPass(variant, all, context),
+    );
   });
 }
 

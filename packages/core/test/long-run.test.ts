@@ -1,11 +1,10 @@
 import * as tl from '@tensorloom/core';
 import { bufferOf } from '@tensorloom/core/backend';
 import { expect, test } from 'vitest';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { THOROUGH } from '../../../test/thorough.js';
 import { NOTHING, useFreshDevice, valuesOf } from './device.js';
 
 const fresh = useFreshDevice();
-onlyIfThorough(/plain array/);
 
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 /** Every number below `count`, out of order. */
@@ -31,7 +30,7 @@ test('buffers leave the pool in the order of their making, however they came bac
   expect(fill().map((each) => ages.get(bufferOf('test', each).buffer))).toEqual(upTo(1000));
 });
 
-test('rows with more elements than a plain array can have become a tensor', () => {
+test('rows with more elements than a plain array can have become a tensor', THOROUGH, () => {
   const rows = tl.tensor(Array(35_000).fill(new Uint8Array(4096).fill(7)));
   expect(valuesOf(rows.slice(-1, -1))).toEqual([7]);
 });

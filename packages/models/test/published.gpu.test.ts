@@ -1,6 +1,7 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, registerBackend } from '@tensorloom/core';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { describe } from 'vitest';
+import { THOROUGH } from '../../../test/thorough.js';
 import {
   GPT2,
   SMOLLM2,
@@ -12,10 +13,12 @@ import {
 registerBackend(webgpu());
 registerBackend(webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }));
 const device = await getDevice('webgpu');
-// The Wasm backend runs them all, and WebGPU a tiny model of each family.
-onlyIfThorough(/on webgpu-baseline|SmolLM2|whisper/);
+const baseline = await getDevice('webgpu-baseline');
 testPublishedLanguageModel(GPT2, device);
-testPublishedLanguageModel(GPT2, await getDevice('webgpu-baseline'), 4);
-testPublishedLanguageModel(SMOLLM2, device);
 testPublishedEncoder(device);
-testPublishedSpeechModel(device);
+// The Wasm backend runs them all, and WebGPU a tiny model of each family.
+describe('when thorough,', THOROUGH, () => {
+  testPublishedLanguageModel(GPT2, baseline, 4);
+  testPublishedLanguageModel(SMOLLM2, device);
+  testPublishedSpeechModel(device);
+});

@@ -12,12 +12,14 @@ const WHISPER = { id: 'openai/whisper-tiny', ...recorded('whisper-tiny') };
 // The first run downloads up to 548 MB.
 const TIMEOUT = 20 * 60_000;
 
-/** Skips the test if the hub cannot be reached at all. Any answer from it that is not the file is a failure. */
+/** Skips the test if the hub cannot be reached at all, except in CI. Any answer from it that is not the file is a failure. */
 async function fromHub(loading, context) {
   try {
     return await loading;
   } catch (error) {
     if (!(error instanceof DownloadError) || error.status !== undefined) throw error;
+    if (process.env.CI === 'true')
+      throw new Error('The hub does not answer, and with CI=true that is a failure.', { cause: error });
     process.stderr.write(`\n*** SKIPPED "${context.task.name}": THE HUB DOES NOT ANSWER ***\n${error.message}\n\n`);
     return context.skip('the hub does not answer');
   }

@@ -1,6 +1,7 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { describe } from 'vitest';
+import { THOROUGH } from '../../../test/thorough.js';
 import {
   GPT2,
   SMOLLM2,
@@ -11,10 +12,11 @@ import {
 
 registerBackend(cpu());
 const device = await init();
-// The Wasm backend runs them all.
-onlyIfThorough(/(gpt2|SmolLM2.*) on cpu/);
 testPublishedTokenizer(GPT2);
 testPublishedTokenizer(SMOLLM2);
-testPublishedLanguageModel(GPT2, device, 4);
-testPublishedLanguageModel(SMOLLM2, device, 4);
+// The Wasm backend runs them all.
+describe('when thorough,', THOROUGH, () => {
+  testPublishedLanguageModel(GPT2, device, 4);
+  testPublishedLanguageModel(SMOLLM2, device, 4);
+});
 testPublishedEncoder(device);

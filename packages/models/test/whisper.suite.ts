@@ -3,6 +3,7 @@ import { concat, scope, tensor, zeros } from '@tensorloom/core';
 import { loadSafetensors, saveSafetensors } from '@tensorloom/io';
 import { loadModel, loadTokenizer, logMelSpectrogram, transcribe } from '@tensorloom/models';
 import { describe, expect, test } from 'vitest';
+import { THOROUGH } from '../../../test/thorough.js';
 import { expectWithin } from './checkpoints.js';
 import { ENGLISH_ONLY, editedWhisper, recorded, spoken, TINY_WHISPER } from './speech.js';
 
@@ -11,8 +12,8 @@ function expectSample(actual, { shape, step, values }, tolerance) {
   return expectWithin(actual.reshape([-1]).slice([0, null, step]), values, tolerance);
 }
 
-/** What the tiny Whisper, whose window is 2 s, must give on every device. */
-export async function describeTinyWhisper(device) {
+/** What the tiny Whisper, whose window is 2 s, must give on every device. Transcripts past the usual need a thorough run. */
+export async function describeTinyWhisper(device, { usualTranscripts = Infinity } = {}) {
   const model = await loadModel(TINY_WHISPER, { device });
   const tokenizer = await loadTokenizer(TINY_WHISPER);
   const clips = [
@@ -77,9 +78,9 @@ export async function describeTinyWhisper(device) {
       expect(transcript.segments[0].tokens).toEqual(segments[0].tokens);
     });
 
-    test.each(recorded.cases)(
-      '$samples samples with $options give the segments of transformers (case %#)',
-      async ({ samples, options, englishOnly, language, segments }) => {
+    for (const [i, { samples, options, englishOnly, language, segments }] of recorded.cases.entries()) {
+      const name = `${samples} samples with ${JSON.stringify(options)} give the segments of transformers (case ${i})`;
+      test(name, i < usualTranscripts ? {} : THOROUGH, async () => {
         const speaker = englishOnly
           ? await loadModel(editedWhisper({ generation_config: ENGLISH_ONLY }), { device })
           : model;
@@ -95,7 +96,7 @@ export async function describeTinyWhisper(device) {
             tokens,
           })),
         });
-      },
-    );
+      });
+    }
   });
 }

@@ -4,12 +4,13 @@ import { expect, test } from 'vitest';
 import { eager, fixture, startTraining } from './transformer.js';
 
 /** What must hold on every backend. */
-export function describeTraining(device, { eagerSteps }) {
+export function describeTraining(device, { eagerSteps, adamWOptions = {} }) {
   test.each([
     ['eager', eagerSteps, eager],
     ['compiled', 200, compile],
   ])(
     `%s AdamW on ${device.name} follows PyTorch, and holds at step %i what it held at 3`,
+    adamWOptions,
     async (mode, steps, transform) => {
       const before = device.stats();
       const training = startTraining(transform, { device });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { SAMPLE } from '../../../apps/examples/playground/page/views/conformance-sample.js';
-import { onlyIfThorough } from '../../thorough.js';
+import { THOROUGH } from '../../thorough.js';
 import { describePlayground } from './visit.js';
 
 /** Words from the labels of the shaders, for each kind of kernel. SwiftShader has no subgroup matrices. */
@@ -19,13 +19,14 @@ const names = execFileSync(process.execPath, [command, '--list'], { encoding: 'u
 const groups = [...new Set(names.map((name) => name.split('/')[0]))];
 
 describePlayground((visit) => {
+  const timeout = 7_200_000;
+  test('WebGPU conforms in the page, on the sample', { timeout }, () =>
+    expectToConform(names.filter((name) => SAMPLE.includes(name))),
+  );
   // SwiftShader compiles too slowly for CI to run them all.
-  onlyIfThorough(/every case/);
+  test('WebGPU conforms in the page, on every case', { ...THOROUGH, timeout }, () => expectToConform(names));
 
-  test.for([
-    { share: 'the sample', cases: names.filter((name) => SAMPLE.includes(name)) },
-    { share: 'every case', cases: names },
-  ])('WebGPU conforms in the page, on $share', { timeout: 7_200_000 }, async ({ cases }) => {
+  async function expectToConform(cases: string[]): Promise<void> {
     const visitor = await visit('conformance');
     await visitor.field('Only a sample').setChecked(cases !== names);
     await visitor.inWorker(() => {
@@ -49,7 +50,7 @@ describePlayground((visit) => {
     const labels = await visitor.inWorker(() => self.labels);
     expect(KERNELS.filter((kernel) => !labels.some((label) => label.startsWith(kernel)))).toEqual([]);
     expect(visitor.complaints).toEqual([]);
-  });
+  }
 
   test('shows a wrong answer in the column of its backend', async () => {
     const visitor = await visit('conformance');

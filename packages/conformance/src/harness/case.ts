@@ -10,6 +10,8 @@ export interface Case {
   readonly needsFloat64: boolean;
   /** Leaves buffers as they are. Filling them is a write, at which a backend may end the batch that the case is about. */
   readonly undisturbed?: boolean;
+  /** All that `run` does, unless the case does its own checking. They show what a case reaches without running it. */
+  readonly trials?: readonly Trial[];
   /** Throws if the backend is wrong. */
   run(bench: Bench): Promise<void>;
 }
@@ -21,7 +23,7 @@ export function comparison(op: string, dtype: DType, topic: string, trials: Tria
   const run = async (bench: Bench) => {
     for (const trial of list) await runTrial(trial, bench);
   };
-  return { op, dtype, topic, needsFloat64: dtypes.includes('float64'), run };
+  return { op, dtype, topic, needsFloat64: dtypes.includes('float64'), trials: list, run };
 }
 
 /** A case that does its own checking. */

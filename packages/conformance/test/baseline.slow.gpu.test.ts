@@ -1,3 +1,3 @@
 import { describeBaseline } from './baseline.js';
 
-describeBaseline('attention');
+await describeBaseline('slow');

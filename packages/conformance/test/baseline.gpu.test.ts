@@ -1,3 +1,3 @@
 import { describeBaseline } from './baseline.js';
 
-describeBaseline('products');
+await describeBaseline('fast');

@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { gpuDeviceOf, webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, ones, registerBackend } from '@tensorloom/core';
 import { expect, onTestFinished, test } from 'vitest';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { THOROUGH } from '../../../test/thorough.js';
 import { countNewObjects } from '../src/contenders/count-objects.js';
 import { ifRight, type Report } from '../src/report/report.js';
 import { bytesOf } from '../src/rows/workload.js';
@@ -23,12 +23,12 @@ function oneRowOfEachOperation(): string[] {
 /** These need the most shaders. */
 const isHeavy = (name: string) => /training|int4/.test(name);
 
-onlyIfThorough(/every operation/);
+test('a run measures the ceilings, gets the lighter operations right, and writes its files', () =>
+  expectRun(oneRowOfEachOperation().filter((name) => !isHeavy(name))));
 
-test.for([
-  { which: 'every operation', names: oneRowOfEachOperation() },
-  { which: 'the lighter operations', names: oneRowOfEachOperation().filter((name) => !isHeavy(name)) },
-])('a run measures the ceilings, gets $which right, and writes its files', async ({ names }) => {
+test('a run gets every operation right', THOROUGH, () => expectRun(oneRowOfEachOperation()));
+
+async function expectRun(names: string[]): Promise<void> {
   const out = mkdtempSync(join(tmpdir(), 'bench-'));
   onTestFinished(() => rmSync(out, { recursive: true }));
   const main = fileURLToPath(new URL('../dist/main.js', import.meta.url));
@@ -58,7 +58,7 @@ test.for([
   expect(stdout).toContain(read('bench.md'));
   expect(readdirSync(out).sort()).toEqual(['bench.json', 'bench.md', 'bench.svg']);
   expect(read('bench.svg')).toContain('class="ours"');
-});
+}
 
 test('the count of new objects sees those that the backend makes', async () => {
   registerBackend(webgpu());

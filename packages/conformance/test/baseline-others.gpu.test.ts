@@ -1,3 +1,0 @@
-import { describeBaseline } from './baseline.js';
-
-describeBaseline('others');
