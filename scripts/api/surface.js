@@ -65,7 +65,7 @@ function itemReader(checker) {
 
   /** @type {(symbol: ts.Symbol) => Item | undefined} */
   const itemOf = (given) => {
-    const symbol = given.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(given) : given;
+    const symbol = declarationOf(given, checker);
     const statements = (symbol.declarations ?? [])
       .map((node) => (ts.isVariableDeclaration(node) ? node.parent.parent : node))
       .filter(
@@ -93,6 +93,16 @@ function itemReader(checker) {
     return item;
   };
   return itemOf;
+}
+
+/**
+ * A constant that has the very type of a function, as a wrapped op does, is shown as that function.
+ * @type {(given: ts.Symbol, checker: ts.TypeChecker) => ts.Symbol}
+ */
+function declarationOf(given, checker) {
+  const symbol = given.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(given) : given;
+  const wrapped = symbol.flags & ts.SymbolFlags.BlockScopedVariable && checker.getTypeOfSymbol(symbol).symbol;
+  return wrapped && wrapped.flags & ts.SymbolFlags.Function ? wrapped : symbol;
 }
 
 /** @type {(symbol: ts.Symbol) => Item['kind']} */

@@ -1,6 +1,7 @@
-// The fused ops that `@tensorloom/nn` presents. They live in core because backends offer kernels for them.
+// What `@tensorloom/nn` is built on: the fused ops, which live in core because backends offer kernels for them, and the
+// hooks by which its modules, optimizers and caches keep their state right through traces and failed work.
 
-// For its optimizers, whose settings must not be frozen into a trace.
+export { observed, unobserved } from './compile/observed.js';
 export { assertNotTracing } from './compile/trace.js';
 export { attention } from './fused/attention.js';
 export type { AttentionOptions } from './fused/attention-problem.js';
@@ -20,3 +21,5 @@ export {
 export { quantizedMatmul } from './fused/quantized-matmul.js';
 export { type RopeOptions, rope } from './fused/rope.js';
 export { checkPerAxis, type PerAxis } from './fused/windows.js';
+export { withArity } from './ops/arity.js';
+export { assignUnless, hasFailed, pardon } from './tensor/recovery.js';

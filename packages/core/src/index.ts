@@ -1,3 +1,6 @@
+import { withArity } from './ops/arity.js';
+import * as state from './tensor/variable.js';
+
 export { checkpoint } from './autograd/checkpoint.js';
 export { type CustomGradient, customGrad } from './autograd/custom-grad.js';
 export {
@@ -48,4 +51,6 @@ export * from './ops/index.js';
 export { check } from './tensor/check.js';
 export { Scope, scope } from './tensor/scope.js';
 export { isTensor, keep, type NestedArray, Tensor } from './tensor/tensor.js';
-export { Variable, variable, type WriteOptions } from './tensor/variable.js';
+export { Variable, type WriteOptions } from './tensor/variable.js';
+
+export const variable = /* @__PURE__ */ withArity('variable', 1, state.variable);

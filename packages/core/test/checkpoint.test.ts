@@ -164,12 +164,9 @@ describe('checkpoint', () => {
       tl.check(x.less(0), 'negative');
       return x.exp().square();
     });
-    const gradient = grad((x) => {
-      const loss = block(x);
-      expect(() => loss.dataSync()).toThrow(tl.CheckError);
-      return loss;
-    })(tensor(0));
-    expect(valuesOf(gradient)).toEqual([2]);
+    expect(compile(grad(block)).explain(tensor(0)).match(/ < /g)).toHaveLength(1);
+    expect(valuesOf(grad(block)(tensor(-1)))).toEqual([expect.closeTo(2 * Math.exp(-2))]);
+    expect(() => grad(block)(tensor(0)).dataSync()).toThrow(new tl.CheckError('negative'));
   });
 
   test.each([1, 2])('leaks nothing when launch %i of a kernel fails', (failAt) => {

@@ -63,6 +63,49 @@ describe('an instance of a class as an argument', () => {
     expect(fn).toHaveBeenCalledTimes(2);
   });
 
+  class Settings {
+    #hidden = 1;
+    plain = 1;
+    nested = { list: [1], table: new Map([['a', 1]]), typed: Float32Array.of(1) };
+    get hidden() {
+      return this.#hidden;
+    }
+    raise() {
+      this.#hidden = 7;
+    }
+  }
+
+  test.each([
+    ['a number', (s) => s.plain, (s) => (s.plain = 7)],
+    ['a number that it lacked', (s) => s.later ?? 1, (s) => (s.later = 7)],
+    ['a key that an object lacked', (s) => s.nested.later ?? 1, (s) => (s.nested.later = 7)],
+    ["a getter's number", (s) => s.hidden, (s) => s.raise()],
+    ['a number in a list', (s) => s.nested.list[0], (s) => s.nested.list.fill(7)],
+    ['a number in a Map', (s) => s.nested.table.get('a'), (s) => s.nested.table.set('a', 7)],
+    ['a number in a typed array', (s) => s.nested.typed[0], (s) => s.nested.typed.fill(7)],
+  ])('follows %s', (_, pick, change) => {
+    for (const settings of [new Settings(), ...(/lacked|getter/.test(_) ? [] : [Object.seal(new Settings())])]) {
+      const fn = vi.fn(({ inside }) => tensor(2).mul(pick(inside)));
+      const compiled = compile(fn);
+      const run = () => valuesOf(compiled({ inside: settings }));
+      expect([run(), run()]).toEqual([[2], [2]]);
+      change(settings);
+      expect([run(), run()]).toEqual([[14], [14]]);
+      expect(fn).toHaveBeenCalledTimes(2);
+    }
+  });
+
+  test('is left as it was by a trace, even one that throws, and may count and log at no cost', () => {
+    const settings = Object.assign(new Settings(), { step: 0, log: [], calls: 0 });
+    const before = Object.getOwnPropertyDescriptors(settings);
+    expect(() => compile((s) => s.nested.list.missing())(settings)).toThrow(TypeError);
+    expect(Object.getOwnPropertyDescriptors(settings)).toEqual(before);
+    expect(Object.getPrototypeOf(settings)).toBe(Settings.prototype);
+    const compiled = compile((s) => [s.calls++, tensor(s.plain)][1]);
+    for (; settings.step < 3; settings.step++) settings.log.push(compiled(settings));
+    expect(settings.calls).toBe(1);
+  });
+
   test('is not traced again for a tensor that the function does not use', () => {
     const fn = vi.fn((box) => {
       box.traced = box.item.mul(2);

@@ -8,7 +8,7 @@ const fresh = useFreshDevice();
 const int = (values) => tensor(values, { dtype: 'int32' });
 
 describe('grad', () => {
-  test('follows the structure of the first argument, with zeros for what is unused', () => {
+  test('follows the structure of the first argument, and none for what is unused', () => {
     const loss = ({ w, rest }, x) => [w.mul(x).add(rest.get('b')).sum(), { doubled: x.mul(2) }];
     const params = {
       w: tensor([1, 2]),
@@ -122,7 +122,7 @@ describe('grad', () => {
     ['a shared weight', (x) => tl.stack([x, x.sin()]).matmul(x.transpose())],
     ['gemm', (x) => tl.gemm(x, x, { transposeA: true, alpha: 0.5, beta: 2, c: x.slice(0) })],
     ['einsum', (x) => tl.einsum('ii,ij->j', x.slice(null, [1]), x)],
-    ['indexing', (x) => x.take(int([2, -1, 0])).scatterAdd(int([[1, 9, 1, 0]]), x, 0)],
+    ['indexing', (x) => x.take(int([2, -1, 0])).scatterAdd(int([[1, 9, 1, 0]]), x, 0, { outOfRange: 'ignore' })],
     ['order', (x) => x.sort(0).cumSum(1)],
     ['statistics', (x) => x.std(0).add(x.logSumExp()).add(x.softmax(0).max(0))],
     ['layerNorm', (x) => layerNorm(x, x.slice(0), x.slice(1))],
@@ -147,9 +147,39 @@ describe('valueAndGradOf', () => {
     const both = (x) => valueAndGradOf(named({ w, unused, tied: w }), () => w.square().add(snapshot).mul(x).sum());
     for (const run of [both, compile(both)]) {
       const [loss, gradients] = run(tensor([3, 4]));
-      expect([...gradients.keys()]).toEqual(['w', 'unused', 'tied']);
-      expect([loss, ...gradients.values()].map(valuesOf)).toEqual([[30], [6, 16], [0], [6, 16]]);
+      expect([...gradients.keys()]).toEqual(['w', 'tied']);
+      expect([loss, ...gradients.values()].map(valuesOf)).toEqual([[30], [6, 16], [6, 16]]);
     }
+  });
+
+  test('gives zeros to a variable that the loss uses, though it is flat in it', () => {
+    const w = variable(tensor([1.2]));
+    expect(valuesOf(valueAndGradOf(named({ w }), () => w.mul(2).round().sum())[1].get('w'))).toEqual([0]);
+  });
+
+  test('refuses a loss that uses none of the variables', () => {
+    const w = variable(tensor([1, 2]));
+    const early = w.square();
+    for (const loss of [() => early.sum(), () => w.stopGradient().sum()]) {
+      expect(() => valueAndGradOf(named({ w }), loss)).toThrow(tl.TraceError);
+      expect(() => compile(() => valueAndGradOf(named({ w }), loss))()).toThrow(/uses no trainable parameter/);
+    }
+  });
+
+  test('grad by variables counts their use through the argument and through a closure', () => {
+    const [w, b] = [tensor([1, 2]), tensor(3)].map(variable);
+    const byClosure = () => grad(() => w.square().sum().mul(b))(named({ w, b, tied: w }));
+    const both = () => grad((given) => given.mul(10).add(w.square()).sum())(w);
+    const apart = () => grad(([first, second]) => first.add(second.mul(2)).sum())([w, w]);
+    for (const transform of [(fn) => fn, compile]) {
+      expect([...transform(byClosure)().values()].map(valuesOf)).toEqual([[6, 12], [5], [6, 12]]);
+      expect(valuesOf(transform(both)())).toEqual([12, 14]);
+      expect(transform(apart)().map(valuesOf)).toEqual([
+        [1, 1],
+        [2, 2],
+      ]);
+    }
+    expect(valuesOf(grad(grad(() => b.pow(3)))(b))).toEqual([expect.closeTo(18)]);
   });
 
   test('nests with itself, with grad, and around a compiled function', () => {

@@ -34,7 +34,7 @@ test.each([
     [2 ** 24 + 2],
   ],
   ['a backward slice', () => tl.arange(5).slice([-2, -100, -2]), 'float32', [3, 1]],
-  ['a negative class', () => of('int32', -1, 5).oneHot(2), 'float32', [0, 1, 0, 0]],
+  ['a negative class', () => of('int32', -1, 5).oneHot(2, { outOfRange: 'ignore' }), 'float32', [0, 1, 0, 0]],
   ['a vector in gemm', () => tl.gemm(ones([2]), ones([2, 2]), { c: tensor([1, 2]) }), 'float32', [3, 4]],
   [
     'einsum without a result',

@@ -185,9 +185,10 @@ describe('variables', () => {
     ]);
   });
 
-  test('a start on the device writes nothing out of range', () => {
+  test('a start on the device may be told to write nothing out of range', () => {
     const v = variable(zeros([4]));
-    for (const start of [3, -5]) v.write(tensor([1, 2]), { start: tensor(start, { dtype: 'int32' }) });
+    for (const start of [3, -5])
+      v.write(tensor([1, 2]), { start: tensor(start, { dtype: 'int32' }), outOfRange: 'ignore' });
     expect(valuesOf(v)).toEqual([2, 0, 0, 1]);
   });
 

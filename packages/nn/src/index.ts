@@ -1,43 +1,26 @@
-export {
-  type AttentionOptions,
-  type AvgPoolOptions,
-  avgPool2d,
-  type ConvolutionOptions,
-  type CrossEntropyOptions,
-  conv1d,
-  conv2d,
-  crossEntropy,
-  type DropoutOptions,
-  dequantize,
-  dropout,
-  type LossOptions,
-  layerNorm,
-  type MaxPoolOptions,
-  maxPool2d,
-  mseLoss,
-  type NormOptions,
-  type PackedWeight,
-  type PerAxis,
-  type QuantizedWeight,
-  type QuantizeOptions,
-  quantize,
-  quantizedMatmul,
-  type RopeOptions,
-  rmsNorm,
-  rope,
+export type {
+  AttentionOptions,
+  AvgPoolOptions,
+  ConvolutionOptions,
+  CrossEntropyOptions,
+  DropoutOptions,
+  LossOptions,
+  MaxPoolOptions,
+  NormOptions,
+  PackedWeight,
+  PerAxis,
+  QuantizedWeight,
+  QuantizeOptions,
+  RopeOptions,
 } from '@tensorloom/core/fused';
-export {
-  flashAttention,
-  type MultiHeadAttentionOptions,
-  multiHeadAttention,
-  scaledDotProductAttention,
-} from './attention.js';
+export type { MultiHeadAttentionOptions } from './attention.js';
+export * from './functions.js';
 export { type CachedKeys, KVCache, type KVCacheOptions } from './kv-cache.js';
 export { Conv1d, Conv2d, type ConvOptions } from './layers/convolution.js';
 export { Dropout, type DropoutLayerOptions } from './layers/dropout.js';
 export { Embedding, type EmbeddingOptions } from './layers/embedding.js';
 export { LayerNorm, type LayerNormOptions } from './layers/layer-norm.js';
-export { Linear, type LinearOptions, linear } from './layers/linear.js';
+export { Linear, type LinearOptions } from './layers/linear.js';
 export {
   type AttendOptions,
   type AttentionResult,
@@ -57,7 +40,7 @@ export {
 } from './layers/transformer.js';
 export { Module } from './module.js';
 export { Adam, type AdamOptions, AdamW } from './training/adam.js';
-export { clipByGlobalNorm, globalNorm, type NamedGradients } from './training/gradients.js';
+export type { NamedGradients } from './training/gradients.js';
 export { Optimizer, type OptimizerOptions, type Trainable } from './training/optimizer.js';
 export {
   type CosineOptions,

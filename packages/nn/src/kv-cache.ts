@@ -15,7 +15,11 @@ import {
   zeros,
 } from '@tensorloom/core';
 import { checkOptions, describe, isFloat } from '@tensorloom/core/backend';
+import { hasFailed, pardon } from '@tensorloom/core/fused';
 import { requireSizes, requireTensors, shapeOf } from './arguments.js';
+
+const KEEPS_FAILED_WORK =
+  'KVCache.truncate: some of the positions to keep come from work that failed; keep fewer, or reset';
 
 /** Options of {@link KVCache}. */
 export interface KVCacheOptions {
@@ -57,6 +61,8 @@ export class KVCache {
   readonly #keys: Variable;
   readonly #values: Variable;
   readonly #length: Variable;
+  /** How many positions were appended before any check behind them failed. Without a failure it is the length. */
+  readonly #soundLength: Variable;
   /** Set during `inLockstep`. Two caches with the same `history` have the same length. */
   #lockstep?: { readonly leader: KVCache; history: string };
 
@@ -67,11 +73,10 @@ export class KVCache {
     if (!isFloat(dtype)) throw new DTypeError(`KVCache: dtype must be a float, but is ${describe(dtype)}`);
     const shape = [batch, numKvHeads, maxLength, headDim];
     this.maxLength = maxLength;
-    [this.#keys, this.#values, this.#length] = scope(() =>
-      [zeros(shape, { dtype, device }), zeros(shape, { dtype, device }), zeros([], { dtype: 'int32', device })].map(
-        (initial) => variable(initial),
-      ),
-    );
+    [this.#keys, this.#values, this.#length, this.#soundLength] = scope(() => {
+      const none = zeros([], { dtype: 'int32', device });
+      return [zeros(shape, { dtype, device }), zeros(shape, { dtype, device }), none, none].map(variable);
+    });
   }
 
   /**
@@ -90,7 +95,9 @@ export class KVCache {
     try {
       for (const cache of others) cache.#length.assign(leader.#length);
       for (const cache of caches) cache.#lockstep = { leader, history: `${cache.maxLength}` };
-      return undoOnFailure(leader, pass, others);
+      const result = undoOnFailure(leader, pass, others);
+      if (leader) leader.#noteSoundLength(caches);
+      return result;
     } finally {
       for (const cache of caches) cache.#lockstep = undefined;
     }
@@ -103,8 +110,8 @@ export class KVCache {
 
   /**
    * Adds `k` and `v`, both `[batch, numKvHeads, positions, headDim]`. The write is in place as long as the handles from
-   * the last call have been freed. What does not fit is not added: the cache keeps its contents, and a `CheckError` comes
-   * from the device's next read (or from this call, if even an empty cache would be too small).
+   * the last call have been freed. What does not fit is not added, and is a failed `check`: the results and the cache reject
+   * their reads until it is truncated or reset. If even an empty cache would be too small, this call throws.
    */
   append(k: Tensor, v: Tensor): CachedKeys {
     const count = this.#countPositions(k, v);
@@ -112,9 +119,11 @@ export class KVCache {
 
     return scope(() => {
       // Positions past the end are not written, and those before it are hidden by the unchanged length.
-      this.#keys.write(k, { axis: 2, start: this.#length });
-      this.#values.write(v, { axis: 2, start: this.#length });
+      const place = { axis: 2, start: this.#length, outOfRange: 'ignore' } as const;
+      this.#keys.write(k, place);
+      this.#values.write(v, place);
       this.#length.assign(this.#lengthAfter(count));
+      if (!this.#lockstep) this.#noteSoundLength([this]);
 
       const { shape } = this.#keys;
       return {
@@ -125,7 +134,10 @@ export class KVCache {
     });
   }
 
-  /** Forgets all but the first `length` positions, which may be an int32 scalar. One that holds fewer is left as it is. */
+  /**
+   * Forgets all but the first `length` positions, which may be an int32 scalar. One that holds fewer is left as it is.
+   * After a failed check the cache works again, if all those positions were appended before the failure.
+   */
   truncate(length: number | Tensor): void {
     if (isTensor(length) ? length.dtype !== 'int32' || length.ndim > 0 : !Number.isInteger(length) || length < 0) {
       const found = isTensor(length) ? `${length.dtype} ${shapeOf(length)}` : describe(length);
@@ -135,24 +147,39 @@ export class KVCache {
     }
     this.#lockstep = undefined;
     scope(() => {
-      this.#length.assign(
-        this.#length.minimum(isTensor(length) ? length.maximum(0) : Math.min(length, this.maxLength)),
-      );
+      const isFailed = length === 0 ? undefined : hasFailed(this.#contents);
+      for (const state of [...this.#contents, this.#soundLength]) pardon(state);
+      const kept = isTensor(length) ? length.maximum(0) : Math.min(length, this.maxLength);
+      if (isFailed) check(isFailed.logicalAnd(this.#soundLength.less(kept)).logicalNot(), KEEPS_FAILED_WORK);
+      this.#length.assign(this.#length.minimum(kept));
+      this.#soundLength.assign(this.#soundLength.minimum(kept));
     });
   }
 
-  /** Forgets every position, and keeps the memory. */
+  /** Forgets every position and any failed check, and keeps the memory. */
   reset(): void {
     this.truncate(0);
   }
 
   /** Frees the memory. */
   dispose(): void {
-    for (const state of [this.#keys, this.#values, this.#length]) state.dispose();
+    for (const state of [...this.#contents, this.#soundLength]) state.dispose();
   }
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  get #contents(): Variable[] {
+    return [this.#keys, this.#values, this.#length];
+  }
+
+  /** Call it after an append to `caches`, which have this one's length. */
+  #noteSoundLength(caches: readonly KVCache[]): void {
+    scope(() => {
+      const soundLength = where(hasFailed(caches.flatMap((cache) => cache.#contents)), this.#soundLength, this.#length);
+      for (const cache of caches) cache.#soundLength.assign(soundLength);
+    });
   }
 
   /** It is unchanged if the positions do not fit. Call it in a scope. */

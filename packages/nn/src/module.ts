@@ -4,23 +4,26 @@ import {
   type Objective,
   retraceOn,
   type Tensor,
-  Variable,
+  type Variable,
   valueAndGradOf,
 } from '@tensorloom/core';
-import { checkOptions, describe, isFloat, isOfOtherCopy } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/backend';
+import { observed, unobserved } from '@tensorloom/core/fused';
+import { distinct, type Member, membersWithin, sameMembers, variablesOf } from './module-tree.js';
+import { isBuffer, isParameter, isTrainable, setFrozen } from './roles.js';
 import { loadState } from './state-dict.js';
 
-/** Kept by variable, not by module, because modules can share one. */
-const frozen = new WeakSet<Variable>();
-
-/** A compiled function that asks is traced again when the answer changes. */
-export function isFrozen(parameter: Variable): boolean {
-  return retraceOn(() => frozen.has(parameter));
-}
+/** Its instances are proxies, so that a compiled function follows their fields. Subclasses put `#private` ones on those. */
+const Observed: new () => object = class {
+  constructor() {
+    // biome-ignore lint/correctness/noConstructorReturn: no other way makes `this` a proxy in every subclass
+    return observed(this);
+  }
+};
 
 /**
- * The base of layers and models. Fields that hold variables, modules or lists of them are found by name, and nest as in
- * PyTorch: `layers.0.weight`. `#private` fields are not seen.
+ * The base of layers and models. Variables and modules in its fields, and in arrays, plain objects, Maps and Sets there, are
+ * found by name, and nest as in PyTorch: `layers.0.weight`. `#private` fields are not seen.
  *
  * @example
  * class Perceptron extends Module {
@@ -30,7 +33,7 @@ export function isFrozen(parameter: Variable): boolean {
  *   }
  * }
  */
-export abstract class Module {
+export abstract class Module extends Observed {
   #training = true;
 
   /** Computes the module's output. Each module chooses its own arguments. */
@@ -43,7 +46,7 @@ export abstract class Module {
 
   /** Sets the mode of this module and all inside it. */
   train(mode = true): this {
-    for (const [, member] of this.#walk()) if (member instanceof Module) member.#training = mode;
+    for (const { item } of this.walk()) if (item instanceof Module) item.#training = mode;
     return this;
   }
 
@@ -54,50 +57,49 @@ export abstract class Module {
 
   /** Every variable by name, a shared one under each of its names. They stay the module's: do not dispose them. */
   stateDict(): Map<string, Variable> {
-    const state = new Map<string, Variable>();
-    for (const [name, member] of this.#walk()) if (member instanceof Variable) state.set(name, member);
-    return state;
+    return variablesOf(this.walk());
   }
 
   /**
-   * The floating-point variables, frozen ones too, a shared one under its first name only. A compiled function that asks
-   * for them retraces when one is added, removed or replaced.
+   * The floating-point variables that are not buffers, frozen ones too, a shared one under its first name only. A compiled
+   * function that asks for them retraces when one is added, removed or replaced.
    */
   parameters(): Map<string, Variable> {
-    const parameters = this.#findParameters();
-    retraceOn(() => isSameMap(parameters, this.#findParameters()));
-    return new Map(parameters);
+    return distinct(this.stateDict(), isParameter);
+  }
+
+  /** The variables that are never trained: those made by `buffer`, packed weights, and those of integers or bools. */
+  buffers(): Map<string, Variable> {
+    return distinct(this.stateDict(), isBuffer);
   }
 
   /** The parameters that are not frozen. A compiled function that asks for them retraces when the set changes. */
   trainableParameters(): Map<string, Variable> {
-    return new Map([...this.parameters()].filter(([, parameter]) => !isFrozen(parameter)));
+    return distinct(this.stateDict(), isTrainable);
   }
 
   /**
-   * Calls `fn`, and gives its loss and the gradient of each of `trainableParameters()` by name. With `hasAux`, `fn`
-   * returns `[loss, extra]` and that pair is the value.
+   * Calls `fn`, and gives its loss and by name the gradient of each of `trainableParameters()` that the loss uses. With
+   * `hasAux`, `fn` returns `[loss, extra]` and that pair is the value.
    */
   valueAndGrad<Result extends Objective>(fn: () => Result, options: GradOptions = {}): [Result, Map<string, Tensor>] {
     return valueAndGradOf(this.trainableParameters(), fn, options);
   }
 
-  /** Takes this module's parameters out of `trainableParameters()`. */
-  freeze(): this {
-    for (const parameter of this.parameters().values()) frozen.add(parameter);
-    return this;
+  /** Takes parameters out of `trainableParameters()`: all, or those with a name for which `filter` is true. */
+  freeze(filter?: (name: string) => boolean): this {
+    return this.#setFrozen('freeze', true, filter);
   }
 
-  /** Undoes `freeze()`. */
-  unfreeze(): this {
-    for (const parameter of this.parameters().values()) frozen.delete(parameter);
-    return this;
+  /** Undoes `freeze`, for all parameters or for those that `filter` picks. */
+  unfreeze(filter?: (name: string) => boolean): this {
+    return this.#setFrozen('unfreeze', false, filter);
   }
 
   /**
    * Gives each variable the value of its name in `state`, without a copy unless a float must be cast. The tensors stay
    * the caller's. Missing, unexpected and unfitting entries are one error that lists them all, and nothing changes.
-   * With `strict: false` the first two kinds are allowed, and returned.
+   * With `strict: false` the first two kinds are allowed, and returned. Two values for a shared variable must be equal.
    */
   loadStateDict(
     state: ReadonlyMap<string, Tensor>,
@@ -118,41 +120,26 @@ export abstract class Module {
 
   /** The names and values in which to look for variables and modules. Override it to name them otherwise. */
   protected members(): Iterable<[string, unknown]> {
-    return Object.entries(this);
+    return Object.entries(unobserved(this));
   }
 
-  #findParameters(): Map<string, Variable> {
-    const parameters = new Map<string, Variable>();
-    const seen = new Set<Variable>();
-    for (const [name, variable] of this.stateDict()) {
-      if (isFloat(variable.dtype) && !seen.has(variable)) parameters.set(name, variable);
-      seen.add(variable);
+  /** @internal This module, and all inside it. A compiled function that asks is traced again when that changes. */
+  walk(): Member[] {
+    let first: Member[] | undefined;
+    retraceOn(() => {
+      const members = membersWithin(this, (item) => (item instanceof Module ? item.members() : undefined));
+      first ??= members;
+      return sameMembers(first, members);
+    });
+    return first as Member[];
+  }
+
+  #setFrozen(caller: string, isFrozen: boolean, filter: (name: string) => boolean = () => true): this {
+    if (typeof filter !== 'function') {
+      throw new ArgumentError(`${caller}: the filter must be a function of a name, not ${describe(filter)}`);
     }
-    return parameters;
+    const chosen = [...this.stateDict()].filter(([name, variable]) => isParameter(variable) && filter(name));
+    for (const [, parameter] of chosen) setFrozen(parameter, isFrozen);
+    return this;
   }
-
-  /** This module, and the modules and variables inside it, with their dotted names. */
-  #walk(): [string, Module | Variable][] {
-    const found: [string, Module | Variable][] = [];
-    // A field may point back to a parent.
-    const ancestors = new Set<unknown>();
-    const visit = (name: string, value: unknown) => {
-      if (ancestors.has(value)) return;
-      // It would pass for no variable, and so be neither trained nor saved.
-      if (isOfOtherCopy(value)) throw new ArgumentError(`The module's field '${name}' holds ${describe(value)}`);
-      if (value instanceof Module || value instanceof Variable) found.push([name, value]);
-      if (!(value instanceof Module || Array.isArray(value))) return;
-      ancestors.add(value);
-      for (const [key, member] of value instanceof Module ? value.members() : value.entries()) {
-        visit(name ? `${name}.${key}` : `${key}`, member);
-      }
-      ancestors.delete(value);
-    };
-    visit('', this);
-    return found;
-  }
-}
-
-function isSameMap<Key, Item>(a: ReadonlyMap<Key, Item>, b: ReadonlyMap<Key, Item>): boolean {
-  return a.size === b.size && [...a].every(([key, item]) => b.get(key) === item);
 }

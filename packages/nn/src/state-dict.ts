@@ -1,5 +1,5 @@
-import { ArgumentError, isTensor, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { isFloat } from '@tensorloom/core/backend';
+import { ArgumentError, check, isTensor, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
+import { backendOf, isFloat } from '@tensorloom/core/backend';
 import { shapeOf } from './arguments.js';
 
 /** Assigns `state` to `variables` by name: all of it, or on any fault none. */
@@ -41,18 +41,40 @@ export function loadState(
 
   scope(() => {
     // Every value is read before the first is assigned: one may be disposed, or be another of these variables.
-    const values = pairs.map(({ variable, value }) => value.cast(variable.dtype));
-    const originals = pairs.map(({ variable }) => variable.reshape(variable.shape));
-    const assignAll = (tensors: readonly Tensor[]) => {
-      for (const [index, { variable }] of pairs.entries()) variable.assign(tensors[index]);
-    };
+    const values = new Map<Variable, Entry>();
+    for (const { name, variable, value } of pairs) {
+      const earlier = values.get(variable);
+      if (earlier && state.get(earlier.name) === value) continue;
+      const entry = { name, value: value.cast(variable.dtype) };
+      values.set(variable, earlier ? agreed(earlier, entry, owner) : entry);
+    }
+    const originals = [...values.keys()].map((variable) => [variable, variable.reshape(variable.shape)] as const);
     try {
-      assignAll(values);
+      for (const [variable, { value }] of values) variable.assign(value);
     } catch (error) {
       // A slice of a larger tensor is copied, and memory may run out for that. Going back needs none.
-      assignAll(originals);
+      for (const [variable, original] of originals) variable.assign(original);
       throw error;
     }
   });
   return { missingKeys, unexpectedKeys };
+}
+
+interface Entry {
+  readonly name: string;
+  readonly value: Tensor;
+}
+
+/** The value of two names of one variable. On a device that cannot be read at once, a difference is a failed check. */
+function agreed({ name, value }: Entry, other: Entry, owner: string): Entry {
+  const message =
+    `loadStateDict: ${name} and ${other.name} are one variable in the ${owner}, but the state has different values ` +
+    'for them. Leave one out, or give each a variable of its own.';
+  const checked = scope(() => {
+    const areEqual = value.equal(other.value).logicalOr(value.isNan().logicalAnd(other.value.isNan())).all();
+    if (!backendOf('loadStateDict', value.device).readSync) check(areEqual, message);
+    else if (!areEqual.dataSync()[0]) throw new ArgumentError(message);
+    return value.reshape(value.shape);
+  });
+  return { name, value: checked };
 }

@@ -1,4 +1,4 @@
-import { compile, full, randn, scope, zeros } from '@tensorloom/core';
+import { check, compile, full, randn, scope, zeros } from '@tensorloom/core';
 import { KVCache, scaledDotProductAttention } from '@tensorloom/nn';
 import { describe, expect, test } from 'vitest';
 import { expectClose } from './close.js';
@@ -46,8 +46,40 @@ export function describeKVCache(device) {
         message: expect.stringMatching(/overflow: 3 more positions do not fit in a maxLength of 5/),
       });
       expect(() => run(0, 6)).toThrow(/overflow/);
+      cache.truncate(3);
       expect(await cache.length.item()).toBe(3);
       await verify(3, 5);
+    });
+
+    test('overflow fails its own cache until that is reset, and no other', async () => {
+      const [small, roomy] = [3, 6].map(newCache);
+      const [mine, theirs] = [small, roomy].map(attendWith);
+      await mine.verify(0, 2);
+      const overflowed = mine.run(2, 4);
+      await theirs.verify(0, 2);
+      for (const spoiled of [overflowed, small.length, mine.run(2, 3)]) {
+        await expect(spoiled.data()).rejects.toThrow(/overflow/);
+      }
+      await theirs.verify(2, 4);
+      small.reset();
+      await mine.verify(0, 2);
+      await expect(overflowed.data()).rejects.toThrow(/overflow/);
+    });
+
+    test('truncate keeps no position that came from failed work', async () => {
+      const cache = newCache(6);
+      const { run, verify } = attendWith(cache);
+      await verify(0, 2);
+      const failed = scope(() => {
+        check(full([], false, { device }), 'a bad id');
+        return k.slice(null, null, [2, 4]).add(0);
+      });
+      scope(() => void prepare((x) => cache.append(x, x))(failed));
+      await expect(run(4, 6).data()).rejects.toThrow('a bad id');
+      cache.truncate(3);
+      await expect(cache.length.item()).rejects.toThrow(/come from work that failed/);
+      prepare(() => cache.truncate(2))();
+      await verify(2, 4);
     });
 
     test('truncate and reset forget positions, NaNs too', async () => {
@@ -65,7 +97,7 @@ export function describeKVCache(device) {
     });
   });
 
-  test(`KVCache on ${device.name}: a compiled step takes three kernels for each cache, and one for all their checks`, async () => {
+  test(`KVCache on ${device.name}: a compiled step takes four kernels for each cache, and one for all their checks`, async () => {
     const caches = [1, 2, 1].map(newCache);
     const position = k.slice(null, null, [0, 1]);
     const step = compile(() => {
@@ -74,12 +106,13 @@ export function describeKVCache(device) {
     step();
     const { dispatches } = device.stats();
     step();
-    expect(device.stats().dispatches - dispatches).toBe(3 * caches.length + 1);
-    await expect(caches[1].length.item()).rejects.toThrow(/maxLength of 1/);
-    expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([1, 2, 1]);
+    expect(device.stats().dispatches - dispatches).toBe(4 * caches.length + 1);
+    for (const { length } of caches) await expect(length.item()).rejects.toThrow(/maxLength of 1/);
+    for (const cache of caches) cache.truncate(1);
+    expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([1, 1, 1]);
   });
 
-  test(`KVCache on ${device.name}: caches in lockstep share one kernel for their length`, async () => {
+  test(`KVCache on ${device.name}: caches in lockstep share the kernels for their length`, async () => {
     const caches = [2, 2, 2].map(newCache);
     const position = k.slice(null, null, [0, 1]);
     const step = compile(() => {
@@ -88,9 +121,10 @@ export function describeKVCache(device) {
     step();
     const { dispatches } = device.stats();
     step();
-    expect(device.stats().dispatches - dispatches).toBe(2 * caches.length + 2);
+    expect(device.stats().dispatches - dispatches).toBe(2 * caches.length + 3);
     step();
     await expect(caches[2].length.item()).rejects.toThrow(/maxLength of 2/);
+    for (const cache of caches) cache.truncate(2);
     expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([2, 2, 2]);
   });
 
@@ -103,7 +137,8 @@ export function describeKVCache(device) {
     expect(() => pass(() => [append(0, 3), append(1, 3), append(2, 3)])).toThrow(/overflow/);
     expect(await lengths()).toEqual([1, 1, 1]);
     pass(() => [append(0, 2), append(1, 1), append(2, 2)]);
-    await expect(caches[0].length.item()).rejects.toThrow(/maxLength of 2/);
+    await expect(caches[2].length.item()).rejects.toThrow(/maxLength of 2/);
+    caches[2].truncate(1);
     expect(await lengths()).toEqual([3, 2, 1]);
     expect(() => KVCache.inLockstep(caches[0], () => {})).toThrow(/expected a list of KVCaches/);
   });

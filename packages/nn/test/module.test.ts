@@ -1,7 +1,7 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { compile, getDevice, init, ones, registerBackend, scope, tensor, variable, zeros } from '@tensorloom/core';
-import { Linear, Module } from '@tensorloom/nn';
-import { expect, test } from 'vitest';
+import { buffer, Dropout, Linear, Module, Sequential } from '@tensorloom/nn';
+import { expect, test, vi } from 'vitest';
 
 registerBackend(cpu());
 registerBackend(cpu({ name: 'other' }));
@@ -29,6 +29,89 @@ test('state is found by name, and parameters are its distinct floats', () => {
   expect([...net.stateDict().keys()]).toEqual([...PARAMETERS, 'tied', 'steps']);
   expect([...net.parameters().keys()]).toEqual(PARAMETERS);
   expect(net.parameters().get('gain')).toBe(net.gain);
+});
+
+test('layers in objects, Maps and Sets belong to the module, at any depth', () => {
+  const { liveTensors } = device.stats();
+  const net = new Sequential();
+  const [drop, blank] = [new Dropout(), () => new Linear(1, 1, { bias: false })];
+  net.parts = { byName: new Map([['a', [{ head: blank(), drop }]]]), set: new Set([blank()]), parent: net };
+  net.byObject = new Map([[{}, blank()]]);
+  net.chain = Array.from({ length: 20_000 }).reduce((next) => ({ next }), { size: 1 });
+  const names = ['parts.byName.a.0.head.weight', 'parts.set.0.weight', 'byObject.0.weight'];
+  expect([net.stateDict(), net.trainableParameters()].map((map) => [...map.keys()])).toEqual([names, names]);
+  net.eval();
+  expect(drop.training).toBe(false);
+  net.dispose();
+  expect(device.stats().liveTensors).toBe(liveTensors);
+});
+
+test('two variables cannot have one name', () => {
+  const net = Object.assign(new Sequential(), { parts: { 'a.b': new Linear(1, 1), a: { b: new Linear(1, 1) } } });
+  expect(() => net.stateDict()).toThrow(/two variables named 'parts.a.b.weight'/);
+});
+
+test('buffers and packed weights are saved, and no unfreeze makes them trainable', () => {
+  const net = Object.assign(new Sequential(new Linear(8, 1).quantize({ groupSize: 8 })), { mean: buffer(ones([1])) });
+  expect([...net.stateDict().keys()]).toEqual(['0.weight.codes', '0.weight.ranges', '0.bias', 'mean']);
+  expect([...net.buffers().keys()]).toEqual(['0.weight.codes', '0.weight.ranges', 'mean']);
+  expect(net.parameters().has('mean')).toBe(false);
+  const [, gradients] = net.unfreeze().valueAndGrad(() => net.forward(ones([8])).mul(net.mean));
+  expect([...gradients.keys()]).toEqual(['0.bias']);
+});
+
+test('freeze and unfreeze take a filter, which may name a shared parameter by any of its names', () => {
+  const net = new Net();
+  const trainable = () => [...net.trainableParameters().keys()];
+  net.freeze((name) => name === 'tied' || name === 'gain');
+  expect(trainable()).toEqual(['layers.0.bias', 'layers.1.0.weight']);
+  net.freeze().unfreeze((name) => name.endsWith('bias'));
+  expect(trainable()).toEqual(['layers.0.bias']);
+  expect(() => net.freeze('gain')).toThrow(/must be a function of a name, not 'gain'/);
+});
+
+class Tunable extends Module {
+  #gain = 1;
+  head = new Linear(8, 1);
+  list = [new Linear(8, 1)];
+  parts = { table: new Map([['a', new Linear(8, 1)]]), scale: 1 };
+  drop = new Dropout(0);
+  epoch = 0;
+  history = [];
+
+  set gain(gain) {
+    this.#gain = gain;
+  }
+
+  forward(x) {
+    const layers = [this.head, ...this.list, ...this.parts.table.values(), ...(this.extra ? [this.extra] : [])];
+    const sum = layers.map((layer) => layer.forward(x)).reduce((a, b) => a.add(b));
+    return this.drop.forward(sum).mul(this.parts.scale * this.#gain);
+  }
+}
+
+test.each([
+  ['a replaced layer', (net) => [net.head.dispose(), Object.assign(net, { head: new Linear(8, 1) })]],
+  ['a layer that is added', (net) => (net.extra = new Linear(8, 1))],
+  ['a layer that joins a list', (net) => net.list.push(new Linear(8, 1))],
+  ['a layer in a Map', (net) => net.parts.table.set('a', new Linear(8, 1))],
+  ['a replaced variable', (net) => (net.head.bias = variable(tensor([9])))],
+  ['a layer that is quantised', (net) => net.head.quantize({ groupSize: 8 })],
+  ["a layer's setting", (net) => (net.drop.p = 1)],
+  ['a setting in an object', (net) => (net.parts.scale = 3)],
+  ['a setter', (net) => (net.gain = 3)],
+])('a compiled function that closes over a module follows %s', (_, change) => {
+  const [net, x] = [new Tunable(), ones([8])];
+  const fn = vi.fn(() => net.forward(x).add(net.parameters().size * 0));
+  const compiled = compile(fn);
+  const before = compiled().dataSync();
+  net.history.push(net.epoch++);
+  compiled();
+  expect(fn).toHaveBeenCalledTimes(1);
+  change(net);
+  expect([...compiled().dataSync()]).toEqual([expect.closeTo(net.forward(x).dataSync()[0], 5)]);
+  expect(compiled().dataSync()).not.toEqual(before);
+  expect(fn).toHaveBeenCalledTimes(2);
 });
 
 test('dispose frees all that a module made', () => {

@@ -33,14 +33,28 @@ describe.each([
   });
 });
 
+test('state that lacks the layers in objects, as format version 1 does, is taken over', async () => {
+  const model = new Sequential(new Linear(1, 1));
+  const earlier = new Adam(model);
+  earlier.step(onesFor(model));
+  earlier.step(named({ '0.weight': ones([1, 1]) }));
+  model.parts = { head: new Linear(1, 1, { bias: false }) };
+  const optimizer = new Adam(model);
+  optimizer.loadStateDict(earlier.stateDict());
+  const state = optimizer.stateDict();
+  expect(await state.get('step').array()).toEqual([1, 2, 0]);
+  expect(await state.get('0.weight.exp_avg').item()).toBeCloseTo(0.19);
+  expect(await state.get('parts.head.weight.exp_avg').item()).toBe(0);
+});
+
 describe('a step', () => {
   const disposed = ones([1]);
   disposed.dispose();
 
   test.each([
-    [SGD, {}, 1],
-    [SGD, { momentum: 0.9, weightDecay: 0.1 }, 2],
-    [AdamW, {}, 3],
+    [SGD, {}, 2],
+    [SGD, { momentum: 0.9, weightDecay: 0.1 }, 3],
+    [AdamW, {}, 4],
   ])('of %o with %o takes %i kernels a parameter, even when eager', (Optimizer, options, kernels) => {
     const dispatchesFor = (layers) => {
       const model = new Sequential(Array.from({ length: layers }, () => new Linear(16, 16)));
@@ -85,7 +99,7 @@ describe('a step', () => {
 
   test('that is compiled gives the gradients of a layer that was added since', () => {
     const model = new Linear(1, 1);
-    const gradients = compile(() => model.valueAndGrad(() => model.weight.sum())[1]);
+    const gradients = compile(() => model.valueAndGrad(() => globalNorm(model.parameters()))[1]);
     expect(gradients().size).toBe(2);
     model.adapter = new Linear(1, 1, { bias: false });
     expect([...gradients().keys()]).toEqual(['weight', 'bias', 'adapter.weight']);

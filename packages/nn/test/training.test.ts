@@ -62,7 +62,7 @@ describe('a resumed run', () => {
 describe('a compiled step', () => {
   test('draws new dropout at each call, and is traced again for eval()', async () => {
     const training = startTraining(compile, { dropout: 0.5 });
-    training.model.freeze();
+    training.optimizer.step = () => {};
     const twice = async () => [(await training.run(0)).loss, (await training.run(0)).loss];
     expect(new Set(await twice()).size).toBe(2);
     expect(training.calls).toBe(1);

@@ -4,11 +4,13 @@ import { describeCachedAttention } from './cached-attention.suite.js';
 import { describeKVCache } from './kv-cache.suite.js';
 import { describePyTorchModules } from './pytorch.suite.js';
 import { describeQuantization } from './quantize.suite.js';
+import { describeSafeTraining } from './safe-training.suite.js';
 import { describeTraining } from './training.suite.js';
 
 registerBackend(wasm({ threads: 2 }));
 const device = await init();
 describeTraining(device, { eagerSteps: 200 });
+describeSafeTraining(device);
 describePyTorchModules(device, [
   { dtype: 'float32', mode: 'eager' },
   { dtype: 'float32', mode: 'compiled' },

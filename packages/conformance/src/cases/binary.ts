@@ -157,6 +157,6 @@ function* numbers(): Iterable<Case> {
   });
   yield comparison('where', 'float32', 'numbers', {
     inputs: [input('float32', [35], startingWith(specials('float32'), small('float32', 1)))],
-    run: ([x]) => [where(x, x, -Infinity), where(x, Number.NaN, x)],
+    run: ([x]) => [where(x.cast('bool'), x, -Infinity), where(x.cast('bool'), Number.NaN, x)],
   });
 }

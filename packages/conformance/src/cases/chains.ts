@@ -56,7 +56,7 @@ const INTEGER: Record<string, Link> = {
   cumSum: { run: (x) => x.cumSum(1).bitwiseAnd(255).cast(x.dtype) },
   matmul: { run: (x, y) => x.matmul(y) },
   gather: { run: (x, y) => x.takeAlongAxis(y.argSort(1), 2) },
-  scatter: { run: (x, y) => x.scatterAdd(y.remainder(side(x) + 1), y, 1) },
+  scatter: { run: (x, y) => x.scatterAdd(y.remainder(side(x) + 1), y, 1, { outOfRange: 'ignore' }) },
   viaHalf: { run: (x) => x.remainder(199).cast('float16').mul(0.5).round().cast(x.dtype) },
 };
 

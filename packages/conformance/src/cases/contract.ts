@@ -2,6 +2,7 @@ import { type DType, DTypeError, ShapeError, type Tensor, tensor } from '@tensor
 import { type Case, comparison, procedure } from '../harness/case.js';
 import { demand } from '../harness/compare.js';
 import { vector } from '../harness/inputs.js';
+import { IGNORE } from './indexing.js';
 
 // The rules of the numeric contract that PyTorch lacks or leaves open, with their answers written out.
 
@@ -69,9 +70,10 @@ export function* contractCases(): Iterable<Case> {
   yield rule('mean', 'empty', [['float32']], (x) => x.mean(), ['float32', NAN]);
 
   const picks: Listed = ['int32', -1, 3, -4, -3];
-  yield rule('take', 'out-of-range', [['float32', 5, 6, 7], picks], (x, i) => x.take(i), ['float32', 7, NAN, NAN, 5]);
-  yield rule('take', 'out-of-range', [['int32', 5, 6, 7], picks], (x, i) => x.take(i), ['int32', 7, 0, 0, 5]);
-  const addOnes = (x: Tensor, i: Tensor) => x.scatterAdd(i, 1, 0);
+  const take = (x: Tensor, i: Tensor) => x.take(i, 0, IGNORE);
+  yield rule('take', 'out-of-range', [['float32', 5, 6, 7], picks], take, ['float32', 7, NAN, NAN, 5]);
+  yield rule('take', 'out-of-range', [['int32', 5, 6, 7], picks], take, ['int32', 7, 0, 0, 5]);
+  const addOnes = (x: Tensor, i: Tensor) => x.scatterAdd(i, 1, 0, IGNORE);
   yield rule('scatterAdd', 'out-of-range', [['int32', 5, 6, 7], picks], addOnes, ['int32', 6, 6, 8]);
   yield rule('topK', 'ties', [['float32', 1, 3, NAN, 3, 3]], (x) => x.topK(3).indices, ['int32', 2, 1, 3]);
 

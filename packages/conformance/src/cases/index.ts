@@ -3,6 +3,7 @@ import { attentionCases } from './attention.js';
 import { binaryCases } from './binary.js';
 import { castCases } from './cast.js';
 import { chainCases } from './chains.js';
+import { checkCases } from './checks.js';
 import { compileCases } from './compile.js';
 import { contractCases } from './contract.js';
 import { creationCases } from './creation.js';
@@ -44,6 +45,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   contract: contractCases,
   pytorch: pytorchCases,
   state: stateCases,
+  check: checkCases,
   compile: compileCases,
   grad: gradientCases,
   backward: rowGradientCases,

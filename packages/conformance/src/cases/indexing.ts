@@ -5,6 +5,9 @@ import { type Input, input, type Layout, VIEWS } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
 import { around, integers, mixture, oneOf, small, specials, typical } from '../harness/values.js';
 
+/** With it an index out of range has an answer, which the kernels must give. */
+export const IGNORE = { outOfRange: 'ignore' } as const;
+
 /** Indices into an axis of `length`, from both ends, with a few just outside it and a few far outside. */
 function indices(shape: Shape, length: number, layout?: Layout): Input {
   const inside = integers(-length, length - 1);
@@ -77,22 +80,22 @@ export function* indexingCases(): Iterable<Case> {
       indices([90], 40),
       input('float32', [90], oneOf(specials('float32'))),
     ],
-    run: ([x, picks, updates]) => x.scatterAdd(picks, updates, 0),
+    run: ([x, picks, updates]) => x.scatterAdd(picks, updates, 0, IGNORE),
   });
 
   for (const dtype of ['uint8', 'int32', 'uint32'] as const) {
     const picks = input(dtype, [4, 9], mixture(small(dtype, 7), oneOf(specials(dtype))));
-    yield comparison('oneHot', dtype, 'values', { inputs: [picks], run: ([picks]) => picks.oneHot(7) });
+    yield comparison('oneHot', dtype, 'values', { inputs: [picks], run: ([picks]) => picks.oneHot(7, IGNORE) });
     yield comparison('take', 'float32', `by-${dtype}`, taken(table, picks, 0));
   }
 }
 
 function taken(x: Input, picks: Input, axis: number): Trial {
-  return { label: `axis ${axis}`, inputs: [x, picks], run: ([x, picks]) => x.take(picks, axis) };
+  return { label: `axis ${axis}`, inputs: [x, picks], run: ([x, picks]) => x.take(picks, axis, IGNORE) };
 }
 
 function takenAlong(x: Input, picks: Input, axis: number): Trial {
-  return { label: `axis ${axis}`, inputs: [x, picks], run: ([x, picks]) => x.takeAlongAxis(picks, axis) };
+  return { label: `axis ${axis}`, inputs: [x, picks], run: ([x, picks]) => x.takeAlongAxis(picks, axis, IGNORE) };
 }
 
 /** The order of the additions is free, so floats are small whole numbers, whose sums do not depend on it. */
@@ -101,7 +104,7 @@ function scattered(dtype: DType, shape: Shape, picks: Input, axis: number, layou
   return {
     label: `axis ${axis}`,
     inputs: [input(dtype, shape, values, layout), picks, input(dtype, picks.shape, values, layout)],
-    run: ([x, picks, updates]) => x.scatterAdd(picks, updates, axis),
+    run: ([x, picks, updates]) => x.scatterAdd(picks, updates, axis, IGNORE),
   };
 }
 
@@ -114,6 +117,6 @@ function embeddingGradient(count: number, rows: number): Trial {
       input('int32', [count, 1], integers(-rows - 1, rows)),
       input('float32', [count, 5], values),
     ],
-    run: ([x, ids, updates]) => x.scatterAdd(ids.broadcastTo(updates.shape), updates, 0),
+    run: ([x, ids, updates]) => x.scatterAdd(ids.broadcastTo(updates.shape), updates, 0, IGNORE),
   };
 }

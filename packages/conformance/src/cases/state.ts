@@ -1,20 +1,8 @@
-import {
-  CheckError,
-  check,
-  compile,
-  DTYPES,
-  type DType,
-  type Shape,
-  type Tensor,
-  tensor,
-  type Variable,
-  variable,
-} from '@tensorloom/core';
+import { compile, DTYPES, type DType, type Shape, type Tensor, type Variable, variable } from '@tensorloom/core';
 import { borrow } from '../harness/borrow.js';
-import { type Case, comparison, procedure } from '../harness/case.js';
-import { demand } from '../harness/compare.js';
+import { type Case, comparison } from '../harness/case.js';
 import { input, vector } from '../harness/inputs.js';
-import type { Bench, Trial } from '../harness/trial.js';
+import type { Trial } from '../harness/trial.js';
 import { small } from '../harness/values.js';
 
 export function* stateCases(): Iterable<Case> {
@@ -59,7 +47,6 @@ export function* stateCases(): Iterable<Case> {
         }),
       ),
   });
-  yield* checks();
 }
 
 /** Gives what `use` does, and then the variable's last contents. It starts as a copy, so that writes are in place. */
@@ -75,38 +62,8 @@ function written(dtype: DType, shape: Shape, part: Shape, axis: number, start: n
     inputs: [input(dtype, shape), input(dtype, part), ...(isNumber ? [] : [vector('int32', start)])],
     run: ([initial, part, at]) =>
       withVariable(initial, (state) => {
-        state.write(part, { axis, start: isNumber ? start : at });
+        state.write(part, { axis, start: isNumber ? start : at, outOfRange: 'ignore' });
         return [];
       }),
   };
-}
-
-function* checks(): Iterable<Case> {
-  const positive = (x: Tensor) => {
-    check(x.greater(0), 'not positive');
-    return x.add(1);
-  };
-  yield procedure('check', 'bool', 'eager', (bench) => tryCheck(positive, bench));
-  yield procedure('check', 'bool', 'compiled', (bench) => {
-    const compiled = compile(positive);
-    return tryCheck(compiled, bench).finally(compiled.dispose);
-  });
-}
-
-async function tryCheck(positive: (x: Tensor) => Tensor, { device, scope }: Bench): Promise<void> {
-  const passes = async (values: Float32Array) => {
-    try {
-      await scope.run(() => positive(tensor(values, { device }))).data();
-      return true;
-    } catch (error) {
-      if (error instanceof CheckError && error.message === 'not positive') return false;
-      throw error;
-    }
-  };
-  const good = new Float32Array(5001).fill(1);
-  for (const place of [0, 2500, 5000]) {
-    demand(await passes(good), 'a check failed though its condition holds');
-    demand(!(await passes(good.with(place, -1))), `a false at ${place} of ${good.length} went unnoticed`);
-  }
-  demand(await passes(good), 'the device did not go on working after a failed check');
 }

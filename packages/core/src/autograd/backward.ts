@@ -4,13 +4,14 @@ import { constant } from '../formula/term.js';
 import { add } from '../ops/binary.js';
 import { ones, zeros } from '../ops/create.js';
 import { assemble, type Region } from '../ops/region.js';
+import { inheritVerdict } from '../tensor/recovery.js';
 import { scope } from '../tensor/scope.js';
 import type { Value } from '../tensor/storage.js';
 import { isTensor, Tensor } from '../tensor/tensor.js';
 import type { GradientRule, Patch, Tape } from './tape.js';
 
 /** Empties the tape, and gives the gradient of `loss` by each source. The caller's scope frees what is left over. */
-export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[]): Tensor[] {
+export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[]): Map<Value, Tensor> {
   const cotangents = new Map<Value, Cotangent>();
   const cotangentOf = (value: Value) => {
     const cotangent = cotangents.get(value) ?? new Cotangent(value);
@@ -19,7 +20,10 @@ export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[
   };
   const isDue = ({ outputs }: GradientRule) => outputs.some((output) => cotangents.has(output));
 
-  cotangentOf(loss.value).add(ones(loss.shape, { dtype: loss.dtype, device: loss.device }));
+  const seed = ones(loss.shape, { dtype: loss.dtype, device: loss.device });
+  // No gradient is computed from the loss itself, but those of a loss that failed must fail too.
+  inheritVerdict(seed.value, loss.value);
+  cotangentOf(loss.value).add(seed);
   tape.unwind(isDue, ({ inputs, outputs, backward }) => {
     const given = outputs.map((output) => cotangentOf(output).total());
     const wanted = inputs.map((input) => tape.tracked.has(input));
@@ -29,7 +33,7 @@ export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[
     for (const cotangent of given) cotangent.dispose();
     for (const [index, part] of parts.entries()) if (part) cotangentOf(inputs[index]).add(part);
   });
-  return sources.map((source) => new Tensor(cotangentOf(source).total().value));
+  return new Map(sources.map((source) => [source, cotangentOf(source).total()]));
 }
 
 function freshPart(part: Tensor | Patch): Tensor | Patch {

@@ -98,11 +98,7 @@ function callForward<Args extends unknown[], Result>(fn: (...args: Args) => Cust
 
 /** `backward` speaks only for the arguments, so the gradient of anything else that the results depend on would be lost. */
 function assertNoOtherSource(results: readonly Value[], standIns: ReadonlySet<Value>, tape: Tape, start: number): void {
-  const sources = new Set(results);
-  for (const { inputs, outputs } of tape.rulesFrom(start).reverse()) {
-    if (outputs.filter((output) => sources.delete(output)).length > 0) for (const input of inputs) sources.add(input);
-  }
-  const other = [...sources].find((source) => tape.tracked.has(source) && !standIns.has(source));
+  const other = [...tape.originsOf(results, start)].find((source) => tape.tracked.has(source) && !standIns.has(source));
   if (!other) return;
   throw new TraceError(
     `${OP}: the function closes over a tensor ${formatShape(other.shape)} that grad differentiates by. ` +

@@ -58,8 +58,13 @@ export class Tape {
     this.#hold(rule);
   }
 
-  rulesFrom(start: number): GradientRule[] {
-    return this.#entries.slice(start).flatMap(rulesOf);
+  /** What `values` were computed from by the entries from `start` on, or the values themselves where they were not. */
+  originsOf(values: readonly Value[], start = 0): Set<Value> {
+    const origins = new Set(values);
+    for (const { inputs, outputs } of this.#entries.slice(start).flatMap(rulesOf).reverse()) {
+      if (outputs.filter((output) => origins.delete(output)).length > 0) for (const input of inputs) origins.add(input);
+    }
+    return origins;
   }
 
   /** Lets go of what the entries from `start` on have saved, and holds the ingredients of a recipe for it instead. */

@@ -24,17 +24,19 @@ class Names {
 }
 
 /** A plan as text: what it takes, each step with its formulas, its memory, and what it gives. */
-export function explainPlan({ parameters, variables, replays, results }: Plan): string {
+export function explainPlan({ parameters, variables, replays, results, verdicts }: Plan): string {
   const names = new Names();
   const typed = ({ cell, value }: Located, prefix?: string) =>
     `${names.of(cell, prefix)}: ${value.storage.dtype} ${formatShape(value.shape)}`;
   return [
     ...parameters.map((parameter) => `input ${typed(parameter, 'in')}`),
     ...variables.map(({ initial }) => `variable ${typed(initial, 'var')}`),
+    ...verdicts.probes.map(({ cell }) => `earlier failure ${names.of(cell, 'flag')}`),
     ...replays.flatMap((replay) => explainReplay(replay, names)),
     ...variables.flatMap(({ initial, final }) =>
       final && final.cell !== initial.cell ? [`assign ${names.of(initial.cell)} = ${names.of(final.cell)}`] : [],
     ),
+    ...verdicts.flags.map((cell) => `check ${names.of(cell)}`),
     ...results.map((result) => `return ${typed(result)}`),
   ].join('\n');
 }

@@ -1,15 +1,18 @@
 import type { Device } from '../backend/device.js';
 import { assertNoOtherCopyRecords } from '../copies.js';
 import { formatShape, sameShape } from '../data/shape.js';
-import { launch } from '../tensor/launch.js';
-import { copyStep, type FreshScalar } from '../tensor/step.js';
+import { noteWritten } from '../tensor/coverage.js';
+import { scalarIn } from '../tensor/flag.js';
+import type { FreshScalar } from '../tensor/step.js';
 import { Storage, type Value, viewOf } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
+import { moveToCopy, unshare, type Variable } from '../tensor/variable.js';
 import { inputStorageOf } from './inputs.js';
 import { optimize } from './optimize/index.js';
 import { Replay } from './replay.js';
 import { type Cell, Schedule } from './schedule.js';
-import type { Guard, Mutable, Trace } from './trace.js';
+import type { Guard, Trace } from './trace.js';
+import { PlanVerdicts, type Product } from './verdicts.js';
 
 /** A value of the trace, and the cell in which a call finds it. */
 export interface Located {
@@ -18,11 +21,14 @@ export interface Located {
 }
 
 interface PlannedVariable {
-  readonly variable: Mutable;
+  readonly variable: Variable;
   readonly initial: Located;
   /** Absent if the function only reads it. */
   readonly final?: Located;
-  readonly isWrittenInPlace: boolean;
+  /** Whether a call changes its storage itself: the contents, or the verdict. */
+  readonly isChangedInPlace: boolean;
+  /** Whether it stays readable when the call fails. */
+  readonly isSpared: boolean;
 }
 
 /** A trace, optimised and ready to run any number of times. */
@@ -33,6 +39,7 @@ export class Plan {
   readonly variables: readonly PlannedVariable[];
   readonly results: readonly Located[];
   readonly replays: readonly Replay[];
+  readonly verdicts: PlanVerdicts;
   /** The homes of what it closed over, which need not have any work to do. */
   readonly #homes: readonly Device[];
   readonly #guards: readonly Guard[];
@@ -44,19 +51,29 @@ export class Plan {
   constructor(trace: Trace, parameters: readonly Value[], tracedResults: readonly Value[]) {
     const uses = [...trace.variables];
     const finals = uses.map(([, { final }]) => final);
-    const { steps, results } = optimize(trace, tracedResults, finals);
+    const { checks } = trace;
+    const { steps, results } = optimize(trace, [...tracedResults, ...[...checks.flags.values()].map(scalarIn)], finals);
     const survivors = new Set([...results, ...finals].map(({ storage }) => storage));
     const schedule = new Schedule(steps, survivors, new Set(uses.map(([, { initial }]) => initial.storage)));
     const locate = (value: Value) => ({ value, cell: schedule.cellOf(value.storage) });
 
     this.parameters = parameters.map(locate);
-    this.results = results.map(locate);
+    this.results = results.slice(0, tracedResults.length).map(locate);
     this.variables = uses.map(([variable, { initial, final }]) => ({
       variable,
       initial: locate(initial),
       final: final === initial ? undefined : locate(final),
-      isWrittenInPlace: schedule.overwritten.has(initial.storage),
+      isChangedInPlace: schedule.overwritten.has(initial.storage) || checks.pardoned.has(variable),
+      isSpared: checks.spares(variable),
     }));
+    const products = [
+      ...this.results.map(
+        ({ cell }, index): Product => ({ traced: tracedResults[index].storage, cell, isCovered: true }),
+      ),
+      ...this.variables.flatMap(productsOf),
+    ];
+    const flags = results.slice(tracedResults.length).map((flag) => locate(flag).cell);
+    this.verdicts = new PlanVerdicts(trace, products, flags, (storage) => schedule.cellOf(storage));
     this.replays = [...schedule.instructions].map(([device, instructions]) => new Replay(device, instructions));
     this.#guards = [...trace.guards, ...uses.map(([variable, { initial }]) => layoutGuard(variable, initial))];
     const captured = [...trace.constants, ...finals.map(({ storage }) => storage)];
@@ -88,20 +105,24 @@ export class Plan {
     };
     const resolve = ({ value, cell }: Located) => viewOf(storages[cell.index], value);
     try {
-      for (const { variable, initial, isWrittenInPlace } of this.variables) {
-        if (isWrittenInPlace) unshare(variable);
+      for (const { variable, initial, isChangedInPlace } of this.variables) {
+        if (isChangedInPlace) unshare(variable);
         bind(initial.cell, variable.value.storage);
       }
       for (let i = 0; i < inputs.length; i++) bind(this.parameters[i].cell, inputStorageOf(inputs[i]));
       for (const cell of this.#constantCells) bind(cell, cell.origin as Storage);
       for (const cell of this.#resultCells) bind(cell, Storage.like(cell.origin as Storage));
+      const inherited = this.verdicts.gather(storages);
+      this.verdicts.probe(inherited, bind);
       for (const scalar of this.#freshScalars) scalar.value = scalar.draw();
 
       for (const replay of this.replays) replay.run(storages, buffers);
 
-      for (const { variable, final } of this.variables) {
+      this.verdicts.settle(storages, inherited);
+      for (const { variable, final, isSpared } of this.variables) {
         if (!final) continue;
         variable.rebind(resolve(final));
+        if (!isSpared) noteWritten(variable);
         // A buffer of the caller's may change, and a variable must not change with it.
         if (variable.value.storage.isForeign) moveToCopy(variable);
       }
@@ -117,7 +138,12 @@ export class Plan {
   }
 }
 
-function layoutGuard(variable: Mutable, { storage, shape, strides }: Value): Guard {
+function productsOf({ initial, final, isChangedInPlace, isSpared }: PlannedVariable): Product[] {
+  if (final) return [{ traced: final.value.storage, cell: final.cell, isCovered: !isSpared }];
+  return isChangedInPlace ? [{ traced: initial.value.storage, cell: initial.cell, isCovered: false }] : [];
+}
+
+function layoutGuard(variable: Variable, { storage, shape, strides }: Value): Guard {
   return {
     holds() {
       const { value } = variable;
@@ -126,19 +152,4 @@ function layoutGuard(variable: Mutable, { storage, shape, strides }: Value): Gua
     subject: `the layout of a ${storage.dtype} ${formatShape(shape)} variable`,
     remedy: 'Call contiguous() on what you assign to it.',
   };
-}
-
-/** Makes sure that nothing else can see what is written into the variable. */
-function unshare(variable: Mutable): void {
-  const { storage } = variable.value;
-  if (storage.references === 1 && !storage.isForeign) return;
-  moveToCopy(variable);
-  storage.device.tally.copiesOnWrite++;
-}
-
-function moveToCopy(variable: Mutable): void {
-  const { value } = variable;
-  const copy = Storage.like(value.storage);
-  launch(copyStep(value.storage, copy));
-  variable.rebind(viewOf(copy, value));
 }

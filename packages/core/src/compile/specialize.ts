@@ -1,11 +1,12 @@
 import { peekDefaultDevice } from '../backend/registry.js';
 import { distinctShape } from '../data/layout.js';
 import { sizeOf } from '../data/shape.js';
+import { copy } from '../ops/evaluate.js';
+import { extendFallbacks } from '../tensor/recovery.js';
 import { Scope } from '../tensor/scope.js';
 import { type Value, viewOf } from '../tensor/storage.js';
 import { isTensor, Tensor } from '../tensor/tensor.js';
-import { mapLeaves } from '../tensor/tree.js';
-import { fieldGuards } from './fields.js';
+import { distinctLeaves, mapLeaves } from '../tensor/tree.js';
 import { inputLayoutOf } from './inputs.js';
 import { Plan } from './plan.js';
 import { isInput, type Signature } from './signature.js';
@@ -43,7 +44,8 @@ export function specialize<Args extends unknown[]>(
     return new Tensor(value);
   };
   const results: Value[] = [];
-  const mark = ({ value }: Tensor) => {
+  const mark = (result: Tensor) => {
+    const value = unshared(result.value, trace);
     trace.hold(value.storage);
     results.push(value);
     return RESULT;
@@ -53,16 +55,32 @@ export function specialize<Args extends unknown[]>(
   try {
     const outline = withTrace(trace, () =>
       temporaries.run(() => {
-        const result = fn(mapLeaves(args, (leaf) => (isInput(leaf) ? standIn(leaf) : leaf)) as Args);
+        const seen = mapLeaves(args, (leaf) => (isInput(leaf) ? standIn(leaf) : leaf)) as Args;
+        // A typed array among the arguments is in the signature already.
+        for (const leaf of distinctLeaves(args)) if (!ArrayBuffer.isView(leaf)) trace.fields.watch(leaf);
+        const result = fn(seen);
+        finishVariables(trace);
         return mapLeaves(result, (leaf) => (isTensor(leaf) ? mark(leaf) : leaf));
       }),
     );
-    for (const guard of fieldGuards(args, trace)) trace.guards.push(guard);
+    for (const guard of trace.fields.guards()) trace.guards.push(guard);
     return { signature, plan: new Plan(trace, parameters, results), outline };
   } finally {
     temporaries.dispose();
     trace.close();
   }
+}
+
+function finishVariables(trace: Trace): void {
+  extendFallbacks(trace);
+  for (const [variable, use] of trace.variables) {
+    if (use.final !== use.initial && !trace.checks.spares(variable)) use.final = unshared(use.final, trace);
+  }
+}
+
+/** A failure is noted on the storage, so what a call with checks leaves behind must not share its storage with others. */
+function unshared(value: Value, { checks }: Trace): Value {
+  return checks.isShared(value.storage) ? copy(value).value : value;
 }
 
 /** What the function returned, with the results of a call in place of the traced ones. */

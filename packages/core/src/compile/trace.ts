@@ -1,14 +1,12 @@
 import { checkFunction } from '../arguments.js';
 import { recordingAlone } from '../copies.js';
 import { TraceError } from '../errors.js';
-import type { FreshScalar, Scalar, Step } from '../tensor/step.js';
+import { type FreshScalar, readsOf, type Scalar, type Step } from '../tensor/step.js';
 import { Storage, type Value, viewOf } from '../tensor/storage.js';
-
-/** A variable, as far as tracing needs to know one. */
-export interface Mutable {
-  readonly value: Value;
-  rebind(value: Value): void;
-}
+import type { Variable } from '../tensor/variable.js';
+import { FieldWatch } from './fields.js';
+import { Lineage } from './lineage.js';
+import { TracedChecks } from './traced-checks.js';
 
 /** What a traced function found in a variable, and what it left there. */
 export interface VariableUse {
@@ -28,7 +26,7 @@ export interface Guard {
 /** The record of one run of a function under `compile`. */
 export class Trace {
   readonly steps: Step[] = [];
-  readonly variables = new Map<Mutable, VariableUse>();
+  readonly variables = new Map<Variable, VariableUse>();
   /** Real storage that the function used. It is held from its first use, as the function may free it before it ends. */
   readonly constants = new Set<Storage>();
   /** Results whose rounding to float16 the user has asked for. */
@@ -36,12 +34,15 @@ export class Trace {
   readonly freshScalars: FreshScalar[] = [];
   /** The trace stands for the function only while all of these hold. */
   readonly guards: Guard[] = [];
+  readonly fields = new FieldWatch();
+  readonly lineage = new Lineage();
+  readonly checks: TracedChecks = new TracedChecks(this);
   /** For a value that was computed again, the storage that later steps read in its place. */
   readonly #recomputed = new Map<Storage, Storage>();
   #stage = 0;
 
   /** A stand-in for storage that each call will supply. */
-  placeholder({ device, dtype }: Storage, length: number): Storage {
+  placeholder({ device, dtype }: Pick<Storage, 'device' | 'dtype'>, length: number): Storage {
     const storage = new Storage(device, dtype, length);
     storage.trace = this;
     return storage;
@@ -51,6 +52,7 @@ export class Trace {
     for (const input of step.inputs) this.hold(input);
     if (step.base) this.hold(step.base);
     for (const output of step.outputs) output.trace = this;
+    this.lineage.record(step.outputs, readsOf(step));
     const latest = (storage: Storage) => this.#recomputed.get(storage) ?? storage;
     this.steps.push({
       ...step,
@@ -81,13 +83,15 @@ export class Trace {
   close(): void {
     for (const constant of this.constants) constant.release();
     this.constants.clear();
+    this.fields.close();
     this.rounded.clear();
+    this.lineage.clear();
     this.#recomputed.clear();
     this.steps.length = 0;
   }
 
   /** The use of a variable that now holds `stored`. */
-  useOf(variable: Mutable, stored: Value): VariableUse {
+  useOf(variable: Variable, stored: Value): VariableUse {
     let use = this.variables.get(variable);
     if (!use) {
       const initial = viewOf(this.placeholder(stored.storage, stored.storage.length), stored);
@@ -133,7 +137,9 @@ export function freshScalar(draw: () => number): Scalar {
  * else. Use it for JavaScript state that changes what a function computes, such as a module's training mode.
  */
 export function retraceOn<State>(read: () => State): State {
-  const state = checkFunction('retraceOn', read)();
+  checkFunction('retraceOn', read);
+  // Only the result counts, so the fields that lead to it need no guards of their own.
+  const state = active ? active.fields.ignoring(read) : read();
   active?.guards.push({
     holds: () => Object.is(read(), state),
     subject: `the state of retraceOn(${String(read).replace(/\s+/g, ' ').slice(0, 80)})`,

@@ -2,16 +2,17 @@ import { isTracked } from '../autograd/tape.js';
 import { scalarTypeOf } from '../data/dtype.js';
 import { constant, indexAlong, load, parameter, type Term } from '../formula/term.js';
 import { evaluate, evaluateReduction } from '../ops/evaluate.js';
-import { take, takeAlongAxis } from '../ops/indexing.js';
+import { take, takeAlongAxis, UNCHECKED } from '../ops/indexing.js';
 import { reshape } from '../ops/view.js';
-import { check } from '../tensor/check.js';
+import { checkFormula } from '../tensor/check.js';
 import type { Value } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 import { summarizeRows, transformRows } from './row-kernels.js';
 import { recordFusedGradient, shielded } from './run.js';
 import { exponentialSums } from './softmax.js';
 
-// The cross-entropy of each row of logits, and its gradient. The caller's scope frees the temporaries.
+// The cross-entropy of each row of logits, and its gradient. The caller's scope frees the temporaries, and is what
+// the check of the ids covers.
 
 const OP = 'crossEntropy';
 
@@ -42,7 +43,7 @@ export function lossesOfIds(given: ClassesWithIds): { loss: Term; share: Term } 
   const { logits, axis, ids, weight, smoothing, ignoreIndex } = given;
   const { isClass, isIgnored } = judgeIds(given);
   const lastClass = logits.shape[axis] - 1;
-  check(evaluate(OP, isClass.or(isIgnored), 'bool'), `${OP}: a target is out of the range 0 to ${lastClass}`);
+  checkFormula(isClass.or(isIgnored), `${OP}: a target is out of the range 0 to ${lastClass}`);
 
   // The fused backward pass has no gradient for the weights.
   const isFused = !weight || !isTracked(weight);
@@ -100,9 +101,11 @@ function spellSummary(classes: ClassesWithIds): Tensor[] {
   const { peak, total, surprise, smoothed } = surprisesOf(classes);
   // An ignored row reads a class that exists, lest its NaN reach a gradient.
   const picks = evaluate(OP, id.when(isClass, count).unless(isIgnored, 0), 'int32');
-  const picked = weight ? load(take(reshape(new Tensor(weight), [-1]), picks).value).cast(type) : constant(1, type);
+  const picked = weight
+    ? load(take(reshape(new Tensor(weight), [-1]), picks, 0, UNCHECKED).value).cast(type)
+    : constant(1, type);
   const share = evaluate(OP, picked.when(isClass, Number.NaN).unless(isIgnored, 0), type);
-  const logit = takeAlongAxis(new Tensor(logits), picks, axis);
+  const logit = takeAlongAxis(new Tensor(logits), picks, axis, UNCHECKED);
   const loss = smoothed(surprise(logit.value).mul(load(share.value))).unless(isIgnored, 0);
   return [evaluate(OP, loss, type), share, peak, total];
 }

@@ -43,8 +43,8 @@ const OP = 'crossEntropy';
 
 /**
  * -log softmax(logits) at each target. `logits` is `[n, classes]`, `[classes]` or `[n, classes, ...]`. `targets` holds
- * integer ids, without the axis of classes, or probabilities in the shape of `logits`. An id out of range makes the
- * device's next read a `CheckError`.
+ * integer ids, without the axis of classes, or probabilities in the shape of `logits`. An id out of range is a
+ * failed `check`.
  */
 export function crossEntropy(logits: Tensor, targets: Tensor, options: CrossEntropyOptions = {}): Tensor {
   const { axis, reduction, ignoreIndex, weight, smoothing } = checkCrossEntropy(logits, targets, options);

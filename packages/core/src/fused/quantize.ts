@@ -6,7 +6,7 @@ import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import { indexAlong, load, type Term } from '../formula/term.js';
 import { commonDevice, evaluate, evaluateReduction } from '../ops/evaluate.js';
 import { narrow, reshape, stopGradient } from '../ops/view.js';
-import { check } from '../tensor/check.js';
+import { checkFormula } from '../tensor/check.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, isTensor, type Tensor } from '../tensor/tensor.js';
 
@@ -45,7 +45,7 @@ type Places = [rows: number, groups: number, words: number, slots: number];
 
 /**
  * Rounds a weight `[out, in]` to the nearest of 16 or 256 even steps between the extremes of each group.
- * A NaN or an infinity in it makes the device's next read a `CheckError`.
+ * A NaN or an infinity in it is a failed `check`.
  *
  * @example
  * const packed = quantize(weight, { bits: 4, groupSize: 32 });
@@ -71,8 +71,8 @@ export function quantize(weight: Tensor, options: QuantizeOptions = {}): Quantiz
       evaluateReduction(op, extreme, element, { axes: [2, 3], dtype }),
     );
     const [low, high] = [load(lows.value), load(highs.value)];
-    check(
-      evaluate(op, high.sub(low).isFinite(), 'bool'),
+    checkFormula(
+      high.sub(low).isFinite(),
       `${op}: the weight holds a NaN or an infinity, or a group whose range overflows`,
     );
     // An even group has a step of zero, and the cast takes 0 / 0 to code 0.

@@ -1,6 +1,6 @@
 import type { Device } from '../backend/device.js';
 import { withTrace } from '../compile/trace.js';
-import { bytesPerElement, type ScalarType } from '../data/dtype.js';
+import type { ScalarType } from '../data/dtype.js';
 import { range } from '../data/shape.js';
 import { tensor } from '../ops/from-host.js';
 import type { Value } from '../tensor/storage.js';
@@ -25,9 +25,7 @@ export function frequencyTable(device: Device, dtype: ScalarType, base: number, 
   const rows = [exact.map(Math.fround), exact.map((frequency) => frequency - Math.fround(frequency))];
   const table = withTrace(undefined, () => tensor(rows, { dtype, device }));
   tables.set(key, table.value);
-  table.value.storage.retain();
-  // It is not the user's to free, so it must not look like a leak.
-  device.addLiveBytes(-bytesOf(table.value));
+  table.value.storage.retain().unlist();
   keepLatest(tables, MAX_TABLES);
   return table;
 }
@@ -45,11 +43,6 @@ function keepLatest(tables: Map<string, Value>, count: number): void {
   for (const [key, table] of tables) {
     if (tables.size <= count) return;
     tables.delete(key);
-    table.storage.device.addLiveBytes(bytesOf(table));
     table.storage.release();
   }
-}
-
-function bytesOf({ storage }: Value): number {
-  return storage.length * bytesPerElement(storage.dtype);
 }

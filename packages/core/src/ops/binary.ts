@@ -1,4 +1,5 @@
 import { isFloat, scalarTypeOf } from '../data/dtype.js';
+import { DTypeError } from '../errors.js';
 import type { Term } from '../formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
@@ -138,8 +139,15 @@ export function shiftRight(a: TensorLike, b: TensorLike): Tensor {
   );
 }
 
-/** a where the condition is not zero, and b elsewhere. */
-export function where(condition: TensorLike, a: TensorLike, b: TensorLike): Tensor {
+/** a where the bool condition is true, and b elsewhere. */
+export function where(condition: Tensor | boolean, a: TensorLike, b: TensorLike): Tensor {
+  const given = commonDType('where', [condition]);
+  if (given !== 'bool') {
+    throw new DTypeError(
+      `where: the condition must be bool, not ${given}. It comes first, as in where(condition, a, b) and ` +
+        'condition.where(a, b). To test for values that are not zero, use notEqual(0).',
+    );
+  }
   const dtype = commonDType('where', [a, b]);
   const type = scalarTypeOf(dtype);
   return evaluate('where', termOf('where', a, type).when(truthOf('where', condition), termOf('where', b, type)), dtype);

@@ -1,4 +1,4 @@
-import { checkInteger, checkNumber, checkOptions } from '../arguments.js';
+import { checkInteger, checkNumber, checkOptions, describe } from '../arguments.js';
 import { arithmeticTypeOf, checkDType, checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
 import { takeHostMemory } from '../data/host-array.js';
 import { checkShape, type Shape } from '../data/shape.js';
@@ -50,6 +50,7 @@ export function arange(start: number, stop: number, step?: number, options?: Cre
 export function arange(...args: (number | CreateOptions | undefined)[]): Tensor {
   const given = args.filter((arg) => arg !== undefined);
   const options = typeof given.at(-1) === 'object' ? (given.pop() as CreateOptions) : {};
+  if (given.length > 3) throw new ArgumentError(`arange: expected start, stop and step, not ${describe(given)}`);
   const [start, stop, step = 1] = (given.length === 1 ? [0, given[0]] : given) as number[];
   if (![start, stop, step].every(Number.isFinite) || step === 0) {
     throw new ArgumentError(`arange: cannot go from ${start} to ${stop} in steps of ${step}`);

@@ -27,7 +27,7 @@ export function commonDevice(op: string, values: readonly Value[]): Device {
 }
 
 /** Where a formula's result goes: the device of what it loads, and the shape that all of it broadcasts to. */
-function targetOf(op: string, term: Term, dtype: DType, least: Partial<Target>): Target & { values: Value[] } {
+export function targetOf(op: string, term: Term, dtype: DType, least: Partial<Target>): Target & { values: Value[] } {
   const values: Value[] = [];
   const shapes = least.shape ? [least.shape] : [];
   for (const { node } of partsOf(term)) {

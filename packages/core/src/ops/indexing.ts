@@ -1,12 +1,13 @@
-import { checkInteger } from '../arguments.js';
+import { checkInteger, checkOptions, describe } from '../arguments.js';
 import { recordGradient } from '../autograd/tape.js';
 import { arithmeticTypeOf, isFloat, scalarTypeOf } from '../data/dtype.js';
 import { type Addressing, broadcastLayout, denseLayout, insertAxis, type Layout } from '../data/layout.js';
 import { commonShape, formatShape, resolveAxis, type Shape, sizeOf } from '../data/shape.js';
-import { DTypeError, ShapeError } from '../errors.js';
+import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import { launchMap } from '../formula/launch.js';
 import { constant, indexAlong, load, parameter, type Term } from '../formula/term.js';
 import type { GatherKernel, ScatterKernel } from '../kernel/kernel.js';
+import { checkFormula } from '../tensor/check.js';
 import { launch, operandOf } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
 import { blankValue, type Value, viewOf } from '../tensor/storage.js';
@@ -26,11 +27,25 @@ export interface Indexing {
   readonly place: (table: Layout) => Addressing;
 }
 
-/** Picks whole slices along an axis, which `indices` and its axes replace. Out of range gives NaN, or 0 for integers. */
-export function take(x: Tensor, indices: Tensor, axis = 0): Tensor {
+/** Options of the ops that take indices. */
+export interface IndexOptions {
+  /**
+   * What an index out of range does. `'error'`, the default, is a failed `check`. With `'ignore'` it reads NaN, or 0 for
+   * integers, and writes nothing.
+   */
+  readonly outOfRange?: 'error' | 'ignore';
+}
+
+/** For indices that are known to be in range, or that are checked elsewhere. */
+export const UNCHECKED: IndexOptions = { outOfRange: 'ignore' };
+
+/** Picks whole slices along an axis, which `indices` and its axes replace. */
+export function take(x: Tensor, indices: Tensor, axis = 0, options: IndexOptions = {}): Tensor {
   const along = resolveAxis('take', axis, checkTensor('take', x).shape);
   return scope(() => {
-    const { storage, shape, strides, offset } = checkIndices('take', indices, x);
+    const picks = checkIndices('take', indices, x);
+    checkRange('take', picks, x.shape[along], options);
+    const { storage, shape, strides, offset } = picks;
     const around = x.shape.map(() => 0);
     const flat = shape.map(() => 0);
     const spread = {
@@ -44,7 +59,7 @@ export function take(x: Tensor, indices: Tensor, axis = 0): Tensor {
 }
 
 /** Picks one element along an axis for each of `indices`, which broadcasts against x on the other axes. */
-export function takeAlongAxis(x: Tensor, indices: Tensor, axis: number): Tensor {
+export function takeAlongAxis(x: Tensor, indices: Tensor, axis: number, options: IndexOptions = {}): Tensor {
   const along = resolveAxis('takeAlongAxis', axis, checkTensor('takeAlongAxis', x).shape);
   return scope(() => {
     const picks = checkIndices('takeAlongAxis', indices, x);
@@ -53,16 +68,20 @@ export function takeAlongAxis(x: Tensor, indices: Tensor, axis: number): Tensor 
       const shapes = `indices ${formatShape(indices.shape)} do not match ${formatShape(x.shape)}`;
       throw new ShapeError(`takeAlongAxis: ${shapes} on the axes other than ${axis}`);
     }
+    checkRange('takeAlongAxis', picks, x.shape[along], options);
     const spread = viewOf(picks.storage, broadcastLayout(picks, shape));
     return gather(x.value, { indices: spread, axis: along, place: placeAlong(along, shape) });
   });
 }
 
-/**
- * x with each of `updates` added at the place along `axis` that `indices` gives for it, as PyTorch's `scatter_add`.
- * An index out of range adds nothing.
- */
-export function scatterAdd(x: Tensor, indices: Tensor, updates: TensorLike, axis: number): Tensor {
+/** x with each of `updates` added at the place along `axis` that `indices` gives for it, as PyTorch's `scatter_add`. */
+export function scatterAdd(
+  x: Tensor,
+  indices: Tensor,
+  updates: TensorLike,
+  axis: number,
+  options: IndexOptions = {},
+): Tensor {
   const along = resolveAxis('scatterAdd', axis, checkTensor('scatterAdd', x).shape);
   const dtype = commonDType('scatterAdd', [x, updates]);
   return scope(() => {
@@ -74,6 +93,7 @@ export function scatterAdd(x: Tensor, indices: Tensor, updates: TensorLike, axis
       const shapes = `indices ${formatShape(shape)} do not fit inside updates ${formatShape(given)}`;
       throw new ShapeError(`scatterAdd: ${shapes} and, on the axes other than ${axis}, inside ${formatShape(x.shape)}`);
     }
+    checkRange('scatterAdd', picks, x.shape[along], options);
     const used = isTensor(updates) ? slice(updates, ...shape.map((length) => [0, length] as const)) : updates;
     const type = arithmeticTypeOf(dtype);
     const addends = evaluate('scatterAdd', termOf('scatterAdd', used, type), type, { device: x.device, shape });
@@ -88,11 +108,12 @@ export function scatterAdd(x: Tensor, indices: Tensor, updates: TensorLike, axis
   });
 }
 
-/** float32 rows of `classes` zeros, each with a one at its index. An index out of range leaves its row zero. */
-export function oneHot(indices: Tensor, classes: number): Tensor {
+/** float32 rows of `classes` zeros, each with a one at its index. */
+export function oneHot(indices: Tensor, classes: number, options: IndexOptions = {}): Tensor {
   const count = parameter(checkInteger('oneHot', 'classes', classes, 0), 'int32');
   return scope(() => {
     const picks = checkIndices('oneHot', indices, indices);
+    checkRange('oneHot', picks, classes, options);
     const index = load(viewOf(picks.storage, insertAxis(picks, indices.ndim)));
     return evaluate('oneHot', fromFront(index, count).equal(indexAlong(classes)).cast('float32'), 'float32');
   });
@@ -103,10 +124,32 @@ export function fromFront(index: Term, length: Term): Term {
   return index.unless(index.less(0), index.add(length));
 }
 
+/** Whether the options ask for an index out of range to be an error. */
+export function isChecked(op: string, { outOfRange = 'error' }: IndexOptions): boolean {
+  if (outOfRange === 'error' || outOfRange === 'ignore') return outOfRange === 'error';
+  throw new ArgumentError(`${op}: outOfRange is 'error' or 'ignore', not ${describe(outOfRange)}`);
+}
+
+function checkRange(op: string, indices: Value, length: number, options: IndexOptions): void {
+  if (!isChecked(op, checkOptions(op, options, ['outOfRange']))) return;
+  checkFormula(isInRange(indices, length), `${op}: an index is out of range for an axis of length ${length}`);
+}
+
+function isInRange(indices: Value, length: number): Term {
+  const [index, end] = [load(indices), parameter(length, 'int32')];
+  return index.less(end).and(index.greaterEqual(end.neg()));
+}
+
 /** The indices as int32, on the device of the tensor that they index. */
 export function checkIndices(op: string, indices: Tensor, indexed: Tensor): Value {
   const { dtype, value } = checkTensor(op, indices);
-  if (isFloat(dtype) || dtype === 'bool') {
+  if (dtype === 'bool') {
+    throw new DTypeError(
+      `${op}: indices must be integers, not a bool mask. To keep what a mask marks, use where(mask, x, 0), ` +
+        'or read the mask and list its true places. Only if you mean the indices 0 and 1, cast it.',
+    );
+  }
+  if (isFloat(dtype)) {
     throw new DTypeError(`${op}: indices must be integers, not ${dtype}; make them with { dtype: 'int32' }`);
   }
   commonDevice(op, [indexed.value, value]);
@@ -160,10 +203,8 @@ function accumulateInto(table: Value, updates: Value, indexing: Indexing): Tenso
     saved: [indexing.indices],
     backward([cotangent], wanted) {
       if (!wanted[1]) return [cotangent];
-      const length = parameter(table.shape[indexing.axis], 'int32');
-      const index = load(indexing.indices);
-      const isInRange = index.less(length).and(index.greaterEqual(length.neg()));
-      return [cotangent, evaluate('grad', load(gather(cotangent.value, indexing).value).when(isInRange, 0), dtype)];
+      const wasAdded = isInRange(indexing.indices, table.shape[indexing.axis]);
+      return [cotangent, evaluate('grad', load(gather(cotangent.value, indexing).value).when(wasAdded, 0), dtype)];
     },
   });
   return result;

@@ -9,7 +9,7 @@ import { scope } from '../tensor/scope.js';
 import type { Value } from '../tensor/storage.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 import { copy } from './evaluate.js';
-import { takeAlongAxis } from './indexing.js';
+import { takeAlongAxis, UNCHECKED } from './indexing.js';
 import { rowLoops } from './rows.js';
 import { flip, narrow } from './view.js';
 
@@ -41,7 +41,7 @@ export function argSort(x: Tensor, axis = -1, options: SortOptions = {}): Tensor
 
 /** The elements of x in order along an axis. NaN counts as the largest. */
 export function sort(x: Tensor, axis = -1, options: SortOptions = {}): Tensor {
-  return scope(() => takeAlongAxis(x, sortedIndices('sort', x, axis, options), axis));
+  return scope(() => takeAlongAxis(x, sortedIndices('sort', x, axis, options), axis, UNCHECKED));
 }
 
 /** The k largest elements along an axis, in order, and their int32 indices. Ties go to the lowest index. */
@@ -56,7 +56,7 @@ export function topK(x: Tensor, k: number, options: TopKOptions = {}): { values:
   return scope(() => {
     // Copied, since a view would keep every index alive.
     const indices = copy(narrow(sortedIndices('topK', x, along, { descending: largest }), along, 0, k).value);
-    return { values: takeAlongAxis(x, indices, along), indices };
+    return { values: takeAlongAxis(x, indices, along, UNCHECKED), indices };
   });
 }
 

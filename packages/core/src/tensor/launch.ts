@@ -2,8 +2,9 @@ import { activeTrace } from '../compile/trace.js';
 import { assertNoOtherCopyRecords } from '../copies.js';
 import type { Addressing } from '../data/layout.js';
 import type { Operand } from '../kernel/kernel.js';
-import { execute, type Step } from './step.js';
+import { execute, readsOf, type Step } from './step.js';
 import type { Storage } from './storage.js';
+import { verdictOf } from './verdict.js';
 
 const listeners: ((step: Step) => void)[] = [];
 
@@ -21,6 +22,8 @@ export function executeNow(step: Step): void {
   const { device } = step.outputs[0];
   const prepared = device.prepare(step.kernel);
   device.backend.makeRoom?.();
+  const verdict = verdictOf(readsOf(step));
+  if (verdict) for (const output of step.outputs) output.verdict = verdict;
   execute(step, prepared, step.base?.references === 1);
 }
 

@@ -1,4 +1,5 @@
 import { markWithCopy } from '../copies.js';
+import { ArgumentError } from '../errors.js';
 import * as ops from '../ops/index.js';
 
 // biome-ignore format: grouped as the ops are
@@ -27,6 +28,36 @@ export type TensorMethods = {
 /** The base class that gives `Tensor` its ops. They are looked up at the call, as ops and `Tensor` import each other. */
 export const WithOps = class {} as new () => TensorMethods;
 
+/** What `x[0]`, `x[[0, 1]]` and `x[mask]` ask for. */
+const INDEX_KEY = /^(-?\d|Tensor |Variable )/;
+
+function refuseIndex(key: string | symbol, message: string): void {
+  if (typeof key === 'string' && INDEX_KEY.test(key)) throw new ArgumentError(message);
+}
+
+// Only a key that a tensor does not have comes this far along the chain of prototypes.
+Object.setPrototypeOf(
+  WithOps.prototype,
+  new Proxy(
+    {},
+    {
+      get(target, key, receiver) {
+        refuseIndex(
+          key,
+          'A tensor cannot be indexed with brackets. Use slice or take, or read it with `await t.array()`.',
+        );
+        return Reflect.get(target, key, receiver);
+      },
+      set(target, key, value, receiver) {
+        refuseIndex(
+          key,
+          'A tensor never changes. Make a new one with where or scatterAdd, or use variable(t) and its write.',
+        );
+        return Reflect.set(target, key, value, receiver);
+      },
+    },
+  ),
+);
 markWithCopy(WithOps.prototype);
 for (const name of METHOD_NAMES) {
   Object.defineProperty(WithOps.prototype, name, {

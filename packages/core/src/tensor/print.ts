@@ -2,8 +2,8 @@ import { type DType, isFloat } from '../data/dtype.js';
 import { decode } from '../data/host-array.js';
 import { formatShape, range, sizeOf } from '../data/shape.js';
 import { messageOf } from '../errors.js';
+import { readBytesSync } from './read.js';
 import { type Value, viewOf } from './storage.js';
-import { readBytesSync } from './transfer.js';
 
 /** Larger tensors show only the ends of each axis. */
 const PRINTED_WHOLE = 200;
@@ -24,6 +24,7 @@ export function printTensor(title: string, value: Value, disposed: boolean): str
   if (sizeOf(shown) > PRINTED_AT_MOST) return header;
   let cells: string[];
   try {
+    for (const flag of value.storage.verdict?.flags ?? []) flag.verifySync();
     cells = [...decode(readBytesSync(endsOf(value, isCut)), dtype)].map((cell) => formatCell(cell, dtype));
   } catch (error) {
     return `${header} (unreadable: ${messageOf(error)})`;

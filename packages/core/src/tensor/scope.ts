@@ -1,5 +1,6 @@
 import { callSynchronously, checkFunction } from '../arguments.js';
 import { ArgumentError, DisposedError } from '../errors.js';
+import { covering } from './coverage.js';
 import { distinctLeaves } from './tree.js';
 
 /** A tensor, as far as scopes need to know one. */
@@ -26,7 +27,7 @@ export class Scope {
     if (this.#disposed) throw new DisposedError('Scope.run: this scope was disposed');
     running.push(this);
     try {
-      return checkFunction('Scope.run', fn)();
+      return covering(checkFunction('Scope.run', fn), this.#tensors);
     } finally {
       running.pop();
       // `fn` may have disposed of the scope and then made more tensors.

@@ -4,6 +4,8 @@ import { bytesPerElement, type DType } from '../data/dtype.js';
 import { denseLayout, distinctShape, type Layout } from '../data/layout.js';
 import { type Shape, sizeOf } from '../data/shape.js';
 import { DTypeError, LimitError } from '../errors.js';
+import { now } from './clock.js';
+import type { Verdict } from './verdict.js';
 
 /** Indices are int32, so no tensor may have more elements than this. */
 const MAX_ELEMENTS = 0x7fffffff;
@@ -11,8 +13,9 @@ const MAX_ELEMENTS = 0x7fffffff;
 /** What a storage has taken from its device. It stands apart so that the finalizer can return it. */
 interface Holdings {
   readonly device: Device;
-  readonly bytes: number;
+  bytes: number;
   block?: Block;
+  verdict?: Verdict;
   /** The buffer is the caller's own: it is never pooled, freed or written to. */
   foreign?: boolean;
   handles: number;
@@ -20,10 +23,17 @@ interface Holdings {
 
 function giveBack(holdings: Holdings): void {
   const { device, block, bytes, foreign } = holdings;
+  setVerdict(holdings, undefined);
   if (!block) return;
   holdings.block = undefined;
   device.addLiveBytes(-bytes);
   if (!foreign) device.allocator.release(block);
+}
+
+function setVerdict(holdings: Holdings, verdict: Verdict | undefined): void {
+  const earlier = holdings.verdict;
+  holdings.verdict = verdict?.retain();
+  earlier?.release();
 }
 
 // A backstop for tensors that were dropped without being disposed.
@@ -51,6 +61,8 @@ export class Storage {
   trace?: object;
   /** How many running calls of `withPinned` name it. */
   pins = 0;
+  /** When it was filled. The checks of a scope that began later do not cover it. */
+  birth = now();
   readonly #holdings: Holdings;
   #watched = false;
   static #unwatched: Storage[] = [];
@@ -72,6 +84,16 @@ export class Storage {
   /** The backend's buffer. */
   get buffer(): unknown {
     return this.#holdings.block?.buffer;
+  }
+
+  /** The checks that its contents depend on, unless all are known to have passed. */
+  get verdict(): Verdict | undefined {
+    if (this.#holdings.verdict?.flags.length === 0) setVerdict(this.#holdings, undefined);
+    return this.#holdings.verdict;
+  }
+
+  set verdict(verdict: Verdict | undefined) {
+    setVerdict(this.#holdings, verdict);
   }
 
   get isForeign(): boolean {
@@ -98,6 +120,12 @@ export class Storage {
   inherit(previous: Storage): void {
     this.#holdings.block = previous.#holdings.block;
     previous.#holdings.block = undefined;
+  }
+
+  /** Takes filled storage out of `liveBytes`. What is not the user's to free must not look like a leak. */
+  unlist(): void {
+    this.device.addLiveBytes(-this.#holdings.bytes);
+    this.#holdings.bytes = 0;
   }
 
   retain(): this {

@@ -7,10 +7,12 @@ import type { DType } from '../data/dtype.js';
 import { decode, type HostArray } from '../data/host-array.js';
 import { formatShape, type Shape, sizeOf } from '../data/shape.js';
 import { ArgumentError, DisposedError, ShapeError, TraceError } from '../errors.js';
+import { now } from './clock.js';
+import { noteKept } from './coverage.js';
 import { WithOps } from './methods.js';
 import { printTensor } from './print.js';
 import { adopt, Scope } from './scope.js';
-import { checkStorable, type Storage, type Value } from './storage.js';
+import { checkStorable, type Value } from './storage.js';
 import { download, downloadSync, upload } from './transfer.js';
 import { mapLeaves } from './tree.js';
 
@@ -23,6 +25,7 @@ export type NestedArray = number | NestedArray[];
  */
 export class Tensor extends WithOps {
   /** @internal */ owner?: Scope;
+  /** @internal */ readonly birth = now();
   #value: Value;
   #disposed = false;
   #frozenShape?: Shape;
@@ -126,10 +129,21 @@ export class Tensor extends WithOps {
     return withTrace(undefined, () => printTensor(this.title, this.#value, this.#disposed));
   }
 
-  /** @internal In a trace, `if (x > 0)` would otherwise freeze one branch without a word. */
+  /** @internal `loss < best` would otherwise be false without a word. A `+` cannot be told from joining text. */
   [Symbol.toPrimitive](hint: string): string {
-    if (hint === 'number') assertNotTracing('use a tensor as a number');
-    return this.toString();
+    if (hint !== 'number') return this.toString();
+    assertNotTracing('use a tensor as a number');
+    throw new ArgumentError(
+      `${this.#describe()} was used as a number. Read it with \`await t.item()\`, or use an op such as less or sub.`,
+    );
+  }
+
+  /** @internal JSON would otherwise hold none of the values. */
+  toJSON(): never {
+    throw new ArgumentError(
+      `JSON.stringify cannot wait for the values of ${this.#describe()}. ` +
+        'Put `await t.array()` or `await t.item()` in its place, or save it with saveSafetensors.',
+    );
   }
 
   /** @internal */
@@ -151,11 +165,6 @@ export class Tensor extends WithOps {
     if (this.#disposed && !storage.isPromised)
       throw new DisposedError(`${this.#describe()} was used after it was disposed`);
     return this.#value;
-  }
-
-  /** @internal Unlike `value`, it answers for a handle that may no longer be used. */
-  isViewOfAny(storages: ReadonlySet<Storage>): boolean {
-    return storages.has(this.#value.storage);
   }
 
   /** @internal Points the handle at other contents of its shape. Only variables, and tensors under construction, change. */
@@ -191,6 +200,7 @@ export function checkTensor(op: string, value: unknown): Tensor {
 /** Takes a tensor out of every scope, so that only `dispose()` frees it. Returns the same handle. */
 export function keep<Kept extends Tensor>(tensor: Kept): Kept {
   Scope.transfer(checkTensor('keep', tensor), undefined);
+  noteKept(tensor);
   return tensor;
 }
 

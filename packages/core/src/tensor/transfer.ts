@@ -1,20 +1,10 @@
 import type { Device } from '../backend/device.js';
-import { bytesPerElement, type DType } from '../data/dtype.js';
-import { isContiguous } from '../data/layout.js';
-import { type Shape, sizeOf } from '../data/shape.js';
+import type { DType } from '../data/dtype.js';
+import type { Shape } from '../data/shape.js';
 import { DeviceError } from '../errors.js';
-import { launchMap } from '../formula/launch.js';
-import { load } from '../formula/term.js';
+import { claimForRead } from './coverage.js';
+import { readBytes, readBytesSync } from './read.js';
 import { blankValue, type Value } from './storage.js';
-
-/** A condition that a read must wait for: `verify` gets the bytes of `flag`, and throws if the read is to fail. */
-export interface PendingVerdict {
-  readonly flag: Value;
-  verify(bytes: Uint8Array): void;
-}
-
-/** For each device on which `check` has run: takes what the next read has to verify. The taker releases the flag. */
-export const verdictSources = /* @__PURE__ */ new WeakMap<Device, () => PendingVerdict | undefined>();
 
 /** A new dense value. `produce` is only called once the device has found room, so a refusal costs no host memory. */
 export function upload(device: Device, dtype: DType, shape: Shape, produce: () => Uint8Array): Value {
@@ -35,18 +25,19 @@ export function upload(device: Device, dtype: DType, shape: Shape, produce: () =
   return value;
 }
 
-/** The value's stored bytes in row-major order, once every `check` before it has passed. */
+/** The value's stored bytes in row-major order, once the checks that it depends on have passed. */
 export async function download(value: Value): Promise<Uint8Array> {
-  const { device } = value.storage;
-  device.assertUsable();
-  const verdict = verdictSources.get(device)?.();
+  value.storage.device.assertUsable();
+  const verdict = claimForRead(value.storage);
   if (!verdict) return readBytes(value);
-  const reads = [readBytes(verdict.flag).then(verdict.verify), readBytes(value)] as const;
-  verdict.flag.storage.release();
-  // Waiting for both means that a rejected read has let go of its storage too.
-  await Promise.allSettled(reads);
-  await reads[0];
-  return reads[1];
+  const checks = verdict.flags.map((flag) => flag.verify());
+  const bytes = readBytes(value);
+  verdict.release();
+  // Waiting for all means that a rejected read has let go of its storage too.
+  for (const outcome of await Promise.allSettled([...checks, bytes])) {
+    if (outcome.status === 'rejected') throw outcome.reason;
+  }
+  return bytes;
 }
 
 export function downloadSync(value: Value): Uint8Array {
@@ -58,47 +49,11 @@ export function downloadSync(value: Value): Uint8Array {
       `dataSync: '${device.name}' cannot be read synchronously. Use \`await tensor.data()\`${hint}.`,
     );
   }
-  const verdict = verdictSources.get(device)?.();
+  const verdict = claimForRead(value.storage);
   try {
-    verdict?.verify(readBytesSync(verdict.flag));
+    for (const flag of verdict?.flags ?? []) flag.verifySync();
   } finally {
-    verdict?.flag.storage.release();
+    verdict?.release();
   }
   return readBytesSync(value);
-}
-
-/** As `downloadSync`, on a device that can, and leaving any failed `check` for the next read. */
-export function readBytesSync(value: Value): Uint8Array {
-  if (sizeOf(value.shape) === 0) return new Uint8Array(0);
-  const { storage, byteOffset, byteLength } = holdRange(value);
-  try {
-    return storage.device.backend.readSync?.(storage.buffer, byteOffset, byteLength) as Uint8Array;
-  } catch (error) {
-    return storage.device.rethrow(error);
-  } finally {
-    storage.release();
-  }
-}
-
-async function readBytes(value: Value): Promise<Uint8Array> {
-  if (sizeOf(value.shape) === 0) return new Uint8Array(0);
-  const { storage, byteOffset, byteLength } = holdRange(value);
-  try {
-    return await storage.device.backend.read(storage.buffer, byteOffset, byteLength);
-  } catch (error) {
-    return storage.device.rethrow(error);
-  } finally {
-    storage.release();
-  }
-}
-
-/** Retains storage in which the value's elements lie side by side, and counts them as downloaded. */
-function holdRange(value: Value) {
-  const { device, dtype } = value.storage;
-  const { storage, offset } = isContiguous(value)
-    ? value
-    : launchMap(load(value), { device, dtype, shape: value.shape });
-  const byteLength = sizeOf(value.shape) * bytesPerElement(dtype);
-  device.tally.downloadedBytes += byteLength;
-  return { storage: storage.retain(), byteOffset: offset * bytesPerElement(dtype), byteLength };
 }

@@ -8,9 +8,13 @@ import { DTypeError, ShapeError } from '../errors.js';
 import { launchMap, launchMapInto } from '../formula/launch.js';
 import { indexAlong, load, parameter } from '../formula/term.js';
 import { commonDevice, evaluate } from '../ops/evaluate.js';
-import { checkIndices, fromFront, launchScatter, placeAlong } from '../ops/indexing.js';
+import { checkIndices, fromFront, type IndexOptions, isChecked, launchScatter, placeAlong } from '../ops/indexing.js';
+import { checkFormula } from './check.js';
+import { noteWritten } from './coverage.js';
+import { launch } from './launch.js';
 import { scope } from './scope.js';
-import { blankValue, showsWholeStorage, type Value, viewOf } from './storage.js';
+import { copyStep } from './step.js';
+import { blankValue, Storage, showsWholeStorage, type Value, viewOf } from './storage.js';
 import { checkTensor, isTensor, keep, Tensor } from './tensor.js';
 
 const NO_GRADIENT =
@@ -18,12 +22,12 @@ const NO_GRADIENT =
   'Use the tensor itself, or store stopGradient of it.';
 
 /** Options of `Variable.write`. */
-export interface WriteOptions {
+export interface WriteOptions extends IndexOptions {
   /** By default 0. */
   readonly axis?: number;
   /**
    * Where along the axis the part begins; by default 0, and a negative start counts from the end. A tensor with one
-   * integer lets one compiled function write at any place. What it puts out of range is not written.
+   * integer lets one compiled function write at any place.
    */
   readonly start?: number | Tensor;
 }
@@ -44,7 +48,8 @@ export class Variable extends Tensor {
 
   /** Overwrites a stretch of one axis. It is done in place, unless something else can still see the old values. */
   write(part: Tensor, options: WriteOptions = {}): void {
-    const { axis = 0, start = 0 } = checkOptions('write', options, ['axis', 'start']);
+    const { axis = 0, start = 0 } = checkOptions('write', options, ['axis', 'start', 'outOfRange']);
+    const mustFit = isChecked('write', options);
     const { value, shape } = this.#checkCompatible('write', part);
     const along = resolveAxis('write', axis, this.shape);
     const length = this.shape[along];
@@ -59,7 +64,7 @@ export class Variable extends Tensor {
     scope(() => {
       // The part may be this variable itself, whose storage must then not count as unshared.
       const source = new Tensor(value).value;
-      if (isTensor(start)) return this.#writeFrom(start, source, along);
+      if (isTensor(start)) return this.#writeFrom(start, source, along, mustFit);
       const first = checkInteger('write', 'start', start) < 0 ? start + length : start;
       if (first < 0 || first + shape[along] > length) throw misfit(`from ${start} on`);
       return this.#writeAt(first, source, along);
@@ -84,10 +89,16 @@ export class Variable extends Tensor {
 
   /** @internal Swaps the contents for the same under another identity, unless they have been replaced meanwhile. */
   exchange(from: Value, to: Value): void {
-    if (!this.isDisposed && this.value === from) this.#store(to);
+    if (!this.isDisposed && this.value === from) this.replace(to);
   }
 
   #store(value: Value): void {
+    this.replace(value);
+    if (!activeTrace()) noteWritten(this);
+  }
+
+  /** @internal Changes the contents in a way that the checks of the running scopes do not cover. */
+  replace(value: Value): void {
     assertNoOtherCopyRecords();
     const trace = activeTrace();
     if (trace) {
@@ -118,15 +129,25 @@ export class Variable extends Tensor {
     this.#store(next);
   }
 
-  #writeFrom(start: Tensor, part: Value, axis: number): void {
+  #writeFrom(start: Tensor, part: Value, axis: number, mustFit: boolean): void {
     if (start.size !== 1)
       throw new ShapeError(`write: start must have one element, not shape ${formatShape(start.shape)}`);
     const { storage, offset } = checkIndices('write', start, this);
     const first = viewOf(storage, { shape: [], strides: [], offset });
+    if (mustFit) this.#checkFits(first, part.shape[axis], axis);
     // The start of a single position is its index, which spares a decoding step a kernel.
     const picks = part.shape[axis] === 1 ? first : this.#indicesFrom(first, part.shape[axis], axis);
     const indices = viewOf(picks.storage, broadcastLayout(picks, part.shape));
     this.#store(launchScatter(this.#dense(), part, { indices, axis, place: placeAlong(axis, part.shape) }, 'replace'));
+  }
+
+  #checkFits(start: Value, count: number, axis: number): void {
+    const length = this.shape[axis];
+    const first = fromFront(load(start), parameter(length, 'int32'));
+    checkFormula(
+      first.greaterEqual(0).and(first.lessEqual(parameter(length - count, 'int32'))),
+      `write: start is out of range for a part of ${count} on axis ${axis} of shape ${formatShape(this.shape)}`,
+    );
   }
 
   #indicesFrom(start: Value, count: number, axis: number): Value {
@@ -150,6 +171,22 @@ function detach(value: Value): Value {
       : launchMap(load(value), { device: storage.device, dtype: storage.dtype, shape });
   refuseGradient([value], [detached], NO_GRADIENT);
   return detached;
+}
+
+/** Makes sure that nothing else can see what is written into the variable. */
+export function unshare(variable: Variable): void {
+  const { storage } = variable.value;
+  if (storage.references === 1 && !storage.isForeign) return;
+  moveToCopy(variable);
+  storage.device.tally.copiesOnWrite++;
+}
+
+/** Gives the variable a copy of its storage, in the same layout. */
+export function moveToCopy(variable: Variable): void {
+  const { value } = variable;
+  const copy = Storage.like(value.storage);
+  launch(copyStep(value.storage, copy));
+  variable.rebind(viewOf(copy, value));
 }
 
 /** A variable that starts with the contents of `initial`, which it shares rather than copies. */

@@ -39,16 +39,18 @@ export class Embedding extends Module {
     });
   }
 
-  /** int32 `[...]` to `[..., embeddingDim]`. An id out of range makes the device's next read a `CheckError`. */
+  /** int32 `[...]` to `[..., embeddingDim]`. An id out of range is a failed `check`. */
   forward(ids: Tensor): Tensor {
     requireTensors('Embedding', { ids });
     if (ids.dtype !== 'int32') {
-      throw new DTypeError(`Embedding: ids must be int32, but are ${ids.dtype}; create them with { dtype: 'int32' }`);
+      const remedy =
+        ids.dtype === 'bool' ? 'a mask picks no rows, so use where' : "create them with { dtype: 'int32' }";
+      throw new DTypeError(`Embedding: ids must be int32, but are ${ids.dtype}; ${remedy}`);
     }
     const [count] = this.weight.shape;
     return scope(() => {
       check(ids.greaterEqual(0).logicalAnd(ids.less(count)), `Embedding: an id is out of the range 0 to ${count - 1}`);
-      const rows = this.weight.take(ids, 0);
+      const rows = this.weight.take(ids, 0, { outOfRange: 'ignore' });
       if (this.#paddingIdx === undefined) return rows;
       return where(ids.equal(this.#paddingIdx).unsqueeze(-1), rows.stopGradient(), rows);
     });

@@ -1,7 +1,8 @@
-import { ArgumentError, gemm, ShapeError, scope, type Tensor, type Variable, variable } from '@tensorloom/core';
+import { ArgumentError, gemm, retraceOn, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
 import { type PackedWeight, type QuantizeOptions, quantize, quantizedMatmul } from '@tensorloom/core/fused';
 import { requireSizes, requireTensors, shapeOf } from '../arguments.js';
 import { Module } from '../module.js';
+import { buffer, fixedParameter } from '../roles.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
 
 /** x·weightᵀ + bias in one kernel, for `x` of `[..., in]`, `weight` of `[out, in]` and `bias` of `[out]`. */
@@ -46,23 +47,24 @@ export class Linear extends Module {
 
   /** `[..., inFeatures]` to `[..., outFeatures]`. */
   forward(x: Tensor): Tensor {
-    return this.#packed ? quantizedMatmul(x, this.#packed, this.bias) : linear(x, this.weight, this.bias);
+    const { packed } = this;
+    return packed ? quantizedMatmul(x, packed, this.bias) : linear(x, this.weight, this.bias);
   }
 
   /** The weight after `quantize`, and `null` before. It stays the layer's. */
   get packed(): PackedWeight | null {
-    return this.#packed;
+    return retraceOn(() => this.#packed);
   }
 
   /**
    * Packs the weight and frees the float one, which no other layer may share. In the layer's state, `weight` becomes
-   * `weight.codes` and `weight.ranges`.
+   * `weight.codes` and `weight.ranges`, which are never trained.
    */
   quantize(options?: QuantizeOptions): this {
     if (this.#packed) throw new ArgumentError('Linear.quantize: the layer is quantised already');
     scope(() => {
       const { bits, groupSize, codes, ranges } = quantize(this.weight, options);
-      this.#packed = { bits, groupSize, codes: variable(codes), ranges: variable(ranges) };
+      this.#packed = { bits, groupSize, codes: buffer(codes), ranges: fixedParameter(ranges) };
     });
     this.weight.dispose();
     return this;

@@ -33,12 +33,11 @@ function adam(name: 'Adam' | 'AdamW'): Algorithm<AdamSettings> {
       const correction = (beta: number) => counts.mul(Math.log(beta)).expm1().neg();
       const stepSizes = lr.div(correction(beta1));
       const rootCorrections = correction(beta2).sqrt();
-      return ({ value, gradient, weightDecay, moment, pick }) => {
+      return ({ value, gradient, weightDecay, advance, pick }) => {
         if (weightDecay > 0 && name === 'AdamW') value = value.sub(value.mul(weightDecay).mul(pick(lr)));
         else if (weightDecay > 0) gradient = gradient.add(value.mul(weightDecay));
-        const [mean, meanSquare] = [moment('exp_avg'), moment('exp_avg_sq')];
-        mean.assign(mean.mul(beta1).add(gradient.mul(1 - beta1)));
-        meanSquare.assign(meanSquare.mul(beta2).add(gradient.mul(1 - beta2).mul(gradient)));
+        const mean = advance('exp_avg', (old) => old.mul(beta1).add(gradient.mul(1 - beta1)));
+        const meanSquare = advance('exp_avg_sq', (old) => old.mul(beta2).add(gradient.mul(1 - beta2).mul(gradient)));
         const denominator = meanSquare.sqrt().div(pick(rootCorrections)).add(eps);
         return value.sub(mean.div(denominator).mul(pick(stepSizes)));
       };

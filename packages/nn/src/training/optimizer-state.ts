@@ -11,6 +11,8 @@ export class OptimizerState {
   readonly lr: Variable;
   /** How many updates each parameter has had, in the order of their sorted names. */
   readonly counts: Variable;
+  /** It is no part of the state dict, which a skipped step leaves as it was. */
+  readonly skippedSteps: Variable;
   /** The value of a key that says everything itself. */
   readonly #nothing: Variable;
   /** By parameter and kind. All exist from the start, as a trace cannot make one, but take no memory until used. */
@@ -28,6 +30,7 @@ export class OptimizerState {
       const isWide = [...parameters.values()].some(({ dtype }) => dtype === 'float64');
       this.lr = own(() => zeros([], { dtype: isWide ? 'float64' : 'float32', device }));
       this.counts = own(() => zeros([parameters.size], { dtype: 'int32', device }));
+      this.skippedSteps = own(() => zeros([], { dtype: 'int32', device }));
       this.#nothing = own(() => zeros([0], { device }));
       for (const [name, parameter] of parameters) {
         const blank = () => zeros([], { dtype: workingType(parameter), device }).broadcastTo(parameter.shape);

@@ -13,10 +13,12 @@ import {
   Variable,
 } from '@tensorloom/core';
 import { describe, isFloat } from '@tensorloom/core/backend';
-import { assertNotTracing } from '@tensorloom/core/fused';
+import { assertNotTracing, assignUnless, hasFailed } from '@tensorloom/core/fused';
 import { shapeOf } from '../arguments.js';
-import { isFrozen, Module } from '../module.js';
+import { Module } from '../module.js';
+import { isTrainable } from '../roles.js';
 import { type NamedGradients, requireGradients, workingType } from './gradients.js';
+import { migrated } from './optimizer-migration.js';
 import { OptimizerState, REMAINDER } from './optimizer-state.js';
 import { keysOfSettings, requireNonNegative, settingsFromKeys } from './settings.js';
 
@@ -44,8 +46,8 @@ interface Update {
   readonly gradient: Tensor;
   /** 0 if the parameter is exempt. */
   readonly weightDecay: number;
-  /** The parameter's running average of that kind. */
-  moment(kind: string): Variable;
+  /** Moves the parameter's running average of that kind on, and gives its new value. */
+  advance(kind: string, next: (average: Tensor) => Tensor): Tensor;
   /** The parameter's element of a vector that has one for each, or a scalar as it is, in the dtype of `value`. */
   pick(values: Tensor): Tensor;
 }
@@ -98,7 +100,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     try {
       this.configure({});
       for (const [name, parameter] of this.#parameters) {
-        if (isFrozen(parameter)) continue;
+        if (!isTrainable(parameter)) continue;
         for (const kind of algorithm.keepsMoments(settings) ? moments : []) this.#state.reserve(name, kind);
         if (parameter.dtype === 'float16') this.#state.reserve(name, REMAINDER);
       }
@@ -126,9 +128,15 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     this.configure({ weightDecay } as Partial<Settings>);
   }
 
+  /** How many steps it has skipped, as an int32 scalar. It stays the optimizer's, and follows it: do not dispose it. */
+  get skippedSteps(): Tensor {
+    return this.#state.skippedSteps;
+  }
+
   /**
    * Updates each parameter that has a gradient and is not frozen. The gradients stay the caller's. If one is unknown or
-   * does not fit, this throws and nothing changes.
+   * does not fit, this throws and nothing changes. If one is not finite, or a check behind it has failed, the device skips
+   * the step: nothing changes but `skippedSteps`.
    */
   step(gradients: NamedGradients): void {
     const caller = `${this.#algorithm.name}.step`;
@@ -145,7 +153,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
         throw new ArgumentError(`${caller}: no parameter is named ${describe(name)}; the names begin with ${examples}`);
       }
       requireFit(`${caller}: the gradient of ${name}`, gradient, parameter);
-      return !isFrozen(parameter);
+      return isTrainable(parameter);
     });
     if (wanted.length > 0) this.#compiledStep(new Map(wanted));
   }
@@ -162,7 +170,10 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     this.#assertUsable();
     if (!(state instanceof Map)) throw new ArgumentError('loadStateDict takes a Map from names to tensors');
     const settings = this.#checked(settingsFromKeys(this.#settings, [...state.keys()]));
-    this.#state.load(state, keysOfSettings(settings), this.#algorithm.keepsMoments(settings));
+    scope(() => {
+      const current = this.#model ? migrated(state, this.#model, this.#parameters) : state;
+      this.#state.load(current, keysOfSettings(settings), this.#algorithm.keepsMoments(settings));
+    });
     this.configure(settings);
   }
 
@@ -209,6 +220,11 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
   #optimizerStep(gradients: NamedGradients): void {
     const state = this.#state;
     retraceOn(() => JSON.stringify({ ...this.#settings, lr: undefined }));
+    const isSkipped = this.#mustSkip(gradients);
+    const commit = (variable: Variable, value: Tensor) => {
+      assignUnless(variable, isSkipped, value);
+      return variable;
+    };
     const increments = Int32Array.from(this.#sortedNames, (name) => Number(gradients.has(name)));
     const counts = state.counts.add(tensor(increments, { device: state.counts.device }));
     const nextValue = this.#algorithm.begin(this.#settings, state.lr, counts.cast(state.lr.dtype));
@@ -222,13 +238,24 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
         value: remainder ? unrounded(parameter, remainder) : parameter,
         gradient: gradient.cast(dtype),
         weightDecay: this.#exempt.has(name) ? 0 : this.#settings.weightDecay,
-        moment: (kind) => state.use(name, kind),
+        advance: (kind, next) => commit(state.use(name, kind), next(state.use(name, kind))),
         pick: (values) => (values.ndim === 0 ? values : values.slice(index)).cast(dtype),
       });
-      parameter.assign(next.cast(parameter.dtype));
-      remainder?.assign(next.sub(parameter));
+      commit(parameter, next.cast(parameter.dtype));
+      if (remainder) commit(remainder, next.sub(parameter));
     }
-    state.counts.assign(counts);
+    commit(state.counts, counts);
+    assignUnless(state.skippedSteps, isSkipped, state.skippedSteps, state.skippedSteps.add(1));
+  }
+
+  /** Bool scalar: whether the step would spoil the parameters. */
+  #mustSkip(gradients: NamedGradients): Tensor {
+    const parameters = [...gradients.keys()].map((name) => this.#parameters.get(name) as Variable);
+    const ingredients = [...gradients.values(), ...parameters, ...this.#state.toDict([]).values(), this.#state.lr];
+    return [...gradients.values()].reduce(
+      (isSpoiled, gradient, index) => isSpoiled.logicalOr(gradient.cast(workingType(parameters[index])).hasNonFinite()),
+      hasFailed(ingredients),
+    );
   }
 }
 

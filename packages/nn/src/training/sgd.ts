@@ -35,11 +35,11 @@ const sgd: Algorithm<SGDSettings> = {
   begin({ momentum, dampening, nesterov }, lr, counts) {
     // The first gradient is not dampened.
     const shares = counts.greater(1).cast(counts.dtype).mul(-dampening).add(1);
-    return ({ value, gradient, weightDecay, moment, pick }) => {
+    return ({ value, gradient, weightDecay, advance, pick }) => {
       let direction = weightDecay > 0 ? gradient.add(value.mul(weightDecay)) : gradient;
       if (momentum > 0) {
-        const velocity = moment('momentum_buffer');
-        velocity.assign(velocity.mul(momentum).add(dampening > 0 ? direction.mul(pick(shares)) : direction));
+        const push = dampening > 0 ? direction.mul(pick(shares)) : direction;
+        const velocity = advance('momentum_buffer', (old) => old.mul(momentum).add(push));
         direction = nesterov ? direction.add(velocity.mul(momentum)) : velocity;
       }
       return value.sub(direction.mul(pick(lr)));

@@ -1,0 +1,44 @@
+import { bytesPerElement } from '../data/dtype.js';
+import { isContiguous } from '../data/layout.js';
+import { sizeOf } from '../data/shape.js';
+import { launchMap } from '../formula/launch.js';
+import { load } from '../formula/term.js';
+import type { Value } from './storage.js';
+
+// These give a value's stored bytes in row-major order, whatever its checks say.
+
+/** Only for a device that has `readSync`. */
+export function readBytesSync(value: Value): Uint8Array {
+  if (sizeOf(value.shape) === 0) return new Uint8Array(0);
+  const { storage, byteOffset, byteLength } = holdRange(value);
+  try {
+    return storage.device.backend.readSync?.(storage.buffer, byteOffset, byteLength) as Uint8Array;
+  } catch (error) {
+    return storage.device.rethrow(error);
+  } finally {
+    storage.release();
+  }
+}
+
+export async function readBytes(value: Value): Promise<Uint8Array> {
+  if (sizeOf(value.shape) === 0) return new Uint8Array(0);
+  const { storage, byteOffset, byteLength } = holdRange(value);
+  try {
+    return await storage.device.backend.read(storage.buffer, byteOffset, byteLength);
+  } catch (error) {
+    return storage.device.rethrow(error);
+  } finally {
+    storage.release();
+  }
+}
+
+/** Retains storage in which the value's elements lie side by side, and counts them as downloaded. */
+function holdRange(value: Value) {
+  const { device, dtype } = value.storage;
+  const { storage, offset } = isContiguous(value)
+    ? value
+    : launchMap(load(value), { device, dtype, shape: value.shape });
+  const byteLength = sizeOf(value.shape) * bytesPerElement(dtype);
+  device.tally.downloadedBytes += byteLength;
+  return { storage: storage.retain(), byteOffset: offset * bytesPerElement(dtype), byteLength };
+}
