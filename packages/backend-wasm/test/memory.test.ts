@@ -112,3 +112,17 @@ test('every kind of kernel works at addresses that a signed integer cannot hold'
   expect(report.results.filter(({ status }) => status === 'failed')).toEqual([]);
   expect(report.passed).toBeGreaterThan(100);
 });
+
+test.each([
+  [4, { threads: 1 }],
+  [64, { threads: 2 }],
+  [8, { threads: 1, memoryLimit: 100 * MIB }],
+])('a loop that reads may forget tensors of %i MiB, past all the memory there is (%j)', async (mebibytes, options) => {
+  const device = await startWasm(options);
+  const x = ones([(mebibytes * MIB) / 4], { device });
+  const total = options.memoryLimit ? 3 * options.memoryLimit : 5 * GIB;
+  for (let step = 0; step * mebibytes * MIB < total; step++) {
+    expect(await x.add(step).slice(-1).item()).toBe(step + 1);
+  }
+  expect(device.stats().peakBytes).toBeLessThan(GIB);
+});

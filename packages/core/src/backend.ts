@@ -2,6 +2,7 @@
 
 export { checkOptions, checkProgressOptions, describe } from './arguments.js';
 export type { Device } from './backend/device.js';
+export { shareThread } from './backend/event-loop.js';
 export * from './backend/interface.js';
 export { backendOf, bufferOf, wrapBuffer } from './backend/interop.js';
 export { isOfOtherCopy } from './copies.js';

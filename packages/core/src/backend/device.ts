@@ -5,8 +5,10 @@ import { KernelCache } from '../kernel/cache.js';
 import type { FusedKernel, Kernel } from '../kernel/kernel.js';
 import { simplify } from '../kernel/loops.js';
 import { Allocator, type Block } from './allocator.js';
+import { shareThread } from './event-loop.js';
 import type { Backend, BackendPlugin, DeviceInfo, KernelTiming, Launch, Program, WorkCounters } from './interface.js';
 import { Profile } from './profile.js';
+import { Reclaimer } from './reclaimer.js';
 
 /** A device's counters. All but the first and the sizes of memory only ever grow. */
 export interface DeviceStats extends WorkCounters {
@@ -69,6 +71,8 @@ export class Device {
     return { name: kernel.kind === 'custom' ? kernel.name : kernel.kind, program };
   });
   readonly #supported = new KernelCache((kernel: FusedKernel) => this.backend.supports(simplify(kernel)));
+  /** Absent if the backend queues its work and can only be read by waiting, which lets the event loop run anyway. */
+  readonly #reclaimer?: Reclaimer;
   #announceLoss: (loss: DeviceLoss) => void = () => {};
   #disposal?: Promise<void>;
   #profiling = false;
@@ -85,6 +89,10 @@ export class Device {
     this.info = backend.info;
     this.backend = backend;
     this.allocator = new Allocator(backend, plugin.name, plugin.memoryLimit);
+    if (backend.readSync || !backend.hasPendingWork) {
+      const capacity = Math.min(plugin.memoryLimit ?? Infinity, backend.info.limits.maxBufferSize);
+      this.#reclaimer = new Reclaimer(this.tally, capacity);
+    }
     this.lost = new Promise((resolve) => {
       this.#announceLoss = resolve;
     });
@@ -99,7 +107,7 @@ export class Device {
   /** Waits for all work queued so far, and rejects if any of it failed. */
   async synchronize(): Promise<void> {
     this.assertUsable();
-    await this.backend.synchronize().catch((error) => this.rethrow(error));
+    await this.afterTurn(this.backend.synchronize().catch((error) => this.rethrow(error)));
   }
 
   stats(): DeviceStats {
@@ -159,6 +167,17 @@ export class Device {
     if (!this.loss) for (const repair of this.repairs) repair();
     if (name === 'OutOfMemoryError') this.trim();
     throw error;
+  }
+
+  /**
+   * @internal The outcome of a read, once the event loop has had its turn, if one is due. A backend that computes on this
+   * thread answers at once, so a loop that awaits its reads would never let anything else run.
+   */
+  afterTurn<Result>(read: Promise<Result>): Promise<Result> {
+    const turn = this.#reclaimer && (this.#reclaimer.reclaim() ?? shareThread());
+    if (!turn) return read;
+    this.#reclaimer?.lowerMark();
+    return read.finally(() => turn);
   }
 
   /** @internal */

@@ -40,11 +40,11 @@ export async function download(value: Value): Promise<Uint8Array> {
   const { device } = value.storage;
   device.assertUsable();
   const verdict = verdictSources.get(device)?.();
-  if (!verdict) return readBytes(value);
+  if (!verdict) return await device.afterTurn(readBytes(value));
   const reads = [readBytes(verdict.flag).then(verdict.verify), readBytes(value)] as const;
   verdict.flag.storage.release();
   // Waiting for both means that a rejected read has let go of its storage too.
-  await Promise.allSettled(reads);
+  await device.afterTurn(Promise.allSettled(reads));
   await reads[0];
   return reads[1];
 }

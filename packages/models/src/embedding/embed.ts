@@ -2,7 +2,6 @@ import { ArgumentError, CheckError, concat, keep, scope, type Tensor, tensor, ze
 import { describe } from '@tensorloom/core/backend';
 import type { EncoderModel } from '../encoder-model.js';
 import { requireInContext } from '../inputs.js';
-import { pause } from '../pause.js';
 import { COUNT, checkRules, FLAG, isList, oneOf, type Rule, SIGNAL } from '../rules.js';
 import type { Tokenizer } from '../tokenizer.js';
 import { POOLS, type Pooling } from './pooling.js';
@@ -68,7 +67,7 @@ export async function embed(
       const part = keep(scope(() => pooled(model, batch, pooling)));
       parts.push(part);
       await requireFinite(part);
-      if (signal) await pause(signal);
+      signal?.throwIfAborted();
     }
     return scope(() => {
       const vectors = concat(parts).take(tensor(places, { device }));

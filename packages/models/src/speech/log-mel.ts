@@ -1,7 +1,6 @@
 import { type Device, keep, Scope, scope, type Tensor, tensor } from '@tensorloom/core';
 import { conv1d } from '@tensorloom/nn';
 import type { Config } from '../config.js';
-import { pause } from '../pause.js';
 
 /** How a model wants its sound. */
 export interface MelSettings {
@@ -56,7 +55,7 @@ export class LogMel {
       for (let start = 0; start < mel.frames; start += settings.windowFrames) {
         const loudest = keep(scope(() => mel.#logPower(start).max()));
         mel.#loudest = Math.max(mel.#loudest, await loudest.item().finally(() => loudest.dispose()));
-        await pause(signal);
+        signal?.throwIfAborted();
       }
       return mel;
     } catch (error) {

@@ -1,4 +1,4 @@
-import { pause } from '../pause.js';
+import { shareThread } from '@tensorloom/core/backend';
 import type { Waveform } from './wav.js';
 
 // A sinc under a Kaiser window. With these figures it is flat up to 88% of the lower rate's Nyquist frequency, and
@@ -31,7 +31,8 @@ export async function resample(
       const whole = Math.floor(position / phases);
       output[index] = applyFilter(filters[position - whole * phases], samples, whole - reach + 1);
     }
-    await pause(signal);
+    await shareThread();
+    signal?.throwIfAborted();
   }
   return output;
 }

@@ -1,8 +1,7 @@
 import { ArgumentError, concat, keep, scope, type Tensor, tensor } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { describe, shareThread } from '@tensorloom/core/backend';
 import { generate } from '../generation/generate.js';
 import type { LanguageModel } from '../language-model.js';
-import { pause } from '../pause.js';
 import type { Tokenizer } from '../tokenizer.js';
 import { type AudioSource, loadAudio } from './audio.js';
 import { LogMel } from './log-mel.js';
@@ -66,7 +65,9 @@ export async function transcribe(
       seek += advance;
       const total = samples.length / sampleRate;
       onProgress?.({ done: seek < mel.frames ? secondsAt(seek) : total, total });
-      await pause(signal);
+      // A silent window reads nothing from the device.
+      await shareThread();
+      signal?.throwIfAborted();
     }
   } finally {
     mel.dispose();
