@@ -1,7 +1,7 @@
 import { CheckError, compile, keep, scope, type Tensor, tensor } from '@tensorloom/core';
 import type { KVCache } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
-import { pause } from '../pause.js';
+import { Loan } from './loan.js';
 import { checkArguments, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
 import { inputOf, NO_TOKEN, readId, Sampler } from './sampler.js';
 
@@ -27,23 +27,24 @@ export async function* generate(
   signal?.throwIfAborted();
 
   const borrowed = typeof cache === 'boolean' ? undefined : cache;
-  const start = borrowed ? await borrowed[0].length.item() : 0;
-  const used = start + prompt.length;
-  const budget = borrowed
-    ? tokenBudget(maxTokens, used, borrowed[0].maxLength, 'the cache')
-    : tokenBudget(maxTokens, used, model.contextLength, "the model's context");
-  if (budget === 0 && !borrowed) return;
-
-  const sampler = new Sampler(options, model.vocabSize);
-  const tokens = borrowed
-    ? decodeWithCache(model, sampler, prompt, borrowed, { count: budget, feedLast: true })
-    : cache
-      ? decodeWithOwnCache(model, sampler, prompt, { count: budget, room: maxTokens ?? FIRST_ROOM })
-      : decodeFromScratch(model, sampler, prompt, budget);
-  let yielded = 0;
+  const loan = new Loan(borrowed ?? [], signal);
   // A borrowed cache runs a token ahead, and a failure may leave its layers uneven. It is cut back to this.
-  let kept = start;
+  let kept: number | undefined;
   try {
+    kept = borrowed ? await borrowed[0].length.item() : 0;
+    const used = kept + prompt.length;
+    const budget = borrowed
+      ? tokenBudget(maxTokens, used, borrowed[0].maxLength, 'the cache')
+      : tokenBudget(maxTokens, used, model.contextLength, "the model's context");
+    if (budget === 0 && !borrowed) return;
+
+    const sampler = new Sampler(options, model.vocabSize);
+    const tokens = borrowed
+      ? decodeWithCache(model, sampler, prompt, borrowed, { count: budget, feedLast: true })
+      : cache
+        ? decodeWithOwnCache(model, sampler, prompt, { count: budget, room: maxTokens ?? FIRST_ROOM })
+        : decodeFromScratch(model, sampler, prompt, budget);
+    let yielded = 0;
     for await (const id of tokens) {
       signal?.throwIfAborted();
       if (id === NO_TOKEN) {
@@ -52,12 +53,14 @@ export async function* generate(
       if (stopTokens.has(id)) break;
       yielded++;
       kept = used + yielded;
+      loan.isPaused = true;
       yield id;
-      if (signal) await pause(signal);
+      signal?.throwIfAborted();
+      loan.isPaused = false;
     }
     kept = used + yielded;
   } finally {
-    for (const layer of borrowed ?? []) layer.truncate(kept);
+    loan.end(kept);
   }
 }
 

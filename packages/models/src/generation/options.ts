@@ -21,7 +21,7 @@ export interface GenerateOptions {
   /**
    * `true` (the default) keeps keys and values for this call, and `false` computes the whole sequence for each token.
    * With the result of `model.createCache()`, the prompt follows what that holds; when the loop ends, it also holds the
-   * prompt and every token yielded.
+   * prompt and every token yielded. Until then, another loop that is given it throws an `ArgumentError`.
    */
   cache?: boolean | readonly KVCache[];
   /** Ends the loop by throwing the signal's reason. */
