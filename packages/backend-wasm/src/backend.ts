@@ -3,6 +3,7 @@ import {
   type CustomKernel,
   DeviceError,
   type DeviceInfo,
+  DeviceLostError,
   DTYPES,
   type FusedKernel,
   type Kernel,
@@ -29,6 +30,7 @@ interface WasmProgram extends Program {
 /** Runs each kernel as it is launched, on the calling thread and, if it is large, on the team's workers too. */
 export class WasmBackend implements Backend<Region, WasmProgram> {
   readonly info: DeviceInfo;
+  readonly lost?: Promise<string>;
   readonly #threads: number;
   /** Gone after `dispose`, so that a device which is still held does not hold the memory. */
   #parts?: { readonly heap: Heap; readonly modules: Modules; readonly team?: Team };
@@ -36,6 +38,7 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
 
   constructor(target: Target, memory: WebAssembly.Memory, team?: Team) {
     this.#parts = { heap: new Heap(memory), modules: new Modules(target, memory), team };
+    this.lost = team?.lost;
     this.#threads = team?.size ?? 1;
     this.info = {
       adapter: `Wasm SIMD on ${team ? `${team.size} threads` : 'one thread'}`,
@@ -100,6 +103,7 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
         if (seats > 1 && team?.canShare(module)) team.run(module, entry, tasks, seats);
         else for (let task = 0; task < tasks; task++) entry(task, 0);
       } catch (cause) {
+        if (cause instanceof DeviceLostError) throw cause;
         throw new DeviceError(`The Wasm kernel '${stage.name}' failed: ${messageOf(cause)}`, { cause });
       }
     }

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { promisify } from 'node:util';
 import { runInNewContext } from 'node:vm';
-import { grad, ones, randn, scope } from '@tensorloom/core';
+import { getDevice, grad, ones, randn, scope } from '@tensorloom/core';
 import { flashAttention } from '@tensorloom/nn';
 import { afterEach, expect, test, vi } from 'vitest';
 import { startWasm } from './devices.js';
@@ -89,4 +89,26 @@ test.each([
   const options = { cwd: import.meta.dirname, timeout: 60_000, env: { ...process.env, FORCE_COLOR: '0' } };
   const output = await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', program], options);
   expect(output).toEqual({ stdout: '3 1024\n', stderr: '' });
+});
+
+test('a worker that never ends its task loses the device, and a new one works', async () => {
+  const device = await startWasm({ threads: 2 });
+  const x = ones([256, 256], { device }).add(1);
+  x.matmul(x);
+  // A task that is never counted off is all that the calling thread sees of a worker's death.
+  const { store } = Atomics;
+  vi.spyOn(Atomics, 'store').mockImplementationOnce((words, unfinished, tasks) => store(words, unfinished, tasks + 1));
+  let now = performance.now();
+  vi.spyOn(performance, 'now').mockImplementation(() => (now += 100));
+  vi.spyOn(Atomics, 'wait').mockReturnValue('timed-out');
+  const loss = expect.objectContaining({
+    name: 'DeviceLostError',
+    message: expect.stringMatching(/worker has stopped/),
+  });
+  expect(() => x.matmul(x)).toThrow(loss);
+  vi.restoreAllMocks();
+  expect(() => x.add(1)).toThrow(loss);
+  expect(await device.lost).toMatchObject({ reason: 'lost' });
+  const y = ones([256, 256], { device: await getDevice(device.name) });
+  expect(await y.matmul(y).mean().item()).toBe(256);
 });

@@ -1,12 +1,18 @@
-import { range } from '@tensorloom/core/backend';
+import { DeviceLostError, range } from '@tensorloom/core/backend';
 import { platform } from '#threads';
 import type { Entry } from '../runtime/engine.js';
 import type { StageModule } from '../runtime/modules.js';
 import { BOARD, BOARD_BYTES, LOOKS_PER_CLOCK, MOST_MODULE_BYTES, SPIN_MILLISECONDS } from './board.js';
+import { NAP_MILLISECONDS, Patience } from './patience.js';
 import { WORKER_SOURCE } from './worker-source.js';
 
 /** The calling thread and its workers. */
 export class Team {
+  #announceLoss: (reason: string) => void = () => {};
+  /** Resolves if a worker is given up. */
+  readonly lost = new Promise<string>((resolve) => {
+    this.#announceLoss = resolve;
+  });
   readonly #words: Int32Array;
   readonly #moduleBytes: Uint8Array;
   readonly #stops: readonly (() => unknown)[];
@@ -14,6 +20,8 @@ export class Team {
   readonly #maySleep: boolean;
   #posted?: StageModule;
   #isRunning = false;
+  #startedAt = 0;
+  #loss?: DeviceLostError;
 
   /** With fewer threads if some workers do not start, and nothing if none does. */
   static async start(memory: WebAssembly.Memory, threads: number): Promise<Team | undefined> {
@@ -49,6 +57,7 @@ export class Team {
   run(module: StageModule, entry: Entry, tasks: number, seats: number): void {
     const words = this.#words;
     this.#isRunning = true;
+    this.#startedAt = performance.now();
     if (this.#posted !== module) this.#moduleBytes.set(module.bytes);
     this.#posted = module;
     words[BOARD.module] = module.id;
@@ -79,9 +88,12 @@ export class Team {
    * a timeout of Node's `vm`, or Ctrl-C in its REPL, ends `run` without running `finally`.
    */
   settle(): void {
+    // A worker that was given up may yet wake and write, so the memory is never used again.
+    if (this.#loss) throw this.#loss;
     if (!this.#isRunning) return;
     Atomics.store(this.#words, BOARD.untaken, 0);
-    while (Atomics.load(this.#words, BOARD.busy) > 0);
+    const patience = new Patience(performance.now() - this.#startedAt);
+    while (Atomics.load(this.#words, BOARD.busy) > 0) if (patience.isOver) this.#giveUp();
     this.#posted = undefined;
     this.#isRunning = false;
   }
@@ -95,13 +107,24 @@ export class Team {
   }
 
   #awaitWorkers(): void {
-    const bedtime = this.#maySleep ? performance.now() + SPIN_MILLISECONDS : Infinity;
+    const done = performance.now();
+    let patience: Patience | undefined;
     for (let looks = 1; ; looks++) {
       const unfinished = Atomics.load(this.#words, BOARD.unfinished);
       if (unfinished === 0) return;
-      const isLate = looks % LOOKS_PER_CLOCK === 0 && performance.now() > bedtime;
-      if (isLate) Atomics.wait(this.#words, BOARD.unfinished, unfinished);
+      if (looks % LOOKS_PER_CLOCK !== 0 || performance.now() < done + SPIN_MILLISECONDS) continue;
+      patience ??= new Patience(done - this.#startedAt);
+      if (patience.isOver) this.#giveUp();
+      if (this.#maySleep) Atomics.wait(this.#words, BOARD.unfinished, unfinished, NAP_MILLISECONDS);
     }
+  }
+
+  #giveUp(): never {
+    const reason = 'a Wasm worker has stopped in the middle of its task';
+    this.#loss = new DeviceLostError(`The device was lost (${reason}); getDevice starts a new one`);
+    this.#announceLoss(reason);
+    this.stop();
+    throw this.#loss;
   }
 }
 
