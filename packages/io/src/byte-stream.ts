@@ -13,6 +13,8 @@ export interface ByteStream {
   readonly name: string;
   /** The size, where it is certain. */
   readonly size: number | undefined;
+  /** Node 20 gives the size of a file's `Blob` modulo 2³², though it streams all of it. */
+  readonly sizeMayWrap?: boolean;
   readonly chunks: AsyncIterableIterator<Uint8Array>;
   close(): Promise<void>;
 }
@@ -117,13 +119,21 @@ export function streamBytes(bytes: Uint8Array, name: string): ByteStream {
   return { name, size: bytes.length, chunks: chunks(), close: async () => {} };
 }
 
-/** Streams a `Blob`, a slice at a time. */
+/** Whether the stream is known not to have `expected` bytes. */
+export function hasOtherSize({ size, sizeMayWrap }: ByteStream, expected: number): boolean {
+  return size !== undefined && size !== expected && !(sizeMayWrap && size === expected % 2 ** 32);
+}
+
+/** Streams a `Blob`. Slices of it would end at its `size`, which may be too small. */
 export function streamBlob(blob: Blob, name: string): ByteStream {
-  const sliceBytes = 4 * 2 ** 20;
+  let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   async function* chunks() {
-    for (let start = 0; start < blob.size; start += sliceBytes) {
-      yield new Uint8Array(await blob.slice(start, start + sliceBytes).arrayBuffer());
+    reader = blob.stream().getReader();
+    for (let next = await reader.read(); !next.done; next = await reader.read()) {
+      if (next.value.length > 0) yield next.value;
     }
   }
-  return { name, size: blob.size, chunks: chunks(), close: async () => {} };
+  // A stream that has failed rejects this too, with an error that has been thrown already.
+  const close = async () => reader?.cancel().catch(() => {});
+  return { name, size: blob.size, sizeMayWrap: true, chunks: chunks(), close };
 }

@@ -1,7 +1,7 @@
 import { ArgumentError } from '@tensorloom/core';
 import type { ByteStream } from './byte-stream.js';
 import { DownloadError } from './errors.js';
-import type { Content } from './platform/platform.js';
+import type { Content, FetchOptions } from './platform/platform.js';
 
 export interface DownloadOptions {
   /** Sent as a bearer token. `fetch` drops it when a redirect leads to another origin. */
@@ -11,12 +11,16 @@ export interface DownloadOptions {
   /** How many milliseconds of silence count as a broken connection. */
   timeout?: number;
   signal?: AbortSignal;
+  /** Takes the place of the global one. */
+  fetch?: (url: URL, init: FetchOptions) => Promise<Response>;
 }
 
 /** Read either its `chunks` or `chunksFrom`. */
 export interface Download extends ByteStream, Content {
   /** The size that the server gave: good for a progress bar, but perhaps that of a compressed form. */
   readonly announcedSize: number | undefined;
+  /** What changes when the file does, if the server gives such a thing. */
+  readonly version: string | undefined;
   /** Whether the server calls it HTML. */
   readonly isPage: boolean;
 }
@@ -38,6 +42,7 @@ export async function download(url: URL, options: DownloadOptions = {}): Promise
     name: transfer.name,
     size: certainSizeOf(response),
     announcedSize: sizeOf(response),
+    version: versionOf(response) === null ? undefined : `${versionOf(response)} ${sizeOf(response)}`,
     isPage: /^text\/html\b/i.test(response.headers.get('content-type') ?? ''),
     chunks: transfer.chunks(response, 0),
     chunksFrom: (start) => transfer.chunks(response, start),
@@ -50,6 +55,10 @@ export async function download(url: URL, options: DownloadOptions = {}): Promise
 export function unlessNotFound(error: unknown): undefined {
   if (error instanceof DownloadError && error.status === 404) return undefined;
   throw error;
+}
+
+export function changedDuringDownload(name: string, status?: number): DownloadError {
+  return new DownloadError(`${name} changed while it was being downloaded; try again`, { status });
 }
 
 class Transfer {
@@ -65,6 +74,8 @@ class Transfer {
   /** The last bytes that were received, up to the overlap. */
   #tail = new Uint8Array();
   #failures = 0;
+  /** The size of the file, once a part of it has come as a range. A server may send less than was asked for. */
+  #sizeByRange = 0;
 
   constructor(url: URL, options: DownloadOptions) {
     this.name = /^https?:$/.test(url.protocol) ? url.origin + url.pathname : `the ${url.protocol} URL`;
@@ -77,7 +88,7 @@ class Transfer {
 
   /** Asks for the bytes from `start` on, until the server agrees. */
   async request(start = 0): Promise<Response> {
-    const { token } = this.#options;
+    const { token, fetch = globalThis.fetch } = this.#options;
     const headers = new Headers();
     if (token) headers.set('authorization', `Bearer ${token}`);
     if (start > 0) headers.set('range', `bytes=${start}-`);
@@ -108,19 +119,26 @@ class Transfer {
     if (start > 0 && start === sizeOf(first)) return;
     this.#received = start;
     let position = start > 0 ? await this.#resume(first) : 0;
+    let receivedBefore = this.#received;
     for (let body = this.#body; body; body = this.#body) {
       let next: ReadableStreamReadResult<Uint8Array>;
+      let isShort: boolean;
       try {
         next = await this.#waitFor(() => body.read());
         // The answer to a resumption need not give its length, and then `fetch` cannot tell that it is short.
-        if (next.done && this.#received < (certainSizeOf(first) ?? 0)) throw new Error('the answer ended early');
+        isShort = next.done && this.#received < (certainSizeOf(first) ?? this.#sizeByRange);
+        if (isShort && this.#received === receivedBefore) throw new Error('the answer ended early');
       } catch (cause) {
         const message = `${this.name} broke off after ${this.#received} bytes: ${rootCause(cause)}`;
         await this.#backOff(new DownloadError(message, { status, cause }));
+        [next, isShort] = [{ done: true, value: undefined }, true];
+      }
+      if (next.done) {
+        if (!isShort) return;
+        receivedBefore = this.#received;
         position = await this.#resume(first);
         continue;
       }
-      if (next.done) return;
 
       // A server that ignores ranges sends again all that has been received.
       if (!this.#agreesWithTail(next.value, position)) throw this.#changed(status);
@@ -142,14 +160,17 @@ class Transfer {
   /** Requests the rest, and tells at which byte of the file the new answer starts. */
   async #resume(first: Response): Promise<number> {
     await this.close();
-    const asked = this.#received - (versionOf(first) === null ? this.#tail.length : 0);
+    const overlap = versionOf(first) === null ? this.#tail.length : 0;
+    // A range of a compressed answer would count compressed bytes, and could not be unpacked by itself.
+    const asked = first.headers.has('content-encoding') ? 0 : this.#received - overlap;
     const response = await this.request(asked);
     const { status, headers } = response;
     const range = /^bytes (\d+)-/.exec(headers.get('content-range') ?? '');
     const start = status === 206 ? Number(range?.[1] ?? asked) : 0;
-    const [size, rest] = [sizeOf(first), sizeOf(response)];
-    const sameSize = size === undefined || rest === undefined || start + rest === size;
+    const [size, sizeNow] = [sizeOf(first), sizeOf(response)];
+    const sameSize = size === undefined || sizeNow === undefined || sizeNow === size;
     if (start > this.#received || !sameSize || versionOf(response) !== versionOf(first)) throw this.#changed(status);
+    if (status === 206) this.#sizeByRange = sizeNow ?? size ?? 0;
     return start;
   }
 
@@ -161,7 +182,7 @@ class Transfer {
 
   #changed(status: number): DownloadError {
     this.isRefused = true;
-    return new DownloadError(`${this.name} changed while it was being downloaded; try again`, { status });
+    return changedDuringDownload(this.name, status);
   }
 
   /** Waits for the server, and ends the attempt if the caller aborts or the server stays silent. */
@@ -200,9 +221,10 @@ function lastBytes(first: Uint8Array, second: Uint8Array, count: number): Uint8A
   return joined.subarray(-count);
 }
 
-function sizeOf({ headers }: Response): number | undefined {
-  const length = headers.get('content-length');
-  return length === null || headers.has('content-encoding') ? undefined : Number(length);
+/** The size of the whole file, also if the answer is a part of it. */
+function sizeOf({ status, headers }: Response): number | undefined {
+  const length = status === 206 ? headers.get('content-range')?.match(/\/(\d+)$/)?.[1] : headers.get('content-length');
+  return !length || headers.has('content-encoding') ? undefined : Number(length);
 }
 
 /** Browsers hide from a page whether another origin compressed its answer. */

@@ -1,9 +1,11 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: these are the signatures of binary files
 
+const PAGE = /^\s*<(!doctype|html|head|body|\?xml|!--)/i;
+
 /** Over bytes, one character for each. */
 const SIGNATURES: readonly (readonly [RegExp, string])[] = [
   [/^version https:\/\/git-lfs/, 'a Git LFS pointer; run `git lfs pull` to get the file itself'],
-  [/^\s*<(!doctype|html|head|body|\?xml|!--)/i, 'an HTML or XML page, perhaps an error or a login form'],
+  [PAGE, 'an HTML or XML page, perhaps an error or a login form'],
   [/^PK\x03\x04/, 'a zip archive; convert a PyTorch checkpoint to safetensors, and unpack an .npz file'],
   [/^\x80(\x02\x8a\n|[\x04\x05]\x95)/, 'a Python pickle, perhaps a PyTorch checkpoint; convert it to safetensors'],
   [/^\x1f\x8b\x08/, 'a gzip file; unpack it'],
@@ -22,6 +24,10 @@ const QUOTED_CHARACTERS = 80;
 export function describeImpostor(start: Uint8Array): string | undefined {
   const letters = lettersOf(start);
   return SIGNATURES.find(([signature]) => signature.test(letters))?.[1];
+}
+
+export function isPage(start: Uint8Array): boolean {
+  return PAGE.test(lettersOf(start));
 }
 
 /** For a binary format, where any text is wrong too. It is often a server's complaint, and so worth quoting. */

@@ -3,7 +3,7 @@ export { DownloadError, FileError } from './errors.js';
 export { type LoadNpyOptions, loadNpy } from './npy/load.js';
 export { saveNpy, serializeNpy } from './npy/save.js';
 export { type FileBytes, type ReadBytesOptions, readBytes } from './read-bytes.js';
-export type { HubOptions } from './repository/hub.js';
+export type { HubOptions } from './repository/hub-client.js';
 export {
   openRepository,
   type Repository,

@@ -1,13 +1,15 @@
-import { closeSync, openSync, truncateSync, writeFileSync, writeSync } from 'node:fs';
+import { appendFileSync, closeSync, openAsBlob, openSync, truncateSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { cpu } from '@tensorloom/backend-cpu';
 import { defaultDevice, getDevice, registerBackend, tensor } from '@tensorloom/core';
 import { loadNpy, loadSafetensors, openRepository, readBytes, serializeNpy } from '@tensorloom/io';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { onlyIfThorough } from '../../../test/thorough.js';
 import { fileOf, freshDevice, npyFile, rawFile, scratchFolder, startProgram } from './files.js';
 
 beforeEach(freshDevice);
+onlyIfThorough(/in a file's Blob/);
 
 const MIB = 2 ** 20;
 // NTFS would really write these files, which elsewhere are holes.
@@ -25,6 +27,20 @@ test('a tensor that lies past 4 GiB is found', async () => {
   vi.stubGlobal('fetch', async () => new Response(ReadableStream.from(chunks), { headers }));
   onTestFinished(() => vi.unstubAllGlobals());
   const { tensors } = await loadSafetensors('https://models.invalid/w', { filter: (name) => name === 'last' });
+  expect(await tensors.get('last').array()).toEqual([7, 8]);
+});
+
+withSparseFiles("so it is in a file's Blob, whose size Node 20 gets wrong", async () => {
+  const end = 4097 * MIB;
+  const header = rawFile({
+    filler: { dtype: 'U8', shape: [4097, MIB], data_offsets: [0, end] },
+    last: { dtype: 'U8', shape: [2], data_offsets: [end, end + 2] },
+  });
+  const path = join(scratchFolder(), 'w.safetensors');
+  writeFileSync(path, header);
+  truncateSync(path, header.length + end);
+  appendFileSync(path, Uint8Array.of(7, 8));
+  const { tensors } = await loadSafetensors(await openAsBlob(path), { filter: (name) => name === 'last' });
   expect(await tensors.get('last').array()).toEqual([7, 8]);
 });
 

@@ -1,6 +1,7 @@
 import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { gzipSync } from 'node:zlib';
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
 import { openRepository } from '@tensorloom/io';
@@ -335,4 +336,35 @@ test('a file that a server calls HTML is still read, where missing ones get a 40
   const repository = await openRepository(`${url}/model`);
   expect(await repository.readJsonIfPresent('mislabelled.json')).toEqual({ a: 1 });
   await expect(repository.readJsonIfPresent('login.json')).rejects.toThrow(/not JSON but an HTML/);
+});
+
+describe('a download goes on after a break', () => {
+  const text = Array.from({ length: 20_000 }, (_, i) => i).join(' ');
+  const read = async (handle) => (await (await hub(handle)).open({ retries: 1 })).readTextIfPresent('a.txt');
+
+  test.each([[{ etag: '"1"', 'content-length': text.length }], [{ 'content-length': text.length }], [{ etag: '"1"' }]])(
+    'from a server that sends only a part of the rest (first answer: %j)',
+    async (first) => {
+      const actual = await read(({ headers }, response, n) => {
+        if (n === 0) return response.writeHead(200, first).write(text.slice(0, 5000), () => response.socket.end());
+        const start = Number(/\d+/.exec(headers.range ?? '0')[0]);
+        const part = text.slice(start, start + 4096);
+        const range = `bytes ${start}-${start + part.length - 1}/${text.length}`;
+        response.writeHead(206, { ...first, 'content-length': part.length, 'content-range': range }).end(part);
+      });
+      expect(actual).toBe(text);
+    },
+  );
+
+  test('from a server whose ranges are of compressed bytes', async () => {
+    const packed = gzipSync(text);
+    const actual = await read(({ headers }, response, n) => {
+      const start = Number(/\d+/.exec(headers.range ?? '0')[0]);
+      const range = start ? { 'content-range': `bytes ${start}-${packed.length - 1}/${packed.length}` } : {};
+      response.writeHead(start ? 206 : 200, { etag: '"1"', 'content-encoding': 'gzip', ...range });
+      if (n > 0) response.end(packed.subarray(start));
+      else response.write(packed.subarray(0, 9000), () => setTimeout(() => response.destroy(), 100));
+    });
+    expect(actual).toBe(text);
+  });
 });

@@ -315,3 +315,17 @@ describe('saving', () => {
     await expect(saveSafetensors({ x }, join(scratchFolder(), 'no', 'w'))).rejects.toThrow(/folder does not exist/);
   });
 });
+
+test.each([
+  ['F32', Float32Array, 'float16', 65519, 65504, -65520],
+  ['F64', Float64Array, 'float32', 3.4028235e38, Math.fround(3.4028235e38), 3.4028236e38],
+])('a finite %s that would become an infinity is refused', async (type, Type, dtype, largest, rounded, tooLarge) => {
+  const load = (...values) => loadSafetensors(fileOf(['w', type, [values.length], Type.from(values)]), { dtype });
+  await expect(load(1, tooLarge)).rejects.toMatchObject({
+    name: 'FormatError',
+    message: expect.stringMatching(`"w" .* element 1, .* does not fit in ${dtype}. Load it with a wider dtype`),
+  });
+  expect(device.stats().liveBytes).toBe(0);
+  const { tensors } = await load(largest, -Infinity, NaN);
+  expect(await tensors.get('w').array()).toEqual([rounded, -Infinity, NaN]);
+});

@@ -26,7 +26,8 @@ export interface Blueprint<Model extends Module> {
   rename(name: string): string | undefined;
   /**
    * The model's name for the weight of its output head, which is never quantised, and for the embedding that the config
-   * ties it to. A checkpoint may hold tied weights under either name; one that holds both is taken at its word.
+   * ties it to. A checkpoint may hold tied weights under either name; one in which the two differ is taken at its word.
+   * The head is a field of the model, which is null while it is tied.
    */
   readonly head?: { readonly weight: string; readonly tiedTo?: string };
   /** Makes the model, for the checkpoint to fill. If `tied`, its head is the embedding. */

@@ -6,7 +6,7 @@ import type { Architecture, ModelFolder } from './architecture.js';
 import { ARCHITECTURES, type ModelKind, type ModelOfKind } from './architectures.js';
 import { Config } from './config.js';
 import type { LanguageModel } from './language-model.js';
-import { loadWeights } from './load-weights.js';
+import { loadWeights, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
 import { checkRules, oneOf } from './rules.js';
 
@@ -63,7 +63,12 @@ export async function loadModel(
     },
   );
 
-  const folder = folderOf(await openRepository(hubIdOrFolder, repositoryOptions));
+  const repository = await openRepository(hubIdOrFolder, repositoryOptions);
+  return repository.together(() => readModel(repository, kind, { source: repository.name, device, dtype, quantize }));
+}
+
+async function readModel(repository: Repository, kind: ModelKind | undefined, options: WeightOptions): Promise<Module> {
+  const folder = folderOf(repository);
   const config = await folder.config('config.json');
   const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', ARCHITECTURES);
   if (kind !== undefined && kind !== architecture.kind) {
@@ -71,7 +76,7 @@ export async function loadModel(
   }
   config.requireOff('quantization_config', 'auto_map');
   const blueprint = await architecture.plan(config, folder);
-  return loadWeights(folder.repository, blueprint, { source: folder.repository.name, device, dtype, quantize });
+  return loadWeights(repository, blueprint, options);
 }
 
 function folderOf(repository: Repository): ModelFolder {

@@ -1,10 +1,20 @@
-import { ArgumentError, CheckError, type Device, FormatError, ShapeError, type Tensor, tensor } from '@tensorloom/core';
+import {
+  ArgumentError,
+  CheckError,
+  type Device,
+  FormatError,
+  keep,
+  ShapeError,
+  scope,
+  type Tensor,
+  tensor,
+} from '@tensorloom/core';
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint } from './architecture.js';
 import { BITS, Projection, type Quantization } from './quantization.js';
 
-interface WeightOptions {
+export interface WeightOptions {
   /** What messages call the model. */
   source: string;
   device: Device;
@@ -27,6 +37,7 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
     await repository.readWeights(receiver, { device, dtype, filter });
     const model = (assembly as Assembly).finish();
     if (options.quantize) await requirePacked(options);
+    await tieCopiedHead(model, blueprint);
     return model;
   } catch (error) {
     assembly?.model.dispose();
@@ -34,6 +45,18 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
   } finally {
     assembly?.release();
   }
+}
+
+/** Many files hold a tied head as a second copy of the embedding. Kept apart, the two would drift in training. */
+async function tieCopiedHead(model: Module, { head }: Blueprint<Module>): Promise<void> {
+  if (!head?.tiedTo) return;
+  const state = model.stateDict();
+  const [copy, embedding] = [state.get(head.weight), state.get(head.tiedTo)];
+  if (!copy || !embedding) return;
+  const areEqual = keep(scope(() => copy.equal(embedding).all()));
+  if (!(await areEqual.item().finally(() => areEqual.dispose()))) return;
+  Object.assign(model, { [head.weight.replace(/\.weight$/, '')]: null });
+  copy.dispose();
 }
 
 /** Packing checks its weights on the device. The verdict comes with the next read, which should not be the user's. */

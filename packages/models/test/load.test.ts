@@ -47,6 +47,15 @@ describe('loadModel', () => {
     await expectWithin(lastLogits(model).neg(), tiny.lastLogits, 5e-5);
   });
 
+  test('ties a head that is a copy of the embedding, and no other', async () => {
+    const withHead = (change) =>
+      editedCheckpoint({}, (weights) => weights.set('lm_head.weight', change(weights.get(WTE))));
+    const [tied, copied] = [await loadModel(TINY), await loadModel(await withHead((weight) => weight))];
+    expect([...copied.parameters().keys()]).toEqual([...tied.parameters().keys()]);
+    const other = await loadModel(await withHead((weight) => weight.neg()));
+    await expectWithin(lastLogits(other).neg(), tiny.lastLogits, 5e-5);
+  });
+
   test('reads what stateDict saved', async () => {
     const folder = await editedCheckpoint({});
     await saveSafetensors((await loadModel(folder)).stateDict(), join(folder, 'model.safetensors'));

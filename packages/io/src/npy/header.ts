@@ -1,6 +1,6 @@
 import { type DType, FormatError } from '@tensorloom/core';
 import { sizeOf } from '@tensorloom/core/backend';
-import type { ByteReader, ByteStream } from '../byte-stream.js';
+import { type ByteReader, type ByteStream, hasOtherSize } from '../byte-stream.js';
 import { describeBinaryImpostor, SIGNATURE_BYTES } from '../impostors.js';
 import { checkShape } from '../tensors/shape.js';
 import { bitsOf, TYPE_NAMES } from '../tensors/stored-types.js';
@@ -47,7 +47,8 @@ const FIELD = /\s*['"](\w+)['"]\s*:\s*('[^']*'|"[^"]*"|True|False|\([^()]*\))\s*
 type Fail = (reason: string) => never;
 
 /** Reads and checks a header. After it `reader` stands at the data. */
-export async function readHeader({ name, size }: ByteStream, reader: ByteReader): Promise<Header> {
+export async function readHeader(stream: ByteStream, reader: ByteReader): Promise<Header> {
+  const { name, size } = stream;
   const fail: Fail = (reason) => {
     throw new FormatError(`Cannot read ${name} as npy: ${reason}`);
   };
@@ -72,7 +73,7 @@ export async function readHeader({ name, size }: ByteStream, reader: ByteReader)
   const { type, bigEndian } = parseType(descr.replace(/^['"]|['"]$/g, ''), fail);
   const shape = parseShape(tuple, fail);
   const fileSize = reader.position + (sizeOf(shape) * bitsOf(type)) / 8;
-  if (size !== undefined && size !== fileSize) throw wrongSize(name, size, fileSize);
+  if (size !== undefined && hasOtherSize(stream, fileSize)) throw wrongSize(name, size, fileSize);
   return { type, bigEndian, shape, fortranOrder: order === 'True', fileSize };
 }
 

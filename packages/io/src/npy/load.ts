@@ -9,7 +9,7 @@ import { readHeader, wrongSize } from './header.js';
 export interface LoadNpyOptions {
   /** Where the tensor goes. Default: the default device. */
   device?: Device;
-  /** What floats become. Integers and booleans are left alone. */
+  /** What floats become. A finite value that is too large for it is a `FormatError`. Integers and booleans are left alone. */
   dtype?: 'float16' | 'float32' | 'float64';
   signal?: AbortSignal;
 }

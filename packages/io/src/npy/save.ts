@@ -6,7 +6,8 @@ import { encodeHeader } from './header.js';
 
 /**
  * Writes a tensor to a NumPy `.npy` file, with the values that it has at the call. The file is replaced in one step: a
- * failure or a killed process leaves the old one whole. Needs a file system.
+ * failure or a killed process leaves the old one whole. Of overlapping saves to one file, the last call wins. Needs a
+ * file system.
  *
  * @example
  * await saveNpy(logits, 'logits.npy');

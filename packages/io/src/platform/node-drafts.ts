@@ -2,10 +2,11 @@ import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs/promises';
 import { hostname, uptime } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { type ByteStream, consume } from '../byte-stream.js';
+import { consume } from '../byte-stream.js';
 import { FileError } from '../errors.js';
-import { cannot, openFile, statIfPresent } from './node-files.js';
-import type { Content } from './platform.js';
+import { cannot, followLinks, openFile, pathFrom, statIfPresent } from './node-files.js';
+import { inCallOrder, type Publish } from './node-order.js';
+import type { Content, Verify } from './platform.js';
 
 // A draft's name holds a label for what it is to become, and its owner: a process id, or IDLE once it was set aside.
 const DRAFT = /^\.(?:(?<label>[\da-f]{32})\.(?<owner>\d+|idle)\.)?[\da-f-]{36}\.partial$/;
@@ -15,18 +16,21 @@ const ABANDONED_AFTER_MS = 24 * 3_600_000;
 
 /**
  * Writes a draft beside the file and renames it, so that a crash at any moment leaves the old file whole. Content with
- * an identity goes on from where an earlier try stopped.
+ * an identity goes on from where an earlier try stopped. Of overlapping writes to one file, the last call that
+ * succeeds wins.
  */
-export async function writeAtomically(
-  path: string,
-  content: Content,
-  verify?: (stream: ByteStream) => Promise<unknown>,
-): Promise<void> {
+export function writeAtomically(path: string, content: Content, verify?: Verify): Promise<void> {
+  return inCallOrder((publish) => writeDraft(path, content, verify, publish));
+}
+
+async function writeDraft(path: string, content: Content, verify: Verify | undefined, publish: Publish): Promise<void> {
   const failed = cannot('write', path);
-  const old = await statIfPresent(path);
+  // The working folder may change while this waits.
+  const place = pathFrom(process.cwd(), path);
+  const old = await statIfPresent(place);
   if (old && !old.isFile()) throw new FileError(`Cannot write ${path}: it is not a regular file`);
   // The rename must replace the file that a link points to, not the link.
-  const target = old ? await fs.realpath(path).catch(failed) : path;
+  const target = await followLinks(place).catch(failed);
   const draft = new Draft(target, content.identity?.());
   await draft.succeedOrphans();
 
@@ -46,11 +50,15 @@ export async function writeAtomically(
       await file.close().catch(failed);
     }
     if (verify) await consume(await openFile(draft.path), verify);
-    await fs.rename(draft.path, target).catch(failed);
+    await publish(draft.path, target).catch(failed);
   } catch (error) {
     await fs.rm(draft.path).catch(ignore);
     throw error;
   }
+}
+
+export function isDraft(path: string): boolean {
+  return DRAFT.test(basename(path));
 }
 
 /** Removes the drafts that nobody has come back for. */

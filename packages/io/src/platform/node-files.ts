@@ -1,4 +1,5 @@
 import * as fs from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import type { ByteStream } from '../byte-stream.js';
 import { FileError } from '../errors.js';
 
@@ -20,10 +21,27 @@ export async function openFile(path: string): Promise<ByteStream> {
   return { name: path, size: stats.isFile() ? stats.size : undefined, chunks: chunks(), close: () => file.close() };
 }
 
+export async function openIfPresent(path: string): Promise<ByteStream | undefined> {
+  return (await statIfPresent(path)) && openFile(path);
+}
+
 export function statIfPresent(path: string) {
   return fs.stat(path).catch((error: NodeJS.ErrnoException) => {
     return error.code === 'ENOENT' || error.code === 'ENOTDIR' ? undefined : cannot('find', path)(error);
   });
+}
+
+/** Unlike `resolve`, it leaves `..` to the system, for which that may follow a link. */
+export function pathFrom(folder: string, path: string): string {
+  return isAbsolute(path) ? path : folder + sep + path;
+}
+
+/** The real path of a file that need not exist yet, though its folder must. The links must not form a circle. */
+export async function followLinks(path: string): Promise<string> {
+  if (path.endsWith(sep)) return fs.realpath(path);
+  const folder = await fs.realpath(dirname(path));
+  const link = await fs.readlink(path).catch(() => undefined);
+  return link === undefined ? join(folder, basename(path)) : followLinks(pathFrom(folder, link));
 }
 
 /** For a `catch`: turns the system's error into a `FileError`. */

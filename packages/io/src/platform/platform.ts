@@ -4,21 +4,38 @@ import type { ByteStream } from '../byte-stream.js';
 export interface Platform {
   /** Opens a path or a `file:` URL, or gives `undefined` if nothing is there. */
   openFile(path: string | URL, signal?: AbortSignal): Promise<ByteStream | undefined>;
-  /** Replaces a file in one step, once all of it is written. */
+  /** Replaces a file in one step, once all of it is written, unless a later call has replaced it by then. */
   writeFile(path: string | URL, chunks: AsyncIterable<Uint8Array>): Promise<void>;
   /** The URL of the folder at `path`, ending in a slash, or `undefined` if `path` is no folder. */
   findFolder(path: string | URL): Promise<URL | undefined>;
   openCache(folder?: string): FileCache;
+  /** `fetch`, which also gives the headers of the redirects that it followed, as far as they can be seen. */
+  fetch(url: URL, init: FetchOptions): Promise<{ response: Response; redirects: Headers[] }>;
+  /** The hash of `prefix` and the chunks, in hexadecimal. The web has none that takes a stream. */
+  hash?(algorithm: string, prefix: string, chunks: AsyncIterable<Uint8Array>): Promise<string>;
   /** The hub's address and the user's token, as far as the environment gives them. */
   hubSettings(): { endpoint?: string; token?: string };
+}
+
+export interface FetchOptions {
+  readonly method?: 'HEAD';
+  readonly headers: Headers;
+  readonly signal: AbortSignal;
 }
 
 /** Downloaded files, by keys that are safe as relative paths. */
 export interface FileCache {
   open(key: string): Promise<ByteStream | undefined>;
   /** Stores a file if it arrives whole and `verify` resolves, and opens it. */
-  store(key: string, content: Content, verify?: (stream: ByteStream) => Promise<unknown>): Promise<ByteStream>;
+  store(key: string, content: Content, verify?: Verify): Promise<ByteStream>;
+  /** Stores a short text, unless its key has one: of several processes, the first wins. It needs a folder to itself. */
+  create(key: string, text: string): Promise<void>;
+  /** The names of the files in a folder, at any depth. */
+  list(folder: string): Promise<string[]>;
 }
+
+/** Rejects unless the bytes are worth keeping. */
+export type Verify = (stream: ByteStream) => Promise<unknown>;
 
 /** What is to become a file. */
 export interface Content {

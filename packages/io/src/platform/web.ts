@@ -3,6 +3,9 @@ import { download, unlessNotFound } from '../download.js';
 import { FileError } from '../errors.js';
 import type { FileCache, Platform } from './platform.js';
 
+/** What `create` was given and Cache Storage refused, by cache and key. With these the page still keeps to one commit. */
+const unstored = new Map<string, Blob>();
+
 /** On the web a path is relative to the page, and downloads are kept in the origin's Cache Storage. */
 export const platform: Platform = {
   openFile: (path, signal) => download(new URL(path, location.href), { signal }).catch(unlessNotFound),
@@ -24,10 +27,12 @@ export const platform: Platform = {
     const storage = async () => globalThis.caches?.open(name).catch(() => undefined);
     // A URL takes %2e for a dot, and would cut a name short at ? or #.
     const urlOf = (key: string) => `https://tensorloom.invalid/${key.replace(/%2e|[?#]/gi, encodeURIComponent)}`;
+    const find = async (key: string) =>
+      (await (await storage())?.match(urlOf(key)))?.blob() ?? unstored.get(`${name}/${key}`);
     return {
       async open(key) {
-        const response = await (await storage())?.match(urlOf(key));
-        return response && streamBlob(await response.blob(), key);
+        const blob = await find(key);
+        return blob && streamBlob(blob, key);
       },
       async store(key, content, verify) {
         const blob = await gatherBlob(content.chunksFrom(0));
@@ -36,11 +41,33 @@ export const platform: Platform = {
         await (await storage())?.put(urlOf(key), new Response(blob)).catch(() => {});
         return streamBlob(blob, key);
       },
+      async create(key, text) {
+        const blob = new Blob([text]);
+        const hold = () => unstored.has(`${name}/${key}`) || unstored.set(`${name}/${key}`, blob);
+        const cache = await storage();
+        if (!cache) return void hold();
+        // The lock is shared by the origin's tabs and workers, as the cache is.
+        await navigator.locks.request(`${name}/${key}`, async () => {
+          if (!(await find(key))) await cache.put(urlOf(key), new Response(blob)).catch(hold);
+        });
+      },
+      async list(folder) {
+        const start = new URL(urlOf(`${folder}/`)).href;
+        const requests = (await (await storage())?.keys()) ?? [];
+        return requests.flatMap(({ url }) => (url.startsWith(start) ? [unescapeName(url.slice(start.length))] : []));
+      },
     };
   },
 
+  fetch: async (url, init) => ({ response: await fetch(url, init), redirects: [] }),
+
   hubSettings: () => ({}),
 };
+
+/** A percent sign in a name is not escaped in its URL, and need not start an escape. */
+function unescapeName(path: string): string {
+  return decodeURIComponent(path.replace(/%(?![\da-f]{2})/gi, '%25'));
+}
 
 /** Gathers chunks into a `Blob`, which a browser may keep on disk. */
 async function gatherBlob(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<Blob> {

@@ -5,3 +5,7 @@ const FORBIDDEN = /[\\:\p{Control}\p{Surrogate}]/u;
 export function isFileName(file: unknown): file is string {
   return typeof file === 'string' && !FORBIDDEN.test(file) && !file.split('/').some((part) => /^[. ]*$/.test(part));
 }
+
+export function encodePath(file: string): string {
+  return file.split('/').map(encodeURIComponent).join('/');
+}

@@ -1,26 +1,14 @@
-import { ArgumentError } from '@tensorloom/core';
+import { ArgumentError, FormatError } from '@tensorloom/core';
 import { platform } from '#platform';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
-import { type Download, type DownloadOptions, download } from '../download.js';
+import { changedDuringDownload, type Download } from '../download.js';
 import { DownloadError } from '../errors.js';
-import { describeImpostor, SIGNATURE_BYTES } from '../impostors.js';
+import { isPage, SIGNATURE_BYTES } from '../impostors.js';
 import type { FileCache } from '../platform/platform.js';
-
-/** How to reach the Hugging Face hub, and where to keep what comes from it. */
-export interface HubOptions {
-  /** A branch, tag or commit. Default: `'main'`. */
-  revision?: string;
-  /** The cache's folder (in a browser, its name in Cache Storage). Default: `~/.cache/tensorloom`. */
-  cacheDir?: string;
-  /** The address of the hub or a mirror. Default: `HF_ENDPOINT`, or else `https://huggingface.co`. */
-  endpoint?: string;
-  /** An access token for private and gated models, sent to the endpoint alone. Default: `HF_TOKEN`. */
-  token?: string;
-  /** How often to try again, in a row, after a 429, a 5xx or a broken connection. Default: 4. */
-  retries?: number;
-  /** How many milliseconds of silence count as a broken connection. Default: 60,000. */
-  timeout?: number;
-}
+import { type Answer, HubClient, type HubOptions } from './hub-client.js';
+import { HubRevision } from './hub-revision.js';
+import { Readings } from './readings.js';
+import { ABSENT, type Upload, Uploads } from './uploads.js';
 
 export interface FileRequest {
   /** Gives `undefined`, not an error, if the file does not exist. */
@@ -34,6 +22,15 @@ export interface FileRequest {
 /** How long a model that is in the cache waits to hear whether it has gained a file. */
 const RECHECK_TIMEOUT_MS = 2000;
 
+/** A file is sought in this many uploads in a row. More are a sign of a mirror whose servers disagree. */
+const MOST_UPLOADS = 5;
+
+/** An entry of the cache. It has no stream if it is a note that the file does not exist. */
+interface Found {
+  readonly upload: Upload;
+  readonly stream?: ByteStream;
+}
+
 export function isHubId(id: string): boolean {
   return /^\w[\w.-]*(\/\w[\w.-]*)?$/.test(id) && !/\.\.|--/.test(id);
 }
@@ -41,74 +38,148 @@ export function isHubId(id: string): boolean {
 /** One revision of a model on the hub, seen through the cache. A cached file is used without asking the hub. */
 export class HubFolder {
   readonly #id: string;
-  readonly #url: string;
-  readonly #key: string;
+  readonly #name: string;
   readonly #cache: FileCache;
-  readonly #connection: DownloadOptions;
+  readonly #client: HubClient;
+  readonly #uploads: Uploads;
+  readonly #revision: HubRevision;
+  readonly #readings: Readings;
+  readonly #recheckTimeout: number;
   #seemsOffline = false;
 
-  constructor(id: string, options: HubOptions) {
-    const settings = platform.hubSettings();
-    const { revision = 'main', endpoint = settings.endpoint ?? 'https://huggingface.co', retries, timeout } = options;
-    const token = (options.token ?? settings.token)?.trim();
+  constructor(id: string, options: HubOptions & { signal?: AbortSignal }) {
+    const { revision = 'main', cacheDir, timeout = RECHECK_TIMEOUT_MS, signal } = options;
     if (!/^\w[\w./+-]*$/.test(revision)) throw new ArgumentError(`"${revision}" is not a branch, tag or commit`);
-    if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) {
-      throw new ArgumentError(`The hub's endpoint (or HF_ENDPOINT) must be an http or https URL, but is "${endpoint}"`);
-    }
-    // Checked here because the error that `fetch` would throw quotes the token.
-    if (token && !/^[!-~]+$/.test(token)) {
-      throw new ArgumentError("The hub's token (or HF_TOKEN) holds a character that no token has");
-    }
     this.#id = id;
-    this.#url = `${endpoint.replace(/\/+$/, '')}/${id}/resolve/${encodeURIComponent(revision)}`;
-    this.#key = `${id.replace('/', '--')}/${encodeURIComponent(revision)}`;
-    this.#cache = platform.openCache(options.cacheDir);
-    this.#connection = { token, retries, timeout };
+    this.#name = revision;
+    this.#cache = platform.openCache(cacheDir);
+    this.#client = new HubClient(id, options);
+    this.#uploads = new Uploads(this.#cache, id, revision);
+    this.#revision = new HubRevision(revision, this.#client, this.#cache, this.#uploads, signal);
+    this.#readings = new Readings(id, this.#uploads, cacheDir);
+    this.#recheckTimeout = Math.min(timeout, RECHECK_TIMEOUT_MS);
   }
 
   async open(file: string, request: FileRequest): Promise<ByteStream | undefined> {
-    const cached = await this.#cache.open(`${this.#key}/${file}`);
-    if (cached) return cached;
+    for (let tries = 0; tries < MOST_UPLOADS; tries++) {
+      const upload = await this.#current();
+      const found = await this.#openIn(upload, file, request).catch(async (error) => {
+        // A file that a new upload lacks is better explained by that upload.
+        await this.#current();
+        throw error instanceof DownloadError ? this.#explain(error, file) : error;
+      });
+      if (!found) continue;
+      let isGood = false;
+      try {
+        isGood = await this.#readings.add(found.upload, found.stream ? file : ABSENT + file);
+        if (isGood) return found.stream;
+      } finally {
+        if (!isGood) await found.stream?.close();
+      }
+    }
+    throw new DownloadError(`The files of "${this.#id}" keep changing while ${file} is being downloaded; try again`);
+  }
+
+  /** If the cache has only some of these files, sees that the hub can complete them, before any is put to use. */
+  async prepare(files: readonly string[]): Promise<void> {
+    const upload = await this.#current();
+    const entries = await this.#uploads.entriesOf(upload);
+    const missing = files.filter((file) => !entries.includes(file));
+    if (missing.length === 0 || missing.length === files.length) return;
+    try {
+      const found = await this.#revision.find(upload, missing[0]);
+      await found?.answer.source?.close();
+      if (found) await this.#revision.confirm(found.upload, new Set());
+    } catch (error) {
+      throw error instanceof DownloadError ? this.#explain(error, missing[0]) : error;
+    }
+    await this.#current();
+  }
+
+  together<Result>(read: () => Promise<Result>, canRepeat: () => boolean): Promise<Result> {
+    return this.#readings.together(read, canRepeat);
+  }
+
+  async #current(): Promise<Upload> {
+    const upload = await this.#uploads.current();
+    this.#readings.requirePartOf(upload);
+    return upload;
+  }
+
+  /** Gives `undefined` if the cache has moved on to another upload, in which to look again. */
+  async #openIn(upload: Upload, file: string, request: FileRequest): Promise<Found | undefined> {
+    const stream = await this.#cache.open(this.#uploads.keyOf(upload, file));
+    if (stream) return { upload, stream };
 
     // Offline, only a note from an earlier run tells a file that the model lacks from one that we never fetched.
-    const noteKey = `${this.#key}/.absent/${file}`;
-    const note = request.optional ? await this.#cache.open(noteKey) : undefined;
+    const note = request.optional ? await this.#cache.open(this.#uploads.keyOf(upload, ABSENT + file)) : undefined;
     await note?.close();
-    if (note && !(await this.#hasAppeared(file, request))) return undefined;
+    if (note && !(await this.#hasAppeared(upload, file, request))) return { upload };
 
+    if (upload.number === 0 && (await this.#uploads.entriesOf(upload)).length === 0) this.#readings.forgetOthers();
+    const found = await this.#revision.find(upload, file);
+    if (!found) return undefined;
+    const { source, notFound } = found.answer;
     try {
-      return await this.#fetch(file, request);
-    } catch (error) {
-      if (!(error instanceof DownloadError)) throw error;
-      if (!request.optional || error.status !== 404) throw this.#explain(error, file);
-      await (await this.#cache.store(noteKey, { chunksFrom: () => [] })).close();
-      return undefined;
+      if (notFound && !request.optional) throw notFound;
+      return await this.#store(found.upload, file, found.answer, request);
+    } finally {
+      await source?.close();
     }
   }
 
-  #download(file: string, options: DownloadOptions): Promise<Download> {
-    return download(new URL(`${this.#url}/${encodePath(file)}`), { ...this.#connection, ...options });
-  }
+  /** Stores the file or the note of its absence, if it belongs with the rest of the upload. */
+  async #store(upload: Upload, file: string, answer: Answer, request: FileRequest): Promise<Found | undefined> {
+    const { source } = answer;
+    const entry = source ? file : ABSENT + file;
+    const confirmed = new Set([file, ABSENT + file]);
+    let belongs = true;
+    const verify = async (draft: ByteStream) => {
+      if (source) await request.verify({ ...draft, name: source.name });
+      if (answer.hasMoved() && !source?.version) throw changedDuringDownload(file, 200);
+      // Only now, since an upload may have come in the middle of the download.
+      belongs = await this.#revision.confirm(upload, confirmed, { file, answer });
+      if (!belongs) throw changedDuringDownload(file);
+    };
+    const content = source
+      ? { ...source, chunksFrom: (start: number) => reporting(source, start, file, request.onProgress) }
+      : { chunksFrom: () => [] };
+    const stream = await this.#cache.store(this.#uploads.keyOf(upload, entry), content, verify).catch((error) => {
+      if (belongs) throw error;
+    });
+    if (!stream) return undefined;
 
-  async #fetch(file: string, { verify, onProgress, signal }: FileRequest): Promise<ByteStream> {
-    const source = await this.#download(file, { signal });
-    const content = { ...source, chunksFrom: (start: number) => reporting(source, start, file, onProgress) };
-    return consume(source, () =>
-      this.#cache.store(`${this.#key}/${file}`, content, (draft) => verify({ ...draft, name: source.name })),
-    );
-  }
-
-  /** Asks again for a file that was missing. No answer, or a network's login page, is no reason to doubt the note. */
-  async #hasAppeared(file: string, { signal }: FileRequest): Promise<boolean> {
-    if (this.#seemsOffline) return false;
-    const timeout = Math.min(this.#connection.timeout ?? RECHECK_TIMEOUT_MS, RECHECK_TIMEOUT_MS);
+    let isHandedOver = false;
     try {
-      const source = await this.#download(file, { retries: 0, timeout, signal });
-      const start = await consume(source, () => new ByteReader(source).read(SIGNATURE_BYTES));
-      return start.length > 0 && !describeImpostor(start);
+      if (!upload.commit) {
+        await this.#revision.noteVersion(upload, file, answer);
+        if (await this.#revision.gainsCommit(upload, file)) return undefined;
+      }
+      // Another load may have stored a file since the check, and not have seen this one.
+      if (!(await this.#revision.confirm(upload, confirmed, { file, answer }))) return undefined;
+      isHandedOver = source !== undefined;
+      return { upload, stream: source && stream };
+    } finally {
+      if (!isHandedOver) await stream.close();
+    }
+  }
+
+  /**
+   * Asks again for a file that was missing. No answer, or a network's login page, is no reason to doubt the note. Nor is
+   * a new upload in which other files differ too: the cached one is whole without the file.
+   */
+  async #hasAppeared(upload: Upload, file: string, { signal }: FileRequest): Promise<boolean> {
+    if (this.#seemsOffline) return false;
+    try {
+      const options = { retries: 0, timeout: this.#recheckTimeout, signal };
+      const { source, commit = upload.commit } = await this.#client.ask(upload.commit ?? this.#name, file, options);
+      const start = source && (await consume(source, () => new ByteReader(source).read(SIGNATURE_BYTES)));
+      if (!start?.length || isPage(start)) return false;
+      if (upload.commit) return commit === upload.commit;
+      return await this.#revision.hasAllFiles(upload);
     } catch (error) {
-      if (!(error instanceof DownloadError)) throw error;
-      this.#seemsOffline = error.status !== 404;
+      if (!(error instanceof DownloadError || error instanceof FormatError)) throw error;
+      this.#seemsOffline = true;
       return false;
     }
   }
@@ -123,10 +194,6 @@ export class HubFolder {
     } else return error;
     return new DownloadError(`${error.message}. ${advice}`, { status, cause: error.cause });
   }
-}
-
-export function encodePath(file: string): string {
-  return file.split('/').map(encodeURIComponent).join('/');
 }
 
 async function* reporting(

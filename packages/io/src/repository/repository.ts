@@ -16,8 +16,9 @@ import {
 } from '../safetensors/load.js';
 import { isRemote, pathOrUrl } from '../source.js';
 import { readText } from '../text.js';
-import { isFileName } from './file-name.js';
-import { encodePath, type FileRequest, HubFolder, type HubOptions, isHubId } from './hub.js';
+import { encodePath, isFileName } from './file-name.js';
+import { type FileRequest, HubFolder, isHubId } from './hub.js';
+import type { HubOptions } from './hub-client.js';
 import { readShardIndex, readShards, SHARD_INDEX, WEIGHTS } from './shards.js';
 
 /** A hub id, a folder, the URL of one, or a folder's files by their names inside it, as a page gets them from a drop. */
@@ -46,6 +47,11 @@ export interface Repository {
   loadSafetensors(file: string, options?: TensorOptions): Promise<Safetensors>;
   /** Reads `model.safetensors`, or else the shards that `model.safetensors.index.json` lists, a tensor at a time. */
   readWeights(receiver: TensorReceiver, options?: TensorOptions): Promise<void>;
+  /**
+   * Runs `read`, which reads several files. If the hub can no longer complete the upload that the first of them came from,
+   * it runs `read` once more, on the new upload. Outside it, that is a `DownloadError`.
+   */
+  together<Result>(read: () => Promise<Result>): Promise<Result>;
 }
 
 type TensorOptions = Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>;
@@ -54,11 +60,15 @@ const OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeou
 
 interface Folder {
   open(file: string, request: FileRequest): Promise<ByteStream | undefined>;
+  /** Only the hub's files may be replaced by those of another upload, so only it has these two. */
+  prepare?: HubFolder['prepare'];
+  together?: HubFolder['together'];
 }
 
 /**
  * Opens a model's files: a folder, the URL of one, or an id on the Hugging Face hub. A folder wins over an id of the same
- * spelling. Files from the hub are downloaded when first read, and come from the cache after that, offline too.
+ * spelling. Files from the hub are downloaded when first read, and come from the cache after that, offline too. They
+ * are all of one commit.
  *
  * @example
  * const repository = await openRepository('openai-community/gpt2', { onProgress: console.log });
@@ -92,8 +102,11 @@ export async function openRepository(
     return stream && consume(stream, read);
   };
 
+  const together = <T>(read: () => Promise<T>, canRepeat = () => true) => folder.together?.(read, canRepeat) ?? read();
+
   return {
     name,
+    together: (read) => together(read),
     readJson: async (file) => consume(await open(file, { verify: readJsonObject }), readJsonObject),
     readJsonIfPresent: (file) => readIfPresent(file, readJsonObject),
     readJsonListIfPresent: (file) => readIfPresent(file, readJsonList),
@@ -118,10 +131,23 @@ export async function openRepository(
         return stream && consume(stream, () => readInto(into, stream, readOptions));
       };
 
-      if (await read(WEIGHTS, receiver, onProgress, true)) return;
-      const index = await readIfPresent(SHARD_INDEX, readShardIndex);
-      // With neither file, asking for the usual one gives the error that fits the place.
-      await (index ? readShards(index, read, receiver, onProgress) : read(WEIGHTS, receiver, onProgress));
+      let hasBegun = false;
+      const watched: TensorReceiver = {
+        begin(names) {
+          hasBegun = true;
+          receiver.begin?.(names);
+        },
+        add: (name, tensor) => receiver.add(name, tensor),
+      };
+      const readAll = async () => {
+        if (await read(WEIGHTS, watched, onProgress, true)) return;
+        const index = await readIfPresent(SHARD_INDEX, readShardIndex);
+        if (index) await folder.prepare?.([...index.shards.keys()]);
+        // With neither file, asking for the usual one gives the error that fits the place.
+        await (index ? readShards(index, read, watched, onProgress) : read(WEIGHTS, watched, onProgress));
+      };
+      // What the receiver has been given cannot be taken back.
+      await together(readAll, () => !hasBegun);
     },
   };
 }
@@ -175,7 +201,7 @@ function folderOnServer(folder: URL, { retries, timeout }: HubOptions): Folder {
   };
 }
 
-async function findFolder(place: string | URL, options: HubOptions): Promise<Folder> {
+async function findFolder(place: string | URL, options: RepositoryOptions): Promise<Folder> {
   const url = isRemote(place) ? new URL(place) : await platform.findFolder(place);
   if (url && isRemote(url)) return folderOnServer(url, options);
   if (url) return { open: (file, { signal }) => platform.openFile(new URL(encodePath(file), url), signal) };

@@ -1,5 +1,5 @@
 import { FormatError } from '@tensorloom/core';
-import { ByteReader, type ByteStream } from '../byte-stream.js';
+import { ByteReader, type ByteStream, hasOtherSize } from '../byte-stream.js';
 import { describeBinaryImpostor, SIGNATURE_BYTES } from '../impostors.js';
 import { isJsonObject, parseJson } from '../json.js';
 import { checkShape, isCounts } from '../tensors/shape.js';
@@ -31,7 +31,8 @@ const MAX_HEADER_BYTES = 100_000_000;
 type Fail = (reason: string) => never;
 
 /** Reads and checks a header. After it `reader` stands at the first tensor's data. */
-export async function readHeader({ name, size }: ByteStream, reader: ByteReader): Promise<Header> {
+export async function readHeader(stream: ByteStream, reader: ByteReader): Promise<Header> {
+  const { name, size } = stream;
   const fail: Fail = (reason) => {
     throw new FormatError(`Cannot read ${name} as safetensors: ${reason}`);
   };
@@ -48,7 +49,7 @@ export async function readHeader({ name, size }: ByteStream, reader: ByteReader)
 
   const dataStart = LENGTH_BYTES + Number(length);
   const truncatedHeader = `it is truncated inside its header of ${length} bytes`;
-  if (size !== undefined && size < dataStart) fail(truncatedHeader);
+  if (size !== undefined && size < dataStart && !stream.sizeMayWrap) fail(truncatedHeader);
   const json = await reader.read(Number(length));
   if (json.length < length) fail(truncatedHeader);
 
@@ -56,7 +57,7 @@ export async function readHeader({ name, size }: ByteStream, reader: ByteReader)
   const entries = Object.entries(tensors).map(([key, value]) => parseEntry(key, value, fail));
   entries.sort((a, b) => a.begin - b.begin || a.end - b.end);
   const fileSize = dataStart + measureData(entries, fail);
-  if (size !== undefined && size !== fileSize) throw wrongSize(name, size, fileSize);
+  if (size !== undefined && hasOtherSize(stream, fileSize)) throw wrongSize(name, size, fileSize);
   return { entries, metadata: parseMetadata(metadata ?? {}, fail), dataStart, fileSize };
 }
 

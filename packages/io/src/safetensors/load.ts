@@ -9,7 +9,7 @@ import { readHeader, wrongSize } from './header.js';
 export interface LoadSafetensorsOptions {
   /** Where the tensors go. Default: the default device. */
   device?: Device;
-  /** What every floating-point tensor becomes. Integers and booleans are left alone. */
+  /** What every floating-point tensor becomes. A finite value that is too large for it is a `FormatError`. Integers and booleans are left alone. */
   dtype?: 'float16' | 'float32' | 'float64';
   /** Loads only the tensors for whose names this is true. */
   filter?: (name: string) => boolean;

@@ -16,7 +16,8 @@ type NamedTensors = ReadonlyMap<string, Tensor> | Readonly<Record<string, Tensor
 
 /**
  * Writes tensors to a safetensors file, one at a time, with the values that they have at the call. The file is replaced
- * in one step: a failure or a killed process leaves the old one whole. Needs a file system.
+ * in one step: a failure or a killed process leaves the old one whole. Of overlapping saves to one file, the last call
+ * wins. Needs a file system.
  *
  * @example
  * await saveSafetensors(model.stateDict(), 'model.safetensors', { metadata: { step: '1000' } });

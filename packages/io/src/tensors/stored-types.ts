@@ -67,6 +67,9 @@ const ARRAYS = {
   bool: Uint8Array,
 };
 
+/** The least magnitude that would round to an infinity. */
+const OVERFLOWS: Partial<Record<DType, number>> = { float16: 65520, float32: 2 ** 128 - 2 ** 103 };
+
 /** Every type but BOOL has its width in its name, so those that we cannot read are measured too. NaN if unknown. */
 export function bitsOf(type: string): number {
   return type === 'BOOL' ? 8 : Number(/^(?:BF|[FIUC])(\d+)/.exec(type)?.[1]);
@@ -94,6 +97,7 @@ export function decoderFor({ subject, type, bigEndian }: StoredTensor, floatDTyp
 
   const width = bitsOf(type) / 8;
   const [toHalf, exact] = [dtype === 'float16', !isFloat(dtype)];
+  const overflow = OVERFLOWS[dtype] ?? Number.POSITIVE_INFINITY;
   const decode = (bytes: Uint8Array, result: ArrayBuffer, first: number) => {
     const { buffer, byteOffset, length } = bigEndian ? swapBytes(bytes, width) : bytes;
     const data = new DataView(buffer, byteOffset, length);
@@ -102,10 +106,11 @@ export function decoderFor({ subject, type, bigEndian }: StoredTensor, floatDTyp
     for (let i = 0; i < values.length; i++) {
       const value = stored.read(data, i);
       values[i] = toHalf ? floatToHalf(value) : value;
-      if (exact && values[i] !== value) {
+      if (exact ? values[i] !== value : Math.abs(value) >= overflow && Number.isFinite(value)) {
         const shown = Number.isSafeInteger(value) ? value : `about ${value.toPrecision(3)}`;
+        const remedy = exact ? '' : '. Load it with a wider dtype';
         throw new FormatError(
-          `${subject} is ${type}, and its element ${first + i}, ${shown}, does not fit in ${dtype}`,
+          `${subject} is ${type}, and its element ${first + i}, ${shown}, does not fit in ${dtype}${remedy}`,
         );
       }
     }

@@ -1,0 +1,24 @@
+// Runs in the browser, as a user's own module would.
+import { wasm } from '@tensorloom/backend-wasm';
+import { init, ones, registerBackend } from '@tensorloom/core';
+import { openRepository } from '@tensorloom/io';
+
+export async function read(endpoint, files) {
+  const repository = await openRepository('owner/model', { endpoint, retries: 0 });
+  return repository.together(async () => {
+    const uploads = [];
+    for (const file of files) uploads.push((await repository.readJson(file)).n);
+    return uploads;
+  });
+}
+
+/** Makes and forgets 5 GiB of tensors. Gives the last value that it read, and whether a timer ran meanwhile. */
+export async function forget(threads) {
+  registerBackend(wasm({ threads }));
+  await init();
+  const x = ones([2 ** 22]);
+  const result = { last: 0, hasTimerRun: false };
+  setTimeout(() => Object.assign(result, { hasTimerRun: true }));
+  for (let step = 0; step < 320; step++) result.last = await x.add(step).slice(-1).item();
+  return { ...result };
+}

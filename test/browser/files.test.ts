@@ -1,0 +1,60 @@
+import { expect, test } from 'vitest';
+import { serveUploads } from '../../packages/io/test/hub.js';
+import { describeInChromium } from './pages.js';
+
+const ISOLATED = { 'cross-origin-opener-policy': 'same-origin', 'cross-origin-embedder-policy': 'require-corp' };
+const FILES = ['a b.json', 'c.json'];
+const uploadOf = (n) => Object.fromEntries(FILES.map((file) => [encodeURI(file), JSON.stringify({ n })]));
+
+describeInChromium('files-page.js', (open) => {
+  async function visit(traits, before = undefined) {
+    const hub = await serveUploads({ 1: uploadOf(1), 2: uploadOf(2), 3: uploadOf(1) }, traits);
+    const { page } = await open({ before });
+    const read = (files) => page.evaluate(([url, files]) => window.read(url, files), [hub.url, files]);
+    const reload = () => page.reload();
+    return { hub, page, read, reload };
+  }
+
+  test.for([
+    ['the hub', {}, 1],
+    ['redirects, which hide the commit', { redirects: true }, 2],
+    ['a mirror that names none', { tellsCommit: false }, 2],
+  ])('a later visit has files of one upload, with %s', async ([, traits, expected]) => {
+    const { hub, read, reload } = await visit(traits);
+    expect(await read([FILES[0]])).toEqual([1]);
+    hub.head = 2;
+    await reload();
+    expect(await read(FILES)).toEqual([expected, expected]);
+    hub.goOffline();
+    await reload();
+    expect(await read(FILES)).toEqual([expected, expected]);
+  });
+
+  test.for([
+    [2, 2],
+    [3, 1],
+  ])('a cache of version 0.1 opens, and with upload %i on the hub is completed to %i', async ([head, expected]) => {
+    const { hub, page, read, reload } = await visit({});
+    await page.evaluate(async (file) => {
+      const cache = await caches.open('tensorloom');
+      await cache.put(`https://tensorloom.invalid/owner--model/main/${file}`, new Response('{"n":1}'));
+    }, FILES[0]);
+    hub.head = head;
+    expect([await read([FILES[0]]), hub.requests]).toEqual([[1], []]);
+    await reload();
+    expect(await read(FILES)).toEqual([expected, expected]);
+  });
+
+  test('a page without Cache Storage keeps to one commit', async () => {
+    const { hub, read } = await visit({}, () => Object.defineProperty(window, 'caches', { value: undefined }));
+    await read([FILES[0]]);
+    hub.head = 2;
+    expect(await read(FILES)).toEqual([1, 1]);
+  });
+
+  test.for([1, 2])('on %i threads, a loop that reads lets timers run and may forget its tensors', async (threads) => {
+    const { page } = await open({ headers: ISOLATED });
+    expect(await page.evaluate((threads) => window.forget(threads), threads)).toEqual({ last: 320, hasTimerRun: true });
+    await page.close();
+  });
+});
