@@ -1,11 +1,13 @@
 import type { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/backend';
-import { openRepository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
+import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
 import { Config } from './config.js';
 import { COUNT, checkRules, FLAG, isWhole, show } from './rules.js';
-import { applySettings, IGNORED_SETTINGS, prepareText } from './tokenizer-definition.js';
+import { applySettings, IGNORED_SETTINGS, prepareText } from './tokenizing/definition.js';
+import { mendSteps } from './tokenizing/steps.js';
+import { chatEncoder } from './tokenizing/typed-tokens.js';
 
 /** Options of {@link Tokenizer.encode}. */
 export interface EncodeOptions {
@@ -35,7 +37,7 @@ export interface Tokenizer {
 export interface ChatTokenizer extends Tokenizer {
   /** The text of a conversation. A model without a chat template is a `FormatError`. */
   applyChatTemplate(messages: readonly ChatMessage[], options?: ChatOptions): string;
-  /** The ids of that text, which has its special tokens already. */
+  /** The ids of that text, which has its special tokens already. One that a message spells out stays text. */
   encodeChat(messages: readonly ChatMessage[], options?: ChatOptions): number[];
 }
 
@@ -51,6 +53,10 @@ export async function loadTokenizer(
   options: RepositoryOptions = {},
 ): Promise<ChatTokenizer> {
   const repository = await openRepository(hubIdOrFolder, options);
+  return repository.together(() => readTokenizer(repository));
+}
+
+async function readTokenizer(repository: Repository): Promise<ChatTokenizer> {
   const stored = await repository.readJson('tokenizer.json');
   const settings = (await repository.readJsonIfPresent('tokenizer_config.json')) ?? {};
   const definition = applySettings(stored, new Config(settings, `tokenizer_config.json of ${repository.name}`));
@@ -67,6 +73,7 @@ export async function loadTokenizer(
   // Loaded on first use, which keeps this package quick to import.
   const library = await import('@huggingface/tokenizers');
   const tokenizer = blamingFile(() => new library.Tokenizer(definition, { ...settings, ...IGNORED_SETTINGS }));
+  blamingFile(() => mendSteps(tokenizer, definition));
   const idsOf = (text: string, addSpecialTokens: boolean): number[] =>
     blamingFile(() => {
       const prepared = prepareText(text, definition.normalizer);
@@ -76,10 +83,11 @@ export async function loadTokenizer(
       return ids;
     });
   const applyChatTemplate = await loadChatTemplate(repository, settings, repository.name);
+  const encodeChat = blamingFile(() => chatEncoder(tokenizer, (text) => idsOf(text, false)));
 
   return {
     applyChatTemplate,
-    encodeChat: (messages, chatOptions) => idsOf(applyChatTemplate(messages, chatOptions), false),
+    encodeChat: (messages, chatOptions) => encodeChat(messages, (list) => applyChatTemplate(list, chatOptions)),
 
     encode(text: string, given?: EncodeOptions) {
       const chosen = unlessIndex(given);
