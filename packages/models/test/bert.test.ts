@@ -128,7 +128,7 @@ describe('embed', () => {
   });
 
   test('rejects when float16 overflows, and leaves nothing', async () => {
-    const inflate = (weights) => new Map([...weights].map(([name, weight]) => [name, weight.mul(1e6)]));
+    const inflate = (weights) => new Map([...weights].map(([name, weight]) => [name, weight.mul(1e4)]));
     const folder = await editedCheckpoint({}, inflate, BERT);
     const model = await loadModel(folder, {
       dtype: 'float16',
