@@ -1,8 +1,12 @@
-/** Work keeps the thread for this long. A turn of the event loop then costs under a hundredth of that. */
-const SLICE_MILLISECONDS = 5;
+/** Work keeps the thread for this long. A turn of the event loop then costs about a hundredth of that. */
+const SLICE_MILLISECONDS = 8;
+
+interface Scheduler {
+  yield(): Promise<void>;
+}
 
 interface NodeProcess {
-  getBuiltinModule?(name: 'timers/promises'): { scheduler: { yield(): Promise<void> } };
+  getBuiltinModule?(name: 'timers/promises'): { scheduler: Scheduler };
 }
 
 // Fake timers replace `Date` and `setImmediate`, but neither this function nor Node's scheduler. It is read for every
@@ -12,6 +16,7 @@ const { process } = globalThis as typeof globalThis & { process?: NodeProcess };
 
 let lastTurn = 0;
 let comingTurn: Promise<void> | undefined;
+let scheduler: Scheduler | undefined;
 let channel: MessageChannel | undefined;
 
 /**
@@ -19,7 +24,8 @@ let channel: MessageChannel | undefined;
  * goes on, so there messages would starve the timers.
  */
 function laterTask(): Promise<unknown> {
-  if (process?.getBuiltinModule) return process.getBuiltinModule('timers/promises').scheduler.yield();
+  scheduler ??= process?.getBuiltinModule?.('timers/promises').scheduler;
+  if (scheduler) return scheduler.yield();
   channel ??= new MessageChannel();
   const { port1, port2 } = channel;
   return new Promise((resolve) => {
@@ -40,12 +46,6 @@ export function nextTurn(): Promise<void> {
 /**
  * Await it between the steps of long work on this thread. Every few milliseconds it lets timers, I/O and finalizers run,
  * which a promise that is already settled never does.
- *
- * @example
- * for (const chunk of chunks) {
- *   convert(chunk);
- *   await shareThread();
- * }
  */
 export function shareThread(): Promise<void> | undefined {
   // The clock may be set back.
