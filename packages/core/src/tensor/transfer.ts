@@ -27,14 +27,15 @@ export function upload(device: Device, dtype: DType, shape: Shape, produce: () =
 
 /** The value's stored bytes in row-major order, once the checks that it depends on have passed. */
 export async function download(value: Value): Promise<Uint8Array> {
-  value.storage.device.assertUsable();
+  const { device } = value.storage;
+  device.assertUsable();
   const verdict = claimForRead(value.storage);
-  if (!verdict) return readBytes(value);
+  if (!verdict) return await device.afterTurn(readBytes(value));
   const checks = verdict.flags.map((flag) => flag.verify());
   const bytes = readBytes(value);
   verdict.release();
   // Waiting for all means that a rejected read has let go of its storage too.
-  for (const outcome of await Promise.allSettled([...checks, bytes])) {
+  for (const outcome of await device.afterTurn(Promise.allSettled([...checks, bytes]))) {
     if (outcome.status === 'rejected') throw outcome.reason;
   }
   return bytes;
