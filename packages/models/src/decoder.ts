@@ -85,8 +85,13 @@ function createCaches(layers: number, options: KVCacheOptions): KVCache[] {
   }
 }
 
-/** Where in their text `ids` stand, for a table of positions. Call it in a scope, before the ids are cached. */
-export function positionsOf(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+/** The rows of a table of positions for where in their text `ids` stand. Call it in a scope, before the ids are cached. */
+export function positionEmbeddings(table: Tensor, ids: Tensor, cache?: readonly KVCache[]): Tensor {
+  // Positions only run out when the cache does, and that has a check of its own.
+  return table.take(positionsOf(ids, cache), 0, { outOfRange: 'ignore' });
+}
+
+function positionsOf(ids: Tensor, cache?: readonly KVCache[]): Tensor {
   const start = cache?.[0].length;
   // The position of a single token is the cache's length, with no kernel to compute it.
   if (start && ids.shape[1] === 1) return start;

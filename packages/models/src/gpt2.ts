@@ -17,7 +17,7 @@ import {
   type AttentionObserver,
   Decoder,
   type DecoderSettings,
-  positionsOf,
+  positionEmbeddings,
   readStopTokens,
   requireCausal,
 } from './decoder.js';
@@ -137,7 +137,7 @@ class GPT2 extends Decoder {
   }
 
   protected hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor {
-    const embedded = this.wte.forward(ids).add(this.wpe.weight.take(positionsOf(ids, cache)));
+    const embedded = this.wte.forward(ids).add(positionEmbeddings(this.wpe.weight, ids, cache));
     return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, cache?.[layer], observe));
   }
 

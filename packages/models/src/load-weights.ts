@@ -6,8 +6,8 @@ import {
   keep,
   ShapeError,
   scope,
+  stack,
   type Tensor,
-  tensor,
 } from '@tensorloom/core';
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
@@ -36,7 +36,7 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
   try {
     await repository.readWeights(receiver, { device, dtype, filter });
     const model = (assembly as Assembly).finish();
-    if (options.quantize) await requirePacked(options);
+    if (options.quantize) await requirePacked(model, options);
     await tieCopiedHead(model, blueprint);
     return model;
   } catch (error) {
@@ -59,11 +59,13 @@ async function tieCopiedHead(model: Module, { head }: Blueprint<Module>): Promis
   copy.dispose();
 }
 
-/** Packing checks its weights on the device. The verdict comes with the next read, which should not be the user's. */
-async function requirePacked({ device, source }: WeightOptions): Promise<void> {
-  const probe = tensor(0, { device });
+/** Packing checks its weights on the device. Without this read, a failure would only show in the model's first result. */
+async function requirePacked(model: Module, { source }: WeightOptions): Promise<void> {
+  const ranges = [...model.stateDict()].filter(([name]) => name.endsWith('.weight.ranges'));
+  if (ranges.length === 0) return;
+  const probe = keep(scope(() => stack(ranges.map(([, each]) => each.slice(0, 0, 0)))));
   try {
-    await probe.item();
+    await probe.data();
   } catch (cause) {
     if (!(cause instanceof CheckError)) throw cause;
     throw new FormatError(`The weights of ${source} cannot be packed. ${cause.message}`, { cause });

@@ -1,4 +1,4 @@
-import { scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
+import { retraceOn, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
 import { type LayerOptions, Linear, linear, Module, type QuantizeOptions, quantizedMatmul } from '@tensorloom/nn';
 
 /** A linear layer whose weight is `[in, out]`, as GPT-2 stores it. It starts blank, for a checkpoint to fill. */
@@ -16,7 +16,7 @@ export class TransposedLinear extends Module {
   }
 
   forward(x: Tensor): Tensor {
-    const packed = this.#quantized?.packed;
+    const packed = retraceOn(() => this.#quantized)?.packed;
     return packed ? quantizedMatmul(x, packed, this.bias) : scope(() => linear(x, this.weight.transpose(), this.bias));
   }
 

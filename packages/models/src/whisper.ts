@@ -15,7 +15,7 @@ import { ACTIVATIONS } from './activations.js';
 import type { Architecture } from './architecture.js';
 import { throughBlocks } from './blocks.js';
 import type { Config } from './config.js';
-import { Decoder, positionsOf } from './decoder.js';
+import { Decoder, positionEmbeddings } from './decoder.js';
 import type { LanguageModel } from './language-model.js';
 import { type MelSettings, readMelSettings } from './speech/log-mel.js';
 import { FRAMES_PER_TIME } from './speech/segments.js';
@@ -186,7 +186,7 @@ class TextDecoder extends Module {
 
   forward(ids: Tensor, sound: readonly Keys[], cache?: readonly KVCache[]): Tensor {
     return scope(() => {
-      const embedded = this.embed_tokens.forward(ids).add(this.embed_positions.weight.take(positionsOf(ids, cache)));
+      const embedded = this.embed_tokens.forward(ids).add(positionEmbeddings(this.embed_positions.weight, ids, cache));
       return this.layer_norm.forward(
         throughBlocks(embedded, this.layers, (layer, x, i) => layer.forward(x, sound[i], cache?.[i])),
       );

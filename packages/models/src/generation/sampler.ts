@@ -59,7 +59,8 @@ export class Sampler {
   #draw(scores: Tensor, noise: Tensor): Tensor {
     if (this.#candidates === scores.size && this.#topP === 1) return drawIndex(scores, noise);
     const { values, indices } = scores.topK(this.#candidates);
-    return indices.take(drawIndex(this.#topP === 1 ? values : nucleus(values, this.#topP), noise));
+    const drawn = drawIndex(this.#topP === 1 ? values : nucleus(values, this.#topP), noise);
+    return indices.take(drawn, 0, { outOfRange: 'ignore' });
   }
 }
 

@@ -67,7 +67,8 @@ export class RuledDecoder extends Module implements LanguageModel {
   forward(ids: Tensor, { cache }: { cache: readonly KVCache[] }): Tensor {
     return scope(() => {
       const { length } = cache[0];
-      this.#history.write(ids.reshape([-1]), { start: length });
+      // The history is as long as the cache can be, and that checks its room.
+      this.#history.write(ids.reshape([-1]), { start: length, outOfRange: 'ignore' });
       const logits = this.#decoder.forward(ids, { cache, lastOnly: true }).reshape([-1]).cast('float32');
       const atStart = length.equal(this.#promptLength);
       const scores = where(this.#suppressed.logicalOr(atStart.logicalAnd(this.#suppressedAtStart)), NEVER, logits);
@@ -90,8 +91,10 @@ export class RuledDecoder extends Module implements LanguageModel {
     const { end, noTimestamps, latestFirstTime } = this.#tokens;
     const firstTime = noTimestamps + 1;
     const made = length.sub(this.#promptLength);
-    const afterTime = this.#history.take(length.sub(1)).greaterEqual(firstTime);
-    const opened = made.less(2).logicalOr(this.#history.take(length.sub(2)).greaterEqual(firstTime));
+    const wasTime = (back: number) =>
+      this.#history.take(length.sub(back), 0, { outOfRange: 'ignore' }).greaterEqual(firstTime);
+    const afterTime = wasTime(1);
+    const opened = made.less(2).logicalOr(wasTime(2));
     const closed = afterTime.logicalAnd(opened.logicalNot());
     // Times have the highest ids and never go back, so the largest token so far is the latest time.
     const latest = this.#history.max();
