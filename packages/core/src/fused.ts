@@ -2,7 +2,7 @@
 
 // For its optimizers, whose settings must not be frozen into a trace.
 export { assertNotTracing } from './compile/trace.js';
-export { attention } from './fused/attention.js';
+export { attention, attentionWithWeights } from './fused/attention.js';
 export type { AttentionOptions } from './fused/attention-problem.js';
 export { conv1d, conv2d } from './fused/convolution.js';
 export { type ConvolutionOptions, checkConvolutionOptions } from './fused/convolution-problem.js';

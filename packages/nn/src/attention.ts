@@ -1,4 +1,4 @@
-import { ShapeError, scope, type Tensor } from '@tensorloom/core';
+import { isTensor, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
 import { requireOptions, requireSizes, requireTensors, shapeOf } from './arguments.js';
 
@@ -44,6 +44,7 @@ export function multiHeadAttention(
   requireOptions('multiHeadAttention', options);
   const { numKvHeads = numHeads, ...attentionOptions } = options;
   requireSizes('multiHeadAttention', { numHeads, numKvHeads });
+  checkMaskAxes('multiHeadAttention', 'mask', options.mask, [q, k, v]);
   return scope(() => {
     const split = (name: string, x: Tensor, heads: number) => splitHeads(checkEmbed(name, x, heads), heads);
     return joinHeads(
@@ -61,6 +62,17 @@ export function splitHeads(x: Tensor, heads: number): Tensor {
 export function joinHeads(x: Tensor): Tensor {
   const [heads, positions, dim] = x.shape.slice(-3);
   return x.transpose(-3, -2).reshape([...x.shape.slice(0, -3), positions, heads * dim]);
+}
+
+/** Inputs of `[batch, sequence, embed]` show no heads, so the first of a mask's three axes could be meant for either. */
+export function checkMaskAxes(caller: string, name: string, mask: unknown, inputs: readonly Tensor[]): void {
+  if (!isTensor(mask) || mask.ndim !== 3 || mask.shape[0] === 1 || inputs.every(({ ndim }) => ndim < 3)) return;
+  const [first, queries, keys] = mask.shape;
+  throw new ShapeError(
+    `${caller}: the first axis of ${name} ${shapeOf(mask)} could mean the batch or the heads. ` +
+      `For the batch, pass ${name}.unsqueeze(1), which is [${first}, 1, ${queries}, ${keys}]. ` +
+      `For the heads, pass ${name}.unsqueeze(0), which is [1, ${first}, ${queries}, ${keys}].`,
+  );
 }
 
 function checkEmbed(name: string, x: Tensor, heads: number): Tensor {

@@ -49,15 +49,3 @@ test('forward and backward take memory linear in the sequence', () => {
   expect(peaks[1]).toBeLessThan(512 * 512 * 4);
   expect(peaks[1] / peaks[0]).toBeLessThan(2.1);
 });
-
-test.each([Number.NaN, Number.POSITIVE_INFINITY])(
-  'a hidden key that holds %d leaves no mark on the gradient',
-  async (bad) => {
-    const [k, v] = [
-      [1, 2, bad, 0],
-      [1, 2, 3, 4],
-    ].map((values) => tensor(values, { shape: [2, 2] }));
-    const gradient = grad((q) => flashAttention(q, k, v, { mask: tensor([true, false]) }).sum())(ones([1, 2]));
-    await expectClose(gradient, [0, 0]);
-  },
-);

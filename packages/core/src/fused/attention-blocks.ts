@@ -1,12 +1,12 @@
 import { scalarTypeOf } from '../data/dtype.js';
 import { constant, load, type Term } from '../formula/term.js';
 import { evaluate, evaluateReduction } from '../ops/evaluate.js';
-import { multiply } from '../ops/matmul.js';
 import { stopGradient } from '../ops/view.js';
 import { scope } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { AttentionProblem } from './attention-problem.js';
-import { type Block, blocksOf, droppedIn, rowsOf, scoresOf } from './attention-scores.js';
+import { ifSeen, weightedSums } from './attention-products.js';
+import { type Block, blocksOf, droppedIn, rowsOf, scoresOf, shiftFor } from './attention-scores.js';
 
 const OP = 'attention';
 
@@ -46,23 +46,21 @@ export function attendByBlocks(problem: AttentionProblem, dtype = problem.dtype)
 
 function absorb(problem: AttentionProblem, block: Block, before: Running): Running {
   const type = scalarTypeOf(problem.dtype);
-  const { scores } = scoresOf(problem, block);
+  const { scores, sight } = scoresOf(problem, block);
   const overKeys = { axes: [scores.ndim - 1], dtype: type };
   const oldPeak = load(before.peak.value);
   const peak = evaluateReduction(OP, 'max', load(stopGradient(scores).value), {
     ...overKeys,
     epilogue: (blockPeak) => blockPeak.apply('maximum', oldPeak),
   });
-  // Until a query has seen a key its peak is -∞, and subtracting that would give NaN.
-  const shift = load(peak.value).unless(load(peak.value).equal(-Infinity), 0);
+  const shift = shiftFor(load(peak.value));
   const carried = (sum: Tensor) => (added: Term) => added.add(load(sum.value).mul(oldPeak.sub(shift).exp()));
 
-  const weights = evaluate(OP, load(scores.value).sub(shift).exp(), type);
+  const weights = evaluate(OP, ifSeen(load(scores.value).sub(shift).exp(), sight), type);
   const kept = evaluate(OP, droppedIn(problem, block, load(weights.value)), type);
-  const values = rowsOf(problem, problem.v, block);
   return {
     peak,
     total: evaluateReduction(OP, 'sum', load(weights.value), { ...overKeys, epilogue: carried(before.total) }),
-    weighted: multiply(OP, kept, values, type, carried(before.weighted)),
+    weighted: weightedSums(kept, rowsOf(problem.v, block), sight, type, carried(before.weighted)),
   };
 }

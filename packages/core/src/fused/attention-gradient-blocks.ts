@@ -7,6 +7,7 @@ import { narrow, transpose } from '../ops/view.js';
 import { scope } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { AttentionProblem } from './attention-problem.js';
+import { finitePart, reversed, weightedSums } from './attention-products.js';
 import { type Block, blocksOf, droppedIn, rowsOf, scoresOf } from './attention-scores.js';
 
 const OP = 'attention';
@@ -49,7 +50,7 @@ function sharesOf(
 ): Gradients {
   const type = scalarTypeOf(problem.dtype);
   const [peak, inverse, agreement] = [0, 1, 2].map((i) => load(narrow(summaries, summaries.ndim - 1, i, 1).value));
-  const { scores, slope } = scoresOf(problem, block);
+  const { scores, slope, sight } = scoresOf(problem, block);
   const score = load(scores.value);
   const ifVisible = (term: Term) => term.unless(score.equal(-Infinity), 0);
   const weight = score.sub(peak).exp().mul(inverse);
@@ -57,22 +58,19 @@ function sharesOf(
   const shares: Gradients = {};
   if (wanted.includes('v')) {
     const weights = evaluate(OP, ifVisible(droppedIn(problem, block, weight)), type);
-    shares.v = multiply(OP, transpose(weights), cotangent, type);
+    shares.v = weightedSums(transpose(weights), cotangent, reversed(sight), type);
   }
   if (wanted.every((name) => name === 'v')) return shares;
 
-  const byWeight = load(multiply(OP, cotangent, transpose(rowsOf(problem, problem.v, block)), type).value);
+  const byWeight = load(multiply(OP, cotangent, transpose(rowsOf(problem.v, block)), type).value);
   const byScore = weight.mul(droppedIn(problem, block, byWeight).sub(agreement));
   if (wanted.includes('mask')) {
     const axes = problem.mask?.shape.flatMap((length, axis) => (length === 1 ? [axis] : [])) ?? [];
     shares.mask = evaluateReduction(OP, 'sum', ifVisible(byScore), { axes, dtype: type });
   }
   const byProduct = evaluate(OP, ifVisible(byScore.mul(slope)), type);
-  if (wanted.includes('k')) shares.k = multiply(OP, transpose(byProduct), problem.q, type);
-  if (wanted.includes('q')) {
-    // A hidden key that is not finite must not spread. What a visible one does to its query is in the summaries already.
-    const key = load(rowsOf(problem, problem.k, block).value);
-    shares.q = multiply(OP, byProduct, evaluate(OP, key.when(key.isFinite(), 0), problem.k.dtype), type);
-  }
+  // A query or key that is not finite must not spread to those hidden from it. Where it is seen, it is in the weights already.
+  if (wanted.includes('k')) shares.k = multiply(OP, transpose(byProduct), finitePart(problem.q), type);
+  if (wanted.includes('q')) shares.q = multiply(OP, byProduct, finitePart(rowsOf(problem.k, block)), type);
   return shares;
 }

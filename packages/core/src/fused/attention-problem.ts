@@ -5,6 +5,7 @@ import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import type { AttentionKernel } from '../kernel/kernel.js';
 import { commonDevice } from '../ops/evaluate.js';
 import { checkIndices } from '../ops/indexing.js';
+import { cast } from '../ops/unary.js';
 import { reshape } from '../ops/view.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 import { type Dropout, drawDropout } from './attention-dropout.js';
@@ -13,7 +14,10 @@ import { type Dropout, drawDropout } from './attention-dropout.js';
 export interface AttentionOptions {
   /** Multiplies the scores. The default is 1 / √dim. */
   readonly scale?: number;
-  /** Broadcasts to `[..., heads, queries, keys]`. Bool true means attend; a float mask is added to the scores. */
+  /**
+   * Broadcasts to `[..., heads, queries, keys]`. True, or an integer other than 0, means attend. A float mask is added to the
+   * scores, and its -Infinity hides a key.
+   */
   readonly mask?: Tensor | null;
   /** `true` aligns the last query with the last key, as decoding needs. `'topLeft'` aligns the first with the first. */
   readonly causal?: boolean | 'topLeft';
@@ -21,7 +25,10 @@ export interface AttentionOptions {
   readonly window?: number;
   /** Scores become softcap · tanh(score / softcap), before the mask. */
   readonly softcap?: number;
-  /** int32 `[batch]`. Keys past it have no influence, and `causal: true` aligns to it. */
+  /**
+   * int32 `[batch]`. Keys past it are hidden, and `causal: true` aligns to it. A row with fewer keys than queries is a padded
+   * one, and aligns its first query with its first key.
+   */
   readonly keyLengths?: Tensor | null;
   /** The chance that an attention weight is dropped. */
   readonly dropout?: number;
@@ -119,10 +126,10 @@ function checkShapes(q: Tensor, k: Tensor, v: Tensor) {
 
 function checkMask(mask: Tensor, q: Tensor, scoreShape: Shape): Tensor {
   const { dtype, shape, value } = checkTensor(OP, mask);
-  if (dtype !== 'bool' && !isFloat(dtype)) throw new DTypeError(`${OP}: mask must be bool or a float, not ${dtype}`);
   checkBroadcastsTo(OP, 'mask', shape, scoreShape);
   commonDevice(OP, [q.value, value]);
-  return reshape(mask, [...new Array<number>(scoreShape.length - shape.length).fill(1), ...shape]);
+  const boolOrFloat = isFloat(dtype) ? mask : cast(mask, 'bool');
+  return reshape(boolOrFloat, [...new Array<number>(scoreShape.length - shape.length).fill(1), ...shape]);
 }
 
 /** The lengths line up with the first axes of `leading`, not with its last as in broadcasting. */

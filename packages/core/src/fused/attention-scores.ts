@@ -1,11 +1,11 @@
 import { scalarTypeOf } from '../data/dtype.js';
 import { indexAlong, load, parameter, type Term } from '../formula/term.js';
 import { evaluate } from '../ops/evaluate.js';
-import { multiply } from '../ops/matmul.js';
-import { narrow, transpose } from '../ops/view.js';
+import { narrow } from '../ops/view.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { afterDropout, rowNumbers } from './attention-dropout.js';
 import type { AttentionProblem } from './attention-problem.js';
+import { dotProducts, ifSeen, type Sight } from './attention-products.js';
 
 // The scores of one block of keys, in primitives: what the decompositions of both passes start from.
 
@@ -20,28 +20,50 @@ export function* blocksOf({ keys, blockSize }: AttentionProblem): Generator<Bloc
   for (let start = 0; start < keys; start += blockSize) yield { start, count: Math.min(blockSize, keys - start) };
 }
 
-/** The block's scores, -∞ where a key is hidden, and the slope of each by its product of q and k. */
-export function scoresOf(problem: AttentionProblem, block: Block): { scores: Tensor; slope: Term } {
-  const { q, k, mask, heads, queries, scale, softcap } = problem;
+export interface Scores {
+  /** -∞ where a key is hidden. */
+  readonly scores: Tensor;
+  /** Of each score by its product of q and k. */
+  readonly slope: Term;
+  readonly sight: Sight;
+}
+
+export function scoresOf(problem: AttentionProblem, block: Block): Scores {
+  const { q, k, heads, queries, scale, softcap } = problem;
   const type = scalarTypeOf(problem.dtype);
-  const products = multiply(OP, q, transpose(rowsOf(problem, k, block)), type);
+  const { sight, bias } = hidingIn(problem, block);
+  const product = load(dotProducts(q, rowsOf(k, block), sight, type).value);
   let slope = parameter(scale, type);
-  let score = load(products.value).mul(slope);
+  let score = product.mul(slope);
   if (softcap > 0) {
-    const bent = score.div(parameter(softcap, type)).apply('tanh');
+    // The slope of tanh at a hidden NaN would turn a cotangent of zero into NaN.
+    const bent = ifSeen(score, sight).div(parameter(softcap, type)).apply('tanh');
     score = bent.mul(parameter(softcap, type));
     slope = slope.mul(bent.square().neg().add(1));
   }
+  score = ifSeen(bias ? score.add(bias) : score, sight, -Infinity);
+  return { scores: evaluate(OP, score, type, { shape: [...heads, queries, block.count] }), slope, sight };
+}
 
+/** What to subtract from a query's scores. Until it has seen a key its peak is -∞, which would give NaN. */
+export function shiftFor(peak: Term): Term {
+  return peak.unless(peak.equal(-Infinity), 0);
+}
+
+/** Which of the block's keys each query sees, and what a float mask adds to their scores. */
+function hidingIn(problem: AttentionProblem, block: Block): { sight: Sight; bias?: Term } {
+  const { q, mask, dtype } = problem;
   const conditions = positionRules(problem, block);
+  let bias: Term | undefined;
   if (mask) {
     const isPerKey = mask.shape.at(-1) !== 1;
     const element = load((isPerKey ? narrow(mask, mask.ndim - 1, block.start, block.count) : mask).value);
-    if (mask.dtype === 'bool') conditions.push(element);
-    else score = score.add(element.cast(type));
+    bias = mask.dtype === 'bool' ? undefined : element.cast(scalarTypeOf(dtype));
+    conditions.push(bias ? bias.equal(-Infinity).not() : element);
   }
-  for (const isVisible of conditions) score = score.when(isVisible, -Infinity);
-  return { scores: evaluate(OP, score, type, { shape: [...heads, queries, block.count] }), slope };
+  if (conditions.length === 0) return { sight: undefined };
+  const isSeen = conditions.reduce((all, condition) => all.and(condition));
+  return { sight: evaluate(OP, isSeen, 'bool', { device: q.device, shape: [1, 1] }), bias };
 }
 
 /** What lengths, causality and the window each demand of a key. */
@@ -51,7 +73,9 @@ function positionRules(problem: AttentionProblem, { start, count }: Block): Term
   const rules = keyLengths ? [key.less(keyCount(problem))] : [];
   if (causal === 'none') return rules;
   const query = indexAlong(queries, 1);
-  const ownKey = causal === 'topLeft' ? query : query.add(keyCount(problem)).sub(int(queries));
+  const lead = keyCount(problem).sub(int(queries));
+  // A length below the number of queries is that of a padded row, which starts at its first key.
+  const ownKey = causal === 'topLeft' ? query : query.add(keyLengths ? lead.apply('maximum', 0) : lead);
   rules.push(key.lessEqual(ownKey));
   if (window > 0) rules.push(key.greater(ownKey.sub(int(window))));
   return rules;
@@ -61,12 +85,9 @@ function keyCount({ keys, keyLengths }: AttentionProblem): Term {
   return keyLengths ? load(keyLengths.value).apply('maximum', 0).apply('minimum', int(keys)) : int(keys);
 }
 
-/** The block's keys or values. Those past the length are zeroed, since a zero weight would not cancel a NaN. */
-export function rowsOf(problem: AttentionProblem, input: Tensor, { start, count }: Block): Tensor {
-  const rows = narrow(input, input.ndim - 2, start, count);
-  if (!problem.keyLengths) return rows;
-  const isInside = indexAlong(count, 1).add(int(start)).less(keyCount(problem));
-  return evaluate(OP, load(rows.value).when(isInside, 0), rows.dtype);
+/** The block's keys or values. */
+export function rowsOf(input: Tensor, { start, count }: Block): Tensor {
+  return narrow(input, input.ndim - 2, start, count);
 }
 
 /** A term of the block's weights, after dropout. */

@@ -7,6 +7,7 @@ import { attendByBlocks } from './attention-blocks.js';
 import { attendAndRecord } from './attention-gradient.js';
 import { describeLoops } from './attention-kernel.js';
 import { type AttentionOptions, type AttentionProblem, checkAttention } from './attention-problem.js';
+import { weightsOf } from './attention-weights.js';
 import { runFused } from './run.js';
 
 /**
@@ -14,10 +15,28 @@ import { runFused } from './run.js';
  * in the sequence. Fewer KV heads than query heads are shared by neighbouring query heads. A query that sees no key gives zeros.
  */
 export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOptions = {}): Tensor {
+  return scope(() => outputOf(checkAttention(q, k, v, options)));
+}
+
+/**
+ * As {@link attention}, with the weights that it gave the keys, after dropout: `[..., heads, queries, keys]`, in float32 or
+ * wider. They take memory that is quadratic in the sequence, which is why no kernel gives them.
+ */
+export function attentionWithWeights(
+  q: Tensor,
+  k: Tensor,
+  v: Tensor,
+  options: AttentionOptions = {},
+): { output: Tensor; weights: Tensor } {
   return scope(() => {
     const problem = checkAttention(q, k, v, options);
-    return reshape(hasOwnGradient(problem) ? attendAndRecord(problem) : attend(problem), problem.resultShape);
+    const shape = problem.resultShape.with(-1, problem.keys);
+    return { output: outputOf(problem), weights: reshape(weightsOf(problem), shape) };
   });
+}
+
+function outputOf(problem: AttentionProblem): Tensor {
+  return reshape(hasOwnGradient(problem) ? attendAndRecord(problem) : attend(problem), problem.resultShape);
 }
 
 /** Second derivatives, and those of empty problems, go through the primitives of the decomposition. */

@@ -14,7 +14,10 @@ import { frequencyTable } from './rope-frequencies.js';
 export interface RopeOptions {
   /** Pair i turns by base^(-2i/dim) radians for each position. Default: 10000. */
   readonly base?: number;
-  /** The position of the first row. With a tensor of one integer, one compiled function serves them all. Default: 0. */
+  /**
+   * The position of the first row. With a tensor, one compiled function serves them all: it holds one integer, or is `[batch]`
+   * and has one for each sequence. Default: 0.
+   */
   readonly offset?: number | Tensor;
   /** Whether pair i is (2i, 2i + 1), not (i, i + dim/2). Default: `false`. */
   readonly interleaved?: boolean;
@@ -58,10 +61,16 @@ function firstPosition(offset: number | Tensor, x: Tensor): Term {
     checkFits(OP, checkInteger(OP, 'offset', offset), 'int32');
     return parameter(offset, 'int32');
   }
-  if (offset.size !== 1) {
-    throw new ShapeError(`${OP}: offset must have one element, not shape ${formatShape(offset.shape)}`);
+  const leading = x.shape.slice(0, -2);
+  const shape = offset.size === 1 ? [] : offset.shape;
+  if (!shape.every((length, axis) => axis < leading.length && (length === 1 || length === leading[axis]))) {
+    throw new ShapeError(
+      `${OP}: offset must have one element, or match the batch of x ${formatShape(x.shape)}, not shape ${formatShape(shape)}`,
+    );
   }
-  return load(reshape(new Tensor(checkIndices(`${OP} (offset)`, offset, x)), []).value);
+  const offsets = new Tensor(checkIndices(`${OP} (offset)`, offset, x));
+  // The last three axes are those of the rows, the pairs and their sides.
+  return load(reshape(offsets, [...leading.map((_, axis) => shape[axis] ?? 1), 1, 1, 1]).value);
 }
 
 /** The frequencies, and then, if it is known, what rounding has taken from each. */

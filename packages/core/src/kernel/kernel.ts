@@ -161,6 +161,9 @@ export type RowKernel =
  * Loops `[...heads, queries, keys, dim, valueDim]`. The inputs are q, k and v, then the mask and the key lengths if
  * there are any. The scalars are `[scale, softcap]`.
  *
+ * The mask is bool or a float, and hides a key by false or by -∞. A hidden pair of query and key is left out of every sum,
+ * whatever their rows hold: a weight of zero is not enough, since zero times NaN is NaN.
+ *
  * With dropout they go on with `[rowSeed, keySeed, leastKept, gain]`, and the one position numbers the rows. A weight is
  * multiplied by `gain` if `scramble(scramble(row ^ rowSeed) + scramble(key ^ keySeed)) >>> 8` is at least `leastKept`, and by
  * zero otherwise. All of that is in uint32s, and `scramble` is the hash in `ops/random.ts`.
@@ -170,6 +173,7 @@ export interface AttentionLoops extends LoopNest {
   readonly hasKeyLengths: boolean;
   readonly hasSoftcap: boolean;
   readonly hasDropout: boolean;
+  /** With `'bottomRight'`, query i is at key i + keys - queries. With lengths, that is i + max(0, length - queries). */
   readonly causal: 'none' | 'topLeft' | 'bottomRight';
   /** How many keys a query sees, its own position included; 0 for no limit. */
   readonly window: number;

@@ -1,9 +1,15 @@
 import { ArgumentError, ShapeError, scope, type Tensor, type Variable, zeros } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/backend';
-import { type AttentionOptions, attention, checkChance, type RopeOptions, rope } from '@tensorloom/core/fused';
+import {
+  type AttentionOptions,
+  attention,
+  attentionWithWeights,
+  checkChance,
+  type RopeOptions,
+  rope,
+} from '@tensorloom/core/fused';
 import { requireOptions, requireSizes, requireTensors, shapeOf } from '../arguments.js';
-import { joinHeads, splitHeads } from '../attention.js';
-import { attendWithWeights } from '../attention-weights.js';
+import { checkMaskAxes, joinHeads, splitHeads } from '../attention.js';
 import { KVCache, undoOnFailure } from '../kv-cache.js';
 import { Module } from '../module.js';
 import { Linear, linear } from './linear.js';
@@ -136,6 +142,8 @@ export class MultiHeadAttention extends Module {
     const inputs = this.#checkInputs(x, key ?? x, value ?? key ?? x);
     const chance = checkChance(LAYER, 'dropout', rest.dropout ?? this.#dropout);
     checkCache(options);
+    checkMaskAxes(LAYER, 'mask', rest.mask, inputs);
+    if (rest.keyLengths) requireTensors(LAYER, { keyLengths: rest.keyLengths });
 
     return scope(() =>
       undoOnFailure(cache, () => {
@@ -150,7 +158,7 @@ export class MultiHeadAttention extends Module {
         const unbatch = (y: Tensor) => (x.ndim === 2 ? y.squeeze(0) : y);
         const finish = (heads: Tensor) => this.out_proj.forward(unbatch(joinHeads(heads)));
         if (!needWeights) return finish(attention(q, keys, values, settings));
-        const { output, weights } = attendWithWeights(q, keys, values, settings);
+        const { output, weights } = attentionWithWeights(q, keys, values, settings);
         return {
           output: finish(output),
           weights: unbatch(averageAttnWeights ? weights.mean(-3) : weights).cast(output.dtype),
@@ -172,17 +180,14 @@ export class MultiHeadAttention extends Module {
   }
 
   /** The queries, keys and values as `[batch, heads, sequence, headDim]`, turned by their positions. */
-  #heads(inputs: readonly Tensor[], { cache, causal }: AttendOptions): Tensor[] {
+  #heads(inputs: readonly Tensor[], options: AttendOptions): Tensor[] {
     const [q, k, v] = this.#project(inputs).map((y, index) =>
       splitHeads(y.ndim === 2 ? y.unsqueeze(0) : y, index === 0 ? this.numHeads : this.numKvHeads),
     );
     if (!this.#rope) return [q, k, v];
-    const turn = (y: Tensor, ahead: number) => {
-      const offset = cache ? (ahead === 0 ? cache.length : cache.length.add(ahead)) : ahead;
-      return rope(y, { ...this.#rope, offset });
-    };
-    // `causal: true` puts the last query at the position of the last key.
-    return [turn(q, causal === true ? k.shape[k.ndim - 2] - q.shape[q.ndim - 2] : 0), turn(k, 0), v];
+    const turn = (y: Tensor, offset: Tensor | number) => rope(y, { ...this.#rope, offset });
+    const position = firstQueryPosition(q, k, options);
+    return [turn(withEachOffset(q, position), position), turn(k, options.cache?.length ?? 0), v];
   }
 
   /** Projects the query, the key and the value. Neighbours that are the same tensor share one product. */
@@ -200,6 +205,28 @@ export class MultiHeadAttention extends Module {
     }
     return projected;
   }
+}
+
+/** Where causality puts the first query among the keys, of which `k` holds those that are not cached yet. */
+function firstQueryPosition(q: Tensor, k: Tensor, { cache, causal, keyLengths }: AttendOptions): Tensor | number {
+  if (causal !== true) return cache?.length ?? 0;
+  const [queries, keys] = [q, k].map(({ shape }) => shape[shape.length - 2]);
+  const ahead = keys - queries;
+  const lead = cache ? (ahead === 0 ? cache.length : cache.length.add(ahead)) : ahead;
+  // With lengths, which a cache has too, a row of fewer keys than queries is a padded one and starts at 0.
+  if (!keyLengths) return typeof lead === 'number' || ahead >= 0 ? lead : lead.maximum(0);
+  if (typeof lead === 'number' && lead <= 0) return 0;
+  return keyLengths.cast('int32').sub(queries).minimum(lead).maximum(0);
+}
+
+/** Queries that a batch of keys shares are repeated, if each row turns them by its own length. */
+function withEachOffset(q: Tensor, offset: Tensor | number): Tensor {
+  if (typeof offset === 'number' || offset.size === 1) return q;
+  const shape = q.shape.map((length, axis) => (length === 1 ? (offset.shape[axis] ?? 1) : length));
+  if (offset.ndim > q.ndim - 2 || offset.shape.some((length, axis) => length !== 1 && length !== shape[axis])) {
+    throw new ShapeError(`${LAYER}: keyLengths ${shapeOf(offset)} does not match the batch of q ${shapeOf(q)}`);
+  }
+  return q.broadcastTo(shape);
 }
 
 function checkSupported(options: MultiHeadAttentionLayerOptions): void {

@@ -2,6 +2,7 @@ import { ArgumentError, gelu, relu, scope, type Tensor } from '@tensorloom/core'
 import { checkOptions, describe } from '@tensorloom/core/backend';
 import { checkChance } from '@tensorloom/core/fused';
 import { requireOptions, requireSizes, requireTensors } from '../arguments.js';
+import { checkMaskAxes } from '../attention.js';
 import { undoOnFailure } from '../kv-cache.js';
 import { Module } from '../module.js';
 import { Dropout } from './dropout.js';
@@ -26,7 +27,7 @@ export interface TransformerLayerOptions extends SelfAttentionOptions {
 
 /** Options of {@link TransformerDecoderLayer.forward}. Those of attention, and the cache, are the self-attention's. */
 export interface DecodeOptions extends CachedAttentionOptions {
-  /** Broadcasts to `[batch, heads, queries, memory's positions]`. Bool true means attend; a float mask is added. */
+  /** Broadcasts to `[batch, heads, queries, memory's positions]`. It is read as `mask` is. */
   memoryMask?: Tensor | null;
   /** int32 `[batch]`: how many of the memory's positions count. */
   memoryKeyLengths?: Tensor | null;
@@ -72,6 +73,7 @@ abstract class TransformerLayer extends Module {
     requireOptions(this.#name, options);
     const misplaced = ['key', 'value', 'needWeights', 'averageAttnWeights'].find((name) => name in options);
     if (misplaced) throw new ArgumentError(`${this.#name}: '${misplaced}' is an option of MultiHeadAttention alone`);
+    checkMaskAxes(this.#name, 'mask', options.mask, [x]);
 
     const { self_attn, linear1, dropout, linear2 } = this;
     const blocks: Block[] = [
@@ -124,6 +126,7 @@ export class TransformerDecoderLayer extends TransformerLayer {
     requireTensors(DECODER, { x, memory });
     requireOptions(DECODER, options);
     const { memoryMask: mask, memoryKeyLengths: keyLengths, ...own } = options;
+    checkMaskAxes(DECODER, 'memoryMask', mask, [x]);
     const recall: Transform = (y) => this.multihead_attn.forward(y, { key: memory, mask, keyLengths });
     return this.runBlocks(x, own, [[this.norm2, recall]], this.norm3);
   }
