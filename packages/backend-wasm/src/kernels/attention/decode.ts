@@ -1,8 +1,8 @@
 import type { AttentionKernel } from '@tensorloom/core/backend';
-import { loop } from '../../assembler/control.js';
-import { int } from '../../assembler/int.js';
+import { loop, when } from '../../assembler/control.js';
+import { type Int, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
-import { acrossLanes, LANES } from '../../assembler/vector.js';
+import { acrossLanes, LANES, type Mask } from '../../assembler/vector.js';
 import { expWeight } from '../../math/exponential.js';
 import type { Bound } from '../../plan/nest.js';
 import { boxOfRows, type Plan, roundUp } from '../../plan/plan.js';
@@ -73,8 +73,21 @@ function write(task: Task, options: Options): void {
         rules.afterDropout(weights, place, lanes).store(scoreAt(place));
       });
 
-      clear(blockSums, columns.to);
-      addRows(v, row, block, (key) => Floats.loadSplat(scoreAt(row.with(keys, key))), columns, blockSums);
+      const weightOf = (key: Int) => Floats.loadSplat(scoreAt(row.with(keys, key)));
+      const addUp = (counted?: (key: Int) => Mask) => {
+        clear(blockSums, columns.to);
+        addRows(v, row, block, weightOf, columns, blockSums, counted);
+      };
+      addUp();
+      // Only a mask hides keys within the block. Their weight of zero is enough unless a sum has come out as NaN.
+      if (options.hasMask) {
+        const spoiled = floats(0).variable();
+        walkWarily(columns, row, (place, lanes) => {
+          const sum = Floats.load(floatAt(blockSums, place[valueDim]));
+          spoiled.set(spoiled.or(padded(sum, lanes, 0).isNan()));
+        });
+        when(spoiled.any(), () => addUp((key) => rules.sees(row.with(keys, key), { loop: dim })));
+      }
       const decay = expWeight(oldPeak.sub(shift));
       const added = acrossLanes(totals, (a, b) => a.add(b));
       total.set(total.mulAdd(decay, added));

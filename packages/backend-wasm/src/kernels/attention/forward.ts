@@ -74,13 +74,11 @@ function write(task: Task, options: Options): void {
         floats(0).store(noteAt(TOTAL));
       },
       weigh: (meeting) => weigh(rules, meeting),
+      counts: (place, lanes) => rules.sees(place, lanes),
       finish(quad) {
-        const { place, lanes, sumAt } = quad;
         const notes = notesOf(quad);
-        loop(0, task.length(valueDim), 1, (column) =>
-          task.output.store(place.with(valueDim, column), averageOf(Floats.load(sumAt(column)), notes[TOTAL]), lanes),
-        );
-        for (const [note, statistic] of task.outputs.slice(1).entries()) statistic.store(place, notes[note], lanes);
+        for (const [note, output] of task.outputs.slice(1).entries()) output.store(quad.place, notes[note], quad.lanes);
+        return (sums) => averageOf(sums, notes[TOTAL]);
       },
     });
   });

@@ -1,6 +1,4 @@
 import { type AttentionGradientKernel, range } from '@tensorloom/core/backend';
-import { loop } from '../../assembler/control.js';
-import { Floats } from '../../assembler/numbers.js';
 import { expWeight } from '../../math/exponential.js';
 import type { Bound } from '../../plan/nest.js';
 import type { Plan } from '../../plan/plan.js';
@@ -8,7 +6,7 @@ import { FLOAT_BYTES } from '../../task/elements.js';
 import type { Lanes, Place } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';
-import { type Source, sourceOf } from '../matmul/panels.js';
+import { sourceOf } from '../matmul/panels.js';
 import { loopsOf, type Options, optionsOf, Rules } from './rules.js';
 import { type Meeting, type SweepLoops, sweep, sweepStage } from './sweep.js';
 
@@ -52,22 +50,14 @@ function write(task: Task, options: Options & { readonly of: Input }): void {
 
   task.overOuter(4, (head) => {
     const rules = new Rules(task, options, head);
-    const summands = sourceOf({ q: k, k: q, v: cotangent }[of], head, loops.columns, loops.visitors);
     sweep(task, head, {
       ...loops,
       pairs: [pair(q, k), pair(cotangent, v)],
-      summands: of === 'q' ? onlyFinite(summands) : summands,
+      summands: sourceOf({ q: k, k: q, v: cotangent }[of], head, loops.columns, loops.visitors),
       visitorsOf: (owners) => (of === 'q' ? rules.keysSeenBy(owners) : rules.queriesSeeing(owners)),
       weigh: (meeting) => weigh(rules, meeting),
-      finish: ({ place, lanes, sumAt }) =>
-        loop(0, task.length(loops.columns), 1, (column) =>
-          task.output.store(place.with(loops.columns, column), Floats.load(sumAt(column)), lanes),
-        ),
+      // A seen query or key that is not finite is in the weights already, unless it has left the score without a slope.
+      counts: (place, lanes, weights) => (of === 'v' ? rules.sees(place, lanes) : weights.equals(0).not()),
     });
   });
-}
-
-/** A hidden key that is not finite must not spread. What a visible one does to its query is in the summaries already. */
-function onlyFinite(source: Source): Source {
-  return { ...source, read: (...where) => source.read(...where).map((keys) => keys.when(keys.isFinite(), 0)) };
 }

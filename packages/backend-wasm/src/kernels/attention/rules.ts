@@ -1,7 +1,7 @@
 import { type AttentionLoops, SCRAMBLE } from '@tensorloom/core/backend';
 import { type Int, int } from '../../assembler/int.js';
-import { type Floats, floats, splat, Uints } from '../../assembler/numbers.js';
-import type { Mask } from '../../assembler/vector.js';
+import { type Floats, floats, ints, splat, Uints } from '../../assembler/numbers.js';
+import { Mask } from '../../assembler/vector.js';
 import { tanh } from '../../math/exponential.js';
 import { isTrue } from '../../math/scalar-ops.js';
 import { indicesIn, type Lanes, type Place, type Range } from '../../task/lanes.js';
@@ -45,7 +45,9 @@ export class Rules {
     const keys = task.length(this.#loops.keys);
     const lengths = options.hasKeyLengths ? task.inputs[options.hasMask ? 4 : 3] : undefined;
     this.#keyCount = lengths ? lengths.load(head).lane(0).clamp(0, keys) : keys;
-    this.#lead = options.causal === 'bottomRight' ? this.#keyCount.sub(task.length(this.#loops.queries)) : int(0);
+    const lead = this.#keyCount.sub(task.length(this.#loops.queries));
+    // A length below the number of queries is that of a padded row, which starts at its first key.
+    this.#lead = options.causal !== 'bottomRight' ? int(0) : lengths ? lead.clamp(0, keys) : lead;
   }
 
   /** The keys that any of these queries may see. */
@@ -80,13 +82,14 @@ export class Rules {
       scores = bent.mul(cap);
       slope = slope.mul(floats(1).sub(bent.mul(bent)));
     }
-    const conditions = this.#positionRules(place, lanes);
-    const mask = options.hasMask ? task.inputs[3] : undefined;
-    if (mask?.dtype === 'bool') conditions.push(isTrue(mask.load(place, lanes)));
-    else if (mask) scores = scores.add(mask.floats(place, lanes));
-    if (conditions.length === 0) return { scores, slope };
-    const isVisible = conditions.reduce((all, condition) => all.and(condition));
-    return { scores: scores.when(isVisible, -Infinity), slope };
+    const { isSeen, bias } = this.#hidingAt(place, lanes);
+    if (bias) scores = scores.add(bias);
+    return { scores: isSeen ? scores.when(isSeen, -Infinity) : scores, slope };
+  }
+
+  /** Whether the queries see the keys. */
+  sees(place: Place, lanes: Lanes): Mask {
+    return this.#hidingAt(place, lanes).isSeen ?? ints(-1).as(Mask);
   }
 
   afterDropout(weights: Floats, place: Place, lanes: Lanes): Floats {
@@ -97,6 +100,15 @@ export class Rules {
     const key = scramble(scalar(SCALARS.keySeed).xor(indicesIn(this.#loops.keys, place, lanes)));
     const draws = scramble(row.add(key)).shiftRight(8);
     return weights.mul(task.floatScalar(SCALARS.gain)).unless(draws.isLess(scalar(SCALARS.leastKept)), 0);
+  }
+
+  /** Whether the queries see the keys, if any rule is in force, and what a float mask adds to their scores. */
+  #hidingAt(place: Place, lanes: Lanes): { isSeen?: Mask; bias?: Floats } {
+    const conditions = this.#positionRules(place, lanes);
+    const mask = this.options.hasMask ? this.task.inputs[3] : undefined;
+    const bias = mask && mask.dtype !== 'bool' ? mask.floats(place, lanes) : undefined;
+    if (mask) conditions.push(bias ? bias.equals(-Infinity).not() : isTrue(mask.load(place, lanes)));
+    return conditions.length > 0 ? { isSeen: conditions.reduce((all, condition) => all.and(condition)), bias } : {};
   }
 
   #positionRules(place: Place, lanes: Lanes): Mask[] {

@@ -1,12 +1,12 @@
 import { type AttentionLoops, sizeOf } from '@tensorloom/core/backend';
-import { loop, when } from '../../assembler/control.js';
+import { loop, repeat, when } from '../../assembler/control.js';
 import { type Int, type IntLike, int } from '../../assembler/int.js';
-import { Floats } from '../../assembler/numbers.js';
-import { LANES } from '../../assembler/vector.js';
+import { Floats, floats } from '../../assembler/numbers.js';
+import { LANES, type Mask } from '../../assembler/vector.js';
 import type { Bound } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, type Stage } from '../../plan/plan.js';
 import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
-import { type Lanes, type Place, type Range, walkWarily } from '../../task/lanes.js';
+import { type Lanes, type Place, padded, type Range, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';
 import {
@@ -16,6 +16,7 @@ import {
   pack,
   panelBytes,
   RIGHT_WIDTH,
+  SKIP,
   type Source,
   sourceOf,
 } from '../matmul/panels.js';
@@ -24,6 +25,9 @@ import { loopsOf, windowOf } from './rules.js';
 // The pattern of attention and of each of its gradients. A task has some owners, the queries or the keys, and the others
 // visit them a block at a time. Products of the two become weights, and each owner sums its visitors' rows by those.
 // The lanes run along the owners, so nothing is ever summed across lanes.
+//
+// A hidden visitor has a weight of zero, which cancels any row but one with a NaN or an infinity. So if a sum comes out as NaN,
+// the task is done once more, carefully: with the same arithmetic, but without the rows that do not count.
 
 /** Each block of visitors is packed once for so many owners. */
 const MOST_OWNERS = 256;
@@ -98,10 +102,23 @@ export interface Sweep extends SweepLoops {
   visitorsOf(owners: Range): Range;
   begin?(quad: Quad): void;
   weigh(meeting: Meeting): void;
-  finish(quad: Quad): void;
+  /** Whether a visitor's row belongs in its owners' sums. */
+  counts(place: Place, lanes: Lanes, weights: Floats): Mask;
+  /** Stores any other outputs, and gives what makes the first output's elements of the sums. */
+  finish?(quad: Quad): (sums: Floats) => Floats;
 }
 
 export function sweep(task: Task, head: Place, pattern: Sweep): void {
+  const isCareful = int(0).variable();
+  repeat(() => {
+    const hasNan = attempt(task, head, pattern, isCareful);
+    isCareful.set(hasNan.and(isCareful.isZero()));
+    return isCareful;
+  });
+}
+
+/** Tells whether any sum is NaN. */
+function attempt(task: Task, head: Place, pattern: Sweep, isCareful: Int): Int {
   const whole = (loopIndex: number) => ({ from: int(0), to: task.length(loopIndex) });
   const owners = task.span(pattern.owners);
   const columns = task.length(pattern.columns);
@@ -148,9 +165,14 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
             body(quad.place.with(pattern.visitors, visitor), loaded).store(homes[0]);
           });
         pattern.weigh({ ...quad, update });
+        when(isCareful, () =>
+          update((place, [weights]) => weights.when(pattern.counts(place, quad.lanes, weights), weights.filled(SKIP))),
+        );
       });
       const rows = { ...summands, start: summands.start.add(skipped.mul(LEFT_WIDTH * FLOAT_BYTES)) };
-      multiply('add', { start: fromLine(sums, line).start, rowBytes: ROW_BYTES }, rows, columns, products[0], count);
+      const results = { start: fromLine(sums, line).start, rowBytes: ROW_BYTES };
+      const add = (mode: 'add' | 'add or skip') => () => multiply(mode, results, rows, columns, products[0], count);
+      when(isCareful, add('add or skip'), add('add'));
     };
 
     loop(owners.from, owners.to, RIGHT_WIDTH, (first) => {
@@ -161,5 +183,18 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
       when(from.isBelow(to), () => meet(panel, { from: from.and(-LEFT_WIDTH), to }));
     });
   });
-  overQuads(owners, pattern.finish);
+
+  const spoiled = floats(0).variable();
+  overQuads(owners, (quad) => {
+    const { place, lanes, sumAt } = quad;
+    const resultOf = pattern.finish?.(quad);
+    const nans = floats(0).variable();
+    loop(0, columns, 1, (column) => {
+      const sum = Floats.load(sumAt(column));
+      nans.set(nans.or(sum.isNan()));
+      task.output.store(place.with(pattern.columns, column), resultOf?.(sum) ?? sum, lanes);
+    });
+    spoiled.set(spoiled.or(padded(nans, lanes, 0)));
+  });
+  return spoiled.any();
 }

@@ -85,9 +85,18 @@ export interface Results {
   readonly rowBytes: IntLike;
 }
 
+/** In the right panel of a product that skips, this leaves its term out of the sum, even if the other factor is NaN. */
+export const SKIP = -0;
+const SKIP_BITS = 1 << 31;
+
+/** `factor`, or zero where `weight` is {@link SKIP}. */
+function unlessSkipped(factor: Floats, weight: Floats): Floats {
+  return factor.unless(weight.bits.equals(SKIP_BITS), 0);
+}
+
 /** Multiplies left panels of so many lines by one right panel. It writes whole panels' worth of rows. */
 export function multiply(
-  mode: 'set' | 'add',
+  mode: 'set' | 'add' | 'add or skip',
   results: Results,
   left: Panels,
   lines: Int,
@@ -108,10 +117,10 @@ export function multiply(
   call(`multiply and ${mode}`, values, (firstResult, rowBytes, firstPanel, end, panelStride, ...rightRange) => {
     const result = firstResult.variable();
     loop(firstPanel, end, panelStride, (panel) => {
-      for (const row of productOf(panel, rightRange[0], rightRange[1])) {
+      for (const row of productOf(panel, rightRange[0], rightRange[1], mode === 'add or skip')) {
         for (const [quad, sum] of row.entries()) {
           const offset = quad * VECTOR_BYTES;
-          (mode === 'add' ? sum.add(Floats.load(result, offset)) : sum).store(result, offset);
+          (mode === 'set' ? sum : sum.add(Floats.load(result, offset))).store(result, offset);
         }
         result.set(result.add(rowBytes));
       }
@@ -120,7 +129,7 @@ export function multiply(
 }
 
 /** Where the time goes. It is not unrolled: V8 would do all the loads first, and run out of registers. */
-function productOf(leftPanel: Int, rightPanel: Int, rightEnd: Int): Floats[][] {
+function productOf(leftPanel: Int, rightPanel: Int, rightEnd: Int, skips: boolean): Floats[][] {
   const quads = range(RIGHT_WIDTH / LANES);
   const sums = range(LEFT_WIDTH).map(() => quads.map(() => floats(0).variable()));
   const [left, right] = [leftPanel.variable(), rightPanel.variable()];
@@ -128,7 +137,9 @@ function productOf(leftPanel: Int, rightPanel: Int, rightEnd: Int): Floats[][] {
     const columns = quads.map((quad) => Floats.load(right, quad * VECTOR_BYTES));
     for (const [line, row] of sums.entries()) {
       const factor = Floats.loadSplat(left, line * FLOAT_BYTES);
-      for (const quad of quads) row[quad].set(factor.mulAdd(columns[quad], row[quad]));
+      for (const [quad, column] of columns.entries()) {
+        row[quad].set((skips ? unlessSkipped(factor, column) : factor).mulAdd(column, row[quad]));
+      }
     }
     left.set(left.add(LEFT_WIDTH * FLOAT_BYTES));
     right.set(right.add(RIGHT_WIDTH * FLOAT_BYTES));

@@ -2,7 +2,7 @@ import { range } from '@tensorloom/core/backend';
 import { loop, wholeSteps } from '../../assembler/control.js';
 import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
-import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
+import { LANES, type Mask, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
 import { floatAt } from '../../task/elements.js';
 import { IndexAhead, type Place, padded, type Span, walkWarily } from '../../task/lanes.js';
 import type { View } from '../../task/view.js';
@@ -45,7 +45,10 @@ function fourDots(matrix: View, rows: readonly Place[], along: Span, vector: Int
   return sumOf(transpose(sums));
 }
 
-/** Adds each of the rows, times its weight, to the floats at `sums`, which have room for whole vectors. */
+/**
+ * Adds each of the rows, times its weight, to the floats at `sums`, which have room for whole vectors. A row that is not
+ * `counted` adds nothing, even if it holds NaN.
+ */
 export function addRows(
   matrix: View,
   place: Place,
@@ -53,13 +56,16 @@ export function addRows(
   weightOf: (row: Int) => Floats,
   along: Span,
   sums: Int,
+  counted?: (row: Int) => Mask,
 ): void {
   const quarter = int(rows.to).sub(rows.from).div(LANES);
   const add = (count: number) => (first: Int) => {
     const indices = range(count).map((stream) => quarter.mul(stream).add(first));
     const places = indices.map((index) => place.with(rows.loop, index));
     const weights = indices.map(weightOf);
-    const update = (index: IntLike, ahead: number, values: readonly Floats[]) => {
+    const masks = counted && indices.map(counted);
+    const update = (index: IntLike, ahead: number, loaded: readonly Floats[]) => {
+      const values = masks ? loaded.map((value, row) => value.when(masks[row], 0)) : loaded;
       const address = floatAt(sums, int(index).sub(along.from));
       const before = Floats.load(address, ahead * VECTOR_BYTES);
       values.reduce((sum, value, row) => value.mulAdd(weights[row], sum), before).store(address, ahead * VECTOR_BYTES);
