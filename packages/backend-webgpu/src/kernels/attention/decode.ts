@@ -11,7 +11,10 @@ import { type Block, declareQuads, forEachBlock, sizesOf, type Work } from './wo
 // neighbouring loads. A team of LANES threads shares out the columns of a key, and runs a softmax of its own over the keys
 // that it gets. The teams are joined at the end.
 const LANES = 16;
-/** Spreads the threads that add up the lanes' products over the banks of workgroup memory. */
+/**
+ * Spreads the threads that add up the lanes' products over the banks of workgroup memory. The spare float is 1 if the row sees
+ * the key, and 0 otherwise.
+ */
 const PITCH = LANES + 1;
 
 /** More rows than this would not fit a thread's registers. */
@@ -83,7 +86,9 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
       let product = ${range(LANES)
         .map((lane) => `products[item * ${PITCH}u + ${lane}u]`)
         .join(' + ')};
-      scores[item] = ${rules.score('product', `scored${pass}`, `start + item % ${keys}u`)};
+      let key = start + item % ${keys}u;
+      scores[item] = ${rules.score('product', `scored${pass}`, 'key')};
+      products[item * ${PITCH}u + ${LANES}u] = f32(${rules.sees(`scored${pass}`, 'key')});
     }
   }`;
   const weigh = (r: number) => /* wgsl */ `${eachKey((i) => `let score${r}_${i} = scores[${item(i, r)}];`)}
@@ -91,14 +96,16 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     let decay${r} = exp_weight(peak${r} - higher${r});
     peak${r} = higher${r};
     total${r} *= decay${r};`;
+  // A weight of zero would not cancel a hidden NaN.
   const add = (i: number) => `{
     ${eachRow(
       (r) => `let weight${r} = weight_of(score${r}_${i}, peak${r});
       total${r} += weight${r};
+      let is_seen${r} = products[${item(i, r)} * ${PITCH}u + ${LANES}u] != 0.0;
       let kept${r} = vec4(${rules.kept(`weight${r}`, `row${r}`, `start + ${place(i)}`)});`,
     )}
     ${lines(valueQuads, (quad) => `let value${quad} = quad_v(v${i}_${quad}, ${column(quad)});`)}
-    ${eachSum((sum, r, quad) => `${sum} = fma(kept${r}, value${quad}, ${sum});`)}
+    ${eachSum((sum, r, quad) => `${sum} = select(${sum}, fma(kept${r}, value${quad}, ${sum}), is_seen${r});`)}
   }`;
   const joinTeams = (r: number) => /* wgsl */ `{
     var peak = peak${r};

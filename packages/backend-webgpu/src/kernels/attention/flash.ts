@@ -2,6 +2,7 @@ import { range } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
+import { inAttempts } from './attempts.js';
 import { declareFinish, NO_PEAK } from './finish.js';
 import { ACROSS, Grid, type GridBlock } from './grid.js';
 import { declareRules } from './rules.js';
@@ -40,7 +41,9 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
     shader,
     work,
     block,
-    /* wgsl */ `${grid.place}
+    inAttempts(
+      shader,
+      /* wgsl */ `${grid.place}
     ${grid.eachRow(
       (r, row) => `let row${r} = row_of(head, first_row + ${row}, key_count);
       var peak${r} = ${NO_PEAK};
@@ -56,11 +59,16 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
       ${v.stage('0u')}
       ${grid.eachRow(weigh)}
       ${grid.eachSum(v.columns, (sum, r) => `${sum} *= decay${r};`)}
-      ${grid.addUp(v)}
+      ${grid.addUp(v, (_, place, r) => rules.sees(`row${r}`, `start + ${place}`))}
     }
 
     ${offer((r) => `total${r}`)}
     ${grid.eachRow((r, row) => `total${r} = ${offers(row).join(' + ')};`)}
-    ${grid.eachSum(v.columns, (sum, r, row, column) => `finish(head, part, first_row + ${row}, ${column}, ${sum}, peak${r}, total${r});`)}`,
+    ${grid.eachSum(
+      v.columns,
+      (sum, r, row, column) => `all_sums += ${sum};
+      finish(head, part, first_row + ${row}, ${column}, ${sum}, peak${r}, total${r});`,
+    )}`,
+    ),
   );
 }

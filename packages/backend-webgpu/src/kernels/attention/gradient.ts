@@ -2,9 +2,10 @@ import type { AttentionGradientKernel } from '@tensorloom/core/backend';
 import type { Bound, Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { inAttempts } from './attempts.js';
 import { storeQuad } from './finish.js';
-import { Grid, type GridBlock, type Staged } from './grid.js';
-import { declareRules, type Rules } from './rules.js';
+import { type Counts, Grid, type GridBlock, type Staged } from './grid.js';
+import { declareRules, leadOf, type Rules } from './rules.js';
 import { forEachBlock, keyCountOf, loopsOf, sizesOf, type Work } from './work.js';
 
 // The backward pass on the grid. A gradient is a weighted sum too, whose weights come from scores that are computed again:
@@ -24,18 +25,16 @@ export function attentionGradient(shader: Shader, kernel: Bound<AttentionGradien
   declareWeight(shader, kernel, rules);
   declareStore(shader, kernel);
   const named = { ...block, name: `gradient of ${kernel.of} (${block.name})` };
-  return kernel.of === 'q' ? byQueries(shader, work, named, grid) : byKeys(shader, kernel, named, grid);
+  return kernel.of === 'q' ? byQueries(shader, work, named, grid) : byKeys(shader, kernel, named, grid, rules);
 }
+
+/** A seen query or key that is not finite is in the weights already, unless it has left the score without a slope. */
+const hasWeight: Counts = (weight) => `magnitude_bits(${weight}) != 0u`;
 
 function byQueries(shader: Shader, work: Work, block: GridBlock, grid: Grid): Recipe {
   const own = { first: 'first_row', end: 'params.last_row + 1u' };
   const others = { first: 'start', end: 'end' };
-  // A hidden key that is not finite must not spread. What a visible one does to its query is in the summary already.
-  shader.declare(/* wgsl */ `fn tamed(x: f32) -> f32 {
-    return select(select(with_sign_of(x, 0x1.fffffep+127f), 0.0, is_nan(x)), x, is_finite(x));
-  }`);
-  const filter = (quad: string) => vec4Of((i) => `tamed(${quad}[${i}])`);
-  const scored = [grid.own('q', own), grid.other('k', { ...others, filter })] as const;
+  const scored = [grid.own('q', own), grid.other('k', others)] as const;
   const valued = [grid.own('cotangent', own), grid.other('v', others)] as const;
   const weigh = (r: number, j: number) => [`row${r}`, `summary${r}`, `start + ${grid.otherAt(j)}`];
   return forEachBlock(
@@ -47,11 +46,17 @@ function byQueries(shader: Shader, work: Work, block: GridBlock, grid: Grid): Re
       (r, row) => `let row${r} = row_of(head, first_row + ${row}, key_count);
       let summary${r} = summary_of(head, first_row + ${row});`,
     )}
-    ${walk(grid, block, { scored, valued, summed: scored[1], before: '', weigh })}`,
+    ${walk(shader, grid, block, { scored, valued, summed: scored[1], before: '', weigh, counts: hasWeight })}`,
   );
 }
 
-function byKeys(shader: Shader, kernel: Bound<AttentionGradientKernel>, block: GridBlock, grid: Grid): Recipe {
+function byKeys(
+  shader: Shader,
+  kernel: Bound<AttentionGradientKernel>,
+  block: GridBlock,
+  grid: Grid,
+  rules: Rules,
+): Recipe {
   const { heads, queries, keys } = sizesOf(kernel);
   const own = { first: 'first_row', end: 'key_count' };
   const others = { first: 'start', end: 'end' };
@@ -65,10 +70,13 @@ function byKeys(shader: Shader, kernel: Bound<AttentionGradientKernel>, block: G
   );
   const weigh = (_: number, j: number, row: string) => [`row${j}`, `summary${j}`, `first_row + ${row}`];
   const valued = isOfKeys ? ([grid.own('v', own), cotangent] as const) : undefined;
+  const isSeen: Counts = (_weight, place, _r, row) =>
+    rules.sees(`row_of(head, start + ${place}, key_count)`, `first_row + ${row}`);
+  const [summed, counts] = isOfKeys ? [scored[1], hasWeight] : [cotangent, isSeen];
   const allQueries = shader.param('queries', queries);
   const narrowByPosition = () => /* wgsl */ `
     // The query whose own position is the first key, and those after it, as far as the window reaches.
-    let aligned = i32(first_row) ${kernel.causal === 'bottomRight' ? `- i32(key_count) + i32(${allQueries})` : ''};
+    let aligned = i32(first_row) - ${leadOf(shader, kernel)};
     begin = u32(max(0, aligned));
     end = min(end, u32(max(0, aligned + i32(${shader.param('reach', (kernel.window || queries + keys) + block.rows - 1)}))));`;
 
@@ -83,7 +91,7 @@ function byKeys(shader: Shader, kernel: Bound<AttentionGradientKernel>, block: G
     var end = select(0u, ${allQueries}, first_row < key_count);
     ${kernel.causal === 'none' ? '' : narrowByPosition()}
     ${grid.place}
-    ${walk(grid, block, { scored, valued, summed: isOfKeys ? scored[1] : cotangent, before, weigh })}`,
+    ${walk(shader, grid, block, { scored, valued, summed, before, weigh, counts })}`,
   );
 }
 
@@ -92,17 +100,25 @@ interface Walk {
   readonly scored: readonly [Staged, Staged];
   readonly valued?: readonly [Staged, Staged];
   readonly summed: Staged;
+  readonly counts: Counts;
   /** Starts each block of others. */
   readonly before: string;
   /** The row, the summary and the key of a product. */
   weigh(r: number, j: number, row: string): string[];
 }
 
-function walk(grid: Grid, block: GridBlock, { scored, valued, summed, before, weigh }: Walk): string {
+function walk(
+  shader: Shader,
+  grid: Grid,
+  block: GridBlock,
+  { scored, valued, summed, before, weigh, counts }: Walk,
+): string {
   const isStaged = summed === scored[1] && summed.chunks === 1;
   const weight = (r: number, j: number, row: string) =>
     `weight_in_sum(product${r}[${j}], ${valued ? `by_weight${r}[${j}]` : '0.0'}, ${weigh(r, j, row).join(', ')})`;
-  return /* wgsl */ `${grid.eachSum(summed.columns, (sum) => `var ${sum} = vec4f();`)}
+  return inAttempts(
+    shader,
+    /* wgsl */ `${grid.eachSum(summed.columns, (sum) => `var ${sum} = vec4f();`)}
     ${grid.prepare(scored[0])}
     ${valued ? grid.prepare(valued[0]) : ''}
     for (var start = begin; start < end; start += ${block.keys}u) {
@@ -116,9 +132,14 @@ function walk(grid: Grid, block: GridBlock, { scored, valued, summed, before, we
         ),
       )}
       ${isStaged ? '' : `workgroupBarrier();\n${summed.stage('0u')}`}
-      ${grid.addUp(summed)}
+      ${grid.addUp(summed, counts)}
     }
-    ${grid.eachSum(summed.columns, (sum, _, row, column) => `store(head, first_row + ${row}, ${column}, ${sum});`)}`;
+    ${grid.eachSum(
+      summed.columns,
+      (sum, _, row, column) => `all_sums += ${sum};
+      store(head, first_row + ${row}, ${column}, ${sum});`,
+    )}`,
+  );
 }
 
 /** Declares `summary_of`. A query beyond the last has an inverse total of zero, and so no weight. */

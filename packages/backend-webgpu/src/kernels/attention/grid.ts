@@ -1,6 +1,7 @@
 import type { Shader } from '../../wgsl/shader.js';
 import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
 import { placeInGrid } from '../../wgsl/thread-grid.js';
+import { ATTEMPT_BYTES, rolled } from './attempts.js';
 import { type Block, declareQuads, type Matrix, type Work } from './work.js';
 
 // The products of attention in float32 registers, for any dtypes and any device. A workgroup has a block of rows of its own,
@@ -37,7 +38,7 @@ const WEIGHT_PITCH = pitchOf(OTHERS);
 
 /** For a kernel whose own rows come from `owned` matrices. */
 export function gridMemory({ rows, chunk }: GridBlock, owned: number): number {
-  return ((owned * rows + OTHERS) * pitchOf(chunk) + rows * WEIGHT_PITCH) * 16 + rows * ACROSS * 4;
+  return ((owned * rows + OTHERS) * pitchOf(chunk) + rows * WEIGHT_PITCH) * 16 + rows * ACROSS * 4 + ATTEMPT_BYTES;
 }
 
 /** Some rows of a matrix, on their way to workgroup memory. */
@@ -53,9 +54,10 @@ export interface Staged {
 interface Stretch {
   readonly first: string;
   readonly end: string;
-  /** The WGSL that changes a quad on its way. */
-  readonly filter?: (quad: string) => string;
 }
+
+/** Whether the other at `place` belongs in the sums of a thread's row, which has a number and a place in the block. */
+export type Counts = (weight: string, place: string, r: number, row: string) => string;
 
 /** Writes the WGSL of a kernel on the grid. All of it sees `head` and `thread`. */
 export class Grid {
@@ -131,26 +133,44 @@ export class Grid {
     return `weights[${row} * ${WEIGHT_PITCH}u + x] = ${weights};`;
   }
 
-  /** Adds the others, weighted, to the sums. Their first chunk must have been staged, though with no barrier since. */
-  addUp(other: Staged): string {
+  /**
+   * Adds the others, weighted, to the sums. Their first chunk must have been staged, though with no barrier since. If
+   * `is_careful`, it adds only those that count.
+   */
+  addUp(other: Staged, counts: Counts): string {
     const perChunk = this.#block.chunk / 4 / ACROSS;
     const quads = ceilDiv(other.columns, 4 * ACROSS);
-    const add = (quad: number, j: number) => `{
-      let value = others[(t + ${j * ACROSS}u) * ${this.#pitch}u + x + ${(quad % perChunk) * ACROSS}u];
-      ${this.eachRow((r) => `sum${r}_${quad} = fma(vec4(weight${r}[${j}]), value, sum${r}_${quad});`)}
-    }`;
-    return lines(
-      other.chunks,
-      (chunk) => /* wgsl */ `${chunk > 0 ? `workgroupBarrier();\n${other.stage(`${chunk}u`)}` : ''}
+    return lines(other.chunks, (chunk) => {
+      const add = (place: string, added: (sum: string, r: number) => string) =>
+        lines(
+          Math.min(perChunk, quads - chunk * perChunk),
+          (i) => `{
+            let value = others[(${place}) * ${this.#pitch}u + x + ${i * ACROSS}u];
+            ${this.eachRow((r) => `sum${r}_${chunk * perChunk + i} = ${added(`sum${r}_${chunk * perChunk + i}`, r)};`)}
+          }`,
+        );
+      return /* wgsl */ `${chunk > 0 ? `workgroupBarrier();\n${other.stage(`${chunk}u`)}` : ''}
       workgroupBarrier();
-      for (var t = 0u; t < ${ACROSS}u; t++) {
-        ${this.eachRow((r, row) => `let weight${r} = weights[${row} * ${WEIGHT_PITCH}u + t];`)}
-        ${lines(Math.min(perChunk, quads - chunk * perChunk), (i) => lines(4, (j) => add(chunk * perChunk + i, j)))}
-      }`,
-    );
+      if (is_careful) {
+        // In the order of the other loop, so that the sums round alike.
+        for (var turn = 0u; turn < ${rolled(OTHERS)}; turn++) {
+          let place = turn / 4u + turn % 4u * ${ACROSS}u;
+          ${this.eachRow(
+            (r, row) => `let weight${r} = weights[${row} * ${WEIGHT_PITCH}u + turn / 4u][turn % 4u];
+            let counts${r} = ${counts(`weight${r}`, 'place', r, row)};`,
+          )}
+          ${add('place', (sum, r) => `select(${sum}, fma(vec4(weight${r}), value, ${sum}), counts${r})`)}
+        }
+      } else {
+        for (var t = 0u; t < ${ACROSS}u; t++) {
+          ${this.eachRow((r, row) => `let weight${r} = weights[${row} * ${WEIGHT_PITCH}u + t];`)}
+          ${lines(4, (j) => add(`t + ${j * ACROSS}u`, (sum, r) => `fma(vec4(weight${r}[${j}]), value, ${sum})`))}
+        }
+      }`;
+    });
   }
 
-  #staged(name: Matrix, array: string, rows: number, { first, end, filter = (quad) => quad }: Stretch): Staged {
+  #staged(name: Matrix, array: string, rows: number, { first, end }: Stretch): Staged {
     const { chunk: width } = this.#block;
     const quads = width / 4;
     const columns = declareQuads(this.#shader, this.#work, name);
@@ -161,7 +181,7 @@ export class Grid {
         (pass) => `{
           let place = thread / ${quads}u + ${(pass * THREADS) / quads}u;
           let values = quad_${name}(fetch_${name}(head, min(first + place, end - 1u), column), column);
-          ${array}[place * ${this.#pitch}u + thread % ${quads}u] = select(vec4f(), ${filter('values')}, first + place < end);
+          ${array}[place * ${this.#pitch}u + thread % ${quads}u] = select(vec4f(), values, first + place < end);
         }`,
       )}
     }`);

@@ -26,7 +26,8 @@ export interface Copy {
   readonly registers: string;
   /** Starts the loads of the rows from `first` on. Those beyond `last` repeat it. */
   fetch(first: string, last: string): string;
-  readonly publish: string;
+  /** Writes the registers to the area, each through the WGSL function `filter` if there is one. */
+  publish(filter?: string): string;
 }
 
 export function declareCopy(shader: Shader, work: Work, name: 'q' | 'k' | 'v', area: Area, threads: number): Copy {
@@ -48,7 +49,8 @@ export function declareCopy(shader: Shader, work: Work, name: 'q' | 'k' | 'v', a
       eachLoad(
         (next, row, cell) => `${next} = cell_${name}(head, min(${first} + ${row}, ${last}), ${cell} * ${HALVES}u);`,
       ),
-    publish: eachLoad((next, row, cell) => `stage[${area.start}u + ${row} * ${area.pitch}u + ${cell}] = ${next};`),
+    publish: (filter = '') =>
+      eachLoad((next, row, cell) => `stage[${area.start}u + ${row} * ${area.pitch}u + ${cell}] = ${filter}(${next});`),
   };
 }
 

@@ -3,6 +3,7 @@ import type { KernelLimits } from '../../device/limits.js';
 import type { MatrixUnit } from '../../device/matrices.js';
 import type { Variant } from '../../tuning/choice.js';
 import { ceilDiv } from '../../wgsl/syntax.js';
+import { ATTEMPT_BYTES } from './attempts.js';
 import { areaOf, HALVES } from './halves.js';
 import { type Block, sizesOf } from './work.js';
 
@@ -50,7 +51,8 @@ export function suitsMatrixBlock(kernel: AttentionLoops, block: MatrixBlock, lim
   const { threads } = block;
   return (
     kernel.inputs.slice(0, 3).every(({ dtype }) => dtype === 'float16') &&
-    (stageOf(kernel, block).length + 1) * CELL_BYTES + threads * 4 <= limits.maxComputeWorkgroupStorageSize &&
+    (stageOf(kernel, block).length + 1) * CELL_BYTES + threads * 4 + ATTEMPT_BYTES <=
+      limits.maxComputeWorkgroupStorageSize &&
     threads <= Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX)
   );
 }

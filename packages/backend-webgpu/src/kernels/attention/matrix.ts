@@ -2,9 +2,11 @@ import { range } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
+import { inAttempts } from './attempts.js';
 import { declareFinish, NO_PEAK } from './finish.js';
 import { declareCopy } from './halves.js';
 import { type MatrixBlock, stageOf } from './matrix-blocks.js';
+import { declareCare } from './matrix-care.js';
 import { productsOf } from './matrix-products.js';
 import { declareRules } from './rules.js';
 import { forEachBlock, type Work } from './work.js';
@@ -44,6 +46,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
   const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareCopy(shader, work, name, stage[name], threads));
   const rules = declareRules(shader, work, 'in quads');
   declareFinish(shader, work);
+  declareCare(shader, block, rules);
   const products = productsOf(work.kernel, block);
 
   // A thread owns `quads` cells of the strip. It reads scores from them, and writes the two halves of the weights back.
@@ -68,19 +71,23 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     ${eachQuad((i) => `${cell(i)} = bitcast<vec4u>(bitcast<vec4f>(${cell(i)}) * decay);`)}
     workgroupBarrier();
     ${products.loadSums(chunk)}`;
-  const finish = (chunk: number) => /* wgsl */ `${products.storeSums(chunk)}
+  const finish = (chunk: number) => /* wgsl */ `${chunk > 0 ? 'workgroupBarrier();' : ''}
+    ${products.storeSums(chunk)}
     workgroupBarrier();
+    if (is_careful) { add_non_finite(head, thread, row, vec2(begin, end), ${chunk * keys}u, first_column, cells); }
     for (var i = 0u; i < ${quads}u; i++) {
       let sums = bitcast<vec4f>(stage[cells + i]) * ${2 ** -LIFT};
+      all_sums += sums;
       finish(head, part, first_row + place, ${chunk * keys}u + first_column + i * 4u, sums, peak, total);
-    }
-    workgroupBarrier();`;
+    }`;
 
   return forEachBlock(
     shader,
     work,
     block,
-    /* wgsl */ `let place = thread % ${rows}u;
+    inAttempts(
+      shader,
+      /* wgsl */ `let place = thread % ${rows}u;
     let first_column = thread / ${rows}u * ${unit.k}u;
     let cells = ${stage.strip.start}u + place * ${stage.strip.pitch}u + first_column / 4u;
     let row = row_of(head, first_row + place, key_count);
@@ -92,11 +99,11 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     ${q.fetch('first_row', 'params.last_row')}
     ${k.fetch('begin', 'last_key')}
     ${v.fetch('begin', 'last_key')}
-    ${q.publish}
+    ${q.publish()}
     workgroupBarrier();
     ${products.start}
     workgroupBarrier();
-    ${k.publish}
+    ${k.publish()}
     ${k.fetch(`begin + ${keys}u`, 'last_key')}
     workgroupBarrier();
 
@@ -104,8 +111,12 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
       ${products.score}
       workgroupBarrier();
       // The keys run one block ahead of the values, and the loads one block ahead of those.
-      ${k.publish}
-      ${v.publish}
+      ${k.publish()}
+      ${v.publish()}
+      // Writing twice spares the registers that cleaning them in place would take.
+      if (is_careful) {
+        ${v.publish('finite_part')}
+      }
       ${k.fetch(`start + ${2 * keys}u`, 'last_key')}
       ${v.fetch(`start + ${keys}u`, 'last_key')}
 
@@ -141,6 +152,9 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     exchange[thread] = total;
     workgroupBarrier();
     total = (${sameRow.join(' + ')}) * ${2 ** -LIFT};
+    // Another attempt must not find this one's mark.
+    if (thread == 0u) { atomicStore(&outgrown_at, 0u); }
     ${lines(products.chunks, finish)}`,
+    ),
   );
 }

@@ -9,6 +9,8 @@ export interface Rules {
   score(product: string, row: string, key: string): string;
   /** The same for a vec4 of neighbouring keys, from a multiple of four. Only rules made for quads have it. */
   scores(products: string, row: string, key: string): string;
+  /** Whether the key is not hidden. A score cannot tell, since its product may be -∞ too. */
+  sees(row: string, key: string): string;
   /** The slope of that score by the product. */
   slope(product: string): string;
   /** The weight, or zero if dropout takes it. */
@@ -30,11 +32,16 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
   const scale = shader.scalar('scale', 0, 'f32');
   const softcap = shader.scalar('softcap', 1, 'f32');
   const bent = (product: string) => `tanh_f32(${product} * ${scale} / ${softcap})`;
-  shader.declare(/* wgsl */ `fn score_of(product: f32, row: Row, key: u32${mask ? `, element: ${mask.type}` : ''}) -> f32 {
+  const [element, declared] = mask ? [', element', `, element: ${mask.type}`] : ['', ''];
+  const maskAllows = mask?.type === 'bool' ? 'element' : '!is_hidden(element)';
+  shader.declare(/* wgsl */ `fn sees(row: Row, key: u32${declared}) -> bool {
+    return key >= row.range.x && key < row.range.y${mask ? ` && ${maskAllows}` : ''};
+  }
+
+  fn score_of(product: f32, row: Row, key: u32${declared}) -> f32 {
     var score = ${hasSoftcap ? `${bent('product')} * ${softcap}` : `product * ${scale}`};
     ${mask?.type === 'f32' ? 'score += element;' : ''}
-    let is_visible = key >= row.range.x && key < row.range.y${mask?.type === 'bool' ? ' && element' : ''};
-    return select(minus_infinity(), score, is_visible);
+    return select(minus_infinity(), score, sees(row, key${element}));
   }
 
   // Hidden keys are told by their bits, as no driver promises arithmetic on infinity.
@@ -48,6 +55,9 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
 
   const maskAt = (reader: Reader, row: string, key: string) =>
     reader.load(reader.addresses.clamp(`${row}.mask_start + (${key}) * ${reader.addresses.stride(keyAxis)}`));
+  const elementAt = (reader: Reader, row: string, key: string) =>
+    reader.isAligned ? `${maskAt(reader, row, `(${key}) & ~3u`)}[(${key}) % 4u]` : maskAt(reader, row, key);
+  const pair = (row: string, key: string) => `${row}, ${key}${mask ? `, ${elementAt(mask, row, key)}` : ''}`;
   if (keys === 'in quads') {
     const elements = mask?.isAligned
       ? maskAt(mask, 'row', 'key')
@@ -64,7 +74,8 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
     }`);
   }
   return {
-    score: (product, row, key) => `score_of(${product}, ${row}, ${key}${mask ? `, ${maskAt(mask, row, key)}` : ''})`,
+    score: (product, row, key) => `score_of(${product}, ${pair(row, key)})`,
+    sees: (row, key) => `sees(${pair(row, key)})`,
     scores: (products, row, key) => `scores_of(${products}, ${row}, ${key})`,
     slope: (product) => (hasSoftcap ? `${scale} * (1.0 - ${bent(product)} * ${bent(product)})` : scale),
     kept: (weight, row, key) => (hasDropout ? `kept(${weight}, ${row}, ${key})` : weight),
@@ -75,13 +86,20 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
   };
 }
 
+/** From a query to the last key that causality lets it see, as an i32. It needs `key_count`. */
+export function leadOf(shader: Shader, kernel: Work['kernel']): string {
+  if (kernel.causal !== 'bottomRight') return '0';
+  const lead = `i32(key_count) - i32(${shader.param('queries', sizesOf(kernel).queries)})`;
+  // A length below the number of queries is that of a padded row, which starts at its first key.
+  return kernel.hasKeyLengths ? `max(0, ${lead})` : `(${lead})`;
+}
+
 /** Rows beyond the last stand for the last. */
 function declareRow(shader: Shader, { kernel, sharing }: Work, mask?: Reader): void {
   const { causal, hasDropout, positions = [] } = kernel;
   const { queries } = sizesOf(kernel);
   const loops = loopsOf(shader, kernel);
   const index = loops.index({ queries: 'query' });
-  const shift = causal === 'bottomRight' ? `+ i32(key_count) - i32(${shader.param('queries', queries)})` : '';
   const seed = () =>
     `scramble(u32(${new Counter(shader, 'row_number', positions[0]).at(index)}) ^ ${shader.scalar('row_seed', 2, 'u32')})`;
   shader.declare(/* wgsl */ `struct Row { range: vec2u, mask_start: u32, seed: u32 }
@@ -93,7 +111,7 @@ function declareRow(shader: Shader, { kernel, sharing }: Work, mask?: Reader): v
     ${
       causal === 'none'
         ? 'let range = vec2(0u, key_count);'
-        : `let end = u32(max(0, i32(query) + 1 ${shift}));
+        : `let end = u32(max(0, i32(query) + 1 + ${leadOf(shader, kernel)}));
           let range = vec2(end - min(end, ${shader.param('window', kernel.window || 2 ** 31 - 1)}), min(end, key_count));`
     }
     return Row(range, ${mask?.addresses.of(index) ?? '0u'}, ${hasDropout ? seed() : '0u'});
