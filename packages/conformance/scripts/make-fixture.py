@@ -259,7 +259,8 @@ def attend(q, k, v, mask=None, keyLengths=None, causal=False, window=None, softc
     queries, keys = q.shape[-2], k.shape[-2]
     count = keys if keyLengths is None else keyLengths.reshape(-1, 1, 1, 1)
     key = torch.arange(keys)
-    own = torch.arange(queries)[:, None] + (0 if causal == "topLeft" else count - queries)
+    lead = keys - queries if keyLengths is None else (count - queries).clamp(min=0)
+    own = torch.arange(queries)[:, None] + (0 if causal == "topLeft" else lead)
     visible = (key < count) & torch.ones(queries, keys, dtype=torch.bool)
     if causal:
         visible = visible & (key <= own) & (key > own - (window or INF))

@@ -4,8 +4,7 @@ import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
 import { normwise, type Trial } from '../harness/trial.js';
-import type { Sampler } from '../harness/values.js';
-import { DIM, mostlyTrue, type Problem, trialOf, unit } from './attention-problem.js';
+import { mostlyTrue, type Problem, trialOf } from './attention-problem.js';
 
 const SIZES = [
   [1, 1],
@@ -60,21 +59,10 @@ export function* attentionGradientCases(): Iterable<Case> {
     'float-masks',
     shapes.map((shape) => ({ ...options, mask: input('float32', shape) })),
   );
-
-  const late: Sampler = (random, index) =>
-    Math.floor(index / DIM) % few.keys >= 30 ? Number.NaN : unit(random, index);
-  const lateInfinity: Sampler = (random, index) => late(random, index) || Number.POSITIVE_INFINITY;
-  const hidesLate = input('bool', [few.keys], (_, key) => Number(key < 30));
-  yield differentiate('hidden-nan', [
-    { ...few, heads: [1, 2], k: late, v: late, keyLengths: [30] },
-    { ...few, heads: [1, 2], k: late, v: late, keyLengths: [0] },
-    { ...few, k: late, mask: hidesLate },
-    { ...few, k: lateInfinity, mask: hidesLate },
-  ]);
 }
 
 /** By every float input. Each element of the result weighs differently, or a misplaced one would not show. */
-function gradientTrialOf(problem: Problem): Trial {
+export function gradientTrialOf(problem: Problem): Trial {
   const trial = trialOf(problem);
   const count = problem.mask?.dtype.startsWith('float') ? 4 : 3;
   return {

@@ -2,15 +2,12 @@ import { type DType, eye, type Tensor } from '@tensorloom/core';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
-import { integers, KERNEL_FLOATS, type Sampler, uniform } from '../harness/values.js';
-import { attend, attendIn, DIM, mostlyTrue, type Problem, trialOf, unit, wide } from './attention-problem.js';
+import { integers, KERNEL_FLOATS, uniform } from '../harness/values.js';
+import { attend, attendIn, DIM, mostlyTrue, type Problem, trialOf, wide } from './attention-problem.js';
 
 export function* attentionOptionCases(): Iterable<Case> {
   yield* combinations();
-  for (const dtype of KERNEL_FLOATS) {
-    yield* masks(dtype);
-    yield* hiddenValues(dtype);
-  }
+  for (const dtype of KERNEL_FLOATS) yield* masks(dtype);
   yield* largeScores();
   yield* dropout();
 }
@@ -101,30 +98,6 @@ function* largeScores(): Iterable<Case> {
   yield comparison('attention', 'float32', 'beyond-exp', { ...large, magnitude: 8 });
   // The products overflow float16, and the scores are small again.
   yield attend('wide-scores', [{ ...base, q: uniform(-512, 512), k: uniform(-512, 512), scale: 2 ** -18 }], 'float16');
-}
-
-/** NaN where it must have no influence, and where it must. */
-function* hiddenValues(dtype: DType): Iterable<Case> {
-  const attend = attendIn(dtype);
-  const base = { heads: [1, 2], queries: 16, keys: 40 };
-  const nanAt =
-    (isBad: (key: number) => boolean): Sampler =>
-    (random, index) =>
-      isBad(Math.floor(index / DIM) % base.keys) ? Number.NaN : unit(random, index);
-  const late = nanAt((key) => key >= 33);
-  const mask = input('bool', [40], (_, key) => Number(key % 3 !== 0));
-  yield attend(
-    'nan-past-length',
-    [false, true].map((causal) => ({ ...base, k: late, v: late, keyLengths: [33], causal })),
-  );
-  yield attend('nan-behind-mask', [{ ...base, k: nanAt((key) => key % 3 === 0), mask }]);
-  yield attend('nan-in-future', [{ ...base, k: late, causal: true }]);
-  yield attend('nan-before-window', [{ ...base, k: nanAt((key) => key === 22), causal: true, window: 5 }]);
-  yield attend('nan-in-sight', [
-    { ...base, q: nanAt((query) => query === 7) },
-    { ...base, k: late },
-    { ...base, v: late },
-  ]);
 }
 
 /** Which weights drop is chance. With the identity for values, the result is the weights, and shows what must hold. */

@@ -4,6 +4,7 @@ import { type Case, comparison } from '../harness/case.js';
 import { input, VIEWS } from '../harness/inputs.js';
 import { around, FLOATS, KERNEL_FLOATS } from '../harness/values.js';
 import { attentionGradientCases } from './attention-gradients.js';
+import { hiddenKeyCases } from './attention-hidden.js';
 import { longAttentionCases } from './attention-long.js';
 import { attentionOptionCases } from './attention-options.js';
 import { attend, attendIn, DIM, trialOf, unit, wide } from './attention-problem.js';
@@ -19,6 +20,7 @@ export function* attentionCases(): Iterable<Case> {
   yield* attentionOptionCases();
   for (const dtype of KERNEL_FLOATS) yield* longAttentionCases(dtype);
   yield* attentionGradientCases();
+  yield* hiddenKeyCases();
 }
 
 function* lengths(dtype: DType): Iterable<Case> {

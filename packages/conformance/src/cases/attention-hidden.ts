@@ -1,0 +1,155 @@
+import { type DType, grad, type Tensor, where } from '@tensorloom/core';
+import { attention } from '@tensorloom/core/fused';
+import { type Case, comparison } from '../harness/case.js';
+import { input } from '../harness/inputs.js';
+import type { Trial } from '../harness/trial.js';
+import { KERNEL_FLOATS, type Sampler } from '../harness/values.js';
+import { gradientTrialOf } from './attention-gradients.js';
+import { attendIn, DIM, mostlyTrue, type Problem, trialOf, unit } from './attention-problem.js';
+
+// A hidden key has no influence, whatever its rows hold, and a NaN that is seen spreads. The problems here have the shapes of
+// other cases, since a backend may compile a kernel for each.
+
+const NON_FINITE = [Number.NaN, Infinity, -Infinity];
+/** Products of the last two overflow. In float16 they are infinities. */
+const JUNK = [...NON_FINITE, 3e38, -3e38];
+
+type Rows = (row: number) => boolean;
+
+/** Fills some of a matrix's `rows` with junk, which differs from each element to the next. */
+function spoiled(rows: number, isSpoiled: Rows, junk = JUNK): Sampler {
+  return (random, index) =>
+    isSpoiled(Math.floor(index / DIM) % rows) ? junk[Math.floor(random() * junk.length)] : unit(random, index);
+}
+
+/** One NaN or infinity in each of some rows, so that a query which sees a few of them still has finite columns. */
+function speckled(rows: number, isSpoiled: Rows): Sampler {
+  return (random, index) => {
+    const row = Math.floor(index / DIM) % rows;
+    return isSpoiled(row) && index % DIM === row % DIM ? NON_FINITE[row % 3] : unit(random, index);
+  };
+}
+
+/** The answer is that for zeros in place of the junk, so the reference is put to the test too. */
+function ignoringJunk(trial: Trial): Trial {
+  const clean = (x: Tensor) => where(x.abs().less(1e4), x, 0);
+  return { ...trial, expected: ([q, k, v, ...rest], device) => trial.run([q, clean(k), clean(v), ...rest], device) };
+}
+
+/** A bool and a float mask, which hide those keys from every query. */
+function masksHiding(shape: number[], isHidden: Rows) {
+  const keys = shape[shape.length - 1];
+  return [
+    input('bool', shape, (random, index) => (isHidden(index % keys) ? 0 : mostlyTrue(random, index))),
+    input('float32', shape, (random, index) => (isHidden(index % keys) ? -Infinity : unit(random, index))),
+  ];
+}
+
+function withJunk(problem: Problem, isHidden: Rows): Problem {
+  return { ...problem, k: spoiled(problem.keys, isHidden), v: spoiled(problem.keys, isHidden) };
+}
+
+const everyThird: Rows = (key) => key % 3 === 0;
+
+export function* hiddenKeyCases(): Iterable<Case> {
+  for (const dtype of KERNEL_FLOATS) {
+    yield* hiddenFromAll(dtype);
+    yield* hiddenFromSome(dtype);
+  }
+  yield* gradients();
+}
+
+function* hiddenFromAll(dtype: DType): Iterable<Case> {
+  const ignore = (topic: string, isHidden: Rows, problems: Problem[]) =>
+    comparison(
+      'attention',
+      dtype,
+      topic,
+      problems.map((problem) => ignoringJunk(trialOf({ ...withJunk(problem, isHidden), dtype }))),
+    );
+  const base = { heads: [2, 2], queries: 16, keys: 70 };
+  yield ignore(
+    'nan-past-length',
+    (key) => key >= 33,
+    [false, true].map((causal) => ({ ...base, keyLengths: [33, 9], causal })),
+  );
+  yield ignore(
+    'nan-behind-mask',
+    everyThird,
+    masksHiding([16, 70], everyThird).map((mask) => ({ ...base, mask })),
+  );
+  yield ignore('nan-out-of-reach', (key) => key < 50, [{ ...base, causal: true, window: 5 }]);
+
+  const cached = { heads: [2, 6], kvHeads: [2, 2], keys: 1500, causal: true, keyLengths: [1400, 9] };
+  yield ignore(
+    'nan-in-long-cache',
+    everyThird,
+    [1, 7].map((queries) => {
+      const [mask] = masksHiding([6, queries, cached.keys], everyThird);
+      return { ...cached, queries, mask, softcap: 1.5, dropout: 0.25 };
+    }),
+  );
+}
+
+/** Neighbouring queries, which a kernel takes together, differ in what they see. */
+function* hiddenFromSome(dtype: DType): Iterable<Case> {
+  const attend = attendIn(dtype);
+  const base = { heads: [2, 2], queries: 16, keys: 70 };
+  const nanAt = (isSpoiled: Rows) => spoiled(base.keys, isSpoiled, [Number.NaN]);
+  const late: Rows = (key) => key >= 63;
+  const eachSide = (problem: Problem, isSpoiled: Rows) => [
+    { ...problem, k: nanAt(isSpoiled) },
+    { ...problem, v: speckled(base.keys, isSpoiled) },
+  ];
+  yield attend('nan-in-future', eachSide({ ...base, causal: true }, late));
+  yield attend(
+    'nan-before-window',
+    eachSide({ ...base, causal: true, window: 5 }, (key) => key >= 52 && key < 55),
+  );
+  yield attend(
+    'nan-behind-some-masks',
+    eachSide({ ...base, mask: input('bool', [16, 70], mostlyTrue) }, (key) => key % 23 === 0),
+  );
+  const decoding = { heads: [2, 6], kvHeads: [2, 2], keys: 1500, causal: true, keyLengths: [1500, 1499] };
+  yield attend(
+    'nan-in-long-future',
+    [1, 2, 7].map((queries) => ({ ...decoding, queries, v: speckled(1500, (key) => key >= 1497) })),
+  );
+
+  // A weight that underflows to zero does not hide its key.
+  const faint = input('float32', [16, 70], (_, index) => (late(index % 70) ? -1e9 : 0));
+  yield attend('nan-in-sight', [
+    { ...base, q: spoiled(base.queries, (query) => query === 7, [Number.NaN]) },
+    ...eachSide(base, late),
+    { ...base, v: nanAt(late), mask: faint },
+    { ...base, q: () => 1, k: spoiled(base.keys, late, [-Infinity]), v: nanAt(late) },
+  ]);
+}
+
+function* gradients(): Iterable<Case> {
+  const few = { heads: [1, 2], queries: 19, keys: 35 };
+  const late: Rows = (key) => key >= 30;
+  const everything = { heads: [2, 2], kvHeads: [2, 1], queries: 40, keys: 70, causal: true, window: 30, softcap: 1.5 };
+  const options = { ...everything, keyLengths: [61, 20], dropout: 0.25, blockSize: 32 };
+  const masks = [masksHiding([40, 70], everyThird)[0], masksHiding([2, 40, 70], everyThird)[1]];
+  const problems = [
+    ...[30, 0].map((length) => withJunk({ ...few, keyLengths: [length] }, late)),
+    withJunk({ ...few, mask: masksHiding([few.keys], late)[0] }, late),
+    ...masks.map((mask) => withJunk({ ...options, mask }, everyThird)),
+  ];
+  yield comparison('attention', 'float32', 'gradient-hidden-nan', problems.map(gradientTrialOf).map(ignoringJunk));
+
+  // Query i sees the keys i + 13 to i + 16. One whose result is NaN has a cotangent of NaN, which only its own keys may get.
+  const banded = { ...few, heads: [2], causal: true, window: 4 };
+  const nanAt = (rows: number, spoiledRow: number) => spoiled(rows, (row) => row === spoiledRow, [Number.NaN]);
+  const loss = ([q, k, v]: Tensor[]) => attention(q, k, v, { causal: true, window: 4 }).square().sum();
+  yield comparison(
+    'attention',
+    'float32',
+    'gradient-nan-in-sight',
+    [{ q: nanAt(19, 7) }, { k: nanAt(35, 22) }, { v: nanAt(35, 22) }].map((rows) => ({
+      ...trialOf({ ...banded, ...rows }),
+      run: (operands) => grad(loss)(operands),
+    })),
+  );
+}
