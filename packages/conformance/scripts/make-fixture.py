@@ -466,6 +466,12 @@ def remaining_gradients():
     gradient("quantizedMatmul", [floats(4, 8), packed, floats(2)],
              lambda x, words, ranges, bias: F.linear(x, unpack(words, ranges, 4), bias))
 
+    # With the identity for values, attention gives its weights.
+    qkv = [floats(1, 4, 3, 4, low=-2, high=2), floats(1, 2, 5, 4, low=-2, high=2), floats(1, 2, 5, 4, low=-1, high=1)]
+    record("attentionWithWeights", [*qkv, {"causal": True}],
+           lambda q, k, v: [attend(q, k, values, causal=True) for values in (v, torch.eye(5).expand(1, 2, 5, 5))],
+           "composite", 1, dtypes=WIDE_FLOATS, gradient=True)
+
 
 for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers, quantized,
                 remaining_gradients):

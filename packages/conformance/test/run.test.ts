@@ -163,7 +163,7 @@ describe('the list of cases', () => {
 
   it('has every dtype that an op accepts', () => {
     const refused =
-      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/float|^oneHot\/(bool|float)|^(attention|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!float)/;
+      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/float|^oneHot\/(bool|float)|^(attention\w*|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!float)/;
     const pairs = ops.flatMap((op) => DTYPES.map((dtype) => `${op}/${dtype}`));
     expect(pairs.filter((pair) => !refused.test(pair) && !names.some((name) => name.includes(`/${pair}/`)))).toEqual(
       [],

@@ -1,5 +1,5 @@
 import type { DType } from '@tensorloom/core';
-import { attention } from '@tensorloom/core/fused';
+import { attention, attentionWithWeights } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input, VIEWS } from '../harness/inputs.js';
 import { around, FLOATS, KERNEL_FLOATS } from '../harness/values.js';
@@ -14,6 +14,12 @@ const FEW = { queries: 13, keys: 35 };
 
 export function* attentionCases(): Iterable<Case> {
   for (const dtype of FLOATS) yield attend('values', [FEW], dtype);
+  for (const dtype of FLOATS) {
+    yield comparison('attentionWithWeights', dtype, 'values', {
+      ...trialOf({ ...FEW, dtype }),
+      run: ([q, k, v]) => Object.values(attentionWithWeights(q, k, v, { causal: true })),
+    });
+  }
   for (const dtype of KERNEL_FLOATS) yield* lengths(dtype);
   for (const dtype of KERNEL_FLOATS) yield* heads(dtype);
   yield* layouts();
