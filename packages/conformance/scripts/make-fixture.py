@@ -259,7 +259,8 @@ def attend(q, k, v, mask=None, keyLengths=None, causal=False, window=None, softc
     queries, keys = q.shape[-2], k.shape[-2]
     count = keys if keyLengths is None else keyLengths.reshape(-1, 1, 1, 1)
     key = torch.arange(keys)
-    own = torch.arange(queries)[:, None] + (0 if causal == "topLeft" else count - queries)
+    lead = keys - queries if keyLengths is None else (count - queries).clamp(min=0)
+    own = torch.arange(queries)[:, None] + (0 if causal == "topLeft" else lead)
     visible = (key < count) & torch.ones(queries, keys, dtype=torch.bool)
     if causal:
         visible = visible & (key <= own) & (key > own - (window or INF))
@@ -464,6 +465,12 @@ def remaining_gradients():
     gradient("dequantize", [packed], lambda words, ranges: unpack(words, ranges, 4))
     gradient("quantizedMatmul", [floats(4, 8), packed, floats(2)],
              lambda x, words, ranges, bias: F.linear(x, unpack(words, ranges, 4), bias))
+
+    # With the identity for values, attention gives its weights.
+    qkv = [floats(1, 4, 3, 4, low=-2, high=2), floats(1, 2, 5, 4, low=-2, high=2), floats(1, 2, 5, 4, low=-1, high=1)]
+    record("attentionWithWeights", [*qkv, {"causal": True}],
+           lambda q, k, v: [attend(q, k, values, causal=True) for values in (v, torch.eye(5).expand(1, 2, 5, 5))],
+           "composite", 1, dtypes=WIDE_FLOATS, gradient=True)
 
 
 for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers, quantized,

@@ -1,10 +1,20 @@
-import { ArgumentError, CheckError, type Device, FormatError, ShapeError, type Tensor, tensor } from '@tensorloom/core';
+import {
+  ArgumentError,
+  CheckError,
+  type Device,
+  FormatError,
+  keep,
+  ShapeError,
+  scope,
+  stack,
+  type Tensor,
+} from '@tensorloom/core';
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint } from './architecture.js';
 import { BITS, Projection, type Quantization } from './quantization.js';
 
-interface WeightOptions {
+export interface WeightOptions {
   /** What messages call the model. */
   source: string;
   device: Device;
@@ -26,7 +36,8 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
   try {
     await repository.readWeights(receiver, { device, dtype, filter });
     const model = (assembly as Assembly).finish();
-    if (options.quantize) await requirePacked(options);
+    if (options.quantize) await requirePacked(model, options);
+    await tieCopiedHead(model, blueprint);
     return model;
   } catch (error) {
     assembly?.model.dispose();
@@ -36,11 +47,25 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
   }
 }
 
-/** Packing checks its weights on the device. The verdict comes with the next read, which should not be the user's. */
-async function requirePacked({ device, source }: WeightOptions): Promise<void> {
-  const probe = tensor(0, { device });
+/** Many files hold a tied head as a second copy of the embedding. Kept apart, the two would drift in training. */
+async function tieCopiedHead(model: Module, { head }: Blueprint<Module>): Promise<void> {
+  if (!head?.tiedTo) return;
+  const state = model.stateDict();
+  const [copy, embedding] = [state.get(head.weight), state.get(head.tiedTo)];
+  if (!copy || !embedding) return;
+  const areEqual = keep(scope(() => copy.equal(embedding).all()));
+  if (!(await areEqual.item().finally(() => areEqual.dispose()))) return;
+  Object.assign(model, { [head.weight.replace(/\.weight$/, '')]: null });
+  copy.dispose();
+}
+
+/** Packing checks its weights on the device. Without this read, a failure would only show in the model's first result. */
+async function requirePacked(model: Module, { source }: WeightOptions): Promise<void> {
+  const ranges = [...model.stateDict()].filter(([name]) => name.endsWith('.weight.ranges'));
+  if (ranges.length === 0) return;
+  const probe = keep(scope(() => stack(ranges.map(([, each]) => each.slice(0, 0, 0)))));
   try {
-    await probe.item();
+    await probe.data();
   } catch (cause) {
     if (!(cause instanceof CheckError)) throw cause;
     throw new FormatError(`The weights of ${source} cannot be packed. ${cause.message}`, { cause });

@@ -1,9 +1,10 @@
 import type { DType } from '@tensorloom/core';
-import { attention } from '@tensorloom/core/fused';
+import { attention, attentionWithWeights } from '@tensorloom/core/fused';
 import { type Case, comparison } from '../harness/case.js';
 import { input, VIEWS } from '../harness/inputs.js';
 import { around, FLOATS, KERNEL_FLOATS } from '../harness/values.js';
 import { attentionGradientCases } from './attention-gradients.js';
+import { hiddenKeyCases } from './attention-hidden.js';
 import { longAttentionCases } from './attention-long.js';
 import { attentionOptionCases } from './attention-options.js';
 import { attend, attendIn, DIM, trialOf, unit, wide } from './attention-problem.js';
@@ -13,12 +14,19 @@ const FEW = { queries: 13, keys: 35 };
 
 export function* attentionCases(): Iterable<Case> {
   for (const dtype of FLOATS) yield attend('values', [FEW], dtype);
+  for (const dtype of FLOATS) {
+    yield comparison('attentionWithWeights', dtype, 'values', {
+      ...trialOf({ ...FEW, dtype }),
+      run: ([q, k, v]) => Object.values(attentionWithWeights(q, k, v, { causal: true })),
+    });
+  }
   for (const dtype of KERNEL_FLOATS) yield* lengths(dtype);
   for (const dtype of KERNEL_FLOATS) yield* heads(dtype);
   yield* layouts();
   yield* attentionOptionCases();
   for (const dtype of KERNEL_FLOATS) yield* longAttentionCases(dtype);
   yield* attentionGradientCases();
+  yield* hiddenKeyCases();
 }
 
 function* lengths(dtype: DType): Iterable<Case> {
