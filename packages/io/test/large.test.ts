@@ -5,11 +5,10 @@ import { cpu } from '@tensorloom/backend-cpu';
 import { defaultDevice, getDevice, registerBackend, tensor } from '@tensorloom/core';
 import { loadNpy, loadSafetensors, openRepository, readBytes, serializeNpy } from '@tensorloom/io';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { onlyIfThorough } from '../../../test/thorough.js';
+import { THOROUGH } from '../../../test/thorough.js';
 import { fileOf, freshDevice, npyFile, rawFile, scratchFolder, startProgram } from './files.js';
 
 beforeEach(freshDevice);
-onlyIfThorough(/in a file's Blob/);
 
 const MIB = 2 ** 20;
 // NTFS would really write these files, which elsewhere are holes.
@@ -30,7 +29,7 @@ test('a tensor that lies past 4 GiB is found', async () => {
   expect(await tensors.get('last').array()).toEqual([7, 8]);
 });
 
-withSparseFiles("so it is in a file's Blob, whose size Node 20 gets wrong", async () => {
+withSparseFiles("so it is in a file's Blob, whose size Node 20 gets wrong", THOROUGH, async () => {
   const end = 4097 * MIB;
   const header = rawFile({
     filler: { dtype: 'U8', shape: [4097, MIB], data_offsets: [0, end] },
