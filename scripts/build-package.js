@@ -4,6 +4,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { build } from 'rolldown';
+import { compactShaders } from './compact-shaders.js';
 import { runAttached } from './programs.js';
 import { readManifest, tool } from './workspace.js';
 
@@ -56,4 +57,7 @@ async function joinForNode() {
 // Or the output of a source that has since been deleted would be published.
 rmSync(dist, { recursive: true, force: true });
 process.exitCode = await runAttached(tool('typescript', 'tsc'), { cwd: folder });
-if (process.exitCode === 0) await joinForNode();
+if (process.exitCode === 0) {
+  if (readManifest(folder).name === '@tensorloom/backend-webgpu') compactShaders(dist);
+  await joinForNode();
+}

@@ -1,8 +1,10 @@
 // What `npm start`, `npm test` and the other root scripts run. Plain JavaScript on Node's own modules,
 // because on a fresh clone nothing is installed or built yet.
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { cachedDriverEnvironment } from './adapter.js';
+import { faultsOfImports } from './floors.js';
 import { root, runAttached, runQuietly, SetupError, say } from './programs.js';
 import { parseTestArguments, runTests } from './tests.js';
 import { build, install, pack, tool, turbo } from './workspace.js';
@@ -59,7 +61,10 @@ const tasks = {
 
   async lint(args) {
     await install({ bench: false });
-    return runAttached([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args]);
+    const faults = faultsOfImports(join(root, 'packages'));
+    for (const fault of faults) say(fault);
+    const code = await runAttached([...tool('@biomejs/biome', 'biome'), 'check', '--error-on-warnings', ...args]);
+    return code || Math.sign(faults.length);
   },
 
   async typecheck() {

@@ -120,7 +120,7 @@ describe.each([
 });
 
 // One entry can hide what another lacks, and a backend's author imports no other.
-test.each(['backend', 'fused'])('the types of core/%s stand by themselves', async (entry) => {
+test.each(['backend', 'fused', 'toolkit'])('the types of core/%s stand by themselves', async (entry) => {
   writeFileSync(join(projects.pnpm, 'alone.ts'), `export * from '@tensorloom/core/${entry}';`);
   const flags = ['--strict', '--noEmit', '--module', 'nodenext', '--lib', 'es2022'];
   await runQuietly('check the types', [...tool('typescript', 'tsc'), ...flags, 'alone.ts'], { cwd: projects.pnpm });

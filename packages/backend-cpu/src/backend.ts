@@ -2,8 +2,8 @@ import {
   type Backend,
   type DeviceInfo,
   DTYPES,
-  type FusedKernel,
   type Kernel,
+  type KernelOffers,
   type Launch,
   PRIORITY,
   type Program,
@@ -37,6 +37,8 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
     priority: PRIORITY.reference,
   };
 
+  readonly offers: KernelOffers = { map: ['sideOutputs'], matmul: ['epilogue'], quantizedMatmul: ['epilogue'] };
+
   allocate(bytes: number): Uint8Array {
     return takeHostMemory(bytes, () => new Uint8Array(bytes));
   }
@@ -56,8 +58,8 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
     return takeHostMemory(byteLength, () => buffer.slice(byteOffset, byteOffset + byteLength));
   }
 
-  supports(kernel: FusedKernel): boolean {
-    return kernel.kind in KERNELS;
+  supports(): boolean {
+    return true;
   }
 
   prepare(kernel: Kernel): CpuProgram {
@@ -70,11 +72,10 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
       return;
     }
     const run = KERNELS[kernel.kind as keyof typeof KERNELS] as (kernel: Kernel, operands: Operands) => void;
-    run(kernel, {
-      inputs: launch.inputs.map((buffer, index) => new Elements(buffer, kernel.inputs[index].dtype)),
-      output: new Elements(launch.outputs[0], kernel.outputs[0].dtype),
-      scalars: launch.scalars,
-    });
+    const [inputs, outputs] = (['inputs', 'outputs'] as const).map((list) =>
+      launch[list].map((buffer, index) => new Elements(buffer, kernel[list][index].dtype)),
+    );
+    run(kernel, { inputs, outputs, output: outputs[0], scalars: launch.scalars });
   }
 
   async synchronize(): Promise<void> {}

@@ -1,21 +1,21 @@
-import { type DType, floatToHalf, halfToFloat, storedElements } from '@tensorloom/core/backend';
+import { type DType, type NarrowFloat, storedElements, traitsOf } from '@tensorloom/core/backend';
 
 /** A buffer's elements as numbers, whatever their dtype. */
 export class Elements {
   readonly #stored: ReturnType<typeof storedElements>;
-  readonly #isHalf: boolean;
+  readonly #narrow?: NarrowFloat;
 
   constructor(buffer: Uint8Array, dtype: DType) {
     this.#stored = storedElements(buffer, dtype);
-    this.#isHalf = dtype === 'float16';
+    this.#narrow = traitsOf(dtype).narrow;
   }
 
   get(address: number): number {
-    return this.#isHalf ? halfToFloat(this.#stored[address]) : this.#stored[address];
+    return this.#narrow ? this.#narrow.fromBits(this.#stored[address]) : this.#stored[address];
   }
 
   set(address: number, value: number): void {
-    this.#stored[address] = this.#isHalf ? floatToHalf(value) : value;
+    this.#stored[address] = this.#narrow ? this.#narrow.toBits(value) : value;
   }
 
   /** Copies `target.length` elements that lie `stride` apart. */
@@ -27,6 +27,8 @@ export class Elements {
 /** A launch, as the kernels see it. */
 export interface Operands {
   readonly inputs: readonly Elements[];
+  readonly outputs: readonly Elements[];
+  /** The first of them. */
   readonly output: Elements;
   readonly scalars: readonly number[];
 }

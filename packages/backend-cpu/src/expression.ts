@@ -5,13 +5,17 @@ import { scalarFunction, TO_TYPE } from './scalar-ops.js';
 /** Computes an expression at one step of a kernel's loops. `addresses` are in the order of `addressedBy`. */
 export type Evaluator = (addresses: readonly number[], accumulator?: number) => number;
 
-/** Everything in a kernel that has an address: the inputs, then the positions, and the output last. */
+/** Everything in a kernel that has an address: the inputs, then the positions, then the outputs, with the first output last. */
 export function addressedBy({ inputs, positions = [], outputs }: LoopNest): Addressing[] {
-  return [...inputs, ...positions, ...outputs];
+  return [...inputs, ...positions, ...outputs.toReversed()];
 }
 
-export function evaluatorOf(expression: Expression, { inputs, scalars }: Operands): Evaluator {
-  const results = new Float64Array(expression.length);
+/** It leaves the value of each node in `results`. */
+export function evaluatorOf(
+  expression: Expression,
+  { inputs, scalars }: Operands,
+  results = new Float64Array(expression.length),
+): Evaluator {
   const steps = expression.map((node): Evaluator => {
     const toType = TO_TYPE[node.type];
     switch (node.op) {

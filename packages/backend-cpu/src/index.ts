@@ -1,5 +1,4 @@
 import {
-  API_VERSION,
   type BackendPlugin,
   checkOptions,
   type HostKernelFunction,
@@ -18,7 +17,7 @@ export function cpu(options: PluginOptions = {}): BackendPlugin {
   return {
     kind: 'cpu',
     name,
-    apiVersion: API_VERSION,
+    apiVersion: 2,
     memoryLimit,
     probe: async () => PRIORITY.reference,
     start: () => new CpuBackend(),

@@ -5,7 +5,6 @@ import {
   type DeviceInfo,
   DeviceLostError,
   DTYPES,
-  type FusedKernel,
   type Kernel,
   type Launch,
   messageOf,
@@ -16,7 +15,7 @@ import {
   type WorkCounters,
 } from '@tensorloom/core/backend';
 import type { Target } from './assembler/code.js';
-import { hasKernel, planKernel } from './kernels/index.js';
+import { OFFERS, planKernel, supportsKernel } from './kernels/index.js';
 import { Heap, MOST_BYTES, type Region } from './runtime/heap.js';
 import { Modules } from './runtime/modules.js';
 import { type Pass, preparePasses, writeFrame } from './runtime/passes.js';
@@ -30,6 +29,7 @@ interface WasmProgram extends Program {
 /** Runs each kernel as it is launched, on the calling thread and, if it is large, on the team's workers too. */
 export class WasmBackend implements Backend<Region, WasmProgram> {
   readonly info: DeviceInfo;
+  readonly offers = OFFERS;
   readonly lost?: Promise<string>;
   readonly #threads: number;
   /** Gone after `dispose`, so that a device which is still held does not hold the memory. */
@@ -77,8 +77,8 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
     return takeHostMemory(byteLength, () => stored.slice());
   }
 
-  supports(kernel: FusedKernel): boolean {
-    return hasKernel(kernel);
+  supports(kernel: Kernel): boolean {
+    return supportsKernel(kernel);
   }
 
   prepare(kernel: Kernel): WasmProgram {
@@ -94,10 +94,9 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
     const { heap, modules, team } = this.#live;
     this.#counters.dispatches++;
     if (custom) runHostKernel(custom, launch, ({ address, length }) => heap.bytes.subarray(address, address + length));
-    const buffers = [...launch.inputs, ...launch.outputs, ...launch.scratch];
     for (const pass of passes) {
       const { module, tasks, seats, stage } = pass;
-      writeFrame(heap, pass, buffers, launch.scalars);
+      writeFrame(heap, pass, launch);
       const entry = modules.entryOf(module);
       try {
         if (seats > 1 && team?.canShare(module)) team.run(module, entry, tasks, seats);

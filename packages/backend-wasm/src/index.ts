@@ -1,5 +1,4 @@
 import {
-  API_VERSION,
   ArgumentError,
   type BackendPlugin,
   checkOptions,
@@ -36,7 +35,7 @@ export function wasm(options: WasmOptions = {}): BackendPlugin {
   return {
     kind: 'wasm',
     name,
-    apiVersion: API_VERSION,
+    apiVersion: 2,
     memoryLimit,
     options: { threads, relaxedSimd },
     async probe() {

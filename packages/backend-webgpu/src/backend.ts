@@ -1,9 +1,9 @@
 import {
   type Backend,
+  bufferAt,
   DeviceError,
   type DeviceInfo,
   DeviceLostError,
-  type FusedKernel,
   type Kernel,
   type KernelTiming,
   type Launch,
@@ -17,26 +17,30 @@ import type { DispatchCommand } from './dispatch/commands.js';
 import { MAX_PARAM_WORDS } from './dispatch/parameters.js';
 import { type Pipeline, Pipelines } from './dispatch/pipelines.js';
 import { Queue } from './dispatch/queue.js';
-import { bufferAt, type PlannedDispatch, partsWithin } from './dispatch/recipe.js';
-import { planKernel, supportsKernel } from './kernels/index.js';
+import { type PlannedDispatch, partsWithin } from './dispatch/recipe.js';
+import { OFFERS, planKernel, supportsKernel } from './kernels/index.js';
 import type { Target } from './kernels/planner.js';
 import { DeviceBuffer } from './memory/buffer.js';
 import type { WebGpuOptions } from './options.js';
+import { chooserFor } from './tuning/choice.js';
+import { measuredFor } from './tuning/measured.js';
+import { entriesOf } from './tuning/table.js';
 import { formatWgsl } from './wgsl/format.js';
 
 /** A pipeline is compiled at the first launch that needs it: one for parameters that move, one for those that stay. */
-interface Step extends PlannedDispatch {
+interface CompiledDispatch extends PlannedDispatch {
   moving?: Pipeline;
   staying?: Pipeline;
 }
 
 export interface GpuProgram extends Program {
-  readonly steps: readonly Step[];
+  readonly steps: readonly CompiledDispatch[];
   readonly inPlace: boolean;
 }
 
 export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   readonly info: DeviceInfo;
+  readonly offers = OFFERS;
   readonly lost: Promise<string>;
   readonly readSyncHint = 'in Node register webgpuSync() from @tensorloom/backend-webgpu/sync';
   readonly device: GPUDevice;
@@ -49,7 +53,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   #baseline: WorkCounters = { dispatches: 0, submits: 0, kernelsCompiled: 0 };
 
   static async start(options: WebGpuOptions): Promise<WebGpuBackend> {
-    const backend = new WebGpuBackend(await openSession(options));
+    const backend = new WebGpuBackend(await openSession(options), options);
     try {
       await selfTest(backend);
     } catch (error) {
@@ -62,13 +66,13 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     return backend;
   }
 
-  private constructor(session: Session) {
-    const { device } = session;
+  private constructor(session: Session, { tuning, variants }: WebGpuOptions) {
+    const { device, abilities, vendor } = session;
     this.info = session.info;
     this.lost = device.lost.then(({ message, reason }) => message || reason);
     this.device = device;
     this.queue = new Queue(session);
-    this.target = session.target;
+    this.target = { ...abilities, choose: chooserFor(tuning ? entriesOf(tuning) : measuredFor(vendor), variants) };
     this.#session = session;
     this.#pipelines = new Pipelines(device);
   }
@@ -93,7 +97,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     return this.queue.read(buffer, byteOffset, byteLength);
   }
 
-  supports(kernel: FusedKernel): boolean {
+  supports(kernel: Kernel): boolean {
     return supportsKernel(kernel, this.target.limits);
   }
 
@@ -167,7 +171,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   /** A part keeps the GPU busy for far longer than its shader takes to write, so none is kept. */
-  #dispatchInParts(step: Step, whole: DispatchCommand): void {
+  #dispatchInParts(step: CompiledDispatch, whole: DispatchCommand): void {
     let { overwrites } = whole;
     for (const recipe of partsWithin(this.#session.pace.budget, step)) {
       this.queue.dispatch({ ...whole, recipe, pipeline: this.#pipelines.obtain(recipe, false), overwrites });

@@ -1,4 +1,4 @@
-import { API_VERSION, type BackendPlugin } from '@tensorloom/core/backend';
+import type { BackendPlugin } from '@tensorloom/core/backend';
 import { WebGpuBackend } from './backend.js';
 import { probePriority } from './device/request.js';
 import { checkWebGpuOptions, type WebGpuOptions } from './options.js';
@@ -10,7 +10,7 @@ export function webgpu(options: WebGpuOptions = {}): BackendPlugin {
   return {
     kind: 'webgpu',
     name,
-    apiVersion: API_VERSION,
+    apiVersion: 2,
     memoryLimit,
     options: settings,
     probe: () => probePriority(settings),

@@ -1,4 +1,4 @@
-import { API_VERSION, ArgumentError, type BackendPlugin } from '@tensorloom/core/backend';
+import { ArgumentError, type BackendPlugin } from '@tensorloom/core/backend';
 import { checkWebGpuOptions, type WebGpuOptions } from './options.js';
 import { RemoteBackend } from './sync/remote-backend.js';
 
@@ -14,7 +14,7 @@ export function webgpuSync(options: Omit<WebGpuOptions, 'device'> = {}): Backend
   return {
     kind: 'webgpu',
     name,
-    apiVersion: API_VERSION,
+    apiVersion: 2,
     memoryLimit,
     options: { ...settings, sync: true },
     start: () => RemoteBackend.start(settings),

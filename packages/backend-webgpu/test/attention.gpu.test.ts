@@ -20,7 +20,9 @@ async function kernelsOf(run) {
   return (await device.profile(run)).timeline.map(({ name }) => name);
 }
 
-const halfKernel = device.info.features.includes('chromium-experimental-subgroup-matrix') ? /^flash / : /^attention /;
+const halfKernel = device.info.features.includes('chromium-experimental-subgroup-matrix')
+  ? /^matrix-attention /
+  : /^attention /;
 
 test.each([
   [40, 70, 'float32', [/^attention \d/]],

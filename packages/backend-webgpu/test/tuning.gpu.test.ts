@@ -42,6 +42,11 @@ describe('a tuning table', () => {
     expect(variantFor(64)).toBe(small);
   });
 
+  it('is understood where it has the name that format version 1 gave a variant', async () => {
+    await start(webgpu({ tuning: tableOf([64, 'tile 64x64x16 by 8x4 paged']) }));
+    expect(variantFor(64)).toBe('tile 64x64x16 by 8x4 double-buffered');
+  });
+
   it('yields to a forced variant', async () => {
     await start(webgpu({ tuning: tableOf([64, small]), variants: [large] }));
     expect(variantFor(64)).toBe(large);

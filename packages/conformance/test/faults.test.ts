@@ -203,7 +203,7 @@ const FAULTS = {
             to,
           );
         }),
-      { supports: ({ kind }) => kind === 'softmax' },
+      { offers: { softmax: [] } },
     ),
     /rows\/softmax\/float32\/(values|lengths|beyond)/,
     'rows/softmax/float32/beyond-exp',

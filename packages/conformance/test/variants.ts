@@ -29,12 +29,12 @@ const CASES = {
     few: ['large/matmul/float16/many-tiles-of-64'],
   },
   attention: { all: ['attention/'], few: ['attention/*/float32/causal-keys', 'attention/*/gradient-causal'] },
-  flash: { all: ['attention/*/float16'], few: ['attention/*/float16/causal-keys'] },
+  'matrix-attention': { all: ['attention/*/float16'], few: ['attention/*/float16/causal-keys'] },
   decode: { all: ['attention/'], few: ['attention/attention/float32/long-one-query'] },
 };
 
 const kindOf = (variant) => variant.split(' ')[0];
-export const needsMatrices = (variant) => ['matrix', 'flash'].includes(kindOf(variant));
+export const needsMatrices = (variant) => ['matrix', 'matrix-attention'].includes(kindOf(variant));
 
 /** Notes the features of the device, and whether any program is made of the variant. */
 function watched(plugin, variant, seen) {

@@ -7,7 +7,7 @@ export function wrapped(override, name = 'wrapped') {
     const backend = await plugin.start();
     const methods = ['allocate', 'free', 'write', 'read', 'supports', 'prepare', 'launch', 'synchronize', 'dispose'];
     const own = Object.fromEntries(methods.map((method) => [method, backend[method].bind(backend)]));
-    return { info: backend.info, ...own, ...override(backend) };
+    return { info: backend.info, offers: backend.offers, ...own, ...override(backend) };
   };
   return { ...plugin, start };
 }

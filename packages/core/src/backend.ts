@@ -1,19 +1,19 @@
 // All that a backend needs from core.
 
-export { checkOptions, checkProgressOptions, describe } from './arguments.js';
-export type { Device } from './backend/device.js';
-export { shareThread } from './backend/event-loop.js';
-export * from './backend/interface.js';
-export { backendOf, bufferOf, wrapBuffer } from './backend/interop.js';
-export { isOfOtherCopy } from './copies.js';
-export type { KernelCall, KernelImplementation, KernelParams, TensorSpec } from './custom/definition.js';
-export { type HostKernelFunction, type HostKernelShapes, hostKernel, runHostKernel } from './custom/host.js';
+export { checkOptions, checkProgressOptions, describe } from './data/arguments.js';
 export { BoundedCache } from './data/bounded-cache.js';
-export { bytesPerElement, DTYPES, type DType, isFloat, type ScalarType, scalarTypeOf } from './data/dtype.js';
-export { floatToHalf, halfToFloat, roundToEven } from './data/float16.js';
-export { decode, encode, type HostArray, storedElements, takeHostMemory } from './data/host-array.js';
-export { type Addressing, denseLayout, spanOf } from './data/layout.js';
-export { range, type Shape, sizeOf } from './data/shape.js';
+export { isOfOtherCopy } from './data/copies.js';
+export {
+  bytesPerElement,
+  DTYPES,
+  type DType,
+  type DTypeTraits,
+  isFloat,
+  type NarrowFloat,
+  type ScalarType,
+  scalarTypeOf,
+  traitsOf,
+} from './data/dtype.js';
 export {
   ArgumentError,
   DeviceError,
@@ -24,9 +24,22 @@ export {
   OutOfMemoryError,
   ShapeError,
   TensorloomError,
-} from './errors.js';
+} from './data/errors.js';
+export { floatToHalf, halfToFloat, roundToEven } from './data/float16.js';
+export { decode, encode, type HostArray, storedElements, takeHostMemory } from './data/host-array.js';
+export { type Addressing, denseLayout, isContiguous, spanOf } from './data/layout.js';
+export { range, type Shape, sizeOf } from './data/shape.js';
+export type { Device } from './device/device.js';
+export * from './device/interface.js';
+export * from './kernel/attention.js';
+export * from './kernel/derived.js';
 export type * from './kernel/expression.js';
+export type * from './kernel/fused-kernels.js';
 export type * from './kernel/kernel.js';
-export { forEachStep, narrowLoop, simplify, withLoops } from './kernel/loops.js';
-export { SCRAMBLE } from './ops/random.js';
+export { simplify } from './kernel/kinds.js';
+export { forEachStep, narrowLoop, withLoops } from './kernel/loops.js';
+export { SCRAMBLE } from './kernel/scramble.js';
+export { backendOf, bufferOf, wrapBuffer } from './tensor/interop.js';
 export type { Tensor } from './tensor/tensor.js';
+export type { KernelCall, KernelImplementation, KernelParams, TensorSpec } from './transforms/custom/definition.js';
+export { type HostKernelFunction, type HostKernelShapes, hostKernel, runHostKernel } from './transforms/custom/host.js';

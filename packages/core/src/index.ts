@@ -1,38 +1,6 @@
-import { withArity } from './ops/arity.js';
-import * as state from './tensor/variable.js';
+import './methods.js';
 
-export { checkpoint } from './autograd/checkpoint.js';
-export { type CustomGradient, customGrad } from './autograd/custom-grad.js';
-export {
-  type Gradients,
-  type GradOptions,
-  grad,
-  type Objective,
-  valueAndGrad,
-  valueAndGradOf,
-} from './autograd/grad.js';
-export type { Device, DeviceLoss, DeviceStats } from './backend/device.js';
-export type { BackendPlugin, DeviceInfo, KernelTiming } from './backend/interface.js';
-export type { KernelTotal, Profile } from './backend/profile.js';
-export {
-  type BackendStatus,
-  defaultDevice,
-  getDevice,
-  init,
-  listBackends,
-  registerBackend,
-  setDefaultDevice,
-  unregisterBackend,
-} from './backend/registry.js';
-export { type Compiled, compile } from './compile/compile.js';
-export { retraceOn } from './compile/trace.js';
-export type { CalibrateOptions } from './custom/calibrate.js';
-export type { KernelCost } from './custom/cost.js';
-export { type DefinedKernel, defineKernel, pickDevice } from './custom/define-kernel.js';
-export type { GradientContext, KernelDefinition, KernelParams, TensorSpec } from './custom/definition.js';
-export { bytesPerElement, DTYPES, type DType } from './data/dtype.js';
-export type { HostArray } from './data/host-array.js';
-export type { Axes, Shape } from './data/shape.js';
+export { bytesPerElement, DTYPES, type DType, type FloatDType } from './data/dtype.js';
 export {
   ArgumentError,
   CheckError,
@@ -46,11 +14,41 @@ export {
   ShapeError,
   TensorloomError,
   TraceError,
-} from './errors.js';
-export * from './ops/index.js';
-export { check } from './tensor/check.js';
+} from './data/errors.js';
+export type { HostArray } from './data/host-array.js';
+export type { Axes, Shape } from './data/shape.js';
+export type { Device, DeviceLoss, DeviceStats } from './device/device.js';
+export type { BackendPlugin, DeviceInfo, KernelTiming } from './device/interface.js';
+export type { KernelTotal, Profile } from './device/profile.js';
+export {
+  type BackendStatus,
+  defaultDevice,
+  getDevice,
+  init,
+  listBackends,
+  registerBackend,
+  setDefaultDevice,
+  unregisterBackend,
+} from './device/registry.js';
+export { check } from './ops/check.js';
+export type { WriteOptions } from './ops/write.js';
+export * from './public-ops.js';
 export { Scope, scope } from './tensor/scope.js';
 export { isTensor, keep, type NestedArray, Tensor } from './tensor/tensor.js';
-export { Variable, type WriteOptions } from './tensor/variable.js';
-
-export const variable = /* @__PURE__ */ withArity('variable', 1, state.variable);
+export { Variable } from './tensor/variable.js';
+export { type Compiled, compile } from './transforms/compile/compile.js';
+export { retraceOn } from './transforms/compile/trace.js';
+export type { CalibrateOptions } from './transforms/custom/calibrate.js';
+export type { KernelCost } from './transforms/custom/cost.js';
+export { type DefinedKernel, defineKernel, pickDevice } from './transforms/custom/define-kernel.js';
+export type { GradientContext, KernelDefinition, KernelParams, TensorSpec } from './transforms/custom/definition.js';
+export { checkpoint } from './transforms/grad/checkpoint.js';
+export { type CustomGradient, customGrad } from './transforms/grad/custom-grad.js';
+export {
+  type Gradients,
+  type GradOptions,
+  grad,
+  type Objective,
+  valueAndGrad,
+  valueAndGradOf,
+} from './transforms/grad/grad.js';

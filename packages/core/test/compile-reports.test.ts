@@ -82,15 +82,15 @@ describe('explain', () => {
         1. map [] -> out0: float32, 4 bytes
              out0 = var0 + 1
         2. matmul [8, 32, 16] -> t0: float32, 1024 bytes in slot 0
-             total = in0 @ in1
-             e0 = float32(total) + in2
+             acc = in0 @ in1
+             e0 = float32(acc) + in2
              t0 = e0 * (1 / (exp(neg(e0)) + 1))
         3. scan [8, 32] -> t1: float32, 1024 bytes in slot 1
              t1 = scan(t0)
         4. reduce [8, 32] -> out1: float32, 32 bytes
              element = t1 * t1
-             total = sum(element) over [32]
-             out1 = total / 32
+             acc = sum(element) over [32]
+             out1 = acc / 32
       slot 0: 1024 bytes, 1 use
       slot 1: 1024 bytes, 1 use
       assign var0 = out0

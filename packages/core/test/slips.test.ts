@@ -30,8 +30,8 @@ test.each([
 });
 
 test('every method refuses an argument past its last', () => {
-  const methods = Object.getOwnPropertyNames(Object.getPrototypeOf(tl.Tensor.prototype));
-  const names = methods.filter((name) => name !== 'constructor' && name !== 'slice');
+  const methods = Object.getOwnPropertyNames(tl.Tensor.prototype);
+  const names = methods.filter((name) => name in tl && name !== 'slice');
   expect(names.length).toBeGreaterThan(90);
   for (const name of names) expect(() => square()[name](0, 0, 0, 0, 'extra')).toThrow(/would be ignored/);
 });

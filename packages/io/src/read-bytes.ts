@@ -1,5 +1,5 @@
 import { FormatError, LimitError } from '@tensorloom/core';
-import { checkOptions, checkProgressOptions } from '@tensorloom/core/backend';
+import { checkOptions, checkProgressOptions } from '@tensorloom/core/toolkit';
 import { type ByteStream, concatenate, consume } from './byte-stream.js';
 import { describeImpostor } from './impostors.js';
 import { openSource, type Source } from './source.js';

@@ -1,5 +1,5 @@
 import { type Device, scope, type Tensor } from '@tensorloom/core';
-import { checkOptions } from '@tensorloom/core/backend';
+import { checkOptions } from '@tensorloom/core/toolkit';
 import {
   type AttentionOptions,
   Embedding,

@@ -1,7 +1,7 @@
 import type { Template } from '@huggingface/jinja';
 import { ArgumentError, FormatError } from '@tensorloom/core';
+import { checkRules, describe, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { DownloadError, type Repository } from '@tensorloom/io';
-import { checkRules, FLAG, type Rule, show } from './rules.js';
 
 /** One turn of a conversation. The template sees any other fields too. */
 export interface ChatMessage {
@@ -18,8 +18,8 @@ export interface ChatOptions {
   variables?: Record<string, unknown>;
 }
 
-const RULES: Record<keyof ChatOptions, Rule> = {
-  addGenerationPrompt: FLAG,
+const OPTIONS: Record<keyof ChatOptions, Rule> = {
+  addGenerationPrompt: RULES.flag,
   variables: ['an object', (value) => typeof value === 'object' && value !== null && !Array.isArray(value)],
 };
 
@@ -42,7 +42,7 @@ export async function loadChatTemplate(repository: Repository, settings: Setting
   let template: Template | undefined;
 
   return (messages: readonly ChatMessage[], options: ChatOptions = {}): string => {
-    checkRules('applyChatTemplate', options, RULES);
+    checkRules('applyChatTemplate', options, OPTIONS);
     checkMessages(messages);
     if (source instanceof Error) throw source;
     if (source === undefined) throw new FormatError(`${model} has no chat template, so it is no model for chat`);
@@ -76,7 +76,9 @@ function specialTokensIn(settings: Settings): Settings {
 
 function checkMessages(messages: readonly ChatMessage[]): void {
   if (!Array.isArray(messages) || messages.length === 0) {
-    throw new ArgumentError(`applyChatTemplate takes a list of one or more { role, content }, not ${show(messages)}`);
+    throw new ArgumentError(
+      `applyChatTemplate takes a list of one or more { role, content }, not ${describe(messages)}`,
+    );
   }
   for (const [index, message] of messages.entries()) {
     if (typeof message?.role === 'string' && typeof message.content === 'string') continue;

@@ -1,5 +1,5 @@
 import { ArgumentError, arange, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
 import type { ModelFolder } from './architecture.js';
 import type { Config } from './config.js';

@@ -1,5 +1,5 @@
 import { ArgumentError, check, isTensor, LimitError, ShapeError, scope, type Tensor } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { describe } from '@tensorloom/core/toolkit';
 
 /** Throws unless `ids` is a tensor `[batch, sequence]`. Its dtype and values are for the embedding to check. */
 export function requireIds(model: string, ids: Tensor): void {

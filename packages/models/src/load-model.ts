@@ -1,5 +1,5 @@
 import { type Device, defaultDevice } from '@tensorloom/core';
-import { checkOptions } from '@tensorloom/core/backend';
+import { checkOptions, checkRules, FLOAT_DTYPES, type FloatDType, oneOf } from '@tensorloom/core/toolkit';
 import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
 import type { Architecture, ModelFolder } from './architecture.js';
@@ -8,14 +8,13 @@ import { Config } from './config.js';
 import type { LanguageModel } from './language-model.js';
 import { loadWeights, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
-import { checkRules, oneOf } from './rules.js';
 
 /** Options of {@link loadModel}. */
 export interface LoadModelOptions extends RepositoryOptions {
   /** Default: the default device. */
   device?: Device;
   /** What the weights become, whatever the file holds. Default: `'float32'`. */
-  dtype?: 'float16' | 'float32' | 'float64';
+  dtype?: FloatDType;
   /** Packs the weights of the blocks' projections as they arrive. Embeddings, norms and the head stay in `dtype`. */
   quantize?: Quantization;
 }
@@ -58,7 +57,7 @@ export async function loadModel(
     { kind, dtype, quantize: quantize || undefined },
     {
       kind: oneOf(Object.values(ARCHITECTURES).map((architecture) => architecture.kind)),
-      dtype: oneOf(['float16', 'float32', 'float64']),
+      dtype: oneOf(FLOAT_DTYPES),
       quantize: oneOf(Object.keys(BITS)),
     },
   );

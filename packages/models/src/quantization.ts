@@ -1,5 +1,5 @@
 import type { Tensor } from '@tensorloom/core';
-import { isFloat } from '@tensorloom/core/backend';
+import { isFloat } from '@tensorloom/core/toolkit';
 import { Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
 import { TransposedLinear } from './transposed-linear.js';
 

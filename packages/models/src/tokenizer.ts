@@ -1,10 +1,9 @@
 import type { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { checkRules, describe, isWhole, RULES } from '@tensorloom/core/toolkit';
 import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
 import { Config } from './config.js';
-import { COUNT, checkRules, FLAG, isWhole, show } from './rules.js';
 import { applySettings, IGNORED_SETTINGS, prepareText } from './tokenizing/definition.js';
 import { mendSteps } from './tokenizing/steps.js';
 import { chatEncoder } from './tokenizing/typed-tokens.js';
@@ -79,7 +78,7 @@ async function readTokenizer(repository: Repository): Promise<ChatTokenizer> {
       const prepared = prepareText(text, definition.normalizer);
       const { ids, tokens } = tokenizer.encode(prepared, { add_special_tokens: addSpecialTokens });
       const lost = ids.findIndex((id: unknown) => !isWhole(id, 0));
-      if (lost >= 0) throw new Error(`it has no id for the token ${show(tokens[lost])}`);
+      if (lost >= 0) throw new Error(`it has no id for the token ${describe(tokens[lost])}`);
       return ids;
     });
   const applyChatTemplate = await loadChatTemplate(repository, settings, repository.name);
@@ -91,7 +90,7 @@ async function readTokenizer(repository: Repository): Promise<ChatTokenizer> {
 
     encode(text: string, given?: EncodeOptions) {
       const chosen = unlessIndex(given);
-      checkRules('encode', chosen, { addSpecialTokens: FLAG, maxLength: COUNT });
+      checkRules('encode', chosen, { addSpecialTokens: RULES.flag, maxLength: RULES.count });
       if (typeof text !== 'string') throw new ArgumentError(`encode takes a string, but got ${typeof text}`);
       const { addSpecialTokens = true, maxLength = Number.POSITIVE_INFINITY } = chosen;
       const ids = idsOf(text, addSpecialTokens);
@@ -106,7 +105,7 @@ async function readTokenizer(repository: Repository): Promise<ChatTokenizer> {
 
     decode(ids: Iterable<number>, given?: DecodeOptions) {
       const chosen = unlessIndex(given);
-      checkRules('decode', chosen, { skipSpecialTokens: FLAG });
+      checkRules('decode', chosen, { skipSpecialTokens: RULES.flag });
       if (typeof ids?.[Symbol.iterator] !== 'function') {
         throw new ArgumentError(`decode takes a list of ids, but got ${describe(ids)}`);
       }

@@ -1,5 +1,5 @@
 import { ArgumentError, type Device, gelu, isTensor, keep, ShapeError, scope, type Tensor } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { describe } from '@tensorloom/core/toolkit';
 import {
   Conv1d,
   Embedding,

@@ -121,7 +121,7 @@ test('8-bit weights give nearly the same logits, and a transcript', async () => 
 });
 
 test.each([
-  [{ language: 'xx' }, /language must be one of de, en, fr, but is "xx"/],
+  [{ language: 'xx' }, /language must be one of de, en, fr, but is 'xx'/],
   [{ task: 'summarise' }, /task must be one of transcribe, translate/],
   [{ timestamps: 'word' }, /timestamps must be true or false/],
   [{ onSegment: true }, /onSegment must be a function/],

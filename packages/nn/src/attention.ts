@@ -1,6 +1,6 @@
 import { isTensor, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { type AttentionOptions, attention } from '@tensorloom/core/fused';
-import { requireOptions, requireSizes, requireTensors, shapeOf } from './arguments.js';
+import { checkEach, formatShape, OPTIONS, RULES, TENSOR } from '@tensorloom/core/toolkit';
 
 /**
  * softmax(q·kᵀ·scale)·v over `[..., heads, sequence, dim]`, or `[sequence, dim]` alone, on the device's fastest kernel.
@@ -40,10 +40,10 @@ export function multiHeadAttention(
   numHeads: number,
   options: MultiHeadAttentionOptions = {},
 ): Tensor {
-  requireTensors('multiHeadAttention', { q, k, v });
-  requireOptions('multiHeadAttention', options);
+  checkEach('multiHeadAttention', TENSOR, { q, k, v });
+  checkEach('multiHeadAttention', OPTIONS, { options });
   const { numKvHeads = numHeads, ...attentionOptions } = options;
-  requireSizes('multiHeadAttention', { numHeads, numKvHeads });
+  checkEach('multiHeadAttention', RULES.count, { numHeads, numKvHeads });
   checkMaskAxes('multiHeadAttention', 'mask', options.mask, [q, k, v]);
   return scope(() => {
     const split = (name: string, x: Tensor, heads: number) => splitHeads(checkEmbed(name, x, heads), heads);
@@ -69,7 +69,7 @@ export function checkMaskAxes(caller: string, name: string, mask: unknown, input
   if (!isTensor(mask) || mask.ndim !== 3 || mask.shape[0] === 1 || inputs.every(({ ndim }) => ndim < 3)) return;
   const [first, queries, keys] = mask.shape;
   throw new ShapeError(
-    `${caller}: the first axis of ${name} ${shapeOf(mask)} could mean the batch or the heads. ` +
+    `${caller}: the first axis of ${name} ${formatShape(mask.shape)} could mean the batch or the heads. ` +
       `For the batch, pass ${name}.unsqueeze(1), which is [${first}, 1, ${queries}, ${keys}]. ` +
       `For the heads, pass ${name}.unsqueeze(0), which is [1, ${first}, ${queries}, ${keys}].`,
   );
@@ -77,12 +77,12 @@ export function checkMaskAxes(caller: string, name: string, mask: unknown, input
 
 function checkEmbed(name: string, x: Tensor, heads: number): Tensor {
   if (x.ndim < 2) {
-    throw new ShapeError(`multiHeadAttention: ${name} must be [..., sequence, embed], but is ${shapeOf(x)}`);
+    throw new ShapeError(`multiHeadAttention: ${name} must be [..., sequence, embed], but is ${formatShape(x.shape)}`);
   }
   const embed = x.shape[x.ndim - 1];
   if (embed % heads !== 0) {
     throw new ShapeError(
-      `multiHeadAttention: ${name} is ${shapeOf(x)}, and its embed of ${embed} does not divide into ${heads} heads`,
+      `multiHeadAttention: ${name} is ${formatShape(x.shape)}, and its embed of ${embed} does not divide into ${heads} heads`,
     );
   }
   return x;

@@ -1,7 +1,7 @@
 // The functions as users get them, each with the most arguments that it takes.
 
 import * as fused from '@tensorloom/core/fused';
-import { withArity } from '@tensorloom/core/fused';
+import { withArity } from '@tensorloom/core/toolkit';
 import * as attention from './attention.js';
 import * as layers from './layers/linear.js';
 import * as roles from './roles.js';

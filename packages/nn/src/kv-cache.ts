@@ -14,9 +14,18 @@ import {
   where,
   zeros,
 } from '@tensorloom/core';
-import { checkOptions, describe, isFloat } from '@tensorloom/core/backend';
-import { hasFailed, pardon } from '@tensorloom/core/fused';
-import { requireSizes, requireTensors, shapeOf } from './arguments.js';
+import {
+  checkEach,
+  checkOptions,
+  describe,
+  type FloatDType,
+  formatShape,
+  hasFailed,
+  isFloat,
+  pardon,
+  RULES,
+  TENSOR,
+} from '@tensorloom/core/toolkit';
 
 const KEEPS_FAILED_WORK =
   'KVCache.truncate: some of the positions to keep come from work that failed; keep fewer, or reset';
@@ -30,7 +39,7 @@ export interface KVCacheOptions {
   /** How many positions it can hold. Their memory is taken at once. */
   maxLength: number;
   /** Default: `'float32'`. */
-  dtype?: 'float16' | 'float32' | 'float64';
+  dtype?: FloatDType;
   /** Default: the default device. */
   device?: Device;
 }
@@ -69,7 +78,7 @@ export class KVCache {
   constructor(options: KVCacheOptions) {
     checkOptions('KVCache', options, ['batch', 'numKvHeads', 'headDim', 'maxLength', 'dtype', 'device']);
     const { batch = 1, numKvHeads, headDim, maxLength, dtype = 'float32', device } = options;
-    requireSizes('KVCache', { batch, numKvHeads, headDim, maxLength });
+    checkEach('KVCache', RULES.count, { batch, numKvHeads, headDim, maxLength });
     if (!isFloat(dtype)) throw new DTypeError(`KVCache: dtype must be a float, but is ${describe(dtype)}`);
     const shape = [batch, numKvHeads, maxLength, headDim];
     this.maxLength = maxLength;
@@ -140,7 +149,7 @@ export class KVCache {
    */
   truncate(length: number | Tensor): void {
     if (isTensor(length) ? length.dtype !== 'int32' || length.ndim > 0 : !Number.isInteger(length) || length < 0) {
-      const found = isTensor(length) ? `${length.dtype} ${shapeOf(length)}` : describe(length);
+      const found = isTensor(length) ? `${length.dtype} ${formatShape(length.shape)}` : describe(length);
       throw new ArgumentError(
         `KVCache.truncate: length must be a whole number, 0 or more, or an int32 scalar, but is ${found}`,
       );
@@ -199,12 +208,14 @@ export class KVCache {
   }
 
   #countPositions(k: Tensor, v: Tensor): number {
-    requireTensors('KVCache.append', { k, v });
+    checkEach('KVCache.append', TENSOR, { k, v });
     const { shape, dtype, device } = this.#keys;
     const count = k.shape[2];
     if ([k, v].some((x) => x.shape.join() !== shape.with(2, count).join())) {
       const wanted = `[${shape[0]}, ${shape[1]}, positions, ${shape[3]}]`;
-      throw new ShapeError(`KVCache.append: k and v must both be ${wanted}, but are ${shapeOf(k)} and ${shapeOf(v)}`);
+      throw new ShapeError(
+        `KVCache.append: k and v must both be ${wanted}, but are ${formatShape(k.shape)} and ${formatShape(v.shape)}`,
+      );
     }
     if (k.dtype !== dtype || v.dtype !== dtype) {
       throw new DTypeError(`KVCache.append: k and v must be ${dtype}, but are ${k.dtype} and ${v.dtype}`);

@@ -1,5 +1,5 @@
 import { ArgumentError, isTensor, Variable } from '@tensorloom/core';
-import { describe, isOfOtherCopy } from '@tensorloom/core/backend';
+import { describe, isOfOtherCopy } from '@tensorloom/core/toolkit';
 
 type Entries = Iterable<readonly [key: unknown, child: unknown]>;
 

@@ -7,8 +7,7 @@ import {
   type Variable,
   valueAndGradOf,
 } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
-import { observed, unobserved } from '@tensorloom/core/fused';
+import { checkOptions, describe, observed, unobserved } from '@tensorloom/core/toolkit';
 import { distinct, type Member, membersWithin, sameMembers, variablesOf } from './module-tree.js';
 import { isBuffer, isParameter, isTrainable, setFrozen } from './roles.js';
 import { loadState } from './state-dict.js';

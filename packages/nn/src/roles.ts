@@ -1,5 +1,5 @@
 import { retraceOn, type Tensor, type Variable, variable } from '@tensorloom/core';
-import { isFloat } from '@tensorloom/core/backend';
+import { isFloat } from '@tensorloom/core/toolkit';
 
 // Whether a variable is trained is kept by variable, not by module, because modules can share one.
 

@@ -1,6 +1,5 @@
 import { ArgumentError, check, isTensor, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { backendOf, isFloat } from '@tensorloom/core/backend';
-import { shapeOf } from './arguments.js';
+import { formatShape, isFloat, readsAtOnce } from '@tensorloom/core/toolkit';
 
 /** Assigns `state` to `variables` by name: all of it, or on any fault none. */
 export function loadState(
@@ -25,9 +24,9 @@ export function loadState(
   let misshapen = false;
   for (const { name, variable, value } of pairs) {
     if (!isTensor(value)) faults.push(`${name} is not a tensor`);
-    else if (shapeOf(value) !== shapeOf(variable)) {
+    else if (formatShape(value.shape) !== formatShape(variable.shape)) {
       misshapen = true;
-      faults.push(`${name} is ${shapeOf(value)}, but must be ${shapeOf(variable)}`);
+      faults.push(`${name} is ${formatShape(value.shape)}, but must be ${formatShape(variable.shape)}`);
     } else if (value.dtype !== variable.dtype && !(isFloat(value.dtype) && isFloat(variable.dtype))) {
       faults.push(`${name} is ${value.dtype}, but must be ${variable.dtype}`);
     } else if (value.device !== variable.device) {
@@ -72,7 +71,7 @@ function agreed({ name, value }: Entry, other: Entry, owner: string): Entry {
     'for them. Leave one out, or give each a variable of its own.';
   const checked = scope(() => {
     const areEqual = value.equal(other.value).logicalOr(value.isNan().logicalAnd(other.value.isNan())).all();
-    if (!backendOf('loadStateDict', value.device).readSync) check(areEqual, message);
+    if (!readsAtOnce(value.device)) check(areEqual, message);
     else if (!areEqual.dataSync()[0]) throw new ArgumentError(message);
     return value.reshape(value.shape);
   });

@@ -13,7 +13,7 @@ test.each([
   ['LayerNorm: options must be an object, not 0.001', () => new LayerNorm(2, 1e-3)],
   ['Embedding: options must be an object, not 0', () => new Embedding(2, 2, 0)],
   ['KVCache: options must be an object, not undefined', () => new KVCache()],
-  ['multiHeadAttention: options must be an object, not true', () => multiHeadAttention(x, x, x, 1, true)],
+  ['multiHeadAttention: options must be an object, but is true', () => multiHeadAttention(x, x, x, 1, true)],
   ['loadStateDict: options must be an object, not false', () => new Linear(2, 2).loadStateDict(new Map(), false)],
   ["numHeads must be a whole number above 0, but is '2'", () => multiHeadAttention(x, x, x, '2')],
   ['multiHeadAttention: k must be a tensor, but is 2', () => multiHeadAttention(x, 2)],

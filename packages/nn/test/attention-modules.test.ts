@@ -159,7 +159,7 @@ test.each([
   ['ArgumentError', 'batchFirst can only be true', () => new TransformerEncoderLayer(8, 2, { batchFirst: false })],
   ['ArgumentError', "or a function, but is 'tanh'", () => new TransformerDecoderLayer(8, 2, { activation: 'tanh' })],
   ['ArgumentError', 'options must be an object, not 2048', () => new TransformerEncoderLayer(8, 2, 2048)],
-  ['ArgumentError', 'options must be an object, not an object (Tensor)', () => attention.forward(x, x, x)],
+  ['ArgumentError', 'options must be an object, but is an object (Tensor)', () => attention.forward(x, x, x)],
   ['ArgumentError', "unknown option 'attnMask'", () => attention.forward(x, { attnMask: row })],
   ['ArgumentError', 'cache must be a KVCache', () => attention.forward(x, { cache: [cache] })],
   ['ArgumentError', 'use causal: true', () => attention.forward(x, { cache, causal: 'topLeft' })],

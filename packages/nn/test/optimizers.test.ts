@@ -52,10 +52,10 @@ describe('a step', () => {
   disposed.dispose();
 
   test.each([
-    [SGD, {}, 2],
-    [SGD, { momentum: 0.9, weightDecay: 0.1 }, 3],
-    [AdamW, {}, 4],
-  ])('of %o with %o takes %i kernels a parameter, even when eager', (Optimizer, options, kernels) => {
+    [SGD, {}],
+    [SGD, { momentum: 0.9, weightDecay: 0.1 }],
+    [AdamW, {}],
+  ])('of %o with %o takes at most one kernel a parameter, even when eager', (Optimizer, options) => {
     const dispatchesFor = (layers) => {
       const model = new Sequential(Array.from({ length: layers }, () => new Linear(16, 16)));
       const [optimizer, gradients] = [new Optimizer(model, options), onesFor(model)];
@@ -63,7 +63,7 @@ describe('a step', () => {
       optimizer.step(gradients);
       return device.stats().dispatches - before;
     };
-    expect(dispatchesFor(3) - dispatchesFor(2)).toBe(2 * kernels);
+    expect(dispatchesFor(3) - dispatchesFor(2)).toBeLessThanOrEqual(2);
   });
 
   test.each([

@@ -1,6 +1,7 @@
 import { wasm } from '@tensorloom/backend-wasm';
 import { init, registerBackend } from '@tensorloom/core';
 import { describeCachedAttention } from './cached-attention.suite.js';
+import { describeFusion } from './fusion.suite.js';
 import { describeKVCache } from './kv-cache.suite.js';
 import { describePyTorchModules } from './pytorch.suite.js';
 import { describeQuantization } from './quantize.suite.js';
@@ -19,3 +20,4 @@ describePyTorchModules(device, [
 describeCachedAttention(device);
 describeKVCache(device);
 describeQuantization(device);
+describeFusion(device);

@@ -71,7 +71,7 @@ export function apply(op: ScalarOp, type: ScalarType, ...args: string[]): string
   return type === 'float32' ? `(${code})` : `((${code}) ${type === 'uint32' ? '>>>' : '|'} 0)`;
 }
 
-/** Statements that leave the expression's value in `name`. An epilogue reads the variable `total`. */
+/** Statements that leave the expression's value in `name`. An epilogue reads the variable `acc`. */
 export function evaluate(name: string, expression: Expression, kernel: LoopNest): string {
   const nameOf = (index: number) => (index === expression.length - 1 ? name : `${name}${index}`);
   const rounded = (code: string, type: ScalarType) => (type === 'float32' ? `Math.fround(${code})` : code);
@@ -86,7 +86,7 @@ export function evaluate(name: string, expression: Expression, kernel: LoopNest)
       case 'constant':
         return rounded(String(node.value), node.type);
       case 'accumulator':
-        return 'total';
+        return 'acc';
       default:
         return rounded(apply(node.op, node.type, ...node.args.map(nameOf)), node.type);
     }

@@ -1,10 +1,8 @@
 import {
-  API_VERSION,
   type Backend,
   type BackendPlugin,
   DeviceError,
   type DeviceInfo,
-  type FusedKernel,
   type Kernel,
   type Launch,
   type PluginOptions,
@@ -17,7 +15,7 @@ import { RUNTIME } from './runtime.js';
 
 /** A backend that writes each kernel as JavaScript, sizes and strides included, and lets the engine compile it. */
 export function jit({ name = 'jit', memoryLimit }: PluginOptions = {}): BackendPlugin {
-  return { kind: 'jit', name, apiVersion: API_VERSION, memoryLimit, start: () => new JitBackend() };
+  return { kind: 'jit', name, apiVersion: 2, memoryLimit, start: () => new JitBackend() };
 }
 
 interface JitProgram extends Program {
@@ -32,6 +30,9 @@ class JitBackend implements Backend<Uint8Array, JitProgram> {
     dtypes: ['bool', 'uint8', 'int32', 'uint32', 'float16', 'float32'],
     priority: PRIORITY.reference + 1,
   };
+
+  /** Besides the primitives in their plain form. */
+  readonly offers = { matmul: ['epilogue'], softmax: ['log'] };
 
   allocate(bytes: number): Uint8Array {
     return new Uint8Array(bytes);
@@ -52,8 +53,9 @@ class JitBackend implements Backend<Uint8Array, JitProgram> {
     return buffer.slice(byteOffset, byteOffset + byteLength);
   }
 
-  supports(kernel: FusedKernel): boolean {
-    return kernel.kind === 'softmax';
+  /** It takes all that it offers, whatever the sizes. */
+  supports(): boolean {
+    return true;
   }
 
   prepare(kernel: Kernel): JitProgram {

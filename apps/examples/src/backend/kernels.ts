@@ -41,14 +41,14 @@ function reduce(kernel: ReduceKernel): string {
   const { reduction, reducedAxes, prologue, epilogue } = kernel;
   const { type } = prologue[prologue.length - 1];
   // Nothing beats a NaN, and a NaN beats everything else. An equal value does not, so the first one wins.
-  const keepBest = (loses: string) => `if (best === best && !(x ${loses} best)) { best = x; total = step; } step++;`;
+  const keepBest = (loses: string) => `if (best === best && !(x ${loses} best)) { best = x; acc = step; } step++;`;
   const [start, absorb] = {
-    sum: ['total = 0', `total = ${apply('add', type, 'total', 'x')};`],
-    prod: ['total = 1', `total = ${apply('mul', type, 'total', 'x')};`],
-    max: ['total = -Infinity', 'total = Math.max(total, x);'],
-    min: ['total = Infinity', 'total = Math.min(total, x);'],
-    argMax: ['total = 0, step = 0, best = -Infinity', keepBest('<=')],
-    argMin: ['total = 0, step = 0, best = Infinity', keepBest('>=')],
+    sum: ['acc = 0', `acc = ${apply('add', type, 'acc', 'x')};`],
+    prod: ['acc = 1', `acc = ${apply('mul', type, 'acc', 'x')};`],
+    max: ['acc = -Infinity', 'acc = Math.max(acc, x);'],
+    min: ['acc = Infinity', 'acc = Math.min(acc, x);'],
+    argMax: ['acc = 0, step = 0, best = -Infinity', keepBest('<=')],
+    argMin: ['acc = 0, step = 0, best = Infinity', keepBest('>=')],
   }[reduction];
   const perResult = `let ${start};
     ${loops(kernel, -reducedAxes, undefined, evaluate('x', prologue, kernel) + absorb)}
@@ -59,8 +59,8 @@ function reduce(kernel: ReduceKernel): string {
 
 function matmul(kernel: MatmulKernel): string {
   const product = apply('mul', kernel.type, load(kernel, 0), load(kernel, 1));
-  const perResult = `let total = 0;
-    ${loops(kernel, -1, undefined, `total = ${apply('add', kernel.type, 'total', product)};`)}
+  const perResult = `let acc = 0;
+    ${loops(kernel, -1, undefined, `acc = ${apply('add', kernel.type, 'acc', product)};`)}
     ${evaluate('y', kernel.epilogue, kernel)}
     ${store(kernel, 'y')}`;
   return loops(kernel, 0, -1, perResult);
@@ -77,8 +77,8 @@ function perRow(kernel: Kernel, body: (alongRow: (statement: string) => string) 
 }
 
 function scan(kernel: ScanKernel): string {
-  const sum = apply('add', scalarTypeOf(kernel.outputs[0].dtype), 'total', load(kernel, 0));
-  return perRow(kernel, (alongRow) => `let total = 0; ${alongRow(`total = ${sum}; ${store(kernel, 'total')}`)}`);
+  const sum = apply('add', scalarTypeOf(kernel.outputs[0].dtype), 'acc', load(kernel, 0));
+  return perRow(kernel, (alongRow) => `let acc = 0; ${alongRow(`acc = ${sum}; ${store(kernel, 'acc')}`)}`);
 }
 
 function sort(kernel: SortKernel): string {
@@ -112,10 +112,10 @@ function scatter(kernel: ScatterKernel): string {
 
 /** Optional. Without it, core would spell softmax as two reductions and a map. */
 function softmax(kernel: SoftmaxKernel): string {
-  const shifted = `${load(kernel, 0)} - peak`;
-  const body = (alongRow: (statement: string) => string) => `let peak = -Infinity, total = 0;
-    ${alongRow(`peak = Math.max(peak, ${load(kernel, 0)});`)}
-    ${alongRow(`total += Math.exp(${shifted});`)}
-    ${alongRow(store(kernel, kernel.log ? `${shifted} - Math.log(total)` : `Math.exp(${shifted}) / total`))}`;
+  const shifted = `${load(kernel, 0)} - max`;
+  const body = (alongRow: (statement: string) => string) => `let max = -Infinity, acc = 0;
+    ${alongRow(`max = Math.max(max, ${load(kernel, 0)});`)}
+    ${alongRow(`acc += Math.exp(${shifted});`)}
+    ${alongRow(store(kernel, kernel.log ? `${shifted} - Math.log(acc)` : `Math.exp(${shifted}) / acc`))}`;
   return perRow(kernel, body);
 }

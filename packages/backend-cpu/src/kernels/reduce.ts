@@ -30,20 +30,20 @@ export function reduce(kernel: ReduceKernel, operands: Operands): void {
   const reducedStrides = addressed.map(({ strides }) => strides.slice(kept));
 
   forEachStep(shape.slice(0, kept), addressed, (starts) => {
-    let total = 0;
+    let reduced = 0;
     let bestIndex = 0;
     let index = 0;
     const group = reducedStrides.map((strides, i) => ({ strides, offset: starts[i] }));
     forEachStep(shape.slice(kept), group, (addresses) => {
       const value = prologue(addresses);
-      if (index === 0 || beats?.(value, total)) {
-        total = value;
+      if (index === 0 || beats?.(value, reduced)) {
+        reduced = value;
         bestIndex = index;
       } else if (combine) {
-        total = combine(total, value);
+        reduced = combine(reduced, value);
       }
       index++;
     });
-    operands.output.set(starts[starts.length - 1], epilogue(starts, beats ? bestIndex : total));
+    operands.output.set(starts[starts.length - 1], epilogue(starts, beats ? bestIndex : reduced));
   });
 }

@@ -36,7 +36,7 @@ export interface Target {
   readonly sharedMemory: boolean;
 }
 
-interface Draft {
+interface OpenRoutine {
   readonly prologue: Instruction[];
   readonly hoisted: Map<string, unknown>;
   /** Where instructions go now. */
@@ -44,7 +44,7 @@ interface Draft {
 }
 
 let unit: { readonly target: Target; readonly routines: Routine[]; readonly numbers: Map<string, number> };
-let draft: Draft;
+let current: OpenRoutine;
 
 /** The routines of a module: those that `write` calls, and last the one that it writes itself. */
 export function writeRoutines(target: Target, name: string, arity: number, write: RoutineWriter): Routine[] {
@@ -59,14 +59,14 @@ type RoutineWriter = (parameters: readonly Register[]) => void;
 export function routineNumber(name: string, arity: number, write: RoutineWriter): number {
   const known = unit.numbers.get(name);
   if (known !== undefined) return known;
-  const caller = draft;
+  const caller = current;
   const parameters = Array.from({ length: arity }, (): Register => ({ type: 'i32' }));
-  draft = { prologue: [], hoisted: new Map(), cursor: [] };
+  current = { prologue: [], hoisted: new Map(), cursor: [] };
   write(parameters);
   const number = IMPORTS.length + unit.routines.length;
-  unit.routines.push({ name, parameters, instructions: draft.prologue.concat(draft.cursor) });
+  unit.routines.push({ name, parameters, instructions: current.prologue.concat(current.cursor) });
   unit.numbers.set(name, number);
-  draft = caller;
+  current = caller;
   return number;
 }
 
@@ -76,7 +76,7 @@ export function target(): Target {
 
 /** Appends an instruction that gives no result, or that overwrites `result`. */
 export function perform(opcode: Opcode, operands: readonly Register[], rest: Partial<Instruction> = {}): void {
-  draft.cursor.push({ opcode, operands, immediate: rest.immediate ?? [], result: rest.result, note: rest.note });
+  current.cursor.push({ opcode, operands, immediate: rest.immediate ?? [], result: rest.result, note: rest.note });
 }
 
 /** Appends an instruction, and gives the new register that holds its result. */
@@ -88,17 +88,17 @@ export function compute(
   note?: string | number,
 ): Register {
   const result = { type };
-  draft.cursor.push({ opcode, operands, result, immediate, note });
+  current.cursor.push({ opcode, operands, result, immediate, note });
   return result;
 }
 
 /** Computes a value once, at the top of the routine. Engines move neither loads nor, in some, constants out of loops. */
 export function hoisted<Result>(key: string, make: () => Result): Result {
-  if (!draft.hoisted.has(key)) {
-    const { cursor } = draft;
-    draft.cursor = draft.prologue;
-    draft.hoisted.set(key, make());
-    draft.cursor = cursor;
+  if (!current.hoisted.has(key)) {
+    const { cursor } = current;
+    current.cursor = current.prologue;
+    current.hoisted.set(key, make());
+    current.cursor = cursor;
   }
-  return draft.hoisted.get(key) as Result;
+  return current.hoisted.get(key) as Result;
 }

@@ -42,7 +42,7 @@ export function foldOf(reduction: Reduction, type: ScalarType): Fold {
 }
 
 /** The largest float, in a third of the instructions, where it does not matter what NaN does to it. */
-export function peakFold(): Fold {
+export function maxFold(): Fold {
   return plainFold('float32', -Infinity, (a, b) => a.as(Floats).atLeast(b.as(Floats)));
 }
 
@@ -50,9 +50,9 @@ function plainFold(type: ScalarType, identity: number, combine: (a: Vector, b: V
   return {
     identity,
     start: () => [constant(identity, type)],
-    absorb: ([total], items) => [combine(total, pairwise<Vector>(valuesOf(items), combine))],
-    mergeLanes: ([total]) => [acrossLanes(total, combine)],
-    result: ([total]) => typed(total, type),
+    absorb: ([value], items) => [combine(value, pairwise<Vector>(valuesOf(items), combine))],
+    mergeLanes: ([value]) => [acrossLanes(value, combine)],
+    result: ([value]) => typed(value, type),
   };
 }
 
@@ -66,12 +66,12 @@ function wideFold(op: 'add' | 'mul', identity: number): Fold {
       const values = valuesOf(items) as Floats[];
       // A product of a few could overflow where the whole does not.
       const parts = op === 'add' ? [sumOf(values)] : values;
-      return parts.reduce((totals, part) => part.widen().map((half, i) => combine(totals[i], half)), [...state]);
+      return parts.reduce((values, part) => part.widen().map((half, i) => combine(values[i], half)), [...state]);
     },
     mergeLanes([low, high]) {
       const pair = combine(low, high);
-      const total = combine(pair, pair.shuffle(pair, [1, 0]));
-      return [total, total];
+      const value = combine(pair, pair.shuffle(pair, [1, 0]));
+      return [value, value];
     },
     result: (state) => narrow(state.map((half) => half.as(Doubles))),
   };

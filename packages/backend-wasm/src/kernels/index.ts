@@ -1,5 +1,4 @@
-import { type CustomKernel, DeviceError, type FusedKernel, type Kernel } from '@tensorloom/core/backend';
-import { type Bound, bind } from '../plan/nest.js';
+import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/core/backend';
 import { Plan } from '../plan/plan.js';
 import { planDecode, suitsDecoding } from './attention/decode.js';
 import { planForward } from './attention/forward.js';
@@ -13,36 +12,54 @@ import { planScan } from './scan.js';
 import { planScatterAdd } from './scatter-add.js';
 import { planSort } from './sort.js';
 
-type Planners = { [Kind in Kernel['kind']]?: (plan: Plan, kernel: Bound<Extract<Kernel, { kind: Kind }>>) => void };
-
-/** Cross-entropy is left to its decomposition, whose fused reductions make the same passes as a kernel would. */
-const PLANNERS: Planners = {
-  map: planMap,
-  reduce: planReduce,
-  matmul: planMatmul,
-  scan: planScan,
-  sort: planSort,
-  gather: planMove,
-  scatter: (plan, kernel) => (kernel.combine === 'add' ? planScatterAdd : planMove)(plan, kernel),
-  softmax: planRows,
-  softmaxGradient: planRows,
-  norm: planRows,
-  normStatistics: planRows,
-  normGradient: planRows,
-  quantizedMatmul: planQuantizedMatmul,
-  attention: (plan, kernel) => (suitsDecoding(kernel) ? planDecode : planForward)(plan, kernel),
-  attentionGradient: planGradient,
-};
-
-export function hasKernel(kernel: FusedKernel): boolean {
-  return PLANNERS[kernel.kind] === planRows ? suitsRows(kernel) : kernel.kind in PLANNERS;
+interface Implementation<Some extends Kernel> {
+  readonly features?: readonly string[];
+  /** Without it, every kernel that has only those features is taken. */
+  suits?(kernel: Some): boolean;
+  plan(plan: Plan, kernel: Bound<Some>): void;
 }
 
-export function planKernel(kernel: Exclude<Kernel, CustomKernel>, threads: number): Plan {
-  const planner = PLANNERS[kernel.kind] as ((plan: Plan, kernel: Bound<Kernel>) => void) | undefined;
-  if (!planner) throw new DeviceError(`The Wasm backend has no ${kernel.kind} kernel`);
-  const bound = bind(kernel);
-  const plan = new Plan(threads, bound);
-  planner(plan, bound);
+const ROWS = { suits: suitsRows, plan: planRows };
+const AFTER = ['epilogue', 'sideOutputs'];
+// biome-ignore format: a list of words
+const ATTENTION_FEATURES = [
+  'mask', 'keyLengths', 'softcap', 'topLeft', 'bottomRight', 'window', 'rowSeed', 'keySeed', 'leastKept', 'gain',
+];
+
+/** Cross-entropy is left to its decomposition, whose fused reductions make the same passes as a kernel would. */
+const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind: Kind }>> } = {
+  map: { plan: planMap, features: ['sideOutputs'] },
+  reduce: { plan: planReduce },
+  matmul: { plan: planMatmul, features: ['epilogue'] },
+  scan: { plan: planScan },
+  sort: { plan: planSort },
+  gather: { plan: planMove },
+  scatter: { plan: (plan, kernel) => (kernel.combine === 'add' ? planScatterAdd : planMove)(plan, kernel) },
+  softmax: { ...ROWS, features: ['log', 'prologue', ...AFTER] },
+  softmaxGradient: { ...ROWS, features: ['log', ...AFTER] },
+  norm: { ...ROWS, features: ['centered', 'weight', 'bias', 'prologue', ...AFTER] },
+  normStatistics: { ...ROWS, features: ['centered', 'mean'] },
+  normGradient: { ...ROWS, features: ['centered', 'weight', 'mean', ...AFTER] },
+  quantizedMatmul: { plan: planQuantizedMatmul, features: ['epilogue'] },
+  attention: {
+    plan: (plan, kernel) => (suitsDecoding(kernel) ? planDecode : planForward)(plan, kernel),
+    features: [...ATTENTION_FEATURES, 'max', 'sum'],
+  },
+  attentionGradient: { plan: planGradient, features: ATTENTION_FEATURES },
+};
+
+export const OFFERS = offersOf(KINDS);
+
+function implementationOf({ kind }: Kernel) {
+  return KINDS[kind] as Implementation<Kernel>;
+}
+
+export function supportsKernel(kernel: Kernel): boolean {
+  return implementationOf(kernel).suits?.(kernel) ?? true;
+}
+
+export function planKernel(kernel: Kernel, threads: number): Plan {
+  const plan = new Plan(threads);
+  implementationOf(kernel).plan(plan, bindOperands(kernel));
   return plan;
 }

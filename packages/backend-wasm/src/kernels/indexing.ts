@@ -1,8 +1,16 @@
-import { bytesPerElement, type GatherKernel, isFloat, range, type ScatterKernel } from '@tensorloom/core/backend';
+import {
+  type Bound,
+  type BoundOperand,
+  bytesPerElement,
+  type GatherKernel,
+  isFloat,
+  range,
+  type ScatterKernel,
+} from '@tensorloom/core/backend';
 import { when } from '../assembler/control.js';
 import type { Int } from '../assembler/int.js';
 import { floats, Ints, splat, Uints } from '../assembler/numbers.js';
-import { type Bound, type BoundOperand, bestLaneLoop, endingWith, withOrder } from '../plan/nest.js';
+import { bestLaneLoop, endingWith, withOrder } from '../plan/nest.js';
 import { boxOf, type Plan } from '../plan/plan.js';
 import { encode, loadEach, storeLane } from '../task/elements.js';
 import { eachLane, type Lanes, type Place, walk } from '../task/lanes.js';

@@ -1,4 +1,6 @@
 import {
+  type Bound,
+  type BoundOperand,
   denseLayout,
   type Expression,
   narrowLoop,
@@ -9,7 +11,7 @@ import {
   sizeOf,
   withLoops,
 } from '@tensorloom/core/backend';
-import { type Bound, type BoundOperand, bestLaneLoop, endingWith, type Nest, withOrder } from '../plan/nest.js';
+import { bestLaneLoop, endingWith, type Nest, withOrder } from '../plan/nest.js';
 import { boxOf, type Plan, roundUp, type Stage, TASK_CYCLES } from '../plan/plan.js';
 import { cyclesOf, inputsOf } from '../task/expression.js';
 import { taskCount } from '../task/frame.js';
@@ -60,7 +62,7 @@ function withCounter(kernel: Reduce): Reduce {
   return { ...kernel, positions: [...(kernel.positions ?? []), { strides, offset: 0 }] };
 }
 
-/** Reduces each stretch of one loop by itself, and then their results. */
+/** Reduces each part of one loop by itself, and then their results. */
 function planInParts(plan: Plan, kernel: Reduce, loop: number, partLength: number): void {
   const { shape, reducedAxes } = kernel;
   const kept = shape.length - reducedAxes;
@@ -77,11 +79,11 @@ function planInParts(plan: Plan, kernel: Reduce, loop: number, partLength: numbe
   plan.add(stageOf(first));
   if (rest > 0) plan.add(stageOf(narrowLoop(narrowLoop(first, 0, wholeParts, 1), loop + 1, 0, rest)));
   const strides = [...parts.strides.slice(1, kept + 1), parts.strides[0]];
-  planTotals(plan, withOrder(kernel, range(kept)), kernel.reduction, { ...parts, strides }, count);
+  planFinalFold(plan, withOrder(kernel, range(kept)), kernel.reduction, { ...parts, strides }, count);
 }
 
 /** Folds `count` partial results, and stores the epilogue. They have a stride for each loop of `results`, and one between them. */
-export function planTotals(
+export function planFinalFold(
   plan: Plan,
   results: Nest & { readonly epilogue: Expression },
   reduction: Reduction,

@@ -1,14 +1,16 @@
-import type { LoopNest, NormKernel, RowKernel } from '@tensorloom/core/backend';
+import type { Bound } from '@tensorloom/core/backend';
+import { type Expression, type LoopNest, type RowKernel, range, sideOutputsOf } from '@tensorloom/core/backend';
 import { type Floats, floats, splat } from '../assembler/numbers.js';
 import { LANES } from '../assembler/vector.js';
 import { exp, expWeight, log } from '../math/exponential.js';
-import type { Bound } from '../plan/nest.js';
-import { boxOfRows, type Plan } from '../plan/plan.js';
+import { toFloats } from '../math/scalar-ops.js';
+import { boxOfRows, type Plan, roundUp } from '../plan/plan.js';
 import { encode, FLOAT_BYTES } from '../task/elements.js';
+import { batchFor, cyclesOf, evaluate } from '../task/expression.js';
 import type { Lanes, Place } from '../task/lanes.js';
 import type { Task } from '../task/task.js';
-import type { View } from '../task/view.js';
-import { type Fold, foldOf, peakFold, RunningFold } from './fold.js';
+import { View } from '../task/view.js';
+import { type Fold, foldOf, maxFold, RunningFold } from './fold.js';
 
 // Kernels that pass over a row a few times, while it is in the cache.
 
@@ -16,104 +18,124 @@ import { type Fold, foldOf, peakFold, RunningFold } from './fold.js';
 const BATCH = 8;
 
 /** A value for each element of a row. */
-type Term = (place: Place, lanes: Lanes) => Floats;
+type Element = (place: Place, lanes: Lanes) => Floats;
+
+/** What the code of any row kernel is specialised on, besides its operands. */
+type Structure = Pick<LoopNest, 'prologue' | 'epilogue' | 'sideOutputs'> & { log?: boolean; centered?: boolean };
 
 class Row {
+  /** The operands by their names. */
+  readonly elements: Record<string, Element>;
+
   constructor(
     readonly task: Task,
     readonly place: Place,
-  ) {}
-
-  /** The inputs, as terms. */
-  get terms(): Term[] {
-    return this.task.inputs.map(termOf);
+    readonly structure: Structure,
+  ) {
+    const operands = { ...task.operands, ...(structure.prologue && { x: this.#computed(structure.prologue) }) };
+    this.elements = Object.fromEntries(Object.entries(operands).map(([name, view]) => [name, elementOf(view)]));
   }
 
-  fold(fold: Fold, term: Term): Floats {
+  fold(fold: Fold, term: Element): Floats {
     const running = new RunningFold(fold, BATCH);
     running.absorb(this.task.span(this.task.rank - 1), this.place, (place, lanes) => ({ value: term(place, lanes) }));
     return running.result() as Floats;
   }
 
-  sum(term: Term): Floats {
+  sum(term: Element): Floats {
     return this.fold(foldOf('sum', 'float32'), term);
   }
 
-  mean(term: Term): Floats {
+  mean(term: Element): Floats {
     return this.sum(term).div(splat(this.task.length(this.task.rank - 1)).toFloats());
   }
 
-  store(term: Term): void {
+  store(term: Element): void {
     const { output, rank } = this.task;
-    output.fill(this.task.span(rank - 1), this.place, BATCH, (...at) => encode(term(...at), output.dtype));
+    const { epilogue } = this.structure;
+    const sides = sideOutputsOf(this.structure, 'epilogue');
+    output.fill(this.task.span(rank - 1), this.place, epilogue ? batchFor(epilogue) : BATCH, (...at) =>
+      encode(epilogue ? evaluate(epilogue, this.task, ...at, term(...at), sides) : term(...at), output.dtype),
+    );
+  }
+
+  /** The prologue's row, in the workspace, so that it is computed once for all passes. */
+  #computed(prologue: Expression): View {
+    const { task } = this;
+    const steps = range(task.rank).map((loop) => (loop === task.rank - 1 ? 'next' : 'none'));
+    const row = new View('float32', steps, task.workspace, () => FLOAT_BYTES);
+    const sides = sideOutputsOf(this.structure, 'prologue');
+    row.fill(task.span(task.rank - 1), this.place, batchFor(prologue), (...at) =>
+      encode(toFloats(evaluate(prologue, task, ...at, undefined, sides)), 'float32'),
+    );
+    return row;
   }
 }
 
-function termOf(view: View): Term {
+function elementOf(view: View): Element {
   return (place, lanes) => view.floats(place, lanes);
 }
 
-/** The flags of any row kernel. */
-type Flags = Partial<Pick<NormKernel, 'inPlace' | 'centered' | 'hasWeight' | 'hasBias'> & { log: boolean }>;
-
-function softmax(row: Row, flags: Flags): void {
+function softmax(row: Row): void {
   const { output } = row.task;
-  const [x] = row.terms;
-  // NaN reaches the total whatever the peak is.
-  const peak = row.fold(peakFold(), x);
-  const shifted: Term = (...at) => x(...at).sub(peak);
-  // A float32 output can hold the weights until their total is known. Otherwise they are computed again.
-  const isKept = !flags.log && output.dtype === 'float32';
-  const weight: Term = (...at) => expWeight(shifted(...at));
-  const total = row.sum((place, lanes) => {
+  const { x, y } = row.elements;
+  const isLog = row.structure.log;
+  // NaN reaches the sum whatever the max is.
+  const max = row.fold(maxFold(), x);
+  const shifted: Element = (...at) => x(...at).sub(max);
+  // A float32 output can hold the weights until their sum is known. Otherwise they are computed again.
+  const isKept = !isLog && output.dtype === 'float32';
+  const weight: Element = (...at) => expWeight(shifted(...at));
+  const sum = row.sum((place, lanes) => {
     const value = weight(place, lanes);
     if (isKept) output.store(place, value, lanes);
     return value;
   });
-  const last = flags.log ? log(total) : floats(1).div(total);
-  row.store((...at) => (flags.log ? shifted(...at).sub(last) : (isKept ? termOf(output) : weight)(...at).mul(last)));
+  const last = isLog ? log(sum) : floats(1).div(sum);
+  row.store((...at) => (isLog ? shifted(...at).sub(last) : (isKept ? y : weight)(...at).mul(last)));
 }
 
-function softmaxGradient(row: Row, flags: Flags): void {
-  const [y, g] = row.terms;
-  const total = row.sum(flags.log ? g : (...at) => g(...at).mul(y(...at)));
-  row.store((...at) => (flags.log ? g(...at).sub(exp(y(...at)).mul(total)) : y(...at).mul(g(...at).sub(total))));
+function softmaxGradient(row: Row): void {
+  const { y, cotangent: g } = row.elements;
+  const isLog = row.structure.log;
+  const sum = row.sum(isLog ? g : (...at) => g(...at).mul(y(...at)));
+  row.store((...at) => (isLog ? g(...at).sub(exp(y(...at)).mul(sum)) : y(...at).mul(g(...at).sub(sum))));
 }
 
-function statisticsOf(row: Row, { centered }: Flags) {
-  const [x] = row.terms;
-  const mean = centered ? row.mean(x) : undefined;
-  const deviation: Term = (...at) => (mean ? x(...at).sub(mean) : x(...at));
+function statisticsOf(row: Row) {
+  const { x } = row.elements;
+  const mean = row.structure.centered ? row.mean(x) : undefined;
+  const deviation: Element = (...at) => (mean ? x(...at).sub(mean) : x(...at));
   const variance = row.mean((...at) => {
     const value = deviation(...at);
     return value.mul(value);
   });
-  return { mean, deviation, scale: floats(1).div(variance.add(row.task.floatScalar(0)).sqrt()) };
+  return { mean, deviation, scale: floats(1).div(variance.add(row.task.floatScalar('eps')).sqrt()) };
 }
 
-function norm(row: Row, flags: Flags): void {
-  const { deviation, scale } = statisticsOf(row, flags);
-  const { terms } = row;
+function norm(row: Row): void {
+  const { deviation, scale } = statisticsOf(row);
+  const { weight, bias } = row.elements;
   row.store((...at) => {
     const unit = deviation(...at).mul(scale);
-    const weighted = flags.hasWeight ? unit.mul(terms[1](...at)) : unit;
-    return flags.hasBias ? weighted.add(terms[terms.length - 1](...at)) : weighted;
+    const weighted = weight ? unit.mul(weight(...at)) : unit;
+    return bias ? weighted.add(bias(...at)) : weighted;
   });
 }
 
-function normStatistics(row: Row, flags: Flags): void {
-  const { mean, scale } = statisticsOf(row, flags);
-  row.task.output.store(row.place, scale);
-  if (mean) row.task.output.movedBy(FLOAT_BYTES).store(row.place, mean);
+function normStatistics(row: Row): void {
+  const { mean, scale } = statisticsOf(row);
+  row.task.operands.scale.store(row.place, scale);
+  if (mean) row.task.operands.mean.store(row.place, mean);
 }
 
-function normGradient(row: Row, { centered, hasWeight }: Flags): void {
-  const [x, cotangent, weight] = row.terms;
-  const [scale, mean] = row.task.inputs.slice(hasWeight ? 3 : 2).map((statistic) => statistic.floats(row.place));
-  const g: Term = hasWeight ? (...at) => cotangent(...at).mul(weight(...at)) : cotangent;
-  const unit: Term = (...at) => (centered ? x(...at).sub(mean) : x(...at)).mul(scale);
+function normGradient(row: Row): void {
+  const { x, cotangent, weight } = row.elements;
+  const [scale, mean] = ['scale', 'mean'].map((name) => row.task.operands[name]?.floats(row.place));
+  const g: Element = weight ? (...at) => cotangent(...at).mul(weight(...at)) : cotangent;
+  const unit: Element = (...at) => (mean ? x(...at).sub(mean) : x(...at)).mul(scale);
   const along = row.mean((...at) => g(...at).mul(unit(...at)));
-  const drift = centered ? row.mean(g) : floats(0);
+  const drift = mean ? row.mean(g) : floats(0);
   row.store((...at) =>
     g(...at)
       .sub(drift)
@@ -124,22 +146,28 @@ function normGradient(row: Row, { centered, hasWeight }: Flags): void {
 
 const ROW_KERNELS = { softmax, softmaxGradient, norm, normStatistics, normGradient };
 
-/** Where the lanes had better run across the rows, the decomposition's reductions are many times as fast. */
-export function suitsRows({ shape, inputs: [{ strides }] }: LoopNest): boolean {
+/** Where the lanes had better run across the rows, maps and the decomposition's reductions are many times as fast. */
+export function suitsRows({ shape, inputs }: LoopNest): boolean {
   const last = shape.length - 1;
-  return Math.abs(strides[last]) <= 1 || !strides.some((stride, loop) => stride === 1 && shape[loop] >= LANES);
+  const walked = inputs.filter(({ name }, index) => index === 0 || !name);
+  return walked.every(
+    ({ strides }) =>
+      Math.abs(strides[last]) <= 1 || !strides.some((stride, loop) => stride === 1 && shape[loop] >= LANES),
+  );
 }
 
 export function planRows(plan: Plan, kernel: Bound<Extract<RowKernel, { kind: keyof typeof ROW_KERNELS }>>): void {
-  const { kind, shape, inputs, outputs, positions, ...flags } = kernel;
+  const { kind, shape, inputs, outputs, positions, ...structure } = kernel;
+  const { prologue, epilogue } = kernel;
   const length = shape[shape.length - 1];
-  const cycles = 2.5 + 100 / length;
-  plan.add<Flags>({
+  const cycles = 2.5 + 100 / length + (prologue ? cyclesOf(prologue) : 0) + (epilogue ? cyclesOf(epilogue) : 0);
+  plan.add<Structure>({
     name: kind,
-    write: (task, structure) => task.overOuter(1, (place) => ROW_KERNELS[kind](new Row(task, place), structure)),
-    structure: flags,
+    write: (task, given) => task.overOuter(1, (place) => ROW_KERNELS[kind](new Row(task, place, given))),
+    structure,
     nest: kernel,
     cycles,
     box: boxOfRows(shape, cycles),
+    workspace: prologue && roundUp(length, LANES) * FLOAT_BYTES,
   });
 }

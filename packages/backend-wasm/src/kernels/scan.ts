@@ -1,5 +1,5 @@
-import { range, type ScanKernel, scalarTypeOf } from '@tensorloom/core/backend';
-import { type Bound, bestLaneLoop, endingWith, withOrder } from '../plan/nest.js';
+import { type Bound, range, type ScanKernel, scalarTypeOf } from '@tensorloom/core/backend';
+import { bestLaneLoop, endingWith, withOrder } from '../plan/nest.js';
 import { boxOfRows, type Plan } from '../plan/plan.js';
 import { walk } from '../task/lanes.js';
 import type { Task } from '../task/task.js';

@@ -1,10 +1,10 @@
-import { isFloat, range, type ScatterKernel, sizeOf } from '@tensorloom/core/backend';
+import { type Bound, isFloat, range, type ScatterKernel, sizeOf } from '@tensorloom/core/backend';
 import { loop, repeat, when } from '../assembler/control.js';
 import { Int, int } from '../assembler/int.js';
 import { Doubles, Floats, narrow } from '../assembler/numbers.js';
 import { LANES, VECTOR_BYTES } from '../assembler/vector.js';
 import { applyOp } from '../math/scalar-ops.js';
-import { type Bound, withOrder } from '../plan/nest.js';
+import { withOrder } from '../plan/nest.js';
 import { boxOfRows, evenly, type Plan, roundUp } from '../plan/plan.js';
 import { clear, WORD_BYTES } from '../task/elements.js';
 import { type Lanes, type Place, type Span, walk } from '../task/lanes.js';

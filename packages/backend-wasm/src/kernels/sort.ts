@@ -1,9 +1,9 @@
+import type { Bound } from '@tensorloom/core/backend';
 import { range, type SortKernel } from '@tensorloom/core/backend';
 import { loop } from '../assembler/control.js';
 import { Int, int } from '../assembler/int.js';
 import { Ints, ints, type Numbers, splat } from '../assembler/numbers.js';
 import { LANES } from '../assembler/vector.js';
-import type { Bound } from '../plan/nest.js';
 import { boxOfRows, type Plan, roundUp } from '../plan/plan.js';
 import { WORD_BYTES } from '../task/elements.js';
 import { eachLane, indicesIn, type Place, walkWarily } from '../task/lanes.js';

@@ -41,7 +41,7 @@ function expOfNegative(x: Floats): Floats {
   return fraction.mul(asFloats(biased.shiftLeft(23)));
 }
 
-/** As `expOfNegative`, for a score less its peak. It rounds the exponent once more, just as that subtraction has. */
+/** As `expOfNegative`, for a score less its max. It rounds the exponent once more, just as that subtraction has. */
 export function expWeight(x: Floats): Floats {
   const doublings = x.mul(Math.LOG2E).atLeast(-127);
   const rounded = doublings.add(FLOAT_ROUNDER);

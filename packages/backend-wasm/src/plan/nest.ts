@@ -1,23 +1,8 @@
-import { type Kernel, type LoopNest, type Operand, range, withLoops } from '@tensorloom/core/backend';
+import { type Bound, type LoopNest, type Operand, range, withLoops } from '@tensorloom/core/backend';
 import { LANES } from '../assembler/vector.js';
 
-/** An operand that knows its buffer: one of a launch's inputs, outputs and scratch, counted in that order. */
-export interface BoundOperand extends Operand {
-  readonly buffer: number;
-}
-
-export interface Nest extends LoopNest {
-  readonly inputs: readonly BoundOperand[];
-  readonly outputs: readonly BoundOperand[];
-}
-
-export type Bound<Some extends LoopNest> = Some extends unknown ? Omit<Some, 'inputs' | 'outputs'> & Nest : never;
-
-export function bind(kernel: Kernel): Bound<Kernel> {
-  const inputs = kernel.inputs.map((input, buffer) => ({ ...input, buffer }));
-  const outputs = kernel.outputs.map((output, index) => ({ ...output, buffer: inputs.length + index }));
-  return { ...kernel, inputs, outputs };
-}
+/** The loops of a stage. It keeps the names of its kernel's scalars. */
+export type Nest = Bound<LoopNest> & { readonly scalarNames?: readonly string[] };
 
 /** The same nest over the given loops. One that is left out stays at its first step. */
 export function withOrder<Some extends Nest>(nest: Some, loops: readonly number[]): Some {

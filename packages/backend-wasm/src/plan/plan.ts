@@ -1,6 +1,7 @@
-import { bytesPerElement, type DType, type Shape, sizeOf } from '@tensorloom/core/backend';
+import type { BoundOperand } from '@tensorloom/core/backend';
+import { type BufferSlot, bytesPerElement, type DType, type Shape, sizeOf } from '@tensorloom/core/backend';
 import type { Task } from '../task/task.js';
-import type { BoundOperand, Nest } from './nest.js';
+import type { Nest } from './nest.js';
 
 /**
  * One pass over a nest of loops, which is cut into boxes. Each box is a task, and any thread may take any task.
@@ -30,28 +31,22 @@ export const TASK_CYCLES = 2 ** 16;
 export class Plan {
   readonly stages: Stage[] = [];
   readonly scratch: number[] = [];
-  readonly #operandCount: number;
 
-  constructor(
-    readonly threads: number,
-    kernel: Nest,
-  ) {
-    this.#operandCount = kernel.inputs.length + kernel.outputs.length;
-  }
+  constructor(readonly threads: number) {}
 
   add<Structure>(stage: Stage<Structure>): void {
     this.stages.push(stage);
   }
 
-  /** The number of a new scratch buffer. */
-  reserve(bytes: number): number {
-    return this.#operandCount + this.scratch.push(bytes) - 1;
+  /** A new scratch buffer. */
+  reserve(bytes: number): BufferSlot {
+    return { list: 'scratch', index: this.scratch.push(bytes) - 1 };
   }
 
   /** A new dense operand. It does not depend on the loops whose length in `shape` is 1. */
   temporary(dtype: DType, shape: Shape): BoundOperand {
     const strides = shape.map((length, loop) => (length === 1 ? 0 : sizeOf(shape.slice(loop + 1))));
-    return { dtype, strides, offset: 0, buffer: this.reserve(sizeOf(shape) * bytesPerElement(dtype)) };
+    return { dtype, strides, offset: 0, slot: this.reserve(sizeOf(shape) * bytesPerElement(dtype)) };
   }
 }
 

@@ -16,7 +16,7 @@ const LEAST_GROWTH = 2 ** 24;
 
 export const MOST_BYTES = MOST_PAGES * PAGE_BYTES;
 
-/** A stretch of the memory. */
+/** A range of the memory. */
 export interface Region {
   readonly address: number;
   readonly length: number;

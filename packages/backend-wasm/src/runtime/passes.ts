@@ -1,4 +1,4 @@
-import { LimitError, sizeOf } from '@tensorloom/core/backend';
+import { type BufferSlot, bufferAt, type Launch, LimitError, sizeOf } from '@tensorloom/core/backend';
 import { type Plan, roundUp, type Stage, TASK_CYCLES } from '../plan/plan.js';
 import { FrameLayout, frameWords, outlineOf, taskCount } from '../task/frame.js';
 import { ALIGNMENT, type Heap, type Region } from './heap.js';
@@ -19,7 +19,7 @@ export interface Pass {
   readonly seats: number;
   readonly words: Int32Array;
   /** The words that hold an address, and the buffer whose own address each must be moved by. */
-  readonly relocations: readonly { readonly word: number; readonly buffer: number }[];
+  readonly relocations: readonly { readonly word: number; readonly slot: BufferSlot }[];
 }
 
 /** Compiles a plan's stages, and adds their workspace to its scratch. */
@@ -41,18 +41,19 @@ export function preparePasses(plan: Plan, modules: Modules): Pass[] {
   return rooms.map(({ stage, tasks, seats, stride }) => {
     const layout = new FrameLayout(outlineOf(stage));
     const operands = [...stage.nest.inputs, ...stage.nest.outputs];
-    const relocations = operands.map(({ buffer }, index) => ({ word: layout.operand(index), buffer }));
-    if (workspace !== undefined) relocations.push({ word: layout.workspace, buffer: workspace });
+    const relocations = operands.map(({ slot }, index) => ({ word: layout.operand(index), slot }));
+    if (workspace) relocations.push({ word: layout.workspace, slot: workspace });
     return { stage, tasks, seats, relocations, module: modules.obtain(stage), words: frameWords(stage, stride) };
   });
 }
 
-export function writeFrame(heap: Heap, pass: Pass, buffers: readonly Region[], scalars: readonly number[]): void {
+export function writeFrame(heap: Heap, pass: Pass, launch: Launch<Region>): void {
+  const { scalars } = launch;
   const { words, floats } = heap;
   const fixed = pass.words;
   // `set` would call into the engine, which for so few words takes longer.
   for (let word = 0; word < fixed.length; word++) words[word] = fixed[word];
-  for (const { word, buffer } of pass.relocations) words[word] += buffers[buffer].address;
+  for (const { word, slot } of pass.relocations) words[word] += bufferAt(slot, launch).address;
   for (let index = 0, word = fixed.length; index < scalars.length; index++, word += 2) {
     words[word] = scalars[index];
     floats[word + 1] = scalars[index];

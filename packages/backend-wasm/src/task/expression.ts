@@ -1,11 +1,18 @@
-import type { Expression, ExpressionNode, ScalarOp } from '@tensorloom/core/backend';
+import type { Expression, ExpressionNode, ScalarOp, SideOutput } from '@tensorloom/core/backend';
 import { floats, Ints, ints, type Numbers } from '../assembler/numbers.js';
 import { applyOp, cast, typed } from '../math/scalar-ops.js';
 import type { Lanes, Place } from './lanes.js';
 import type { Task } from './task.js';
 
-/** Writes the code of one of core's expressions, for the given lanes. */
-export function evaluate(expression: Expression, task: Task, place: Place, lanes?: Lanes, total?: Numbers): Numbers {
+/** Writes the code of one of core's expressions, for the given lanes, and of the stores of its `sides`. */
+export function evaluate(
+  expression: Expression,
+  task: Task,
+  place: Place,
+  lanes?: Lanes,
+  accumulator?: Numbers,
+  sides: readonly SideOutput[] = [],
+): Numbers {
   const values: Numbers[] = [];
   const isUniform = (index: number) => ['constant', 'scalar'].includes(expression[index].op);
   const writeNode = (node: ExpressionNode): Numbers => {
@@ -20,7 +27,7 @@ export function evaluate(expression: Expression, task: Task, place: Place, lanes
       case 'constant':
         return type === 'float32' ? floats(Number(node.value)) : typed(ints(Number(node.value)), type);
       case 'accumulator':
-        return cast(total as Numbers, type);
+        return cast(accumulator as Numbers, type);
     }
     const args = node.args.map((index) => values[index]);
     const isShift = node.op === 'shiftLeft' || node.op === 'shiftRight';
@@ -29,6 +36,7 @@ export function evaluate(expression: Expression, task: Task, place: Place, lanes
     return applyOp(node.op, type, args);
   };
   for (const node of expression) values.push(writeNode(node));
+  for (const { output, node } of sides) task.outputs[output].store(place, values[node], lanes);
   return values[values.length - 1];
 }
 

@@ -1,4 +1,4 @@
-import { type Addressing, bytesPerElement, type DType, sizeOf } from '@tensorloom/core/backend';
+import { type Addressing, bytesPerElement, type DType, type Operand, sizeOf } from '@tensorloom/core/backend';
 import type { Stage } from '../plan/plan.js';
 
 // The frame is the start of memory, where a launch leaves all that a stage's code does not know when it is written.
@@ -7,11 +7,12 @@ import type { Stage } from '../plan/plan.js';
 export const FRAME_BYTES = 2 ** 16;
 
 /** How an operand moves from one step of a loop to the next. */
-export type Step = 'none' | 'next' | 'far';
+export type StrideKind = 'none' | 'next' | 'far';
 
 export interface OperandOutline {
+  readonly name?: string;
   readonly dtype: DType;
-  readonly steps: readonly Step[];
+  readonly steps: readonly StrideKind[];
 }
 
 /** A stage without its numbers. */
@@ -21,10 +22,12 @@ export interface Outline {
   readonly outputs: readonly OperandOutline[];
   readonly positions: readonly OperandOutline[];
   readonly sizes: readonly string[];
+  readonly scalarNames: readonly string[];
 }
 
 export function outlineOf({ nest, sizes = {} }: Stage): Outline {
-  const outline = ({ dtype = 'int32', strides }: Addressing & { dtype?: DType }): OperandOutline => ({
+  const outline = ({ name, dtype = 'int32', strides }: Addressing & Partial<Operand>): OperandOutline => ({
+    name,
     dtype,
     steps: strides.map((stride) => (stride === 0 ? 'none' : stride === 1 ? 'next' : 'far')),
   });
@@ -34,6 +37,7 @@ export function outlineOf({ nest, sizes = {} }: Stage): Outline {
     outputs: nest.outputs.map(outline),
     positions: (nest.positions ?? []).map(outline),
     sizes: Object.keys(sizes),
+    scalarNames: nest.scalarNames ?? [],
   };
 }
 

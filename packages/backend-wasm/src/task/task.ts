@@ -1,4 +1,4 @@
-import { bytesPerElement, range, type ScalarType } from '@tensorloom/core/backend';
+import { byName, bytesPerElement, range, type ScalarType } from '@tensorloom/core/backend';
 import { hoisted } from '../assembler/code.js';
 import { loop } from '../assembler/control.js';
 import { Int } from '../assembler/int.js';
@@ -15,6 +15,8 @@ export class Task {
   readonly inputs: readonly View[];
   readonly outputs: readonly View[];
   readonly positions: readonly View[];
+  /** The inputs and outputs that have names. */
+  readonly operands: Readonly<Record<string, View>>;
   /** Memory that no other task uses meanwhile. It starts as garbage. */
   readonly workspace: Int;
   /** The first step of every loop. */
@@ -22,26 +24,29 @@ export class Task {
   readonly #spans: Span<Int>[] = [];
   readonly #layout: FrameLayout;
   readonly #sizes: readonly string[];
+  readonly #scalarNames: readonly string[];
 
   /** `index` numbers the boxes in row-major order, and `seat` the workspaces. */
   constructor(outline: Outline, index: Int, seat: Int) {
     const layout = new FrameLayout(outline);
     this.#layout = layout;
     this.#sizes = outline.sizes;
+    this.#scalarNames = outline.scalarNames;
     this.rank = outline.rank;
     this.origin = range(this.rank).map(() => 0);
     this.workspace = word(layout.workspace).add(seat.mul(word(layout.workspace + 1)));
 
     let operands = 0;
-    const view = ({ dtype, steps }: OperandOutline, unit: number) => {
+    const view = ({ name, dtype, steps }: OperandOutline, unit: number) => {
       const first = layout.operand(operands++);
       const stride = (each: number) =>
         steps[each] === 'far' ? word(first + 1 + each) : steps[each] === 'next' ? unit : 0;
-      return new View(dtype, steps, word(first), stride);
+      return new View(dtype, steps, word(first), stride, name);
     };
     this.inputs = outline.inputs.map((input) => view(input, bytesPerElement(input.dtype)));
     this.outputs = outline.outputs.map((output) => view(output, bytesPerElement(output.dtype)));
     this.positions = outline.positions.map((position) => view(position, 1));
+    this.operands = byName([...this.inputs, ...this.outputs]);
 
     let rest = index;
     for (let each = this.rank - 1; each >= 0; each--) {
@@ -75,17 +80,18 @@ export class Task {
     return this.workspace.add(this.size(name));
   }
 
-  scalar(index: number, type: ScalarType): Numbers {
-    if (type === 'float32') return this.floatScalar(index);
-    const address = WORD_BYTES * this.#layout.scalar(index);
+  /** A scalar goes by its name, or by its index if it belongs to a formula. */
+  scalar(key: string | number, type: ScalarType): Numbers {
+    if (type === 'float32') return this.floatScalar(key);
+    const address = this.#scalarAddress(key);
     return typed(
       hoisted(`splat ${address}`, () => Ints.loadSplat(address)),
       type,
     );
   }
 
-  floatScalar(index: number): Floats {
-    const address = WORD_BYTES * (this.#layout.scalar(index) + 1);
+  floatScalar(key: string | number): Floats {
+    const address = this.#scalarAddress(key) + WORD_BYTES;
     return hoisted(`splat ${address}`, () => Floats.loadSplat(address));
   }
 
@@ -102,6 +108,10 @@ export class Task {
   /** Visits the box's steps of all loops but the last `inner`. */
   overOuter(inner: number, body: (place: Place) => void): void {
     this.over(range(this.rank - inner), this.origin, body);
+  }
+
+  #scalarAddress(key: string | number): number {
+    return WORD_BYTES * this.#layout.scalar(typeof key === 'number' ? key : this.#scalarNames.indexOf(key));
   }
 }
 

@@ -5,16 +5,17 @@ import { LANES } from '../assembler/vector.js';
 import { fromEightHalves } from '../math/half.js';
 import { toFloats } from '../math/scalar-ops.js';
 import { decode, encode, loadEach, loadOne, loadRun, storeLane, storeRun } from './elements.js';
-import type { Step } from './frame.js';
+import type { StrideKind } from './frame.js';
 import { eachLane, IndexAhead, type Lanes, type Place, type Span, walk, walkBatches, walkWarily } from './lanes.js';
 
 /** An operand as a task's code sees it. It picks the cheapest way to move lanes that its strides allow. */
 export class View {
   constructor(
     readonly dtype: DType,
-    readonly steps: readonly Step[],
+    readonly steps: readonly StrideKind[],
     private readonly start: Int,
     readonly stride: (loop: number) => IntLike,
+    readonly name?: string,
   ) {}
 
   /** The same, so many bytes further on. */

@@ -1,13 +1,11 @@
 import { DeviceError, type DeviceInfo, DTYPES, PRIORITY } from '@tensorloom/core/backend';
 import { findGpu, NO_ADAPTER_ADVICE } from '#gpu';
-import { Pace } from '../dispatch/pace.js';
 import type { Target } from '../kernels/planner.js';
 import { capsOf, type WebGpuOptions } from '../options.js';
-import { chooserFor } from '../tuning/choice.js';
-import { measuredFor } from '../tuning/measured.js';
 import { BindGroupCensus } from './bind-group-census.js';
 import { capLimits } from './limits.js';
 import { matrixUnitOf, SUBGROUP_MATRIX } from './matrices.js';
+import { Pace } from './pace.js';
 import type { Poller } from './runtime.js';
 
 /** Timestamps serve `profile`. The others serve subgroup matrices, and custom kernels may enable them. */
@@ -21,7 +19,8 @@ export interface Session {
   readonly poller?: Poller;
   readonly census?: BindGroupCensus;
   readonly pace: Pace;
-  readonly target: Target;
+  readonly vendor?: string;
+  readonly abilities: Omit<Target, 'choose'>;
   readonly info: DeviceInfo;
 }
 
@@ -52,7 +51,6 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
   const adapterInfo: GPUAdapterInfo | undefined = adapter?.info ?? device.adapterInfo;
   const features = allowed(device.features);
   const limits = capLimits(device.limits, capsOf(options));
-  const choose = chooserFor(options.tuning?.entries ?? measuredFor(adapterInfo?.vendor), options.variants);
   const info: DeviceInfo = {
     ...identify(adapterInfo),
     features: isOurs && options.boundsChecks === false ? [...features, 'no-bounds-checks'] : features,
@@ -61,10 +59,10 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64'),
   };
   if (info.priority === PRIORITY.softwareGpu) poller?.spareCores();
-  const target = { limits, matrices: matrixUnitOf(adapterInfo, features), choose };
+  const abilities = { limits, matrices: matrixUnitOf(adapterInfo, features) };
   const pace = new Pace(adapterInfo, options.submitMilliseconds);
   const census = /llvmpipe|lavapipe/i.test(info.adapter) ? new BindGroupCensus() : undefined;
-  return { device, isOwned: adapter !== undefined, poller, census, pace, target, info };
+  return { device, isOwned: adapter !== undefined, poller, census, pace, vendor: adapterInfo?.vendor, abilities, info };
 }
 
 /** Older browsers leave out some of the adapter's information, or all. */

@@ -14,7 +14,7 @@ export interface DispatchCommand {
   readonly scalars: readonly number[];
 }
 
-/** Copies a stretch of a buffer to where the host can map it. */
+/** Copies a range of a buffer to where the host can map it. */
 export interface ReadCommand {
   readonly kind: 'read';
   readonly buffers: readonly [DeviceBuffer];

@@ -1,5 +1,5 @@
 import { USAGE } from '../device/flags.js';
-import { ceilDiv } from '../wgsl/syntax.js';
+import { ceilDiv } from '../device/sizes.js';
 import type { DispatchCommand } from './commands.js';
 import type { Recipe } from './recipe.js';
 

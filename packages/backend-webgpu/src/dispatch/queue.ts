@@ -1,5 +1,6 @@
 import { DeviceError, DeviceLostError, type KernelTiming, messageOf, OutOfMemoryError } from '@tensorloom/core/backend';
 import { type Fault, watch } from '../device/error-scope.js';
+import type { Pace } from '../device/pace.js';
 import type { Session } from '../device/request.js';
 import { type DeviceBuffer, LARGE_BYTES } from '../memory/buffer.js';
 import { StagingPool } from '../memory/staging.js';
@@ -12,7 +13,6 @@ import {
   settle,
 } from './commands.js';
 import { BATCH_SIZE, Encoder } from './encoder.js';
-import type { Pace } from './pace.js';
 import { Profiler } from './profiler.js';
 import { type Mark, Progress } from './progress.js';
 
@@ -52,12 +52,12 @@ export class Queue {
   #loss?: string;
   #profiler?: Profiler;
 
-  constructor({ device, poller, census, pace, target }: Session) {
+  constructor({ device, poller, census, pace, abilities }: Session) {
     this.progress = new Progress(device, poller, (...span) => this.#learnSpeed(...span));
     this.#device = device;
     this.#pace = pace;
     this.#staging = new StagingPool(device);
-    this.#encoder = new Encoder(device, target.limits, this.#staging, census);
+    this.#encoder = new Encoder(device, abilities.limits, this.#staging, census);
     device.lost.then(({ message, reason }) => {
       this.#loss = message || reason;
     });

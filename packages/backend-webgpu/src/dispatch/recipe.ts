@@ -1,30 +1,9 @@
-import type { Launch, LoopNest, Operand, Program } from '@tensorloom/core/backend';
-
-/** One of the buffers of a launch. */
-export interface Slot {
-  readonly list: 'inputs' | 'outputs' | 'scratch';
-  readonly index: number;
-}
-
-export function bufferAt<Buffer>({ list, index }: Slot, { inputs, outputs, scratch }: Launch<Buffer>): Buffer {
-  return (list === 'inputs' ? inputs : list === 'outputs' ? outputs : scratch)[index];
-}
-
-/** An operand that knows its buffer, so that a kernel can be cut up and rearranged. */
-export interface BoundOperand extends Operand {
-  readonly slot: Slot;
-}
-
-/** A kernel with bound operands. */
-export type Bound<Nest extends LoopNest> = {
-  readonly inputs: readonly BoundOperand[];
-  readonly outputs: readonly BoundOperand[];
-} & Nest;
+import type { Bound, BufferSlot, LoopNest, Program } from '@tensorloom/core/backend';
 
 export type BoundNest = Bound<LoopNest>;
 
 export interface Binding {
-  readonly slot: Slot;
+  readonly slot: BufferSlot;
   /** Where in the buffer the binding starts, in bytes. It reaches as far as the buffer and the device allow. */
   readonly start: number;
   readonly access: 'read' | 'read_write';
@@ -46,7 +25,7 @@ export interface Effort {
 }
 
 /** Some neighbouring workgroups of a dispatch. */
-export interface Stretch {
+export interface GroupRange {
   readonly first: number;
   readonly count: number;
 }
@@ -71,8 +50,8 @@ export interface Recipe {
 /** A dispatch of a plan. */
 export interface PlannedDispatch {
   readonly recipe: Recipe;
-  /** The dispatch that runs only some of the recipe's `groups`. Together, such give the very same bits. */
-  narrow(stretch: Stretch): Recipe;
+  /** The dispatch that runs only some of the recipe's `groups`. Parts that cover all of them give the same result as the whole, bit for bit. */
+  narrow(groupRange: GroupRange): Recipe;
 }
 
 /** The dispatches that make up one kernel. */
@@ -84,6 +63,7 @@ export interface KernelPlan extends Program {
 export function* partsWithin(budget: number, { recipe, narrow }: PlannedDispatch): Generator<Recipe> {
   const { groups = 1, effort } = recipe;
   const most = Math.max(1, Math.floor((groups * budget) / effort.most));
-  const share = Math.ceil(groups / Math.ceil(groups / most));
-  for (let first = 0; first < groups; first += share) yield narrow({ first, count: Math.min(share, groups - first) });
+  const perPart = Math.ceil(groups / Math.ceil(groups / most));
+  for (let first = 0; first < groups; first += perPart)
+    yield narrow({ first, count: Math.min(perPart, groups - first) });
 }

@@ -1,3 +1,4 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import {
   ArgumentError,
   type CustomKernel,
@@ -10,10 +11,10 @@ import {
   sizeOf,
 } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
-import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
+import type { Recipe } from '../dispatch/recipe.js';
+import { USUAL_THREAD_PRICE } from '../wgsl/effort.js';
 import { Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
-import { USUAL_THREAD_PRICE } from './effort.js';
 import { planMap } from './map.js';
 import type { Planner } from './planner.js';
 

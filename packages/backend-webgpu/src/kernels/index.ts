@@ -1,53 +1,70 @@
-import type { FusedKernel, Kernel, Operand } from '@tensorloom/core/backend';
+import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
-import type { Bound, KernelPlan, Slot } from '../dispatch/recipe.js';
+import type { KernelPlan } from '../dispatch/recipe.js';
 import { planAttention, planAttentionGradient, supportsAttention } from './attention/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
-import { planMap } from './map.js';
+import { planMap, supportsMap } from './map.js';
 import { planMatmul } from './matmul/plan.js';
 import { planQuantized, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
 import { planReduce } from './reduce.js';
-import { planRows, supportsRows } from './rows/plan.js';
+import { crossEntropyGradientShader, crossEntropyShader } from './rows/cross-entropy.js';
+import { normGradientShader, normShader, normStatisticsShader } from './rows/norm.js';
+import { rowKind } from './rows/plan.js';
+import { softmaxGradientShader, softmaxShader } from './rows/softmax.js';
 import { planScan } from './scan.js';
 import { planSort } from './sort.js';
 
-type Plan<Some extends Kernel> = (kernel: Bound<Some>, planner: Planner) => void;
+interface Implementation<Some extends Kernel> {
+  readonly features?: readonly string[];
+  /** Without it, every kernel that has only those features is taken. */
+  suits?(kernel: Some, limits: KernelLimits): boolean;
+  plan(kernel: Bound<Some>, planner: Planner): void;
+}
 
-const PLANS: { [Kind in Kernel['kind']]: Plan<Extract<Kernel, { kind: Kind }>> } = {
-  map: planMap,
-  reduce: planReduce,
-  matmul: planMatmul,
-  scan: planScan,
-  sort: planSort,
-  gather: planIndexed,
-  scatter: planIndexed,
-  softmax: planRows,
-  softmaxGradient: planRows,
-  norm: planRows,
-  normStatistics: planRows,
-  normGradient: planRows,
-  crossEntropy: planRows,
-  crossEntropyGradient: planRows,
-  attention: planAttention,
-  attentionGradient: planAttentionGradient,
-  quantizedMatmul: planQuantized,
-  custom: planCustom,
+const AFTER = ['epilogue', 'sideOutputs'];
+// biome-ignore format: a list of words
+const ATTENTION_FEATURES = [
+  'mask', 'keyLengths', 'softcap', 'topLeft', 'bottomRight', 'window', 'rowSeed', 'keySeed', 'leastKept', 'gain',
+];
+
+const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: Kind }>> } = {
+  map: { plan: planMap, suits: supportsMap, features: ['sideOutputs'] },
+  reduce: { plan: planReduce },
+  matmul: { plan: planMatmul, features: ['epilogue'] },
+  scan: { plan: planScan },
+  sort: { plan: planSort },
+  gather: { plan: planIndexed },
+  scatter: { plan: planIndexed },
+  softmax: rowKind(softmaxShader, ['log', 'prologue', ...AFTER]),
+  softmaxGradient: rowKind(softmaxGradientShader, ['log', ...AFTER]),
+  norm: rowKind(normShader, ['centered', 'weight', 'bias', 'prologue', ...AFTER]),
+  normStatistics: rowKind(normStatisticsShader, ['centered', 'mean']),
+  normGradient: rowKind(normGradientShader, ['centered', 'weight', 'mean', ...AFTER]),
+  crossEntropy: rowKind(crossEntropyShader, ['weight', 'smoothing']),
+  crossEntropyGradient: rowKind(crossEntropyGradientShader, ['weight', 'smoothing']),
+  attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
+  attentionGradient: { plan: planAttentionGradient, suits: supportsAttention, features: ATTENTION_FEATURES },
+  quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue'] },
+  custom: { plan: planCustom },
 };
+
+export const OFFERS = offersOf(KINDS);
+
+function implementationOf({ kind }: Kernel) {
+  return KINDS[kind] as Implementation<Kernel>;
+}
+
+export function supportsKernel(kernel: Kernel, limits: KernelLimits): boolean {
+  const sidesFit =
+    !kernel.sideOutputs || kernel.inputs.length + kernel.outputs.length <= limits.maxStorageBuffersPerShaderStage;
+  return sidesFit && (implementationOf(kernel).suits?.(kernel, limits) ?? true);
+}
 
 /** The dispatches that run a kernel within a device's limits. This needs no device. */
 export function planKernel(kernel: Kernel, target: Target): KernelPlan {
-  const bind = (list: Slot['list']) => (operand: Operand, index: number) => ({ ...operand, slot: { list, index } });
-  const bound = { ...kernel, inputs: kernel.inputs.map(bind('inputs')), outputs: kernel.outputs.map(bind('outputs')) };
   const planner = new Planner(target);
-  (PLANS[kernel.kind] as Plan<Kernel>)(bound, planner);
+  implementationOf(kernel).plan(bindOperands(kernel), planner);
   return planner;
-}
-
-export function supportsKernel(kernel: FusedKernel, limits: KernelLimits): boolean {
-  if (kernel.kind === 'quantizedMatmul') return supportsQuantized(kernel, limits);
-  return kernel.kind === 'attention' || kernel.kind === 'attentionGradient'
-    ? supportsAttention(kernel, limits)
-    : supportsRows(kernel, limits);
 }

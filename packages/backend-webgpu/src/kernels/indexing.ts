@@ -1,5 +1,6 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type GatherKernel, isFloat, type ScatterKernel, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
+import type { Recipe } from '../dispatch/recipe.js';
 import { type Index, Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import { literal } from '../wgsl/syntax.js';
@@ -46,9 +47,9 @@ function locate(shader: Shader, kernel: Indexed, window: Window): { code: string
 
 function gatherShader(shader: Shader, kernel: Bound<GatherKernel>, window: Window): Recipe {
   const { code, index } = locate(shader, kernel, window);
-  const table = new Reader(shader, 'table', window.stretch, [window.length]);
+  const table = new Reader(shader, 'table', window.operand, [window.length]);
   const output = new Writer(shader, 'output', kernel.outputs[0], kernel.shape);
-  const missing = literal(isFloat(window.stretch.dtype) ? Number.NaN : 0, table.type);
+  const missing = literal(isFloat(window.operand.dtype) ? Number.NaN : 0, table.type);
   return shader.forEachItem(
     'gather',
     sizeOf(kernel.shape),
@@ -63,7 +64,7 @@ function scatterShader(shader: Shader, kernel: Bound<ScatterKernel>, window: Win
   const updates = new Reader(shader, 'updates', kernel.inputs[0], kernel.shape);
   const write =
     kernel.combine === 'replace'
-      ? new Writer(shader, 'table', window.stretch, [window.length]).at(['entry'], 'update')
+      ? new Writer(shader, 'table', window.operand, [window.length]).at(['entry'], 'update')
       : atomicAdd(shader, window);
   return shader.forEachItem(
     `scatter ${kernel.combine}`,
@@ -77,7 +78,7 @@ function scatterShader(shader: Shader, kernel: Bound<ScatterKernel>, window: Win
 }
 
 /** For integers, whose sums are the same in any order. */
-function atomicAdd(shader: Shader, { stretch, length }: Window): string {
-  const cell = `&table[${shader.bind('table', stretch, [length], 'read_write', 'atomic<u32>').of(['entry'])}]`;
+function atomicAdd(shader: Shader, { operand, length }: Window): string {
+  const cell = `&table[${shader.bind('table', operand, [length], 'read_write', 'atomic<u32>').of(['entry'])}]`;
   return `atomicAdd(${cell}, bitcast<u32>(update));`;
 }

@@ -1,9 +1,11 @@
+import type { Bound } from '@tensorloom/core/backend';
 import { type Addressing, type MapKernel, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, Recipe } from '../dispatch/recipe.js';
+import { ceilDiv } from '../device/sizes.js';
+import type { Recipe } from '../dispatch/recipe.js';
 import { Formula } from '../wgsl/formula.js';
 import { Writer } from '../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
-import { ceilDiv, lines } from '../wgsl/syntax.js';
+import { lines } from '../wgsl/syntax.js';
 
 // A map whose input runs down the output's columns. A workgroup takes a square tile, and each thread turns a 4 × 4 block
 // of it in registers, so that both loads and stores are of neighbouring vectors.

@@ -1,11 +1,13 @@
-import { denseLayout, type MapKernel, range, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, Recipe } from '../dispatch/recipe.js';
+import type { Bound } from '@tensorloom/core/backend';
+import { type BoundOperand, isContiguous, type MapKernel, range, sizeOf } from '@tensorloom/core/backend';
+import { ceilDiv } from '../device/sizes.js';
+import type { Recipe } from '../dispatch/recipe.js';
 import type { Variant } from '../tuning/choice.js';
+import { formulaEffort } from '../wgsl/effort.js';
 import { Formula } from '../wgsl/formula.js';
 import { isAligned, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
-import { ceilDiv, lines, vec4Of } from '../wgsl/syntax.js';
-import { formulaEffort } from './effort.js';
+import { lines } from '../wgsl/syntax.js';
 import { transposedAxis, transposingMap } from './map-transposing.js';
 import type { Planner } from './planner.js';
 import { piecesOf } from './windows.js';
@@ -21,12 +23,17 @@ export const MAP_VARIANTS: readonly MapVariant[] = [
   { name: 'map transposing', suits: (kernel) => transposedAxis(kernel) !== undefined, build: transposingMap },
   {
     name: 'map vector',
-    suits: ({ outputs, shape }) => isAligned(outputs[0], shape, shape.length - 1),
+    suits: ({ outputs, shape }) => outputs.every((output) => isAligned(output, shape, shape.length - 1)),
     build: vectorMap,
   },
   { name: 'map flat', suits: (kernel, isWhole) => isWhole && mayOverrun(kernel), build: flatMap },
   { name: 'map scalar', suits: () => true, build: scalarMap },
 ];
+
+/** The transposing variant has one output, and is worth more than a dispatch. */
+export function supportsMap(kernel: MapKernel): boolean {
+  return transposedAxis(kernel) === undefined;
+}
 
 export function planMap(kernel: Bound<MapKernel>, planner: Planner): void {
   for (const piece of piecesOf(kernel, kernel.shape.length, planner.limits)) {
@@ -36,13 +43,26 @@ export function planMap(kernel: Bound<MapKernel>, planner: Planner): void {
   }
 }
 
+/** Statements that store the result and the sides of a body that was evaluated at four steps. */
+function storeQuads(
+  body: Formula,
+  output: BoundOperand,
+  store: (name: string, operand: BoundOperand, values: string) => string,
+): string {
+  const sides = body.sides.map(({ operand }, i) => store(`side${i}`, operand, `results_side${i}`));
+  return [store('output', output, 'results'), ...sides].join('\n');
+}
+
 /** A thread for each element. */
 function scalarMap(shader: Shader, kernel: Bound<MapKernel>): Recipe {
   const { shape } = kernel;
   const { code, index } = shader.unravel('i', 'item', shape);
-  const result = new Formula(shader, 'body', kernel.body, kernel).at(index);
-  const store = new Writer(shader, 'output', kernel.outputs[0], shape).at(index, result);
-  return shader.forEachItem('map scalar', sizeOf(shape), `${code}\n${store}`);
+  const body = new Formula(shader, 'body', kernel.body, kernel);
+  const store = new Writer(shader, 'output', kernel.outputs[0], shape).at(index, body.at(index));
+  const sides = body.sides.map(({ operand, value }, i) =>
+    new Writer(shader, `side${i}`, operand, shape).at(index, value),
+  );
+  return shader.forEachItem('map scalar', sizeOf(shape), [code, store, ...sides].join('\n'));
 }
 
 /** A thread for every four elements of a row. */
@@ -50,15 +70,17 @@ function vectorMap(shader: Shader, kernel: Bound<MapKernel>): Recipe {
   const { shape } = kernel;
   const last = shape.length - 1;
   const { code, index } = shader.unravel('i', 'item * 4u', shape);
-  const results = new Formula(shader, 'body', kernel.body, kernel, last).quad('results', index);
-  const store = new Writer(shader, 'output', kernel.outputs[0], shape, last).at(index, 'results');
-  return shader.forEachItem('map vector', sizeOf(shape) / 4, `${code}\n${results}\n${store}`);
+  const body = new Formula(shader, 'body', kernel.body, kernel, last);
+  const results = body.quad('results', index);
+  const stores = storeQuads(body, kernel.outputs[0], (name, operand, values) =>
+    new Writer(shader, name, operand, shape, last).at(index, values),
+  );
+  return shader.forEachItem('map vector', sizeOf(shape) / 4, `${code}\n${results}\n${stores}`);
 }
 
-/** Whether the output is dense, and what follows it in its buffer, which is made of whole vectors, does not matter. */
-function mayOverrun({ shape, outputs: [{ strides, offset }], inPlace }: MapKernel): boolean {
-  const dense = denseLayout(shape).strides;
-  return !inPlace && offset === 0 && strides.every((stride, axis) => shape[axis] === 1 || stride === dense[axis]);
+/** Whether the outputs are dense, and what follows each in its buffer, which is made of whole vectors, does not matter. */
+function mayOverrun({ shape, outputs, inPlace }: MapKernel): boolean {
+  return !inPlace && outputs.every((output) => output.offset === 0 && isContiguous({ ...output, shape }));
 }
 
 /** For odd sizes: a thread for every four elements of the output, whichever rows they belong to. */
@@ -66,17 +88,12 @@ function flatMap(shader: Shader, kernel: Bound<MapKernel>): Recipe {
   const size = sizeOf(kernel.shape);
   const quads = ceilDiv(size, 4);
   const body = new Formula(shader, 'body', kernel.body, kernel);
-  const output = new Writer(shader, 'output', { ...kernel.outputs[0], strides: [1] }, [quads * 4], 0);
+  const stores = storeQuads(body, kernel.outputs[0], (name, operand, values) =>
+    new Writer(shader, name, { ...operand, strides: [1] }, [quads * 4], 0).store('item * 4u', values),
+  );
   const lanes = range(4).map((lane) =>
     shader.unravel(`lane${lane}_`, `min(item * 4u + ${lane}u, ${shader.param('last', size - 1)})`, kernel.shape),
   );
-  return shader.forEachItem(
-    'map flat',
-    quads,
-    `${lines(4, (lane) => lanes[lane].code)}
-    ${output.store(
-      'item * 4u',
-      vec4Of((lane) => body.at(lanes[lane].index)),
-    )}`,
-  );
+  const results = body.scattered('results', (lane) => lanes[lane].index);
+  return shader.forEachItem('map flat', quads, `${lines(4, (lane) => lanes[lane].code)}\n${results}\n${stores}`);
 }

@@ -1,7 +1,8 @@
+import type { BoundOperand } from '@tensorloom/core/backend';
 import { bytesPerElement, type DType, denseLayout, type Shape, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
-import type { BoundOperand, Effort, KernelPlan, PlannedDispatch, Recipe, Stretch } from '../dispatch/recipe.js';
+import type { Effort, GroupRange, KernelPlan, PlannedDispatch, Recipe } from '../dispatch/recipe.js';
 import type { Chooser } from '../tuning/choice.js';
 import { Shader } from '../wgsl/shader.js';
 
@@ -27,7 +28,7 @@ export class Planner implements KernelPlan {
 
   /** `build` may be called again at any later time, for a part of the dispatch. */
   dispatch(build: (shader: Shader) => Recipe, effort?: Effort): void {
-    const narrow = (stretch?: Stretch) => build(new Shader(this.limits, effort, stretch));
+    const narrow = (groupRange?: GroupRange) => build(new Shader(this.limits, effort, groupRange));
     this.dispatches.push({ recipe: narrow(), narrow });
   }
 

@@ -1,5 +1,6 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type Expression, type ReduceKernel, type Reduction, range, type ScalarType } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
+import type { Recipe } from '../dispatch/recipe.js';
 import { spell } from '../wgsl/expression.js';
 import { Formula } from '../wgsl/formula.js';
 import { Writer } from '../wgsl/operands.js';
@@ -92,6 +93,6 @@ export function reduceShader(
     joined: list((i) => `join(a[${i}], b[${i}])`),
     before: outer.code,
     step: `${loads}\nlet value = ${list((i) => served[i])};`,
-    after: lines(served.length, (i) => `{ let nth = ${i}u; let state = total[${i}]; ${stores.join('\n')} }`),
+    after: lines(served.length, (i) => `{ let nth = ${i}u; let state = folded[${i}]; ${stores.join('\n')} }`),
   });
 }

@@ -1,16 +1,15 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import {
   denseLayout,
   type Expression,
-  type MatmulKernel,
   type ReduceKernel,
   simplify,
   sizeOf,
   spanOf,
   withLoops,
 } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand } from '../dispatch/recipe.js';
+import { formulaEffort } from '../wgsl/effort.js';
 import { isAligned } from '../wgsl/operands.js';
-import { formulaEffort } from './effort.js';
 import type { Planner } from './planner.js';
 import { type Quads, reduceShader, type Stage, typeOf } from './reduce-stage.js';
 import { formTeams, type Teams } from './teams.js';
@@ -67,15 +66,6 @@ export function planInHalves(
 }
 
 /** A matrix product is also a sum over a formula, and that is the better kernel when it has few results. */
-export function asReduction({ type, ...nest }: Bound<MatmulKernel>): Bound<ReduceKernel> {
-  const prologue: Expression = [
-    { op: 'input', type, index: 0 },
-    { op: 'input', type, index: 1 },
-    { op: 'mul', type, args: [0, 1] },
-  ];
-  return { ...nest, kind: 'reduce', reduction: 'sum', reducedAxes: 1, prologue };
-}
-
 /** Scratch for the states of some parts, laid out as `[...kept loops, parts]`: their values, then any indices. */
 function partialsFor(stage: Stage, parts: number, planner: Planner): BoundOperand[] {
   const shape = [...stage.shape.slice(0, -stage.reducedAxes), parts];

@@ -1,3 +1,4 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import {
   denseLayout,
   range,
@@ -7,10 +8,10 @@ import {
   sizeOf,
   withLoops,
 } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
+import { ceilDiv } from '../device/sizes.js';
+import type { Recipe } from '../dispatch/recipe.js';
 import { type Index, Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
-import { ceilDiv } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
 import { planSort } from './sort.js';
 import { choiceOf, entriesOf, type Window, windowsOf } from './table.js';
@@ -137,7 +138,7 @@ function sumShader(shader: Shader, scatter: Scatter, sorted: Sorted | undefined,
     ...meeting.map(() => undefined),
     'current',
   ]);
-  const cell = `table[${shader.bind('table', window.stretch, [window.length], 'read_write', 'f32').of(['entry'])}]`;
+  const cell = `table[${shader.bind('table', window.operand, [window.length], 'read_write', 'f32').of(['entry'])}]`;
   const addToTable = /* wgsl */ `let entry = ${entry};
     if (current < ${shader.param('choices', kernel.indexed.length)} && entry < ${shader.param('window', window.length)}) {
       ${cell} += sum;

@@ -1,5 +1,6 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type Shape, type SortKernel, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../dispatch/recipe.js';
+import type { Recipe } from '../dispatch/recipe.js';
 import { Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import type { WgslType } from '../wgsl/syntax.js';

@@ -1,9 +1,10 @@
 import { range } from '@tensorloom/core/backend';
+import { ceilDiv, ceilPowerOfTwo } from '../device/sizes.js';
 import type { Recipe } from '../dispatch/recipe.js';
 import type { Variant } from '../tuning/choice.js';
 import { declareFold } from '../wgsl/fold.js';
 import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
-import { ceilDiv, ceilPowerOfTwo, lines } from '../wgsl/syntax.js';
+import { lines } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
 
 /** `results` folds of `steps` each. */
@@ -61,7 +62,7 @@ export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
 }
 
 /** The WGSL of a fold. All of it sees `result` and `part`. */
-export interface Fold {
+export interface FoldCode {
   /** The type that is folded, its value that changes nothing, and how `a` and `b` join. */
   readonly type: string;
   readonly empty: string;
@@ -69,11 +70,11 @@ export interface Fold {
   readonly before: string;
   /** Statements that define `value` for `step`. */
   readonly step: string;
-  /** Statements that store `total`. One thread of each team runs them. */
+  /** Statements that store `folded`. One thread of each team runs them. */
   readonly after: string;
 }
 
-export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fold): Recipe {
+export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: FoldCode): Recipe {
   const lanes = shader.param('lanes', teams.lanes);
   const span = shader.param('span', teams.span);
   const groupsPerPart = ceilDiv(teams.results * teams.lanes, WORKGROUP_SIZE);
@@ -103,7 +104,7 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
     let end = select(0u, min((part + 1u) * ${span}, ${shader.param('steps', teams.steps)}), is_real);
     ${inFlight > 1 ? loop(inFlight) : ''}
     ${loop(1)}
-    let total = fold(state, thread, lane, spacing);
+    let folded = fold(state, thread, lane, spacing);
     if (is_real && lane == 0u) {
       ${fold.after}
     }`,

@@ -1,3 +1,4 @@
+import type { BoundOperand } from '@tensorloom/core/backend';
 import {
   bytesPerElement,
   type LoopNest,
@@ -9,23 +10,13 @@ import {
   spanOf,
 } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
-import type { BoundNest, BoundOperand } from '../dispatch/recipe.js';
+import type { BoundNest } from '../dispatch/recipe.js';
+import { ALIGNMENT, windowOf } from '../wgsl/window.js';
 
 // A buffer may be larger than one binding. A kernel then runs in pieces, each of which binds a window of it.
 
-/** The largest offset alignment that a device may demand. */
-const ALIGNMENT = 256;
 /** Pieces are cut at multiples of this where they can be, so that they keep their vector accesses and whole tiles. */
 const CUT_GRAIN = 128;
-
-/** The bytes to bind for all that an operand reaches: from the buffer's start if that fits, as bind groups then repeat. */
-export function windowOf(operand: Operand, shape: Shape, limits: KernelLimits): { start: number; size: number } {
-  const bytes = bytesPerElement(operand.dtype);
-  const { first, last } = spanOf(shape, operand);
-  const end = (last + 1) * bytes;
-  const start = end <= limits.maxStorageBufferBindingSize ? 0 : Math.floor((first * bytes) / ALIGNMENT) * ALIGNMENT;
-  return { start, size: end - start };
-}
 
 function fits(operand: Operand, shape: Shape, limits: KernelLimits): boolean {
   return windowOf(operand, shape, limits).size <= limits.maxStorageBufferBindingSize;
@@ -92,16 +83,16 @@ export function* piecesOf<Nest extends BoundNest>(
   else for (const half of halve(nest, axis)) yield* piecesOf(half, loops, limits, among);
 }
 
-/** Flat stretches of a buffer, each small enough to bind, that cover all that an operand reaches. */
-export function* stretchesOf(
+/** Flat windows of a buffer, each small enough to bind, that cover all that an operand reaches. */
+export function* flatWindowsOf(
   operand: BoundOperand,
   shape: Shape,
   limits: KernelLimits,
-): Generator<{ stretch: BoundOperand; length: number }> {
+): Generator<{ operand: BoundOperand; length: number }> {
   const { first, last } = spanOf(shape, operand);
   const most = Math.floor((limits.maxStorageBufferBindingSize - ALIGNMENT) / bytesPerElement(operand.dtype));
   for (let offset = first; offset <= last; offset += most) {
-    yield { stretch: { ...operand, offset, strides: [1] }, length: Math.min(most, last + 1 - offset) };
+    yield { operand: { ...operand, offset, strides: [1] }, length: Math.min(most, last + 1 - offset) };
   }
 }
 

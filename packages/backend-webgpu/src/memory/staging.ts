@@ -1,5 +1,5 @@
 import { MAP_READ, USAGE } from '../device/flags.js';
-import { ceilPowerOfTwo } from '../wgsl/syntax.js';
+import { ceilPowerOfTwo } from '../device/sizes.js';
 
 const SMALLEST = 256;
 const LARGEST_KEPT = 2 ** 20;

@@ -1,8 +1,8 @@
 import {
   type Backend,
   type DeviceInfo,
-  type FusedKernel,
   type Kernel,
+  type KernelOffers,
   type KernelTiming,
   type Launch,
   type Program,
@@ -19,6 +19,7 @@ interface RemoteProgram extends Program {
 /** Stands in for a WebGPU backend that runs in a worker. Buffers are numbers. */
 export class RemoteBackend implements Backend<number, RemoteProgram> {
   readonly info: DeviceInfo;
+  readonly offers: KernelOffers;
   readonly lost: Promise<string>;
   readonly #connection: Connection;
   /** Core drops programs without notice, so the worker hears of it from the garbage collector. */
@@ -36,8 +37,9 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
     }
   }
 
-  private constructor(connection: Connection, info: DeviceInfo) {
+  private constructor(connection: Connection, { info, offers }: Pick<RemoteBackend, 'info' | 'offers'>) {
     this.info = info;
+    this.offers = offers;
     this.lost = connection.listen('whenLost').catch(() => connection.ended);
     this.#connection = connection;
   }
@@ -64,7 +66,7 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
     return this.#connection.block('read', buffer, byteOffset, byteLength);
   }
 
-  supports(kernel: FusedKernel): boolean {
+  supports(kernel: Kernel): boolean {
     return this.#connection.block('supports', kernel);
   }
 

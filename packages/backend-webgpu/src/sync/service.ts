@@ -1,4 +1,4 @@
-import type { FusedKernel, Kernel, KernelTiming, Launch } from '@tensorloom/core/backend';
+import type { Kernel, KernelTiming, Launch } from '@tensorloom/core/backend';
 import { type GpuProgram, WebGpuBackend } from '../backend.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import type { WebGpuOptions } from '../options.js';
@@ -16,7 +16,7 @@ export function createService() {
     async start(options: WebGpuOptions) {
       starting = WebGpuBackend.start(options);
       backend = await starting;
-      return backend.info;
+      return { info: backend.info, offers: backend.offers };
     },
     allocate(id: number, bytes: number) {
       buffers.set(id, backend.allocate(bytes));
@@ -36,7 +36,7 @@ export function createService() {
       programs.delete(id);
     },
     sourceOf: (id: number) => backend.sourceOf(programs.get(id) as GpuProgram),
-    supports: (kernel: FusedKernel) => backend.supports(kernel),
+    supports: (kernel: Kernel) => backend.supports(kernel),
     launch(id: number, { inputs, outputs, scratch, scalars }: Launch<number>) {
       const resolved = {
         inputs: inputs.map(buffer),

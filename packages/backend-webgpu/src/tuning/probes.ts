@@ -6,7 +6,7 @@ export interface Probe {
   readonly kernel: Kernel;
 }
 
-const TOTAL = [{ op: 'accumulator', type: 'float32' }] as const;
+const BARE = [{ op: 'accumulator', type: 'float32' }] as const;
 
 /** Batch, m, n and k. Powers of two alone would flatter large tiles, whose last round then happens to fill the GPU. */
 const PRODUCTS: readonly Shape[] = [
@@ -47,10 +47,14 @@ function operand(dtype: DType, ...strides: number[]): Operand {
 function product(dtype: DType, shape: Shape, isTransposed = false): Probe {
   const [, m, n, k] = shape;
   const right = isTransposed ? operand(dtype, n * k, 0, k, 1) : operand(dtype, n * k, 0, 1, n);
-  const [inputs, outputs] = [[operand(dtype, m * k, k, 0, 1), right], [operand(dtype, m * n, n, 1, 0)]];
+  const inputs = [
+    { ...operand(dtype, m * k, k, 0, 1), name: 'left' },
+    { ...right, name: 'right' },
+  ];
+  const outputs = [operand(dtype, m * n, n, 1, 0)];
   return {
     name: `matmul ${dtype} ${shape.join('x')}${isTransposed ? ' transposed' : ''}`,
-    kernel: { kind: 'matmul', type: 'float32', shape, inputs, outputs, epilogue: TOTAL },
+    kernel: { kind: 'matmul', type: 'float32', shape, inputs, outputs, epilogue: BARE },
   };
 }
 
@@ -60,7 +64,7 @@ function sum(shape: Shape, of: 'rows' | 'columns'): Probe {
   const prologue = [{ op: 'input', type: 'float32', index: 0 }] as const;
   return {
     name: `sum of ${of} ${shape.join('x')}`,
-    kernel: { kind: 'reduce', reduction: 'sum', reducedAxes: 1, shape, inputs, outputs, prologue, epilogue: TOTAL },
+    kernel: { kind: 'reduce', reduction: 'sum', reducedAxes: 1, shape, inputs, outputs, prologue, epilogue: BARE },
   };
 }
 

@@ -20,6 +20,11 @@ export function checkTuningTable(op: string, table: TuningTable): void {
   if (damaged >= 0) throw new ArgumentError(`${op}: entry ${damaged} of the tuning table is damaged; run tune() again`);
 }
 
+/** The entries, with their variants' present names. Stored tables may call a double-buffered tile paged. */
+export function entriesOf({ entries }: TuningTable): TuningEntry[] {
+  return entries.map((entry) => ({ ...entry, variant: entry.variant.replace(/ paged$/, ' double-buffered') }));
+}
+
 function isEntry(entry: Partial<TuningEntry> | null): boolean {
   const { family, variant, sizes, groups } = entry ?? {};
   const isCount = (value: unknown) => Number.isInteger(value) && (value as number) > 0;

@@ -8,8 +8,8 @@ import {
   spanOf,
 } from '@tensorloom/core/backend';
 import type { GpuProgram, WebGpuBackend } from '../backend.js';
+import { ceilDiv } from '../device/sizes.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
-import { ceilDiv } from '../wgsl/syntax.js';
 
 /** Long beside the wait for the queue, which is about a millisecond. */
 const BATCH_MILLISECONDS = 12;

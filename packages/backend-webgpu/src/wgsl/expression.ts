@@ -69,8 +69,16 @@ function cast(value: string, from: WgslType, to: WgslType): string {
 /** What an expression's caller must supply: its inputs, positions and accumulator. */
 export type Argument = Extract<ExpressionNode, { op: 'input' | 'position' | 'accumulator' }>;
 
-/** Declares an expression as a WGSL function of single values, and returns its arguments in order. */
-export function declareExpression(shader: Shader, name: string, expression: Expression): Argument[] {
+/**
+ * Declares an expression as a WGSL function of single values, and returns its arguments in order. A call leaves the value of
+ * each node among `kept` in `<name>_node<index>`.
+ */
+export function declareExpression(
+  shader: Shader,
+  name: string,
+  expression: Expression,
+  kept: readonly number[] = [],
+): Argument[] {
   const args: Argument[] = [];
   const parameters: string[] = [];
   const statements: string[] = [];
@@ -93,6 +101,10 @@ export function declareExpression(shader: Shader, name: string, expression: Expr
       const result = node.op === 'cast' ? cast(values[0], from, type) : spell(node.op, from, ...values);
       define(type === 'f32' && index < last ? `opaque(${result})` : result);
     }
+  }
+  for (const node of new Set(kept)) {
+    shader.declare(`var<private> ${name}_node${node}: ${wgslTypeOf(expression[node].type)};`);
+    statements.push(`${name}_node${node} = v${node};`);
   }
   shader.declare(`fn ${name}(${parameters.join(', ')}) -> ${wgslTypeOf(expression[last].type)} {
     ${statements.join('\n')}

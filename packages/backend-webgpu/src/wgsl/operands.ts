@@ -1,3 +1,4 @@
+import type { BoundOperand } from '@tensorloom/core/backend';
 import {
   type Addressing,
   bytesPerElement,
@@ -6,7 +7,6 @@ import {
   scalarTypeOf,
   spanOf,
 } from '@tensorloom/core/backend';
-import type { BoundOperand } from '../dispatch/recipe.js';
 import type { Shader } from './shader.js';
 import { lines, vec4Of, type WgslType, wgslTypeOf } from './syntax.js';
 

@@ -1,11 +1,13 @@
-import { bytesPerElement, LimitError, type Shape } from '@tensorloom/core/backend';
+import type { BoundOperand } from '@tensorloom/core/backend';
+import { bytesPerElement, type FusedNest, LimitError, type Shape } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
-import type { Binding, BoundOperand, Effort, Recipe, ScalarField, Stretch } from '../dispatch/recipe.js';
-import { MATRIX_DISCOUNT, USUAL_THREAD_PRICE } from '../kernels/effort.js';
-import { windowOf } from '../kernels/windows.js';
+import { ceilDiv } from '../device/sizes.js';
+import type { Binding, Effort, GroupRange, Recipe, ScalarField } from '../dispatch/recipe.js';
+import { MATRIX_DISCOUNT, USUAL_THREAD_PRICE } from './effort.js';
 import { libraryFor } from './library/index.js';
 import { BufferAddresses } from './operands.js';
-import { ceilDiv, type WgslType } from './syntax.js';
+import type { WgslType } from './syntax.js';
+import { windowOf } from './window.js';
 
 /** The invocations in a workgroup, where a kernel has no reason for another number. */
 export const WORKGROUP_SIZE = 256;
@@ -17,7 +19,7 @@ export const WORKGROUP_SIZE = 256;
 export class Shader {
   readonly #limits: KernelLimits;
   readonly #effort?: Effort;
-  readonly #stretch?: Stretch;
+  readonly #groupRange?: GroupRange;
   readonly #fields = new Map<string, WgslType>();
   readonly #words: number[] = [];
   readonly #scalars: ScalarField[] = [];
@@ -25,11 +27,11 @@ export class Shader {
   readonly #declarations: string[] = [];
   #hasMatrices = false;
 
-  /** `effort` is that of all workgroups, and `stretch` picks those that are to run. */
-  constructor(limits: KernelLimits, effort?: Effort, stretch?: Stretch) {
+  /** `effort` is that of all workgroups, and `groupRange` picks those that are to run. */
+  constructor(limits: KernelLimits, effort?: Effort, groupRange?: GroupRange) {
     this.#limits = limits;
     this.#effort = effort;
-    this.#stretch = stretch;
+    this.#groupRange = groupRange;
     this.param('zero', 0);
   }
 
@@ -49,6 +51,11 @@ export class Shader {
       this.#fields.set(name, type === 'bool' ? 'u32' : type);
     }
     return type === 'bool' ? `(params.${name} != 0u)` : `params.${name}`;
+  }
+
+  /** A scalar that the kernel's kind names. */
+  namedScalar({ scalarNames }: FusedNest, name: string, type: WgslType): string {
+    return this.scalar(name, scalarNames.indexOf(name), type);
   }
 
   declare(code: string): void {
@@ -98,8 +105,8 @@ export class Shader {
 
   /** Finishes with a body that sees `group`, below `groups`, and `thread`, below `threads`. */
   forEachGroup(name: string, groups: number, threads: number, body: string): Recipe {
-    const { first, count } = this.#stretch ?? { first: 0, count: groups };
-    const skipped = this.#stretch ? ` + ${this.param('first_group', first)}` : '';
+    const { first, count } = this.#groupRange ?? { first: 0, count: groups };
+    const skipped = this.#groupRange ? ` + ${this.param('first_group', first)}` : '';
     // One dimension of a grid is limited, so it is folded into two.
     const height = ceilDiv(count, this.#limits.maxComputeWorkgroupsPerDimension);
     const width = ceilDiv(count, height);
@@ -111,8 +118,8 @@ export class Shader {
       ${body}
     }`);
     const { most, least } = this.#effort ?? { most: groups * threads * USUAL_THREAD_PRICE, least: 0 };
-    const share = count / groups / (this.#hasMatrices ? MATRIX_DISCOUNT : 1);
-    return this.finish(name, [width, height, 1], { most: most * share, least: least * share }, count);
+    const fraction = count / groups / (this.#hasMatrices ? MATRIX_DISCOUNT : 1);
+    return this.finish(name, [width, height, 1], { most: most * fraction, least: least * fraction }, count);
   }
 
   /** Finishes with a body that sees `item`, below `items`, and has no barrier. */

@@ -25,12 +25,3 @@ export function literal(value: number, type: WgslType): string {
   if (!Number.isFinite(rounded)) return rounded > 0 ? 'infinity()' : 'minus_infinity()';
   return `f32(${rounded.toExponential()})`;
 }
-
-export function ceilDiv(count: number, size: number): number {
-  return Math.ceil(count / size);
-}
-
-/** The smallest power of two that is at least `count`. */
-export function ceilPowerOfTwo(count: number): number {
-  return 2 ** Math.ceil(Math.log2(Math.max(1, count)));
-}

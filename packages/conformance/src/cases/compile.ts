@@ -1,6 +1,6 @@
-import { compile, concat, type DType, rand, type Tensor } from '@tensorloom/core';
+import { compile, concat, type DType, grad, rand, type Tensor } from '@tensorloom/core';
 import { range } from '@tensorloom/core/backend';
-import { attention, layerNorm } from '@tensorloom/core/fused';
+import { attention, layerNorm, rmsNorm } from '@tensorloom/core/fused';
 import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
 import { type Input, input } from '../harness/inputs.js';
@@ -10,11 +10,10 @@ import { small, uniform } from '../harness/values.js';
 // Compiled on the backend, against eager on the reference. Fusion makes kernels that no single op does.
 
 const composite: Tolerance = { accuracy: 'composite', magnitude: normwise };
+const whole = (dtype: DType, ...shape: number[]) => input(dtype, shape, small(dtype));
+const unit = (...shape: number[]) => input('float32', shape, uniform(-1, 1));
 
 export function* compileCases(): Iterable<Case> {
-  const whole = (dtype: DType, ...shape: number[]) => input(dtype, shape, small(dtype));
-  const unit = (...shape: number[]) => input('float32', shape, uniform(-1, 1));
-
   for (const dtype of ['uint8', 'int32', 'uint32', 'float16', 'float32', 'float64'] as const) {
     yield compiled(dtype, 'chain', [whole(dtype, 7, 9), whole(dtype, 9), whole(dtype, 7, 1)], ([x, y, z]) =>
       x.mul(y).add(z).maximum(x).sub(1).square(),
@@ -80,6 +79,84 @@ export function* compileCases(): Iterable<Case> {
       const packed = layerNorm(x, gain).matmul(qkv.transpose()).mul(0.25).reshape([19, 3, 2, 16]).permute([1, 2, 0, 3]);
       const heads = attention(packed.slice(0), packed.slice(1), packed.slice(2), { causal: true });
       return heads.transpose(0, 1).reshape([19, 32]).matmul(out).gelu({ approximate: 'tanh' }).add(x).logSoftmax();
+    },
+    composite,
+  );
+  yield* sideOutputCases();
+  yield* rowFormulaCases();
+}
+
+/** Maps whose results are read in passing and kept too. The sizes are whole vectors, odd, and more than one task. */
+function* sideOutputCases(): Iterable<Case> {
+  for (const dtype of ['uint8', 'int32', 'float16', 'float32'] as const) {
+    for (const shape of [
+      [6, 16],
+      [7, 9],
+      [300, 131],
+    ]) {
+      const inputs = [whole(dtype, ...shape), whole(dtype, ...shape), whole(dtype, shape[1])];
+      yield compiled(dtype, `several-results/${shape.join('x')}`, inputs, ([x, y, row]) => {
+        const sum = x.add(y);
+        const product = sum.mul(row);
+        return [sum, product, product.greater(sum), product.sub(sum).cast('float32').mul(0.5), x.maximum(row)];
+      });
+    }
+  }
+  yield compiled('float32', 'several-results/views', [whole('float32', 40, 24), whole('float32', 24, 40)], ([x, y]) => {
+    const sum = x.add(y.transpose());
+    const flipped = x.flip(1).mul(2);
+    return [sum, sum.mul(x), flipped, flipped.transpose().add(y), flipped.slice([1], [2]).neg()];
+  });
+}
+
+/**
+ * Formulas before and after the kernels that work on rows, with rows that are short, odd, and too long to hold. The formulas
+ * are exact, so that it does not matter which float16 results are rounded on the way.
+ */
+function* rowFormulaCases(): Iterable<Case> {
+  for (const dtype of ['float16', 'float32'] as const) {
+    for (const shape of [
+      [5, 1],
+      [3, 7, 35],
+      [9, 64],
+      [2, 2500],
+      [2, 9000],
+    ]) {
+      const size = shape.join('x');
+      const inputs = [shape, shape, shape.slice(-1), shape.slice(-1)].map((each) => whole(dtype, ...each));
+      const add = (topic: string, computation: Computation) =>
+        compiled(dtype, `${topic}/${size}`, inputs, computation, composite);
+      yield add('residual-norm', ([x, y, weight, bias]) => {
+        const [sum, difference] = [x.add(y), x.sub(y)];
+        return [sum, layerNorm(sum, weight, bias), rmsNorm(difference, weight).mul(y.sign()), difference];
+      });
+      yield add('scaled-softmax', ([x, y, bias]) => {
+        const gate = y.sign();
+        return [x.mul(0.5).add(bias).softmax().mul(gate), gate, y.mul(2).logSoftmax().neg()];
+      });
+    }
+  }
+  for (const shape of [
+    [5, 1],
+    [3, 7, 35],
+    [9, 64],
+  ]) {
+    const inputs = [unit(...shape), unit(...shape), unit(...shape.slice(-1))];
+    yield compiled(
+      'float32',
+      `residual-gradients/${shape.join('x')}`,
+      inputs,
+      ([x, y, weight]) => grad((h: Tensor) => h.add(rmsNorm(h, weight)).add(h.softmax()).mul(y).sum())(x.add(2)),
+      composite,
+    );
+  }
+  yield compiled(
+    'float32',
+    'row-formulas/other-types',
+    [whole('int32', 6, 20), unit(20, 6)],
+    ([ids, x]) => {
+      const shifted = ids.add(1);
+      return [shifted, shifted.softmax(), x.mul(2).softmax(0).mul(3), layerNorm(x.transpose().add(1)).isNan()];
     },
     composite,
   );

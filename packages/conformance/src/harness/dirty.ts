@@ -49,6 +49,7 @@ export function dirty(backend: Backend, isOn: () => boolean): Backend<unknown, D
       backend.launch(inner, launch);
     },
     read: backend.read.bind(backend),
+    offers: backend.offers,
     supports: backend.supports.bind(backend),
     synchronize: backend.synchronize.bind(backend),
     dispose: backend.dispose.bind(backend),

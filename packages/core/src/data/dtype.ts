@@ -1,5 +1,6 @@
-import { describe } from '../arguments.js';
-import { DTypeError } from '../errors.js';
+import { describe } from './arguments.js';
+import { DTypeError } from './errors.js';
+import { floatToHalf, halfToFloat } from './float16.js';
 
 /** Every element type, in order of promotion. `float64` exists only on backends that list it. */
 export const DTYPES = ['bool', 'uint8', 'int32', 'uint32', 'float16', 'float32', 'float64'] as const;
@@ -10,24 +11,66 @@ export type DType = (typeof DTYPES)[number];
 /** The types that kernels compute in. Narrower dtypes are widened as they are loaded. */
 export type ScalarType = 'bool' | 'int32' | 'uint32' | 'float32' | 'float64';
 
-const BYTES: Record<DType, number> = { bool: 1, uint8: 1, int32: 4, uint32: 4, float16: 2, float32: 4, float64: 8 };
+/** The dtypes that hold fractions. */
+export const FLOAT_DTYPES = ['float16', 'float32', 'float64'] as const;
 
-const RANGES: Partial<Record<DType, readonly [number, number]>> = {
-  bool: [0, 1],
-  uint8: [0, 255],
-  int32: [-0x80000000, 0x7fffffff],
-  uint32: [0, 0xffffffff],
+/** One of those. */
+export type FloatDType = (typeof FLOAT_DTYPES)[number];
+
+/** How a float that is narrower than its scalar type is stored. */
+export interface NarrowFloat {
+  /** The bits of its significand, the leading one included. */
+  readonly precision: number;
+  /** The scalar op that rounds a wider float to it. */
+  readonly rounding: 'roundToHalf';
+  toBits(value: number): number;
+  fromBits(bits: number): number;
+}
+
+/** All that sets one dtype apart from another. */
+export interface DTypeTraits {
+  /** What an element is once a kernel has loaded it. */
+  readonly scalarType: ScalarType;
+  /** Holds elements as they are stored. */
+  readonly array: new (
+    buffer: ArrayBuffer,
+    byteOffset: number,
+    length: number,
+  ) => StoredArray;
+  readonly bytes: number;
+  /** The least and the most that it holds. Floats have none. */
+  readonly range?: readonly [number, number];
+  readonly narrow?: NarrowFloat;
+}
+
+/** Elements as they are stored. Those of a narrow float are its bits. */
+export type StoredArray = Float32Array | Float64Array | Int32Array | Uint32Array | Uint16Array | Uint8Array;
+
+const HALF: NarrowFloat = { precision: 11, rounding: 'roundToHalf', toBits: floatToHalf, fromBits: halfToFloat };
+
+const TRAITS: Record<DType, DTypeTraits> = {
+  bool: { scalarType: 'bool', array: Uint8Array, bytes: 1, range: [0, 1] },
+  uint8: { scalarType: 'int32', array: Uint8Array, bytes: 1, range: [0, 255] },
+  int32: { scalarType: 'int32', array: Int32Array, bytes: 4, range: [-0x80000000, 0x7fffffff] },
+  uint32: { scalarType: 'uint32', array: Uint32Array, bytes: 4, range: [0, 0xffffffff] },
+  float16: { scalarType: 'float32', array: Uint16Array, bytes: 2, narrow: HALF },
+  float32: { scalarType: 'float32', array: Float32Array, bytes: 4 },
+  float64: { scalarType: 'float64', array: Float64Array, bytes: 8 },
 };
+
+/** What a dtype is like. */
+export function traitsOf(dtype: DType): DTypeTraits {
+  return TRAITS[dtype];
+}
 
 /** The bytes that one element takes in storage. */
 export function bytesPerElement(dtype: DType): number {
-  return BYTES[dtype];
+  return TRAITS[dtype].bytes;
 }
 
 /** The type that an element of `dtype` has once a kernel has loaded it. */
 export function scalarTypeOf(dtype: DType): ScalarType {
-  if (dtype === 'float16') return 'float32';
-  return dtype === 'uint8' ? 'int32' : dtype;
+  return TRAITS[dtype].scalarType;
 }
 
 /** The type that arithmetic on `dtype` runs in: bools count as integers. */
@@ -35,9 +78,14 @@ export function arithmeticTypeOf(dtype: DType): ScalarType {
   return dtype === 'bool' ? 'int32' : scalarTypeOf(dtype);
 }
 
-/** Whether `dtype` is one of the floating-point types. */
+/** Whether `dtype` is one of the floating-point types. It is false for what is no dtype at all. */
 export function isFloat(dtype: DType): boolean {
-  return dtype === 'float32' || dtype === 'float16' || dtype === 'float64';
+  return TRAITS[dtype]?.scalarType !== undefined && !TRAITS[dtype].range;
+}
+
+/** Whether `dtype` is a float that is computed in a wider one, and rounded as it is stored. */
+export function isNarrowFloat(dtype: DType): boolean {
+  return TRAITS[dtype].narrow !== undefined;
 }
 
 /** The dtype of a result that may be fractional. */
@@ -47,7 +95,7 @@ export function floatDTypeOf(dtype: DType): DType {
 
 /** The dtype of a sum: counts of bools and bytes would overflow their own type. */
 export function sumDTypeOf(dtype: DType): DType {
-  return dtype === 'bool' || dtype === 'uint8' ? 'int32' : dtype;
+  return !isFloat(dtype) && TRAITS[dtype].bytes < 4 ? 'int32' : dtype;
 }
 
 export function checkDType(op: string, dtype: unknown): DType {
@@ -57,7 +105,7 @@ export function checkDType(op: string, dtype: unknown): DType {
 
 /** Throws unless `dtype` can hold `value`. Floats hold everything, by rounding. */
 export function checkFits(op: string, value: number, dtype: DType): void {
-  const range = RANGES[dtype];
+  const { range } = TRAITS[dtype];
   if (range && !(Number.isInteger(value) && value >= range[0] && value <= range[1])) {
     throw new DTypeError(
       `${op}: ${value} does not fit in ${dtype}, which holds the integers ${range[0]} to ${range[1]}`,

@@ -44,7 +44,7 @@ export function axesLast(rank: number, axes: readonly number[]): number[] {
   return order;
 }
 
-/** Stretches a layout to a shape that it is known to broadcast to. */
+/** Broadcasts a layout to a shape that is known to allow it. */
 export function broadcastLayout(layout: Layout, shape: Shape): Layout {
   const added = shape.length - layout.shape.length;
   const strides = shape.map((_, axis) =>
@@ -100,3 +100,6 @@ export function spanOf(shape: Shape, { strides, offset }: Addressing): { first: 
   });
   return { first, last };
 }
+
+/** Picks part of a layout, no element twice. */
+export type Region = (whole: Layout) => Layout;

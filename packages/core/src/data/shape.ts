@@ -1,5 +1,5 @@
-import { describe } from '../arguments.js';
-import { ShapeError } from '../errors.js';
+import { describe } from './arguments.js';
+import { ShapeError } from './errors.js';
 
 /** A tensor's size along each axis. */
 export type Shape = readonly number[];
@@ -73,7 +73,7 @@ export function broadcastShapes(op: string, shapes: readonly Shape[]): Shape {
   return common;
 }
 
-/** Throws unless `shape` stretches to exactly `target`. */
+/** Throws unless `shape` broadcasts to exactly `target`. */
 export function checkBroadcastsTo(op: string, name: string, shape: Shape, target: Shape): void {
   const added = target.length - shape.length;
   if (added < 0 || shape.some((length, axis) => length !== 1 && length !== target[added + axis])) {

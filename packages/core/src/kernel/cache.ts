@@ -12,6 +12,7 @@ const SHORTCUT_BITS = 11;
 export class KernelCache<Key extends Kernel, Item> {
   readonly #items = new BoundedCache<string, Item>(CAPACITY);
   readonly #shortcuts = new Array<{ readonly kernel: Key; readonly item: Item } | undefined>(2 ** SHORTCUT_BITS);
+  #latest?: { readonly kernel: Key; readonly item: Item };
   readonly #create: (kernel: Key) => Item;
 
   constructor(create: (kernel: Key) => Item) {
@@ -19,18 +20,21 @@ export class KernelCache<Key extends Kernel, Item> {
   }
 
   obtain(kernel: Key): Item {
+    // An op asks whether its kernel is supported, and then for its program.
+    if (kernel === this.#latest?.kernel) return this.#latest.item;
     // Its code need not be plain data.
     if (kernel.kind === 'custom') return this.#obtainByJson(kernel);
     const place = hashOf(kernel) >>> (32 - SHORTCUT_BITS);
     const recent = this.#shortcuts[place];
-    if (recent && sameData(recent.kernel, kernel)) return recent.item;
-    const item = this.#obtainByJson(kernel);
-    this.#shortcuts[place] = { kernel, item };
-    return item;
+    const isKnown = recent !== undefined && sameData(recent.kernel, kernel);
+    this.#latest = { kernel, item: isKnown ? recent.item : this.#obtainByJson(kernel) };
+    if (!isKnown) this.#shortcuts[place] = this.#latest;
+    return this.#latest.item;
   }
 
   clear(): void {
     this.#items.clear();
+    this.#latest = undefined;
     this.#shortcuts.fill(undefined);
   }
 
@@ -43,11 +47,10 @@ export class KernelCache<Key extends Kernel, Item> {
 function hashOf(kernel: Kernel): number {
   let hash = mixNumbers(mixWord(0, kernel.kind), kernel.shape);
   hash = mixOperands(mixOperands(hash, kernel.inputs), kernel.outputs);
-  if (kernel.kind === 'map') return mixOps(hash, kernel.body);
-  if (kernel.kind === 'matmul' || kernel.kind === 'quantizedMatmul') return mixOps(hash, kernel.epilogue);
-  if (kernel.kind === 'reduce')
-    return mixOps(mixOps(mixWord(hash, kernel.reduction), kernel.prologue), kernel.epilogue);
-  return hash;
+  if ('reduction' in kernel) hash = mixWord(hash, kernel.reduction);
+  if ('body' in kernel) hash = mixOps(hash, kernel.body);
+  if (kernel.prologue) hash = mixOps(hash, kernel.prologue);
+  return kernel.epilogue ? mixOps(hash, kernel.epilogue) : hash;
 }
 
 function mix(hash: number, number: number): number {

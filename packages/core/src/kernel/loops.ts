@@ -1,6 +1,6 @@
 import type { Addressing } from '../data/layout.js';
 import type { Shape } from '../data/shape.js';
-import type { Kernel, LoopNest } from './kernel.js';
+import type { LoopNest } from './kernel.js';
 
 /** The same kernel over other loops, with `readdress` applied to every operand and position. */
 export function withLoops<Nest extends LoopNest>(
@@ -26,7 +26,7 @@ export function narrowLoop<Nest extends LoopNest>(nest: Nest, axis: number, star
 }
 
 /** Rewrites loops `from` to `to` as the fewest that visit the same addresses in the same order, and at least one. */
-function mergeLoops<Nest extends LoopNest>(nest: Nest, from: number, to: number): Nest {
+export function mergeLoops<Nest extends LoopNest>(nest: Nest, from: number, to: number): Nest {
   const addressed = [...nest.inputs, ...nest.outputs, ...(nest.positions ?? [])];
   const runs: { length: number; innermost: number }[] = [];
   for (let axis = from; axis < to; axis++) {
@@ -47,47 +47,6 @@ function mergeLoops<Nest extends LoopNest>(nest: Nest, from: number, to: number)
     const merged = runs.map((run) => strides[run.innermost]);
     return { strides: replace(strides, merged, 0) };
   });
-}
-
-/** The kernel with as few loops as its kind allows. Backends only ever see this form. */
-export function simplify<Some extends Kernel>(kernel: Some): Some {
-  const rank = kernel.shape.length;
-  switch (kernel.kind) {
-    case 'map':
-    case 'gather':
-    case 'scatter':
-      return mergeLoops(kernel, 0, rank);
-    case 'scan':
-    case 'sort':
-    case 'softmax':
-    case 'softmaxGradient':
-    case 'norm':
-    case 'normStatistics':
-    case 'normGradient':
-    case 'crossEntropy':
-    case 'crossEntropyGradient':
-      return mergeLoops(kernel, 0, rank - 1);
-    case 'attention':
-    case 'attentionGradient':
-      return mergeLoops(kernel, 0, rank - 4);
-    case 'reduce': {
-      const kept = rank - kernel.reducedAxes;
-      const merged = mergeLoops(kernel, kept, rank);
-      return { ...mergeLoops(merged, 0, kept), reducedAxes: merged.shape.length - kept };
-    }
-    case 'matmul': {
-      // A batch that shares its right operand folds into m, which makes one large product of many small ones.
-      const merged = mergeLoops(kernel, 0, rank - 2);
-      const m = merged.shape.length - 3;
-      if (merged.inputs[1].strides[m] === 0) return merged;
-      // m was 1 and vanished, leaving a batch loop in its place.
-      return withLoops(merged, merged.shape.toSpliced(m + 1, 0, 1), ({ strides }) => ({
-        strides: strides.toSpliced(m + 1, 0, 0),
-      }));
-    }
-    default:
-      return kernel;
-  }
 }
 
 /**

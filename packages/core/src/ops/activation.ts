@@ -1,6 +1,6 @@
-import { checkOptions, describe } from '../arguments.js';
-import { ArgumentError } from '../errors.js';
-import type { Term } from '../formula/term.js';
+import { checkOptions, describe } from '../data/arguments.js';
+import { ArgumentError } from '../data/errors.js';
+import type { Term } from '../kernel/formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { arithmetic, fractional, type TensorLike } from './operands.js';
 

@@ -1,5 +1,5 @@
-import { describe } from '../arguments.js';
-import { ArgumentError } from '../errors.js';
+import { describe } from '../data/arguments.js';
+import { ArgumentError } from '../data/errors.js';
 
 /**
  * `op`, refusing more than `most` arguments. JavaScript would drop the rest without a word, and with them what the caller

@@ -1,6 +1,6 @@
 import { isFloat, scalarTypeOf } from '../data/dtype.js';
-import { DTypeError } from '../errors.js';
-import type { Term } from '../formula/term.js';
+import { DTypeError } from '../data/errors.js';
+import type { Term } from '../kernel/formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
 import {

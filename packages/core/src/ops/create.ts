@@ -1,10 +1,10 @@
-import { checkInteger, checkNumber, checkOptions, describe } from '../arguments.js';
+import { checkInteger, checkNumber, checkOptions, describe } from '../data/arguments.js';
 import { arithmeticTypeOf, checkDType, checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
+import { ArgumentError } from '../data/errors.js';
 import { takeHostMemory } from '../data/host-array.js';
 import { checkShape, type Shape } from '../data/shape.js';
-import { ArgumentError } from '../errors.js';
-import type { Target } from '../formula/launch.js';
-import { indexAlong, parameter, type Term } from '../formula/term.js';
+import { indexAlong, parameter, type Term } from '../kernel/formula/term.js';
+import type { Target } from '../tensor/launch-formula.js';
 import { checkStorable } from '../tensor/storage.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';

@@ -1,8 +1,8 @@
-import { describe } from '../arguments.js';
+import { describe } from '../data/arguments.js';
 import { arithmeticTypeOf, promote } from '../data/dtype.js';
+import { ShapeError } from '../data/errors.js';
 import { formatShape, range, sizeOf } from '../data/shape.js';
-import { ShapeError } from '../errors.js';
-import { load } from '../formula/term.js';
+import { load } from '../kernel/formula/term.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
@@ -31,7 +31,7 @@ export function einsum(spec: string, ...operands: Tensor[]): Tensor {
   const dtype = promote('einsum', dtypes);
 
   return scope(() => {
-    const [first, ...rest] = inputs.map((input) => stretch(diagonal(input), lengths));
+    const [first, ...rest] = inputs.map((input) => broadcastLabels(diagonal(input), lengths));
     const widen = ({ tensor, labels }: Labelled) => ({ tensor: cast(tensor, arithmeticTypeOf(dtype)), labels });
     let result = widen(first);
     for (const [index, next] of rest.entries()) {
@@ -103,7 +103,7 @@ function shapeOf(labels: readonly string[], lengths: Map<string, number>): numbe
   return labels.map((label) => lengths.get(label) as number);
 }
 
-function stretch({ tensor, labels }: Labelled, lengths: Map<string, number>): Labelled {
+function broadcastLabels({ tensor, labels }: Labelled, lengths: Map<string, number>): Labelled {
   return { tensor: broadcastTo(tensor, shapeOf(labels, lengths)), labels };
 }
 

@@ -1,30 +1,16 @@
-import { isDifferentiating, isTracked, recordGradient } from '../autograd/tape.js';
-import type { Device } from '../backend/device.js';
-import { defaultDevice } from '../backend/registry.js';
 import { type DType, isFloat } from '../data/dtype.js';
+import { ShapeError } from '../data/errors.js';
 import { denseLayout } from '../data/layout.js';
 import { broadcastShapes, formatShape, range, type Shape, sameShape } from '../data/shape.js';
-import { DeviceError, ShapeError } from '../errors.js';
-import { cotangentsOf } from '../formula/derivative.js';
-import { keptShape, launchMap, launchReduce, type Target } from '../formula/launch.js';
-import { accumulator, constant, load, partsOf, type Term, valuesOf } from '../formula/term.js';
+import { defaultDevice } from '../device/registry.js';
+import { cotangentsOf } from '../kernel/formula/derivative.js';
+import { accumulator, constant, load, partsOf, type Term, valuesOf } from '../kernel/formula/term.js';
 import type { Reduction } from '../kernel/kernel.js';
+import { keptShape, launchMap, launchReduce, type Target } from '../tensor/launch-formula.js';
 import { scope } from '../tensor/scope.js';
-import { checkElementCount, type Value, viewOf } from '../tensor/storage.js';
+import { checkElementCount, commonDevice, type Value, viewOf } from '../tensor/storage.js';
+import { isDifferentiating, isTracked, recordGradient } from '../tensor/tape.js';
 import { Tensor } from '../tensor/tensor.js';
-
-/** The device that all of `values` are on. */
-export function commonDevice(op: string, values: readonly Value[]): Device {
-  const { device } = values[0].storage;
-  const stranger = values.find(({ storage }) => storage.device !== device)?.storage.device;
-  if (!stranger) return device;
-  device.assertUsable();
-  stranger.assertUsable();
-  throw new DeviceError(
-    `${op}: tensors are on different devices, '${device.name}' and '${stranger.name}'. ` +
-      'Move one with `await tensor.to(device)`.',
-  );
-}
 
 /** Where a formula's result goes: the device of what it loads, and the shape that all of it broadcasts to. */
 export function targetOf(op: string, term: Term, dtype: DType, least: Partial<Target>): Target & { values: Value[] } {
@@ -93,8 +79,8 @@ export interface ReductionOptions {
   readonly dtype: DType;
   /** A shape for the formula to broadcast to. */
   readonly shape?: Shape;
-  /** Finishes each total. What it loads broadcasts against the totals, which still have the reduced axes. */
-  readonly epilogue?: (total: Term) => Term;
+  /** Finishes each result of the reduction. What it loads broadcasts against those results, which still have the reduced axes. */
+  readonly epilogue?: (reduced: Term) => Term;
   /** By default each reduced axis stays, with length 1. */
   readonly resultShape?: Shape;
 }
@@ -103,7 +89,7 @@ const IDENTITIES: Partial<Record<Reduction, number>> = { sum: 0, prod: 1 };
 
 /** Reduces a formula over some axes, in one kernel. */
 export function evaluateReduction(op: string, reduction: Reduction, term: Term, options: ReductionOptions): Tensor {
-  const { axes, dtype, epilogue = (total) => total } = options;
+  const { axes, dtype, epilogue = (reduced) => reduced } = options;
   const { device, shape, values } = targetOf(op, term, dtype, { shape: options.shape });
   const kept = keptShape(shape, axes);
   const resultShape = options.resultShape ?? kept;
@@ -124,8 +110,8 @@ export function evaluateReduction(op: string, reduction: Reduction, term: Term, 
   if (isDifferentiating() && isFloat(dtype) && [...values, ...valuesOf(finish)].some(isTracked)) {
     // Taken apart, each piece has a simple gradient.
     return scope(() => {
-      const totals = reduceWithGradient(reduction, evaluate(op, term, term.type, { shape }).value, axes);
-      return relabel(evaluate(op, epilogue(load(totals.value)), dtype), resultShape);
+      const reduced = reduceWithGradient(reduction, evaluate(op, term, term.type, { shape }).value, axes);
+      return relabel(evaluate(op, epilogue(load(reduced.value)), dtype), resultShape);
     });
   }
   const { storage } = launchReduce({ device, dtype, shape, reduction, axes, prologue: term, epilogue: finish });
@@ -136,7 +122,7 @@ function reduceWithGradient(reduction: Reduction, input: Value, axes: readonly n
   const { device, dtype } = input.storage;
   const { shape } = input;
   const x = load(input);
-  const totals = launchReduce({ device, dtype, shape, reduction, axes, prologue: x, epilogue: accumulator(x.type) });
+  const results = launchReduce({ device, dtype, shape, reduction, axes, prologue: x, epilogue: accumulator(x.type) });
   const reduced = (how: Reduction, term: Term) => load(evaluateReduction('grad', how, term, { axes, dtype }).value);
 
   const gradientOf = (g: Term): Term => {
@@ -151,14 +137,14 @@ function reduceWithGradient(reduction: Reduction, input: Value, axes: readonly n
       const zeroFactor = otherZero.when(otherZeros.equal(1), otherZeros.equal(0).cast(x.type));
       return g.mul(reduced('prod', nonZero).div(nonZero)).mul(zeroFactor);
     }
-    const isExtreme = x.equal(load(totals)).or(x.isNan());
+    const isExtreme = x.equal(load(results)).or(x.isNan());
     return g.div(reduced('sum', isExtreme.cast(x.type))).when(isExtreme, 0);
   };
-  const result = new Tensor(totals);
+  const result = new Tensor(results);
   recordGradient({
     inputs: [input],
-    outputs: [totals],
-    saved: reduction === 'sum' ? [] : [input, totals],
+    outputs: [results],
+    saved: reduction === 'sum' ? [] : [input, results],
     backward: ([g]) => [evaluate('grad', gradientOf(load(g.value)), dtype, { shape })],
   });
   return result;

@@ -1,10 +1,10 @@
-import { checkOptions, describe } from '../arguments.js';
-import type { Device } from '../backend/device.js';
-import { checkDevice, defaultDevice } from '../backend/registry.js';
+import { checkOptions, describe } from '../data/arguments.js';
 import { bytesPerElement, checkDType, checkFits, type DType, isFloat } from '../data/dtype.js';
+import { ArgumentError, DTypeError, ShapeError } from '../data/errors.js';
 import { encode, takeHostMemory } from '../data/host-array.js';
 import { checkShape, formatShape, type Shape, sizeOf } from '../data/shape.js';
-import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
+import type { Device } from '../device/device.js';
+import { checkDevice, defaultDevice } from '../device/registry.js';
 import { checkElementCount } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 import { upload } from '../tensor/transfer.js';

@@ -1,18 +1,19 @@
-import { checkInteger, checkOptions, describe } from '../arguments.js';
-import { recordGradient } from '../autograd/tape.js';
+import { checkInteger, checkOptions, describe } from '../data/arguments.js';
 import { arithmeticTypeOf, isFloat, scalarTypeOf } from '../data/dtype.js';
+import { ArgumentError, DTypeError, ShapeError } from '../data/errors.js';
 import { type Addressing, broadcastLayout, denseLayout, insertAxis, type Layout } from '../data/layout.js';
 import { commonShape, formatShape, resolveAxis, type Shape, sizeOf } from '../data/shape.js';
-import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
-import { launchMap } from '../formula/launch.js';
-import { constant, indexAlong, load, parameter, type Term } from '../formula/term.js';
+import { constant, indexAlong, load, parameter, type Term } from '../kernel/formula/term.js';
 import type { GatherKernel, ScatterKernel } from '../kernel/kernel.js';
-import { checkFormula } from '../tensor/check.js';
-import { launch, operandOf } from '../tensor/launch.js';
+import { operandOf } from '../kernel/kernel.js';
+import { launch } from '../tensor/launch.js';
+import { launchMap } from '../tensor/launch-formula.js';
 import { scope } from '../tensor/scope.js';
-import { blankValue, type Value, viewOf } from '../tensor/storage.js';
+import { blankValue, commonDevice, type Value, viewOf } from '../tensor/storage.js';
+import { recordGradient } from '../tensor/tape.js';
 import { checkTensor, isTensor, Tensor } from '../tensor/tensor.js';
-import { commonDevice, evaluate } from './evaluate.js';
+import { checkFormula } from './check.js';
+import { evaluate } from './evaluate.js';
 import { commonDType, type TensorLike, termOf } from './operands.js';
 import { cast } from './unary.js';
 import { slice } from './view.js';
@@ -173,7 +174,7 @@ function gather(table: Value, indexing: Indexing): Tensor {
     kind: 'gather',
     shape,
     indexed: { length: table.shape[axis], stride: table.strides[axis] },
-    inputs: [operandOf(table.storage, place(table)), operandOf(indices.storage, indices)],
+    inputs: [operandOf(table.storage, place(table), 'table'), operandOf(indices.storage, indices, 'indices')],
     outputs: [operandOf(output.storage, output)],
   };
   launch({ kernel, inputs: [table.storage, indices.storage], outputs: [output.storage], scalars: [] });
@@ -224,7 +225,7 @@ export function launchScatter(
     combine,
     shape: indices.shape,
     indexed: { length: table.shape[axis], stride: output.strides[axis] },
-    inputs: [operandOf(updates.storage, updates), operandOf(indices.storage, indices)],
+    inputs: [operandOf(updates.storage, updates, 'updates'), operandOf(indices.storage, indices, 'indices')],
     outputs: [operandOf(output.storage, place(denseLayout(table.shape)))],
     inPlace: true,
   };

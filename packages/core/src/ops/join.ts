@@ -1,12 +1,13 @@
-import { checkInteger, checkNumber, describe } from '../arguments.js';
+import { checkInteger, checkNumber, describe } from '../data/arguments.js';
 import { checkFits, promote, scalarTypeOf } from '../data/dtype.js';
+import { ArgumentError, ShapeError } from '../data/errors.js';
 import { type Layout, narrowLayout } from '../data/layout.js';
 import { formatShape, resolveAxis, sameShape } from '../data/shape.js';
-import { ArgumentError, ShapeError } from '../errors.js';
-import { indexAlong, load, parameter, type Term } from '../formula/term.js';
+import { indexAlong, load, parameter, type Term } from '../kernel/formula/term.js';
 import { scope } from '../tensor/scope.js';
+import { commonDevice } from '../tensor/storage.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
-import { commonDevice, evaluate } from './evaluate.js';
+import { evaluate } from './evaluate.js';
 import { assemble } from './region.js';
 import { slice, unsqueeze } from './view.js';
 

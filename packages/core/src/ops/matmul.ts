@@ -1,17 +1,19 @@
-import { checkNumber, checkOptions } from '../arguments.js';
-import { isTracked, recordGradient } from '../autograd/tape.js';
+import { checkNumber, checkOptions } from '../data/arguments.js';
 import { arithmeticTypeOf, type DType, promote, scalarTypeOf } from '../data/dtype.js';
+import { ShapeError } from '../data/errors.js';
 import type { Addressing, Layout } from '../data/layout.js';
 import { checkBroadcastsTo, commonShape, formatShape, type Shape, sizeOf } from '../data/shape.js';
-import { ShapeError } from '../errors.js';
-import { Lowering } from '../formula/lowering.js';
-import { accumulator, constant, load, parameter, type Term, valuesOf } from '../formula/term.js';
+import { Lowering } from '../kernel/formula/lowering.js';
+import { accumulator, constant, load, parameter, type Term, valuesOf } from '../kernel/formula/term.js';
 import type { MatmulKernel } from '../kernel/kernel.js';
-import { launch, operandOf } from '../tensor/launch.js';
+import { operandOf } from '../kernel/kernel.js';
+import { launch } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
-import { blankValue, type Value } from '../tensor/storage.js';
+import type { Step } from '../tensor/step.js';
+import { blankValue, commonDevice, type Value } from '../tensor/storage.js';
+import { isTracked, recordGradient } from '../tensor/tape.js';
 import { checkTensor, isTensor, Tensor } from '../tensor/tensor.js';
-import { commonDevice, evaluate, sumToMatch } from './evaluate.js';
+import { evaluate, sumToMatch } from './evaluate.js';
 import { commonDType, type TensorLike, termOf } from './operands.js';
 import { cast } from './unary.js';
 import { reshape, transpose, unsqueeze } from './view.js';
@@ -32,7 +34,7 @@ export function matmul(a: Tensor, b: Tensor): Tensor {
   // Matrices need none of the views that vectors and addends do.
   if (checkTensor('matmul', a).ndim < 2 || checkTensor('matmul', b).ndim < 2) return affine('matmul', a, b, {});
   const dtype = promote('matmul', [a.dtype, b.dtype]);
-  return multiply('matmul', a, b, dtype, (total) => total.narrow(dtype));
+  return multiply('matmul', a, b, dtype, (sum) => sum.narrow(dtype));
 }
 
 /** alpha · a · b + beta · c in one kernel, with a and b as in `matmul`. */
@@ -62,10 +64,10 @@ function affine(op: string, a: Tensor, b: Tensor, { alpha = 1, beta = 1, c, tran
       isTensor(c) && hasVector ? reshape(c, withVectorAxes(c.shape, a.ndim === 1, b.ndim === 1)) : addends[0];
 
     const scaled = (term: Term, factor: number) => (factor === 1 ? term : term.mul(parameter(factor, term.type)));
-    const product = multiply(op, rows, columns, dtype, (total) => {
-      const result = scaled(total, alpha);
+    const product = multiply(op, rows, columns, dtype, (sum) => {
+      const result = scaled(sum, alpha);
       if (addend === undefined || beta === 0) return result.narrow(dtype);
-      return result.add(scaled(termOf(op, addend, total.type), beta)).narrow(dtype);
+      return result.add(scaled(termOf(op, addend, sum.type), beta)).narrow(dtype);
     });
     return shape.length === matrixShape.length ? product : reshape(product, shape);
   });
@@ -88,7 +90,7 @@ function productShape(a: Shape, b: Shape): Shape | undefined {
 }
 
 /** The product of matrices, summed in the arithmetic type of `dtype` and finished by `epilogue`. */
-export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogue = (total: Term) => total): Tensor {
+export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogue = (sum: Term) => sum): Tensor {
   const type = arithmeticTypeOf(promote(op, [a.dtype, b.dtype, dtype]));
   const shape = productShape(a.value.shape, b.value.shape);
   if (!shape) throw misfit(op, a, b);
@@ -103,10 +105,20 @@ export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogu
     return scope(() => multiply(op, widened(a), widened(b), dtype, epilogue));
   }
   const [left, right] = inputs;
-  if (!inputs.some(isTracked)) return new Tensor(launchMatmul(left, right, blankValue(device, dtype, shape), finish));
+  if (!inputs.some(isTracked)) {
+    const result = blankValue(device, dtype, shape);
+    const step = matmulStep(left, right, result, finish);
+    // Every backend runs the bare product, and asking would cost time.
+    if (finish.node.op === 'accumulator' || device.supports(step.kernel)) {
+      launch(step);
+      return new Tensor(result);
+    }
+  }
 
   return scope(() => {
-    const product = new Tensor(launchMatmul(left, right, blankValue(device, type, shape), accumulator(type)));
+    const sums = blankValue(device, type, shape);
+    launch(matmulStep(left, right, sums, accumulator(type)));
+    const product = new Tensor(sums);
     recordGradient({
       inputs: [left, right],
       outputs: [product.value],
@@ -137,7 +149,7 @@ function factorGradient(a: Tensor, b: Tensor, factor: Value): Tensor {
   return sumToMatch(load(product.value), product.shape, factor);
 }
 
-function launchMatmul(a: Value, b: Value, output: Value, epilogue: Term): Value {
+function matmulStep(a: Value, b: Value, output: Value, epilogue: Term): Step {
   const shape = [...output.shape, a.shape[a.shape.length - 1]];
   const [m, n, k] = [shape.length - 3, shape.length - 2, shape.length - 1];
   /** Addresses matrices whose rows and columns go along the given loops, and whose other axes are the batch. */
@@ -153,8 +165,8 @@ function launchMatmul(a: Value, b: Value, output: Value, epilogue: Term): Value 
   const overOutput = (layout: Layout) => along(m, n, layout);
 
   const lowering = new Lowering();
-  lowering.input(a.storage, along(m, k, a));
-  lowering.input(b.storage, along(k, n, b));
+  lowering.input(a.storage, along(m, k, a), 'left');
+  lowering.input(b.storage, along(k, n, b), 'right');
   const kernel: MatmulKernel = {
     kind: 'matmul',
     shape,
@@ -164,6 +176,5 @@ function launchMatmul(a: Value, b: Value, output: Value, epilogue: Term): Value 
     positions: lowering.positions,
     outputs: [operandOf(output.storage, overOutput(output))],
   };
-  launch({ kernel, inputs: lowering.storages, outputs: [output.storage], scalars: lowering.scalars });
-  return output;
+  return { kernel, inputs: lowering.storages, outputs: [output.storage], scalars: lowering.scalars };
 }

@@ -7,16 +7,17 @@ import {
   promote,
   type ScalarType,
   scalarTypeOf,
+  traitsOf,
 } from '../data/dtype.js';
-import { DTypeError } from '../errors.js';
-import { load, parameter, type Term } from '../formula/term.js';
+import { DTypeError } from '../data/errors.js';
+import { load, parameter, type Term } from '../kernel/formula/term.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
 
 /** An operand of an element-wise op. A number takes the dtype of the tensors beside it. */
 export type TensorLike = Tensor | number | boolean;
 
-type Formula = (...terms: Term[]) => Term;
+type TermFunction = (...terms: Term[]) => Term;
 
 /** The dtype that the operands other than numbers promote to. Numbers alone are float32. */
 function tensorDType(op: string, operands: readonly TensorLike[]): DType {
@@ -47,10 +48,10 @@ export function termOf(op: string, operand: TensorLike, type: ScalarType): Term 
 /** Converts a term as `cast` does: to a float by rounding, to an integer by truncating and saturating. */
 export function convert(term: Term, dtype: DType): Term {
   if (dtype === 'uint8') return term.cast('int32').apply('maximum', 0).apply('minimum', 255);
+  const { scalarType, narrow } = traitsOf(dtype);
   // A float64 is rounded once, not by way of float32.
-  if (dtype === 'float16')
-    return (isFloat(term.type) ? term : term.cast('float32')).apply('roundToHalf').cast('float32');
-  return term.cast(dtype);
+  const rounded = narrow ? (isFloat(term.type) ? term : term.cast(scalarType)).apply(narrow.rounding) : term;
+  return rounded.cast(scalarType);
 }
 
 function termsOf(op: string, operands: readonly TensorLike[], type: ScalarType): Term[] {
@@ -58,24 +59,24 @@ function termsOf(op: string, operands: readonly TensorLike[], type: ScalarType):
 }
 
 /** An element-wise op whose result has the operands' common dtype. */
-export function arithmetic(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+export function arithmetic(op: string, operands: readonly TensorLike[], formula: TermFunction): Tensor {
   const dtype = commonDType(op, operands);
   return evaluate(op, formula(...termsOf(op, operands, arithmeticTypeOf(dtype))).narrow(dtype), dtype);
 }
 
 /** An element-wise op whose result is a float, whatever the operands. */
-export function fractional(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+export function fractional(op: string, operands: readonly TensorLike[], formula: TermFunction): Tensor {
   const dtype = floatDTypeOf(tensorDType(op, operands));
   return evaluate(op, formula(...termsOf(op, operands, scalarTypeOf(dtype))), dtype);
 }
 
 /** An element-wise op that compares or classifies numbers. */
-export function predicate(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+export function predicate(op: string, operands: readonly TensorLike[], formula: TermFunction): Tensor {
   return evaluate(op, formula(...termsOf(op, operands, arithmeticTypeOf(commonDType(op, operands)))), 'bool');
 }
 
 /** An element-wise op on truth values. Anything but zero is true. */
-export function logical(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+export function logical(op: string, operands: readonly TensorLike[], formula: TermFunction): Tensor {
   return evaluate(op, formula(...operands.map((operand) => truthOf(op, operand))), 'bool');
 }
 
@@ -84,7 +85,7 @@ export function truthOf(op: string, operand: TensorLike): Term {
 }
 
 /** An element-wise op on the bits of integers or bools. */
-export function bitwise(op: string, operands: readonly TensorLike[], formula: Formula): Tensor {
+export function bitwise(op: string, operands: readonly TensorLike[], formula: TermFunction): Tensor {
   const dtype = commonDType(op, operands);
   if (isFloat(dtype)) throw new DTypeError(`${op}: expected integers or bools, not ${dtype}`);
   return arithmetic(op, operands, formula);

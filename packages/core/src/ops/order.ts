@@ -1,12 +1,12 @@
-import { checkOptions, describe } from '../arguments.js';
-import { recordGradient } from '../autograd/tape.js';
-import { sumDTypeOf } from '../data/dtype.js';
+import { checkOptions, describe } from '../data/arguments.js';
+import { type DType, sumDTypeOf } from '../data/dtype.js';
+import { ShapeError } from '../data/errors.js';
 import { formatShape, resolveAxis } from '../data/shape.js';
-import { ShapeError } from '../errors.js';
-import type { ScanKernel, SortKernel } from '../kernel/kernel.js';
+import { operandOf, type ScanKernel, type SortKernel } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
-import type { Value } from '../tensor/storage.js';
+import { blankValue, type Value } from '../tensor/storage.js';
+import { recordGradient } from '../tensor/tape.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 import { copy } from './evaluate.js';
 import { takeAlongAxis, UNCHECKED } from './indexing.js';
@@ -28,9 +28,12 @@ export interface TopKOptions {
 /** The running sum along an axis. Bools and bytes give int32. */
 export function cumSum(x: Tensor, axis = -1): Tensor {
   const { value } = checkTensor('cumSum', x);
-  const { loops, output } = rowLoops([value], resolveAxis('cumSum', axis, x.shape), sumDTypeOf(x.dtype));
-  const result = run({ kind: 'scan', ...loops }, value, output);
-  recordGradient({ inputs: [value], outputs: [output], backward: ([g]) => [flip(cumSum(flip(g, axis), axis), axis)] });
+  const result = run({ kind: 'scan' }, value, resolveAxis('cumSum', axis, x.shape), sumDTypeOf(x.dtype));
+  recordGradient({
+    inputs: [value],
+    outputs: [result.value],
+    backward: ([g]) => [flip(cumSum(flip(g, axis), axis), axis)],
+  });
   return result;
 }
 
@@ -63,11 +66,23 @@ export function topK(x: Tensor, k: number, options: TopKOptions = {}): { values:
 function sortedIndices(op: string, x: Tensor, axis: number, options: SortOptions): Tensor {
   const { descending } = checkOptions(op, options, ['descending']);
   const { value } = checkTensor(op, x);
-  const { loops, output } = rowLoops([value], resolveAxis(op, axis, x.shape), 'int32');
-  return run({ kind: 'sort', descending: Boolean(descending), ...loops }, value, output);
+  return run({ kind: 'sort', descending: Boolean(descending) }, value, resolveAxis(op, axis, x.shape), 'int32');
 }
 
-function run(kernel: ScanKernel | SortKernel, input: Value, output: Value): Tensor {
-  if (output.storage.length > 0) launch({ kernel, inputs: [input.storage], outputs: [output.storage], scalars: [] });
-  return new Tensor(output);
+function run(
+  work: Pick<ScanKernel, 'kind'> | Pick<SortKernel, 'kind' | 'descending'>,
+  x: Value,
+  axis: number,
+  dtype: DType,
+): Tensor {
+  const y = blankValue(x.storage.device, dtype, x.shape);
+  const { shape, place } = rowLoops(x.shape, axis);
+  const kernel = {
+    ...work,
+    shape,
+    inputs: [operandOf(x.storage, place(x), 'x')],
+    outputs: [operandOf(y.storage, place(y))],
+  };
+  if (y.storage.length > 0) launch({ kernel, inputs: [x.storage], outputs: [y.storage], scalars: [] });
+  return new Tensor(y);
 }

@@ -1,13 +1,14 @@
-import { checkInteger, checkOptions, describe } from '../arguments.js';
-import { assertNotTracing, freshScalar } from '../compile/trace.js';
-import { checkFits, type DType, isFloat, scalarTypeOf } from '../data/dtype.js';
+import { checkInteger, checkOptions, describe } from '../data/arguments.js';
+import { checkFits, type DType, isFloat, scalarTypeOf, traitsOf } from '../data/dtype.js';
+import { ArgumentError, DTypeError } from '../data/errors.js';
 import { denseLayout } from '../data/layout.js';
 import type { Shape } from '../data/shape.js';
-import { ArgumentError, DTypeError } from '../errors.js';
-import type { Target } from '../formula/launch.js';
-import { parameter, position, type Term } from '../formula/term.js';
+import { parameter, position, type Term } from '../kernel/formula/term.js';
+import { SCRAMBLE } from '../kernel/scramble.js';
+import type { Target } from '../tensor/launch-formula.js';
 import type { Scalar } from '../tensor/step.js';
 import type { Tensor } from '../tensor/tensor.js';
+import { assertNotTracing, freshScalar } from '../tensor/tracing.js';
 import { checkTarget, generate } from './create.js';
 import type { CreateOptions } from './from-host.js';
 
@@ -18,13 +19,6 @@ export interface RandomOptions extends CreateOptions {
   /** Gives the same values every time. Without it they come from the stream that `manualSeed` restarts. */
   readonly seed?: number;
 }
-
-/** Xor-shifts and multiplications after which each bit of a word depends on all the others. */
-export const SCRAMBLE = [
-  [16, 0x7feb352d],
-  [15, 0x846ca68b],
-  [16, 1],
-] as const;
 
 function scramble(word: number): number {
   return SCRAMBLE.reduce((x, [shift, factor]) => Math.imul(x ^ (x >>> shift), factor), word) >>> 0;
@@ -106,7 +100,7 @@ function fraction(op: string, word: Term, { dtype }: Target, bits: number): Term
 export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
   const { target, word } = prepare('rand', shape, options);
   // No more bits than the dtype holds exactly, or some would round up to 1.
-  return generate('rand', fraction('rand', word(), target, target.dtype === 'float16' ? 11 : 24), target);
+  return generate('rand', fraction('rand', word(), target, traitsOf(target.dtype).narrow?.precision ?? 24), target);
 }
 
 /** Normal values with mean 0 and standard deviation 1. */

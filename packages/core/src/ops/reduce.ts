@@ -1,9 +1,9 @@
-import { checkNumber, checkOptions } from '../arguments.js';
+import { checkNumber, checkOptions } from '../data/arguments.js';
 import { arithmeticTypeOf, type DType, floatDTypeOf, scalarTypeOf, sumDTypeOf } from '../data/dtype.js';
 import { type Axes, resolveAxes, type Shape, sizeOf } from '../data/shape.js';
-import { keptShape } from '../formula/launch.js';
-import { load, parameter, type Term } from '../formula/term.js';
+import { load, parameter, type Term } from '../kernel/formula/term.js';
 import type { Reduction } from '../kernel/kernel.js';
+import { keptShape } from '../tensor/launch-formula.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluateReduction } from './evaluate.js';
@@ -49,13 +49,13 @@ class Reducer {
   }
 
   /** The op's result. */
-  finish(reduction: Reduction, term: Term, dtype: DType, epilogue = (total: Term) => total.narrow(dtype)): Tensor {
+  finish(reduction: Reduction, term: Term, dtype: DType, epilogue = (reduced: Term) => reduced.narrow(dtype)): Tensor {
     const { op, axes } = this;
     return evaluateReduction(op, reduction, term, { axes, dtype, epilogue, resultShape: this.#resultShape });
   }
 
   /** A statistic on the way to the result: unrounded, and shaped to broadcast against x. */
-  statistic(reduction: Reduction, term: Term, epilogue?: (total: Term) => Term): Tensor {
+  statistic(reduction: Reduction, term: Term, epilogue?: (reduced: Term) => Term): Tensor {
     return evaluateReduction(this.op, reduction, term, { axes: this.axes, dtype: term.type, epilogue });
   }
 }
@@ -125,11 +125,13 @@ export function logSumExp(x: Tensor, axis?: Axes, options: ReduceOptions = {}): 
   const reducer = new Reducer('logSumExp', x, axis, options);
   const element = reducer.floatElement;
   const dtype = floatDTypeOf(x.dtype);
-  if (reducer.count === 0) return reducer.finish('sum', element, dtype, (total) => total.log());
+  if (reducer.count === 0) return reducer.finish('sum', element, dtype, (reduced) => reduced.log());
   return scope(() => {
     const constantElement = load(stopGradient(x).value).cast(element.type);
-    const shift = load(reducer.statistic('max', constantElement, (peak) => peak.when(peak.isFinite(), 0)).value);
-    return reducer.finish('sum', element.sub(shift).exp(), dtype, (total) => total.log().add(shift));
+    const shift = load(
+      reducer.statistic('max', constantElement, (largest) => largest.when(largest.isFinite(), 0)).value,
+    );
+    return reducer.finish('sum', element.sub(shift).exp(), dtype, (reduced) => reduced.log().add(shift));
   });
 }
 
@@ -154,10 +156,10 @@ function spread(op: string, x: Tensor, axis: Axes | undefined, options: Variance
   return scope(() => {
     const centre = load(reducer.statistic('sum', element, dividedBy(reducer.count)).value);
     const squares = element.sub(centre).square();
-    return reducer.finish('sum', squares, floatDTypeOf(x.dtype), (total) => finish(dividedBy(freedom)(total)));
+    return reducer.finish('sum', squares, floatDTypeOf(x.dtype), (reduced) => finish(dividedBy(freedom)(reduced)));
   });
 }
 
-function dividedBy(count: number): (total: Term) => Term {
-  return (total) => total.div(parameter(count, total.type));
+function dividedBy(count: number): (reduced: Term) => Term {
+  return (reduced) => reduced.div(parameter(count, reduced.type));
 }

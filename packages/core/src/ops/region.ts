@@ -1,17 +1,14 @@
-import { recordGradient } from '../autograd/tape.js';
 import { scalarTypeOf } from '../data/dtype.js';
-import { denseLayout, type Layout } from '../data/layout.js';
+import { denseLayout, type Region } from '../data/layout.js';
 import { sizeOf } from '../data/shape.js';
-import { launchMap, launchMapInto, type Target } from '../formula/launch.js';
-import { load, type Term } from '../formula/term.js';
+import { load, type Term } from '../kernel/formula/term.js';
+import { launchMap, launchMapInto, type Target } from '../tensor/launch-formula.js';
 import { blankValue, type Value, viewOf } from '../tensor/storage.js';
+import { recordGradient } from '../tensor/tape.js';
 import { Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
 
 // Taking a region out of a tensor and putting pieces into one are each other's gradients.
-
-/** Picks part of a layout, no element twice. */
-export type Region = (whole: Layout) => Layout;
 
 /** A view of a region. */
 export function selectRegion(input: Value, region: Region): Tensor {

@@ -1,18 +1,12 @@
-import type { DType } from '../data/dtype.js';
-import { axesLast, broadcastLayout, type Layout, permuteLayout } from '../data/layout.js';
-import type { LoopNest } from '../kernel/kernel.js';
-import { operandOf } from '../tensor/launch.js';
-import { blankValue, type Value } from '../tensor/storage.js';
+import { type Addressing, axesLast, broadcastLayout, type Layout, permuteLayout } from '../data/layout.js';
+import type { Shape } from '../data/shape.js';
 
-/** A blank result shaped like the first input, and the loops of a kernel that works on one axis: that axis goes last. */
-export function rowLoops(inputs: readonly Value[], axis: number, dtype: DType): { loops: LoopNest; output: Value } {
-  const { shape, storage } = inputs[0];
-  const output = blankValue(storage.device, dtype, shape);
-  const order = axis === shape.length - 1 ? undefined : axesLast(shape.length, [axis]);
-  const place = (layout: Layout) => (order ? permuteLayout(layout, order) : layout);
-  const operand = (value: Value) => operandOf(value.storage, place(broadcastLayout(value, shape)));
+/** The loops of a kernel that works on one axis of `shape`, which goes last, and how what broadcasts to it lies over them. */
+export function rowLoops(shape: Shape, axis: number): { shape: Shape; place(layout: Layout): Addressing } {
+  if (axis === shape.length - 1) return { shape, place: (layout) => broadcastLayout(layout, shape) };
+  const order = axesLast(shape.length, [axis]);
   return {
-    loops: { shape: place(output).shape, inputs: inputs.map(operand), outputs: [operand(output)] },
-    output,
+    shape: order.map((each) => shape[each]),
+    place: (layout) => permuteLayout(broadcastLayout(layout, shape), order),
   };
 }

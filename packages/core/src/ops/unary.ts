@@ -1,8 +1,8 @@
-import { activeTrace } from '../compile/trace.js';
-import { checkDType, type DType, isFloat } from '../data/dtype.js';
-import { signOf } from '../formula/derivative.js';
-import { load, type Term } from '../formula/term.js';
+import { checkDType, type DType, isFloat, isNarrowFloat } from '../data/dtype.js';
+import { signOf } from '../kernel/formula/derivative.js';
+import { load, type Term } from '../kernel/formula/term.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
+import { activeTrace } from '../tensor/tracing.js';
 import { evaluate } from './evaluate.js';
 import { arithmetic, convert, fractional, logical, predicate, refuseBool, type TensorLike } from './operands.js';
 
@@ -138,7 +138,7 @@ export function cast(x: Tensor, dtype: DType): Tensor {
   const { value } = checkTensor('cast', x);
   if (checkDType('cast', dtype) !== x.dtype) return evaluate('cast', convert(load(value), dtype), dtype);
   // Fusion may skip the rounding of a float16 result, but not one that the user asks for.
-  if (dtype === 'float16') activeTrace()?.rounded.add(value.storage);
+  if (isNarrowFloat(dtype)) activeTrace()?.rounded.add(value.storage);
   return new Tensor(value);
 }
 

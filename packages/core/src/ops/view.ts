@@ -1,5 +1,5 @@
-import { describe } from '../arguments.js';
-import { recordGradient } from '../autograd/tape.js';
+import { describe } from '../data/arguments.js';
+import { ShapeError } from '../data/errors.js';
 import {
   broadcastLayout,
   isContiguous,
@@ -19,10 +19,10 @@ import {
   type Shape,
   sizeOf,
 } from '../data/shape.js';
-import { ShapeError } from '../errors.js';
-import { load } from '../formula/term.js';
+import { load } from '../kernel/formula/term.js';
 import { scope } from '../tensor/scope.js';
 import { checkElementCount, type Value, viewOf } from '../tensor/storage.js';
+import { recordGradient } from '../tensor/tape.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 import { copy, sumToMatch } from './evaluate.js';
 import { selectRegion } from './region.js';

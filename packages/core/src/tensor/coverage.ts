@@ -1,10 +1,8 @@
-import type { Device } from '../backend/device.js';
-import { activeTrace } from '../compile/trace.js';
-import { copy } from '../ops/evaluate.js';
+import type { Device } from '../device/device.js';
 import { tick } from './clock.js';
-import type { Owned } from './scope.js';
+import { Handle } from './handle.js';
 import type { Storage } from './storage.js';
-import { isTensor, type Tensor } from './tensor.js';
+import { activeTrace } from './tracing.js';
 import { distinctLeaves } from './tree.js';
 import { Verdict } from './verdict.js';
 
@@ -31,7 +29,7 @@ class Unclaimed {
 class Frame extends Unclaimed {
   readonly start = tick();
   /** The variables that were written and the tensors that were kept, here or in the scopes inside. */
-  outlasting?: Set<Tensor>;
+  outlasting?: Set<Handle>;
   /** Whether a read or an optimizer has acted on its checks, so that a failure is not lost. */
   isHeeded = false;
 }
@@ -40,7 +38,7 @@ const frames: Frame[] = [];
 const forNextRead = /* @__PURE__ */ new WeakMap<Device, Unclaimed>();
 
 /** Calls `fn` as a scope that owns `owned`, and has the checks inside it cover its work. */
-export function covering<Result>(fn: () => Result, owned: ReadonlySet<Owned>): Result {
+export function covering<Result>(fn: () => Result, owned: ReadonlySet<Handle>): Result {
   const frame = new Frame();
   let result: Result | undefined;
   frames.push(frame);
@@ -58,8 +56,8 @@ export function covering<Result>(fn: () => Result, owned: ReadonlySet<Owned>): R
   }
 }
 
-function close(frame: Frame, verdict: Verdict, result: unknown, owned: ReadonlySet<Owned>): void {
-  const isMadeHere = (item: unknown): item is Tensor => isTensor(item) && item.birth >= frame.start;
+function close(frame: Frame, verdict: Verdict, result: unknown, owned: ReadonlySet<Handle>): void {
+  const isMadeHere = (item: unknown): item is Handle => item instanceof Handle && item.birth >= frame.start;
   const cover = (storage: Storage) => {
     if (storage.birth >= frame.start) storage.verdict = Verdict.union(storage.verdict, verdict);
   };
@@ -68,7 +66,7 @@ function close(frame: Frame, verdict: Verdict, result: unknown, owned: ReadonlyS
     if (products.length === 0 && !frame.isHeeded) enclose(verdict);
     for (const product of products) {
       // Older storage belongs to others too, whose reads must not fail.
-      if (product.value.storage.birth < frame.start) moveToCopy(product);
+      if (product.value.storage.birth < frame.start) product.isolate();
       cover(product.value.storage);
     }
     for (const tensor of owned) if (isMadeHere(tensor) && isUsable(tensor)) cover(tensor.value.storage);
@@ -77,14 +75,8 @@ function close(frame: Frame, verdict: Verdict, result: unknown, owned: ReadonlyS
   }
 }
 
-function isUsable(tensor: Tensor): boolean {
-  return !tensor.isDisposed && !tensor.device.loss;
-}
-
-function moveToCopy(tensor: Tensor): void {
-  const duplicate = copy(tensor.value);
-  tensor.rebind(duplicate.value);
-  duplicate.dispose();
+function isUsable(tensor: Handle): boolean {
+  return !tensor.isDisposed && !tensor.value.storage.device.loss;
 }
 
 /** Hands some checks to the running scope, or else to the next read of each device that they ran on. */
@@ -101,7 +93,7 @@ export function enclose(verdict: Verdict): void {
 }
 
 /** Has the checks of the running scopes cover a variable. */
-export function noteWritten(variable: Tensor): void {
+export function noteWritten(variable: Handle): void {
   const frame = frames.at(-1);
   if (!frame) return;
   frame.outlasting ??= new Set();
@@ -109,7 +101,7 @@ export function noteWritten(variable: Tensor): void {
 }
 
 /** Has the checks of the running scopes cover a tensor that they made, though they no longer own it. */
-export function noteKept(tensor: Tensor): void {
+export function noteKept(tensor: Handle): void {
   if (!activeTrace() && tensor.birth >= (frames.at(-1)?.start ?? Infinity)) noteWritten(tensor);
 }
 

@@ -1,10 +1,10 @@
-import type { Device } from '../backend/device.js';
+import { CheckError } from '../data/errors.js';
 import { decode } from '../data/host-array.js';
-import { CheckError } from '../errors.js';
-import { launchMap } from '../formula/launch.js';
-import { load, parameter, type Term } from '../formula/term.js';
+import type { Device } from '../device/device.js';
+import { load, parameter, type Term } from '../kernel/formula/term.js';
 import { readBytes, readBytesSync } from './read.js';
-import { type Storage, type Value, viewOf } from './storage.js';
+import { computeAside } from './step.js';
+import { blankValue, type Storage, type Value, viewOf } from './storage.js';
 
 /** Every backend takes a kernel with this many inputs. */
 const FLAGS_IN_A_KERNEL = 4;
@@ -95,14 +95,14 @@ export class Flag {
 
 /** Storage with the code of the first failure among `flags`, or 0. If it is new, nothing holds it yet. */
 export function mergedStorage(device: Device, flags: readonly Flag[]): Storage {
-  const target = { device, dtype: 'int32', shape: [] } as const;
-  if (flags.length === 0) return launchMap(parameter(0, 'int32'), target).storage;
+  const compute = (term: Term) => computeAside(term, blankValue(device, 'int32', [])).storage;
+  if (flags.length === 0) return compute(parameter(0, 'int32'));
   let merged = flags[0].storage;
   for (let next = 1; next < flags.length; next += FLAGS_IN_A_KERNEL) {
     const earlier = merged.retain();
     const storages = [earlier, ...flags.slice(next, next + FLAGS_IN_A_KERNEL).map(({ storage }) => storage)];
     try {
-      merged = launchMap(storages.map((storage) => load(scalarIn(storage))).reduce(firstFailure), target).storage;
+      merged = compute(storages.map((storage) => load(scalarIn(storage))).reduce(firstFailure));
     } finally {
       earlier.release();
     }

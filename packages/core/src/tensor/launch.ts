@@ -1,9 +1,6 @@
-import { activeTrace } from '../compile/trace.js';
-import { assertNoOtherCopyRecords } from '../copies.js';
-import type { Addressing } from '../data/layout.js';
-import type { Operand } from '../kernel/kernel.js';
+import { assertNoOtherCopyRecords } from '../data/copies.js';
 import { execute, readsOf, type Step } from './step.js';
-import type { Storage } from './storage.js';
+import { activeTrace } from './tracing.js';
 import { verdictOf } from './verdict.js';
 
 const listeners: ((step: Step) => void)[] = [];
@@ -35,9 +32,4 @@ export function withStepListener<Result>(listener: (step: Step) => void, fn: () 
   } finally {
     listeners.pop();
   }
-}
-
-/** How a kernel sees `storage` through an addressing over the kernel's loops. */
-export function operandOf({ dtype }: Storage, { strides, offset }: Addressing): Operand {
-  return { dtype, strides, offset };
 }

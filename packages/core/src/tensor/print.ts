@@ -1,7 +1,7 @@
-import { type DType, isFloat } from '../data/dtype.js';
+import { type DType, isFloat, isNarrowFloat } from '../data/dtype.js';
+import { messageOf } from '../data/errors.js';
 import { decode } from '../data/host-array.js';
 import { formatShape, range, sizeOf } from '../data/shape.js';
-import { messageOf } from '../errors.js';
 import { readBytesSync } from './read.js';
 import { type Value, viewOf } from './storage.js';
 
@@ -54,5 +54,5 @@ function endsOf({ storage, shape, strides, offset }: Value, isCut: boolean[]): V
 function formatCell(cell: number, dtype: DType): string {
   if (dtype === 'bool') return String(cell !== 0);
   if (!isFloat(dtype) || Number.isSafeInteger(cell)) return String(cell);
-  return String(Number(cell.toPrecision(dtype === 'float16' ? 4 : 6)));
+  return String(Number(cell.toPrecision(isNarrowFloat(dtype) ? 4 : 6)));
 }

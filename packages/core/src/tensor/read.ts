@@ -1,9 +1,9 @@
 import { bytesPerElement } from '../data/dtype.js';
 import { isContiguous } from '../data/layout.js';
 import { sizeOf } from '../data/shape.js';
-import { launchMap } from '../formula/launch.js';
-import { load } from '../formula/term.js';
-import type { Value } from './storage.js';
+import { load } from '../kernel/formula/term.js';
+import { computeAside } from './step.js';
+import { blankValue, type Value } from './storage.js';
 
 // These give a value's stored bytes in row-major order, whatever its checks say.
 
@@ -37,7 +37,7 @@ function holdRange(value: Value) {
   const { device, dtype } = value.storage;
   const { storage, offset } = isContiguous(value)
     ? value
-    : launchMap(load(value), { device, dtype, shape: value.shape });
+    : computeAside(load(value), blankValue(device, dtype, value.shape));
   const byteLength = sizeOf(value.shape) * bytesPerElement(dtype);
   device.tally.downloadedBytes += byteLength;
   return { storage: storage.retain(), byteOffset: offset * bytesPerElement(dtype), byteLength };

@@ -1,13 +1,8 @@
-import { callSynchronously, checkFunction } from '../arguments.js';
-import { ArgumentError, DisposedError } from '../errors.js';
+import { callSynchronously, checkFunction } from '../data/arguments.js';
+import { ArgumentError, DisposedError } from '../data/errors.js';
 import { covering } from './coverage.js';
+import type { Handle } from './handle.js';
 import { distinctLeaves } from './tree.js';
-
-/** A tensor, as far as scopes need to know one. */
-export interface Owned {
-  /** @internal */ owner?: Scope;
-  dispose(): void;
-}
 
 /** The scopes whose `run` has not returned. The last is the ambient one. */
 const running: Scope[] = [];
@@ -17,9 +12,9 @@ const running: Scope[] = [];
  * cannot: it is ambient only while `run` runs, so tasks that interleave never capture each other's tensors.
  */
 export class Scope {
-  readonly #tensors = new Set<Owned>();
+  readonly #tensors = new Set<Handle>();
   /** Those of its tensors that came after the latest `takeUnseen`. */
-  #unseen?: { readonly watcher: string; readonly tensors: Set<Owned> };
+  #unseen?: { readonly watcher: string; readonly tensors: Set<Handle> };
   #disposed = false;
 
   /** Calls `fn` and returns its result. Nothing is freed until `dispose`. */
@@ -46,19 +41,19 @@ export class Scope {
   }
 
   /** @internal Its tensors. If the same `watcher` was the last to ask, only those that have come since. */
-  takeUnseen(watcher: string): Owned[] {
+  takeUnseen(watcher: string): Handle[] {
     const unseen = this.#unseen?.watcher === watcher ? this.#unseen.tensors : this.#tensors;
     this.#unseen = { watcher, tensors: new Set() };
     return [...unseen];
   }
 
   /** @internal */
-  owns(item: unknown): item is Owned {
-    return this.#tensors.has(item as Owned);
+  owns(item: unknown): item is Handle {
+    return this.#tensors.has(item as Handle);
   }
 
   /** @internal */
-  static transfer(tensor: Owned, owner: Scope | undefined): void {
+  static transfer(tensor: Handle, owner: Scope | undefined): void {
     if (tensor.owner) {
       tensor.owner.#tensors.delete(tensor);
       tensor.owner.#unseen?.tensors.delete(tensor);
@@ -72,7 +67,7 @@ export class Scope {
 }
 
 /** Hands a new tensor to the ambient scope, if there is one. */
-export function adopt(tensor: Owned): void {
+export function adopt(tensor: Handle): void {
   Scope.transfer(tensor, running.at(-1));
 }
 
@@ -82,7 +77,7 @@ export function scopeDepth(): number {
 }
 
 /** `takeUnseen` of the running scopes, but for the `depth` outermost. */
-export function takeUnseenFrom(depth: number, watcher: string): Owned[] {
+export function takeUnseenFrom(depth: number, watcher: string): Handle[] {
   return running.slice(depth).flatMap((each) => each.takeUnseen(watcher));
 }
 

@@ -1,6 +1,9 @@
-import type { PreparedKernel } from '../backend/device.js';
-import { copyKernel, type Kernel } from '../kernel/kernel.js';
-import type { Storage } from './storage.js';
+import { broadcastLayout } from '../data/layout.js';
+import type { PreparedKernel } from '../device/device.js';
+import { Lowering } from '../kernel/formula/lowering.js';
+import type { Term } from '../kernel/formula/term.js';
+import { copyKernel, type Kernel, type MapKernel, operandOf } from '../kernel/kernel.js';
+import type { Storage, Value } from './storage.js';
 
 /** A number that a compiled function draws anew at each call, where any other is frozen at the trace. */
 export interface FreshScalar {
@@ -35,6 +38,29 @@ export function readsOf({ inputs, base }: Step): readonly Storage[] {
 /** The step that fills `target` with all of `source`. */
 export function copyStep(source: Storage, target: Storage): Step {
   return { kernel: copyKernel(source.dtype, source.length), inputs: [source], outputs: [target], scalars: [] };
+}
+
+/** The step that computes `term` into a region of new storage, whose rest comes from `base`. */
+export function mapStep(term: Term, region: Value, base?: Storage): Step {
+  const { storage, shape } = region;
+  const lowering = new Lowering();
+  const kernel: MapKernel = {
+    kind: 'map',
+    shape,
+    body: lowering.expression(term, (layout) => broadcastLayout(layout, shape)),
+    inputs: lowering.operands,
+    positions: lowering.positions,
+    outputs: [operandOf(storage, region)],
+    inPlace: base !== undefined,
+  };
+  return { kernel, inputs: lowering.storages, outputs: [storage], scalars: lowering.scalars, base };
+}
+
+/** Computes `term` at once, even in a trace, for core's own use. The result takes no verdict from its inputs. */
+export function computeAside(term: Term, result: Value): Value {
+  const step = mapStep(term, result);
+  execute(step, result.storage.device.prepare(step.kernel), false);
+  return result;
 }
 
 /** Gives the step's outputs their buffers and queues its kernel. With `reuseBase`, the output takes over the base's. */

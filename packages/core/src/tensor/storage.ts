@@ -1,9 +1,9 @@
-import type { Block } from '../backend/allocator.js';
-import type { Device } from '../backend/device.js';
 import { bytesPerElement, type DType } from '../data/dtype.js';
+import { DeviceError, DTypeError, LimitError } from '../data/errors.js';
 import { denseLayout, distinctShape, type Layout } from '../data/layout.js';
 import { type Shape, sizeOf } from '../data/shape.js';
-import { DTypeError, LimitError } from '../errors.js';
+import type { Block } from '../device/allocator.js';
+import type { Device } from '../device/device.js';
 import { now } from './clock.js';
 import type { Verdict } from './verdict.js';
 
@@ -238,4 +238,17 @@ export function showsWholeStorage(value: Value): boolean {
 /** A dense value over new storage that is yet to be filled. */
 export function blankValue(device: Device, dtype: DType, shape: Shape): Value {
   return viewOf(new Storage(device, dtype, sizeOf(shape)), denseLayout(shape));
+}
+
+/** The device that all of `values` are on. */
+export function commonDevice(op: string, values: readonly Value[]): Device {
+  const { device } = values[0].storage;
+  const stranger = values.find(({ storage }) => storage.device !== device)?.storage.device;
+  if (!stranger) return device;
+  device.assertUsable();
+  stranger.assertUsable();
+  throw new DeviceError(
+    `${op}: tensors are on different devices, '${device.name}' and '${stranger.name}'. ` +
+      'Move one with `await tensor.to(device)`.',
+  );
 }

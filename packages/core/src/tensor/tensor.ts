@@ -1,18 +1,21 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import { describe } from '../arguments.js';
-import type { Device } from '../backend/device.js';
-import { checkDevice } from '../backend/registry.js';
-import { activeTrace, assertNotTracing, withTrace } from '../compile/trace.js';
+import { describe, type Rule } from '../data/arguments.js';
 import type { DType } from '../data/dtype.js';
+import { ArgumentError, DisposedError, ShapeError, TraceError } from '../data/errors.js';
 import { decode, type HostArray } from '../data/host-array.js';
 import { formatShape, type Shape, sizeOf } from '../data/shape.js';
-import { ArgumentError, DisposedError, ShapeError, TraceError } from '../errors.js';
-import { now } from './clock.js';
+import type { Device } from '../device/device.js';
+import { checkDevice } from '../device/registry.js';
+import { load } from '../kernel/formula/term.js';
+import type { TensorMethods } from '../methods.js';
 import { noteKept } from './coverage.js';
-import { WithOps } from './methods.js';
+import { Handle } from './handle.js';
+import { launchMap } from './launch-formula.js';
 import { printTensor } from './print.js';
 import { adopt, Scope } from './scope.js';
 import { checkStorable, type Value } from './storage.js';
+import { recordGradient } from './tape.js';
+import { activeTrace, assertNotTracing, withTrace } from './tracing.js';
 import { download, downloadSync, upload } from './transfer.js';
 import { mapLeaves } from './tree.js';
 
@@ -23,9 +26,8 @@ export type NestedArray = number | NestedArray[];
  * A handle to an immutable array on a device. Ops only borrow their arguments and always return a fresh handle, so
  * whoever holds a handle frees it: with `dispose()`, `using`, or a scope.
  */
-export class Tensor extends WithOps {
-  /** @internal */ owner?: Scope;
-  /** @internal */ readonly birth = now();
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: `methods.ts` adds what the interface declares
+export class Tensor extends Handle {
   #value: Value;
   #disposed = false;
   #frozenShape?: Shape;
@@ -174,10 +176,20 @@ export class Tensor extends WithOps {
     this.#value = value;
   }
 
+  /** @internal */
+  isolate(): void {
+    const { value } = this;
+    const copy = launchMap(load(value), this);
+    recordGradient({ inputs: [value], outputs: [copy], backward: (cotangents) => cotangents });
+    this.rebind(copy);
+  }
+
   #describe(): string {
     return `${this.title} ${this.dtype} ${formatShape(this.shape)}`;
   }
 }
+
+export interface Tensor extends TensorMethods {}
 
 function nest(values: HostArray, shape: Shape, offset: number): NestedArray {
   if (shape.length === 0) return values[offset];
@@ -208,3 +220,12 @@ export function keep<Kept extends Tensor>(tensor: Kept): Kept {
 export function freshHandles<Tree>(tree: Tree): Tree {
   return mapLeaves(tree, (leaf) => (isTensor(leaf) ? new Tensor(leaf.value) : leaf)) as Tree;
 }
+
+/** The rule for an argument that must be a tensor. */
+export const TENSOR: Rule = ['a tensor', isTensor];
+
+/** The rule for options whose keys another function checks. A tensor there is a likely slip. */
+export const OPTIONS: Rule = [
+  'an object',
+  (value) => Object(value) === value && !Array.isArray(value) && !isTensor(value),
+];

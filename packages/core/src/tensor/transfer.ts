@@ -1,7 +1,7 @@
-import type { Device } from '../backend/device.js';
 import type { DType } from '../data/dtype.js';
+import { DeviceError } from '../data/errors.js';
 import type { Shape } from '../data/shape.js';
-import { DeviceError } from '../errors.js';
+import type { Device } from '../device/device.js';
 import { claimForRead } from './coverage.js';
 import { readBytes, readBytesSync } from './read.js';
 import { blankValue, type Value } from './storage.js';
@@ -39,6 +39,11 @@ export async function download(value: Value): Promise<Uint8Array> {
     if (outcome.status === 'rejected') throw outcome.reason;
   }
   return bytes;
+}
+
+/** Whether `dataSync()` works on the device. */
+export function readsAtOnce(device: Device): boolean {
+  return device.backend.readSync !== undefined;
 }
 
 export function downloadSync(value: Value): Uint8Array {

@@ -1,4 +1,4 @@
-import { ArgumentError } from '../errors.js';
+import { ArgumentError } from '../data/errors.js';
 
 /** Arrays, plain objects and Maps: the containers that scopes, `compile` and `grad` look inside. */
 type Container = unknown[] | Map<unknown, unknown> | Record<string, unknown>;

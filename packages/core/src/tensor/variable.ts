@@ -1,75 +1,34 @@
-import { checkInteger, checkOptions } from '../arguments.js';
-import { refuseGradient } from '../autograd/tape.js';
-import { activeTrace, assertNotTracing } from '../compile/trace.js';
-import { assertNoOtherCopyRecords } from '../copies.js';
-import { broadcastLayout, isContiguous, narrowLayout } from '../data/layout.js';
-import { formatShape, resolveAxis, sameShape, sizeOf } from '../data/shape.js';
-import { DTypeError, ShapeError } from '../errors.js';
-import { launchMap, launchMapInto } from '../formula/launch.js';
-import { indexAlong, load, parameter } from '../formula/term.js';
-import { commonDevice, evaluate } from '../ops/evaluate.js';
-import { checkIndices, fromFront, type IndexOptions, isChecked, launchScatter, placeAlong } from '../ops/indexing.js';
-import { checkFormula } from './check.js';
+import { assertNoOtherCopyRecords } from '../data/copies.js';
+import { DTypeError, ShapeError } from '../data/errors.js';
+import { formatShape, sameShape } from '../data/shape.js';
+import { load } from '../kernel/formula/term.js';
+import type { VariableMethods } from '../methods.js';
 import { noteWritten } from './coverage.js';
 import { launch } from './launch.js';
-import { scope } from './scope.js';
+import { launchMap } from './launch-formula.js';
 import { copyStep } from './step.js';
-import { blankValue, Storage, showsWholeStorage, type Value, viewOf } from './storage.js';
-import { checkTensor, isTensor, keep, Tensor } from './tensor.js';
+import { commonDevice, Storage, showsWholeStorage, type Value, viewOf } from './storage.js';
+import { refuseGradient } from './tape.js';
+import { checkTensor, keep, Tensor } from './tensor.js';
+import { activeTrace, assertNotTracing } from './tracing.js';
 
-const NO_GRADIENT =
+export const NO_GRADIENT =
   'the loss depends on what was put into a variable, and no gradient flows through one. ' +
   'Use the tensor itself, or store stopGradient of it.';
-
-/** Options of `Variable.write`. */
-export interface WriteOptions extends IndexOptions {
-  /** By default 0. */
-  readonly axis?: number;
-  /**
-   * Where along the axis the part begins; by default 0, and a negative start counts from the end. A tensor with one
-   * integer lets one compiled function write at any place.
-   */
-  readonly start?: number | Tensor;
-}
 
 /**
  * A tensor whose contents can be replaced: a weight, a cache, a counter. Results and views that were made from it
  * earlier keep their values. No scope frees it, and a compiled function reads and writes it at each call.
  */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: `methods.ts` adds what the interface declares
 export class Variable extends Tensor {
   /** Replaces the contents by those of a tensor with the same shape, dtype and device, usually without a copy. */
   assign(tensor: Tensor): void {
-    const { value, shape } = this.#checkCompatible('assign', tensor);
+    const { value, shape } = this.checkCompatible('assign', tensor);
     if (!sameShape(shape, this.shape)) {
       throw new ShapeError(`assign: the variable has shape ${formatShape(this.shape)}, not ${formatShape(shape)}`);
     }
-    this.#store(detach(value));
-  }
-
-  /** Overwrites a stretch of one axis. It is done in place, unless something else can still see the old values. */
-  write(part: Tensor, options: WriteOptions = {}): void {
-    const { axis = 0, start = 0 } = checkOptions('write', options, ['axis', 'start', 'outOfRange']);
-    const mustFit = isChecked('write', options);
-    const { value, shape } = this.#checkCompatible('write', part);
-    const along = resolveAxis('write', axis, this.shape);
-    const length = this.shape[along];
-    const misfit = (where: string) =>
-      new ShapeError(
-        `write: shape ${formatShape(shape)} does not fit ${formatShape(this.shape)} ${where} axis ${axis}`,
-      );
-    if (part.ndim !== this.ndim || !sameShape(shape.with(along, length), this.shape) || shape[along] > length) {
-      throw misfit('along');
-    }
-    const before = this.value;
-    scope(() => {
-      // The part may be this variable itself, whose storage must then not count as unshared.
-      const source = new Tensor(value).value;
-      if (isTensor(start)) return this.#writeFrom(start, source, along, mustFit);
-      const first = checkInteger('write', 'start', start) < 0 ? start + length : start;
-      if (first < 0 || first + shape[along] > length) throw misfit(`from ${start} on`);
-      return this.#writeAt(first, source, along);
-    });
-    if (this.value !== before) refuseGradient([before, value], [this.value], NO_GRADIENT);
+    this.store(detach(value));
   }
 
   override dispose(): void {
@@ -92,7 +51,8 @@ export class Variable extends Tensor {
     if (!this.isDisposed && this.value === from) this.replace(to);
   }
 
-  #store(value: Value): void {
+  /** @internal */
+  store(value: Value): void {
     this.replace(value);
     if (!activeTrace()) noteWritten(this);
   }
@@ -109,54 +69,15 @@ export class Variable extends Tensor {
     }
   }
 
-  #checkCompatible(op: string, tensor: Tensor): Tensor {
+  /** @internal */
+  checkCompatible(op: string, tensor: Tensor): Tensor {
     commonDevice(op, [this.value, checkTensor(op, tensor).value]);
     if (tensor.dtype !== this.dtype) throw new DTypeError(`${op}: the variable is ${this.dtype}, not ${tensor.dtype}`);
     return tensor;
   }
-
-  /** The contents, laid out so that kernels can write into them. */
-  #dense(): Value {
-    if (!isContiguous(this.value)) this.#store(launchMap(load(this.value), this));
-    return this.value;
-  }
-
-  #writeAt(start: number, part: Value, axis: number): void {
-    if (sizeOf(part.shape) === 0) return;
-    const next = blankValue(this.device, this.dtype, this.shape);
-    const region = viewOf(next.storage, narrowLayout(next, axis, start, part.shape[axis]));
-    launchMapInto(load(part), region, this.#dense().storage);
-    this.#store(next);
-  }
-
-  #writeFrom(start: Tensor, part: Value, axis: number, mustFit: boolean): void {
-    if (start.size !== 1)
-      throw new ShapeError(`write: start must have one element, not shape ${formatShape(start.shape)}`);
-    const { storage, offset } = checkIndices('write', start, this);
-    const first = viewOf(storage, { shape: [], strides: [], offset });
-    if (mustFit) this.#checkFits(first, part.shape[axis], axis);
-    // The start of a single position is its index, which spares a decoding step a kernel.
-    const picks = part.shape[axis] === 1 ? first : this.#indicesFrom(first, part.shape[axis], axis);
-    const indices = viewOf(picks.storage, broadcastLayout(picks, part.shape));
-    this.#store(launchScatter(this.#dense(), part, { indices, axis, place: placeAlong(axis, part.shape) }, 'replace'));
-  }
-
-  #checkFits(start: Value, count: number, axis: number): void {
-    const length = this.shape[axis];
-    const first = fromFront(load(start), parameter(length, 'int32'));
-    checkFormula(
-      first.greaterEqual(0).and(first.lessEqual(parameter(length - count, 'int32'))),
-      `write: start is out of range for a part of ${count} on axis ${axis} of shape ${formatShape(this.shape)}`,
-    );
-  }
-
-  #indicesFrom(start: Value, count: number, axis: number): Value {
-    const length = parameter(this.shape[axis], 'int32');
-    const index = fromFront(load(start), length).add(indexAlong(count, this.ndim - 1 - axis));
-    // An index that is still negative would count from the end a second time.
-    return evaluate('write', index.unless(index.less(0), length), 'int32').value;
-  }
 }
+
+export interface Variable extends VariableMethods {}
 
 /**
  * The same contents as a value that no gradient flows through. A view of only part of its storage is copied: it would

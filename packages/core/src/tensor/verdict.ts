@@ -1,4 +1,4 @@
-import type { Device } from '../backend/device.js';
+import type { Device } from '../device/device.js';
 import { Flag } from './flag.js';
 import type { Storage } from './storage.js';
 

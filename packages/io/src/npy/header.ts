@@ -1,5 +1,5 @@
 import { type DType, FormatError } from '@tensorloom/core';
-import { sizeOf } from '@tensorloom/core/backend';
+import { sizeOf } from '@tensorloom/core/toolkit';
 import { type ByteReader, type ByteStream, hasOtherSize } from '../byte-stream.js';
 import { describeBinaryImpostor, SIGNATURE_BYTES } from '../impostors.js';
 import { checkShape } from '../tensors/shape.js';

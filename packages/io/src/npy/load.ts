@@ -1,4 +1,5 @@
 import { type Device, defaultDevice, permute, type Tensor } from '@tensorloom/core';
+import type { FloatDType } from '@tensorloom/core/toolkit';
 import { ByteReader, consume } from '../byte-stream.js';
 import { checkReadOptions } from '../options.js';
 import { openSource, type Source } from '../source.js';
@@ -10,7 +11,7 @@ export interface LoadNpyOptions {
   /** Where the tensor goes. Default: the default device. */
   device?: Device;
   /** What floats become. A finite value that is too large for it is a `FormatError`. Integers and booleans are left alone. */
-  dtype?: 'float16' | 'float32' | 'float64';
+  dtype?: FloatDType;
   signal?: AbortSignal;
 }
 

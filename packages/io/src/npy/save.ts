@@ -1,5 +1,5 @@
 import { ArgumentError, isTensor, type Tensor } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { describe } from '@tensorloom/core/toolkit';
 import { checkSavable } from '../tensors/shape.js';
 import { saveFile, serializeFile, type TensorFile } from '../tensors/writer.js';
 import { encodeHeader } from './header.js';

@@ -1,5 +1,5 @@
 import { ArgumentError, defaultDevice } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { describe } from '@tensorloom/core/toolkit';
 import { platform } from '#platform';
 import { type ByteStream, consume, type Progress, streamBlob } from '../byte-stream.js';
 import { download, unlessNotFound } from '../download.js';

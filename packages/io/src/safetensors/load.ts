@@ -1,4 +1,5 @@
 import { type Device, defaultDevice, type Tensor } from '@tensorloom/core';
+import type { FloatDType } from '@tensorloom/core/toolkit';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
 import { checkReadOptions } from '../options.js';
 import { openSource, type Source } from '../source.js';
@@ -10,7 +11,7 @@ export interface LoadSafetensorsOptions {
   /** Where the tensors go. Default: the default device. */
   device?: Device;
   /** What every floating-point tensor becomes. A finite value that is too large for it is a `FormatError`. Integers and booleans are left alone. */
-  dtype?: 'float16' | 'float32' | 'float64';
+  dtype?: FloatDType;
   /** Loads only the tensors for whose names this is true. */
   filter?: (name: string) => boolean;
   /** Called after the header and after each tensor. */

@@ -1,5 +1,5 @@
 import { ArgumentError, bytesPerElement, isTensor, type Tensor } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { isJsonObject } from '../json.js';
 import { checkSavable } from '../tensors/shape.js';
 import { TYPE_NAMES } from '../tensors/stored-types.js';

@@ -7,7 +7,7 @@ import {
   LimitError,
   type Tensor,
 } from '@tensorloom/core';
-import { sizeOf } from '@tensorloom/core/backend';
+import { sizeOf } from '@tensorloom/core/toolkit';
 import { allocateBytes, type ByteReader } from '../byte-stream.js';
 import { bitsOf, type Decoder, decoderFor, type StoredTensor } from './stored-types.js';
 

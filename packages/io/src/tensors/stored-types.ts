@@ -1,5 +1,5 @@
 import { type DType, FormatError } from '@tensorloom/core';
-import { floatToHalf, halfToFloat, isFloat } from '@tensorloom/core/backend';
+import { halfToFloat, isFloat, traitsOf } from '@tensorloom/core/toolkit';
 
 /** A tensor as a file describes it. */
 export interface StoredTensor {
@@ -96,7 +96,7 @@ export function decoderFor({ subject, type, bigEndian }: StoredTensor, floatDTyp
   if (TYPE_NAMES[dtype] === type && !bigEndian) return { dtype };
 
   const width = bitsOf(type) / 8;
-  const [toHalf, exact] = [dtype === 'float16', !isFloat(dtype)];
+  const [{ narrow }, exact] = [traitsOf(dtype), !isFloat(dtype)];
   const overflow = OVERFLOWS[dtype] ?? Number.POSITIVE_INFINITY;
   const decode = (bytes: Uint8Array, result: ArrayBuffer, first: number) => {
     const { buffer, byteOffset, length } = bigEndian ? swapBytes(bytes, width) : bytes;
@@ -105,7 +105,7 @@ export function decoderFor({ subject, type, bigEndian }: StoredTensor, floatDTyp
     const values = new ARRAYS[dtype](result, first * ARRAYS[dtype].BYTES_PER_ELEMENT, length / width);
     for (let i = 0; i < values.length; i++) {
       const value = stored.read(data, i);
-      values[i] = toHalf ? floatToHalf(value) : value;
+      values[i] = narrow ? narrow.toBits(value) : value;
       if (exact ? values[i] !== value : Math.abs(value) >= overflow && Number.isFinite(value)) {
         const shown = Number.isSafeInteger(value) ? value : `about ${value.toPrecision(3)}`;
         const remedy = exact ? '' : '. Load it with a wider dtype';

@@ -1,8 +1,7 @@
 import { ArgumentError, CheckError, concat, keep, scope, type Tensor, tensor, zeros } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { checkRules, describe, isList, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { EncoderModel } from '../encoder-model.js';
 import { requireInContext } from '../inputs.js';
-import { COUNT, checkRules, FLAG, isList, oneOf, type Rule, SIGNAL } from '../rules.js';
 import type { Tokenizer } from '../tokenizer.js';
 import { POOLS, type Pooling } from './pooling.js';
 
@@ -19,12 +18,12 @@ export interface EmbedOptions {
   signal?: AbortSignal;
 }
 
-const RULES: Record<keyof EmbedOptions, Rule> = {
+const OPTIONS: Record<keyof EmbedOptions, Rule> = {
   pooling: oneOf(Object.keys(POOLS)),
-  normalize: FLAG,
-  maxLength: COUNT,
-  batchSize: COUNT,
-  signal: SIGNAL,
+  normalize: RULES.flag,
+  maxLength: RULES.count,
+  batchSize: RULES.count,
+  signal: RULES.signal,
 };
 
 /**
@@ -41,7 +40,7 @@ export async function embed(
   options: EmbedOptions = {},
 ): Promise<Tensor> {
   checkArguments(model, tokenizer, texts);
-  checkRules('embed', options, RULES);
+  checkRules('embed', options, OPTIONS);
   const { device, hiddenSize, sentenceSettings: usual } = model;
   const { pooling = usual.pooling, normalize = usual.normalize, maxLength = usual.maxLength } = options;
   const { batchSize = 32, signal } = options;

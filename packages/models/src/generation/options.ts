@@ -1,8 +1,7 @@
 import { ArgumentError, LimitError } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { checkRules, describe, isList, isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { KVCache } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
-import { COUNT, checkRules, isList, isWhole, type Rule, SIGNAL, show } from '../rules.js';
 
 /** Options of {@link generate}. */
 export interface GenerateOptions {
@@ -28,10 +27,10 @@ export interface GenerateOptions {
   signal?: AbortSignal;
 }
 
-const RULES: Record<keyof GenerateOptions, Rule> = {
+const OPTIONS: Record<keyof GenerateOptions, Rule> = {
   maxTokens: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
   temperature: ['a finite number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0],
-  topK: COUNT,
+  topK: RULES.count,
   topP: ['above 0 and at most 1', (value) => typeof value === 'number' && value > 0 && value <= 1],
   seed: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
   stopTokens: ['a list of token ids', isList],
@@ -41,14 +40,14 @@ const RULES: Record<keyof GenerateOptions, Rule> = {
       typeof value === 'boolean' ||
       (Array.isArray(value) && value.length > 0 && value.every((layer) => layer instanceof KVCache)),
   ],
-  signal: SIGNAL,
+  signal: RULES.signal,
 };
 
 export function checkArguments(model: LanguageModel, options: GenerateOptions): void {
   if (typeof model?.forward !== 'function' || !('createCache' in model || 'stopTokens' in model)) {
     throw new ArgumentError(`generate: expected a language model from \`await loadModel(id)\`, not ${describe(model)}`);
   }
-  checkRules('generate', options, RULES);
+  checkRules('generate', options, OPTIONS);
 }
 
 export function readPrompt(promptIds: Iterable<number>, vocabSize: number): number[] {
@@ -59,7 +58,7 @@ export function readPrompt(promptIds: Iterable<number>, vocabSize: number): numb
   if (prompt.length === 0) throw new ArgumentError('generate: the prompt is empty, and needs at least one token');
   for (const id of prompt) {
     if (isWhole(id, 0) && id < vocabSize) continue;
-    throw new ArgumentError(`generate: the prompt holds ${show(id)}, but token ids go from 0 to ${vocabSize - 1}`);
+    throw new ArgumentError(`generate: the prompt holds ${describe(id)}, but token ids go from 0 to ${vocabSize - 1}`);
   }
   return prompt;
 }
@@ -67,7 +66,7 @@ export function readPrompt(promptIds: Iterable<number>, vocabSize: number): numb
 export function readStopTokens(stopTokens: Iterable<number>): Set<number> {
   const ids = new Set(stopTokens);
   for (const id of ids) {
-    if (!isWhole(id, 0)) throw new ArgumentError(`generate: stopTokens holds ${show(id)}, not a token id`);
+    if (!isWhole(id, 0)) throw new ArgumentError(`generate: stopTokens holds ${describe(id)}, not a token id`);
   }
   return ids;
 }

@@ -1,5 +1,5 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
-import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/backend';
+import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/toolkit';
 import { readBytes, type Source } from '@tensorloom/io';
 import { resample } from './resample.js';
 import { decodeWav, type Waveform } from './wav.js';

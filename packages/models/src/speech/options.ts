@@ -1,10 +1,9 @@
 import { ArgumentError } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
-import { checkRules, FLAG, oneOf, type Rule, SIGNAL } from '../rules.js';
+import { checkRules, describe, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { findName, type Task } from './special-tokens.js';
 import type { SpeechModel } from './speech-model.js';
 
-/** A stretch of speech. Times are seconds from the start of the recording. */
+/** An utterance. Times are seconds from the start of the recording. */
 export interface Segment {
   start: number;
   end: number;
@@ -51,10 +50,10 @@ export function readOptions({ specialTokens }: SpeechModel, options: TranscribeO
     task: englishOnly
       ? ['transcribe for an English-only model', (value) => value === 'transcribe']
       : oneOf([...tasks.keys()]),
-    timestamps: FLAG,
+    timestamps: RULES.flag,
     onSegment: CALLBACK,
     onProgress: CALLBACK,
-    signal: SIGNAL,
+    signal: RULES.signal,
   });
   const { language = defaults.language, task = defaults.task, timestamps = defaults.timestamps } = options;
   return { ...options, language: language && findName(language, codes), task, timestamps };

@@ -1,4 +1,4 @@
-import { shareThread } from '@tensorloom/core/backend';
+import { shareThread } from '@tensorloom/core/toolkit';
 import type { Waveform } from './wav.js';
 
 // A sinc under a Kaiser window. With these figures it is flat up to 88% of the lower rate's Nyquist frequency, and
@@ -18,10 +18,10 @@ export async function resample(
   signal?: AbortSignal,
 ): Promise<Float32Array> {
   if (sampleRate === rate) return samples;
-  const stretch = Math.max(1, sampleRate / rate);
-  const reach = Math.ceil(REACH * stretch);
+  const decimation = Math.max(1, sampleRate / rate);
+  const reach = Math.ceil(REACH * decimation);
   const phases = Math.min(rate / greatestCommonDivisor(sampleRate, rate), MOST_PHASES);
-  const filters = Array.from({ length: phases }, (_, phase) => lowPass(phase / phases, reach, CUTOFF / stretch));
+  const filters = Array.from({ length: phases }, (_, phase) => lowPass(phase / phases, reach, CUTOFF / decimation));
 
   const output = new Float32Array(Math.ceil((samples.length * rate) / sampleRate));
   for (let start = 0; start < output.length; start += SAMPLES_BETWEEN_PAUSES) {

@@ -1,5 +1,5 @@
 /** Tokens, and the frames of their window between which they are said. */
-export interface Stretch {
+export interface Utterance {
   start: number;
   end: number;
   tokens: number[];
@@ -16,21 +16,21 @@ export function splitWindow(
   tokens: readonly number[],
   firstTime: number,
   frames: number,
-): { stretches: Stretch[]; advance: number } {
+): { utterances: Utterance[]; advance: number } {
   const isTime = (index: number) => tokens[index] >= firstTime;
   const frameAt = (index: number) => Math.max(0, tokens[index] - firstTime) * FRAMES_PER_TIME;
   const cuts = [...tokens.keys()].filter((index) => isTime(index - 1) && isTime(index));
   // With no cut, or a cut that leaves the next window where this one is, there is nothing to go back to.
   if (cuts.length === 0 || frameAt(cuts[cuts.length - 1] - 1) === 0) {
     const end = frameAt(tokens.findLastIndex((token) => token >= firstTime)) || frames;
-    return { stretches: [{ start: 0, end, tokens: [...tokens] }], advance: frames };
+    return { utterances: [{ start: 0, end, tokens: [...tokens] }], advance: frames };
   }
 
   // A single time at the very end says that nothing more is said in this window.
   const complete = isTime(tokens.length - 1) && !isTime(tokens.length - 2);
-  const stretches = (complete ? [...cuts, tokens.length] : cuts).map((cut, index) => {
+  const utterances = (complete ? [...cuts, tokens.length] : cuts).map((cut, index) => {
     const first = cuts[index - 1] ?? 0;
     return { start: frameAt(first), end: frameAt(cut - 1), tokens: tokens.slice(first, cut) };
   });
-  return { stretches, advance: complete ? frames : stretches[stretches.length - 1].end };
+  return { utterances, advance: complete ? frames : utterances[utterances.length - 1].end };
 }

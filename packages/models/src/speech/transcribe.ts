@@ -1,5 +1,5 @@
 import { ArgumentError, concat, keep, scope, type Tensor, tensor } from '@tensorloom/core';
-import { describe, shareThread } from '@tensorloom/core/backend';
+import { describe, shareThread } from '@tensorloom/core/toolkit';
 import { generate } from '../generation/generate.js';
 import type { LanguageModel } from '../language-model.js';
 import type { Tokenizer } from '../tokenizer.js';
@@ -53,11 +53,11 @@ export async function transcribe(
       // Whisper makes words up when it hears nothing.
       const heard = mel.isSilent(seek) ? [] : await decodeWindow(model, mel, seek, request, signal);
       const frames = Math.min(windowFrames, mel.frames - seek);
-      const { stretches, advance } = splitWindow(heard, special.noTimestamps + 1, frames);
-      for (const stretch of stretches) {
-        const tokens = stretch.tokens.filter((id) => id < special.end);
+      const { utterances, advance } = splitWindow(heard, special.noTimestamps + 1, frames);
+      for (const utterance of utterances) {
+        const tokens = utterance.tokens.filter((id) => id < special.end);
         if (tokens.length === 0) continue;
-        const [start, end] = [secondsAt(seek + stretch.start), secondsAt(seek + stretch.end)];
+        const [start, end] = [secondsAt(seek + utterance.start), secondsAt(seek + utterance.end)];
         const segment = { start, end, text: tokenizer.decode(tokens), tokens };
         segments.push(segment);
         onSegment?.(segment);

@@ -1,5 +1,4 @@
 import { ArgumentError, concat, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { describe, sizeOf } from '@tensorloom/core/backend';
 import {
   type ConvolutionOptions,
   checkConvolutionOptions,
@@ -8,7 +7,7 @@ import {
   conv2d,
   type PerAxis,
 } from '@tensorloom/core/fused';
-import { requireSizes, requireTensors, shapeOf } from '../arguments.js';
+import { checkEach, describe, formatShape, RULES, sizeOf, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
 
@@ -36,7 +35,7 @@ abstract class Convolution extends Module {
   constructor(rank: 1 | 2, inChannels: number, outChannels: number, kernelSize: PerAxis, options: ConvOptions) {
     super();
     const layer = `Conv${rank}d`;
-    requireSizes(layer, { inChannels, outChannels });
+    checkEach(layer, RULES.count, { inChannels, outChannels });
     const taps = checkPerAxis(layer, 'kernelSize', kernelSize, rank, 1);
     const own = ['stride', 'padding', 'dilation', 'groups', 'bias', 'paddingMode'] as const;
     const parameter = parameterMaker(layer, options, [...own]);
@@ -64,7 +63,7 @@ abstract class Convolution extends Module {
   /** `[batch, inChannels, ...lengths]` to `[batch, outChannels, ...lengths]`. The batch axis may be left out. */
   forward(x: Tensor): Tensor {
     const [layer, convolve] = this.#rank === 1 ? ['Conv1d', conv1d] : ['Conv2d', conv2d];
-    requireTensors(layer, { x });
+    checkEach(layer, TENSOR, { x });
     const mode = this.#paddingMode;
     // An input of too few axes goes on as it is, for the convolution to refuse.
     if (mode === 'zeros' || x.ndim <= this.#rank) return convolve(x, this.weight, this.bias, this.#options);
@@ -82,7 +81,9 @@ function extend(layer: string, x: Tensor, axis: number, [before, after]: readonl
   const most = Math.max(before, after);
   if (most === 0) return x;
   if (length < (mode === 'replicate' ? 1 : mode === 'reflect' ? most + 1 : most)) {
-    throw new ShapeError(`${layer}: axis ${axis} of ${shapeOf(x)} is too short for ${mode} padding of ${most}`);
+    throw new ShapeError(
+      `${layer}: axis ${axis} of ${formatShape(x.shape)} is too short for ${mode} padding of ${most}`,
+    );
   }
   const part = (start: number, count: number) =>
     x.slice(...x.shape.map((_, each) => (each === axis ? ([start, start + count] as const) : null)));

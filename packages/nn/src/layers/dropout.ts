@@ -1,6 +1,6 @@
 import type { Tensor } from '@tensorloom/core';
-import { checkOptions } from '@tensorloom/core/backend';
 import { checkChance, dropout } from '@tensorloom/core/fused';
+import { checkOptions } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import type { LayerOptions } from './parameter.js';
 

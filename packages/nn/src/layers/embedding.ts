@@ -9,8 +9,7 @@ import {
   type Variable,
   where,
 } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
-import { requireSizes, requireTensors } from '../arguments.js';
+import { checkEach, describe, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { type LayerOptions, parameterMaker } from './parameter.js';
 
@@ -28,7 +27,7 @@ export class Embedding extends Module {
 
   constructor(numEmbeddings: number, embeddingDim: number, options: EmbeddingOptions = {}) {
     super();
-    requireSizes('Embedding', { numEmbeddings, embeddingDim });
+    checkEach('Embedding', RULES.count, { numEmbeddings, embeddingDim });
     const parameter = parameterMaker('Embedding', options, ['paddingIdx']);
     const padding = checkPaddingIdx(options.paddingIdx, numEmbeddings);
     this.#paddingIdx = padding;
@@ -41,7 +40,7 @@ export class Embedding extends Module {
 
   /** int32 `[...]` to `[..., embeddingDim]`. An id out of range is a failed `check`. */
   forward(ids: Tensor): Tensor {
-    requireTensors('Embedding', { ids });
+    checkEach('Embedding', TENSOR, { ids });
     if (ids.dtype !== 'int32') {
       const remedy =
         ids.dtype === 'bool' ? 'a mask picks no rows, so use where' : "create them with { dtype: 'int32' }";

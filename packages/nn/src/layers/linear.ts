@@ -1,16 +1,16 @@
 import { ArgumentError, gemm, retraceOn, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
 import { type PackedWeight, type QuantizeOptions, quantize, quantizedMatmul } from '@tensorloom/core/fused';
-import { requireSizes, requireTensors, shapeOf } from '../arguments.js';
+import { checkEach, formatShape, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { buffer, fixedParameter } from '../roles.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
 
 /** x·weightᵀ + bias in one kernel, for `x` of `[..., in]`, `weight` of `[out, in]` and `bias` of `[out]`. */
 export function linear(x: Tensor, weight: Tensor, bias?: Tensor | null): Tensor {
-  requireTensors('linear', bias === undefined || bias === null ? { x, weight } : { x, weight, bias });
+  checkEach('linear', TENSOR, bias === undefined || bias === null ? { x, weight } : { x, weight, bias });
   const [outputs, inputs] = weight.shape;
   if (weight.ndim !== 2 || x.shape.at(-1) !== inputs || (bias && (bias.ndim !== 1 || bias.size !== outputs))) {
-    const got = [x, weight, ...(bias ? [bias] : [])].map(shapeOf).join(', ');
+    const got = [x, weight, ...(bias ? [bias] : [])].map(({ shape }) => formatShape(shape)).join(', ');
     throw new ShapeError(`linear takes x [..., in], weight [out, in] and bias [out], but got ${got}`);
   }
   const batch = x.shape.slice(0, -1);
@@ -37,7 +37,7 @@ export class Linear extends Module {
 
   constructor(inFeatures: number, outFeatures: number, options: LinearOptions = {}) {
     super();
-    requireSizes('Linear', { inFeatures, outFeatures });
+    checkEach('Linear', RULES.count, { inFeatures, outFeatures });
     const parameter = parameterMaker('Linear', options, ['bias']);
     const { bias = true } = options;
     const initializer = uniform(1 / Math.sqrt(inFeatures));

@@ -1,5 +1,4 @@
 import { ArgumentError, ShapeError, scope, type Tensor, type Variable, zeros } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
 import {
   type AttentionOptions,
   attention,
@@ -8,7 +7,7 @@ import {
   type RopeOptions,
   rope,
 } from '@tensorloom/core/fused';
-import { requireOptions, requireSizes, requireTensors, shapeOf } from '../arguments.js';
+import { checkEach, checkOptions, describe, formatShape, OPTIONS, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { checkMaskAxes, joinHeads, splitHeads } from '../attention.js';
 import { KVCache, undoOnFailure } from '../kv-cache.js';
 import { Module } from '../module.js';
@@ -98,7 +97,7 @@ export class MultiHeadAttention extends Module {
     const own = ['dropout', 'bias', 'kdim', 'vdim', 'batchFirst', 'addBiasKv', 'addZeroAttn'] as const;
     const parameter = parameterMaker(LAYER, options, [...own, 'numKvHeads', 'rope']);
     const { dropout = 0, bias = true, kdim = embedDim, vdim = embedDim, numKvHeads = numHeads } = options;
-    requireSizes(LAYER, { embedDim, numHeads, numKvHeads, kdim, vdim });
+    checkEach(LAYER, RULES.count, { embedDim, numHeads, numKvHeads, kdim, vdim });
     checkSupported(options);
     if (embedDim % numHeads !== 0) {
       throw new ShapeError(`${LAYER}: an embedDim of ${embedDim} does not divide into ${numHeads} heads`);
@@ -137,13 +136,13 @@ export class MultiHeadAttention extends Module {
   forward(x: Tensor, options: AttendOptions & { needWeights: true }): AttentionResult;
   forward(x: Tensor, options?: AttendOptions): Tensor | AttentionResult;
   forward(x: Tensor, options: AttendOptions = {}): Tensor | AttentionResult {
-    requireOptions(LAYER, options);
+    checkEach(LAYER, OPTIONS, { options });
     const { key, value, cache, needWeights = false, averageAttnWeights = true, ...rest } = options;
     const inputs = this.#checkInputs(x, key ?? x, value ?? key ?? x);
     const chance = checkChance(LAYER, 'dropout', rest.dropout ?? this.#dropout);
     checkCache(options);
     checkMaskAxes(LAYER, 'mask', rest.mask, inputs);
-    if (rest.keyLengths) requireTensors(LAYER, { keyLengths: rest.keyLengths });
+    if (rest.keyLengths) checkEach(LAYER, TENSOR, { keyLengths: rest.keyLengths });
 
     return scope(() =>
       undoOnFailure(cache, () => {
@@ -168,14 +167,14 @@ export class MultiHeadAttention extends Module {
   }
 
   #checkInputs(x: Tensor, key: Tensor, value: Tensor): Tensor[] {
-    requireTensors(LAYER, { x, key, value });
+    checkEach(LAYER, TENSOR, { x, key, value });
     const inputs = [x, key, value];
     const widths = this.#widths.before;
     const fits = (input: Tensor, index: number) => input.ndim === x.ndim && input.shape.at(-1) === widths[index];
     if (x.ndim >= 2 && inputs.every(fits) && key.shape.at(-2) === value.shape.at(-2)) return inputs;
     throw new ShapeError(
       `${LAYER}: x, key and value must be [batch, queries, ${widths[0]}], [batch, keys, ${widths[1]}] and ` +
-        `[batch, keys, ${widths[2]}], or all lack the batch, but are ${inputs.map(shapeOf).join(', ')}`,
+        `[batch, keys, ${widths[2]}], or all lack the batch, but are ${inputs.map(({ shape }) => formatShape(shape)).join(', ')}`,
     );
   }
 
@@ -224,7 +223,9 @@ function withEachOffset(q: Tensor, offset: Tensor | number): Tensor {
   if (typeof offset === 'number' || offset.size === 1) return q;
   const shape = q.shape.map((length, axis) => (length === 1 ? (offset.shape[axis] ?? 1) : length));
   if (offset.ndim > q.ndim - 2 || offset.shape.some((length, axis) => length !== 1 && length !== shape[axis])) {
-    throw new ShapeError(`${LAYER}: keyLengths ${shapeOf(offset)} does not match the batch of q ${shapeOf(q)}`);
+    throw new ShapeError(
+      `${LAYER}: keyLengths ${formatShape(offset.shape)} does not match the batch of q ${formatShape(q.shape)}`,
+    );
   }
   return q.broadcastTo(shape);
 }

@@ -1,13 +1,12 @@
 import { ArgumentError, ShapeError, scope, type Tensor } from '@tensorloom/core';
-import { describe, sizeOf } from '@tensorloom/core/backend';
-import { requireSizes, requireTensors, shapeOf } from '../arguments.js';
+import { checkEach, describe, formatShape, RULES, sizeOf, TENSOR } from '@tensorloom/core/toolkit';
 
 // What the norm layers share.
 
 export function checkNormalizedShape(layer: string, normalizedShape: number | readonly number[]): number[] {
   const shape = [normalizedShape].flat();
-  requireSizes(layer, { 'the length of normalizedShape': shape.length });
-  for (const size of shape) requireSizes(layer, { normalizedShape: size });
+  checkEach(layer, RULES.count, { 'the length of normalizedShape': shape.length });
+  for (const size of shape) checkEach(layer, RULES.count, { normalizedShape: size });
   return shape;
 }
 
@@ -23,9 +22,9 @@ export function overLastAxes(
   shape: readonly number[],
   normalize: (rows: Tensor) => Tensor,
 ): Tensor {
-  requireTensors(layer, { x });
+  checkEach(layer, TENSOR, { x });
   if (x.shape.slice(-shape.length).join() !== shape.join()) {
-    throw new ShapeError(`${layer}: the input must be [..., ${shape.join(', ')}], but is ${shapeOf(x)}`);
+    throw new ShapeError(`${layer}: the input must be [..., ${shape.join(', ')}], but is ${formatShape(x.shape)}`);
   }
   return scope(() => normalize(x.reshape([...x.shape.slice(0, -shape.length), sizeOf(shape)])).reshape(x.shape));
 }

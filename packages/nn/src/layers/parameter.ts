@@ -1,10 +1,10 @@
 import { type Device, DTypeError, rand, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
-import { checkOptions, isFloat } from '@tensorloom/core/backend';
+import { checkOptions, type FloatDType, isFloat } from '@tensorloom/core/toolkit';
 
 /** The options that every layer takes. */
 export interface LayerOptions {
   /** Default: `'float32'`. */
-  dtype?: 'float16' | 'float32' | 'float64';
+  dtype?: FloatDType;
   /** Default: the default device. */
   device?: Device;
   /** `false` makes all parameters zeros that take no memory, for when `loadStateDict` comes next. Default: `true`. */

@@ -1,6 +1,5 @@
 import { ArgumentError, scope, type Tensor } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
-import { requireTensors } from '../arguments.js';
+import { checkEach, describe, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 
 /** A step of a {@link Sequential}: a module or a function, from one tensor to another. */
@@ -35,14 +34,14 @@ export class Sequential extends Module {
 
   /** Frees each layer's output as soon as the next layer has used it. */
   forward(x: Tensor): Tensor {
-    requireTensors('Sequential', { x });
+    checkEach('Sequential', TENSOR, { x });
     return scope(() => {
       let current = x.reshape(x.shape);
       for (const [name, layer] of this.#layers) {
         const input = current;
         current = scope(() => {
           const output = layer instanceof Module ? layer.forward(input) : layer(input);
-          requireTensors('Sequential', { [`the output of layer ${name}`]: output });
+          checkEach('Sequential', TENSOR, { [`the output of layer ${name}`]: output });
           // A handle of our own, since a layer may return its input, or a tensor that it keeps.
           return output.reshape(output.shape);
         });

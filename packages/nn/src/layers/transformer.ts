@@ -1,7 +1,6 @@
 import { ArgumentError, gelu, relu, scope, type Tensor } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
 import { checkChance } from '@tensorloom/core/fused';
-import { requireOptions, requireSizes, requireTensors } from '../arguments.js';
+import { checkEach, checkOptions, describe, OPTIONS, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { checkMaskAxes } from '../attention.js';
 import { undoOnFailure } from '../kv-cache.js';
 import { Module } from '../module.js';
@@ -50,7 +49,7 @@ abstract class TransformerLayer extends Module {
   constructor(name: string, dModel: number, nhead: number, options: TransformerLayerOptions) {
     super();
     const { hidden, activation, normFirst, forAttention, forLinear, forNorm } = settingsOf(name, options);
-    requireSizes(name, { dModel, nhead, dimFeedforward: hidden });
+    checkEach(name, RULES.count, { dModel, nhead, dimFeedforward: hidden });
     this.#name = name;
     this.#activation = activation;
     this.#normFirst = normFirst;
@@ -69,8 +68,8 @@ abstract class TransformerLayer extends Module {
 
   /** Runs self-attention, then the blocks `between`, and then the feed-forward network with `lastNorm`. */
   protected runBlocks(x: Tensor, options: CachedAttentionOptions, between: Block[], lastNorm: LayerNorm): Tensor {
-    requireTensors(this.#name, { x });
-    requireOptions(this.#name, options);
+    checkEach(this.#name, TENSOR, { x });
+    checkEach(this.#name, OPTIONS, { options });
     const misplaced = ['key', 'value', 'needWeights', 'averageAttnWeights'].find((name) => name in options);
     if (misplaced) throw new ArgumentError(`${this.#name}: '${misplaced}' is an option of MultiHeadAttention alone`);
     checkMaskAxes(this.#name, 'mask', options.mask, [x]);
@@ -123,8 +122,8 @@ export class TransformerDecoderLayer extends TransformerLayer {
 
   /** Keeps the shape of `x`. It and `memory` are `[batch, sequence, dModel]`, each of its own sequence, or lack the batch. */
   forward(x: Tensor, memory: Tensor, options: DecodeOptions = {}): Tensor {
-    requireTensors(DECODER, { x, memory });
-    requireOptions(DECODER, options);
+    checkEach(DECODER, TENSOR, { x, memory });
+    checkEach(DECODER, OPTIONS, { options });
     const { memoryMask: mask, memoryKeyLengths: keyLengths, ...own } = options;
     checkMaskAxes(DECODER, 'memoryMask', mask, [x]);
     const recall: Transform = (y) => this.multihead_attn.forward(y, { key: memory, mask, keyLengths });

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { type Algorithm, type CommonSettings, Optimizer, type OptimizerOptions, type Trainable } from './optimizer.js';
 import { requireNonNegative } from './settings.js';
 

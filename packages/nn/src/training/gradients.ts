@@ -1,6 +1,5 @@
 import { ArgumentError, DTypeError, scope, type Tensor, tensor } from '@tensorloom/core';
-import { describe, isFloat } from '@tensorloom/core/backend';
-import { requireTensors } from '../arguments.js';
+import { checkEach, describe, isFloat, TENSOR } from '@tensorloom/core/toolkit';
 
 /** Gradients by the name of their parameter, as `Module.valueAndGrad` gives them. */
 export type NamedGradients = ReadonlyMap<string, Tensor>;
@@ -11,7 +10,7 @@ export function requireGradients(caller: string, gradients: NamedGradients): voi
     throw new ArgumentError(`${caller}: gradients must be a Map from names to tensors, not ${describe(gradients)}`);
   }
   for (const [name, gradient] of gradients) {
-    requireTensors(caller, { [`the gradient of ${name}`]: gradient });
+    checkEach(caller, TENSOR, { [`the gradient of ${name}`]: gradient });
     if (!isFloat(gradient.dtype)) {
       throw new DTypeError(`${caller}: the gradient of ${name} must be a float, but is ${gradient.dtype}`);
     }

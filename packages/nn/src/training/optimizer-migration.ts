@@ -1,5 +1,5 @@
 import { isTensor, type Tensor, tensor, type Variable } from '@tensorloom/core';
-import { isFloat } from '@tensorloom/core/backend';
+import { isFloat } from '@tensorloom/core/toolkit';
 import type { Module } from '../module.js';
 import { distinct, variablesOf } from '../module-tree.js';
 

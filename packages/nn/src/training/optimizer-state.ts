@@ -1,4 +1,5 @@
 import { type Device, DTypeError, scope, type Tensor, tensor, type Variable, variable, zeros } from '@tensorloom/core';
+import { isNarrowFloat } from '@tensorloom/core/toolkit';
 import { loadState } from '../state-dict.js';
 import { workingType } from './gradients.js';
 
@@ -34,7 +35,7 @@ export class OptimizerState {
       this.#nothing = own(() => zeros([0], { device }));
       for (const [name, parameter] of parameters) {
         const blank = () => zeros([], { dtype: workingType(parameter), device }).broadcastTo(parameter.shape);
-        const all = parameter.dtype === 'float16' ? [...kinds, REMAINDER] : kinds;
+        const all = isNarrowFloat(parameter.dtype) ? [...kinds, REMAINDER] : kinds;
         this.#slots.set(name, new Map(all.map((kind) => [kind, own(blank)])));
       }
     } catch (error) {
@@ -68,7 +69,9 @@ export class OptimizerState {
       kind === REMAINDER ? has(name, kind) : hasMoments(name),
     );
     // Most squared gradients would come back as 0, and the next step would then be huge.
-    const narrowed = [...expected].find(([key, { size }]) => size > 0 && dict.get(key)?.dtype === 'float16');
+    const narrowed = [...expected].find(
+      ([key, { size }]) => size > 0 && isNarrowFloat(dict.get(key)?.dtype ?? 'float32'),
+    );
     if (narrowed) {
       throw new DTypeError(
         `loadStateDict: ${narrowed[0]} was rounded to float16; load an optimizer's file with no dtype`,

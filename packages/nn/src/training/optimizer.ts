@@ -12,11 +12,18 @@ import {
   tensor,
   Variable,
 } from '@tensorloom/core';
-import { describe, isFloat } from '@tensorloom/core/backend';
-import { assertNotTracing, assignUnless, hasFailed } from '@tensorloom/core/fused';
-import { shapeOf } from '../arguments.js';
+import {
+  assertNotTracing,
+  assignUnless,
+  describe,
+  formatShape,
+  hasFailed,
+  isFloat,
+  isNarrowFloat,
+} from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { isTrainable } from '../roles.js';
+import { orAnyNonFinite } from './finite.js';
 import { type NamedGradients, requireGradients, workingType } from './gradients.js';
 import { migrated } from './optimizer-migration.js';
 import { OptimizerState, REMAINDER } from './optimizer-state.js';
@@ -102,7 +109,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
       for (const [name, parameter] of this.#parameters) {
         if (!isTrainable(parameter)) continue;
         for (const kind of algorithm.keepsMoments(settings) ? moments : []) this.#state.reserve(name, kind);
-        if (parameter.dtype === 'float16') this.#state.reserve(name, REMAINDER);
+        if (isNarrowFloat(parameter.dtype)) this.#state.reserve(name, REMAINDER);
       }
     } catch (error) {
       this.dispose();
@@ -233,7 +240,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
       if (!gradient) continue;
       const parameter = this.#parameters.get(name) as Variable;
       const dtype = workingType(parameter);
-      const remainder = parameter.dtype === 'float16' ? state.use(name, REMAINDER) : undefined;
+      const remainder = isNarrowFloat(parameter.dtype) ? state.use(name, REMAINDER) : undefined;
       const next = nextValue({
         value: remainder ? unrounded(parameter, remainder) : parameter,
         gradient: gradient.cast(dtype),
@@ -252,17 +259,15 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
   #mustSkip(gradients: NamedGradients): Tensor {
     const parameters = [...gradients.keys()].map((name) => this.#parameters.get(name) as Variable);
     const ingredients = [...gradients.values(), ...parameters, ...this.#state.toDict([]).values(), this.#state.lr];
-    return [...gradients.values()].reduce(
-      (isSpoiled, gradient, index) => isSpoiled.logicalOr(gradient.cast(workingType(parameters[index])).hasNonFinite()),
-      hasFailed(ingredients),
-    );
+    const cast = [...gradients.values()].map((gradient, index) => gradient.cast(workingType(parameters[index])));
+    return orAnyNonFinite(hasFailed(ingredients), cast);
   }
 }
 
 /** A float16 parameter as it was before rounding, unless it has been given another value since. */
 function unrounded(parameter: Tensor, remainder: Tensor): Tensor {
   const value = parameter.add(remainder);
-  return value.cast('float16').equal(parameter).where(value, parameter);
+  return value.cast(parameter.dtype).equal(parameter).where(value, parameter);
 }
 
 /** A shared variable goes by its first name, as in `Module.parameters`. */
@@ -291,8 +296,8 @@ function parametersOf(caller: string, trainable: Trainable): Map<string, Variabl
 }
 
 function requireFit(subject: string, gradient: Tensor, parameter: Tensor): void {
-  if (shapeOf(gradient) !== shapeOf(parameter)) {
-    throw new ShapeError(`${subject} is ${shapeOf(gradient)}, but must be ${shapeOf(parameter)}`);
+  if (formatShape(gradient.shape) !== formatShape(parameter.shape)) {
+    throw new ShapeError(`${subject} is ${formatShape(gradient.shape)}, but must be ${formatShape(parameter.shape)}`);
   }
   if (gradient.device !== parameter.device) {
     throw new DeviceError(`${subject} is on "${gradient.device.name}", but must be on "${parameter.device.name}"`);

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { requireNonNegative } from './settings.js';
 
 /** The learning rate of a step, counted from 0. It keeps no state, so a resumed run needs only its step. */

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@tensorloom/core';
-import { describe } from '@tensorloom/core/backend';
+import { describe } from '@tensorloom/core/toolkit';
 
 /** Throws unless each of `values` is a finite number, zero or above. */
 export function requireNonNegative(caller: string, values: Record<string, number>): void {

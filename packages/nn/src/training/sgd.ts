@@ -1,5 +1,5 @@
 import { ArgumentError } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/backend';
+import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { type Algorithm, type CommonSettings, Optimizer, type OptimizerOptions, type Trainable } from './optimizer.js';
 import { requireNonNegative } from './settings.js';
 
@@ -34,11 +34,11 @@ const sgd: Algorithm<SGDSettings> = {
   },
   begin({ momentum, dampening, nesterov }, lr, counts) {
     // The first gradient is not dampened.
-    const shares = counts.greater(1).cast(counts.dtype).mul(-dampening).add(1);
+    const damping = counts.greater(1).cast(counts.dtype).mul(-dampening).add(1);
     return ({ value, gradient, weightDecay, advance, pick }) => {
       let direction = weightDecay > 0 ? gradient.add(value.mul(weightDecay)) : gradient;
       if (momentum > 0) {
-        const push = dampening > 0 ? direction.mul(pick(shares)) : direction;
+        const push = dampening > 0 ? direction.mul(pick(damping)) : direction;
         const velocity = advance('momentum_buffer', (old) => old.mul(momentum).add(push));
         direction = nesterov ? direction.add(velocity.mul(momentum)) : velocity;
       }

@@ -1,17 +1,17 @@
-import type { AttentionKernel } from '@tensorloom/core/backend';
+import type { AttentionKernel, Bound } from '@tensorloom/core/backend';
+import { type AttentionRules, attentionAxes, attentionRules, attentionWindow } from '@tensorloom/core/backend';
 import { loop, when } from '../../assembler/control.js';
 import { type Int, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { acrossLanes, LANES, type Mask } from '../../assembler/vector.js';
 import { expWeight } from '../../math/exponential.js';
-import type { Bound } from '../../plan/nest.js';
 import { boxOfRows, type Plan, roundUp } from '../../plan/plan.js';
 import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { type Place, padded, walk, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { addRows, dotRows } from '../matmul/streams.js';
 import { averageOf, shiftFor } from './forward.js';
-import { loopsOf, type Options, optionsOf, Rules, windowOf } from './rules.js';
+import { Rules } from './rules.js';
 
 // Attention for one query at a time. It reads the keys and values where they lie, and its lanes run along them.
 
@@ -19,7 +19,7 @@ const BLOCK = 256;
 
 /** More queries repay packing. Training never has so few. */
 export function suitsDecoding({ shape, outputs }: AttentionKernel): boolean {
-  return shape[loopsOf(shape.length).queries] <= 2 && outputs.length === 1;
+  return shape[attentionAxes(shape.length).queries] <= 2 && outputs.length === 1;
 }
 
 export function planDecode(plan: Plan, kernel: Bound<AttentionKernel>): void {
@@ -29,18 +29,18 @@ export function planDecode(plan: Plan, kernel: Bound<AttentionKernel>): void {
   plan.add({
     name: 'decoding attention',
     write,
-    structure: optionsOf(kernel),
+    structure: attentionRules(kernel),
     nest: kernel,
     cycles,
     box: boxOfRows(kernel.shape, cycles, 3),
-    sizes: { window: windowOf(kernel), rowBytes },
+    sizes: { window: attentionWindow(kernel), rowBytes },
     workspace: 3 * rowBytes + BLOCK * FLOAT_BYTES,
   });
 }
 
-function write(task: Task, options: Options): void {
-  const { queries, keys, dim, valueDim } = loopsOf(task.rank);
-  const [q, k, v] = task.inputs;
+function write(task: Task, options: AttentionRules): void {
+  const { queries, keys, dim, valueDim } = attentionAxes(task.rank);
+  const { q, k, v } = task.operands;
   const [query, sums, blockSums, scores] = [0, 1, 2, 3].map((row) =>
     task.workspace.add(task.size('rowBytes').mul(row)),
   );
@@ -51,25 +51,25 @@ function write(task: Task, options: Options): void {
     const seen = rules.keysSeenBy({ from: int(row[queries]), to: int(row[queries]).add(1) });
     walkWarily(task.span(dim), row, (place, lanes) => q.floats(place, lanes).store(floatAt(query, place[dim])));
     clear(sums, columns.to);
-    const [peak, total] = [-Infinity, 0].map((start) => floats(start).variable());
+    const [max, weightSum] = [-Infinity, 0].map((start) => floats(start).variable());
 
     loop(seen.from, seen.to, BLOCK, (from) => {
       const block = { loop: keys, from, to: from.add(BLOCK).atMost(seen.to) };
       const scoreAt = (place: Place) => floatAt(scores, int(place[keys]).sub(from));
-      const peaks = peak.variable();
+      const maxima = max.variable();
       dotRows(k, row, block, task.span(dim), query, scores);
       walkWarily(block, row, (place, lanes) => {
         const four = padded(rules.scoresOf(Floats.load(scoreAt(place)), place, lanes).scores, lanes, -Infinity);
-        peaks.set(peaks.atLeast(four));
+        maxima.set(maxima.atLeast(four));
         four.store(scoreAt(place));
       });
-      const oldPeak = peak.variable();
-      peak.set(acrossLanes(peaks, (a, b) => a.atLeast(b)));
-      const shift = shiftFor(peak);
-      const totals = floats(0).variable();
+      const oldMax = max.variable();
+      max.set(acrossLanes(maxima, (a, b) => a.atLeast(b)));
+      const shift = shiftFor(max);
+      const weightSums = floats(0).variable();
       walkWarily(block, row, (place, lanes) => {
         const weights = expWeight(Floats.load(scoreAt(place)).sub(shift));
-        totals.set(totals.add(weights));
+        weightSums.set(weightSums.add(weights));
         rules.afterDropout(weights, place, lanes).store(scoreAt(place));
       });
 
@@ -88,16 +88,16 @@ function write(task: Task, options: Options): void {
         });
         when(spoiled.any(), () => addUp((key) => rules.sees(row.with(keys, key), { loop: dim })));
       }
-      const decay = expWeight(oldPeak.sub(shift));
-      const added = acrossLanes(totals, (a, b) => a.add(b));
-      total.set(total.mulAdd(decay, added));
+      const decay = expWeight(oldMax.sub(shift));
+      const added = acrossLanes(weightSums, (a, b) => a.add(b));
+      weightSum.set(weightSum.mulAdd(decay, added));
       loop(0, columns.to, LANES, (column) => {
         const [sum, blockSum] = [sums, blockSums].map((start) => Floats.load(floatAt(start, column)));
         sum.mulAdd(decay, blockSum).store(floatAt(sums, column));
       });
     });
     walk(columns, row, (place, lanes) =>
-      task.output.store(place, averageOf(Floats.load(floatAt(sums, place[valueDim])), total), lanes),
+      task.output.store(place, averageOf(Floats.load(floatAt(sums, place[valueDim])), weightSum), lanes),
     );
   });
 }

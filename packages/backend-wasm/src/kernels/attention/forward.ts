@@ -1,63 +1,63 @@
-import type { AttentionKernel } from '@tensorloom/core/backend';
+import type { AttentionKernel, Bound } from '@tensorloom/core/backend';
+import { type AttentionRules, attentionAxes, attentionRules } from '@tensorloom/core/backend';
 import { loop, when } from '../../assembler/control.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { expWeight } from '../../math/exponential.js';
-import type { Bound } from '../../plan/nest.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Task } from '../../task/task.js';
 import { sourceOf } from '../matmul/panels.js';
-import { loopsOf, type Options, optionsOf, Rules } from './rules.js';
+import { Rules } from './rules.js';
 import { type Meeting, type Quad, type SweepLoops, sweep, sweepStage } from './sweep.js';
 
 function sweepLoops(rank: number): SweepLoops {
-  const { queries, keys, dim, valueDim } = loopsOf(rank);
+  const { queries, keys, dim, valueDim } = attentionAxes(rank);
   return { owners: queries, visitors: keys, depths: [dim], columns: valueDim };
 }
 
 export function planForward(plan: Plan, kernel: Bound<AttentionKernel>): void {
   const stage = sweepStage(plan, kernel, sweepLoops(kernel.shape.length));
-  plan.add({ ...stage, name: 'attention', write, structure: optionsOf(kernel) });
+  plan.add({ ...stage, name: 'attention', write, structure: attentionRules(kernel) });
 }
 
-/** A query's notes: its largest score so far, and its total of exp(score - peak). */
-const [PEAK, TOTAL] = [0, 1];
+/** A query's notes: its largest score so far, and its sum of exp(score - max). */
+const [MAX, WEIGHT_SUM] = [0, 1];
 
-/** Until a query has seen a key its peak is -∞, and subtracting that would give NaN. */
-export function shiftFor(peak: Floats): Floats {
-  return peak.unless(peak.equals(-Infinity), 0);
+/** Until a query has seen a key its max is -∞, and subtracting that would give NaN. */
+export function shiftFor(max: Floats): Floats {
+  return max.unless(max.equals(-Infinity), 0);
 }
 
 /** A query that sees no key gives zeros. */
-export function averageOf(sum: Floats, total: Floats): Floats {
-  return sum.div(total).unless(total.equals(0), 0);
+export function averageOf(sum: Floats, weightSum: Floats): Floats {
+  return sum.div(weightSum).unless(weightSum.equals(0), 0);
 }
 
-function write(task: Task, options: Options): void {
-  const { keys, valueDim } = loopsOf(task.rank);
-  const [q, k, v] = task.inputs;
-  const notesOf = ({ noteAt }: Quad) => [PEAK, TOTAL].map((note) => Floats.load(noteAt(note)));
+function write(task: Task, options: AttentionRules): void {
+  const { keys, valueDim } = attentionAxes(task.rank);
+  const { q, k, v } = task.operands;
+  const notesOf = ({ noteAt }: Quad) => [MAX, WEIGHT_SUM].map((note) => Floats.load(noteAt(note)));
 
   const weigh = (rules: Rules, meeting: Meeting) => {
     const { lanes, update, noteAt, sumAt } = meeting;
-    const [oldPeak, oldTotal] = notesOf(meeting);
-    const peak = oldPeak.variable();
+    const [oldMax, oldWeightSum] = notesOf(meeting);
+    const max = oldMax.variable();
     update((place, [products]) => {
       const { scores } = rules.scoresOf(products, place, lanes);
-      // This passes over NaN, which reaches the total all the same.
-      peak.set(peak.atLeast(scores));
+      // This passes over NaN, which reaches the sum all the same.
+      max.set(max.atLeast(scores));
       return scores;
     });
-    const shift = shiftFor(peak);
-    const total = floats(0).variable();
+    const shift = shiftFor(max);
+    const weightSum = floats(0).variable();
     update((place, [scores]) => {
       const weights = expWeight(scores.sub(shift));
-      total.set(total.add(weights));
+      weightSum.set(weightSum.add(weights));
       return rules.afterDropout(weights, place, lanes);
     });
-    const decay = expWeight(oldPeak.sub(shift));
-    peak.store(noteAt(PEAK));
-    oldTotal.mulAdd(decay, total).store(noteAt(TOTAL));
-    when(oldPeak.isLess(peak).any(), () =>
+    const decay = expWeight(oldMax.sub(shift));
+    max.store(noteAt(MAX));
+    oldWeightSum.mulAdd(decay, weightSum).store(noteAt(WEIGHT_SUM));
+    when(oldMax.isLess(max).any(), () =>
       loop(0, task.length(valueDim), 1, (column) => Floats.load(sumAt(column)).mul(decay).store(sumAt(column))),
     );
   };
@@ -70,15 +70,15 @@ function write(task: Task, options: Options): void {
       summands: sourceOf(v, head, valueDim, keys),
       visitorsOf: (queries) => rules.keysSeenBy(queries),
       begin({ noteAt }) {
-        floats(-Infinity).store(noteAt(PEAK));
-        floats(0).store(noteAt(TOTAL));
+        floats(-Infinity).store(noteAt(MAX));
+        floats(0).store(noteAt(WEIGHT_SUM));
       },
       weigh: (meeting) => weigh(rules, meeting),
       counts: (place, lanes) => rules.sees(place, lanes),
       finish(quad) {
         const notes = notesOf(quad);
         for (const [note, output] of task.outputs.slice(1).entries()) output.store(quad.place, notes[note], quad.lanes);
-        return (sums) => averageOf(sums, notes[TOTAL]);
+        return (sums) => averageOf(sums, notes[WEIGHT_SUM]);
       },
     });
   });

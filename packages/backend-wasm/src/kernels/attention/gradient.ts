@@ -1,45 +1,50 @@
-import { type AttentionGradientKernel, range } from '@tensorloom/core/backend';
+import type { Bound } from '@tensorloom/core/backend';
+import {
+  type AttentionGradientKernel,
+  type AttentionRules,
+  attentionAxes,
+  attentionRules,
+  range,
+} from '@tensorloom/core/backend';
 import { expWeight } from '../../math/exponential.js';
-import type { Bound } from '../../plan/nest.js';
 import type { Plan } from '../../plan/plan.js';
 import { FLOAT_BYTES } from '../../task/elements.js';
 import type { Lanes, Place } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';
 import { sourceOf } from '../matmul/panels.js';
-import { loopsOf, type Options, optionsOf, Rules } from './rules.js';
+import { Rules } from './rules.js';
 import { type Meeting, type SweepLoops, sweep, sweepStage } from './sweep.js';
 
 type Input = AttentionGradientKernel['of'];
 
 /** The first product gives the scores again, and the second the gradients of the weights, which v's does not need. */
 function sweepLoops(rank: number, of: Input): SweepLoops {
-  const { queries, keys, dim, valueDim } = loopsOf(rank);
+  const { queries, keys, dim, valueDim } = attentionAxes(rank);
   const [owners, visitors] = of === 'q' ? [queries, keys] : [keys, queries];
   return { owners, visitors, depths: of === 'v' ? [dim] : [dim, valueDim], columns: of === 'v' ? valueDim : dim };
 }
 
 export function planGradient(plan: Plan, kernel: Bound<AttentionGradientKernel>): void {
   const stage = sweepStage(plan, kernel, sweepLoops(kernel.shape.length, kernel.of));
-  plan.add({ ...stage, name: 'attention gradient', write, structure: { ...optionsOf(kernel), of: kernel.of } });
+  plan.add({ ...stage, name: 'attention gradient', write, structure: { ...attentionRules(kernel), of: kernel.of } });
 }
 
-function write(task: Task, options: Options & { readonly of: Input }): void {
+function write(task: Task, options: AttentionRules & { readonly of: Input }): void {
   const { of } = options;
   const loops = sweepLoops(task.rank, of);
-  const [q, k, v] = task.inputs;
-  const [cotangent, summaries] = task.inputs.slice(-2);
+  const { q, k, v, cotangent, summary } = task.operands;
   const summaryAt = (place: Place, lanes: Lanes) =>
-    range(3).map((field) => summaries.movedBy(field * FLOAT_BYTES).floats(place, lanes));
+    range(3).map((field) => summary.movedBy(field * FLOAT_BYTES).floats(place, lanes));
   const pair = (ofQueries: View, ofKeys: View): [View, View] =>
     of === 'q' ? [ofQueries, ofKeys] : [ofKeys, ofQueries];
 
   const weigh = (rules: Rules, { place: owners, lanes, update }: Meeting) => {
     const ownSummary = of === 'q' ? summaryAt(owners, lanes) : undefined;
     update((place, [products, byWeight]) => {
-      const [peak, inverse, agreement] = ownSummary ?? summaryAt(place, lanes);
+      const [max, inverse, agreement] = ownSummary ?? summaryAt(place, lanes);
       const { scores, slope } = rules.scoresOf(products, place, lanes);
-      const weights = expWeight(scores.sub(peak)).mul(inverse);
+      const weights = expWeight(scores.sub(max)).mul(inverse);
       const dropped = rules.afterDropout(of === 'v' ? weights : byWeight, place, lanes);
       return (of === 'v' ? dropped : weights.mul(dropped.sub(agreement)).mul(slope)).unless(
         scores.equals(-Infinity),

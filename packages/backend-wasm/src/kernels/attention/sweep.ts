@@ -1,9 +1,9 @@
-import { type AttentionLoops, sizeOf } from '@tensorloom/core/backend';
+import type { Bound } from '@tensorloom/core/backend';
+import { type AttentionLoops, attentionAxes, attentionWindow, sizeOf } from '@tensorloom/core/backend';
 import { loop, repeat, when } from '../../assembler/control.js';
 import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, type Mask } from '../../assembler/vector.js';
-import type { Bound } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, type Stage } from '../../plan/plan.js';
 import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { type Lanes, type Place, padded, type Range, walkWarily } from '../../task/lanes.js';
@@ -20,7 +20,6 @@ import {
   type Source,
   sourceOf,
 } from '../matmul/panels.js';
-import { loopsOf, windowOf } from './rules.js';
 
 // The pattern of attention and of each of its gradients. A task has some owners, the queries or the keys, and the others
 // visit them a block at a time. Products of the two become weights, and each owner sums its visitors' rows by those.
@@ -50,7 +49,7 @@ export interface SweepLoops {
 /** All of a stage but its code. */
 export function sweepStage(plan: Plan, kernel: Bound<AttentionLoops>, loops: SweepLoops) {
   const { shape } = kernel;
-  const { queries, dim, valueDim } = loopsOf(shape.length);
+  const { queries, dim, valueDim } = attentionAxes(shape.length);
   const heads = shape.slice(0, queries);
   const [columns, visitors] = [shape[loops.columns], Math.min(VISITORS, shape[loops.visitors])];
   const cyclesPerPair = 0.16 * loops.depths.reduce((sum, depth) => sum + shape[depth], columns) + 2;
@@ -59,7 +58,7 @@ export function sweepStage(plan: Plan, kernel: Bound<AttentionLoops>, loops: Swe
   const most = Math.max(FEWEST_OWNERS, Math.min(MOST_OWNERS, fairShare));
   const owners = evenly(shape[loops.owners], most, RIGHT_WIDTH);
 
-  const sizes: Record<string, number> = { window: windowOf(kernel) };
+  const sizes: Record<string, number> = { window: attentionWindow(kernel) };
   let workspace = 0;
   const reserve = (name: string, bytes: number) => {
     sizes[name] = workspace;

@@ -1,11 +1,17 @@
-import { type Expression, type MatmulKernel, type QuantizedMatmulKernel, range } from '@tensorloom/core/backend';
+import {
+  type Bound,
+  type MatmulKernel,
+  productAsReduction,
+  type QuantizedMatmulKernel,
+  range,
+} from '@tensorloom/core/backend';
 import { LANES } from '../../assembler/vector.js';
-import { type Bound, withOrder } from '../../plan/nest.js';
+import { withOrder } from '../../plan/nest.js';
 import type { Plan } from '../../plan/plan.js';
 import { planReduce } from '../reduce-plan.js';
 import { RIGHT_WIDTH } from './panels.js';
 import type { Product } from './product.js';
-import { quantizedProduct } from './quantized.js';
+import { withCodes } from './quantized.js';
 import { planQuantizedDots } from './quantized-vector.js';
 import { RUN } from './streams.js';
 import { planTiled } from './tiled.js';
@@ -18,16 +24,16 @@ export function planMatmul(plan: Plan, kernel: Bound<MatmulKernel>): void {
   const product = upright(kernel);
   const [m, n, k] = product.nest.shape.slice(-3);
   const [acrossN, alongK] = product.nest.inputs[product.structure.right].strides.slice(-2);
-  if (kernel.type !== 'float32' || n < LANES) planAsReduction(plan, kernel);
+  if (kernel.type !== 'float32' || n < LANES) planReduce(plan, productAsReduction(kernel));
   else if (m > 1) planTiled(plan, product);
   else if (alongK === 1 && k >= RUN && k <= LONGEST_DOT) planDots(plan, product);
   else if (acrossN === 1 && n >= RUN) planWeightedRows(plan, product);
-  else planAsReduction(plan, kernel);
+  else planReduce(plan, productAsReduction(kernel));
 }
 
 export function planQuantizedMatmul(plan: Plan, kernel: Bound<QuantizedMatmulKernel>): void {
   const [rows] = kernel.shape;
-  (rows <= 2 ? planQuantizedDots : planTiled)(plan, quantizedProduct(kernel));
+  (rows <= 2 ? planQuantizedDots : planTiled)(plan, withCodes(kernel));
 }
 
 /** Lanes run along n, so a product that is narrow there is done as its transpose. */
@@ -36,14 +42,4 @@ function upright(kernel: Bound<MatmulKernel>): Product {
   const [m, n, k] = range(shape.length).slice(-3);
   if (shape[n] >= Math.min(shape[m], RIGHT_WIDTH)) return { nest: kernel, structure: { left: 0, right: 1, epilogue } };
   return { nest: withOrder(kernel, [...range(m), n, m, k]), structure: { left: 1, right: 0, epilogue } };
-}
-
-function planAsReduction(plan: Plan, kernel: Bound<MatmulKernel>): void {
-  const { type } = kernel;
-  const prologue: Expression = [
-    { op: 'input', type, index: 0 },
-    { op: 'input', type, index: 1 },
-    { op: 'mul', type, args: [0, 1] },
-  ];
-  planReduce(plan, { ...kernel, kind: 'reduce', reduction: 'sum', reducedAxes: 1, prologue });
 }

@@ -19,8 +19,6 @@ export interface QuantizedFormat {
   /** The words in a group, and the codes in a word. */
   readonly words: number;
   readonly slots: number;
-  /** The input with the groups' highs. */
-  readonly highs: number;
 }
 
 export interface Product {
@@ -32,6 +30,6 @@ export function loopsOf({ rank }: Task) {
   return { m: rank - 3, n: rank - 2, k: rank - 1 };
 }
 
-export function finish(task: Task, { epilogue }: ProductStructure, place: Place, lanes: Lanes, total: Floats): void {
-  task.output.store(place, evaluate(epilogue, task, place, lanes, total), lanes);
+export function finish(task: Task, { epilogue }: ProductStructure, place: Place, lanes: Lanes, sum: Floats): void {
+  task.output.store(place, evaluate(epilogue, task, place, lanes, sum), lanes);
 }

@@ -130,17 +130,17 @@ function write(task: Task, structure: ProductStructure): void {
     dots.layOut(vector);
     task.over([n], outer, (row) => dots.withRow(row).storePart(32, 0, dotAt(row)));
     walkWarily(rows, outer, (place, lanes) => {
-      const total = padded(Floats.load(dotAt(place)), lanes, 0).variable();
+      const sum = padded(Floats.load(dotAt(place)), lanes, 0).variable();
       // A huge or infinite x spoils the two sums, so then each weight is worked out by itself.
-      when(total.isFinite().not().any(), () => {
-        total.set(floats(0));
+      when(sum.isFinite().not().any(), () => {
+        sum.set(floats(0));
         loop(0, task.length(k), format.slots, (depth) => {
           const weights = unpackedSource(task, outer, format).read(int(place[n]), rows.to, depth, task.length(k));
           const terms = weights.map((weight, slot) => weight.mul(Floats.loadSplat(floatAt(vector, depth.add(slot)))));
-          total.set(total.add(sumOf(terms)));
+          sum.set(sum.add(sumOf(terms)));
         });
       });
-      finish(task, structure, place, lanes, total);
+      finish(task, structure, place, lanes, sum);
     });
   });
 }

@@ -1,7 +1,7 @@
-import { type QuantizedMatmulKernel, range, withLoops } from '@tensorloom/core/backend';
+import type { Bound } from '@tensorloom/core/backend';
+import { byName, type QuantizedMatmulKernel, quantizedProduct, range } from '@tensorloom/core/backend';
 import type { Int } from '../../assembler/int.js';
 import { Floats, type Ints, Uints } from '../../assembler/numbers.js';
-import type { Bound } from '../../plan/nest.js';
 import { type Lanes, lanesUpTo, type Place } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { Source } from './panels.js';
@@ -9,20 +9,13 @@ import { loopsOf, type Product, type QuantizedFormat } from './product.js';
 
 // How products read a quantised weight.
 
-/** Along k, the codes step by words, and the lows and highs by groups. */
-export function quantizedProduct(kernel: Bound<QuantizedMatmulKernel>): Product {
-  const [m, n, groups, words, slots] = kernel.shape;
-  const nest = withLoops(kernel, [m, n, groups * words * slots], ({ strides }) => ({ strides: strides.slice(0, 3) }));
-  const [x, codes, ranges] = kernel.inputs;
-  const along = (operand: typeof x, inner: number) => ({
-    ...operand,
-    strides: operand.strides.slice(0, 2).concat(inner),
-  });
-  const lows = along(ranges, ranges.strides[2]);
-  const highs = { ...lows, offset: ranges.offset + ranges.strides[5] };
-  const inputs = [along(x, x.strides[4]), along(codes, codes.strides[3]), lows, ...nest.inputs.slice(3), highs];
-  const quantized = { words, slots, highs: inputs.length - 1 };
-  return { nest: { ...nest, inputs }, structure: { left: 0, right: 1, epilogue: kernel.epilogue, quantized } };
+/** The product, with the highs of its ranges as one more input. */
+export function withCodes(kernel: Bound<QuantizedMatmulKernel>): Product {
+  const { nest, words, slots, highOffset } = quantizedProduct(kernel);
+  const { ranges } = byName(nest.inputs);
+  const inputs = [...nest.inputs, { ...ranges, name: 'highs', offset: ranges.offset + highOffset }];
+  const structure = { left: 0, right: 1, epilogue: kernel.epilogue, quantized: { words, slots } };
+  return { nest: { ...nest, inputs }, structure };
 }
 
 export function codeBits({ slots }: QuantizedFormat): number {
@@ -31,13 +24,13 @@ export function codeBits({ slots }: QuantizedFormat): number {
 
 /** A weight is low + code · step. Along k, `place` counts groups. */
 export function rangeAt(task: Task, format: QuantizedFormat, place: Place, lanes: Lanes) {
-  const [low, high] = [2, format.highs].map((input) => task.inputs[input].floats(place, lanes));
+  const [low, high] = ['ranges', 'highs'].map((name) => task.operands[name].floats(place, lanes));
   return { low, step: high.sub(low).div(2 ** codeBits(format) - 1) };
 }
 
 /** Along k, `place` counts words. */
 export function wordsAt(task: Task, place: Place, lanes: Lanes): Uints {
-  return task.inputs[1].loadBits(place, lanes).as(Uints);
+  return task.operands.codes.loadBits(place, lanes).as(Uints);
 }
 
 /** Converts them as signed integers, which x86 does in one instruction. */

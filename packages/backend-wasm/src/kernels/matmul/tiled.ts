@@ -8,7 +8,7 @@ import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { cyclesOf } from '../../task/expression.js';
 import { type Place, walk } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
-import { planTotals } from '../reduce-plan.js';
+import { planFinalFold } from '../reduce-plan.js';
 import { fromLine, LEFT_WIDTH, multiply, pack, panelBytes, RIGHT_WIDTH, sourceOf } from './panels.js';
 import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
 import { unpackedSource } from './quantized.js';
@@ -47,7 +47,7 @@ export function planTiled(plan: Plan, product: Product): void {
   const parts = { ...room, strides: [...room.strides.slice(1), room.strides[0]] };
   const epilogue = [{ op: 'accumulator', type: 'float32' }] as const;
   planBlocks(plan, { nest: { ...nest, outputs: [parts] }, structure: { ...structure, epilogue } }, part);
-  planTotals(plan, { ...withOrder(nest, range(results.length)), epilogue: structure.epilogue }, 'sum', parts, count);
+  planFinalFold(plan, { ...withOrder(nest, range(results.length)), epilogue: structure.epilogue }, 'sum', parts, count);
 }
 
 /** A task sums so many steps of k. Along k, the output steps by such parts. */

@@ -1,14 +1,14 @@
-import { range, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
+import { type BoundOperand, range, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
 import { int } from '../../assembler/int.js';
 import { Floats } from '../../assembler/numbers.js';
 import { LANES } from '../../assembler/vector.js';
-import { type BoundOperand, withOrder } from '../../plan/nest.js';
+import { withOrder } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp } from '../../plan/plan.js';
 import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { LEAST_RUN, planMap } from '../map.js';
-import { planTotals } from '../reduce-plan.js';
+import { planFinalFold } from '../reduce-plan.js';
 import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
 import { addRows, dotRows } from './streams.js';
 
@@ -64,7 +64,7 @@ const SHORTEST_STRIP = 512;
 /** The rows that a task sums. The threads have no say in it, so they change no result. */
 const PART_ROWS = 128;
 
-/** For a matrix whose elements are neighbours along n. A task sums some whole rows, and so reads one stretch of memory. */
+/** For a matrix whose elements are neighbours along n. A task sums some whole rows, and so reads one range of memory. */
 export function planWeightedRows(plan: Plan, { nest, structure }: Product): void {
   const outer = nest.shape.slice(0, -2);
   const [n, k] = nest.shape.slice(-2);
@@ -86,7 +86,7 @@ export function planWeightedRows(plan: Plan, { nest, structure }: Product): void
     sizes: { rows },
   });
   const results = withOrder(nest, range(nest.shape.length - 1));
-  planTotals(plan, { ...results, epilogue: structure.epilogue }, 'sum', parts, count);
+  planFinalFold(plan, { ...results, epilogue: structure.epilogue }, 'sum', parts, count);
 }
 
 function writeWeightedRows(task: Task): void {

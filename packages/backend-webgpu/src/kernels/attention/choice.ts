@@ -1,15 +1,20 @@
-import { type AttentionGradientKernel, type AttentionLoops, bytesPerElement } from '@tensorloom/core/backend';
+import {
+  type AttentionGradientKernel,
+  type AttentionLoops,
+  attentionSizes,
+  bytesPerElement,
+} from '@tensorloom/core/backend';
+import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer, Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv } from '../../wgsl/syntax.js';
 import type { Target } from '../planner.js';
 import { DECODE_LAYOUTS, decodeAttention, decodeMemory, MOST_DECODE_ROWS } from './decode.js';
 import { flashAttention } from './flash.js';
 import { GRID_BLOCKS, type GridBlock, gridMemory } from './grid.js';
 import { matrixAttention } from './matrix.js';
 import { MATRIX_LAYOUTS, suitsMatrixBlock } from './matrix-blocks.js';
-import { type Block, sizesOf, type Work } from './work.js';
+import type { Block, Work } from './work.js';
 
 export const ATTENTION_VARIANTS: readonly Variant[] = [...GRID_BLOCKS, ...MATRIX_LAYOUTS, ...DECODE_LAYOUTS];
 
@@ -57,7 +62,7 @@ function offerOf<Some extends Block>(
 }
 
 function decodeOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
-  const { heads, keys, dim, valueDim } = sizesOf(kernel);
+  const { heads, keys, dim, valueDim } = attentionSizes(kernel);
   const [, k, v] = kernel.inputs;
   const keyBytes = dim * bytesPerElement(k.dtype) + valueDim * bytesPerElement(v.dtype);
   const blocks = DECODE_LAYOUTS.map(({ on }) => on(ceilDiv(rows, ceilDiv(rows, MOST_DECODE_ROWS))));
@@ -72,7 +77,7 @@ function decodeOffer(kernel: AttentionLoops, rows: number, { limits }: Target): 
 }
 
 function matrixOffer(kernel: AttentionLoops, rows: number, { limits, matrices: unit }: Target): Offer {
-  const { heads, queries, dim } = sizesOf(kernel);
+  const { heads, queries, dim } = attentionSizes(kernel);
   const blocks = unit ? MATRIX_LAYOUTS.map(({ on }) => on(unit)) : [];
   return offerOf(
     matrixAttention,
@@ -90,7 +95,7 @@ function flashOffer(kernel: AttentionLoops, rows: number, { limits }: Target): O
 }
 
 export function chooseGradientBlock(kernel: AttentionGradientKernel, { limits, choose }: Target): GridBlock {
-  const { queries, keys } = sizesOf(kernel);
+  const { queries, keys } = attentionSizes(kernel);
   const owned = kernel.of === 'v' ? 1 : 2;
   const variants = GRID_BLOCKS.filter((block) => gridMemory(block, owned) <= limits.maxComputeWorkgroupStorageSize);
   const usual = variants.find((block) => suitsGrid(kernel, kernel.of === 'q' ? queries : keys, block));
@@ -98,6 +103,6 @@ export function chooseGradientBlock(kernel: AttentionGradientKernel, { limits, c
 }
 
 function suitsGrid(kernel: AttentionLoops, rows: number, block: GridBlock): boolean {
-  const { dim, valueDim } = sizesOf(kernel);
+  const { dim, valueDim } = attentionSizes(kernel);
   return (block.threadRows === 1 || rows > block.rows / 2) && (block.chunk === 32 || Math.max(dim, valueDim) > 32);
 }

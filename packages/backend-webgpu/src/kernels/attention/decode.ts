@@ -1,11 +1,12 @@
-import { range } from '@tensorloom/core/backend';
+import { attentionSizes, range } from '@tensorloom/core/backend';
+import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv, lines } from '../../wgsl/syntax.js';
-import { declareFinish, NO_PEAK } from './finish.js';
+import { lines } from '../../wgsl/syntax.js';
+import { declareFinish, NO_MAX } from './finish.js';
 import { declareRules } from './rules.js';
-import { type Block, declareQuads, forEachBlock, sizesOf, type Work } from './work.js';
+import { type Block, declareQuads, forEachBlock, type Work } from './work.js';
 
 // Attention for a few rows, as in decoding. Little is reused, so keys and values go straight to registers, in wide,
 // neighbouring loads. A team of LANES threads shares out the columns of a key, and runs a softmax of its own over the keys
@@ -44,7 +45,7 @@ export function decodeMemory({ rows, keys, threads, teams }: DecodeBlock): numbe
 
 export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock): Recipe {
   const { rows, keys, teams, threads, inFlight } = block;
-  const { dim, valueDim } = sizesOf(work.kernel);
+  const { dim, valueDim } = attentionSizes(work.kernel);
   shader.declare(/* wgsl */ `var<workgroup> products: array<f32, ${keys * rows * PITCH}>;
     var<workgroup> scores: array<f32, ${keys * rows}>;
     var<workgroup> tallies: array<vec2f, ${teams * rows}>;
@@ -92,15 +93,15 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     }
   }`;
   const weigh = (r: number) => /* wgsl */ `${eachKey((i) => `let score${r}_${i} = scores[${item(i, r)}];`)}
-    let higher${r} = ${range(inFlight).reduce((peak, i) => `max(${peak}, score${r}_${i})`, `peak${r}`)};
-    let decay${r} = exp_weight(peak${r} - higher${r});
-    peak${r} = higher${r};
-    total${r} *= decay${r};`;
+    let higher${r} = ${range(inFlight).reduce((most, i) => `max(${most}, score${r}_${i})`, `row_max${r}`)};
+    let decay${r} = exp_weight(row_max${r} - higher${r});
+    row_max${r} = higher${r};
+    row_sum${r} *= decay${r};`;
   // A weight of zero would not cancel a hidden NaN.
   const add = (i: number) => `{
     ${eachRow(
-      (r) => `let weight${r} = weight_of(score${r}_${i}, peak${r});
-      total${r} += weight${r};
+      (r) => `let weight${r} = weight_of(score${r}_${i}, row_max${r});
+      row_sum${r} += weight${r};
       let is_seen${r} = products[${item(i, r)} * ${PITCH}u + ${LANES}u] != 0.0;
       let kept${r} = vec4(${rules.kept(`weight${r}`, `row${r}`, `start + ${place(i)}`)});`,
     )}
@@ -108,21 +109,21 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     ${eachSum((sum, r, quad) => `${sum} = select(${sum}, fma(kept${r}, value${quad}, ${sum}), is_seen${r});`)}
   }`;
   const joinTeams = (r: number) => /* wgsl */ `{
-    var peak = peak${r};
-    for (var other = 0u; other < ${teams}u; other++) { peak = max(peak, tallies[other + ${r * teams}u].x); }
-    var total = 0.0f;
+    var row_max = row_max${r};
+    for (var other = 0u; other < ${teams}u; other++) { row_max = max(row_max, tallies[other + ${r * teams}u].x); }
+    var row_sum = 0.0f;
     for (var other = 0u; other < ${teams}u; other++) {
       let tally = tallies[other + ${r * teams}u];
-      total += tally.y * exp_weight(tally.x - peak);
+      row_sum += tally.y * exp_weight(tally.x - row_max);
     }
     ${lines(
       valueQuads,
-      (quad) => `exchange[thread] = sum${r}_${quad} * exp_weight(peak${r} - peak);
+      (quad) => `exchange[thread] = sum${r}_${quad} * exp_weight(row_max${r} - row_max);
       workgroupBarrier();
       if (team == 0u) {
         var sums = vec4f();
         for (var other = 0u; other < ${teams}u; other++) { sums += exchange[other * ${LANES}u + lane]; }
-        finish(head, part, first_row + ${r}u, ${column(quad)}, sums, peak, total);
+        finish(head, part, first_row + ${r}u, ${column(quad)}, sums, row_max, row_sum);
       }
       workgroupBarrier();`,
     )}
@@ -138,8 +139,8 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     ${eachRow(
       (r) => `let row${r} = row_of(head, first_row + ${r}u, key_count);
       ${lines(keyQuads, (quad) => `let query${r}_${quad} = quad_q(fetch_q(head, min(first_row + ${r}u, params.last_row), ${column(quad)}), ${column(quad)});`)}
-      var peak${r} = ${NO_PEAK};
-      var total${r} = 0.0f;`,
+      var row_max${r} = ${NO_MAX};
+      var row_sum${r} = 0.0f;`,
     )}
     ${eachSum((sum) => `var ${sum} = vec4f();`)}
     ${lines(passes, (pass) => `let scored${pass} = row_of(head, first_row + (thread + ${pass * threads}u) / ${keys}u, key_count);`)}
@@ -157,7 +158,7 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     }
 
     if (lane == 0u) {
-      ${eachRow((r) => `tallies[team + ${r * teams}u] = vec2(peak${r}, total${r});`)}
+      ${eachRow((r) => `tallies[team + ${r * teams}u] = vec2(row_max${r}, row_sum${r});`)}
     }
     workgroupBarrier();
     ${eachRow(joinTeams)}`,

@@ -3,12 +3,12 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
 import { inAttempts } from './attempts.js';
-import { declareFinish, NO_PEAK } from './finish.js';
+import { declareFinish, NO_MAX } from './finish.js';
 import { ACROSS, Grid, type GridBlock } from './grid.js';
 import { declareRules } from './rules.js';
 import { forEachBlock, type Work } from './work.js';
 
-/** The forward pass on the grid. The threads of a row agree on its peak through `exchange`. */
+/** The forward pass on the grid. The threads of a row agree on its max through `exchange`. */
 export function flashAttention(shader: Shader, work: Work, block: GridBlock): Recipe {
   const grid = new Grid(shader, work, block);
   const q = grid.own('q', { first: 'first_row', end: 'params.last_row + 1u' });
@@ -27,15 +27,15 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
     grid.eachRow((r) => `score${r} = ${vec4Of((j) => rules.score(`score${r}[${j}]`, `row${r}`, key(j)))};`),
   );
   const weigh = (r: number, row: string) => /* wgsl */ `
-    let higher${r} = ${offers(row).reduce((peak, next) => `max(${peak}, ${next})`, `peak${r}`)};
-    let decay${r} = exp_weight(peak${r} - higher${r});
+    let higher${r} = ${offers(row).reduce((most, next) => `max(${most}, ${next})`, `row_max${r}`)};
+    let decay${r} = exp_weight(row_max${r} - higher${r});
     let fresh${r} = ${vec4Of((j) => `weight_of(score${r}[${j}], higher${r})`)};
     ${grid.setWeights(
       row,
       vec4Of((j) => rules.kept(`fresh${r}[${j}]`, `row${r}`, key(j))),
     )}
-    total${r} = fma(total${r}, decay${r}, dot(fresh${r}, vec4(1.0)));
-    peak${r} = higher${r};`;
+    row_sum${r} = fma(row_sum${r}, decay${r}, dot(fresh${r}, vec4(1.0)));
+    row_max${r} = higher${r};`;
 
   return forEachBlock(
     shader,
@@ -46,8 +46,8 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
       /* wgsl */ `${grid.place}
     ${grid.eachRow(
       (r, row) => `let row${r} = row_of(head, first_row + ${row}, key_count);
-      var peak${r} = ${NO_PEAK};
-      var total${r} = 0.0f;`,
+      var row_max${r} = ${NO_MAX};
+      var row_sum${r} = 0.0f;`,
     )}
     ${grid.eachSum(v.columns, (sum) => `var ${sum} = vec4f();`)}
     ${grid.prepare(q)}
@@ -62,12 +62,12 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
       ${grid.addUp(v, (_, place, r) => rules.sees(`row${r}`, `start + ${place}`))}
     }
 
-    ${offer((r) => `total${r}`)}
-    ${grid.eachRow((r, row) => `total${r} = ${offers(row).join(' + ')};`)}
+    ${offer((r) => `row_sum${r}`)}
+    ${grid.eachRow((r, row) => `row_sum${r} = ${offers(row).join(' + ')};`)}
     ${grid.eachSum(
       v.columns,
       (sum, r, row, column) => `all_sums += ${sum};
-      finish(head, part, first_row + ${row}, ${column}, ${sum}, peak${r}, total${r});`,
+      finish(head, part, first_row + ${row}, ${column}, ${sum}, row_max${r}, row_sum${r});`,
     )}`,
     ),
   );

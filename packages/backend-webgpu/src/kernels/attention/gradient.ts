@@ -1,12 +1,14 @@
-import type { AttentionGradientKernel } from '@tensorloom/core/backend';
-import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import type { AttentionGradientKernel, Bound } from '@tensorloom/core/backend';
+import { attentionRules, attentionSizes, byName } from '@tensorloom/core/backend';
+import { ceilDiv } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { inAttempts } from './attempts.js';
 import { storeQuad } from './finish.js';
 import { type Counts, Grid, type GridBlock, type Staged } from './grid.js';
 import { declareRules, leadOf, type Rules } from './rules.js';
-import { forEachBlock, keyCountOf, loopsOf, sizesOf, type Work } from './work.js';
+import { forEachBlock, keyCountOf, loopsOf, type Work } from './work.js';
 
 // The backward pass on the grid. A gradient is a weighted sum too, whose weights come from scores that are computed again:
 //
@@ -57,7 +59,7 @@ function byKeys(
   grid: Grid,
   rules: Rules,
 ): Recipe {
-  const { heads, queries, keys } = sizesOf(kernel);
+  const { heads, queries, keys } = attentionSizes(kernel);
   const own = { first: 'first_row', end: 'key_count' };
   const others = { first: 'start', end: 'end' };
   const scored = [grid.own('k', own), grid.other('q', others)] as const;
@@ -142,37 +144,39 @@ function walk(
   );
 }
 
-/** Declares `summary_of`. A query beyond the last has an inverse total of zero, and so no weight. */
+/** Declares `summary_of`. A query beyond the last has an inverse sum of weights of zero, and so no weight. */
 function declareSummaries(shader: Shader, kernel: Bound<AttentionGradientKernel>): void {
   const loops = loopsOf(shader, kernel);
-  const summaries = shader.bind('summaries', kernel.inputs[kernel.inputs.length - 1], kernel.shape, 'read', 'vec4f');
-  shader.declare(/* wgsl */ `struct Summary { peak: f32, inverse_total: f32, agreement: f32 }
+  const summaries = shader.bind('summaries', byName(kernel.inputs).summary, kernel.shape, 'read', 'vec4f');
+  shader.declare(/* wgsl */ `struct Summary { row_max: f32, inverse_sum: f32, agreement: f32 }
 
   fn summary_of(head: u32, query: u32) -> Summary {
-    if (query >= ${shader.param('queries', sizesOf(kernel).queries)}) { return Summary(0x1.fffffep+127f, 0.0, 0.0); }
+    if (query >= ${shader.param('queries', attentionSizes(kernel).queries)}) { return Summary(0x1.fffffep+127f, 0.0, 0.0); }
     ${loops.code}
     let quad = summaries[(${summaries.of(loops.index({ queries: 'query' }))}) / 4u];
     return Summary(quad.x, quad.y, quad.z);
   }`);
 }
 
-function declareWeight(shader: Shader, { of, hasDropout }: AttentionGradientKernel, rules: Rules): void {
+function declareWeight(shader: Shader, kernel: AttentionGradientKernel, rules: Rules): void {
+  const { of } = kernel;
+  const { hasDropout } = attentionRules(kernel);
   const dropped = (value: string) =>
-    hasDropout ? `${rules.kept(value, 'row', 'key')} * ${shader.scalar('gain', 5, 'f32')}` : value;
+    hasDropout ? `${rules.kept(value, 'row', 'key')} * ${shader.namedScalar(kernel, 'gain', 'f32')}` : value;
   const result =
     of === 'v'
       ? dropped('weight')
       : `weight * (${dropped('by_weight')} - summary.agreement) * ${rules.slope('product')}`;
   shader.declare(/* wgsl */ `fn weight_in_sum(product: f32, by_weight: f32, row: Row, summary: Summary, key: u32) -> f32 {
     let score = ${rules.score('product', 'row', 'key')};
-    let weight = exp_weight(score - summary.peak) * summary.inverse_total;
+    let weight = exp_weight(score - summary.row_max) * summary.inverse_sum;
     return select(${result}, 0.0, is_hidden(score));
   }`);
 }
 
 function declareStore(shader: Shader, kernel: Bound<AttentionGradientKernel>): void {
   const [rows, columns] = [kernel.of === 'q' ? 'queries' : 'keys', kernel.of === 'v' ? 'valueDim' : 'dim'] as const;
-  const sizes = sizesOf(kernel);
+  const sizes = attentionSizes(kernel);
   shader.declare(/* wgsl */ `fn store(head: u32, row: u32, column: u32, values: vec4f) {
     if (row >= ${shader.param(rows, sizes[rows])} || column >= ${sizes[columns]}u) { return; }
     ${storeQuad(shader, kernel, { [rows]: 'row' }, columns)}

@@ -1,5 +1,6 @@
+import { ceilDiv } from '../../device/sizes.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { placeInGrid } from '../../wgsl/thread-grid.js';
 import { ATTEMPT_BYTES, rolled } from './attempts.js';
 import { type Block, declareQuads, type Matrix, type Work } from './work.js';
@@ -51,7 +52,7 @@ export interface Staged {
 }
 
 /** Which rows to stage. Those from `end` on are zeros. */
-interface Stretch {
+interface RowRange {
   readonly first: string;
   readonly end: string;
 }
@@ -77,14 +78,14 @@ export class Grid {
       var<workgroup> weights: array<vec4f, ${block.rows * WEIGHT_PITCH}>;`);
   }
 
-  own(name: Matrix, stretch: Stretch): Staged {
+  own(name: Matrix, rowRange: RowRange): Staged {
     const { rows } = this.#block;
     this.#shader.declare(`var<workgroup> own_${name}: array<vec4f, ${rows * this.#pitch}>;`);
-    return this.#staged(name, `own_${name}`, rows, stretch);
+    return this.#staged(name, `own_${name}`, rows, rowRange);
   }
 
-  other(name: Matrix, stretch: Stretch): Staged {
-    return this.#staged(name, 'others', OTHERS, stretch);
+  other(name: Matrix, rowRange: RowRange): Staged {
+    return this.#staged(name, 'others', OTHERS, rowRange);
   }
 
   /** For each of a thread's rows: its number, and its place in the block. */
@@ -170,7 +171,7 @@ export class Grid {
     });
   }
 
-  #staged(name: Matrix, array: string, rows: number, { first, end }: Stretch): Staged {
+  #staged(name: Matrix, array: string, rows: number, { first, end }: RowRange): Staged {
     const { chunk: width } = this.#block;
     const quads = width / 4;
     const columns = declareQuads(this.#shader, this.#work, name);

@@ -1,6 +1,7 @@
+import { ceilDiv } from '../../device/sizes.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { matrixOf, type Work } from './work.js';
 
 /** float16s move as bits, this many to a vec4u: a cell of workgroup memory. */

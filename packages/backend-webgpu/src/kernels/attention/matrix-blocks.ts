@@ -1,11 +1,12 @@
 import type { AttentionLoops } from '@tensorloom/core/backend';
+import { attentionSizes } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import type { MatrixUnit } from '../../device/matrices.js';
+import { ceilDiv } from '../../device/sizes.js';
 import type { Variant } from '../../tuning/choice.js';
-import { ceilDiv } from '../../wgsl/syntax.js';
 import { ATTEMPT_BYTES } from './attempts.js';
 import { areaOf, HALVES } from './halves.js';
-import { type Block, sizesOf } from './work.js';
+import type { Block } from './work.js';
 
 /** Each of `subgroups` keeps the sums of one matrix's rows, and each thread weighs one matrix's width of a row. */
 export interface MatrixBlock extends Block {
@@ -22,7 +23,7 @@ const LEAST_KEYS = 32;
 const CELL_BYTES = 16;
 
 function matrixLayout(subgroups: number): MatrixLayout {
-  const name = `flash ${subgroups} subgroups`;
+  const name = `matrix-attention ${subgroups} subgroups`;
   return {
     name,
     on(unit) {
@@ -38,7 +39,7 @@ export const MATRIX_LAYOUTS = [matrixLayout(8), matrixLayout(4), matrixLayout(2)
 
 /** Where things lie in `stage`. The queries pass through it once, before anything else. */
 export function stageOf(kernel: AttentionLoops, { rows, keys, unit }: MatrixBlock) {
-  const { dim, valueDim } = sizesOf(kernel);
+  const { dim, valueDim } = attentionSizes(kernel);
   const [depth, width] = [ceilDiv(dim, unit.k), ceilDiv(valueDim, unit.n)];
   const q = areaOf(0, rows, (depth * unit.k) / HALVES);
   const k = areaOf(0, keys, q.cells);

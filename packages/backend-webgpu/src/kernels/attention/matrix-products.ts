@@ -1,5 +1,6 @@
 import type { AttentionLoops } from '@tensorloom/core/backend';
-import { ceilDiv, lines } from '../../wgsl/syntax.js';
+import { ceilDiv } from '../../device/sizes.js';
+import { lines } from '../../wgsl/syntax.js';
 import { type Area, HALVES } from './halves.js';
 import { type MatrixBlock, stageOf } from './matrix-blocks.js';
 

@@ -3,7 +3,7 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { inAttempts } from './attempts.js';
-import { declareFinish, NO_PEAK } from './finish.js';
+import { declareFinish, NO_MAX } from './finish.js';
 import { declareCopy } from './halves.js';
 import { type MatrixBlock, stageOf } from './matrix-blocks.js';
 import { declareCare } from './matrix-care.js';
@@ -15,15 +15,15 @@ import { forEachBlock, type Work } from './work.js';
 // strip of workgroup memory, where threads turn them into weights. Each weight is written as two float16s, its leading bits
 // and the rest, so that it keeps nearly the precision of a float32.
 //
-// The sums stay in matrices, and to rescale them they must pass through the strip too. So a row's peak is allowed to lag,
+// The sums stay in matrices, and to rescale them they must pass through the strip too. So a row's max is allowed to lag,
 // and is raised only when some score would give a weight that float16 cannot hold.
 
-/** In powers of two: the weight of a score that equals the peak, and how far above the peak a score may be. */
+/** In powers of two: the weight of a score that equals the max, and how far above the max a score may be. */
 const [LIFT, LEEWAY] = [6, 9];
 
 const FUNCTIONS = /* wgsl */ `
-  fn lifted_weights(above_peak: vec4f) -> vec4f {
-    return exp2(fma(max(above_peak, vec4(-200.0)), vec4(${Math.LOG2E}), vec4(${LIFT}.0)));
+  fn lifted_weights(above_max: vec4f) -> vec4f {
+    return exp2(fma(max(above_max, vec4(-200.0)), vec4(${Math.LOG2E}), vec4(${LIFT}.0)));
   }
 
   fn leading_bits(weights: vec4f) -> vec4f {
@@ -40,7 +40,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
   shader.useSubgroupMatrices();
   shader.declare(/* wgsl */ `var<workgroup> stage: array<vec4u, ${stage.length}>;
     var<workgroup> exchange: array<f32, ${threads}>;
-    // Names the last block of keys in which a row outgrew its peak.
+    // Names the last block of keys in which a row outgrew its max.
     var<workgroup> outgrown_at: atomic<u32>;
     ${FUNCTIONS}`);
   const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareCopy(shader, work, name, stage[name], threads));
@@ -58,8 +58,8 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
   const largest = (list: string[]) => list.reduce((a, b) => `max(${a}, ${b})`);
 
   const adjust = eachQuad((i) => `scores${i} = ${rules.scores(`scores${i}`, 'row', key(i))};`);
-  const weigh = (i: number) => /* wgsl */ `witness += scores${i} - peak;
-    let all${i} = lifted_weights(scores${i} - peak);
+  const weigh = (i: number) => /* wgsl */ `witness += scores${i} - row_max;
+    let all${i} = lifted_weights(scores${i} - row_max);
     fresh += all${i};
     let weights${i} = ${vec4Of((lane) => rules.kept(`all${i}[${lane}]`, 'row', `${key(i)} + ${lane}u`))};
     let leading${i} = leading_bits(weights${i});
@@ -78,7 +78,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     for (var i = 0u; i < ${quads}u; i++) {
       let sums = bitcast<vec4f>(stage[cells + i]) * ${2 ** -LIFT};
       all_sums += sums;
-      finish(head, part, first_row + place, ${chunk * keys}u + first_column + i * 4u, sums, peak, total);
+      finish(head, part, first_row + place, ${chunk * keys}u + first_column + i * 4u, sums, row_max, row_sum);
     }`;
 
   return forEachBlock(
@@ -92,8 +92,8 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     let cells = ${stage.strip.start}u + place * ${stage.strip.pitch}u + first_column / 4u;
     let row = row_of(head, first_row + place, key_count);
     let last_key = max(end, 1u) - 1u;
-    var peak = ${NO_PEAK};
-    var total = 0.0f;
+    var row_max = ${NO_MAX};
+    var row_sum = 0.0f;
 
     ${[q, k, v].map((copy) => copy.registers).join('\n')}
     ${q.fetch('first_row', 'params.last_row')}
@@ -124,14 +124,14 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
       ${rules.unlessPlain(keys, (factor) => eachQuad((i) => `scores${i} *= ${factor};`), adjust)}
       let highs = ${largest(range(quads).map((i) => `scores${i}`))};
       let highest = max(max(highs.x, highs.y), max(highs.z, highs.w));
-      if (highest - peak > ${LEEWAY * Math.LN2}) { atomicStore(&outgrown_at, start + 1u); }
+      if (highest - row_max > ${LEEWAY * Math.LN2}) { atomicStore(&outgrown_at, start + 1u); }
       if (workgroupUniformLoad(&outgrown_at) == start + 1u) {
         exchange[thread] = highest;
         workgroupBarrier();
-        let higher = ${largest(['peak', ...sameRow])};
-        let decay = exp_weight(peak - higher);
-        peak = higher;
-        total *= decay;
+        let higher = ${largest(['row_max', ...sameRow])};
+        let decay = exp_weight(row_max - higher);
+        row_max = higher;
+        row_sum *= decay;
         if (start > begin) {
           ${lines(products.chunks, rescale)}
           workgroupBarrier();
@@ -144,14 +144,14 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
       ${eachQuad(weigh)}
       ${write('leading', 0)}
       ${write('rest', quads / 2)}
-      total += select(dot(fresh, vec4(1.0)), not_a_number(), is_nan(dot(witness, vec4(1.0))));
+      row_sum += select(dot(fresh, vec4(1.0)), not_a_number(), is_nan(dot(witness, vec4(1.0))));
       workgroupBarrier();
       ${products.addValues}
     }
 
-    exchange[thread] = total;
+    exchange[thread] = row_sum;
     workgroupBarrier();
-    total = (${sameRow.join(' + ')}) * ${2 ** -LIFT};
+    row_sum = (${sameRow.join(' + ')}) * ${2 ** -LIFT};
     // Another attempt must not find this one's mark.
     if (thread == 0u) { atomicStore(&outgrown_at, 0u); }
     ${lines(products.chunks, finish)}`,

@@ -1,14 +1,19 @@
-import { type AttentionGradientKernel, type AttentionLoops, sizeOf } from '@tensorloom/core/backend';
+import type { Bound } from '@tensorloom/core/backend';
+import {
+  type AttentionGradientKernel,
+  type AttentionLoops,
+  attentionSizes,
+  byName,
+  sizeOf,
+} from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
-import type { Bound } from '../../dispatch/recipe.js';
-import { ceilDiv } from '../../wgsl/syntax.js';
+import { ceilDiv } from '../../device/sizes.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
 import { chooseBlock, chooseGradientBlock } from './choice.js';
 import { attentionEffort } from './effort.js';
 import { joinParts, partialsShape } from './finish.js';
 import { attentionGradient } from './gradient.js';
-import { keyLengthsOf, sizesOf } from './work.js';
 
 const LARGEST_HEAD = 256;
 /** With more queries than this, a head fills blocks well enough by itself. */
@@ -18,7 +23,7 @@ const MOST_UNSPLIT_KEYS = 1024;
 const LEAST_KEYS_IN_PART = 128;
 
 export function supportsAttention(kernel: AttentionLoops, limits: KernelLimits): boolean {
-  const { dim, valueDim } = sizesOf(kernel);
+  const { dim, valueDim } = attentionSizes(kernel);
   return Math.max(dim, valueDim) <= LARGEST_HEAD && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
 }
 
@@ -37,7 +42,7 @@ export function planAttentionGradient(kernel: Bound<AttentionGradientKernel>, pl
 }
 
 function planPiece(kernel: Bound<AttentionLoops>, planner: Planner): void {
-  const { heads, queries, keys } = sizesOf(kernel);
+  const { heads, queries, keys } = attentionSizes(kernel);
   const sharing = sharingOf(kernel);
   const rows = queries * sharing;
   const { variant: block, groups } = chooseBlock(kernel, rows, planner.target);
@@ -58,8 +63,8 @@ function planPiece(kernel: Bound<AttentionLoops>, planner: Planner): void {
 function sharingOf(kernel: Bound<AttentionLoops>): number {
   const { shape, inputs } = kernel;
   const axis = shape.length - 5;
-  const shared = [...inputs.slice(1, 3), keyLengthsOf(kernel) ?? inputs[1]];
+  const shared = [...inputs.slice(1, 3), byName(kernel.inputs).keyLengths ?? inputs[1]];
   const canShare =
-    sizesOf(kernel).queries <= MOST_QUERIES_TO_SHARE && shared.every(({ strides }) => strides[axis] === 0);
+    attentionSizes(kernel).queries <= MOST_QUERIES_TO_SHARE && shared.every(({ strides }) => strides[axis] === 0);
   return canShare ? shape[axis] : 1;
 }

@@ -1,7 +1,8 @@
+import { attentionRules, attentionSizes, attentionWindow, byName, DROPOUT_BITS } from '@tensorloom/core/backend';
 import { Counter, Reader } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
-import { loopsOf, placeOfRow, sizesOf, type Work } from './work.js';
+import { loopsOf, placeOfRow, type Work } from './work.js';
 
 /** Attention's options, as functions that every kernel calls. */
 export interface Rules {
@@ -22,15 +23,15 @@ export interface Rules {
 /** Also declares `row_of`, whose `range` is the keys that a row may see by its position, `is_hidden` and `weight_of`. */
 export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in quads'): Rules {
   const { kernel } = work;
-  const { hasMask, hasSoftcap, hasDropout, shape } = kernel;
+  const { hasMask, hasSoftcap, hasDropout } = attentionRules(kernel);
   const keyAxis = loopsOf(shader, kernel).axis('keys');
   const mask = hasMask
-    ? new Reader(shader, 'mask', kernel.inputs[3], shape, keys === 'in quads' ? keyAxis : undefined)
+    ? new Reader(shader, 'mask', byName(kernel.inputs).mask, kernel.shape, keys === 'in quads' ? keyAxis : undefined)
     : undefined;
   declareRow(shader, work, mask);
 
-  const scale = shader.scalar('scale', 0, 'f32');
-  const softcap = shader.scalar('softcap', 1, 'f32');
+  const scale = shader.namedScalar(kernel, 'scale', 'f32');
+  const softcap = hasSoftcap ? shader.namedScalar(kernel, 'softcap', 'f32') : '';
   const bent = (product: string) => `tanh_f32(${product} * ${scale} / ${softcap})`;
   const [element, declared] = mask ? [', element', `, element: ${mask.type}`] : ['', ''];
   const maskAllows = mask?.type === 'bool' ? 'element' : '!is_hidden(element)';
@@ -49,8 +50,8 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
     return bitcast<u32>(score) == 0xff800000u;
   }
 
-  fn weight_of(score: f32, peak: f32) -> f32 {
-    return select(exp_weight(score - peak), 0.0, is_hidden(score));
+  fn weight_of(score: f32, row_max: f32) -> f32 {
+    return select(exp_weight(score - row_max), 0.0, is_hidden(score));
   }`);
 
   const maskAt = (reader: Reader, row: string, key: string) =>
@@ -69,8 +70,8 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
   }
   if (hasDropout) {
     shader.declare(/* wgsl */ `fn kept(weight: f32, row: Row, key: u32) -> f32 {
-      let draw = scramble(row.seed + scramble(key ^ ${shader.scalar('key_seed', 3, 'u32')})) >> 8u;
-      return select(0.0, weight, draw >= ${shader.scalar('least_kept', 4, 'u32')});
+      let draw = scramble(row.seed + scramble(key ^ ${shader.namedScalar(kernel, 'keySeed', 'u32')})) >> ${32 - DROPOUT_BITS}u;
+      return select(0.0, weight, draw >= ${shader.namedScalar(kernel, 'leastKept', 'u32')});
     }`);
   }
   return {
@@ -89,19 +90,20 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
 /** From a query to the last key that causality lets it see, as an i32. It needs `key_count`. */
 export function leadOf(shader: Shader, kernel: Work['kernel']): string {
   if (kernel.causal !== 'bottomRight') return '0';
-  const lead = `i32(key_count) - i32(${shader.param('queries', sizesOf(kernel).queries)})`;
+  const lead = `i32(key_count) - i32(${shader.param('queries', attentionSizes(kernel).queries)})`;
   // A length below the number of queries is that of a padded row, which starts at its first key.
-  return kernel.hasKeyLengths ? `max(0, ${lead})` : `(${lead})`;
+  return attentionRules(kernel).hasKeyLengths ? `max(0, ${lead})` : `(${lead})`;
 }
 
 /** Rows beyond the last stand for the last. */
 function declareRow(shader: Shader, { kernel, sharing }: Work, mask?: Reader): void {
-  const { causal, hasDropout, positions = [] } = kernel;
-  const { queries } = sizesOf(kernel);
+  const { causal, hasDropout } = attentionRules(kernel);
+  const { positions = [] } = kernel;
+  const { queries } = attentionSizes(kernel);
   const loops = loopsOf(shader, kernel);
   const index = loops.index({ queries: 'query' });
   const seed = () =>
-    `scramble(u32(${new Counter(shader, 'row_number', positions[0]).at(index)}) ^ ${shader.scalar('row_seed', 2, 'u32')})`;
+    `scramble(u32(${new Counter(shader, 'row_number', positions[0]).at(index)}) ^ ${shader.namedScalar(kernel, 'rowSeed', 'u32')})`;
   shader.declare(/* wgsl */ `struct Row { range: vec2u, mask_start: u32, seed: u32 }
 
   fn row_of(first_head: u32, any_row: u32, key_count: u32) -> Row {
@@ -112,7 +114,7 @@ function declareRow(shader: Shader, { kernel, sharing }: Work, mask?: Reader): v
       causal === 'none'
         ? 'let range = vec2(0u, key_count);'
         : `let end = u32(max(0, i32(query) + 1 + ${leadOf(shader, kernel)}));
-          let range = vec2(end - min(end, ${shader.param('window', kernel.window || 2 ** 31 - 1)}), min(end, key_count));`
+          let range = vec2(end - min(end, ${shader.param('window', attentionWindow(kernel))}), min(end, key_count));`
     }
     return Row(range, ${mask?.addresses.of(index) ?? '0u'}, ${hasDropout ? seed() : '0u'});
   }`);

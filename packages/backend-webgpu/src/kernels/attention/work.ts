@@ -1,14 +1,22 @@
-import { type AttentionLoops, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
+import {
+  ATTENTION_LOOPS,
+  ATTENTION_MATRICES,
+  type AttentionLoop,
+  type AttentionLoops,
+  attentionSizes,
+  byName,
+} from '@tensorloom/core/backend';
+import { ceilDiv } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
 import { type Index, Reader } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv } from '../../wgsl/syntax.js';
 
 // What the attention kernels share. A workgroup takes a block of rows through the keys, a block at a time, with an online
-// softmax: each row keeps a peak, and sums exp(score - peak) with and without the values. Scores are never stored.
+// softmax: each row keeps a max, and sums exp(score - max) with and without the values. Scores are never stored.
 
-/** How a workgroup's share is cut. */
+/** How a workgroup's work is cut. */
 export interface Block extends Variant {
   readonly rows: number;
   readonly keys: number;
@@ -27,42 +35,30 @@ export interface Work {
   readonly partials?: BoundOperand;
 }
 
-const LOOPS = ['queries', 'keys', 'dim', 'valueDim'] as const;
-export type Loop = (typeof LOOPS)[number];
-
-export function sizesOf({ shape }: AttentionLoops) {
-  const [queries, keys, dim, valueDim] = shape.slice(-LOOPS.length);
-  return { heads: sizeOf(shape.slice(0, -LOOPS.length)), queries, keys, dim, valueDim };
-}
-
 /** Names the steps of attention's loops, within the current head. */
 export function loopsOf(shader: Shader, { shape }: AttentionLoops) {
-  const head = shader.unravel('h', 'head', shape.slice(0, -LOOPS.length));
+  const head = shader.unravel('h', 'head', shape.slice(0, -ATTENTION_LOOPS.length));
   return {
     /** Needs `head`. */
     code: head.code,
-    axis: (loop: Loop) => shape.length - LOOPS.length + LOOPS.indexOf(loop),
-    index: (counters: Partial<Record<Loop, string>>): Index => [...head.index, ...LOOPS.map((loop) => counters[loop])],
+    axis: (loop: AttentionLoop) => shape.length - ATTENTION_LOOPS.length + ATTENTION_LOOPS.indexOf(loop),
+    index: (counters: Partial<Record<AttentionLoop, string>>): Index => [
+      ...head.index,
+      ...ATTENTION_LOOPS.map((loop) => counters[loop]),
+    ],
   };
 }
 
-/** The loops along the rows and the columns of each input. */
-const MATRICES = {
-  q: ['queries', 'dim'],
-  k: ['keys', 'dim'],
-  v: ['keys', 'valueDim'],
-  cotangent: ['queries', 'valueDim'],
-} as const;
-export type Matrix = keyof typeof MATRICES;
+export type Matrix = keyof typeof ATTENTION_MATRICES;
 
 /** An input as a matrix, for a function whose arguments are `first_head`, `row` and `column`. */
 export function matrixOf(shader: Shader, { kernel, sharing }: Work, name: Matrix) {
   const loops = loopsOf(shader, kernel);
-  const [rowLoop, columnLoop] = MATRICES[name];
+  const [rowLoop, columnLoop] = ATTENTION_MATRICES[name];
   const axis = loops.axis(columnLoop);
   const hasQueries = rowLoop === 'queries';
   return {
-    operand: kernel.inputs[name === 'cotangent' ? kernel.inputs.length - 2 : 'qkv'.indexOf(name)],
+    operand: byName(kernel.inputs)[name],
     axis,
     columns: kernel.shape[axis],
     /** Defines what `at` uses. */
@@ -71,14 +67,10 @@ export function matrixOf(shader: Shader, { kernel, sharing }: Work, name: Matrix
   };
 }
 
-export function keyLengthsOf({ inputs, hasMask, hasKeyLengths }: Bound<AttentionLoops>): BoundOperand | undefined {
-  return hasKeyLengths ? inputs[hasMask ? 4 : 3] : undefined;
-}
-
 /** Defines `key_count` from `head`. */
 export function keyCountOf(shader: Shader, kernel: Bound<AttentionLoops>): string {
-  const keys = shader.param('keys', sizesOf(kernel).keys);
-  const operand = keyLengthsOf(kernel);
+  const keys = shader.param('keys', attentionSizes(kernel).keys);
+  const operand = byName(kernel.inputs).keyLengths;
   if (!operand) return `let key_count = ${keys};`;
   const loops = loopsOf(shader, kernel);
   const length = new Reader(shader, 'lengths', operand, kernel.shape).at(loops.index({}));
@@ -111,11 +103,11 @@ export function declareQuads(shader: Shader, work: Work, name: Matrix): number {
 
 /**
  * Finishes with a body that sees `head`, `part`, `first_row` and `key_count`, and the keys from `begin` to `end` that are its
- * share of those which its rows can see. It needs `row_of`.
+ * part of those which its rows can see. It needs `row_of`.
  */
 export function forEachBlock(shader: Shader, work: Work, block: Block, body: string): Recipe {
   const { kernel, sharing, parts } = work;
-  const { heads, queries } = sizesOf(kernel);
+  const { heads, queries } = attentionSizes(kernel);
   const rows = queries * sharing;
   const blocks = ceilDiv(rows, block.rows);
   const place = shader.unravel('place', 'group', [blocks, parts, heads / sharing]);

@@ -1,5 +1,5 @@
+import type { Bound } from '@tensorloom/core/backend';
 import { type QuantizedMatmulKernel, range } from '@tensorloom/core/backend';
-import type { Bound } from '../../dispatch/recipe.js';
 import type { Index } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
@@ -12,7 +12,7 @@ export function canLoad({ shape, inputs }: QuantizedMatmulKernel, words: number)
 }
 
 /**
- * A quantised right factor, taken `width` codes at a time. `fetch` loads such a stretch of a row with the range of its group,
+ * A quantised right factor, taken `width` codes at a time. `fetch` loads such a run of a row with the range of its group,
  * and touches neither, so that the loads can be in flight for a while.
  */
 export class Codes {
@@ -25,7 +25,7 @@ export class Codes {
     declareUnpacking(shader, kernel);
   }
 
-  /** The stretch at `[row of x, column, step]`. Beyond the matrix it is some other stretch. */
+  /** The run at `[row of x, column, step]`. Beyond the matrix it is some other run. */
   fetch([, column, step]: Index): string {
     return `fetch_codes(${column}, ${step})`;
   }

@@ -1,5 +1,4 @@
-import type { MatmulKernel } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand } from '../../dispatch/recipe.js';
+import type { Bound, BoundOperand, MatmulKernel } from '@tensorloom/core/backend';
 import { Formula } from '../../wgsl/formula.js';
 import { Writer } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';

@@ -1,6 +1,6 @@
-import type { MatmulKernel } from '@tensorloom/core/backend';
+import type { Bound, MatmulKernel } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
-import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';

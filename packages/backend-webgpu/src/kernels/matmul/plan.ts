@@ -1,11 +1,18 @@
-import { type MatmulKernel, type QuantizedMatmulKernel, simplify, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
+import {
+  type MatmulKernel,
+  productAsReduction,
+  type QuantizedMatmulKernel,
+  simplify,
+  sizeOf,
+} from '@tensorloom/core/backend';
+import { ceilDiv } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer } from '../../tuning/choice.js';
+import { productEffort } from '../../wgsl/effort.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv } from '../../wgsl/syntax.js';
-import { productEffort } from '../effort.js';
 import type { Planner } from '../planner.js';
-import { asReduction, planFinalStage, planInHalves, planReduce } from '../reduce.js';
+import { planFinalStage, planInHalves, planReduce } from '../reduce.js';
 import { halve, loopToCutInFold } from '../windows.js';
 import { matrixMatmul, suitsMatrixTile } from './matrix.js';
 import { tiledMatmul, tileMemory } from './tiled.js';
@@ -34,7 +41,7 @@ export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void 
   const [m, n] = shape.slice(-3);
   const isRows = m <= MOST_VECTOR_ROWS && n >= 4 && kernel.type === 'float32';
   if (!isRows && (Math.min(m, n) <= 2 || m * n <= 64)) {
-    planReduce(simplify(asReduction(kernel)), planner);
+    planReduce(simplify(productAsReduction(kernel)), planner);
     return;
   }
   const kept = shape.length - 1;
@@ -43,7 +50,7 @@ export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void 
   if (axis === undefined) planParts(kernel, split, planner);
   else if (axis < kept) for (const half of halve(kernel, axis)) planner.piece(() => planMatmul(half, planner));
   else {
-    planInHalves(asReduction(kernel), planner, (part, outputs) => {
+    planInHalves(productAsReduction(kernel), planner, (part, outputs) => {
       const epilogue = [{ op: 'accumulator', type: kernel.type }] as const;
       planMatmul({ ...halve(kernel, axis)[part], outputs, epilogue }, planner);
     });
@@ -78,7 +85,7 @@ function splitForVector(kernel: Bound<MatmulKernel>, planner: Planner): Split {
 export function planParts(kernel: Bound<MatmulKernel>, { parts, build }: Split, planner: Planner): void {
   const partials = parts > 1 ? partialProducts(kernel, parts, planner) : undefined;
   planner.dispatch((shader) => build(shader, partials), productEffort(sizeOf(kernel.shape)));
-  if (partials) planFinalStage(asReduction(kernel), [partials], parts, planner);
+  if (partials) planFinalStage(productAsReduction(kernel), [partials], parts, planner);
 }
 
 /** A whole product for each part, addressed over `[...batch, m, n, parts]`, so that a workgroup writes neighbouring memory. */

@@ -1,8 +1,9 @@
-import type { MatmulKernel, QuantizedMatmulKernel } from '@tensorloom/core/backend';
-import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import type { Bound, MatmulKernel, QuantizedMatmulKernel } from '@tensorloom/core/backend';
+import { ceilDiv } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import { isAligned, Reader } from '../../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
-import { ceilDiv, lines, vec4Of } from '../../wgsl/syntax.js';
+import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { Codes, canLoad } from './codes.js';
 import { declareFinish } from './finish.js';
 
@@ -51,7 +52,7 @@ export function quantizedVector(
   const isBiased = packed.shape[4] === 8 && product.inputs.slice(0, 2).every(({ dtype }) => dtype === 'float16');
   if (isBiased) shader.declare(BIASED_PAIRS);
   declareFinish(shader, product, 1);
-  shader.declare(`var<workgroup> totals: array<vec4f, ${m * WORKGROUP_SIZE}>;`);
+  shader.declare(`var<workgroup> lane_sums: array<vec4f, ${m * WORKGROUP_SIZE}>;`);
 
   const eachRow = (line: (row: number) => string) => lines(m, line);
   const eachSum = (line: (row: number, column: number) => string) =>
@@ -65,7 +66,7 @@ export function quantizedVector(
     ${eachRow((row) => `x_sums${row} += x${row}_${quad};`)}`;
   const applyRange = (row: number, column: number) => {
     const byCodes = `sum${row}_${column}${isBiased ? ` - dot(x_sums${row}, BIASES)` : ''}`;
-    return `total${row}_${column} += dot(${codes.scale(`codes${column}`)}, vec2(dot(x_sums${row}, vec4(1.0)), ${byCodes}));`;
+    return `result${row}_${column} += dot(${codes.scale(`codes${column}`)}, vec2(dot(x_sums${row}, vec4(1.0)), ${byCodes}));`;
   };
 
   return shader.forEachGroup(
@@ -73,7 +74,7 @@ export function quantizedVector(
     ceilDiv(n, 4 * TEAMS),
     WORKGROUP_SIZE,
     /* wgsl */ `let column = (group * ${TEAMS}u + thread / ${LANES}u) * 4u;
-    ${eachSum((row, column) => `var total${row}_${column} = 0.0f;`)}
+    ${eachSum((row, column) => `var result${row}_${column} = 0.0f;`)}
     for (var step = thread % ${LANES}u; step < ${shader.param('steps', k / width)}; step += ${LANES}u) {
       let k = step * ${width}u;
       ${lines(4, (column) => `let codes${column} = ${codes.fetch([undefined, `column + ${column}u`, 'k'])};`)}
@@ -84,13 +85,13 @@ export function quantizedVector(
       ${eachSum(applyRange)}
     }
 
-    ${eachRow((row) => `totals[thread + ${row * WORKGROUP_SIZE}u] = ${vec4Of((column) => `total${row}_${column}`)};`)}
+    ${eachRow((row) => `lane_sums[thread + ${row * WORKGROUP_SIZE}u] = ${vec4Of((column) => `result${row}_${column}`)};`)}
     workgroupBarrier();
     if (thread < ${m * TEAMS}u) {
       // Each thread starts at another lane, and so in another bank.
-      var total = vec4f();
-      for (var lane = 0u; lane < ${LANES}u; lane++) { total += totals[thread * ${LANES}u + (lane + thread) % ${LANES}u]; }
-      finish(0u, 0u, thread / ${TEAMS}u, (group * ${TEAMS}u + thread % ${TEAMS}u) * 4u, total);
+      var sum = vec4f();
+      for (var lane = 0u; lane < ${LANES}u; lane++) { sum += lane_sums[thread * ${LANES}u + (lane + thread) % ${LANES}u]; }
+      finish(0u, 0u, thread / ${TEAMS}u, (group * ${TEAMS}u + thread % ${TEAMS}u) * 4u, sum);
     }`,
   );
 }

@@ -1,8 +1,14 @@
-import { type MatmulKernel, type QuantizedMatmulKernel, sizeOf, withLoops } from '@tensorloom/core/backend';
+import type { Bound } from '@tensorloom/core/backend';
+import {
+  byName,
+  type MatmulKernel,
+  type QuantizedMatmulKernel,
+  quantizedProduct,
+  sizeOf,
+} from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
-import type { Bound } from '../../dispatch/recipe.js';
+import { productEffort } from '../../wgsl/effort.js';
 import { isAligned } from '../../wgsl/operands.js';
-import { productEffort } from '../effort.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, halve, loopToCutForParts, piecesOf } from '../windows.js';
 import { planParts, splitForTiles } from './plan.js';
@@ -14,7 +20,7 @@ import { MOST_VECTOR_ROWS } from './vector.js';
 const RESULT_LOOPS = 2;
 
 export function supportsQuantized(kernel: QuantizedMatmulKernel, limits: KernelLimits): boolean {
-  return isAligned(kernel.inputs[2], kernel.shape, 5, 2) && fitsWithoutLoops(kernel, RESULT_LOOPS, limits);
+  return isAligned(byName(kernel.inputs).ranges, kernel.shape, 5, 2) && fitsWithoutLoops(kernel, RESULT_LOOPS, limits);
 }
 
 export function planQuantized(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void {
@@ -37,9 +43,7 @@ function planPiece(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void
 
 /** The product over `[m, n, k]`. Its right factor only says what the weight would be like if it were stored. */
 function asMatmul(kernel: Bound<QuantizedMatmulKernel>): Bound<MatmulKernel> {
-  const [m, n, groups, words, slots] = kernel.shape;
-  const depth = groups * words * slots;
-  const merged = withLoops(kernel, [m, n, depth], ({ strides }) => ({ strides: [strides[0], strides[1], strides[4]] }));
-  const weight = { ...kernel.inputs[2], strides: [0, depth, 1], offset: 0 };
-  return { ...merged, kind: 'matmul', inputs: merged.inputs.with(1, weight) };
+  const { nest } = quantizedProduct(kernel);
+  const weight = { ...byName(nest.inputs).ranges, name: 'right', strides: [0, nest.shape[2], 1], offset: 0 };
+  return { ...nest, kind: 'matmul', inputs: nest.inputs.with(1, weight) };
 }

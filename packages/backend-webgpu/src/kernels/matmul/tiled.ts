@@ -10,8 +10,8 @@ import { type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js
 /** Spreads the threads that transpose a panel over the banks of workgroup memory. */
 const PADDING = 4;
 
-export function tileMemory({ rows, columns, depth, pages }: RegisterTile): number {
-  return (rows + columns + 2 * PADDING) * depth * pages * 4;
+export function tileMemory({ rows, columns, depth, buffers }: RegisterTile): number {
+  return (rows + columns + 2 * PADDING) * depth * buffers * 4;
 }
 
 interface TilePanel extends Panel {
@@ -40,9 +40,9 @@ function panelOf(shader: Shader, product: SplitProduct, tile: RegisterTile, side
   const quadType = `vec4<${reader.type}>`;
   const pitch = isLengthwise ? layout.width + PADDING : layout.perLine;
   const cell = (step: string, place: string) =>
-    `${side}_panel[(page * ${tile.depth}u + ${step}) * ${pitch}u + ${place}]`;
+    `${side}_panel[(buffer_index * ${tile.depth}u + ${step}) * ${pitch}u + ${place}]`;
   shader.declare(
-    `var<workgroup> ${side}_panel: array<${isLengthwise ? reader.type : quadType}, ${tile.pages * tile.depth * pitch}>;`,
+    `var<workgroup> ${side}_panel: array<${isLengthwise ? reader.type : quadType}, ${tile.buffers * tile.depth * pitch}>;`,
   );
   const isInside = (i: number) =>
     isLengthwise ? `${layout.step(i, 'k')} + vec4u(0, 1, 2, 3) < vec4(end)` : `${layout.step(i, 'k')} < end`;

@@ -7,8 +7,8 @@ export interface Tile extends Variant {
   readonly columns: number;
   readonly depth: number;
   readonly threads: number;
-  /** With two pages of workgroup memory, one is filled while the other is read, which saves a barrier. */
-  readonly pages: 1 | 2;
+  /** With two buffers in workgroup memory, one is filled while the other is read, which saves a barrier. */
+  readonly buffers: 1 | 2;
 }
 
 /** Each thread keeps a block of the results in registers. */
@@ -26,11 +26,11 @@ export interface MatrixTile extends Tile {
 
 type Pair = readonly [number, number];
 
-function registerTile([rows, columns]: Pair, depth: number, block: Pair, pages: 1 | 2 = 1): RegisterTile {
+function registerTile([rows, columns]: Pair, depth: number, block: Pair, buffers: 1 | 2 = 1): RegisterTile {
   const [threadRows, threadColumns] = block;
-  const name = `tile ${rows}x${columns}x${depth} by ${block.join('x')}${pages > 1 ? ' paged' : ''}`;
+  const name = `tile ${rows}x${columns}x${depth} by ${block.join('x')}${buffers > 1 ? ' double-buffered' : ''}`;
   const threads = (rows / threadRows) * (columns / threadColumns);
-  return { name, rows, columns, depth, threads, pages, threadRows, threadColumns };
+  return { name, rows, columns, depth, threads, buffers, threadRows, threadColumns };
 }
 
 /** From large, which reuses each load most, to small, which wastes least at the edges. */
@@ -58,7 +58,7 @@ function matrixLayout([down, across]: Pair, block: Pair, steps: number): MatrixL
     name,
     on(unit) {
       const [rows, columns, depth] = [down * block[0] * unit.m, across * block[1] * unit.n, steps * unit.k];
-      return { name, rows, columns, depth, threads: down * across * unit.lanes, pages: 1, down, across, unit };
+      return { name, rows, columns, depth, threads: down * across * unit.lanes, buffers: 1, down, across, unit };
     },
   };
 }

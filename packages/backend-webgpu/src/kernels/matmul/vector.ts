@@ -1,8 +1,10 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type MatmulKernel, range, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
+import { ceilDiv } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import { Reader } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv, lines } from '../../wgsl/syntax.js';
+import { lines } from '../../wgsl/syntax.js';
 import type { Planner } from '../planner.js';
 import { foldByTeams, formTeams, type Teams } from '../teams.js';
 import { declareFinish } from './finish.js';
@@ -57,6 +59,6 @@ export function vectorMatmul(
     before: `${place.code}\n${batch.code}\nlet column = ${quad} * 4u;`,
     step: /* wgsl */ `let block = mat4x4f(${lines(4, (i) => `${block(i)},`)});
       let value = ${type}(${sums});`,
-    after: lines(m, (row) => `finish(${matrix}, part, ${row}u, column, total${m === 1 ? '' : `[${row}]`});`),
+    after: lines(m, (row) => `finish(${matrix}, part, ${row}u, column, folded${m === 1 ? '' : `[${row}]`});`),
   });
 }

@@ -1,8 +1,10 @@
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type MatmulKernel, type QuantizedMatmulKernel, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
+import { ceilDiv } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import type { Index } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { ceilDiv, lines } from '../../wgsl/syntax.js';
+import { lines } from '../../wgsl/syntax.js';
 import { declareFinish } from './finish.js';
 import type { Tile } from './tiles.js';
 
@@ -18,7 +20,7 @@ export interface SplitProduct {
   readonly packed?: Bound<QuantizedMatmulKernel>;
 }
 
-/** How the threads share out the stretch of one operand that a tile needs for `depth` steps. */
+/** How the threads share out the range of one operand that a tile needs for `depth` steps. */
 export class PanelLayout {
   readonly side: 'a' | 'b';
   readonly operand: BoundOperand;
@@ -92,7 +94,7 @@ export interface Panel {
   registers(i: number): string;
   /** Starts the load for the panel at step `k`. It must not touch the values, or it would wait for them. */
   fetch(i: number, k: string): string;
-  /** Defines what `trim` and `publish` use. These three see `k` and `page`. */
+  /** Defines what `trim` and `publish` use. These three see `k` and `buffer_index`. */
   unpack(i: number): string;
   /** Zeroes the steps from `end` on. */
   trim(i: number): string;
@@ -103,7 +105,7 @@ export interface Panel {
 export interface Walk {
   readonly panels: readonly Panel[];
   readonly before: string;
-  /** Adds the product of the panels on `page` to the sums. */
+  /** Adds the product of the panels on `buffer_index` to the sums. */
   readonly multiply: string;
   readonly after: string;
 }
@@ -134,7 +136,7 @@ export function walkTiles(shader: Shader, { kernel, span, partials }: SplitProdu
     ${eachLoad((panel, i) => panel.registers(i))}
     ${eachLoad((panel, i) => panel.fetch(i, 'start'))}
     for (var k = start; k < end; k += ${tile.depth}u) {
-      let page = k / ${tile.depth}u % ${tile.pages}u;
+      let buffer_index = k / ${tile.depth}u % ${tile.buffers}u;
       let next = k + ${tile.depth}u;
       ${eachLoad((panel, i) => panel.unpack(i))}
       if (next > end) {
@@ -146,7 +148,7 @@ export function walkTiles(shader: Shader, { kernel, span, partials }: SplitProdu
         ${eachLoad((panel, i) => panel.fetch(i, 'next'))}
       }
       ${walk.multiply}
-      ${tile.pages === 1 ? 'workgroupBarrier();' : ''}
+      ${tile.buffers === 1 ? 'workgroupBarrier();' : ''}
     }
     ${walk.after}`,
   );

@@ -1,66 +1,80 @@
-import type { CrossEntropyGradientKernel, CrossEntropyKernel } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
-import { PEAK, type RowTeam, SUM } from './team.js';
+import type { CrossEntropyGradientKernel, CrossEntropyKernel, FusedNest } from '@tensorloom/core/backend';
+import type { Recipe } from '../../dispatch/recipe.js';
+import { MAX, type RowTeam, SUM } from './team.js';
+
+function hasSmoothing({ scalarNames }: FusedNest): boolean {
+  return scalarNames.includes('smoothing');
+}
 
 /** Defines `id`, `is_ignored`, and the parts of a target that are `kept` on its class and `spread` to each. */
-function describeTarget(team: RowTeam, ids: BoundOperand): void {
+function describeTarget(team: RowTeam, kernel: FusedNest): void {
   const { shader, length } = team;
-  team.perRow('id', ids);
-  team.run(`let is_ignored = id == ${shader.scalar('ignore_index', 0, 'i32')};
-    let smoothing = ${shader.scalar('smoothing', 1, 'f32')};
+  team.perRow('ids', 'id');
+  team.run(`let is_ignored = id == ${shader.namedScalar(kernel, 'ignoreIndex', 'i32')};
+    let smoothing = ${hasSmoothing(kernel) ? shader.namedScalar(kernel, 'smoothing', 'f32') : '0.0f'};
     let kept = 1.0 - smoothing;
     let spread = smoothing / f32(${length});`);
 }
 
-/** Defines `peak` and `total` in one pass, since a vocabulary's row fits no cache: a thread rescales its sum as its peak rises. */
+/**
+ * Defines `row_max` and `row_sum` in one pass, since a vocabulary's row fits no cache: a thread rescales its sum as its max
+ * rises.
+ */
 function sumExponentials(team: RowTeam): void {
-  // From a finite start, a stretch of -∞ adds zeros. If the peak drops a NaN, the total still picks it up.
-  team.run('var own_peak = from_bits(0xff7fffffu); var own_total = 0.0f;');
-  team.sweep(/* wgsl */ `let top = max(max(x_quad[0], x_quad[1]), max(x_quad[2], x_quad[3]));
-    if (top > own_peak) {
-      own_total *= exp_weight(own_peak - top);
-      own_peak = top;
+  // From a finite start, a run of -∞ adds zeros. If the max drops a NaN, the sum still picks it up.
+  team.run('var own_max = from_bits(0xff7fffffu); var own_sum = 0.0f;');
+  team.sweep(/* wgsl */ `let top = max(max(logits_quad[0], logits_quad[1]), max(logits_quad[2], logits_quad[3]));
+    if (top > own_max) {
+      own_sum *= exp_weight(own_max - top);
+      own_max = top;
     }
     var four = 0.0f;
-    ${team.eachElement(() => 'four += exp_weight(x - own_peak);')}
-    own_total += four;`);
-  team.join('peak', PEAK, 'own_peak');
-  team.join('sum', SUM, 'own_total * exp_weight(own_peak - peak)');
+    ${team.eachElement(() => 'four += exp_weight(logits - own_max);')}
+    own_sum += four;`);
+  team.join('row_max', MAX, 'own_max');
+  team.join('sum', SUM, 'own_sum * exp_weight(own_max - row_max)');
   // Only a row that is all -∞ sums to 0, and it has no softmax.
-  team.run('let total = select(sum, not_a_number(), magnitude_bits(sum) == 0u);');
+  team.run('let row_sum = select(sum, not_a_number(), magnitude_bits(sum) == 0u);');
 }
 
-export function crossEntropyShader(team: RowTeam, kernel: Bound<CrossEntropyKernel>): Recipe {
-  const { hasWeight, hasSmoothing, inputs } = kernel;
-  team.along('x', inputs[0], 'held');
-  if (hasWeight) team.along('weight', inputs[2]);
-  describeTarget(team, inputs[1]);
+export function crossEntropyShader(team: RowTeam, kernel: CrossEntropyKernel): Recipe {
+  const { weight } = team.operands;
+  team.along('logits', 'held');
+  if (weight) team.along('weight');
+  describeTarget(team, kernel);
   sumExponentials(team);
 
-  const surprise = (logit: string) => `(opaque(peak - ${logit}) + log_total)`;
-  team.run(/* wgsl */ `let log_total = log_f32(total);
+  const surprise = (logit: string) => `(opaque(row_max - ${logit}) + log_sum)`;
+  team.run(/* wgsl */ `let log_sum = log_f32(row_sum);
     let picked = min(u32(id), ${team.length} - 1u);
-    let share = select(not_a_number(), ${hasWeight ? team.pick('weight', 'picked') : '1.0'}, picked == u32(id));
-    let plain = ${surprise(team.pick('x', 'picked'))} * share;`);
-  if (hasSmoothing) team.fold('surprises', SUM, `${surprise('x')}${hasWeight ? ' * weight' : ''}`);
+    let row_weight = select(not_a_number(), ${weight ? team.pick('weight', 'picked') : '1.0'}, picked == u32(id));
+    let plain = ${surprise(team.pick('logits', 'picked'))} * row_weight;`);
+  if (hasSmoothing(kernel)) team.fold('surprises', SUM, `${surprise('logits')}${weight ? ' * weight' : ''}`);
   const unlessIgnored = (value: string) => `select(${value}, 0.0, is_ignored)`;
-  const loss = hasSmoothing ? 'plain * kept + surprises * spread' : 'plain';
-  return team.summarize('crossEntropy', [unlessIgnored(loss), unlessIgnored('share'), 'peak', 'total']);
+  return team.summarize('crossEntropy', {
+    loss: unlessIgnored(hasSmoothing(kernel) ? 'plain * kept + surprises * spread' : 'plain'),
+    rowWeight: unlessIgnored('row_weight'),
+    max: 'row_max',
+    sum: 'row_sum',
+  });
 }
 
-export function crossEntropyGradientShader(team: RowTeam, kernel: Bound<CrossEntropyGradientKernel>): Recipe {
-  const { hasWeight, hasSmoothing, inputs } = kernel;
-  team.along('x', inputs[0]);
-  describeTarget(team, inputs[1]);
-  for (const [i, name] of ['cotangent', 'share', 'peak', 'total'].entries()) team.perRow(name, inputs[2 + i]);
-  if (hasWeight) {
-    team.along('weight', inputs[6]);
+export function crossEntropyGradientShader(team: RowTeam, kernel: CrossEntropyGradientKernel): Recipe {
+  const { weight } = team.operands;
+  team.along('logits');
+  describeTarget(team, kernel);
+  team.perRow('cotangent');
+  team.perRow('rowWeight', 'row_weight');
+  team.perRow('max', 'row_max');
+  team.perRow('sum', 'row_sum');
+  if (weight) {
+    team.along('weight');
     team.fold('weights', SUM, 'weight');
   }
   team.run(/* wgsl */ `let g = select(cotangent, 0.0, is_ignored);
-    let gain = div_f32(g * (kept * share + ${hasWeight ? 'spread * weights' : 'smoothing'}), total);
-    let hit = g * kept * share;`);
-  const smoothed = hasSmoothing ? ` - g * spread${hasWeight ? ' * weight' : ''}` : '';
-  const result = `exp_weight(x - peak) * gain - select(0.0, hit, column == u32(id))${smoothed}`;
+    let gain = div_f32(g * (kept * row_weight + ${weight ? 'spread * weights' : 'smoothing'}), row_sum);
+    let hit = g * kept * row_weight;`);
+  const smoothed = hasSmoothing(kernel) ? ` - g * spread${weight ? ' * weight' : ''}` : '';
+  const result = `exp_weight(logits - row_max) * gain - select(0.0, hit, column == u32(id))${smoothed}`;
   return team.store('crossEntropy gradient', result);
 }

@@ -1,27 +1,15 @@
-import { isFloat, type RowKernel } from '@tensorloom/core/backend';
+import type { Bound } from '@tensorloom/core/backend';
+import { byName, isFloat, type RowKernel } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
-import type { Bound, Recipe } from '../../dispatch/recipe.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
-import { crossEntropyGradientShader, crossEntropyShader } from './cross-entropy.js';
-import { normGradientShader, normShader, normStatisticsShader } from './norm.js';
-import { softmaxGradientShader, softmaxShader } from './softmax.js';
 import { RowTeam, type RowVariant } from './team.js';
 
 // Softmax, the norms and cross-entropy, forward and backward: each is one dispatch.
 
-type RowShader<Some extends RowKernel> = (team: RowTeam, kernel: Bound<Some>) => Recipe;
-
-const SHADERS: { [Kind in RowKernel['kind']]: RowShader<Extract<RowKernel, { kind: Kind }>> } = {
-  softmax: softmaxShader,
-  softmaxGradient: softmaxGradientShader,
-  norm: normShader,
-  normStatistics: normStatisticsShader,
-  normGradient: normGradientShader,
-  crossEntropy: crossEntropyShader,
-  crossEntropyGradient: crossEntropyGradientShader,
-};
+type RowShader<Some extends RowKernel> = (team: RowTeam, kernel: Some) => Recipe;
 
 /** Beyond this, one workgroup a row is too few, and the decomposition's reductions do better. */
 const LONGEST_ROW = 2 ** 16;
@@ -34,23 +22,34 @@ export const ROW_VARIANTS: readonly RowVariant[] = [
   { name: 'rows streamed', held: 0 },
 ];
 
-export function supportsRows(kernel: RowKernel, limits: KernelLimits): boolean {
-  const { kind, shape, inputs } = kernel;
+/** A longer row is not held in registers, so each pass would compute a prologue again. */
+const LONGEST_HELD = 8 * 4 * WORKGROUP_SIZE;
+
+function supportsRows(kernel: RowKernel, limits: KernelLimits): boolean {
+  const { shape, inputs, outputs, prologue } = kernel;
   const last = shape.length - 1;
-  const hasIds = kind === 'crossEntropy' || kind === 'crossEntropyGradient';
+  const { ids, ...floats } = byName(inputs);
   return (
-    shape[last] <= (hasIds ? MOST_CLASSES : LONGEST_ROW) &&
-    (hasIds ? inputs.toSpliced(1, 1) : inputs).every(({ dtype }) => isFloat(dtype)) &&
+    shape[last] <= (ids ? MOST_CLASSES : prologue ? LONGEST_HELD : LONGEST_ROW) &&
+    Object.values(floats).every(({ dtype }) => isFloat(dtype)) &&
+    (!prologue || prologue[prologue.length - 1].type === 'float32') &&
+    // A map by itself has a variant for operands that lie across the rows.
+    [...inputs, ...outputs].every(({ name, strides }) => name || Math.abs(strides[last]) <= 1) &&
     fitsWithoutLoops(kernel, last, limits)
   );
 }
 
-export function planRows(kernel: Bound<RowKernel>, planner: Planner): void {
+function planRows(build: RowShader<RowKernel>, kernel: Bound<RowKernel>, planner: Planner): void {
   const last = kernel.shape.length - 1;
   const variants = ROW_VARIANTS.filter(({ held }) => held === 0 || kernel.shape[last] <= held * 4 * WORKGROUP_SIZE);
   const { variant } = planner.target.choose({ variants });
-  const build = SHADERS[kernel.kind] as RowShader<RowKernel>;
   for (const piece of piecesOf(kernel, last, planner.limits)) {
     planner.dispatch((shader) => build(new RowTeam(shader, piece, variant), piece));
   }
+}
+
+/** A kind whose shader a `RowTeam` builds. */
+export function rowKind<Some extends RowKernel>(build: RowShader<Some>, features: readonly string[]) {
+  const plan = (kernel: Bound<RowKernel>, planner: Planner) => planRows(build as RowShader<RowKernel>, kernel, planner);
+  return { features, suits: supportsRows, plan };
 }

@@ -1,21 +1,21 @@
 import type { SoftmaxGradientKernel, SoftmaxKernel } from '@tensorloom/core/backend';
-import type { Bound, Recipe } from '../../dispatch/recipe.js';
-import { PEAK, type RowTeam, SUM } from './team.js';
+import type { Recipe } from '../../dispatch/recipe.js';
+import { MAX, type RowTeam, SUM } from './team.js';
 
-export function softmaxShader(team: RowTeam, { log, inputs }: Bound<SoftmaxKernel>): Recipe {
-  team.along('x', inputs[0], 'held');
-  // If the peak drops a NaN, the total still picks it up.
-  team.fold('peak', PEAK, 'x');
-  team.fold('total', SUM, 'exp_weight(x - peak)');
-  team.run(`let norm = ${log ? 'log_f32(total)' : 'div_f32(1.0, total)'};`);
-  return log ? team.store('logSoftmax', '(x - peak) - norm') : team.store('softmax', 'exp_f32(x - peak) * norm');
+export function softmaxShader(team: RowTeam, { log }: SoftmaxKernel): Recipe {
+  team.along('x', 'held');
+  // If the max drops a NaN, the sum still picks it up.
+  team.fold('row_max', MAX, 'x');
+  team.fold('row_sum', SUM, 'exp_weight(x - row_max)');
+  team.run(`let norm = ${log ? 'log_f32(row_sum)' : 'div_f32(1.0, row_sum)'};`);
+  return log ? team.store('logSoftmax', '(x - row_max) - norm') : team.store('softmax', 'exp_f32(x - row_max) * norm');
 }
 
-export function softmaxGradientShader(team: RowTeam, { log, inputs }: Bound<SoftmaxGradientKernel>): Recipe {
-  team.along('y', inputs[0], log ? 'streamed' : 'held');
-  team.along('g', inputs[1], 'held');
-  team.fold('total', SUM, log ? 'g' : 'g * y');
+export function softmaxGradientShader(team: RowTeam, { log }: SoftmaxGradientKernel): Recipe {
+  team.along('y', log ? 'streamed' : 'held');
+  team.along('cotangent', 'held');
+  team.fold('row_sum', SUM, log ? 'cotangent' : 'cotangent * y');
   return log
-    ? team.store('logSoftmax gradient', 'g - exp_f32(y) * total')
-    : team.store('softmax gradient', 'y * (g - total)');
+    ? team.store('logSoftmax gradient', 'cotangent - exp_f32(y) * row_sum')
+    : team.store('softmax gradient', 'y * (cotangent - row_sum)');
 }

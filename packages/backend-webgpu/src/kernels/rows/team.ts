@@ -1,10 +1,13 @@
-import { type RowKernel, sizeOf } from '@tensorloom/core/backend';
-import type { Bound, BoundOperand, Recipe } from '../../dispatch/recipe.js';
+import type { Bound, BoundOperand } from '@tensorloom/core/backend';
+import { byName, type Expression, type FormulaName, type RowKernel, sizeOf } from '@tensorloom/core/backend';
+import { ceilDiv, ceilPowerOfTwo } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
 import { declareFold } from '../../wgsl/fold.js';
+import { Formula } from '../../wgsl/formula.js';
 import { type Index, isAligned, Reader, Writer } from '../../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
-import { ceilDiv, ceilPowerOfTwo, lines, vec4Of } from '../../wgsl/syntax.js';
+import { lines, vec4Of } from '../../wgsl/syntax.js';
 
 /** Neighbouring threads that read neighbouring memory, and threads in all, that a GPU needs to run at full speed. */
 const ENOUGH_THREADS = { perRow: 8, inAll: 2 ** 15 };
@@ -28,15 +31,20 @@ export interface Joining {
 
 export const SUM: Joining = { type: 'f32', empty: '0.0f', joined: 'a + b' };
 /** It may drop a NaN. */
-export const PEAK: Joining = { type: 'f32', empty: 'minus_infinity()', joined: 'max(a, b)' };
+export const MAX: Joining = { type: 'f32', empty: 'minus_infinity()', joined: 'max(a, b)' };
+
+/** Statements that define `result` as four elements of a row, from `step` on. */
+type Fetch = (result: string, step: string) => string;
 
 /**
  * Builds a shader in which a team of threads takes a row through its statistics to its result. The WGSL of an element sees
- * its `column`, and the element of each input by the name that `along` gave it.
+ * its `column`, and by its name the element of each input that `along` was called for.
  */
 export class RowTeam {
   readonly shader: Shader;
   readonly length: string;
+  /** The kernel's inputs by their names. */
+  readonly operands: Readonly<Record<string, BoundOperand>>;
   readonly #kernel: Bound<RowKernel>;
   readonly #variant: RowVariant;
   readonly #laneCount: number;
@@ -44,7 +52,7 @@ export class RowTeam {
   readonly #row: { code: string; index: Index };
   /** A thread takes four elements at a time: a vector along this loop if it can, or else four that lie a team apart. */
   readonly #quadAxis: number | undefined;
-  readonly #inputs = new Map<string, { reader: Reader; isHeld: boolean }>();
+  readonly #inputs = new Map<string, { fetch: Fetch; isHeld: boolean; reader?: Reader }>();
   readonly #statements: string[] = [];
 
   constructor(shader: Shader, kernel: Bound<RowKernel>, variant: RowVariant) {
@@ -53,28 +61,36 @@ export class RowTeam {
     const rows = sizeOf(shape.slice(0, -1));
     this.shader = shader;
     this.length = shader.param('length', shape[last]);
+    this.operands = byName(inputs);
     this.#kernel = kernel;
     this.#variant = variant;
     this.#laneCount = lanesFor(rows, ceilDiv(shape[last], 4), variant);
     this.#lanes = shader.param('lanes', this.#laneCount);
     this.#row = shader.unravel('i', `min(row, ${shader.param('rows', rows)} - 1u)`, shape.slice(0, -1));
-    const walked = [inputs[0], ...outputs.filter(({ strides }) => strides[last] !== 0)];
-    this.#quadAxis = walked.every((operand) => isAligned(operand, shape, last)) ? last : undefined;
+    const walked = [
+      ...inputs.slice(0, kernel.prologue ? 0 : 1),
+      ...outputs.filter(({ strides }) => strides[last] !== 0),
+    ];
+    const isOfVectors = shape[last] % 4 === 0 && walked.every((operand) => isAligned(operand, shape, last));
+    this.#quadAxis = isOfVectors ? last : undefined;
   }
 
-  /** Names an input that runs along the row. One that is `held` stays in registers, if the variant holds any. */
-  along(name: string, operand: BoundOperand, use: 'held' | 'streamed' = 'streamed'): void {
-    const reader = new Reader(this.shader, `${name}_input`, operand, this.#kernel.shape, this.#quadAxis);
+  /** Uses an input that runs along the row. One that is `held` stays in registers, if the variant holds any. */
+  along(name: string, use: 'held' | 'streamed' = 'streamed'): void {
+    const operand = this.operands[name];
+    const reader = operand && new Reader(this.shader, `${name}_input`, operand, this.#kernel.shape, this.#quadAxis);
+    const fetch: Fetch = reader
+      ? (result, step) => `let ${result} = ${this.#quadOf(reader, step)};`
+      : this.#formula('prologue');
     const isHeld = use === 'held' && this.#variant.held > 0;
-    this.#inputs.set(name, { reader, isHeld });
-    if (!isHeld) return;
-    this.run(lines(this.#variant.held, (i) => `let ${name}_held${i} = ${this.#quadOf(reader, this.#stepOf(i))};`));
+    this.#inputs.set(name, { fetch, isHeld, reader });
+    if (isHeld) this.run(lines(this.#variant.held, (i) => fetch(`${name}_held${i}`, this.#stepOf(i))));
   }
 
-  /** Names an input that has one element for each row. */
-  perRow(name: string, operand: BoundOperand): void {
-    const reader = new Reader(this.shader, `${name}_input`, operand, this.#kernel.shape);
-    this.run(`let ${name} = ${reader.at(this.#row.index)};`);
+  /** Defines `variable` as an input that has one element for each row. */
+  perRow(name: string, variable = name): void {
+    const reader = new Reader(this.shader, `${name}_input`, this.operands[name], this.#kernel.shape);
+    this.run(`let ${variable} = ${reader.at(this.#row.index)};`);
   }
 
   /** The element of a named input at any column of the row. */
@@ -97,8 +113,8 @@ export class RowTeam {
     const used = [...this.#inputs].filter(([name]) => body.includes(`${name}_quad`));
     const loads = (held?: number) =>
       lines(used.length, (i) => {
-        const [name, { reader, isHeld }] = used[i];
-        return `let ${name}_quad = ${isHeld ? `${name}_held${held}` : this.#quadOf(reader, 'step')};`;
+        const [name, { fetch, isHeld }] = used[i];
+        return isHeld ? `let ${name}_quad = ${name}_held${held};` : fetch(`${name}_quad`, 'step');
       });
     const { held } = this.#variant;
     this.run(
@@ -138,22 +154,42 @@ export class RowTeam {
 
   /** Finishes by storing `result` for each element. */
   store(name: string, result: string): Recipe {
-    const { shape, outputs } = this.#kernel;
+    const { shape, outputs, epilogue } = this.#kernel;
     const output = new Writer(this.shader, 'output', outputs[0], shape, this.#quadAxis);
     this.sweep(`var results: vec4f;
       ${this.eachElement((lane) => `results[${lane}] = ${result};`)}
-      ${output.quad([...this.#row.index, 'step'], 'results', 'end', this.#spread)}`);
+      ${epilogue ? this.#formula('epilogue')('finished', 'step') : ''}
+      ${output.quad([...this.#row.index, 'step'], epilogue ? 'finished' : 'results', 'end', this.#spread)}`);
     return this.#finish(name);
   }
 
-  /** Finishes by storing some numbers for each row, side by side. */
-  summarize(name: string, fields: readonly string[]): Recipe {
+  /** Finishes by storing one number for each row in each output, which is given by its name. */
+  summarize(name: string, values: Readonly<Record<string, string>>): Recipe {
     const { shape, outputs } = this.#kernel;
-    const summary = { ...outputs[0], strides: outputs[0].strides.with(-1, 1) };
-    const output = new Writer(this.shader, 'output', summary, shape.with(-1, fields.length));
-    const stores = lines(fields.length, (i) => output.at([...this.#row.index, `${i}u`], fields[i]));
-    this.run(`if (lane == 0u && end > 0u) { ${stores} }`);
+    const stores = Object.entries(byName(outputs)).map(([output, operand]) =>
+      new Writer(this.shader, `${output}_output`, operand, shape).at(this.#row.index, values[output]),
+    );
+    this.run(`if (lane == 0u && end > 0u) { ${stores.join('\n')} }`);
     return this.#finish(name);
+  }
+
+  /** Evaluates a formula, whose accumulators are `results`, and stores its sides. */
+  #formula(name: Exclude<FormulaName, 'body'>): Fetch {
+    const { shader } = this;
+    const kernel = this.#kernel;
+    const formula = new Formula(shader, name, kernel[name] as Expression, kernel, this.#quadAxis);
+    const sides = formula.sides.map(
+      ({ operand }, i) => new Writer(shader, `${name}_side${i}`, operand, kernel.shape, this.#quadAxis),
+    );
+    const at = (step: string) => [...this.#row.index, step];
+    return (result, step) => {
+      const values =
+        this.#quadAxis === undefined
+          ? formula.scattered(result, (lane) => at(this.#columnOf(step, lane)), 'results')
+          : formula.quad(result, at(`min(${step}, ${this.length} - 4u)`), 'results');
+      const stores = sides.map((side, i) => side.quad(at(step), `${result}_side${i}`, 'end', this.#spread));
+      return stores.length > 0 ? `${values}\nif (${step} < end) { ${stores.join('\n')} }` : values;
+    };
   }
 
   get #spread(): string {
@@ -166,9 +202,13 @@ export class RowTeam {
 
   #quadOf(reader: Reader, step: string): string {
     const { index } = this.#row;
-    const last = `${this.length} - 1u`;
-    if (this.#quadAxis !== undefined) return reader.quad([...index, step], last);
-    return vec4Of((lane) => reader.at([...index, `min(${step} + ${lane}u * ${this.#lanes}, ${last})`]));
+    if (this.#quadAxis !== undefined) return reader.quad([...index, step], `${this.length} - 1u`);
+    return vec4Of((lane) => reader.at([...index, this.#columnOf(step, lane)]));
+  }
+
+  /** Where four elements lie a team apart: the column of one of them, or the row's last. */
+  #columnOf(step: string, lane: number): string {
+    return `min(${step} + ${lane}u * ${this.#lanes}, ${this.length} - 1u)`;
   }
 
   #finish(name: string): Recipe {

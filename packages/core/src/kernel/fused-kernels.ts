@@ -1,0 +1,117 @@
+import type { ScalarType } from '../data/dtype.js';
+import type { Expression } from './expression.js';
+import type { LoopNest } from './kernel.js';
+
+// The kinds of kernel that a backend may offer. Operands and scalars go by name, and a `?` marks one that may be absent.
+
+/** What the fused kinds share. */
+export interface FusedNest extends LoopNest {
+  /** The names of the launch's first scalars. Any others belong to the formulas. */
+  readonly scalarNames: readonly string[];
+}
+
+/** `y` is the softmax of `x` along the last loop, or its logarithm. */
+export interface SoftmaxKernel extends FusedNest {
+  readonly kind: 'softmax';
+  readonly log: boolean;
+}
+
+/** The `gradient` of a softmax's input, from its result `y` and the `cotangent`. */
+export interface SoftmaxGradientKernel extends FusedNest {
+  readonly kind: 'softmaxGradient';
+  readonly log: boolean;
+}
+
+/** `y` is the layer norm of `x` along the last loop, or its RMS norm if not `centered`, with `weight?`, `bias?` and `eps`. */
+export interface NormKernel extends FusedNest {
+  readonly kind: 'norm';
+  readonly centered: boolean;
+}
+
+/** For each row of `x`: its `scale`, which is 1 / √(variance + `eps`), and its `mean` if `centered`. */
+export interface NormStatisticsKernel extends FusedNest {
+  readonly kind: 'normStatistics';
+  readonly centered: boolean;
+}
+
+/** The `gradient` of a norm's input, from `x`, the `cotangent`, the `weight?`, and each row's `scale` and `mean?`. */
+export interface NormGradientKernel extends FusedNest {
+  readonly kind: 'normGradient';
+  readonly centered: boolean;
+}
+
+/**
+ * From `logits`, int32 `ids` and the classes' `weight?`, for each row: its `loss`, the `rowWeight` of its class, its `max`, and
+ * its `sum` of exp(logit − max). The first two are 0 for an id that is `ignoreIndex`, and NaN for any other that is no class.
+ * `smoothing?` is the part of each target that is spread over all classes.
+ */
+export interface CrossEntropyKernel extends FusedNest {
+  readonly kind: 'crossEntropy';
+}
+
+/**
+ * The `gradient` of the `logits`, from each row's `ids`, `cotangent`, `rowWeight`, `max` and `sum`. The classes' `weight?` only
+ * comes with `smoothing?`. The cotangent of a row whose id is `ignoreIndex` counts as 0.
+ */
+export interface CrossEntropyGradientKernel extends FusedNest {
+  readonly kind: 'crossEntropyGradient';
+}
+
+/** The fused kernels whose last loop runs along a row. */
+export type RowKernel =
+  | SoftmaxKernel
+  | SoftmaxGradientKernel
+  | NormKernel
+  | NormStatisticsKernel
+  | NormGradientKernel
+  | CrossEntropyKernel
+  | CrossEntropyGradientKernel;
+
+/**
+ * Loops `[...heads, queries, keys, dim, valueDim]`, over `q`, `k`, `v`, the `mask?` and the `keyLengths?`, with `scale` and
+ * `softcap?`.
+ *
+ * The mask is bool or a float, and hides a key by false or by -∞. A hidden pair of query and key is left out of every sum,
+ * whatever their rows hold: a weight of zero is not enough, since zero times NaN is NaN.
+ *
+ * Dropout brings `rowSeed?`, `keySeed?`, `leastKept?` and `gain?`, and one position, which numbers the rows. A weight is
+ * multiplied by `gain` if `scramble(scramble(row ^ rowSeed) + scramble(key ^ keySeed)) >>> 8` is at least `leastKept`, and by
+ * zero otherwise. All of that is in uint32s, and `SCRAMBLE` gives the steps of the hash.
+ */
+export interface AttentionLoops extends FusedNest {
+  /** With `'bottomRight'`, query i is at key i + keys - queries. With lengths, that is i + max(0, length - queries). */
+  readonly causal: 'none' | 'topLeft' | 'bottomRight';
+  /** How many keys a query sees, its own position included; 0 for no limit. */
+  readonly window: number;
+}
+
+/**
+ * `y` is attention's result. Under `grad` each query also gets its `max?`, which is a score at or a little below the largest,
+ * and its `sum?` of exp(score - max). If the query sees no key, that is zero.
+ */
+export interface AttentionKernel extends AttentionLoops {
+  readonly kind: 'attention';
+}
+
+/**
+ * The `gradient` of q, k or v, for each head by itself, from the `cotangent` and each query's `summary`. That is the first of
+ * four aligned elements: its max, the inverse of its sum or zero, and its output times its cotangent, summed.
+ */
+export interface AttentionGradientKernel extends AttentionLoops {
+  readonly kind: 'attentionGradient';
+  readonly of: 'q' | 'k' | 'v';
+}
+
+/**
+ * Loops `[m, n, groups, words, slots, 2]`: `y = epilogue(Σ over groups, words and slots of x · weight)`, summed in `type` or
+ * wider. Those three loops run along one axis of `x`. A uint32 of `codes` holds `slots` of them, the first in its lowest bits. The
+ * last loop leads from the low of one of the `ranges` to its high, and a weight is low + code · (high − low) / the largest code.
+ */
+export interface QuantizedMatmulKernel extends FusedNest {
+  readonly kind: 'quantizedMatmul';
+  readonly type: ScalarType;
+  readonly epilogue: Expression;
+}
+
+/** The kernels that a backend may offer. Core has a spelling in primitives for each. */
+export type FusedKernel = RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel;

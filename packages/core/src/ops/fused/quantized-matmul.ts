@@ -1,0 +1,93 @@
+import { type DType, isFloat, promote, scalarTypeOf } from '../../data/dtype.js';
+import { DTypeError, ShapeError } from '../../data/errors.js';
+import { formatShape, type Shape, sameShape, sizeOf } from '../../data/shape.js';
+import { accumulator, load, type Term } from '../../kernel/formula/term.js';
+import type { QuantizedMatmulKernel } from '../../kernel/fused-kernels.js';
+import { scope } from '../../tensor/scope.js';
+import { blankValue, commonDevice } from '../../tensor/storage.js';
+import { checkTensor, type Tensor } from '../../tensor/tensor.js';
+import { evaluate } from '../evaluate.js';
+import { multiply } from '../matmul.js';
+import { checkPacked, dequantize, type PackedWeight } from '../quantize.js';
+import { reshape, transpose } from '../view.js';
+import { defineFused } from './run.js';
+
+const OP = 'quantizedMatmul';
+
+/**
+ * x · weightᵀ + bias, as `linear` gives it for `dequantize(packed)`. A backend with a kernel for it unpacks the codes as it
+ * multiplies, so the weight never exists in floats.
+ */
+export function quantizedMatmul(x: Tensor, packed: PackedWeight, bias?: Tensor | null): Tensor {
+  const [columns, ...depthLoops] = checkPacked(OP, packed);
+  const depth = sizeOf(depthLoops);
+  const floats = [x, ...(bias === undefined || bias === null ? [] : [bias])].map((input) => checkTensor(OP, input));
+  if (x.shape.at(-1) !== depth || (bias && !sameShape(bias.shape, [columns]))) {
+    const got = floats.map(({ shape }) => formatShape(shape)).join(' and ');
+    throw new ShapeError(
+      `${OP}: a weight [${columns}, ${depth}] takes x [..., ${depth}] and bias [${columns}], but got ${got}`,
+    );
+  }
+  const dtypes = floats.map(({ dtype }) => dtype);
+  if (!dtypes.every(isFloat)) throw new DTypeError(`${OP}: x and bias must be floats, not ${dtypes.join(' and ')}`);
+  commonDevice(OP, [packed.codes.value, ...floats.map(({ value }) => value)]);
+  const dtype = promote(OP, [packed.ranges.dtype, ...dtypes]);
+
+  return scope(() => {
+    const batch = x.shape.slice(0, -1);
+    const [product] = runProduct({ x: reshape(x, [sizeOf(batch), depth]), packed, depthLoops, dtype, bias });
+    return reshape(product, [...batch, columns]);
+  });
+}
+
+interface Product {
+  /** A matrix. */
+  readonly x: Tensor;
+  readonly packed: PackedWeight;
+  /** The groups in a row of the weight, the words in a group, and the codes in a word. */
+  readonly depthLoops: Shape;
+  readonly dtype: DType;
+  readonly bias?: Tensor | null;
+}
+
+function withBias(sum: Term, bias?: Tensor | null): Term {
+  return bias ? sum.add(load(bias.value).cast(sum.type)) : sum;
+}
+
+const runProduct = /* @__PURE__ */ defineFused<QuantizedMatmulKernel, Product>({
+  name: 'quantizedMatmul',
+  loops: ['m', 'n', 'groups', 'words', 'slots', 'ends'],
+  inputs: ['x', 'codes', 'ranges'],
+  outputs: ['y'],
+  isProduct: true,
+  merge: (kernel) => kernel,
+  print: (_, [x, codes, ranges]) => `${x} @ dequantize(${codes}, ${ranges})`,
+  layOut({ x, packed: { codes, ranges }, depthLoops, dtype, bias }) {
+    const [, words, slots] = depthLoops;
+    const type = scalarTypeOf(dtype);
+    const y = blankValue(x.device, dtype, [x.shape[0], codes.shape[0]]);
+    const overLoops: Record<string, (...strides: number[]) => number[]> = {
+      x: (row, step) => [row, 0, step * words * slots, step * slots, step, 0],
+      codes: (row, word) => [0, row, word * words, word, 0, 0],
+      ranges: (row, group, end) => [0, row, group, 0, 0, end],
+      y: (...strides) => [strides.at(-2) ?? 0, strides.at(-1) ?? 0, 0, 0, 0, 0],
+    };
+    return {
+      settings: { type },
+      loops: {
+        shape: [...y.shape, ...depthLoops, 2],
+        place: ({ strides, offset }, name = 'y') => ({ strides: overLoops[name](...strides), offset }),
+      },
+      inputs: { x: x.value, codes: codes.value, ranges: ranges.value },
+      outputs: { y },
+      epilogue: withBias(accumulator(type), bias),
+    };
+  },
+  decompose(product): Tensor[] {
+    const { x, packed, dtype, bias } = product;
+    if (!bias) return [multiply(OP, x, transpose(dequantize(packed)), dtype)];
+    // The backend may have the bare product, and only lack its epilogue.
+    const [sum] = runProduct({ ...product, dtype: scalarTypeOf(dtype), bias: undefined });
+    return [evaluate(OP, withBias(load(sum.value), bias), dtype)];
+  },
+});

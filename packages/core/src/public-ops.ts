@@ -1,0 +1,35 @@
+// All the ops as users get them. Those that are no methods are marked pure, so that a bundle has only those that it uses.
+
+import { withArity } from './ops/arity.js';
+import * as create from './ops/create.js';
+import * as host from './ops/from-host.js';
+import * as join from './ops/join.js';
+import * as random from './ops/random.js';
+import * as state from './tensor/variable.js';
+
+export * from './method-ops.js';
+export type { GeluOptions } from './ops/activation.js';
+export { arange } from './ops/create.js';
+export { einsum } from './ops/einsum.js';
+export type { CreateOptions, TensorOptions, TensorValues } from './ops/from-host.js';
+export type { IndexOptions } from './ops/indexing.js';
+export type { GemmOptions } from './ops/matmul.js';
+export type { TensorLike } from './ops/operands.js';
+export type { SortOptions, TopKOptions } from './ops/order.js';
+export { getRandomState, manualSeed, type RandomOptions, setRandomState } from './ops/random.js';
+export type { ReduceOptions, VarianceOptions } from './ops/reduce.js';
+export type { Slice } from './ops/view.js';
+
+export const concat = /* @__PURE__ */ withArity('concat', 2, join.concat);
+export const stack = /* @__PURE__ */ withArity('stack', 2, join.stack);
+export const zeros = /* @__PURE__ */ withArity('zeros', 2, create.zeros);
+export const ones = /* @__PURE__ */ withArity('ones', 2, create.ones);
+export const full = /* @__PURE__ */ withArity('full', 3, create.full);
+export const linspace = /* @__PURE__ */ withArity('linspace', 4, create.linspace);
+export const eye = /* @__PURE__ */ withArity('eye', 2, create.eye);
+export const tensor = /* @__PURE__ */ withArity('tensor', 2, host.tensor);
+export const variable = /* @__PURE__ */ withArity('variable', 1, state.variable);
+export const fromBytes = /* @__PURE__ */ withArity('fromBytes', 2, host.fromBytes);
+export const rand = /* @__PURE__ */ withArity('rand', 2, random.rand);
+export const randn = /* @__PURE__ */ withArity('randn', 2, random.randn);
+export const randint = /* @__PURE__ */ withArity('randint', 4, random.randint);

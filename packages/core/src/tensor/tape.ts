@@ -1,0 +1,171 @@
+import { recordingAlone } from '../data/copies.js';
+import { isFloat } from '../data/dtype.js';
+import { TraceError } from '../data/errors.js';
+import type { Region } from '../data/layout.js';
+import { scopeDepth } from './scope.js';
+import type { Storage, Value } from './storage.js';
+import type { Tensor } from './tensor.js';
+
+/** A gradient that is zero outside one region of its input. */
+export interface Patch {
+  readonly tensor: Tensor;
+  readonly region: Region;
+}
+
+/** How gradients flow back through one op. */
+export interface GradientRule {
+  readonly inputs: readonly Value[];
+  readonly outputs: readonly Value[];
+  /** The values that `backward` reads. The tape keeps their storage alive, and no other. */
+  readonly saved?: readonly Value[];
+  /** The gradient of each input, given the cotangent of each output. It may leave out those that are not `wanted`. */
+  backward(cotangents: readonly Tensor[], wanted: readonly boolean[]): readonly (Tensor | Patch | undefined | null)[];
+}
+
+/** A way to get storage back that was let go. */
+export interface Recomputation {
+  /** What must be kept for it. */
+  readonly ingredients: readonly Storage[];
+  /** Fills the storage again, which stays only if `claim` retains it. */
+  restore(claim: () => void): void;
+}
+
+/** Entries that hold nothing until the backward pass reaches them. */
+interface Checkpointed {
+  readonly entries: readonly Entry[];
+  readonly recomputation: Recomputation;
+}
+
+type Entry = GradientRule | Checkpointed;
+
+let lastTapeId = 0;
+
+/** The ops that one call of `grad` has seen depend on its argument. */
+export class Tape {
+  readonly id = ++lastTapeId;
+  readonly tracked = new Set<Value>();
+  /** How many scopes were running when it began. */
+  readonly scopeDepth = scopeDepth();
+  readonly #entries: Entry[] = [];
+
+  /** The place of the next entry. */
+  get end(): number {
+    return this.#entries.length;
+  }
+
+  push(rule: GradientRule): void {
+    for (const output of rule.outputs) if (isFloat(output.storage.dtype)) this.tracked.add(output);
+    this.#hold(rule);
+  }
+
+  /** What `values` were computed from by the entries from `start` on, or the values themselves where they were not. */
+  originsOf(values: readonly Value[], start = 0): Set<Value> {
+    const origins = new Set(values);
+    for (const { inputs, outputs } of this.#entries.slice(start).flatMap(rulesOf).reverse()) {
+      if (outputs.filter((output) => origins.delete(output)).length > 0) for (const input of inputs) origins.add(input);
+    }
+    return origins;
+  }
+
+  /** Lets go of what the entries from `start` on have saved, and holds the ingredients of a recomputation for it instead. */
+  checkpoint(start: number, recomputationOf: (saved: readonly Storage[]) => Recomputation): void {
+    const saved = this.#entries.slice(start).flatMap(heldBy);
+    if (saved.length === 0) return;
+    const recomputation = recomputationOf(saved);
+    this.#hold({ entries: this.#entries.splice(start), recomputation });
+    for (const storage of saved) storage.release();
+  }
+
+  /** Visits the rules that are due, from the last to the first, letting go of what each has saved once it is done. */
+  unwind(isDue: (rule: GradientRule) => boolean, visit: (rule: GradientRule) => void): void {
+    for (let entry = this.#entries.pop(); entry; entry = this.#entries.pop()) {
+      try {
+        if ('recomputation' in entry) {
+          if (rulesOf(entry).some(isDue)) this.#recompute(entry);
+        } else if (isDue(entry)) {
+          visit(entry);
+        }
+      } finally {
+        for (const storage of heldBy(entry)) storage.release();
+      }
+    }
+  }
+
+  clear(): void {
+    for (const storage of this.#entries.splice(0).flatMap(heldBy)) storage.release();
+  }
+
+  #recompute({ entries, recomputation }: Checkpointed): void {
+    recomputation.restore(() => {
+      for (const entry of entries) this.#hold(entry);
+    });
+  }
+
+  #hold(entry: Entry): void {
+    for (const storage of heldBy(entry)) storage.retain();
+    this.#entries.push(entry);
+  }
+}
+
+function heldBy(entry: Entry): readonly Storage[] {
+  return 'recomputation' in entry ? entry.recomputation.ingredients : (entry.saved ?? []).map(({ storage }) => storage);
+}
+
+function rulesOf(entry: Entry): GradientRule[] {
+  return 'recomputation' in entry ? entry.entries.flatMap(rulesOf) : [entry];
+}
+
+/** Nested calls of `grad` each have a tape, which is how second derivatives work. */
+const tapes: Tape[] = [];
+
+export function withTape<Result>(tape: Tape, fn: () => Result): Result {
+  tapes.push(tape);
+  try {
+    return recordingAlone(fn);
+  } finally {
+    tapes.pop();
+  }
+}
+
+/** The tapes that are recording, the innermost last. */
+export function activeTapes(): Tape[] {
+  return [...tapes];
+}
+
+/** Whether some call of `grad` is running. */
+export function isDifferentiating(): boolean {
+  return tapes.length > 0;
+}
+
+/** Whether calls of `grad` are nested. A backward pass must then be made of ops that have gradients themselves. */
+export function isDifferentiatingTwice(): boolean {
+  return tapes.length > 1;
+}
+
+/** Whether a gradient is wanted for `value`. */
+export function isTracked(value: Value): boolean {
+  return tapes.some(({ tracked }) => tracked.has(value));
+}
+
+/** Every differentiable op calls this after it has run. */
+export function recordGradient(rule: GradientRule, on: readonly Tape[] = tapes): void {
+  for (const tape of on) if (rule.inputs.some((input) => tape.tracked.has(input))) tape.push(rule);
+}
+
+/** For an op whose floats depend on its inputs, but that has no gradient: `grad` throws if the loss depends on them. */
+export function refuseGradient(inputs: readonly Value[], outputs: readonly Value[], reason: string): void {
+  recordGradient({
+    inputs,
+    outputs,
+    backward() {
+      throw new TraceError(`grad: ${reason}`);
+    },
+  });
+}
+
+/** The same contents with an identity of their own. The given tapes pass its gradient on to `value`. */
+export function standInFor(value: Value, on: readonly Tape[] = tapes): Value {
+  const standIn = { ...value };
+  recordGradient({ inputs: [value], outputs: [standIn], backward: (cotangents) => cotangents }, on);
+  return standIn;
+}

@@ -1,0 +1,28 @@
+// What a library on top of core needs besides the ops: checks of arguments, facts about dtypes, and the hooks by which
+// modules, optimizers and caches keep their state right through traces and failed work.
+
+export {
+  checkEach,
+  checkOptions,
+  checkProgressOptions,
+  checkRules,
+  describe,
+  isList,
+  isWhole,
+  oneOf,
+  RULES,
+  type Rule,
+} from './data/arguments.js';
+export { isOfOtherCopy } from './data/copies.js';
+export { FLOAT_DTYPES, type FloatDType, isFloat, isNarrowFloat, traitsOf } from './data/dtype.js';
+export { messageOf } from './data/errors.js';
+export { floatToHalf, halfToFloat, roundToEven } from './data/float16.js';
+export { encode } from './data/host-array.js';
+export { formatShape, range, sizeOf } from './data/shape.js';
+export { shareThread } from './device/event-loop.js';
+export { withArity } from './ops/arity.js';
+export { assignUnless, hasFailed, pardon } from './ops/recovery.js';
+export { OPTIONS, TENSOR } from './tensor/tensor.js';
+export { assertNotTracing } from './tensor/tracing.js';
+export { readsAtOnce } from './tensor/transfer.js';
+export { observed, unobserved } from './transforms/compile/observed.js';

@@ -1,0 +1,91 @@
+import { callSynchronously, checkFunction } from '../../data/arguments.js';
+import { DisposedError, TraceError } from '../../data/errors.js';
+import { scope } from '../../tensor/scope.js';
+import { withPinned } from '../../tensor/storage.js';
+import { isDifferentiating } from '../../tensor/tape.js';
+import { freshHandles, type Tensor } from '../../tensor/tensor.js';
+import { activeTrace } from '../../tensor/tracing.js';
+import { explainPlan, sourceOfPlan } from './explain.js';
+import type { Plan } from './plan.js';
+import { type Cause, changesBetween, RetraceWatch } from './retraces.js';
+import { type Signature, sameSignature, signatureOf } from './signature.js';
+import { fillOutline, type Specialization, specialize } from './specialize.js';
+
+/** A function made by `compile`. */
+export interface Compiled<Args extends unknown[], Result> extends Disposable {
+  (...args: Args): Result;
+  /** The plan for these arguments, as text: its steps, their formulas and its memory. It traces, but runs nothing. */
+  explain(...args: Args): string;
+  /** The code that the backend runs for these arguments, such as WGSL. It traces, but runs nothing. */
+  source(...args: Args): string;
+  /** Lets go of its plans, of their memory, and of the tensors that it closed over. */
+  dispose(): void;
+}
+
+const MAX_PLANS = 64;
+
+/**
+ * Traces `fn` once for each signature of its arguments, fuses its kernels, and replays the plan at later calls.
+ * Tensors in the arguments are inputs, and any other argument is part of the signature. Variables are read and written
+ * at each call. Tensors that `fn` closes over are held until `dispose()`, and other values are frozen at the trace.
+ */
+export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
+  fn: (...args: Args) => Result,
+): Compiled<Args, Result> {
+  const retraces = new RetraceWatch(checkFunction('compile', fn).name);
+  /** The most recently used first. */
+  const specializations: Specialization[] = [];
+  let disposed = false;
+
+  /** The user may have disposed of a tensor that `fn` closes over. A plan still holds it, so `fn` may go on using it. */
+  const callWithConstants = (args: Args): Result => {
+    const constants = specializations.flatMap(({ plan }) => plan.constants);
+    return withPinned(constants, () => freshHandles(callSynchronously('compile', TraceError, () => fn(...args))));
+  };
+
+  const causesOfRetrace = (signature: Signature): Cause[] => {
+    const guard = specializations.find((each) => sameSignature(each.signature, signature))?.plan.brokenGuard();
+    return guard ? [guard] : changesBetween(specializations[0].signature, signature);
+  };
+
+  const specializationFor = (signature: Signature, args: Args): Specialization => {
+    const index = specializations.findIndex(
+      (each) => sameSignature(each.signature, signature) && !each.plan.brokenGuard(),
+    );
+    if (index === 0) return specializations[0];
+    if (index < 0 && specializations.length > 0) retraces.note(causesOfRetrace(signature));
+    const found = index < 0 ? specialize(signature, args, callWithConstants) : specializations.splice(index, 1)[0];
+    if (specializations.unshift(found) > MAX_PLANS) specializations.pop()?.plan.dispose();
+    return found;
+  };
+
+  const isInsideTransform = (): boolean => {
+    if (disposed) throw new DisposedError('A compiled function was called after it was disposed');
+    return activeTrace() !== undefined || isDifferentiating();
+  };
+
+  const call = (...args: Args): Result => {
+    // The transform around it must see each op: to differentiate it, or to fuse it with its own.
+    if (isInsideTransform()) return scope(() => callWithConstants(args));
+    const { signature, inputs } = signatureOf(args);
+    const { plan, outline } = specializationFor(signature, args);
+    return fillOutline(outline, plan.run(inputs)) as Result;
+  };
+
+  const planFor = (op: string, args: Args): Plan => {
+    if (isInsideTransform()) throw new TraceError(`${op}: a function has no plan of its own inside compile or grad`);
+    return specializationFor(signatureOf(args).signature, args).plan;
+  };
+
+  const dispose = () => {
+    disposed = true;
+    for (const { plan } of specializations.splice(0)) plan.dispose();
+  };
+
+  return Object.assign(call, {
+    explain: (...args: Args) => explainPlan(planFor('explain', args)),
+    source: (...args: Args) => sourceOfPlan(planFor('source', args)),
+    dispose,
+    [Symbol.dispose]: dispose,
+  });
+}

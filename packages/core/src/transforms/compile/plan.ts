@@ -1,0 +1,155 @@
+import { assertNoOtherCopyRecords } from '../../data/copies.js';
+import { formatShape, sameShape } from '../../data/shape.js';
+import type { Device } from '../../device/device.js';
+import { noteWritten } from '../../tensor/coverage.js';
+import { scalarIn } from '../../tensor/flag.js';
+import type { FreshScalar } from '../../tensor/step.js';
+import { Storage, type Value, viewOf } from '../../tensor/storage.js';
+import { Tensor } from '../../tensor/tensor.js';
+import { moveToCopy, unshare, type Variable } from '../../tensor/variable.js';
+import { inputStorageOf } from './inputs.js';
+import { optimize } from './optimize/index.js';
+import { Replay } from './replay.js';
+import { type Cell, Schedule } from './schedule.js';
+import type { Guard, Trace } from './trace.js';
+import { type Outcome, PlanVerdicts } from './verdicts.js';
+
+/** A value of the trace, and the cell in which a call finds it. */
+export interface Located {
+  readonly value: Value;
+  readonly cell: Cell;
+}
+
+interface PlannedVariable {
+  readonly variable: Variable;
+  readonly initial: Located;
+  /** Absent if the function only reads it. */
+  readonly final?: Located;
+  /** Whether a call changes its storage itself: the contents, or the verdict. */
+  readonly isChangedInPlace: boolean;
+  /** Whether it stays readable when the call fails. */
+  readonly isSpared: boolean;
+}
+
+/** A trace, optimised and ready to run any number of times. */
+export class Plan {
+  /** The storage that the function closed over or uploaded. The plan holds a reference to each. */
+  readonly constants: readonly Storage[];
+  readonly parameters: readonly Located[];
+  readonly variables: readonly PlannedVariable[];
+  readonly results: readonly Located[];
+  readonly replays: readonly Replay[];
+  readonly verdicts: PlanVerdicts;
+  /** The homes of what it closed over, which need not have any work to do. */
+  readonly #homes: readonly Device[];
+  readonly #guards: readonly Guard[];
+  readonly #freshScalars: readonly FreshScalar[];
+  readonly #cellCount: number;
+  readonly #constantCells: readonly Cell[];
+  readonly #resultCells: readonly Cell[];
+
+  constructor(trace: Trace, parameters: readonly Value[], tracedResults: readonly Value[]) {
+    const uses = [...trace.variables];
+    const finals = uses.map(([, { final }]) => final);
+    const { checks } = trace;
+    const { steps, results } = optimize(trace, [...tracedResults, ...[...checks.flags.values()].map(scalarIn)], finals);
+    const survivors = new Set([...results, ...finals].map(({ storage }) => storage));
+    const schedule = new Schedule(steps, survivors, new Set(uses.map(([, { initial }]) => initial.storage)));
+    const locate = (value: Value) => ({ value, cell: schedule.cellOf(value.storage) });
+
+    this.parameters = parameters.map(locate);
+    this.results = results.slice(0, tracedResults.length).map(locate);
+    this.variables = uses.map(([variable, { initial, final }]) => ({
+      variable,
+      initial: locate(initial),
+      final: final === initial ? undefined : locate(final),
+      isChangedInPlace: schedule.overwritten.has(initial.storage) || checks.pardoned.has(variable),
+      isSpared: checks.spares(variable),
+    }));
+    const products = [
+      ...this.results.map(
+        ({ cell }, index): Outcome => ({ traced: tracedResults[index].storage, cell, isCovered: true }),
+      ),
+      ...this.variables.flatMap(productsOf),
+    ];
+    const flags = results.slice(tracedResults.length).map((flag) => locate(flag).cell);
+    this.verdicts = new PlanVerdicts(trace, products, flags, (storage) => schedule.cellOf(storage));
+    this.replays = [...schedule.instructions].map(([device, instructions]) => new Replay(device, instructions));
+    this.#guards = [...trace.guards, ...uses.map(([variable, { initial }]) => layoutGuard(variable, initial))];
+    const captured = [...trace.constants, ...finals.map(({ storage }) => storage)];
+    this.#homes = [...new Set(captured.map(({ device }) => device))];
+    this.#freshScalars = trace.freshScalars;
+    this.#cellCount = schedule.cells.length;
+    this.#constantCells = schedule.cells.filter(({ origin }) => origin && !origin.trace);
+    this.#resultCells = schedule.cells.filter(({ role }) => role === 'result');
+    this.constants = [...trace.constants].map((constant) => constant.retain());
+  }
+
+  /** Why running the function now would trace to something else, if it would. */
+  brokenGuard(): Guard | undefined {
+    for (const guard of this.#guards) if (!guard.holds()) return guard;
+    return undefined;
+  }
+
+  /** Runs the steps, updates the variables, and gives a new handle to each result. */
+  run(inputs: readonly Value[]): Tensor[] {
+    assertNoOtherCopyRecords();
+    for (const device of this.#homes) device.assertUsable();
+    const storages = new Array<Storage>(this.#cellCount);
+    const buffers = new Array<unknown>(this.#cellCount);
+    const held: Storage[] = [];
+    const bind = ({ index }: Cell, storage: Storage) => {
+      held.push(storage.retain());
+      storages[index] = storage;
+      buffers[index] = storage.buffer;
+    };
+    const resolve = ({ value, cell }: Located) => viewOf(storages[cell.index], value);
+    try {
+      for (const { variable, initial, isChangedInPlace } of this.variables) {
+        if (isChangedInPlace) unshare(variable);
+        bind(initial.cell, variable.value.storage);
+      }
+      for (let i = 0; i < inputs.length; i++) bind(this.parameters[i].cell, inputStorageOf(inputs[i]));
+      for (const cell of this.#constantCells) bind(cell, cell.origin as Storage);
+      for (const cell of this.#resultCells) bind(cell, Storage.like(cell.origin as Storage));
+      const inherited = this.verdicts.gather(storages);
+      this.verdicts.probe(inherited, bind);
+      for (const scalar of this.#freshScalars) scalar.value = scalar.draw();
+
+      for (const replay of this.replays) replay.run(storages, buffers);
+
+      this.verdicts.settle(storages, inherited);
+      for (const { variable, final, isSpared } of this.variables) {
+        if (!final) continue;
+        variable.rebind(resolve(final));
+        if (!isSpared) noteWritten(variable);
+        // A buffer of the caller's may change, and a variable must not change with it.
+        if (variable.value.storage.isForeign) moveToCopy(variable);
+      }
+      return this.results.map((result) => new Tensor(resolve(result)));
+    } finally {
+      for (const storage of held) storage.release();
+    }
+  }
+
+  dispose(): void {
+    for (const constant of this.constants) constant.release();
+    for (const replay of this.replays) replay.dispose();
+  }
+}
+
+function productsOf({ initial, final, isChangedInPlace, isSpared }: PlannedVariable): Outcome[] {
+  if (final) return [{ traced: final.value.storage, cell: final.cell, isCovered: !isSpared }];
+  return isChangedInPlace ? [{ traced: initial.value.storage, cell: initial.cell, isCovered: false }] : [];
+}
+
+function layoutGuard(variable: Variable, { storage, shape, strides }: Value): Guard {
+  return {
+    holds() {
+      const { value } = variable;
+      return value.storage.length === storage.length && sameShape(value.strides, strides);
+    },
+    subject: `the layout of a ${storage.dtype} ${formatShape(shape)} variable`,
+    remedy: 'Call contiguous() on what you assign to it.',
+  };
+}

@@ -1,0 +1,31 @@
+import { callSynchronously, checkFunction } from '../../data/arguments.js';
+import { TraceError } from '../../data/errors.js';
+import { withStepListener } from '../../tensor/launch.js';
+import { scope } from '../../tensor/scope.js';
+import { activeTapes } from '../../tensor/tape.js';
+import { freshHandles, type Tensor } from '../../tensor/tensor.js';
+import { StepLog } from './step-log.js';
+
+/**
+ * Makes a function that gives what `fn` does, but under `grad` keeps only what `fn` started from: its intermediates
+ * are computed again when the backward pass reaches them. That repeats its kernels, not the call, so it sees the same
+ * random numbers and the same values of variables, and no write or `check` happens twice.
+ */
+export function checkpoint<Args extends unknown[] = Tensor[], Result = unknown>(
+  fn: (...args: Args) => Result,
+): (...args: Args) => Result {
+  checkFunction('checkpoint', fn);
+  return (...args) => {
+    const call = () => scope(() => freshHandles(callSynchronously('checkpoint', TraceError, () => fn(...args))));
+    const starts = new Map(activeTapes().map((tape) => [tape, tape.end]));
+    if (starts.size === 0) return call();
+    const log = new StepLog();
+    try {
+      const result = withStepListener((step) => log.add(step), call);
+      for (const [tape, start] of starts) tape.checkpoint(start, (saved) => log.recomputationOf(saved));
+      return result;
+    } finally {
+      log.close();
+    }
+  };
+}
