@@ -26,7 +26,7 @@ test.each([
     'wide rows that hit many places of a table',
     (on) => {
       const ids = randint(-300, 310, [500, 1], { seed: 1, device: on }).broadcastTo([500, 131]);
-      return wholes([300, 131], 2, on).scatterAdd(ids, wholes([500, 131], 3, on), 0);
+      return wholes([300, 131], 2, on).scatterAdd(ids, wholes([500, 131], 3, on), 0, { outOfRange: 'ignore' });
     },
   ],
   [

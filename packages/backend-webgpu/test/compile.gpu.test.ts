@@ -56,13 +56,13 @@ test('a warm replay creates no buffer, bind group or pipeline', async () => {
     await device.synchronize();
     result.dispose();
   };
-  // A variable that is replaced at each call moves among the buffers of the results.
-  for (let warmUp = 0; warmUp < 4; warmUp++) await call();
+  // A variable that is replaced at each call moves among the buffers of the results, and so do the flags of unread checks.
+  for (let warmUp = 0; warmUp < 40; warmUp++) await call();
   const warm = made();
   expect(Math.min(...warm)).toBeGreaterThan(0);
   for (let replay = 0; replay < 10; replay++) await call();
   expect(made()).toEqual(warm);
-  expect(await step(x).item()).toBeCloseTo(15, 3);
+  expect(await step(x).item()).toBeCloseTo(51, 3);
   expect(device.stats().copiesOnWrite).toBe(0);
 });
 

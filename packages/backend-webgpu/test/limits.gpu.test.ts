@@ -60,14 +60,17 @@ test.each([
   ['running sums of columns', (make) => make([150, 101]).greater(0).cumSum(0)],
   ['sorted rows', (make) => make([100, 70]).argSort()],
   ['sorted columns', (make) => make([150, 101]).sort(0)],
-  ['an embedding', (make) => make([500, 33]).take(make([7, 40], 'int32', 520))],
-  ['a scatter', (make) => make([500, 33]).scatterAdd(make([200, 33], 'int32', 520), make([200, 33]), 0)],
+  ['an embedding', (make) => make([500, 33]).take(make([7, 40], 'int32', 520), 0, { outOfRange: 'ignore' })],
+  [
+    'a scatter',
+    (make) => make([500, 33]).scatterAdd(make([200, 33], 'int32', 520), make([200, 33]), 0, { outOfRange: 'ignore' }),
+  ],
   [
     "an embedding's gradient",
     (make) =>
       tl.grad((table) =>
         table
-          .take(make([7, 40], 'int32', 520))
+          .take(make([7, 40], 'int32', 520), 0, { outOfRange: 'ignore' })
           .mul(make([7, 40, 33]))
           .sum(),
       )(make([500, 33])),

@@ -21,7 +21,7 @@ export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';
 export { withArity } from './ops/arity.js';
-export { assignUnless, hasFailed, pardon } from './ops/recovery.js';
+export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { readsAtOnce } from './tensor/transfer.js';

@@ -95,15 +95,16 @@ describe('an instance of a class as an argument', () => {
     }
   });
 
-  test('is left as it was by a trace, even one that throws, and may count and log at no cost', () => {
-    const settings = Object.assign(new Settings(), { step: 0, log: [], calls: 0 });
+  test('is left as it was by a trace, even one that throws, and others may count and log in it at no cost', () => {
+    const settings = Object.assign(new Settings(), { step: 0, log: [] });
+    let calls = 0;
     const before = Object.getOwnPropertyDescriptors(settings);
     expect(() => compile((s) => s.nested.list.missing())(settings)).toThrow(TypeError);
     expect(Object.getOwnPropertyDescriptors(settings)).toEqual(before);
     expect(Object.getPrototypeOf(settings)).toBe(Settings.prototype);
-    const compiled = compile((s) => [s.calls++, tensor(s.plain)][1]);
+    const compiled = compile((s) => [calls++, tensor(s.plain)][1]);
     for (; settings.step < 3; settings.step++) settings.log.push(compiled(settings));
-    expect(settings.calls).toBe(1);
+    expect(calls).toBe(1);
   });
 
   test('is not traced again for a tensor that the function does not use', () => {

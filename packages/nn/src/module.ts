@@ -43,6 +43,10 @@ export abstract class Module extends Observed {
     return retraceOn(() => this.#training);
   }
 
+  set training(_: never) {
+    throw new ArgumentError('Set the mode with train() or eval(), which also reach the modules inside');
+  }
+
   /** Sets the mode of this module and all inside it. */
   train(mode = true): this {
     for (const { item } of this.walk()) if (item instanceof Module) item.#training = mode;

@@ -1,15 +1,19 @@
 import { retraceOn, type Tensor, type Variable, variable } from '@tensorloom/core';
-import { isFloat } from '@tensorloom/core/toolkit';
+import { isFloat, markRevertible } from '@tensorloom/core/toolkit';
 
 // Whether a variable is trained is kept by variable, not by module, because modules can share one.
 
 const roles = new WeakMap<Variable, 'buffer' | 'fixed'>();
 const frozen = new WeakSet<Variable>();
 
-/** A variable that its module saves and loads, but that is never trained: a running mean, a table, a mask. */
+/**
+ * A variable that its module saves and loads, but that is never trained: a running mean, a table, a mask. What the
+ * work of a skipped step wrote into it is taken back.
+ */
 export function buffer(initial: Tensor): Variable {
   const made = variable(initial);
   roles.set(made, 'buffer');
+  markRevertible(made);
   return made;
 }
 

@@ -1,5 +1,5 @@
 import { check, compile, ones, scope, tensor, variable } from '@tensorloom/core';
-import { AdamW, clipByGlobalNorm, crossEntropy, Linear, Sequential, SGD } from '@tensorloom/nn';
+import { AdamW, buffer, clipByGlobalNorm, crossEntropy, Linear, Sequential, SGD } from '@tensorloom/nn';
 import { describe, expect, test } from 'vitest';
 
 const contentsOf = async (...owners) =>
@@ -76,6 +76,26 @@ export function describeSafeTraining(device) {
       expect(device.stats().downloadedBytes).toBe(downloadedBytes);
     });
 
+    test('leaves a running mean as the last sound step left it', async () => {
+      const model = new Linear(1, 3, { device });
+      model.mean = buffer(tensor([0], { device }));
+      const optimizer = new SGD(model, { lr: 0.1 });
+      const step = enclose((x, label) =>
+        scope(() => {
+          check(label.less(3), 'no such class');
+          model.mean.assign(model.mean.add(x.reshape([1])));
+          const [loss, gradients] = model.valueAndGrad(() => crossEntropy(model.forward(x.sub(model.mean)), label));
+          optimizer.step(gradients);
+          return loss;
+        }),
+      );
+      const x = ones([1, 1], { device });
+      const losses = [0, 7, 1].map((label) => step(x, ints([label])));
+      await expect(losses[1].item()).rejects.toMatchObject({ name: 'CheckError' });
+      expect(await losses[2].item()).toBeGreaterThan(0);
+      expect([await model.mean.array(), await optimizer.skippedSteps.item()]).toEqual([[2], 1]);
+    });
+
     test('goes on after a failure has spoiled a running total', async () => {
       const total = variable(ints([0]));
       const after = (labels) => total.assign(total.add(rows.take(labels).cast('int32').reshape([1])));
@@ -84,6 +104,32 @@ export function describeSafeTraining(device) {
       expect(await optimizer.skippedSteps.item()).toBe(1);
       await expect(total.item()).rejects.toMatchObject({ name: 'CheckError' });
     });
+  });
+
+  test(`on ${device.name}, a skipped step does not take back what was loaded before its scope`, async () => {
+    const { model, step } = start(
+      (fn) =>
+        (...args) =>
+          scope(() => fn(...args)),
+      { before: notTwo },
+    );
+    const [{ bias }] = model.layers;
+    scope(() => {
+      bias.assign(tensor([1, 2, 3], { device }));
+      step(0, 2);
+    });
+    expect(await bias.array()).toEqual([1, 2, 3]);
+  });
+
+  test(`on ${device.name}, a rate that is set in a scope whose check fails holds for later steps`, async () => {
+    const { optimizer, step } = start((fn) => fn);
+    scope(() => {
+      optimizer.lr = 0.5;
+      check(tensor(false, { device }), 'bad batch');
+      step(0, 0);
+    });
+    step(0, 0);
+    expect(await optimizer.skippedSteps.item()).toBe(1);
   });
 
   test(`on ${device.name}, a compiled step is taken back if a check after it fails`, () =>

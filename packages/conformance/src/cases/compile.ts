@@ -95,14 +95,14 @@ function* sideOutputCases(): Iterable<Case> {
       [300, 131],
     ]) {
       const inputs = [whole(dtype, ...shape), whole(dtype, ...shape), whole(dtype, shape[1])];
-      yield compiled(dtype, `several-results/${shape.join('x')}`, inputs, ([x, y, row]) => {
+      yield compiled(dtype, `several-results-${shape.join('x')}`, inputs, ([x, y, row]) => {
         const sum = x.add(y);
         const product = sum.mul(row);
         return [sum, product, product.greater(sum), product.sub(sum).cast('float32').mul(0.5), x.maximum(row)];
       });
     }
   }
-  yield compiled('float32', 'several-results/views', [whole('float32', 40, 24), whole('float32', 24, 40)], ([x, y]) => {
+  yield compiled('float32', 'several-results-views', [whole('float32', 40, 24), whole('float32', 24, 40)], ([x, y]) => {
     const sum = x.add(y.transpose());
     const flipped = x.flip(1).mul(2);
     return [sum, sum.mul(x), flipped, flipped.transpose().add(y), flipped.slice([1], [2]).neg()];
@@ -125,7 +125,7 @@ function* rowFormulaCases(): Iterable<Case> {
       const size = shape.join('x');
       const inputs = [shape, shape, shape.slice(-1), shape.slice(-1)].map((each) => whole(dtype, ...each));
       const add = (topic: string, computation: Computation) =>
-        compiled(dtype, `${topic}/${size}`, inputs, computation, composite);
+        compiled(dtype, `${topic}-${size}`, inputs, computation, composite);
       yield add('residual-norm', ([x, y, weight, bias]) => {
         const [sum, difference] = [x.add(y), x.sub(y)];
         return [sum, layerNorm(sum, weight, bias), rmsNorm(difference, weight).mul(y.sign()), difference];
@@ -144,7 +144,7 @@ function* rowFormulaCases(): Iterable<Case> {
     const inputs = [unit(...shape), unit(...shape), unit(...shape.slice(-1))];
     yield compiled(
       'float32',
-      `residual-gradients/${shape.join('x')}`,
+      `residual-gradients-${shape.join('x')}`,
       inputs,
       ([x, y, weight]) => grad((h: Tensor) => h.add(rmsNorm(h, weight)).add(h.softmax()).mul(y).sum())(x.add(2)),
       composite,
@@ -152,7 +152,7 @@ function* rowFormulaCases(): Iterable<Case> {
   }
   yield compiled(
     'float32',
-    'row-formulas/other-types',
+    'row-formulas-other-types',
     [whole('int32', 6, 20), unit(20, 6)],
     ([ids, x]) => {
       const shifted = ids.add(1);

@@ -20,6 +20,7 @@ export function sameShape(a: Shape, b: Shape): boolean {
   return true;
 }
 
+/** A shape as messages show it. */
 export function formatShape(shape: Shape): string {
   return `[${shape.join(', ')}]`;
 }

@@ -1,12 +1,13 @@
+import type { Device } from '../device/device.js';
 import { load, type Term } from '../kernel/formula/term.js';
 import { LONG_AGO } from '../tensor/clock.js';
-import { heedScopes } from '../tensor/coverage.js';
+import { heedScopes, takeEarlier } from '../tensor/coverage.js';
 import { mergedStorage, scalarIn } from '../tensor/flag.js';
 import { launchMap } from '../tensor/launch-formula.js';
-import type { Storage, Value } from '../tensor/storage.js';
+import { type Storage, type Value, viewOf } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 import { activeTrace } from '../tensor/tracing.js';
-import { moveToCopy, type Variable } from '../tensor/variable.js';
+import { moveToCopy, revertible, type Variable } from '../tensor/variable.js';
 import { Verdict, verdictOf } from '../tensor/verdict.js';
 import type { Trace } from '../transforms/compile/trace.js';
 import { where } from './binary.js';
@@ -18,22 +19,27 @@ export function hasFailed(tensors: readonly Tensor[]): Tensor {
   const storages = tensors.map(({ value }) => value.storage);
   const { device } = storages[0];
   const trace = activeTrace();
-  const anyOf = (flags: readonly Storage[]) => {
-    const failures = flags.map((flag): Term => load(scalarIn(flag)).cast('bool'));
-    const failed = failures.reduce((a, b) => a.or(b));
-    return new Tensor(launchMap(failed, { device, dtype: 'bool', shape: [] }));
-  };
   if (trace) {
-    const answer = anyOf(trace.checks.probe(device, storages));
+    const answer = anyOf(device, trace.checks.probe(device, storages));
     trace.lineage.derive(answer.value.storage, []);
     return answer;
   }
-  const flag = mergedStorage(device, Verdict.union(verdictOf(storages), heedScopes())?.flagsOn(device) ?? []).retain();
+  return isFailure(device, Verdict.union(verdictOf(storages), heedScopes()));
+}
+
+function isFailure(device: Device, verdict: Verdict | undefined): Tensor {
+  const flag = mergedStorage(device, verdict?.flagsOn(device) ?? []).retain();
   try {
-    return anyOf([flag]);
+    return anyOf(device, [flag]);
   } finally {
     flag.release();
   }
+}
+
+function anyOf(device: Device, flags: readonly Storage[]): Tensor {
+  const failures = flags.map((flag): Term => load(scalarIn(flag)).cast('bool'));
+  const failed = failures.reduce((a, b) => a.or(b));
+  return new Tensor(launchMap(failed, { device, dtype: 'bool', shape: [] }));
 }
 
 /**
@@ -50,9 +56,46 @@ export function assignUnless(variable: Variable, isFailed: Tensor, value: Tensor
   chosen.dispose();
 }
 
-/** At the end of a trace: extends each `assignUnless` over the checks and the writes that came after it. */
-export function extendFallbacks({ checks }: Trace): void {
-  const outdated = checks.outdatedFallbacks();
+/** Makes a variable one that `revertFailed` looks after, as a model's running statistics must be. */
+export function markRevertible(variable: Variable): void {
+  revertible.add(variable);
+}
+
+/**
+ * Gives the revertible variables their earlier values if the work that wrote them has failed: all that the enclosing compiled
+ * call writes, or else those that the running scopes have assigned since the last such call.
+ */
+export function revertFailed(): void {
+  const trace = activeTrace();
+  if (trace) trace.checks.reverts = true;
+  else {
+    takeEarlier((handle, earlier, verdict) => {
+      const [isFailed, fallback] = [
+        isFailure(earlier.storage.device, verdict),
+        new Tensor(viewOf(earlier.storage, earlier)),
+      ];
+      assignUnless(handle as Variable, isFailed, handle as Variable, fallback);
+      for (const temporary of [isFailed, fallback]) temporary.dispose();
+    });
+  }
+}
+
+/** Gives a variable a value that the host has chosen, and that no check around the call has any bearing on. */
+export function assignSetting(variable: Variable, { value }: Tensor): void {
+  value.storage.birth = LONG_AGO;
+  variable.replace(value);
+}
+
+/** At the end of a trace: does what `revertFailed` asked, and extends each `assignUnless` over the checks and writes after it. */
+export function extendFallbacks({ checks, variables }: Trace): void {
+  const written = [...variables].filter(
+    ([variable, { initial, final }]) => final !== initial && !checks.spares(variable),
+  );
+  const reverted = written.filter(([variable]) => checks.reverts && revertible.has(variable));
+  const outdated = [
+    ...checks.outdatedFallbacks(),
+    ...reverted.map(([variable, { initial }]) => ({ variable, fallback: initial })),
+  ];
   for (const device of new Set(outdated.map(({ variable }) => variable.device))) {
     const here = outdated.filter(({ variable }) => variable.device === device);
     const isFailed = hasFailed(here.map(({ variable }) => variable));

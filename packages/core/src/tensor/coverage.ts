@@ -1,7 +1,7 @@
 import type { Device } from '../device/device.js';
 import { tick } from './clock.js';
 import { Handle } from './handle.js';
-import type { Storage } from './storage.js';
+import type { Storage, Value } from './storage.js';
 import { activeTrace } from './tracing.js';
 import { distinctLeaves } from './tree.js';
 import { Verdict } from './verdict.js';
@@ -32,6 +32,8 @@ class Frame extends Unclaimed {
   outlasting?: Set<Handle>;
   /** Whether a read or an optimizer has acted on its checks, so that a failure is not lost. */
   isHeeded = false;
+  /** In the outermost scope: what the revertible variables held before they were assigned. */
+  earlier?: Map<Handle, Value>;
 }
 
 const frames: Frame[] = [];
@@ -52,6 +54,7 @@ export function covering<Result>(fn: () => Result, owned: ReadonlySet<Handle>): 
   } finally {
     frames.pop();
     for (const tensor of frame.outlasting ?? []) if (!tensor.isDisposed) noteWritten(tensor);
+    for (const { storage } of frame.earlier?.values() ?? []) storage.release();
     if (frame.verdict) close(frame, frame.verdict, result, owned);
   }
 }
@@ -98,6 +101,37 @@ export function noteWritten(variable: Handle): void {
   if (!frame) return;
   frame.outlasting ??= new Set();
   frame.outlasting.add(variable);
+}
+
+/** Keeps what a variable holds for `takeEarlier`, as long as a scope runs. A value that may have failed replaces no other. */
+export function rememberEarlier(variable: Handle): void {
+  const [outermost] = frames;
+  if (!outermost) return;
+  outermost.earlier ??= new Map();
+  const known = outermost.earlier.get(variable);
+  if (known && variable.value.storage.verdict) return;
+  variable.value.storage.retain();
+  outermost.earlier.set(variable, variable.value);
+  known?.storage.release();
+}
+
+/**
+ * Shows `revert` each remembered value whose variable has checks behind it or over it, and forgets them all. The scopes then no
+ * longer cover those variables.
+ */
+export function takeEarlier(revert: (variable: Handle, earlier: Value, verdict: Verdict) => void): void {
+  const earlier = frames[0]?.earlier;
+  for (const [variable, value] of earlier ?? []) {
+    // A scope that began after the write has no bearing on it.
+    const around = frames.slice(0, frames.findLastIndex(({ outlasting }) => outlasting?.has(variable)) + 1);
+    if (isUsable(variable)) {
+      const verdict = around.reduce((all, frame) => Verdict.union(all, frame.verdict), variable.value.storage.verdict);
+      if (verdict) revert(variable, value, verdict);
+    }
+    for (const { outlasting } of around) outlasting?.delete(variable);
+    earlier?.delete(variable);
+    value.storage.release();
+  }
 }
 
 /** Has the checks of the running scopes cover a tensor that they made, though they no longer own it. */

@@ -3,7 +3,7 @@ import { DTypeError, ShapeError } from '../data/errors.js';
 import { formatShape, sameShape } from '../data/shape.js';
 import { load } from '../kernel/formula/term.js';
 import type { VariableMethods } from '../methods.js';
-import { noteWritten } from './coverage.js';
+import { noteWritten, rememberEarlier } from './coverage.js';
 import { launch } from './launch.js';
 import { launchMap } from './launch-formula.js';
 import { copyStep } from './step.js';
@@ -15,6 +15,9 @@ import { activeTrace, assertNotTracing } from './tracing.js';
 export const NO_GRADIENT =
   'the loss depends on what was put into a variable, and no gradient flows through one. ' +
   'Use the tensor itself, or store stopGradient of it.';
+
+/** The variables that a skipped step of an optimizer gives their earlier values. */
+export const revertible = /* @__PURE__ */ new WeakSet<Variable>();
 
 /**
  * A tensor whose contents can be replaced: a weight, a cache, a counter. Results and views that were made from it
@@ -28,6 +31,7 @@ export class Variable extends Tensor {
     if (!sameShape(shape, this.shape)) {
       throw new ShapeError(`assign: the variable has shape ${formatShape(this.shape)}, not ${formatShape(shape)}`);
     }
+    if (revertible.has(this) && !activeTrace()) rememberEarlier(this);
     this.store(detach(value));
   }
 

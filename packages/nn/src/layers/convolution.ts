@@ -58,6 +58,10 @@ abstract class Convolution extends Module {
     const initializer = uniform(1 / Math.sqrt(sizeOf(window)));
     this.weight = parameter([outChannels, ...window], initializer);
     this.bias = bias ? parameter([outChannels], initializer) : null;
+    // These are read-only, so that a new value is an error and not lost.
+    for (const [name, value] of Object.entries({ ...this.#options, paddingMode })) {
+      Object.defineProperty(this, name, { value, configurable: true });
+    }
   }
 
   /** `[batch, inChannels, ...lengths]` to `[batch, outChannels, ...lengths]`. The batch axis may be left out. */

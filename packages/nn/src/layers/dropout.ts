@@ -2,6 +2,7 @@ import type { Tensor } from '@tensorloom/core';
 import { checkChance, dropout } from '@tensorloom/core/fused';
 import { checkOptions } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
+import { refuseExtra } from './extra-arguments.js';
 import type { LayerOptions } from './parameter.js';
 
 /** Options of {@link Dropout}. It has no parameters, so those of every layer change nothing. */
@@ -12,7 +13,7 @@ export interface DropoutLayerOptions extends LayerOptions {
 
 /** `dropout` in training mode, and no change otherwise. It takes the chance as `0.1` or as `{ p: 0.1 }`. */
 export class Dropout extends Module {
-  readonly p: number;
+  p: number;
 
   constructor(p?: number | DropoutLayerOptions, options: LayerOptions = {}) {
     super();
@@ -21,7 +22,9 @@ export class Dropout extends Module {
     this.p = checkChance('Dropout', 'p', given ?? 0.5);
   }
 
-  forward(x: Tensor): Tensor {
+  forward(x: Tensor): Tensor;
+  forward(x: Tensor, ...extra: unknown[]): Tensor {
+    refuseExtra('Dropout', extra, 'Set its mode with train() or eval().');
     return dropout(x, this.p, { training: this.p > 0 && this.training });
   }
 }

@@ -19,14 +19,15 @@ export class LayerNorm extends Module {
   readonly weight: Variable | null;
   readonly bias: Variable | null;
   readonly #shape: readonly number[];
-  readonly #eps: number;
+  /** Added to the variance. */
+  eps: number;
 
   constructor(normalizedShape: number | readonly number[], options: LayerNormOptions = {}) {
     super();
     const shape = checkNormalizedShape('LayerNorm', normalizedShape);
     const parameter = parameterMaker('LayerNorm', options, ['eps', 'elementwiseAffine', 'bias']);
     const { eps = 1e-5, elementwiseAffine = true, bias = true } = options;
-    this.#eps = checkEps('LayerNorm', eps);
+    this.eps = checkEps('LayerNorm', eps);
     this.weight = elementwiseAffine ? parameter(shape, ones) : null;
     this.bias = elementwiseAffine && bias ? parameter(shape, zeros) : null;
     this.#shape = shape;
@@ -35,7 +36,7 @@ export class LayerNorm extends Module {
   /** Keeps the shape of `x`, which must end in `normalizedShape`. */
   forward(x: Tensor): Tensor {
     return overLastAxes('LayerNorm', x, this.#shape, (rows) =>
-      layerNorm(rows, this.weight?.reshape([-1]), this.bias?.reshape([-1]), { eps: this.#eps }),
+      layerNorm(rows, this.weight?.reshape([-1]), this.bias?.reshape([-1]), { eps: this.eps }),
     );
   }
 }

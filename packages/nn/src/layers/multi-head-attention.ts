@@ -87,9 +87,10 @@ export class MultiHeadAttention extends Module {
   readonly numHeads: number;
   readonly numKvHeads: number;
   readonly headDim: number;
+  /** The chance that a weight is dropped, in training mode. */
+  dropout: number;
   /** Of the query, the key and the value, before their projections and after. */
   readonly #widths: { readonly before: readonly number[]; readonly after: readonly number[] };
-  readonly #dropout: number;
   readonly #rope?: RopeOptions;
 
   constructor(embedDim: number, numHeads: number, options: MultiHeadAttentionLayerOptions = {}) {
@@ -110,7 +111,7 @@ export class MultiHeadAttention extends Module {
     this.headDim = embedDim / numHeads;
     const kvDim = numKvHeads * this.headDim;
     this.#widths = { before: [embedDim, kdim, vdim], after: [embedDim, kvDim, kvDim] };
-    this.#dropout = checkChance(LAYER, 'dropout', dropout);
+    this.dropout = checkChance(LAYER, 'dropout', dropout);
     this.#rope = checkRope(options, this.headDim);
 
     const { dtype, device, initialize } = options;
@@ -139,7 +140,7 @@ export class MultiHeadAttention extends Module {
     checkEach(LAYER, OPTIONS, { options });
     const { key, value, cache, needWeights = false, averageAttnWeights = true, ...rest } = options;
     const inputs = this.#checkInputs(x, key ?? x, value ?? key ?? x);
-    const chance = checkChance(LAYER, 'dropout', rest.dropout ?? this.#dropout);
+    const chance = checkChance(LAYER, 'dropout', rest.dropout ?? this.dropout);
     checkCache(options);
     checkMaskAxes(LAYER, 'mask', rest.mask, inputs);
     if (rest.keyLengths) checkEach(LAYER, TENSOR, { keyLengths: rest.keyLengths });

@@ -16,21 +16,22 @@ export interface RMSNormOptions extends LayerOptions {
 export class RMSNorm extends Module {
   readonly weight: Variable | null;
   readonly #shape: readonly number[];
-  readonly #eps: number;
+  /** Added to the variance. */
+  eps: number;
 
   constructor(normalizedShape: number | readonly number[], options: RMSNormOptions = {}) {
     super();
     this.#shape = checkNormalizedShape('RMSNorm', normalizedShape);
     const parameter = parameterMaker('RMSNorm', options, ['eps', 'elementwiseAffine']);
     const { eps = 1e-6, elementwiseAffine = true } = options;
-    this.#eps = checkEps('RMSNorm', eps);
+    this.eps = checkEps('RMSNorm', eps);
     this.weight = elementwiseAffine ? parameter([...this.#shape], ones) : null;
   }
 
   /** Keeps the shape of `x`, which must end in `normalizedShape`. */
   forward(x: Tensor): Tensor {
     return overLastAxes('RMSNorm', x, this.#shape, (rows) =>
-      rmsNorm(rows, this.weight?.reshape([-1]), { eps: this.#eps }),
+      rmsNorm(rows, this.weight?.reshape([-1]), { eps: this.eps }),
     );
   }
 }

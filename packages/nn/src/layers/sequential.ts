@@ -1,6 +1,7 @@
 import { ArgumentError, scope, type Tensor } from '@tensorloom/core';
 import { checkEach, describe, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
+import { refuseExtra } from './extra-arguments.js';
 
 /** A step of a {@link Sequential}: a module or a function, from one tensor to another. */
 export type SequentialLayer = (Module & { forward(x: Tensor): Tensor }) | ((x: Tensor) => Tensor);
@@ -27,17 +28,19 @@ export class Sequential extends Module {
     this.#layers = new Map(entries.map(([name, layer]) => [`${name}`, layer]));
   }
 
-  /** The layers, in order. */
+  /** The layers, in order. The list is frozen: to replace a layer, assign to its name, as in `net[2] = head`. */
   get layers(): SequentialLayer[] {
-    return [...this.#layers.values()];
+    return Object.freeze([...this.#current().values()]) as SequentialLayer[];
   }
 
   /** Frees each layer's output as soon as the next layer has used it. */
-  forward(x: Tensor): Tensor {
+  forward(x: Tensor): Tensor;
+  forward(x: Tensor, ...extra: unknown[]): Tensor {
+    refuseExtra('Sequential', extra, 'To give each layer options, loop over `layers`.');
     checkEach('Sequential', TENSOR, { x });
     return scope(() => {
       let current = x.reshape(x.shape);
-      for (const [name, layer] of this.#layers) {
+      for (const [name, layer] of this.#current()) {
         const input = current;
         current = scope(() => {
           const output = layer instanceof Module ? layer.forward(input) : layer(input);
@@ -52,6 +55,14 @@ export class Sequential extends Module {
   }
 
   protected override members(): Iterable<[string, unknown]> {
-    return [...this.#layers, ...super.members()];
+    return new Map([...this.#layers, ...super.members()]);
+  }
+
+  /** A field with a layer's name takes its place. */
+  #current(): Map<string, SequentialLayer> {
+    const fields = this as unknown as Record<string, SequentialLayer>;
+    const layerAt = (name: string, layer: SequentialLayer) =>
+      fields[name] && Object.hasOwn(this, name) ? fields[name] : layer;
+    return new Map([...this.#layers].map(([name, layer]) => [name, layerAt(name, layer)]));
   }
 }

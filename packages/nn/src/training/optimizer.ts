@@ -14,12 +14,15 @@ import {
 } from '@tensorloom/core';
 import {
   assertNotTracing,
+  assignSetting,
   assignUnless,
   describe,
   formatShape,
   hasFailed,
   isFloat,
   isNarrowFloat,
+  markRevertible,
+  revertFailed,
 } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { isTrainable } from '../roles.js';
@@ -101,6 +104,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     this.#settings = this.#checked(settings);
     this.#model = trainable instanceof Module ? trainable : undefined;
     this.#parameters = parametersOf(caller, trainable);
+    for (const parameter of this.#parameters.values()) markRevertible(parameter);
     this.#sortedNames = [...this.#parameters.keys()].sort();
     this.#exempt = new Set([...this.#parameters].filter((entry) => noDecay(...entry)).map(([name]) => name));
     this.#state = new OptimizerState(this.#parameters, moments, [...this.#parameters.values()][0].device);
@@ -163,6 +167,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
       return isTrainable(parameter);
     });
     if (wanted.length > 0) this.#compiledStep(new Map(wanted));
+    revertFailed();
   }
 
   /** The counts of updates, the running averages and the settings. They stay the optimizer's: do not dispose them. */
@@ -207,7 +212,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     this.#assertUsable();
     const settings = this.#checked({ ...this.#settings, ...changes });
     const { lr } = this.#state;
-    scope(() => lr.assign(full([], settings.lr, { dtype: lr.dtype, device: lr.device })));
+    scope(() => assignSetting(lr, full([], settings.lr, { dtype: lr.dtype, device: lr.device })));
     const { keepsMoments } = this.#algorithm;
     if (keepsMoments(settings) && !keepsMoments(this.#settings)) this.#state.restartCountsWithoutMoments();
     this.#settings = settings;

@@ -27,7 +27,8 @@ const MAX_PLANS = 64;
 /**
  * Traces `fn` once for each signature of its arguments, fuses its kernels, and replays the plan at later calls.
  * Tensors in the arguments are inputs, and any other argument is part of the signature. Variables are read and written
- * at each call. Tensors that `fn` closes over are held until `dispose()`, and other values are frozen at the trace.
+ * at each call. Tensors that `fn` closes over are held until `dispose()`. The fields of modules, and of instances among the
+ * arguments, are followed. Other values are frozen at the trace.
  */
 export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
   fn: (...args: Args) => Result,

@@ -9,13 +9,14 @@ import type { Guard } from './trace.js';
 
 // A traced function may read settings, layers and tensors from objects that are not copied for it: modules, and instances
 // of classes among its arguments. What it read must still be there at each call, or it is traced again. Only what it read
-// counts, so that a counter or a log in the same object costs no trace.
+// counts, so that a counter or a log which others keep in the same object costs no trace.
 
 type Collection = readonly unknown[] | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown> | Uint8Array;
 
 /** The fields that one trace reads. */
 export class FieldWatch {
-  readonly #reads = new Map<object, Set<PropertyKey>>();
+  /** What each field held when it was first read. */
+  readonly #reads = new Map<object, Map<PropertyKey, unknown>>();
   readonly #watched = new Set<object>();
   readonly #collections: Collection[] = [];
   /** The objects whose keys the function may have listed. */
@@ -27,7 +28,7 @@ export class FieldWatch {
     if (this.#isPaused || !activeTrace()) return;
     const isStored = 'value' in (Object.getOwnPropertyDescriptor(unobserved(holder), key) ?? {});
     // A getter may make a new object, function or tensor at each call, so a guard on that would never hold.
-    if (isStored || isLasting(value)) this.#addRead(holder, key);
+    if (isStored || isLasting(value)) this.#addRead(holder, key, value);
     if (isStored) this.watch(value);
   }
 
@@ -65,11 +66,13 @@ export class FieldWatch {
     }
   }
 
-  /** Guards for what the objects hold after the trace, so that the function's own changes break none. */
+  /** Call it after the trace. Lists are guarded as they are then, so that the function may add to a log. */
   guards(): Guard[] {
     this.#restore();
     return [
-      ...[...this.#reads].flatMap(([holder, keys]) => [...keys].map((key) => fieldGuard(holder, key))),
+      ...[...this.#reads].flatMap(([holder, fields]) =>
+        [...fields].map(([key, value]) => fieldGuard(holder, key, value)),
+      ),
       ...[...this.#reads.keys()].filter(isModule).map(unobserved).map(revisionGuard),
       ...[...this.#listed].map((holder) => listGuard(describe(holder), () => Object.keys(holder))),
       ...this.#collections.map((collection) => listGuard('a list in a field', () => itemsOf(collection))),
@@ -86,8 +89,9 @@ export class FieldWatch {
     for (const restore of this.#restorers.splice(0)) restore();
   }
 
-  #addRead(holder: object, key: PropertyKey): void {
-    this.#reads.set(holder, (this.#reads.get(holder) ?? new Set()).add(key));
+  #addRead(holder: object, key: PropertyKey, value: unknown): void {
+    const fields = this.#reads.get(holder) ?? new Map();
+    if (!fields.has(key)) this.#reads.set(holder, fields.set(key, value));
   }
 
   /**
@@ -98,12 +102,12 @@ export class FieldWatch {
     const descriptor = Object.getOwnPropertyDescriptor(holder, key) as PropertyDescriptor;
     if (!('value' in descriptor)) return undefined;
     if (!descriptor.writable || !descriptor.configurable) {
-      if (descriptor.writable) this.#addRead(holder, key);
+      if (descriptor.writable) this.#addRead(holder, key, descriptor.value);
       return descriptor.value;
     }
     const get = () => {
       if (this.#isPaused || !activeTrace()) return descriptor.value;
-      this.#addRead(holder, key);
+      this.#addRead(holder, key, descriptor.value);
       this.watch(descriptor.value);
       return descriptor.value;
     };
@@ -149,11 +153,12 @@ function isWatchable(item: unknown): item is object {
 
 const REMEDY = 'Keep a number that changes in a variable, and pass a tensor that changes as an argument.';
 
-function fieldGuard(holder: object, key: PropertyKey): Guard {
+function fieldGuard(holder: object, key: PropertyKey, value: unknown): Guard {
   const target = unobserved(holder);
-  const value = Reflect.get(target, key, holder);
   const subject = `the field '${String(key)}' of ${describe(target)}`;
-  return { holds: () => Object.is(Reflect.get(target, key, holder), value), subject, remedy: REMEDY };
+  const holds = () => Object.is(Reflect.get(target, key, holder), value);
+  // A replay would not change the field as the function did, so such a trace serves one call only.
+  return { holds: holds() ? holds : () => false, subject, remedy: REMEDY };
 }
 
 function revisionGuard(target: object): Guard {

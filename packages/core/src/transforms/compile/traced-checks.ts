@@ -24,6 +24,8 @@ export class TracedChecks {
   readonly messages = new Set<string>();
   readonly probes: Probe[] = [];
   readonly pardoned = new Set<Variable>();
+  /** Whether a failed call leaves the revertible variables as they were. */
+  reverts = false;
   readonly #fallbacks = new Map<Variable, Fallback>();
   /** What `assignUnless` has chosen, which stays readable when the call fails. */
   readonly #spared = new Set<Storage>();
