@@ -6,6 +6,7 @@ import { compile, full, LimitError, OutOfMemoryError, ones, tensor } from '@tens
 import { backendOf } from '@tensorloom/core/backend';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
+import { letFinalizersRun } from '../../../test/steady-counts.js';
 import { startWasm } from './devices.js';
 
 // Pages that nothing touches cost nothing, so these tests fill the address space through the backend, not with tensors.
@@ -118,6 +119,7 @@ test.each([
   [64, { threads: 2 }],
   [8, { threads: 1, memoryLimit: 100 * MIB }],
 ])('a loop that reads may forget tensors of %i MiB, past all the memory there is (%j)', async (mebibytes, options) => {
+  letFinalizersRun();
   const device = await startWasm(options);
   const x = ones([(mebibytes * MIB) / 4], { device });
   const total = options.memoryLimit ? 3 * options.memoryLimit : 5 * GIB;

@@ -1,6 +1,7 @@
 import { gpuDeviceOf } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
 import { afterEach, expect, test } from 'vitest';
+import { letFinalizersRun } from '../../../test/steady-counts.js';
 import { THOROUGH } from '../../../test/thorough.js';
 import { BindGroupCensus } from '../src/device/bind-group-census.js';
 import { BindGroups } from '../src/dispatch/bind-groups.js';
@@ -77,6 +78,7 @@ test(
   'a loop that never disposes of its tensors goes on past the bind groups that lavapipe can hold',
   THOROUGH,
   async () => {
+    letFinalizersRun();
     const device = await start();
     let x = tl.zeros([]);
     for (let step = 1; step <= 100_000; step++) {
