@@ -53,7 +53,8 @@ describe.each(packages)('$name', (manifest) => {
     const sources = new Set(filesUnder(join(installed, 'src')));
     const built = filesUnder(join(installed, 'dist')).filter((file) => /\.(js|d\.ts)$/.test(file));
     expect(built).toContain(join(installed, 'dist/index.js'));
-    for (const file of built) {
+    // A joined entry that only passes names on has no code to map.
+    for (const file of built.filter((each) => !/^((import|export) \{.*\n)+$/.test(read(each)))) {
       const [, map] = /^\/\/# sourceMappingURL=(.*)$/m.exec(read(file)) ?? [];
       expect(map, file).toBeDefined();
       const named = JSON.parse(read(dirname(file), map)).sources.map((source) => resolve(dirname(file), source));

@@ -81,9 +81,9 @@ export function revertFailed(): void {
 }
 
 /** Gives a variable a value that the host has chosen, and that no check around the call has any bearing on. */
-export function assignSetting(variable: Variable, { value }: Tensor): void {
-  value.storage.birth = LONG_AGO;
-  variable.replace(value);
+export function assignSetting(variable: Variable, setting: Tensor): void {
+  setting.value.storage.birth = LONG_AGO;
+  variable.replace(setting.value);
 }
 
 /** At the end of a trace: does what `revertFailed` asked, and extends each `assignUnless` over the checks and writes after it. */

@@ -1,25 +1,20 @@
 import {
   ArgumentError,
   compile,
-  DeviceError,
   DisposedError,
-  DTypeError,
   full,
   retraceOn,
-  ShapeError,
   scope,
   type Tensor,
   tensor,
-  Variable,
+  type Variable,
 } from '@tensorloom/core';
 import {
   assertNotTracing,
   assignSetting,
   assignUnless,
   describe,
-  formatShape,
   hasFailed,
-  isFloat,
   isNarrowFloat,
   markRevertible,
   revertFailed,
@@ -31,6 +26,7 @@ import { type NamedGradients, requireGradients, workingType } from './gradients.
 import { migrated } from './optimizer-migration.js';
 import { OptimizerState, REMAINDER } from './optimizer-state.js';
 import { keysOfSettings, requireNonNegative, settingsFromKeys } from './settings.js';
+import { parametersOf, requireFit } from './trainable.js';
 
 /** What an optimizer trains: a module's parameters, or variables by name. */
 export type Trainable = Module | ReadonlyMap<string, Variable>;
@@ -273,38 +269,4 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
 function unrounded(parameter: Tensor, remainder: Tensor): Tensor {
   const value = parameter.add(remainder);
   return value.cast(parameter.dtype).equal(parameter).where(value, parameter);
-}
-
-/** A shared variable goes by its first name, as in `Module.parameters`. */
-function parametersOf(caller: string, trainable: Trainable): Map<string, Variable> {
-  if (!(trainable instanceof Module || trainable instanceof Map)) {
-    throw new ArgumentError(
-      `${caller}: expected a module or a Map from names to variables, not ${describe(trainable)}`,
-    );
-  }
-  const names = new Map<Variable, string>();
-  for (const [name, parameter] of trainable instanceof Module ? trainable.parameters() : trainable) {
-    if (!(parameter instanceof Variable)) {
-      throw new ArgumentError(`${caller}: ${name} must be a variable, but is ${describe(parameter)}`);
-    }
-    if (!isFloat(parameter.dtype))
-      throw new DTypeError(`${caller}: ${name} must be a float, but is ${parameter.dtype}`);
-    if (!names.has(parameter)) names.set(parameter, name);
-  }
-  if (names.size === 0) throw new ArgumentError(`${caller}: there are no parameters to train`);
-  const devices = new Set([...names.keys()].map(({ device }) => device));
-  if (devices.size > 1) {
-    const list = [...devices].map(({ name }) => `"${name}"`).join(' and ');
-    throw new DeviceError(`${caller}: the parameters are on ${list}; give each device an optimizer of its own`);
-  }
-  return new Map([...names].map(([parameter, name]) => [name, parameter]));
-}
-
-function requireFit(subject: string, gradient: Tensor, parameter: Tensor): void {
-  if (formatShape(gradient.shape) !== formatShape(parameter.shape)) {
-    throw new ShapeError(`${subject} is ${formatShape(gradient.shape)}, but must be ${formatShape(parameter.shape)}`);
-  }
-  if (gradient.device !== parameter.device) {
-    throw new DeviceError(`${subject} is on "${gradient.device.name}", but must be on "${parameter.device.name}"`);
-  }
 }

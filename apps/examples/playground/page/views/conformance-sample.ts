@@ -28,6 +28,7 @@ export const SAMPLE = [
   'pytorch/attention/float32/causal',
   'pytorch/attention/float32/causal-gradient',
   'state/write/float32/at-a-number',
+  'check/take/int32/out-of-range',
   'compile/compile/float32/chain',
   'grad/mul/float32/eager',
   'backward/crossEntropy/float32/many-rows',
