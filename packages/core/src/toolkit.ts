@@ -15,8 +15,7 @@ export {
 } from './data/arguments.js';
 export { isOfOtherCopy } from './data/copies.js';
 export { FLOAT_DTYPES, type FloatDType, isFloat, isNarrowFloat, traitsOf } from './data/dtype.js';
-export { messageOf } from './data/errors.js';
-export { floatToHalf, halfToFloat, roundToEven } from './data/float16.js';
+export { halfToFloat } from './data/float16.js';
 export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';

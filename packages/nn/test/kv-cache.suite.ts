@@ -97,7 +97,7 @@ export function describeKVCache(device) {
     });
   });
 
-  test(`KVCache on ${device.name}: a compiled step takes at most four kernels for each cache, and one for all their checks`, async () => {
+  test(`KVCache on ${device.name}: a compiled step takes at most three kernels for each cache, and one for all their checks`, async () => {
     const caches = [1, 2, 1].map(newCache);
     const position = k.slice(null, null, [0, 1]);
     const step = compile(() => {
@@ -106,7 +106,7 @@ export function describeKVCache(device) {
     step();
     const { dispatches } = device.stats();
     step();
-    expect(device.stats().dispatches - dispatches).toBeLessThanOrEqual(4 * caches.length + 1);
+    expect(device.stats().dispatches - dispatches).toBeLessThanOrEqual(3 * caches.length + 1);
     for (const { length } of caches) await expect(length.item()).rejects.toThrow(/maxLength of 1/);
     for (const cache of caches) cache.truncate(1);
     expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([1, 1, 1]);
@@ -121,7 +121,7 @@ export function describeKVCache(device) {
     step();
     const { dispatches } = device.stats();
     step();
-    expect(device.stats().dispatches - dispatches).toBeLessThanOrEqual(2 * caches.length + 3);
+    expect(device.stats().dispatches - dispatches).toBeLessThanOrEqual(2 * caches.length + 2);
     step();
     await expect(caches[2].length.item()).rejects.toThrow(/maxLength of 2/);
     for (const cache of caches) cache.truncate(2);

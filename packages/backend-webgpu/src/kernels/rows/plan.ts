@@ -23,7 +23,7 @@ export const ROW_VARIANTS: readonly RowVariant[] = [
 ];
 
 /** A longer row is not held in registers, so each pass would compute a prologue again. */
-const LONGEST_HELD = 8 * 4 * WORKGROUP_SIZE;
+const LONGEST_HELD = Math.max(...ROW_VARIANTS.map(({ held }) => held)) * 4 * WORKGROUP_SIZE;
 
 function supportsRows(kernel: RowKernel, limits: KernelLimits): boolean {
   const { shape, inputs, outputs, prologue } = kernel;
