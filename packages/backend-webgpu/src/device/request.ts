@@ -7,8 +7,9 @@ import { capLimits } from './limits.js';
 import { matrixUnitOf, SUBGROUP_MATRIX } from './matrices.js';
 import { Pace } from './pace.js';
 import type { Poller } from './runtime.js';
+import { subgroupSizesOf } from './subgroups.js';
 
-/** Timestamps serve `profile`. The others serve subgroup matrices, and custom kernels may enable them. */
+/** Timestamps serve `profile`. The others serve the faster variants, and custom kernels may enable them. */
 const USEFUL_FEATURES = ['timestamp-query', 'shader-f16', 'subgroups'];
 
 /** A `GPUDevice` and what the backend may use of it. */
@@ -36,7 +37,13 @@ export async function probePriority(options: WebGpuOptions): Promise<number> {
 }
 
 export async function openSession(options: WebGpuOptions): Promise<Session> {
-  const { adapter, isOurs = false, poller, adopt } = options.device ? {} : await requestAdapter(options);
+  const {
+    adapter,
+    gpu = globalThis.navigator?.gpu,
+    isOurs = false,
+    poller,
+    adopt,
+  } = options.device ? {} : await requestAdapter(options);
   const wanted = options.features ?? (isOurs ? [...USEFUL_FEATURES, SUBGROUP_MATRIX] : USEFUL_FEATURES);
   const allowed = (offered: GPUSupportedFeatures) =>
     wanted.filter((feature) => offered.has(feature)) as GPUFeatureName[];
@@ -59,7 +66,8 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64'),
   };
   if (info.priority === PRIORITY.softwareGpu) poller?.spareCores();
-  const abilities = { limits, matrices: matrixUnitOf(adapterInfo, features) };
+  const subgroups = subgroupSizesOf(adapterInfo, features, gpu);
+  const abilities = { limits, subgroups, matrices: matrixUnitOf(adapterInfo, features) };
   const pace = new Pace(adapterInfo, options.submitMilliseconds);
   const census = /llvmpipe|lavapipe/i.test(info.adapter) ? new BindGroupCensus() : undefined;
   return { device, isOwned: adapter !== undefined, poller, census, pace, vendor: adapterInfo?.vendor, abilities, info };

@@ -2,6 +2,7 @@ import type { BoundOperand } from '@tensorloom/core/backend';
 import { bytesPerElement, type DType, denseLayout, type Shape, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
+import type { SubgroupSizes } from '../device/subgroups.js';
 import type { Effort, GroupRange, KernelPlan, PlannedDispatch, Recipe } from '../dispatch/recipe.js';
 import type { Chooser } from '../tuning/choice.js';
 import { Shader } from '../wgsl/shader.js';
@@ -9,6 +10,7 @@ import { Shader } from '../wgsl/shader.js';
 /** All that planning knows of a device. */
 export interface Target {
   readonly limits: KernelLimits;
+  readonly subgroups?: SubgroupSizes;
   readonly matrices?: MatrixUnit;
   readonly choose: Chooser;
 }

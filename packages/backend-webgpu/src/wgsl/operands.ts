@@ -45,10 +45,13 @@ export class Addresses {
 
 /** The addresses of a buffer that is bound over `shape`. */
 export class BufferAddresses extends Addresses {
+  /** The buffer's name in the source. */
+  readonly array: string;
   readonly #last: () => string;
 
-  constructor(shader: Shader, name: string, addressing: Addressing, shape: Shape) {
+  constructor(shader: Shader, name: string, array: string, addressing: Addressing, shape: Shape) {
     super(shader, name, addressing);
+    this.array = array;
     this.#last = () => shader.param(`${name}_last`, spanOf(shape, addressing).last);
   }
 
@@ -81,7 +84,7 @@ export class Counter extends Addresses {
 }
 
 /** How a dtype lies in a buffer. float16, uint8 and bool are packed into words, so they need no device feature. */
-interface Codec {
+export interface Codec {
   readonly word: string;
   readonly quadWord: string;
   load(array: string): string;
@@ -107,7 +110,7 @@ function oneByte(type: WgslType): Codec {
   };
 }
 
-function codecOf(dtype: DType): Codec {
+export function codecOf(dtype: DType): Codec {
   const type = wgslTypeOf(scalarTypeOf(dtype));
   if (dtype !== 'float16') return bytesPerElement(dtype) === 1 ? oneByte(type) : wholeWord(type);
   const pair = (low: string, high: string) => `half_bits(${low}) | (half_bits(${high}) << 16u)`;
@@ -140,11 +143,12 @@ export class Reader {
     this.packedType = this.isAligned ? codec.quadWord : `vec4<${this.type}>`;
     this.addresses = shader.bind(name, operand, shape, 'read', this.isAligned ? codec.quadWord : codec.word);
     this.#name = name;
+    const { array } = this.addresses;
     shader.declare(
       this.isAligned
         ? `fn unpack_${name}(word: ${codec.quadWord}) -> vec4<${this.type}> { return ${codec.unpackQuad('word')}; }
-          fn load_${name}(at: u32) -> vec4<${this.type}> { return unpack_${name}(${name}[at / 4u]); }`
-        : `fn load_${name}(at: u32) -> ${this.type} { return ${codec.load(name)}; }`,
+          fn load_${name}(at: u32) -> vec4<${this.type}> { return unpack_${name}(${array}[at / 4u]); }`
+        : `fn load_${name}(at: u32) -> ${this.type} { return ${codec.load(array)}; }`,
     );
   }
 
@@ -175,7 +179,7 @@ export class Reader {
   packedQuad(index: Index): string {
     const { addresses } = this;
     const first = addresses.of(index);
-    if (this.isAligned) return `${this.#name}[${addresses.clamp(first)} / 4u]`;
+    if (this.isAligned) return `${addresses.array}[${addresses.clamp(first)} / 4u]`;
     return vec4Of((lane) => this.load(addresses.clamp(`${first} + ${lane}u * ${addresses.stride(this.quadAxis)}`)));
   }
 

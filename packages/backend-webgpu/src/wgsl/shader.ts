@@ -12,6 +12,14 @@ import { windowOf } from './window.js';
 /** The invocations in a workgroup, where a kernel has no reason for another number. */
 export const WORKGROUP_SIZE = 256;
 
+// The compiler cannot tell that what follows from a subgroup's number is the same for all its threads.
+const SUBGROUP_DIRECTIVES = 'enable subgroups; diagnostic(off, subgroup_uniformity);\n';
+const MATRIX_DIRECTIVES =
+  'enable f16, chromium_experimental_subgroup_matrix; diagnostic(off, chromium.subgroup_matrix_uniformity);\n';
+
+const SUBGROUP_BUILTINS = /* wgsl */ `, @builtin(subgroup_id) subgroup: u32, @builtin(num_subgroups) subgroups: u32,
+  @builtin(subgroup_invocation_id) subgroup_lane: u32, @builtin(subgroup_size) subgroup_size: u32`;
+
 /**
  * Builds one dispatch. A kernel asks for each size as it writes the code that uses it, so source and parameters cannot
  * disagree, and since sizes never appear in the source, one pipeline serves them all.
@@ -25,6 +33,9 @@ export class Shader {
   readonly #scalars: ScalarField[] = [];
   readonly #bindings: Binding[] = [];
   readonly #declarations: string[] = [];
+  /** The name in the source of each buffer that is bound, by its slot, window and type. */
+  readonly #arrays = new Map<string, string>();
+  #hasSubgroups = false;
   #hasMatrices = false;
 
   /** `effort` is that of all workgroups, and `groupRange` picks those that are to run. */
@@ -62,15 +73,24 @@ export class Shader {
     this.#declarations.push(code);
   }
 
-  /** Enables subgroup matrices, and lets the body see its `subgroup`. */
-  useSubgroupMatrices(): void {
-    this.#hasMatrices = true;
-    // The compiler cannot tell that what follows from a subgroup's number is the same for all its threads.
-    this.#declarations.unshift(`enable f16, subgroups, chromium_experimental_subgroup_matrix;
-    diagnostic(off, chromium.subgroup_matrix_uniformity);`);
+  /**
+   * Enables subgroup operations. The body then sees the number of its `subgroup`, how many `subgroups` the workgroup has, its
+   * `subgroup_lane` and the `subgroup_size`.
+   */
+  useSubgroups(): void {
+    this.#hasSubgroups = true;
   }
 
-  /** Binds the window of a buffer that holds all that `operand` reaches over `shape`, as an array of `element`. */
+  /** Enables subgroup matrices, and subgroups with them. */
+  useSubgroupMatrices(): void {
+    this.useSubgroups();
+    this.#hasMatrices = true;
+  }
+
+  /**
+   * Binds the window of a buffer that holds all that `operand` reaches over `shape`, as an array of `element`. Operands that have
+   * all of that in common share the first one's array.
+   */
   bind(name: string, operand: BoundOperand, shape: Shape, access: Binding['access'], element: string): BufferAddresses {
     const { start, size } = windowOf(operand, shape, this.#limits);
     const { maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } = this.#limits;
@@ -80,15 +100,21 @@ export class Shader {
           'Run it on parts of the tensor, or use a narrower dtype.',
       );
     }
-    const binding = this.#bindings.push({ slot: operand.slot, start, access });
-    if (binding > maxStorageBuffersPerShaderStage) {
-      throw new LimitError(
-        `This kernel needs more than the ${maxStorageBuffersPerShaderStage} buffers that the device binds`,
-      );
+    const { slot, strides } = operand;
+    const key = [slot.list, slot.index, start, access, element].join();
+    const array = this.#arrays.get(key) ?? name;
+    if (!this.#arrays.has(key)) {
+      const binding = this.#bindings.push({ slot, start, access });
+      if (binding > maxStorageBuffersPerShaderStage) {
+        throw new LimitError(
+          `This kernel needs more than the ${maxStorageBuffersPerShaderStage} buffers that the device binds`,
+        );
+      }
+      this.#arrays.set(key, name);
+      this.declare(`@group(0) @binding(${binding}) var<storage, ${access}> ${name}: array<${element}>;`);
     }
-    this.declare(`@group(0) @binding(${binding}) var<storage, ${access}> ${name}: array<${element}>;`);
     const offset = operand.offset - start / bytesPerElement(operand.dtype);
-    return new BufferAddresses(this, name, { strides: operand.strides, offset }, shape);
+    return new BufferAddresses(this, name, array, { strides, offset }, shape);
   }
 
   /** Statements that split the row-major index `flat` into a counter for each loop of `shape`, and the counters' names. */
@@ -110,7 +136,7 @@ export class Shader {
     // One dimension of a grid is limited, so it is folded into two.
     const height = ceilDiv(count, this.#limits.maxComputeWorkgroupsPerDimension);
     const width = ceilDiv(count, height);
-    const subgroup = this.#hasMatrices ? ', @builtin(subgroup_id) subgroup: u32' : '';
+    const subgroup = this.#hasSubgroups ? SUBGROUP_BUILTINS : '';
     this.declare(`@compute @workgroup_size(${threads})
     fn entry_point(@builtin(workgroup_id) cell: vec3u, @builtin(local_invocation_index) thread: u32${subgroup}) {
       let group = cell.y * ${this.param('grid_width', width)} + cell.x${skipped};
@@ -132,7 +158,8 @@ export class Shader {
 
   finish(name: string, grid: Recipe['grid'], effort: Effort, groups?: number): Recipe {
     const fields = [...this.#fields].map(([field, type]) => `${field}: ${type}`).join(', ');
-    const code = `${this.#declarations.join('\n')}
+    const directives = (this.#hasSubgroups ? SUBGROUP_DIRECTIVES : '') + (this.#hasMatrices ? MATRIX_DIRECTIVES : '');
+    const code = `${directives}${this.#declarations.join('\n')}
     struct Params { ${fields} }
     @group(0) @binding(0) var<uniform> params: Params;\n`;
     const words = Uint32Array.from(this.#words);
