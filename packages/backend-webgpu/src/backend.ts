@@ -8,6 +8,7 @@ import {
   type KernelTiming,
   type Launch,
   LimitError,
+  outputsInPlace,
   type Program,
   type WorkCounters,
 } from '@tensorloom/core/backend';
@@ -35,7 +36,8 @@ interface CompiledDispatch extends PlannedDispatch {
 
 export interface GpuProgram extends Program {
   readonly steps: readonly CompiledDispatch[];
-  readonly inPlace: boolean;
+  /** The places of the outputs whose earlier contents survive. */
+  readonly inPlace: readonly number[];
 }
 
 export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
@@ -110,7 +112,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
         );
       }
     }
-    return { steps, scratch, inPlace: kernel.inPlace === true };
+    return { steps, scratch, inPlace: outputsInPlace(kernel) };
   }
 
   sourceOf({ steps }: GpuProgram): string {
@@ -119,7 +121,8 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
 
   launch({ steps, inPlace }: GpuProgram, launch: Launch<DeviceBuffer>): void {
     const { outputs, scratch, scalars, repeats = false } = launch;
-    let overwrites = inPlace ? scratch : scratch.length === 0 ? outputs : [...outputs, ...scratch];
+    const filled = inPlace.length === 0 ? outputs : outputs.filter((_, place) => !inPlace.includes(place));
+    let overwrites = scratch.length === 0 ? filled : [...filled, ...scratch];
     for (const buffer of overwrites) buffer.renewIfRefused(this.device);
     for (const step of steps) {
       const { recipe } = step;

@@ -38,6 +38,7 @@ export type * from './kernel/fused-kernels.js';
 export type * from './kernel/kernel.js';
 export { simplify } from './kernel/kinds.js';
 export { forEachStep, narrowLoop, withLoops } from './kernel/loops.js';
+export * from './kernel/projection.js';
 export { SCRAMBLE } from './kernel/scramble.js';
 export { backendOf, bufferOf, wrapBuffer } from './tensor/interop.js';
 export type { Tensor } from './tensor/tensor.js';

@@ -8,6 +8,7 @@ import { planMap, supportsMap } from './map.js';
 import { planMatmul } from './matmul/plan.js';
 import { planQuantized, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
+import { planBundle, planProjection, supportsBundle, supportsProjection } from './projection/plan.js';
 import { planReduce } from './reduce.js';
 import { crossEntropyGradientShader, crossEntropyShader } from './rows/cross-entropy.js';
 import { normGradientShader, normShader, normStatisticsShader } from './rows/norm.js';
@@ -28,6 +29,11 @@ const AFTER = ['epilogue', 'sideOutputs'];
 const ATTENTION_FEATURES = [
   'mask', 'keyLengths', 'softcap', 'topLeft', 'bottomRight', 'window', 'rowSeed', 'keySeed', 'leastKept', 'gain',
 ];
+// biome-ignore format: a list of words
+const PROJECTION_FEATURES = [
+  'weight', 'codes', 'ranges', 'secondWeight', 'secondCodes', 'secondRanges', 'mirrored', 'indices',
+  'rmsNorm', 'layerNorm', 'normWeight', 'normBias', 'eps',
+];
 
 const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: Kind }>> } = {
   map: { plan: planMap, suits: supportsMap, features: ['sideOutputs'] },
@@ -47,6 +53,8 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
   attentionGradient: { plan: planAttentionGradient, suits: supportsAttention, features: ATTENTION_FEATURES },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue'] },
+  projection: { plan: planProjection, suits: supportsProjection, features: PROJECTION_FEATURES },
+  bundle: { plan: planBundle, suits: supportsBundle },
   custom: { plan: planCustom },
 };
 

@@ -19,6 +19,8 @@ export class Formula {
   readonly #type: WgslType;
   /** For each argument, where it comes from; `undefined` for the accumulator. */
   readonly #sources: (Reader | Counter | undefined)[];
+  /** The places of the arguments that are a second accumulator. */
+  readonly #seconds = new Set<number>();
 
   /** If `name` is the expression's field in the kernel, it has that one's side outputs. With `quadAxis`, it is used on four steps of that loop at a time: through `quad`, or `block` if inputs differ. */
   constructor(
@@ -41,7 +43,10 @@ export class Formula {
     const kept = sides.map(({ node }) => node);
     this.#sources = declareExpression(shader, name, expression, kept).map((argument, place) => {
       const label = `${name}${place}`;
-      if (argument.op === 'accumulator') return undefined;
+      if (argument.op === 'accumulator') {
+        if (argument.second) this.#seconds.add(place);
+        return undefined;
+      }
       const axisOf = (source: Addressing) => (typeof quadAxis === 'function' ? quadAxis(source) : quadAxis);
       const { index } = argument;
       return argument.op === 'position'
@@ -51,8 +56,8 @@ export class Formula {
   }
 
   /** Its value at one step. */
-  at(index: Index, accumulator = ''): string {
-    return this.#call((source) => source?.at(index) ?? accumulator);
+  at(index: Index, accumulator = '', second = ''): string {
+    return this.#call((source, place) => source?.at(index) ?? (this.#seconds.has(place) ? second : accumulator));
   }
 
   /** Statements that define `result` as its values at four steps, and `<result>_side<i>` as its sides'. `accumulators` is a vec4. */

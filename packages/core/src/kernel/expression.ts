@@ -73,8 +73,8 @@ export type ExpressionNode = { readonly type: ScalarType } & (
   /** `scalars[index]` of the launch. */
   | { readonly op: 'scalar'; readonly index: number }
   | { readonly op: 'constant'; readonly value: Literal }
-  /** In an epilogue, the result of the reduction or the product. */
-  | { readonly op: 'accumulator' }
+  /** In an epilogue, the result of the reduction or the product. Only a projection has a `second`. */
+  | { readonly op: 'accumulator'; readonly second?: true }
   /** `args` are indices of earlier nodes. */
   | { readonly op: ScalarOp; readonly args: readonly number[] }
 );

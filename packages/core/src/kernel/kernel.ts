@@ -3,6 +3,7 @@ import type { Addressing } from '../data/layout.js';
 import type { Shape } from '../data/shape.js';
 import type { Expression } from './expression.js';
 import type { FusedKernel } from './fused-kernels.js';
+import type { BundleKernel, ProjectionKernel } from './projection.js';
 
 /** A buffer as a kernel sees it: its element type, and which element belongs to each step of the loops. */
 export interface Operand extends Addressing {
@@ -122,7 +123,7 @@ export interface CustomKernel extends LoopNest {
 }
 
 /** One unit of work for a backend. */
-export type Kernel = PrimitiveKernel | FusedKernel | CustomKernel;
+export type Kernel = PrimitiveKernel | FusedKernel | ProjectionKernel | BundleKernel | CustomKernel;
 
 /** The kernel that copies one dense buffer to another. */
 export function copyKernel(dtype: DType, length: number): MapKernel {

@@ -38,7 +38,7 @@ export function printExpression(
   const enclosed = (arg: number) => (parts[arg].isInfix ? `(${parts[arg].text})` : parts[arg].text);
   for (const [index, node] of expression.entries()) {
     if (node.op === 'constant') parts.push({ text: String(node.value) });
-    else if (node.op === 'accumulator') parts.push({ text: 'acc' });
+    else if (node.op === 'accumulator') parts.push({ text: node.second ? 'acc2' : 'acc' });
     else if ('index' in node) parts.push({ text: leaves[node.op][node.index] });
     else {
       const symbol = INFIX[node.op];

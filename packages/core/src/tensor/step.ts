@@ -26,12 +26,15 @@ export interface Step {
   readonly scalars: readonly Scalar[];
   /** For a kernel that is `inPlace`: the storage whose contents the output starts with. */
   readonly base?: Storage;
+  /** For a bundle: the steps that it runs, each with its own `base`. */
+  readonly members?: readonly Step[];
   /** In a trace: how many times `checkpoint` has begun to compute something again before it. */
   readonly stage?: number;
 }
 
 /** All the storage that a step depends on. */
-export function readsOf({ inputs, base }: Step): readonly Storage[] {
+export function readsOf({ inputs, base, members }: Step): readonly Storage[] {
+  if (members) return members.flatMap(readsOf);
   return base ? [...inputs, base] : inputs;
 }
 

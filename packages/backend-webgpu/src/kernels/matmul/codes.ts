@@ -5,7 +5,7 @@ import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
 
 /** Whether this many words lie within one group, and can be loaded as one vector. */
-export function canLoad({ shape, inputs }: QuantizedMatmulKernel, words: number): boolean {
+function canLoad({ shape, inputs }: QuantizedMatmulKernel, words: number): boolean {
   const { strides, offset } = inputs[1];
   const starts = [offset, shape[3], ...[1, 2].map((axis) => (shape[axis] > 1 ? strides[axis] : 0))];
   return words === 1 || (strides[3] === 1 && starts.every((start) => start % words === 0));
@@ -22,7 +22,7 @@ export class Codes {
   constructor(shader: Shader, kernel: Bound<QuantizedMatmulKernel>, width: number) {
     this.#slots = kernel.shape[4];
     declareFetch(shader, kernel, width);
-    declareUnpacking(shader, kernel);
+    declareScale(shader, kernel);
   }
 
   /** The run at `[row of x, column, step]`. Beyond the matrix it is some other run. */
@@ -30,21 +30,12 @@ export class Codes {
     return `fetch_codes(${column}, ${step})`;
   }
 
-  /** Codes 4i to 4i + 3 of what was fetched, as floats. */
-  values(fetched: string, i: number): string {
+  /** Weights 4i to 4i + 3 of what was fetched. */
+  weights(fetched: string, i: number): string {
     const word = Math.floor((4 * i) / this.#slots);
     const shift = ((4 * i) % this.#slots) * (32 / this.#slots);
-    return `values_of(${fetched}.words[${word}] >> (${fetched}.shift + ${shift}u))`;
-  }
-
-  /** A vec2f: the weight of code 0, and the step from one code to the next. */
-  scale(fetched: string): string {
-    return `scale_of(${fetched})`;
-  }
-
-  /** The weights that `values` stand for. */
-  weights(fetched: string, i: number): string {
-    return `weights_of(${this.values(fetched, i)}, ${this.scale(fetched)})`;
+    const codes = `${this.#slots === 8 ? 'nibble' : 'byte'}_codes(${fetched}.words[${word}] >> (${fetched}.shift + ${shift}u))`;
+    return `weights_of(${codes}, scale_of(${fetched}))`;
   }
 }
 
@@ -83,26 +74,10 @@ function declareFetch(shader: Shader, kernel: Bound<QuantizedMatmulKernel>, widt
   }`);
 }
 
-function declareUnpacking(shader: Shader, { shape, inputs }: QuantizedMatmulKernel): void {
-  const bits = 32 / shape[4];
-  const topCode = 2 ** bits - 1;
-  const [lanes, places] =
-    bits === 4 ? ['vec4(word)', [0, 4, 8, 12]] : ['vec4(vec2(word), vec2(word >> 16u))', [0, 8, 0, 8]];
-  const powers = vec4Of((lane) => `${2 ** (23 - places[lane])}.0f`);
-  shader.declare(/* wgsl */ `
-  // Set into the mantissa of the right power of two, a code adds its own value to it. That takes no shift and no conversion.
-  // If the powers are no constants, the mask and the or are one instruction.
-  fn values_of(word: u32) -> vec4f {
-    let masked = ${lanes} & ${vec4Of((lane) => `${topCode << places[lane]}u`)};
-    return bitcast<vec4f>(masked | (bitcast<vec4u>(${powers}) + params.zero)) - ${powers};
-  }
-
-  fn scale_of(codes: Codes) -> vec2f {
+function declareScale(shader: Shader, { shape, inputs }: QuantizedMatmulKernel): void {
+  const topCode = 2 ** (32 / shape[4]) - 1;
+  shader.declare(/* wgsl */ `fn scale_of(codes: Codes) -> vec2f {
     let range = ${inputs[2].dtype === 'float16' ? 'unpack2x16float(codes.range)' : 'codes.range'};
     return vec2(range.x, (range.y - range.x) * ${1 / topCode});
-  }
-
-  fn weights_of(values: vec4f, scale: vec2f) -> vec4f {
-    return fma(values, vec4(scale.y), vec4(scale.x));
   }`);
 }

@@ -12,6 +12,7 @@ import type { Answer } from '../../tuning/choice.js';
 import { productEffort } from '../../wgsl/effort.js';
 import type { Shader } from '../../wgsl/shader.js';
 import type { Planner } from '../planner.js';
+import { planAsProjection } from '../projection/plan.js';
 import { planFinalStage, planInHalves, planReduce } from '../reduce.js';
 import { halve, loopToCutInFold } from '../windows.js';
 import { matrixMatmul, suitsMatrixTile } from './matrix.js';
@@ -37,6 +38,7 @@ interface Split {
 }
 
 export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void {
+  if (planAsProjection(kernel, planner)) return;
   const { shape } = kernel;
   const [m, n] = shape.slice(-3);
   const isRows = m <= MOST_VECTOR_ROWS && n >= 4 && kernel.type === 'float32';

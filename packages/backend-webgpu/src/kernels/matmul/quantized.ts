@@ -4,16 +4,13 @@ import {
   type MatmulKernel,
   type QuantizedMatmulKernel,
   quantizedProduct,
-  sizeOf,
 } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
-import { productEffort } from '../../wgsl/effort.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Planner } from '../planner.js';
+import { planAsProjection } from '../projection/plan.js';
 import { fitsWithoutLoops, halve, loopToCutForParts, piecesOf } from '../windows.js';
 import { planParts, splitForTiles } from './plan.js';
-import { quantizedVector } from './quantized-vector.js';
-import { MOST_VECTOR_ROWS } from './vector.js';
 
 // A quantised product is an ordinary one whose right factor is unpacked as it is loaded.
 
@@ -24,6 +21,7 @@ export function supportsQuantized(kernel: QuantizedMatmulKernel, limits: KernelL
 }
 
 export function planQuantized(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void {
+  if (planAsProjection(kernel, planner)) return;
   for (const piece of piecesOf(kernel, RESULT_LOOPS, planner.limits)) {
     planner.piece(() => planPiece(piece, planner));
   }
@@ -31,10 +29,6 @@ export function planQuantized(kernel: Bound<QuantizedMatmulKernel>, planner: Pla
 
 function planPiece(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void {
   const product = asMatmul(kernel);
-  if (kernel.shape[0] <= MOST_VECTOR_ROWS) {
-    planner.dispatch((shader) => quantizedVector(shader, product, kernel), productEffort(sizeOf(product.shape)));
-    return;
-  }
   const split = splitForTiles(product, planner, kernel);
   const axis = loopToCutForParts(product, RESULT_LOOPS, split.parts, planner.limits);
   if (axis === undefined) planParts(product, split, planner);

@@ -1,4 +1,5 @@
 import { BITS } from './bits.js';
+import { CODES } from './codes.js';
 import { DIVISION } from './division.js';
 import { EXPONENTIAL } from './exponential.js';
 import { POWER } from './power.js';
@@ -7,7 +8,7 @@ import { TRIGONOMETRY } from './trigonometry.js';
 // WGSL promises little about NaN, infinity or accuracy, and drivers differ. These functions keep the numeric contract on
 // all of them: they classify by bits, and call a built-in only on arguments for which it is accurate.
 // In these sources a blank line stands between functions, and nowhere else.
-const SOURCES = [BITS, DIVISION, EXPONENTIAL, POWER, TRIGONOMETRY];
+const SOURCES = [BITS, CODES, DIVISION, EXPONENTIAL, POWER, TRIGONOMETRY];
 
 let functions: Map<string, string> | undefined;
 

@@ -48,7 +48,7 @@ export class Lowering {
         nodes.push({ op: 'position', type, index: this.positions.push({ strides, offset }) - 1 });
       } else if (node.op === 'scalar') nodes.push({ op: 'scalar', type, index: this.scalars.push(node.scalar) - 1 });
       else if (node.op === 'constant') nodes.push({ op: 'constant', type, value: toLiteral(node.constant) });
-      else if (node.op === 'accumulator') nodes.push({ op: 'accumulator', type });
+      else if (node.op === 'accumulator') nodes.push({ ...node, type });
       else nodes.push({ op: node.op, type, args: args.map(lower) });
       lowered.set(identity, nodes.length - 1);
       return nodes.length - 1;

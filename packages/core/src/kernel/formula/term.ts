@@ -9,7 +9,7 @@ export type TermNode =
   | { readonly op: 'position'; readonly layout: Layout }
   | { readonly op: 'scalar'; readonly scalar: Scalar }
   | { readonly op: 'constant'; readonly constant: number }
-  | { readonly op: 'accumulator' }
+  | { readonly op: 'accumulator'; readonly second?: true }
   /** Has the value of its first argument, but passes gradients to the others, scaled by `slopes`. */
   | { readonly op: 'differentiateAs'; readonly slopes: () => readonly Term[] }
   | { readonly op: ScalarOp };
@@ -182,8 +182,8 @@ export function indexAlong(length: number, fromEnd = 0): Term {
 }
 
 /** The result of the reduction or product that an epilogue follows. */
-export function accumulator(type: ScalarType): Term {
-  return new Term({ op: 'accumulator' }, type);
+export function accumulator(type: ScalarType, second = false): Term {
+  return new Term(second ? { op: 'accumulator', second } : { op: 'accumulator' }, type);
 }
 
 /** Every term that `root` is made of, each once and after its arguments. */

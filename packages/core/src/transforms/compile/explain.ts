@@ -3,6 +3,7 @@ import { formatShape } from '../../data/shape.js';
 import type { Program } from '../../device/interface.js';
 import { formulasOf, kindOf } from '../../kernel/kinds.js';
 import { type LeafNames, printExpression } from '../../kernel/print.js';
+import type { Step } from '../../tensor/step.js';
 import type { Located, Plan } from './plan.js';
 import type { Replay } from './replay.js';
 import type { Cell, Instruction } from './schedule.js';
@@ -47,13 +48,13 @@ function explainReplay({ device, instructions, slots, peakBytes }: Replay, names
   const placeOf = (cell: Cell) =>
     `${cell.bytes} bytes${slotNumbers.has(cell) ? ` in slot ${slotNumbers.get(cell)}` : ''}`;
   const steps = instructions.flatMap((instruction, index) => {
-    const { step, prepared, outputs, scratch, isCopyOnWrite } = instruction;
-    const targets = outputs.map((cell, place) => {
-      const { dtype } = step.outputs[place];
-      return `${names.of(cell)}: ${dtype}, ${step.base ? 'in place' : placeOf(cell)}`;
-    });
-    const loops = step.kernel.kind === 'custom' ? '' : ` ${formatShape(step.kernel.shape)}`;
-    const details = [...linesOf(instruction, names), ...scratch.map((cell) => `scratch: ${placeOf(cell)}`)];
+    const { step, prepared, scratch, isCopyOnWrite } = instruction;
+    const parts = partsOf(instruction);
+    const targets = parts.flatMap(({ step: { outputs: storages, base }, outputs }) =>
+      outputs.map((cell, place) => `${names.of(cell)}: ${storages[place].dtype}, ${base ? 'in place' : placeOf(cell)}`),
+    );
+    const loops = step.members || step.kernel.kind === 'custom' ? '' : ` ${formatShape(step.kernel.shape)}`;
+    const details = [...parts.flatMap((part) => linesOf(part, names)), ...scratch.map((cell) => `scratch: ${placeOf(cell)}`)];
     return [
       `  ${index + 1}. ${isCopyOnWrite ? 'copy' : prepared.name}${loops} -> ${targets.join('; ')}`,
       ...details.map((line) => `       ${line}`),
@@ -66,8 +67,22 @@ function explainReplay({ device, instructions, slots, peakBytes }: Replay, names
   ];
 }
 
+type Part = Pick<Instruction, 'step' | 'inputs' | 'outputs'>;
+
+/** The members of a bundle with their cells, or else the instruction alone. */
+function partsOf(instruction: Instruction): Part[] {
+  const { step } = instruction;
+  const cellsOf = (member: Step, list: 'inputs' | 'outputs') =>
+    member[list].map((storage) => instruction[list][step[list].indexOf(storage)]);
+  return (step.members ?? [step]).map((member) => ({
+    step: member,
+    inputs: cellsOf(member, 'inputs'),
+    outputs: cellsOf(member, 'outputs'),
+  }));
+}
+
 /** What a step does: its formulas, and between them its kind's own work. */
-function linesOf({ step: { kernel, scalars }, inputs, outputs }: Instruction, names: Names): string[] {
+function linesOf({ step: { kernel, scalars }, inputs, outputs }: Part, names: Names): string[] {
   const leaves: LeafNames = {
     input: inputs.map((cell) => names.of(cell)),
     position: (kernel.positions ?? []).map((_, index) => `index${index}`),

@@ -35,7 +35,7 @@ export class Replay {
     this.device.assertUsable();
     this.device.backend.makeRoom?.();
     if (!this.device.allocator.workspace.isLent && this.#runInSlots(storages, buffers)) return;
-    if (this.instructions.some(({ step }) => step.base)) {
+    if (this.instructions.some(({ step }) => step.kernel.inPlace)) {
       // A write in place cannot be undone, so a lack of memory must show before anything runs.
       this.#walkWithPool(storages, buffers, () => {});
       this.#discardResults(storages);

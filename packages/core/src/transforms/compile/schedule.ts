@@ -46,10 +46,10 @@ export class Schedule {
     for (const step of steps) for (const storage of readsOf(step)) lastReaders.set(storage, step);
 
     for (const step of steps) {
-      const { base, inputs, outputs } = step;
-      if (base) {
+      for (const { base, outputs } of step.members ?? [step]) {
+        if (!base) continue;
         const cell = this.cellOf(base);
-        const isSpent = lastReaders.get(base) === step && !inputs.includes(base) && !survivors.has(base);
+        const isSpent = lastReaders.get(base) === step && !step.inputs.includes(base) && !survivors.has(base);
         const isOurs = cell.role !== 'given' || writable.has(cell.origin as Storage);
         if (isSpent && isOurs) this.#cellsByStorage.set(outputs[0], cell);
         else this.#append(copyStep(base, outputs[0]), true);

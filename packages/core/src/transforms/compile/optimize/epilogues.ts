@@ -4,10 +4,10 @@ import { sizeOf } from '../../../data/shape.js';
 import { accumulator, load, Term } from '../../../kernel/formula/term.js';
 import type { MapKernel } from '../../../kernel/kernel.js';
 import { simplify } from '../../../kernel/kinds.js';
-import { readsOf, type Step } from '../../../tensor/step.js';
+import type { Step } from '../../../tensor/step.js';
 import type { Storage } from '../../../tensor/storage.js';
 import { seenThrough } from './readdress.js';
-import { asIfStored, canHave, type Demands, isWholeMap, isWorthFusing, postponementTest } from './rules.js';
+import { asIfStored, canHave, type Demands, isWholeMap, isWorthFusing, postponementTest, readersOf } from './rules.js';
 import { Loads, raise, raiseAll, withFormulas, withResultIn } from './step-formulas.js';
 
 /**
@@ -17,10 +17,7 @@ import { Loads, raise, raiseAll, withFormulas, withResultIn } from './step-formu
  */
 export function fuseEpilogues(steps: readonly Step[], demands: Demands): Step[] {
   const canPostpone = postponementTest(steps);
-  const readerCounts = new Map<Storage, number>();
-  for (const step of steps) {
-    for (const storage of new Set(readsOf(step))) readerCounts.set(storage, (readerCounts.get(storage) ?? 0) + 1);
-  }
+  const readers = readersOf(steps);
 
   const fused: (Step | undefined)[] = [];
   const hostPlaces = new Map<Storage, number>();
@@ -42,9 +39,9 @@ export function fuseEpilogues(steps: readonly Step[], demands: Demands): Step[] 
     const step = (original.kernel.kind === 'map' && joinHost(original)) || original;
     const [output, ...others] = step.outputs;
     // The readers of its other outputs would find them missing if it moved.
-    const canMove = others.every((other) => !readerCounts.has(other)) && !demands.stored.has(output);
+    const canMove = others.every((other) => !readers.has(other)) && !demands.stored.has(output);
     const canHost = isWholeMap(step) || canHave(step, 'epilogue');
-    if (canHost && canMove && readerCounts.get(output) === 1) hostPlaces.set(output, fused.length);
+    if (canHost && canMove && readers.get(output)?.length === 1) hostPlaces.set(output, fused.length);
     fused.push(step);
   }
   return fused.filter((step) => step !== undefined);

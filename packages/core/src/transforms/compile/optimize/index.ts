@@ -2,8 +2,11 @@ import type { Step } from '../../../tensor/step.js';
 import { type Value, viewOf } from '../../../tensor/storage.js';
 import type { Trace } from '../trace.js';
 import { absorbMaps } from './absorb.js';
+import { bundleProducts } from './bundles.js';
 import { fuseEpilogues } from './epilogues.js';
 import { inlineMaps } from './inline.js';
+import { fuseProductNorms } from './product-norms.js';
+import { fuseProductReaders } from './product-readers.js';
 import { mergeRepeatedSteps, removeDeadSteps } from './prune.js';
 import { formsTaken } from './step-formulas.js';
 
@@ -29,7 +32,8 @@ export function optimize(
   steps = inlineMaps(steps, demands, 'repeatedly');
   // An epilogue that has grown since its backend was asked may now be declined.
   steps = steps.flatMap((step) => (step.kernel.epilogue ? (formsTaken(step) as Step[]) : step));
-  return { steps: absorbMaps(steps, demands), results };
+  steps = fuseProductNorms(fuseProductReaders(steps, demands), demands);
+  return { steps: bundleProducts(absorbMaps(steps, demands)), results };
 }
 
 function storagesOf(values: readonly Value[]) {

@@ -16,7 +16,7 @@ export interface Demands {
 }
 
 /** Bounds the size of a shader, and the depth of recursion over a formula. */
-const MAX_FUSED_NODES = 160;
+export const MAX_FUSED_NODES = 160;
 
 export function nodeCountOf({ kernel }: Step): number {
   return formulasOf(kernel).reduce((count, [, { length }]) => count + length, 0);
@@ -60,16 +60,41 @@ export function asStored(term: Term, { dtype }: Storage): Term {
   return (narrow ? term.apply(narrow.rounding) : term).narrow(dtype);
 }
 
+/** The places of the steps that read each storage. */
+export function readersOf(steps: readonly Step[]): Map<Storage, number[]> {
+  const readers = new Map<Storage, number[]>();
+  for (const [place, step] of steps.entries()) {
+    for (const storage of new Set(readsOf(step))) {
+      if (!readers.get(storage)?.push(place)) readers.set(storage, [place]);
+    }
+  }
+  return readers;
+}
+
+type MoveTest = (step: Step, from: number, to: number) => boolean;
+
+/**
+ * Gives a test of whether a step's work can move from one place among `steps` to a later one. Moved up to a write into
+ * something that it reads, it would force a copy of the old values.
+ */
+export function delayTest(steps: readonly Step[]): MoveTest {
+  const lastWrites = new Map(steps.map(({ base }, place) => [base, place]));
+  return ({ inputs }, from, to) =>
+    inputs.every((input) => {
+      const write = lastWrites.get(input);
+      return write === undefined || write < from || write > to;
+    });
+}
+
 /** Work may move down past this many times the bytes that it then keeps alive, and keep this few alive for any time. */
 const POSTPONEMENT = { reach: 2, freeBytes: 1024 };
 
 /**
- * Gives a test of whether a step's work can move from one place among `steps` to a later one. Moved up to a write into
- * something that it reads, it would force a copy of the old values. Moved far, it must not keep more alive than its
- * result would: the gradients of all weights, put off until their updates, would hold every activation to the end.
+ * As `delayTest`, for work of any size. Moved far, it must not keep more alive than its result would: the gradients of all
+ * weights, put off until their updates, would hold every activation to the end.
  */
-export function postponementTest(steps: readonly Step[]): (step: Step, from: number, to: number) => boolean {
-  const lastWrites = new Map(steps.map(({ base }, place) => [base, place]));
+export function postponementTest(steps: readonly Step[]): MoveTest {
+  const canDelay = delayTest(steps);
   const lastUses = new Map<Storage, number>();
   /** The bytes that the steps before each place store. Those of maps are left out, as most will be fused away. */
   const storedBefore = [0];
@@ -79,12 +104,9 @@ export function postponementTest(steps: readonly Step[]): (step: Step, from: num
     storedBefore.push(storedBefore[place] + (isWholeMap(step) ? 0 : bytesOf(step.outputs)));
   }
 
-  return ({ inputs, outputs }, from, to) => {
-    const isWrittenMeanwhile = (input: Storage) => {
-      const write = lastWrites.get(input);
-      return write !== undefined && write >= from && write <= to;
-    };
-    if (inputs.some(isWrittenMeanwhile)) return false;
+  return (step, from, to) => {
+    if (!canDelay(step, from, to)) return false;
+    const { inputs, outputs } = step;
     const prolonged = [...new Set(inputs)].filter((input) => (lastUses.get(input) ?? to) < to);
     const extra = bytesOf(prolonged) - bytesOf(outputs);
     const passed = storedBefore[to] - storedBefore[from + 1];

@@ -74,7 +74,7 @@ export function raise(step: Step, name: FormulaName, input: (index: number) => T
     else if (node.op === 'position') terms.push(position({ shape, ...positions[node.index] }));
     else if (node.op === 'scalar') terms.push(parameter(scalars[node.index], node.type));
     else if (node.op === 'constant') terms.push(constant(Number(node.value), node.type));
-    else if (node.op === 'accumulator') terms.push(reduced ?? accumulator(node.type));
+    else if (node.op === 'accumulator') terms.push(reduced ?? accumulator(node.type, node.second));
     else {
       const args = node.args.map((arg) => terms[arg]);
       terms.push(new Term({ op: node.op }, node.type, args));

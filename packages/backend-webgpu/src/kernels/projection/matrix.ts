@@ -1,0 +1,118 @@
+import { range } from '@tensorloom/core/backend';
+import type { MatrixUnit } from '../../device/matrices.js';
+import type { Recipe } from '../../dispatch/recipe.js';
+import type { Shader } from '../../wgsl/shader.js';
+import { lines } from '../../wgsl/syntax.js';
+import { type Block, columnsOf, finishBlock, forEachBlock } from './block.js';
+import { FloatLines } from './lines.js';
+import type { Member } from './loops.js';
+import { declareWeights } from './weights.js';
+
+// Some dozens of rows times a matrix, on subgroup matrices. A block has few lines, so that there are enough blocks for a large GPU,
+// and its subgroups share out the sum instead. Panels of x and of the weights pass through workgroup memory as float16s.
+
+const HALVES = 8;
+const VECTOR_BYTES = 16;
+
+/** Each of `across` × `slices` subgroups takes all rows, one matrix of lines, and `steps` matrices of each panel's depth. */
+export interface MatrixBlock extends Block {
+  readonly unit: MatrixUnit;
+  readonly across: number;
+  readonly slices: number;
+  readonly steps: number;
+  /** The panels that are on their way into registers at one time. */
+  readonly inFlight: number;
+}
+
+/** Where things lie in `stage`, in vectors. Odd pitches spread lines over the banks. At the end it holds each slice's sums. */
+function stageOf({ unit, slices, steps, rows, lines, threads }: MatrixBlock) {
+  const perLine = (slices * steps * unit.k) / HALVES;
+  const [pitch, sumPitch] = [perLine | 1, (lines / 4) | 1];
+  const length = Math.max((rows + lines) * pitch, slices * rows * sumPitch);
+  return { perLine, linesPerLoad: threads / perLine, pitch, sumPitch, length };
+}
+
+export function matrixMemory(block: MatrixBlock): number {
+  return stageOf(block).length * VECTOR_BYTES;
+}
+
+/** Whether each load of the workgroup covers whole lines of one operand. */
+export function sharesOutEvenly(block: MatrixBlock): boolean {
+  const { linesPerLoad } = stageOf(block);
+  return Number.isInteger(linesPerLoad) && [block.rows, block.lines / 2].every((count) => count % linesPerLoad === 0);
+}
+
+export function matrixProjections(shader: Shader, members: readonly Member[], block: MatrixBlock): Recipe {
+  const { length, sumPitch } = stageOf(block);
+  const slices = range(block.slices).map(
+    (slice) => `bitcast<f32>(stage[(${slice * block.rows}u + row) * ${sumPitch}u + line / 4u][line % 4u])`,
+  );
+  shader.useSubgroupMatrices();
+  shader.declare(/* wgsl */ `var<workgroup> stage: array<vec4u, ${length}>;
+
+  fn sum_at(row: u32, line: u32) -> f32 { return ${slices.join(' + ')}; }`);
+  return forEachBlock(shader, members, block, (member) => bodyOf(shader, member, block));
+}
+
+function bodyOf(shader: Shader, member: Member, block: MatrixBlock): string {
+  const { unit, rows, inFlight } = block;
+  const { m, n, k } = unit;
+  const { perLine, linesPerLoad, pitch, sumPitch } = stageOf(block);
+  const columns = columnsOf(member, block);
+  const x = new FloatLines(shader, member, 'x', HALVES);
+  const weights = declareWeights(shader, member, HALVES);
+  const loads = range((rows + block.lines) / linesPerLoad).map((load) => {
+    const line = load * linesPerLoad;
+    if (line < rows) return { source: x, start: x.start(`first_row + own_line + ${line}u`) };
+    const side = Math.floor((line - rows) / columns);
+    const column = `first_column + own_line + ${(line - rows) % columns}u`;
+    return { source: weights[side], start: weights[side].start(column, 'outer', side) };
+  });
+  const eachLoad = (code: (load: (typeof loads)[number], i: number) => string) => loads.map(code).join('\n');
+  const fetch = (keyword: string, nth: number, first: string) =>
+    eachLoad(
+      ({ source }, i) => `${keyword}fetched${nth}_${i} = ${source.fetch(`start${i}`, `min(${first} + slot, steps - 1u)`)};`,
+    );
+  const eachSum = (code: (sum: string, row: number) => string) => lines(rows / m, (i) => code(`sum${i}`, i * m));
+  const multiply = (step: number) => {
+    const cell = (line: string) => `&stage, (${line}) * ${pitch}u + (slice * ${block.steps}u + ${step}u) * ${k / HALVES}u, ${pitch}u`;
+    const left = (row: number) => `subgroupMatrixLoad<subgroup_matrix_left<f16, ${k}, ${m}>, row_major>(${cell(`${row}u`)})`;
+    return /* wgsl */ `{
+      let right = subgroupMatrixLoad<subgroup_matrix_right<f16, ${n}, ${k}>, col_major>(${cell(`${rows}u + across * ${n}u`)});
+      ${eachSum((sum, row) => `${sum} = subgroupMatrixMultiplyAccumulate(${left(row)}, right, ${sum});`)}
+    }`;
+  };
+  const panel = (nth: number) => /* wgsl */ `if (first < steps) {
+    ${eachLoad(
+      ({ source }, i) =>
+        `stage[(own_line + ${i * linesPerLoad}u) * ${pitch}u + slot] = select(vec4u(), ${source.halves(`fetched${nth}_${i}`)}, first + slot < steps);`,
+    )}
+    workgroupBarrier();
+    if (first + ${inFlight * perLine}u < steps) {
+      ${fetch('', nth, `first + ${inFlight * perLine}u`)}
+    }
+    ${lines(block.steps, multiply)}
+    workgroupBarrier();
+    first += ${perLine}u;
+  }`;
+
+  // The remainders prove every offset in range, so no bounds check is compiled in. And if the driver picks smaller subgroups than
+  // its largest, the extra ones repeat the work of others.
+  return /* wgsl */ `let steps = ${shader.param(`${member.name}_steps`, member.depth / HALVES)};
+    let own_line = thread / ${perLine}u;
+    let slot = thread % ${perLine}u;
+    let across = subgroup % ${block.across}u;
+    let slice = subgroup / ${block.across}u % ${block.slices}u;
+    ${eachLoad(({ start }, i) => `let start${i} = ${start};`)}
+    ${lines(inFlight, (nth) => fetch('var ', nth, `${nth * perLine}u`))}
+    ${eachSum((sum) => `var ${sum} = subgroup_matrix_result<f32, ${n}, ${m}>();`)}
+    for (var first = 0u; first < steps; ) {
+      ${lines(inFlight, panel)}
+    }
+    ${eachSum(
+      (sum, row) =>
+        `subgroupMatrixStore<row_major>(&stage, (slice * ${rows}u + ${row}u) * ${sumPitch}u + across * ${n / 4}u, ${sum}, ${sumPitch}u);`,
+    )}
+    workgroupBarrier();
+    ${finishBlock(shader, member, block, (row, line) => `sum_at(${row}, ${line})`, true)}`;
+}

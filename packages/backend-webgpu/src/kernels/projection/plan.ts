@@ -1,0 +1,94 @@
+import {
+  type Bound,
+  type BundleKernel,
+  bindMember,
+  bindOperands,
+  type Kernel,
+  type MatmulKernel,
+  type ProjectionKernel,
+  productAsProjection,
+  type QuantizedMatmulKernel,
+  sizeOf,
+} from '@tensorloom/core/backend';
+import type { KernelLimits } from '../../device/limits.js';
+import { productEffort } from '../../wgsl/effort.js';
+import { windowOf } from '../../wgsl/window.js';
+import type { Planner } from '../planner.js';
+import { fitsWithoutLoops, loopToCut, piecesOf } from '../windows.js';
+import { chooseBlock, MOST_ROWS, MOST_VECTOR_ROWS } from './choice.js';
+import { type Loops, loopsOf, type Member } from './loops.js';
+import { widestStep } from './weights.js';
+
+// Products of few rows whose factors lie along the sum, as a linear layer's do.
+
+export function supportsProjection(kernel: ProjectionKernel, limits: KernelLimits): boolean {
+  const bound = bindOperands(kernel);
+  const loops = loopsOf(kernel);
+  // Every block works the norm out again, which pays only while it has all the rows.
+  const mostRows = kernel.norm === 'none' ? MOST_ROWS : MOST_VECTOR_ROWS;
+  if (!loops || loops.rowCount > mostRows || !widestStep(kernel) || !areBound([bound], limits)) return false;
+  if (kernel.indexed) return fitsWhole(bound, limits);
+  const kept = loopsToCut(kernel);
+  return fitsWithoutLoops(kernel, kept, limits) && [...piecesOf(bound, kept, limits)].every(loopsOf);
+}
+
+export function planProjection(kernel: Bound<ProjectionKernel>, planner: Planner): void {
+  for (const piece of piecesOf(kernel, loopsToCut(kernel), planner.limits)) dispatch([memberOf(piece, 0, 0)], planner);
+}
+
+/** Plans a product in this way if it can, and tells whether it did. */
+export function planAsProjection(product: Bound<MatmulKernel | QuantizedMatmulKernel>, planner: Planner): boolean {
+  const kernel = productAsProjection(product);
+  const isSupported = product.type === 'float32' && supportsProjection(kernel, planner.limits);
+  if (isSupported) planProjection(kernel, planner);
+  return isSupported;
+}
+
+export function supportsBundle({ members }: BundleKernel, limits: KernelLimits): boolean {
+  const kernels = members.map(bindMember);
+  const isSupported = (kernel: Bound<Kernel>): kernel is Bound<ProjectionKernel> =>
+    kernel.kind === 'projection' && supportsProjection(kernel, limits) && fitsWhole(kernel, limits);
+  return kernels.every(isSupported) && areBound(kernels, limits);
+}
+
+export function planBundle({ members }: Bound<BundleKernel>, planner: Planner): void {
+  const bound = members.map((member, nth) =>
+    memberOf(bindMember(member) as Bound<ProjectionKernel>, nth, member.firstScalar),
+  );
+  dispatch(bound, planner);
+}
+
+function dispatch(members: readonly Member[], planner: Planner): void {
+  const multiplyAdds = members.map(({ rowCount, columnCount, depth, isPaired }) =>
+    sizeOf([rowCount, columnCount, depth, isPaired ? 2 : 1]),
+  );
+  planner.dispatch(chooseBlock(members, planner.target).build, productEffort(multiplyAdds.reduce((a, b) => a + b)));
+}
+
+function memberOf(kernel: Bound<ProjectionKernel>, nth: number, firstScalar: number): Member {
+  return { ...(loopsOf(kernel) as Loops), kernel, name: `p${nth}`, firstScalar };
+}
+
+/** A mirrored loop must stay whole. */
+function loopsToCut({ shape, summedLoops, mirrored }: ProjectionKernel): number {
+  return shape.length - summedLoops - Number(mirrored);
+}
+
+function fitsWhole(kernel: Bound<ProjectionKernel>, limits: KernelLimits): boolean {
+  const { shape, outputs, indexed = { length: 1, stride: 0 } } = kernel;
+  const table = { ...outputs[0], strides: [...outputs[0].strides, indexed.stride] };
+  const { size } = windowOf(table, [...shape, indexed.length], limits);
+  return size <= limits.maxStorageBufferBindingSize && loopToCut(kernel, shape.length, limits) === undefined;
+}
+
+/** Whether one shader can bind all their buffers. Rows share a binding between members, and so does what is read by elements. */
+function areBound(kernels: readonly Bound<ProjectionKernel>[], limits: KernelLimits): boolean {
+  const bindings = kernels.flatMap(({ inputs, shape }, nth) =>
+    inputs.map((operand) => {
+      const { name = 'indices', slot } = operand;
+      const sharers = name === 'indices' ? 'elements' : /^(x|norm)/.test(name) ? 'rows' : `${nth} ${name}`;
+      return `${sharers} ${slot.index} ${windowOf(operand, shape, limits).start}`;
+    }),
+  );
+  return new Set(bindings).size + kernels.length <= limits.maxStorageBuffersPerShaderStage;
+}

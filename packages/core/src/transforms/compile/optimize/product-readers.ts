@@ -1,0 +1,157 @@
+import { type Addressing, axesLast, isContiguous } from '../../../data/layout.js';
+import { sameShape, sizeOf } from '../../../data/shape.js';
+import { accumulator, load, type Term } from '../../../kernel/formula/term.js';
+import type { ScatterKernel } from '../../../kernel/kernel.js';
+import { withLoops } from '../../../kernel/loops.js';
+import type { Step } from '../../../tensor/step.js';
+import type { Storage, Value } from '../../../tensor/storage.js';
+import {
+  asProjection,
+  changed,
+  epilogueOf,
+  operandsOf,
+  overLoopsOf,
+  type Projection,
+  resultShapeOf,
+  withSumOf,
+} from './projections.js';
+import { seenThrough } from './readdress.js';
+import { asIfStored, type Demands, delayTest, readersOf } from './rules.js';
+import { Loads, raise } from './step-formulas.js';
+
+/**
+ * Moves each product into its only reader, where an epilogue could not do that: a map that has finer loops or reads two sums for
+ * each result, as RoPE does, another product of the same rows, as in a gated layer, or a write into a cache.
+ */
+export function fuseProductReaders(steps: readonly Step[], demands: Demands): Step[] {
+  const canDelay = delayTest(steps);
+  const readers = readersOf(steps);
+  const fused: (Step | undefined)[] = [];
+  const movable = new Map<Storage, { product: Projection; from: number }>();
+  for (const [place, original] of steps.entries()) {
+    let step = original;
+    for (const input of new Set(original.inputs)) {
+      const { product, from = 0 } = movable.get(input) ?? {};
+      const joined = product && step.base !== input && canDelay(product, from, place) && join(product, step, demands);
+      if (!joined) continue;
+      step = joined;
+      fused[from] = undefined;
+    }
+    const [output] = step.outputs;
+    const product = !step.base && !demands.stored.has(output) && readers.get(output)?.length === 1 && asProjection(step);
+    if (product) movable.set(output, { product, from: place });
+    fused.push(step);
+  }
+  return fused.filter((step) => step !== undefined);
+}
+
+function join(product: Projection, reader: Step, demands: Demands): Step | undefined {
+  const { kernel } = reader;
+  if (kernel.kind === 'scatter') return intoScatter(product, reader, kernel);
+  if (hasTwoSums(product)) return undefined;
+  if (kernel.kind === 'map') return intoMap(product, reader, demands);
+  const host = asProjection(reader);
+  return host && !hasTwoSums(host) ? intoProduct(product, host, demands) : undefined;
+}
+
+function hasTwoSums({ kernel }: Projection): boolean {
+  return kernel.mirrored || kernel.inputs.some(({ name }) => name?.startsWith('second'));
+}
+
+function intoMap(product: Projection, original: Step, demands: Demands): Step | undefined {
+  const [first, second, third] = placesOf(product, original);
+  const side = second ? mirroredLoop(original, first, second) : -1;
+  const sums = sizeOf(original.kernel.shape) * (second && side < 0 ? 2 : 1);
+  if (third || sums > product.outputs[0].length) return undefined;
+
+  const map = side < 0 ? original : withLoopLast(original, side);
+  const places = placesOf(product, map);
+  const [own, other] = places.map((place) => overLoopsOf(product, map.kernel.shape, place));
+  if (!own || (second && !other)) return undefined;
+  const operands = other && side < 0 ? asSecond(other, own) : {};
+  if (!operands) return undefined;
+
+  const writer = withSumOf(map, product.kernel);
+  const loads = new Loads(writer.kernel.shape);
+  const results = [resultOf(own, false, loads, demands), other && resultOf(other, true, loads, demands)];
+  const elementOf = (index: number) =>
+    map.inputs[index] === product.outputs[0]
+      ? (results[places.findIndex((place) => isSamePlace(place, map.kernel.inputs[index], map))] as Term)
+      : load(loads.ofInput(writer, index));
+  const epilogue = raise(writer, 'body', elementOf).result;
+  return changed(own, { settings: { mirrored: side >= 0 }, operands, epilogue, writer });
+}
+
+function intoProduct(product: Projection, host: Projection, demands: Demands): Step | undefined {
+  const [output] = product.outputs;
+  const shape = resultShapeOf(host.kernel);
+  const [place, ...others] = placesOf(product, host);
+  const isNamed = Object.values(operandsOf(host)).some(({ storage }) => storage === output);
+  if (isNamed || others.length > 0 || sizeOf(shape) > output.length) return undefined;
+  const other = overLoopsOf(product, shape, { ...place, strides: place.strides.slice(0, shape.length) });
+  const operands = other && asSecond(other, host);
+  if (!other || !operands) return undefined;
+
+  const loads = new Loads(host.kernel.shape);
+  const result = resultOf(other, true, loads, demands);
+  const elementOf = (index: number) => (host.inputs[index] === output ? result : load(loads.ofInput(host, index)));
+  return changed(host, { operands, epilogue: raise(host, 'epilogue', elementOf).result });
+}
+
+/** The finer loops serve, whether they are the product's or the scatter's. */
+function intoScatter(product: Projection, scatter: Step, kernel: ScatterKernel): Step | undefined {
+  const [output] = product.outputs;
+  const { updates } = operandsOf(scatter);
+  const isWhole = updates?.storage === output && sizeOf(kernel.shape) === output.length;
+  if (kernel.combine !== 'replace' || !isWhole || scatter.inputs.lastIndexOf(output) > 0) return undefined;
+
+  const shape = resultShapeOf(product.kernel);
+  const { strides, offset } = product.kernel.outputs[0];
+  const place = { strides: strides.slice(0, shape.length), offset };
+  const moved = isContiguous(updates) ? seenThrough(kernel, shape, place) : undefined;
+  const host = moved ? product : overLoopsOf(product, kernel.shape, updates);
+  if (!host) return undefined;
+  const writer = withSumOf({ ...scatter, kernel: moved ?? kernel }, host.kernel);
+  const { indices } = operandsOf(writer);
+  return changed(host, { settings: { indexed: kernel.indexed }, operands: { indices }, writer });
+}
+
+/** What a load of the product's result would give. */
+function resultOf(product: Projection, isSecond: boolean, loads: Loads, demands: Demands): Term {
+  return asIfStored(epilogueOf(product, loads, accumulator('float32', isSecond)), product.outputs[0], demands);
+}
+
+/** The weight of `other` as the second of `host`, if the two multiply the same rows in the same loops. */
+function asSecond(other: Projection, host: Projection): Record<string, Value> | undefined {
+  const { x, weight, codes, ranges } = operandsOf(other);
+  const own = operandsOf(host).x;
+  const isAlike = sameShape(x.shape, own.shape) && other.kernel.summedLoops === host.kernel.summedLoops;
+  return isAlike && x.storage === own.storage && isSamePlace(x, own, host)
+    ? { secondWeight: weight, secondCodes: codes, secondRanges: ranges }
+    : undefined;
+}
+
+/** The distinct ways in which a step reads the product's result. */
+function placesOf({ outputs: [output] }: Projection, reader: Step): Addressing[] {
+  const all = reader.kernel.inputs.filter((_, index) => reader.inputs[index] === output);
+  return all.filter((place, index) => all.findIndex((other) => isSamePlace(place, other, reader)) === index);
+}
+
+function isSamePlace(a: Addressing, b: Addressing, { kernel: { shape } }: Step): boolean {
+  return a.offset === b.offset && shape.every((length, loop) => length === 1 || a.strides[loop] === b.strides[loop]);
+}
+
+/** The loop of two steps that `b` takes in the other order, if it is otherwise `a`. Else -1. */
+function mirroredLoop(step: Step, a: Addressing, b: Addressing): number {
+  return step.kernel.shape.findIndex((length, loop) => {
+    const flipped = { offset: a.offset + a.strides[loop], strides: a.strides.with(loop, -a.strides[loop]) };
+    return length === 2 && isSamePlace(flipped, b, step);
+  });
+}
+
+function withLoopLast(step: Step, loop: number): Step {
+  const order = axesLast(step.kernel.shape.length, [loop]);
+  const permute = (list: readonly number[]) => order.map((each) => list[each]);
+  const kernel = withLoops(step.kernel, permute(step.kernel.shape), ({ strides }) => ({ strides: permute(strides) }));
+  return { ...step, kernel };
+}
