@@ -24,12 +24,14 @@ export interface ModelFolder {
 export interface Blueprint<Model extends Module> {
   /** The model's name for a tensor of the checkpoint, or `undefined` for one that it does not need. */
   rename(name: string): string | undefined;
+  /** The model's name for the weight of its embedding of tokens. Of its `Embedding`s, only that one is ever packed. */
+  readonly embedding: string;
   /**
-   * The model's name for the weight of its output head, which is never quantised, and for the embedding that the config
-   * ties it to. A checkpoint may hold tied weights under either name; one in which the two differ is taken at its word.
-   * The head is a field of the model, which is null while it is tied.
+   * The model's name for the weight of its output head, and whether the config ties it to the embedding. A checkpoint may
+   * hold tied weights under either name; one in which the two differ is taken at its word. The head is a field of the
+   * model, which is null while it is tied.
    */
-  readonly head?: { readonly weight: string; readonly tiedTo?: string };
+  readonly head?: { readonly weight: string; readonly tied: boolean };
   /** Makes the model, for the checkpoint to fill. If `tied`, its head is the embedding. */
   build(options: LayerOptions, checkpoint: { tied: boolean }): Model;
 }

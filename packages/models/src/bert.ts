@@ -160,6 +160,10 @@ export const bert: Architecture<'encoder', EncoderModel> = {
   async plan(config, folder) {
     const settings = readSettings(config);
     const sentenceSettings = await readSentenceSettings(folder, settings.contextLength);
-    return { rename, build: (options) => new Bert(settings, sentenceSettings, options) };
+    return {
+      rename,
+      embedding: 'embeddings.word_embeddings.weight',
+      build: (options) => new Bert(settings, sentenceSettings, options),
+    };
   },
 };

@@ -5,7 +5,6 @@ import {
   LayerNorm,
   type LayerOptions,
   Linear,
-  linear,
   Module,
   scaledDotProductAttention,
 } from '@tensorloom/nn';
@@ -142,7 +141,8 @@ class GPT2 extends Decoder {
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
-    return linear(this.ln_f.forward(hiddenStates), (this.lm_head ?? this.wte).weight);
+    const normed = this.ln_f.forward(hiddenStates);
+    return this.lm_head?.forward(normed) ?? this.wte.asLinear(normed);
   }
 }
 
@@ -153,7 +153,8 @@ export const gpt2: Architecture<'language', LanguageModel> = {
     return {
       // Older checkpoints carry each layer's causal mask.
       rename: (name) => (/\.attn\.(masked_)?bias$/.test(name) ? undefined : name.replace(/^transformer\./, '')),
-      head: { weight: 'lm_head.weight', tiedTo: settings.tied ? 'wte.weight' : undefined },
+      embedding: 'wte.weight',
+      head: { weight: 'lm_head.weight', tied: settings.tied },
       build: (options, { tied }) => new GPT2({ ...settings, tied }, options),
     };
   },

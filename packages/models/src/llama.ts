@@ -4,7 +4,6 @@ import {
   type KVCache,
   type LayerOptions,
   Linear,
-  linear,
   Module,
   RMSNorm,
   rope,
@@ -156,7 +155,8 @@ class Llama extends Decoder {
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
-    return linear(this.norm.forward(hiddenStates), (this.lm_head ?? this.embed_tokens).weight);
+    const normed = this.norm.forward(hiddenStates);
+    return this.lm_head?.forward(normed) ?? this.embed_tokens.asLinear(normed);
   }
 
   override dispose(): void {
@@ -172,7 +172,8 @@ export const llama: Architecture<'language', LanguageModel> = {
     return {
       // Older checkpoints carry RoPE's frequencies.
       rename: (name) => (name.endsWith('rotary_emb.inv_freq') ? undefined : name.replace(/^model\./, '')),
-      head: { weight: 'lm_head.weight', tiedTo: settings.tied ? 'embed_tokens.weight' : undefined },
+      embedding: 'embed_tokens.weight',
+      head: { weight: 'lm_head.weight', tied: settings.tied },
       build: (options, { tied }) => new Llama({ ...settings, tied }, options),
     };
   },

@@ -15,7 +15,7 @@ export interface LoadModelOptions extends RepositoryOptions {
   device?: Device;
   /** What the weights become, whatever the file holds. Default: `'float32'`. */
   dtype?: FloatDType;
-  /** Packs the weights of the blocks' projections as they arrive. Embeddings, norms and the head stay in `dtype`. */
+  /** Packs weights as they arrive: the blocks' projections in these bits, and the embedding of tokens and the head in 8. */
   quantize?: Quantization;
 }
 

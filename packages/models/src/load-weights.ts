@@ -12,7 +12,7 @@ import {
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint } from './architecture.js';
-import { BITS, Projection, type Quantization } from './quantization.js';
+import { BITS, PackableLayer, type Quantization, WEIGHT_PARTS } from './quantization.js';
 
 export interface WeightOptions {
   /** What messages call the model. */
@@ -48,15 +48,22 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
 }
 
 /** Many files hold a tied head as a second copy of the embedding. Kept apart, the two would drift in training. */
-async function tieCopiedHead(model: Module, { head }: Blueprint<Module>): Promise<void> {
-  if (!head?.tiedTo) return;
+async function tieCopiedHead(model: Module, { embedding, head }: Blueprint<Module>): Promise<void> {
+  if (!head?.tied) return;
   const state = model.stateDict();
-  const [copy, embedding] = [state.get(head.weight), state.get(head.tiedTo)];
-  if (!copy || !embedding) return;
-  const areEqual = keep(scope(() => copy.equal(embedding).all()));
-  if (!(await areEqual.item().finally(() => areEqual.dispose()))) return;
+  const copies = WEIGHT_PARTS.filter((part) => state.has(head.weight + part));
+  if (copies.length === 0) return;
+  for (const part of copies) {
+    if (!(await areEqual(state.get(head.weight + part), state.get(embedding + part)))) return;
+  }
   Object.assign(model, { [head.weight.replace(/\.weight$/, '')]: null });
-  copy.dispose();
+  for (const part of copies) state.get(head.weight + part)?.dispose();
+}
+
+async function areEqual(one?: Tensor, other?: Tensor): Promise<boolean> {
+  if (!one || !other || one.shape.join() !== other.shape.join()) return false;
+  const verdict = keep(scope(() => one.equal(other).all()));
+  return Boolean(await verdict.item().finally(() => verdict.dispose()));
 }
 
 /** Packing checks its weights on the device. Without this read, a failure would only show in the model's first result. */
@@ -83,7 +90,9 @@ class Assembly {
   readonly #wanted: ReadonlyMap<string, Tensor>;
   readonly #quantization: Quantization | undefined;
   /** Those that are not packed yet. */
-  readonly #projections: Map<string, Projection>;
+  readonly #packable: Map<string, PackableLayer>;
+  /** A model that was saved packed loads as it is, so what it holds in floats stays so. */
+  readonly #wasSavedPacked: boolean;
   readonly #arrived = new Map<string, Tensor>();
 
   constructor(blueprint: Blueprint<Module>, stored: readonly string[], options: WeightOptions) {
@@ -94,17 +103,17 @@ class Assembly {
     this.model = blueprint.build({ device, dtype, initialize: false }, { tied });
     this.#wanted = this.model.stateDict();
     this.#quantization = quantize;
-    this.#projections = Projection.allIn(this.model);
-    if (blueprint.head) this.#projections.delete(blueprint.head.weight);
+    this.#packable = PackableLayer.allIn(this.model, blueprint);
+    this.#wasSavedPacked = stored.some((name) => name.endsWith('.weight.codes'));
   }
 
-  /** A projection is packed at once, so that the floats of only one are ever held. */
+  /** A weight is packed at once, so that the floats of only one are ever held. */
   add(stored: string, tensor: Tensor): void {
     const name = this.#names.get(stored) ?? stored;
     this.#arrived.set(name, tensor);
     // One that does not fit waits for `finish`, which reports all faults together.
-    if (this.#quantization && this.#projections.get(name)?.pack(tensor, this.#quantization)) {
-      this.#projections.delete(name);
+    if (this.#quantization && !this.#wasSavedPacked && this.#packable.get(name)?.pack(tensor, this.#quantization)) {
+      this.#packable.delete(name);
       this.#arrived.delete(name);
     }
     this.#adoptPacked(name.replace(/\.(codes|ranges)$/, ''));
@@ -125,23 +134,23 @@ class Assembly {
     for (const tensor of this.#arrived.values()) tensor.dispose();
   }
 
-  /** Gives a projection the weight that was saved packed, once both its parts are here. */
+  /** Gives a layer the weight that was saved packed, once both its parts are here. */
   #adoptPacked(weight: string): void {
     const names = [`${weight}.codes`, `${weight}.ranges`];
     const [codes, ranges] = names.map((name) => this.#arrived.get(name));
-    const projection = this.#projections.get(weight);
-    if (!projection || !codes || !ranges) return;
+    const layer = this.#packable.get(weight);
+    if (!layer || !codes || !ranges) return;
 
-    const format = projection.formatOf(codes, ranges);
+    const format = layer.formatOf(codes, ranges);
     if (!format) {
       const [first, second] = [codes, ranges].map(({ dtype, shape }) => `${dtype} [${shape.join(', ')}]`);
       throw this.#mismatch(`Codes of ${first} and ranges of ${second} are no packed form of ${weight}`);
     }
-    if (this.#quantization && BITS[this.#quantization] !== format.bits) {
+    if (this.#quantization && !layer.isVocabulary && BITS[this.#quantization] !== format.bits) {
       throw new ArgumentError(`The weights of ${this.#source} are int${format.bits} already, so leave quantize out`);
     }
-    projection.adopt(codes, ranges, format);
-    this.#projections.delete(weight);
+    layer.adopt(codes, ranges, format);
+    this.#packable.delete(weight);
     for (const name of names) {
       this.#arrived.get(name)?.dispose();
       this.#arrived.delete(name);
@@ -154,7 +163,7 @@ class Assembly {
 }
 
 /** The model's name for each tensor that it needs, and whether its head is the embedding. */
-function matchNames({ rename, head }: Blueprint<Module>, stored: readonly string[], source: string) {
+function matchNames({ rename, embedding, head }: Blueprint<Module>, stored: readonly string[], source: string) {
   const origins = new Map<string, string>();
   for (const origin of stored) {
     const name = rename(origin);
@@ -162,10 +171,15 @@ function matchNames({ rename, head }: Blueprint<Module>, stored: readonly string
     if (origins.has(name)) throw new FormatError(`The weights of ${source} hold ${name} under two names`);
     origins.set(name, origin);
   }
-  const shared = head && origins.get(head.weight);
-  if (shared && head.tiedTo && !origins.has(head.tiedTo)) origins.set(head.tiedTo, shared).delete(head.weight);
+  const holds = (weight: string) => WEIGHT_PARTS.some((part) => origins.has(weight + part));
+  if (head?.tied && !holds(embedding)) {
+    for (const part of WEIGHT_PARTS) {
+      const shared = origins.get(head.weight + part);
+      if (shared) origins.set(embedding + part, shared).delete(head.weight + part);
+    }
+  }
   return {
     names: new Map([...origins].map(([name, origin]) => [origin, name])),
-    tied: head?.tiedTo !== undefined && !origins.has(head.weight),
+    tied: head?.tied === true && !holds(head.weight),
   };
 }

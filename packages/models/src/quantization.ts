@@ -1,6 +1,7 @@
 import type { Tensor } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/toolkit';
-import { Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
+import { Embedding, Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
+import type { Blueprint } from './architecture.js';
 import { TransposedLinear } from './transposed-linear.js';
 
 export const BITS = { int8: 8, int4: 4 } as const;
@@ -8,30 +9,41 @@ export const BITS = { int8: 8, int4: 4 } as const;
 /** How many bits the weights of a model's projections are packed into. */
 export type Quantization = keyof typeof BITS;
 
+/** What the names of a weight's tensors end in, when it is in floats and when it is packed. */
+export const WEIGHT_PARTS = ['', '.codes', '.ranges'];
+
+/** The embedding and the head lose much more at 4 bits than the blocks do. */
+const VOCABULARY_BITS = 8;
+
 /** The first of these that divides a layer's inputs is taken. A layer that none fits stays in floats. */
 const GROUP_SIZES = [32, 24, 16, 8];
 
-type Layer = Linear | TransposedLinear;
+type Layer = Linear | TransposedLinear | Embedding;
 
 /** A layer whose weight can be packed. It starts blank. */
-export class Projection {
+export class PackableLayer {
+  /** Whether it is the embedding or the head, which have a row for each token. */
+  readonly isVocabulary: boolean;
   readonly #layer: Layer;
   readonly #inputs: number;
   readonly #outputs: number;
 
   /** Those of a model, by the names of their weights. */
-  static allIn(model: Module): Map<string, Projection> {
+  static allIn(model: Module, { embedding, head }: Blueprint<Module>): Map<string, PackableLayer> {
     const layers = new Map(layersIn(model).map((layer) => [layer.weight, layer]));
-    const projections = new Map<string, Projection>();
+    const packable = new Map<string, PackableLayer>();
     for (const [name, variable] of model.stateDict()) {
       const layer = layers.get(variable);
-      if (layer) projections.set(name, new Projection(layer));
+      // Tables of positions and of token types are small, and the models slice their floats.
+      if (!layer || (layer instanceof Embedding && name !== embedding)) continue;
+      packable.set(name, new PackableLayer(layer, name === embedding || name === head?.weight));
     }
-    return projections;
+    return packable;
   }
 
-  private constructor(layer: Layer) {
+  private constructor(layer: Layer, isVocabulary: boolean) {
     const { shape } = layer.weight;
+    this.isVocabulary = isVocabulary;
     this.#layer = layer;
     [this.#outputs, this.#inputs] = layer instanceof TransposedLinear ? shape.toReversed() : shape;
   }
@@ -43,7 +55,7 @@ export class Projection {
     if (!groupSize || weight.dtype !== blank.dtype || weight.shape.join() !== blank.shape.join()) return false;
     blank.assign(weight);
     weight.dispose();
-    this.#layer.quantize({ bits: BITS[quantization], groupSize });
+    this.#layer.quantize({ bits: this.isVocabulary ? VOCABULARY_BITS : BITS[quantization], groupSize });
     return true;
   }
 
@@ -65,6 +77,6 @@ export class Projection {
 }
 
 function layersIn(value: unknown): Layer[] {
-  if (value instanceof Linear || value instanceof TransposedLinear) return [value];
+  if (value instanceof Linear || value instanceof TransposedLinear || value instanceof Embedding) return [value];
   return value instanceof Module || Array.isArray(value) ? Object.values(value).flatMap(layersIn) : [];
 }

@@ -7,7 +7,6 @@ import {
   LayerNorm,
   type LayerOptions,
   Linear,
-  linear,
   Module,
   scaledDotProductAttention,
 } from '@tensorloom/nn';
@@ -216,7 +215,7 @@ class Listener extends Decoder {
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
-    return linear(hiddenStates, (this.#model.proj_out ?? this.#model.decoder.embed_tokens).weight);
+    return this.#model.proj_out?.forward(hiddenStates) ?? this.#model.decoder.embed_tokens.asLinear(hiddenStates);
   }
 
   override dispose(): void {
@@ -287,7 +286,8 @@ export const whisper: Architecture<'speech', SpeechModel> = {
     const specialTokens = readSpecialTokens(generation, folder.repository.name, settings.decoder.vocabSize);
     return {
       rename: (name) => name.replace(/^model\./, ''),
-      head: { weight: 'proj_out.weight', tiedTo: settings.tied ? 'decoder.embed_tokens.weight' : undefined },
+      embedding: 'decoder.embed_tokens.weight',
+      head: { weight: 'proj_out.weight', tied: settings.tied },
       build: (options, { tied }) => new Whisper({ ...settings, melSettings, specialTokens, tied }, options),
     };
   },

@@ -64,11 +64,12 @@ export async function expectWithin(actual, expected, tolerance) {
   return error;
 }
 
-/** A quantised model, and a float one whose blocks' matrices have been rounded in the same way. */
+/** A quantised model, and a float one whose blocks' matrices and embedding of tokens have been rounded in the same way. */
 export async function loadPackedAndUnpacked(folder, quantization, device) {
   const unpacked = await loadModel(folder, { device });
   const upright = (weight) => (folder === TINY ? weight.transpose() : weight);
   for (const [name, weight] of unpacked.parameters()) {
+    if (/^(wte|embed_tokens)\./.test(name)) weight.assign(dequantize(quantize(weight, { bits: 8 })));
     if (weight.ndim !== 2 || !/\.\d+\./.test(name)) continue;
     weight.assign(upright(dequantize(quantize(upright(weight), { bits: quantization === 'int8' ? 8 : 4 }))));
   }

@@ -21,26 +21,60 @@ beforeEach(freshDevice);
 const floatMatrices = (model) =>
   [...model.stateDict()].flatMap(([name, { ndim }]) => (ndim === 2 && name.endsWith('.weight') ? [name] : []));
 
-test.each([
-  ['GPT-2', TINY, 2, 32 * 128],
-  ['Llama', LLAMA, 1, 32 * 64],
-  ['BERT', BERT, 3, 32 * 64],
-])(
-  "%s keeps only its embeddings in floats, and never holds two projections' floats",
-  async (_, folder, embeddings, largest) => {
-    const model = await loadModel(folder, { quantize: 'int4' });
-    expect(floatMatrices(model)).toHaveLength(embeddings);
-    const { liveBytes, peakBytes } = defaultDevice().stats();
-    expect(peakBytes).toBeLessThan(liveBytes + 1.25 * 4 * largest);
-    model.dispose();
-    expect(defaultDevice().stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
-  },
-);
+const bitsOf = (model, weight, inputs) => (32 * model.stateDict().get(`${weight}.codes`).shape[1]) / inputs;
+const bytesOf = async (model) => Buffer.from(await serializeSafetensors(model.stateDict()));
+const logitsOf = (model) => model.forward(tensor([[1, 2, 3]], { dtype: 'int32' })).data();
 
-test('the head stays in floats, and so does a layer that no group fits', async () => {
+test.each([
+  ['GPT-2', TINY, 'wte.weight', ['wpe.weight']],
+  ['Llama', LLAMA, 'embed_tokens.weight', []],
+  [
+    'BERT',
+    BERT,
+    'embeddings.word_embeddings.weight',
+    ['position', 'token_type'].map((table) => `embeddings.${table}_embeddings.weight`),
+  ],
+])("%s packs its embedding in 8 bits, and never holds two weights' floats", async (_, folder, embedding, floats) => {
+  const model = await loadModel(folder, { quantize: 'int4' });
+  expect(floatMatrices(model)).toEqual(floats);
+  expect(bitsOf(model, embedding, 32)).toBe(8);
+  const { liveBytes, peakBytes } = defaultDevice().stats();
+  expect(peakBytes).toBeLessThan(liveBytes + 1.25 * 4 * 32 * model.vocabSize);
+  model.dispose();
+  expect(defaultDevice().stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
+});
+
+test('a layer that no group fits stays in floats', async () => {
   const model = await loadModel(BIASED_LLAMA, { quantize: 'int8' });
-  expect(floatMatrices(model)).toEqual(['embed_tokens.weight', 'layers.0.mlp.down_proj.weight', 'lm_head.weight']);
+  expect(floatMatrices(model)).toEqual(['layers.0.mlp.down_proj.weight']);
   await expectWithin(model.forward(tensor(llama.biased.ids, { dtype: 'int32' })), llama.biased.logits, 0.1);
+});
+
+describe('a head', () => {
+  const WTE = 'transformer.wte.weight';
+  const load = async (settings, edit) => loadModel(await editedCheckpoint(settings, edit), { quantize: 'int4' });
+
+  test.each([
+    ['a copy of the embedding', (weights) => weights.set('lm_head.weight', weights.get(WTE))],
+    ['stored in its place', (weights) => weights.set('lm_head.weight', weights.get(WTE)).delete(WTE) && weights],
+  ])('that is %s is tied to its codes', async (_, edit) => {
+    const [tied, folder] = [await bytesOf(await load({})), await editedCheckpoint({}, edit)];
+    const device = await freshDevice({ task: { id: folder } });
+    const model = await loadModel(folder, { quantize: 'int4' });
+    expect(device.stats().liveTensors).toBe(model.stateDict().size);
+    expect((await bytesOf(model)).equals(tied)).toBe(true);
+  });
+
+  // Doubling a table changes its ranges and none of its codes.
+  test.each([true, false])('that differs is packed in 8 bits, and saved (tie_word_embeddings: %s)', async (tie) => {
+    const settings = { tie_word_embeddings: tie };
+    const model = await load(settings, (weights) => weights.set('lm_head.weight', weights.get(WTE).mul(2)));
+    expect(bitsOf(model, 'lm_head.weight', 32)).toBe(8);
+    const expected = (await logitsOf(await load({}))).map((logit) => 2 * logit);
+    expect(await logitsOf(model)).toEqual(expected);
+    const saved = await editedCheckpoint(settings, () => model.stateDict());
+    expect(await logitsOf(await loadModel(saved, { quantize: 'int4' }))).toEqual(expected);
+  });
 });
 
 const FC = 'transformer.h.0.mlp.c_fc.weight';
@@ -62,7 +96,6 @@ describe('a model that was saved packed', () => {
     await saveSafetensors(edit(model.stateDict()), join(folder, 'model.safetensors'));
     return { model, folder };
   }
-  const bytesOf = async (model) => Buffer.from(await serializeSafetensors(model.stateDict()));
 
   test.each([
     ['GPT-2', TINY, { quantize: 'int4' }],
@@ -79,6 +112,17 @@ describe('a model that was saved packed', () => {
       expect((await bytesOf(loaded)).equals(expected[0])).toBe(true);
       expect(await loaded.forward(await ids.to(device)).data()).toEqual(expected[1]);
     }
+  });
+
+  test.each([undefined, 'int4'])('with its embedding in floats keeps it so (quantize: %s)', async (quantize) => {
+    const floats = await loadModel(LLAMA);
+    for (const { self_attn, mlp } of floats.layers) {
+      for (const layer of [...Object.values(self_attn), ...Object.values(mlp)]) layer.quantize();
+    }
+    const folder = await editedCheckpoint({}, () => floats.stateDict(), LLAMA);
+    const loaded = await loadModel(folder, { quantize });
+    expect(floatMatrices(loaded)).toEqual(['embed_tokens.weight']);
+    expect(await logitsOf(loaded)).toEqual(await logitsOf(floats));
   });
 
   test('Whisper comes back the same', async () => {

@@ -1,5 +1,5 @@
 import { compile, grad, ones, randn, scope, tensor, zeros } from '@tensorloom/core';
-import { dequantize, Linear, linear, quantize, quantizedMatmul } from '@tensorloom/nn';
+import { dequantize, Embedding, Linear, linear, quantize, quantizedMatmul } from '@tensorloom/nn';
 import { describe, expect, test } from 'vitest';
 import { expectClose } from './close.js';
 
@@ -86,6 +86,54 @@ export function describeQuantization(device) {
       other.loadStateDict(layer.stateDict());
       await expectClose(other.forward(x), expected);
       expect(() => layer.quantize()).toThrow(failing('ArgumentError', 'already'));
+    });
+
+    describe('a quantised Embedding', () => {
+      const idsOf = (values) => tensor(values, { dtype: 'int32', device });
+      const ids = idsOf([
+        [11, 0, 3],
+        [3, 5, 1],
+      ]);
+
+      test.each([
+        [8, 32, 'float32'],
+        [4, 8, 'float16'],
+      ])('of %i bits in groups of %i of %s acts as its unpacked table', async (bits, groupSize, dtype) => {
+        const layer = new Embedding(12, 64, { device, dtype, paddingIdx: 5 }).quantize({ bits, groupSize });
+        const table = dequantize(layer.packed);
+        for (const some of [ids, ids.transpose(), idsOf(7), idsOf([])]) {
+          const rows = layer.forward(some);
+          expect([rows.dtype, rows.shape]).toEqual([dtype, [...some.shape, 64]]);
+          expect(await rows.data()).toEqual(await table.take(some).data());
+        }
+        expect(new Set(await layer.forward(idsOf(5)).data())).toEqual(new Set([0]));
+        expect(await layer.asLinear(x).data()).toEqual(await quantizedMatmul(x, layer.packed).data());
+        for (const id of [12, -1]) {
+          await expect(layer.forward(idsOf([id])).data()).rejects.toThrow(failing('CheckError', 'range 0 to 11'));
+        }
+      });
+
+      test('frees its floats, is not trained, and saves and loads its codes', async () => {
+        const before = device.stats().liveBytes;
+        const layer = new Embedding(12, 64, { device }).quantize({ bits: 8 });
+        expect(device.stats().liveBytes - before).toBe(12 * 64 + 2 * 24 * 4);
+        expect([...layer.stateDict().keys()]).toEqual(['weight.codes', 'weight.ranges']);
+        expect(layer.trainableParameters().size).toBe(0);
+        const other = new Embedding(12, 64, { device, initialize: false }).quantize({ bits: 8 });
+        other.loadStateDict(layer.stateDict());
+        expect(await other.forward(ids).data()).toEqual(await layer.forward(ids).data());
+        expect(() => layer.quantize()).toThrow(failing('ArgumentError', 'Embedding.quantize: the layer is quantised'));
+      });
+
+      test('is followed by a function that was compiled before', async () => {
+        const layer = new Embedding(12, 64, { device });
+        const tied = (some) => layer.asLinear(layer.forward(some).div(8));
+        const step = compile(tied);
+        await expectClose(step(ids), await linear(layer.weight.take(ids).div(8), layer.weight).data());
+        layer.quantize();
+        const table = dequantize(layer.packed);
+        await expectClose(step(ids), await linear(table.take(ids).div(8), table).data());
+      });
     });
 
     test('bad input is named', async () => {

@@ -9,8 +9,11 @@ import {
   type Variable,
   where,
 } from '@tensorloom/core';
+import { dequantize, type PackedWeight, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
 import { checkEach, describe, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
+import { linear } from './linear.js';
+import { Packing } from './packing.js';
 import { type LayerOptions, parameterMaker } from './parameter.js';
 
 /** Options of {@link Embedding}. */
@@ -21,9 +24,10 @@ export interface EmbeddingOptions extends LayerOptions {
 
 /** A table of vectors, looked up by id. It starts standard normal, as PyTorch's does. */
 export class Embedding extends Module {
-  /** `[numEmbeddings, embeddingDim]` */
+  /** `[numEmbeddings, embeddingDim]`. It is freed by `quantize`. */
   readonly weight: Variable;
   readonly #paddingIdx?: number;
+  readonly #packing = new Packing();
 
   constructor(numEmbeddings: number, embeddingDim: number, options: EmbeddingOptions = {}) {
     super();
@@ -46,14 +50,52 @@ export class Embedding extends Module {
         ids.dtype === 'bool' ? 'a mask picks no rows, so use where' : "create them with { dtype: 'int32' }";
       throw new DTypeError(`Embedding: ids must be int32, but are ${ids.dtype}; ${remedy}`);
     }
-    const [count] = this.weight.shape;
+    const { packed } = this;
+    const [count] = (packed?.codes ?? this.weight).shape;
     return scope(() => {
       check(ids.greaterEqual(0).logicalAnd(ids.less(count)), `Embedding: an id is out of the range 0 to ${count - 1}`);
-      const rows = this.weight.take(ids, 0, { outOfRange: 'ignore' });
+      if (packed) return unpackRows(packed, ids);
+      const rows = rowsOf(this.weight, ids);
       if (this.#paddingIdx === undefined) return rows;
       return where(ids.equal(this.#paddingIdx).unsqueeze(-1), rows.stopGradient(), rows);
     });
   }
+
+  /** `[..., embeddingDim]` to `[..., numEmbeddings]`: the product with each row, as an output head that is tied to the table. */
+  asLinear(x: Tensor): Tensor {
+    const { packed } = this;
+    return packed ? quantizedMatmul(x, packed) : linear(x, this.weight);
+  }
+
+  /** The table after `quantize`, and `null` before. It stays the layer's. */
+  get packed(): PackedWeight | null {
+    return this.#packing.packed;
+  }
+
+  /**
+   * Packs the table and frees the float one, which no other layer may share: tie a head with `asLinear`. In the layer's
+   * state, `weight` becomes `weight.codes` and `weight.ranges`, which are never trained.
+   */
+  quantize(options?: QuantizeOptions): this {
+    this.#packing.pack('Embedding', this.weight, options);
+    return this;
+  }
+
+  protected override members(): Iterable<[string, unknown]> {
+    return this.#packing.substitute(super.members());
+  }
+}
+
+/** The layer checks the ids itself, since `take` would count a negative one from the end. */
+function rowsOf(table: Tensor, ids: Tensor): Tensor {
+  return table.take(ids, 0, { outOfRange: 'ignore' });
+}
+
+/** The chosen rows of a packed table are a packed weight themselves, so no others are unpacked. */
+function unpackRows(packed: PackedWeight, ids: Tensor): Tensor {
+  const list = ids.reshape([ids.size]);
+  const rows = dequantize({ ...packed, codes: rowsOf(packed.codes, list), ranges: rowsOf(packed.ranges, list) });
+  return rows.reshape([...ids.shape, rows.shape[1]]);
 }
 
 function checkPaddingIdx(index: number | null | undefined, count: number): number | undefined {

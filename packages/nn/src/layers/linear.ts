@@ -1,8 +1,8 @@
-import { ArgumentError, gemm, retraceOn, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { type PackedWeight, type QuantizeOptions, quantize, quantizedMatmul } from '@tensorloom/core/fused';
+import { gemm, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
+import { type PackedWeight, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
 import { checkEach, formatShape, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
-import { buffer, fixedParameter } from '../roles.js';
+import { Packing } from './packing.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
 
 /** x·weightᵀ + bias in one kernel, for `x` of `[..., in]`, `weight` of `[out, in]` and `bias` of `[out]`. */
@@ -33,7 +33,7 @@ export class Linear extends Module {
   readonly weight: Variable;
   /** `[outFeatures]` */
   readonly bias: Variable | null;
-  #packed: PackedWeight | null = null;
+  readonly #packing = new Packing();
 
   constructor(inFeatures: number, outFeatures: number, options: LinearOptions = {}) {
     super();
@@ -53,7 +53,7 @@ export class Linear extends Module {
 
   /** The weight after `quantize`, and `null` before. It stays the layer's. */
   get packed(): PackedWeight | null {
-    return retraceOn(() => this.#packed);
+    return this.#packing.packed;
   }
 
   /**
@@ -61,18 +61,11 @@ export class Linear extends Module {
    * `weight.codes` and `weight.ranges`, which are never trained.
    */
   quantize(options?: QuantizeOptions): this {
-    if (this.#packed) throw new ArgumentError('Linear.quantize: the layer is quantised already');
-    scope(() => {
-      const { bits, groupSize, codes, ranges } = quantize(this.weight, options);
-      this.#packed = { bits, groupSize, codes: buffer(codes), ranges: fixedParameter(ranges) };
-    });
-    this.weight.dispose();
+    this.#packing.pack('Linear', this.weight, options);
     return this;
   }
 
   protected override members(): Iterable<[string, unknown]> {
-    if (!this.#packed) return super.members();
-    const parts = Object.entries(this.#packed).map(([name, part]): [string, unknown] => [`weight.${name}`, part]);
-    return [...super.members()].flatMap((member) => (member[0] === 'weight' ? parts : [member]));
+    return this.#packing.substitute(super.members());
   }
 }
