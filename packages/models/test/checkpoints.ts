@@ -69,7 +69,7 @@ export async function loadPackedAndUnpacked(folder, quantization, device) {
   const unpacked = await loadModel(folder, { device });
   const upright = (weight) => (folder === TINY ? weight.transpose() : weight);
   for (const [name, weight] of unpacked.parameters()) {
-    if (/^(wte|embed_tokens)\./.test(name)) weight.assign(dequantize(quantize(weight, { bits: 8 })));
+    if (/(wte|embed_tokens|word_embeddings)\./.test(name)) weight.assign(dequantize(quantize(weight, { bits: 8 })));
     if (weight.ndim !== 2 || !/\.\d+\./.test(name)) continue;
     weight.assign(upright(dequantize(quantize(upright(weight), { bits: quantization === 'int8' ? 8 : 4 }))));
   }
