@@ -1,4 +1,6 @@
 import {
+  bfloatToFloat,
+  floatToBfloat,
   floatToHalf,
   halfToFloat,
   isFloat,
@@ -27,6 +29,7 @@ const FLOAT_OPS: Record<Exclude<ScalarOp, 'cast'>, ScalarFunction> = {
   floor: Math.floor,
   round: roundToEven,
   roundToHalf: (a) => halfToFloat(floatToHalf(a)),
+  roundToBfloat: (a) => bfloatToFloat(floatToBfloat(a)),
   neg: (a) => -a,
   abs: Math.abs,
   add: (a, b) => a + b,

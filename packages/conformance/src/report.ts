@@ -25,7 +25,7 @@ export interface CaseResult {
   readonly name: string;
   readonly op: string;
   readonly dtype: DType;
-  /** A case is only ever skipped because it needs float64. */
+  /** A case is only ever skipped because it needs bfloat16 or float64. */
   readonly status: 'passed' | 'failed' | 'skipped';
   readonly failure?: Failure;
   readonly milliseconds: number;

@@ -9,7 +9,7 @@ export const baseline = webgpu({ name: 'webgpu-baseline', features: [], limits: 
 /** The fast tier takes cases that reach every op of each group and every word of WGSL, and the slow tier all the others. */
 export async function describeBaseline(tier: 'fast' | 'slow'): Promise<void> {
   const planned = await planShaders(baseline, CASES);
-  const runnable = planned.filter(({ needsFloat64 }) => !needsFloat64);
+  const runnable = planned.filter(({ needs }) => !needs.includes('float64'));
   const chosen = chooseCases(runnable, ({ group, op, shaders }) => [`${group}/${op}`, ...shaders.flatMap(wordsOf)]);
   // Nothing is known of a case that could not be planned, so it is among the fast ones.
   const slow = new Set(planned.map(({ name }) => name));

@@ -25,7 +25,9 @@ export async function planShaders(plugin: BackendPlugin, cases: readonly NamedCa
     return cases.flatMap((testCase) => {
       reached.clear();
       // WebGPU has no float64, so such a case is skipped and reaches nothing.
-      return testCase.needsFloat64 || launchTrials(testCase, device) ? [{ ...testCase, shaders: [...reached] }] : [];
+      return testCase.needs.includes('float64') || launchTrials(testCase, device)
+        ? [{ ...testCase, shaders: [...reached] }]
+        : [];
     });
   } finally {
     await unregisterBackend(name);

@@ -1,6 +1,7 @@
 // All that a backend needs from core.
 
 export { checkOptions, checkProgressOptions, describe } from './data/arguments.js';
+export { bfloatToFloat, floatToBfloat } from './data/bfloat16.js';
 export { BoundedCache } from './data/bounded-cache.js';
 export { isOfOtherCopy } from './data/copies.js';
 export {

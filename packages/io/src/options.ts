@@ -4,7 +4,7 @@ import { checkRules, isFloat, isWhole, RULES, type Rule } from '@tensorloom/core
 /** An option means the same in every call that takes it. */
 const OPTIONS = {
   device: ['a device from `await getDevice(name)`', (value) => typeof Object(value).synchronize === 'function'],
-  dtype: ["'float16', 'float32' or 'float64'", (value) => isFloat(value as DType)],
+  dtype: ["'float16', 'bfloat16', 'float32' or 'float64'", (value) => isFloat(value as DType)],
   filter: RULES.callback,
   onProgress: RULES.callback,
   signal: RULES.signal,

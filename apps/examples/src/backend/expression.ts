@@ -12,7 +12,10 @@ const infix =
   (a, b) =>
     `${a} ${operator} ${b}`;
 
-const SPELLINGS: Record<ScalarOp, Spelling> = {
+/** This backend does not list bfloat16, so core never asks it to round to that. */
+type Op = Exclude<ScalarOp, 'roundToBfloat'>;
+
+const SPELLINGS: Record<Op, Spelling> = {
   sqrt: call('Math.sqrt'),
   exp: call('Math.exp'),
   expm1: call('Math.expm1'),
@@ -67,7 +70,7 @@ const TYPED_SPELLINGS: Partial<Record<ScalarType, Partial<typeof SPELLINGS>>> = 
 
 /** One op on named values. A float result is still a float64; an integer one is wrapped. */
 export function apply(op: ScalarOp, type: ScalarType, ...args: string[]): string {
-  const code = (TYPED_SPELLINGS[type]?.[op] ?? SPELLINGS[op])(...(args as Parameters<Spelling>));
+  const code = (TYPED_SPELLINGS[type]?.[op as Op] ?? SPELLINGS[op as Op])(...(args as Parameters<Spelling>));
   return type === 'float32' ? `(${code})` : `((${code}) ${type === 'uint32' ? '>>>' : '|'} 0)`;
 }
 

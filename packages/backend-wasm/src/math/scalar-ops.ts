@@ -1,6 +1,7 @@
 import { range, type ScalarOp, type ScalarType } from '@tensorloom/core/backend';
 import { Floats, Ints, type Numbers, Uints } from '../assembler/numbers.js';
 import { LANES, type Mask, type Vector } from '../assembler/vector.js';
+import { fromBfloats, toBfloats } from './bfloat.js';
 import { floorDiv, integerFloorDiv, integerRemainder, remainder } from './division.js';
 import { erf, erfc, exp, expm1, log, log1p, log2, tanh } from './exponential.js';
 import { fromHalves, toHalves } from './half.js';
@@ -20,6 +21,7 @@ const FLOAT_OPS: Table<Floats> = {
   floor: (a) => a.floor(),
   round: (a) => a.round(),
   roundToHalf: (a) => fromHalves(toHalves(a)),
+  roundToBfloat: (a) => fromBfloats(toBfloats(a)),
   neg: (a) => a.neg(),
   abs: (a) => a.abs(),
   add: (a, b) => a.add(b),

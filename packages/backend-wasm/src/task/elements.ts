@@ -3,7 +3,8 @@ import { loop } from '../assembler/control.js';
 import { type Int, type IntLike, int } from '../assembler/int.js';
 import { Floats, floats, Ints, ints, type Numbers } from '../assembler/numbers.js';
 import { loadBits, VECTOR_BYTES } from '../assembler/vector.js';
-import { fromHalves, toHalves } from '../math/half.js';
+import { fromBfloats, fromEightBfloats, toBfloats } from '../math/bfloat.js';
+import { fromEightHalves, fromHalves, toHalves } from '../math/half.js';
 import { cast, toFloats, typed } from '../math/scalar-ops.js';
 
 // Elements between memory and lanes. In between they are bits: each element in the low end of a lane, and zeros above.
@@ -24,12 +25,26 @@ export function clear(start: Int, count: Int): void {
 const BITS = { 1: 8, 2: 16, 4: 32 } as const;
 const widthOf = (dtype: DType) => BITS[bytesPerElement(dtype) as keyof typeof BITS];
 
+/** How a float of two bytes is widened and rounded. */
+interface NarrowCodec {
+  decode(bits: Ints): Floats;
+  /** From a vector that is packed with eight. */
+  decodeEight(bits: Ints): Floats[];
+  encode(value: Floats): Ints;
+}
+
+export const NARROW_CODECS: Partial<Record<DType, NarrowCodec>> = {
+  float16: { decode: fromHalves, decodeEight: fromEightHalves, encode: toHalves },
+  bfloat16: { decode: fromBfloats, decodeEight: fromEightBfloats, encode: toBfloats },
+};
+
 export function decode(bits: Ints, dtype: DType): Numbers {
-  return dtype === 'float16' ? fromHalves(bits) : typed(bits, scalarTypeOf(dtype));
+  return NARROW_CODECS[dtype]?.decode(bits) ?? typed(bits, scalarTypeOf(dtype));
 }
 
 export function encode(value: Numbers, dtype: DType): Ints {
-  if (dtype === 'float16') return toHalves(toFloats(value));
+  const narrow = NARROW_CODECS[dtype];
+  if (narrow) return narrow.encode(toFloats(value));
   const bits = (value instanceof Floats || dtype === 'float32' ? cast(value, scalarTypeOf(dtype)) : value).as(Ints);
   return dtype === 'uint8' ? bits.and(0xff) : bits;
 }

@@ -2,9 +2,8 @@ import { bytesPerElement, type DType, range } from '@tensorloom/core/backend';
 import { type Int, type IntLike, int } from '../assembler/int.js';
 import { type Floats, Ints, ints, type Numbers, splat } from '../assembler/numbers.js';
 import { LANES } from '../assembler/vector.js';
-import { fromEightHalves } from '../math/half.js';
 import { toFloats } from '../math/scalar-ops.js';
-import { decode, encode, loadEach, loadOne, loadRun, storeLane, storeRun } from './elements.js';
+import { decode, encode, loadEach, loadOne, loadRun, NARROW_CODECS, storeLane, storeRun } from './elements.js';
 import type { StrideKind } from './frame.js';
 import { eachLane, IndexAhead, type Lanes, type Place, type Span, walk, walkBatches, walkWarily } from './lanes.js';
 
@@ -61,8 +60,8 @@ export class View {
   /** Eight steps of a loop, as two vectors. */
   eightFloats(place: Place, loop: number): Floats[] {
     const lanes = { loop };
-    if (this.dtype === 'float16' && this.steps[loop] === 'next')
-      return fromEightHalves(Ints.load(...this.#runAt(place, lanes)));
+    const narrow = NARROW_CODECS[this.dtype];
+    if (narrow && this.steps[loop] === 'next') return narrow.decodeEight(Ints.load(...this.#runAt(place, lanes)));
     return [place, place.with(loop, new IndexAhead(place[loop], LANES))].map((half) => this.floats(half, lanes));
   }
 

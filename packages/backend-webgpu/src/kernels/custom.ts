@@ -27,7 +27,7 @@ export interface WgslKernelOptions {
    * WGSL that defines `fn main(index: u32)`, which is called for each element of the first output; or with `workgroups`,
    * `fn main(group: vec3u, thread: vec3u)`, which is called by every thread. The library declares the rest: the arrays
    * `input0`, `output0` and so on; `load_input0(index)` and `store_output0(index, value)`, which also unpack and pack
-   * float16, uint8 and bool; and `params`, with each parameter, `input0_size`, `input0_shape0` and so on.
+   * float16, bfloat16, uint8 and bool; and `params`, with each parameter, `input0_size`, `input0_shape0` and so on.
    */
   readonly source: string;
   /** By default 64. More than one dimension needs `workgroups`. */

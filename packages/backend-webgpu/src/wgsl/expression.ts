@@ -30,6 +30,7 @@ const SPELLINGS: Record<Exclude<ScalarOp, 'cast'>, Spelling> = {
   floor: (_, a) => `floor(${a})`,
   round: call('round'),
   roundToHalf: (_, a) => `unpack2x16float(half_bits(${a})).x`,
+  roundToBfloat: (_, a) => `unpack_bfloats(bfloat_bits(${a})).x`,
   neg: (type, a) => (type === 'u32' ? `0u - ${a}` : `-${a}`),
   abs: (_, a) => `abs(${a})`,
   add: (_, a, b) => `${a} + ${b}`,

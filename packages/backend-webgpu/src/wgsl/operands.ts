@@ -83,11 +83,13 @@ export class Counter extends Addresses {
   }
 }
 
-/** How a dtype lies in a buffer. float16, uint8 and bool are packed into words, so they need no device feature. */
+/** How a dtype lies in a buffer. Those narrower than a word are packed into words, so they need no device feature. */
 export interface Codec {
   readonly word: string;
   readonly quadWord: string;
   load(array: string): string;
+  /** For a float of two bytes: the vec2f that one u32 holds. */
+  unpackPair?(word: string): string;
   unpackQuad(word: string): string;
   packQuad(values: string): string;
   /** The value's bits, for a dtype that shares its word with others. */
@@ -110,18 +112,25 @@ function oneByte(type: WgslType): Codec {
   };
 }
 
-export function codecOf(dtype: DType): Codec {
-  const type = wgslTypeOf(scalarTypeOf(dtype));
-  if (dtype !== 'float16') return bytesPerElement(dtype) === 1 ? oneByte(type) : wholeWord(type);
-  const pair = (low: string, high: string) => `half_bits(${low}) | (half_bits(${high}) << 16u)`;
+/** A float of two bytes, by the WGSL functions that widen a word of two, and that round one value to its bits. */
+function twoBytes(unpack: string, round: string): Codec {
+  const pair = (low: string, high: string) => `${round}(${low}) | (${round}(${high}) << 16u)`;
   return {
     word: 'u32',
     quadWord: 'vec2u',
-    load: (array) => `unpack2x16float(${array}[at / 2u] >> (at % 2u * 16u)).x`,
-    unpackQuad: (word) => `vec4f(unpack2x16float(${word}.x), unpack2x16float(${word}.y))`,
+    load: (array) => `${unpack}(${array}[at / 2u] >> (at % 2u * 16u)).x`,
+    unpackPair: (word) => `${unpack}(${word})`,
+    unpackQuad: (word) => `vec4f(${unpack}(${word}.x), ${unpack}(${word}.y))`,
     packQuad: (values) => `vec2u(${pair(`${values}.x`, `${values}.y`)}, ${pair(`${values}.z`, `${values}.w`)})`,
-    bits: (value) => `half_bits(${value})`,
+    bits: (value) => `${round}(${value})`,
   };
+}
+
+export function codecOf(dtype: DType): Codec {
+  if (dtype === 'float16') return twoBytes('unpack2x16float', 'half_bits');
+  if (dtype === 'bfloat16') return twoBytes('unpack_bfloats', 'bfloat_bits');
+  const type = wgslTypeOf(scalarTypeOf(dtype));
+  return bytesPerElement(dtype) === 1 ? oneByte(type) : wholeWord(type);
 }
 
 /** An input. It declares `load_<name>(address)`, or with `quadAxis` a load of four steps along that loop. */

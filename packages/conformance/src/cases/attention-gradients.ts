@@ -51,7 +51,7 @@ export function* attentionGradientCases(): Iterable<Case> {
 
   const everything = { heads: [2, 2], kvHeads: [2, 1], queries: 40, keys: 70, causal: true, window: 30, softcap: 1.5 };
   const options = { ...everything, keyLengths: [61, 20], dropout: 0.25, blockSize: 32 };
-  for (const dtype of ['float32', 'float16', 'float64'] as const) {
+  for (const dtype of ['float32', 'float16', 'bfloat16', 'float64'] as const) {
     yield differentiate('every-option', [{ ...options, mask: input('bool', [40, 70], mostlyTrue) }], dtype);
   }
   const shapes = [[2, 40, 70], [70], [40, 1]];

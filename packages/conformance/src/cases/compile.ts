@@ -14,7 +14,7 @@ const whole = (dtype: DType, ...shape: number[]) => input(dtype, shape, small(dt
 const unit = (...shape: number[]) => input('float32', shape, uniform(-1, 1));
 
 export function* compileCases(): Iterable<Case> {
-  for (const dtype of ['uint8', 'int32', 'uint32', 'float16', 'float32', 'float64'] as const) {
+  for (const dtype of ['uint8', 'int32', 'uint32', 'float16', 'bfloat16', 'float32', 'float64'] as const) {
     yield compiled(dtype, 'chain', [whole(dtype, 7, 9), whole(dtype, 9), whole(dtype, 7, 1)], ([x, y, z]) =>
       x.mul(y).add(z).maximum(x).sub(1).square(),
     );
@@ -25,7 +25,9 @@ export function* compileCases(): Iterable<Case> {
   }
   // uint8 wraps between the ops of a fused chain, as it does in memory.
   yield compiled('uint8', 'wrapping', [input('uint8', [99])], ([x]) => x.mul(x).add(200).floorDiv(3).cast('int32'));
-  yield compiled('float16', 'cast-is-kept', [unit(1024)], ([x]) => x.cast('float16').cast('float32').sub(x));
+  for (const dtype of ['float16', 'bfloat16'] as const) {
+    yield compiled(dtype, 'cast-is-kept', [unit(1024)], ([x]) => x.cast(dtype).cast('float32').sub(x));
+  }
   yield compiled(
     'float32',
     'nan-in-passing',
@@ -88,7 +90,7 @@ export function* compileCases(): Iterable<Case> {
 
 /** Maps whose results are read in passing and kept too. The sizes are whole vectors, odd, and more than one task. */
 function* sideOutputCases(): Iterable<Case> {
-  for (const dtype of ['uint8', 'int32', 'float16', 'float32'] as const) {
+  for (const dtype of ['uint8', 'int32', 'float16', 'bfloat16', 'float32'] as const) {
     for (const shape of [
       [6, 16],
       [7, 9],

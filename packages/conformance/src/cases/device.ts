@@ -1,6 +1,6 @@
 import { DTYPES, randn, scope, tensor } from '@tensorloom/core';
 import { backendOf } from '@tensorloom/core/backend';
-import { type Case, comparison, procedure } from '../harness/case.js';
+import { type Case, comparison, OPTIONAL_DTYPES, procedure } from '../harness/case.js';
 import { compare, demand } from '../harness/compare.js';
 import { input } from '../harness/inputs.js';
 import type { Bench } from '../harness/trial.js';
@@ -14,7 +14,7 @@ const CHURNED_BYTES = 5120 * MEBIBYTE;
 
 export function* deviceCases(): Iterable<Case> {
   yield procedure('device', 'uint8', 'info', async ({ device: { info } }) => {
-    const missing = DTYPES.filter((dtype) => dtype !== 'float64' && !info.dtypes.includes(dtype));
+    const missing = DTYPES.filter((dtype) => !OPTIONAL_DTYPES.includes(dtype) && !info.dtypes.includes(dtype));
     demand(missing.length === 0, `info.dtypes lacks ${missing.join(', ')}`);
     demand(
       info.limits.maxKernelInputs >= 5,

@@ -1,5 +1,6 @@
 import type { Case } from '../harness/case.js';
 import { attentionCases } from './attention.js';
+import { bfloat16Cases } from './bfloat16.js';
 import { binaryCases } from './binary.js';
 import { castCases } from './cast.js';
 import { chainCases } from './chains.js';
@@ -42,6 +43,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   rows: rowCases,
   attention: attentionCases,
   layer: layerCases,
+  bfloat16: bfloat16Cases,
   contract: contractCases,
   pytorch: pytorchCases,
   state: stateCases,

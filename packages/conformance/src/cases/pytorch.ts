@@ -1,6 +1,6 @@
 import * as core from '@tensorloom/core';
 import { type Device, type DType, grad, isTensor, type Shape, type Tensor } from '@tensorloom/core';
-import { floatToHalf, halfToFloat } from '@tensorloom/core/backend';
+import { traitsOf } from '@tensorloom/core/backend';
 import * as fused from '@tensorloom/core/fused';
 import fixture from '../fixtures/pytorch.json' with { type: 'json' };
 import { type Case, comparison } from '../harness/case.js';
@@ -36,8 +36,16 @@ interface Call {
 
 export function* pytorchCases(): Iterable<Case> {
   for (const call of fixture.calls as Call[]) {
-    for (const dtype of call.dtypes) yield comparison(call.op, dtype, call.topic, trialOf(call, dtype));
+    const dtypes: readonly DType[] = suitsBfloat(call) ? [...call.dtypes, 'bfloat16'] : call.dtypes;
+    for (const dtype of dtypes) yield comparison(call.op, dtype, call.topic, trialOf(call, dtype));
   }
+}
+
+/** The answers were worked out in float64, so a call that suits one narrow float suits any that holds its inputs. */
+function suitsBfloat({ dtypes, inputs }: Call): boolean {
+  const isExact = (value: number) => Object.is(roundTo('bfloat16', value), value);
+  const floats = inputs.filter(({ dtype }) => dtype === 'float');
+  return dtypes.includes('float16') && floats.every(({ values }) => values.map(Number).every(isExact));
 }
 
 function trialOf(call: Call, dtype: DType): Trial {
@@ -66,7 +74,8 @@ function valuesOf(stored: Stored, float: DType): Values {
 }
 
 function roundTo(dtype: DType, value: number): number {
-  if (dtype === 'float16') return halfToFloat(floatToHalf(value));
+  const { narrow } = traitsOf(dtype);
+  if (narrow) return narrow.fromBits(narrow.toBits(value));
   return dtype === 'float32' ? Math.fround(value) : value;
 }
 

@@ -75,6 +75,12 @@ export function* quantizedCases(): Iterable<Case> {
     );
   }
   yield products('float64', 'values', bothKernels(NIBBLES));
+  yield products(
+    'bfloat16',
+    'values',
+    [NIBBLES, BYTES].flatMap((format) => bothKernels(format)),
+  );
+  yield products('bfloat16', 'float16-x', bothKernels({ ...NIBBLES, xType: 'float16' }));
   yield products('float16', 'wider-x', bothKernels({ ...NIBBLES, xType: 'float32' }));
   yield products(
     'float16',

@@ -1,5 +1,5 @@
 import { DTYPES, type DType, log2, type Tensor, tan } from '@tensorloom/core';
-import { floatToHalf, halfToFloat, isFloat, range } from '@tensorloom/core/backend';
+import { decode, encode, isFloat, range } from '@tensorloom/core/backend';
 import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
 import type { Magnitude, Tolerance, Trial } from '../harness/trial.js';
@@ -42,14 +42,10 @@ const tanMagnitude: Magnitude = ([x], y) => y.abs().add(1).div(x.cos().abs());
 function offPoles(angles: Sampler): Sampler {
   return (random, index) => {
     const angle = angles(random, index);
-    // Whichever format it is stored in, which moves it by more than the margin for float16.
-    const stored = [angle, Math.fround(angle), halfOf(angle)];
+    // Whichever format it is stored in, which moves it by more than the margin for a narrow float.
+    const stored = FLOATS.map((dtype) => decode(encode([angle], dtype), dtype)[0]);
     return stored.some((value) => Math.abs(Math.cos(value)) < 1e-3) ? 0 : angle;
   };
-}
-
-function halfOf(value: number): number {
-  return halfToFloat(floatToHalf(value));
 }
 
 const nearZero = eitherSign(logUniform(1e-9, 1));

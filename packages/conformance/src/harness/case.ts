@@ -1,13 +1,18 @@
 import type { DType } from '@tensorloom/core';
 import { type Bench, runTrial, type Trial } from './trial.js';
 
+/** The dtypes that a backend may lack. */
+export const OPTIONAL_DTYPES: readonly DType[] = ['bfloat16', 'float64'];
+
+const optionalAmong = (dtypes: readonly DType[]) => OPTIONAL_DTYPES.filter((dtype) => dtypes.includes(dtype));
+
 /** One thing that a backend must get right. */
 export interface Case {
   readonly op: string;
   readonly dtype: DType;
   readonly topic: string;
-  /** float64 is the one dtype that a backend may lack. */
-  readonly needsFloat64: boolean;
+  /** The optional dtypes that it uses. It is skipped on a backend that lacks one. */
+  readonly needs: readonly DType[];
   /** Leaves buffers as they are. Filling them is a write, at which a backend may end the batch that the case is about. */
   readonly undisturbed?: boolean;
   /** All that `run` does, unless the case does its own checking. They show what a case reaches without running it. */
@@ -23,10 +28,10 @@ export function comparison(op: string, dtype: DType, topic: string, trials: Tria
   const run = async (bench: Bench) => {
     for (const trial of list) await runTrial(trial, bench);
   };
-  return { op, dtype, topic, needsFloat64: dtypes.includes('float64'), trials: list, run };
+  return { op, dtype, topic, needs: optionalAmong(dtypes), trials: list, run };
 }
 
 /** A case that does its own checking. */
 export function procedure(op: string, dtype: DType, topic: string, run: Case['run']): Case {
-  return { op, dtype, topic, needsFloat64: dtype === 'float64', run };
+  return { op, dtype, topic, needs: optionalAmong([dtype]), run };
 }

@@ -65,7 +65,7 @@ export class Session {
     try {
       // Asked for each time, since an earlier case may have lost the device.
       const [device, reference] = [await getDevice(this.#name), await getDevice(this.#referenceName)];
-      if (testCase.needsFloat64 && !device.info.dtypes.includes('float64')) return { status: 'skipped' };
+      if (testCase.needs.some((dtype) => !device.info.dtypes.includes(dtype))) return { status: 'skipped' };
       this.#soiling = !testCase.undisturbed;
       const before = device.stats();
       const scope = new Scope();

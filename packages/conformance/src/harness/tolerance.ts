@@ -1,4 +1,4 @@
-import type { DType } from '@tensorloom/core';
+import { type DType, traitsOf } from '@tensorloom/core/backend';
 
 // Every tolerance of the suite is in this file. An element passes if
 //
@@ -10,7 +10,7 @@ import type { DType } from '@tensorloom/core';
 /** What an op promises. */
 export type Accuracy = keyof typeof RELATIVE_ERROR;
 
-/** By the type that is computed in, which for float16 is float32. */
+/** By the type that is computed in, which for float16 and bfloat16 is float32. */
 const RELATIVE_ERROR = {
   /** Moving, choosing, comparing, rounding and casting. */
   exact: { float32: 0, float64: 0 },
@@ -32,6 +32,7 @@ interface FloatFormat {
 /** The range of the normal numbers. */
 export const FLOAT_FORMATS = {
   float16: { smallest: 2 ** -14, largest: 65504 },
+  bfloat16: { smallest: 2 ** -126, largest: (2 - 2 ** -7) * 2 ** 127 },
   float32: { smallest: 2 ** -126, largest: (2 - 2 ** -23) * 2 ** 127 },
   float64: { smallest: 2 ** -1022, largest: Number.MAX_VALUE },
 } as const;
@@ -53,8 +54,9 @@ export function allowance(dtype: DType, accuracy: Accuracy, magnitude: number, e
   // Subnormals may flush to zero.
   if (actual === 0) return size < format.smallest + computed ? size : computed;
   if (accuracy === 'exact') return 0;
-  // Two float32 results that differ at all may round to neighbouring float16s.
-  if (dtype === 'float16') return computed + Math.max(size, format.smallest) * 2 ** -10;
-  // A term that flushed on the way may be missing.
-  return computed + format.smallest;
+  // Two float32 results that differ at all may round to neighbours in a narrow float.
+  const { narrow } = traitsOf(dtype);
+  const lastPlace = narrow ? Math.max(size, format.smallest) * 2 ** (1 - narrow.precision) : 0;
+  // A term that flushed on the way may be missing. What flushes in float32 is far below float16's last place.
+  return computed + lastPlace + (dtype === 'float16' ? 0 : format.smallest);
 }

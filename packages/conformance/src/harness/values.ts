@@ -5,7 +5,7 @@ import { FLOAT_FORMATS, formatOf } from './tolerance.js';
 /** Gives the element at a row-major index. */
 export type Sampler = (random: Random, index: number) => number;
 
-export const FLOATS = ['float16', 'float32', 'float64'] as const;
+export const FLOATS = ['float16', 'bfloat16', 'float32', 'float64'] as const;
 
 /** Backends tend to have other kernels for float16. */
 export const KERNEL_FLOATS = ['float32', 'float16'] as const;
@@ -61,7 +61,7 @@ export function typical(dtype: DType): Sampler {
 
 /** Every normal float of either sign. float64 keeps to float32's range, which is what the contract speaks of. */
 export function anyFloat(dtype: DType): Sampler {
-  const { smallest, largest } = FLOAT_FORMATS[dtype === 'float16' ? dtype : 'float32'];
+  const { smallest, largest } = FLOAT_FORMATS[dtype === 'float16' || dtype === 'bfloat16' ? dtype : 'float32'];
   return eitherSign(logUniform(smallest, largest));
 }
 

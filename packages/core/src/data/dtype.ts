@@ -1,9 +1,10 @@
 import { describe } from './arguments.js';
+import { bfloatToFloat, floatToBfloat } from './bfloat16.js';
 import { DTypeError } from './errors.js';
 import { floatToHalf, halfToFloat } from './float16.js';
 
-/** Every element type, in order of promotion. `float64` exists only on backends that list it. */
-export const DTYPES = ['bool', 'uint8', 'int32', 'uint32', 'float16', 'float32', 'float64'] as const;
+/** Every element type, in order of promotion. `bfloat16` and `float64` exist only on backends that list them. */
+export const DTYPES = ['bool', 'uint8', 'int32', 'uint32', 'float16', 'bfloat16', 'float32', 'float64'] as const;
 
 /** The type of a tensor's elements. */
 export type DType = (typeof DTYPES)[number];
@@ -12,7 +13,7 @@ export type DType = (typeof DTYPES)[number];
 export type ScalarType = 'bool' | 'int32' | 'uint32' | 'float32' | 'float64';
 
 /** The dtypes that hold fractions. */
-export const FLOAT_DTYPES = ['float16', 'float32', 'float64'] as const;
+export const FLOAT_DTYPES = ['float16', 'bfloat16', 'float32', 'float64'] as const;
 
 /** One of those. */
 export type FloatDType = (typeof FLOAT_DTYPES)[number];
@@ -22,7 +23,7 @@ export interface NarrowFloat {
   /** The bits of its significand, the leading one included. */
   readonly precision: number;
   /** The scalar op that rounds a wider float to it. */
-  readonly rounding: 'roundToHalf';
+  readonly rounding: 'roundToHalf' | 'roundToBfloat';
   toBits(value: number): number;
   fromBits(bits: number): number;
 }
@@ -47,6 +48,7 @@ export interface DTypeTraits {
 export type StoredArray = Float32Array | Float64Array | Int32Array | Uint32Array | Uint16Array | Uint8Array;
 
 const HALF: NarrowFloat = { precision: 11, rounding: 'roundToHalf', toBits: floatToHalf, fromBits: halfToFloat };
+const BFLOAT: NarrowFloat = { precision: 8, rounding: 'roundToBfloat', toBits: floatToBfloat, fromBits: bfloatToFloat };
 
 const TRAITS: Record<DType, DTypeTraits> = {
   bool: { scalarType: 'bool', array: Uint8Array, bytes: 1, range: [0, 1] },
@@ -54,6 +56,7 @@ const TRAITS: Record<DType, DTypeTraits> = {
   int32: { scalarType: 'int32', array: Int32Array, bytes: 4, range: [-0x80000000, 0x7fffffff] },
   uint32: { scalarType: 'uint32', array: Uint32Array, bytes: 4, range: [0, 0xffffffff] },
   float16: { scalarType: 'float32', array: Uint16Array, bytes: 2, narrow: HALF },
+  bfloat16: { scalarType: 'float32', array: Uint16Array, bytes: 2, narrow: BFLOAT },
   float32: { scalarType: 'float32', array: Float32Array, bytes: 4 },
   float64: { scalarType: 'float64', array: Float64Array, bytes: 8 },
 };
@@ -119,5 +122,6 @@ export function promote(op: string, dtypes: readonly DType[]): DType {
   if (widest === 'uint32' && dtypes.includes('int32')) {
     throw new DTypeError(`${op}: int32 and uint32 have no common dtype; cast one of them`);
   }
-  return widest;
+  // Each has values that the other lacks.
+  return widest === 'bfloat16' && dtypes.includes('float16') ? 'float32' : widest;
 }

@@ -1,7 +1,7 @@
 import { type DType, type StoredArray, traitsOf } from './dtype.js';
 import { messageOf, OutOfMemoryError } from './errors.js';
 
-/** The typed arrays that tensors are read into. float16 comes as a `Float32Array` and bool as a `Uint8Array`. */
+/** The typed arrays that tensors are read into. float16 and bfloat16 come as a `Float32Array` and bool as a `Uint8Array`. */
 export type HostArray = Float32Array | Float64Array | Int32Array | Uint32Array | Uint8Array;
 
 /** Calls `allocate`, which only takes `bytes` of the host's memory, and makes its failure an `OutOfMemoryError`. */
@@ -13,7 +13,7 @@ export function takeHostMemory<Result>(bytes: number, allocate: () => Result): R
   }
 }
 
-/** Views stored bytes as elements without a copy. float16 elements are their bits. */
+/** Views stored bytes as elements without a copy. float16 and bfloat16 elements are their bits. */
 export function storedElements(bytes: Uint8Array, dtype: DType): StoredArray {
   const traits = traitsOf(dtype);
   return new traits.array(bytes.buffer as ArrayBuffer, bytes.byteOffset, Math.floor(bytes.length / traits.bytes));

@@ -19,7 +19,9 @@ export type FloatOp =
   /** To the nearest integer, ties to even. */
   | 'round'
   /** To the nearest float16, ties to even, overflowing to infinity. The result keeps its type. */
-  | 'roundToHalf';
+  | 'roundToHalf'
+  /** The same for bfloat16. Only a backend that lists that dtype meets it. */
+  | 'roundToBfloat';
 
 /** Ops on numbers of one type, giving that type. Integers wrap. */
 export type ArithmeticOp =

@@ -137,7 +137,7 @@ export function logicalNot(x: TensorLike): Tensor {
 export function cast(x: Tensor, dtype: DType): Tensor {
   const { value } = checkTensor('cast', x);
   if (checkDType('cast', dtype) !== x.dtype) return evaluate('cast', convert(load(value), dtype), dtype);
-  // Fusion may skip the rounding of a float16 result, but not one that the user asks for.
+  // Fusion may skip the rounding of a narrow float result, but not one that the user asks for.
   if (isNarrowFloat(dtype)) activeTrace()?.rounded.add(value.storage);
   return new Tensor(value);
 }

@@ -95,7 +95,7 @@ export class Tensor extends Handle {
     return Promise.reject(new ShapeError(`item: expected one element, but the shape is ${formatShape(this.shape)}`));
   }
 
-  /** A row-major copy of the values as they are stored: little-endian, float16 in two bytes and bool in one. */
+  /** A row-major copy of the values as they are stored: little-endian, float16 and bfloat16 in two bytes, and bool in one. */
   bytes(): Promise<Uint8Array> {
     // Thrown, not rejected: a traced function cannot await, so it would never see a rejection.
     assertNotTracing('read a tensor');

@@ -1,4 +1,4 @@
-import { ArgumentError, isTensor, type Tensor } from '@tensorloom/core';
+import { ArgumentError, DTypeError, isTensor, type Tensor } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/toolkit';
 import { checkSavable } from '../tensors/shape.js';
 import { saveFile, serializeFile, type TensorFile } from '../tensors/writer.js';
@@ -23,6 +23,11 @@ export async function serializeNpy(tensor: Tensor): Promise<Uint8Array<ArrayBuff
 
 function layOut(caller: string, tensor: Tensor): TensorFile {
   if (!isTensor(tensor)) throw new ArgumentError(`${caller} takes a tensor first, but got ${describe(tensor)}`);
+  if (tensor.dtype === 'bfloat16') {
+    throw new DTypeError(
+      `${caller}: npy has no bfloat16; save tensor.cast('float32'), which is exact, or use safetensors`,
+    );
+  }
   checkSavable(`${caller}: the tensor`, tensor);
   return { header: encodeHeader(tensor.dtype, tensor.shape), tensors: [tensor] };
 }

@@ -16,6 +16,7 @@ export const TYPE_NAMES: Readonly<Record<DType, string>> = {
   float64: 'F64',
   float32: 'F32',
   float16: 'F16',
+  bfloat16: 'BF16',
   int32: 'I32',
   uint32: 'U32',
   uint8: 'U8',
@@ -61,6 +62,7 @@ const ARRAYS = {
   float64: Float64Array,
   float32: Float32Array,
   float16: Uint16Array,
+  bfloat16: Uint16Array,
   int32: Int32Array,
   uint32: Uint32Array,
   uint8: Uint8Array,
@@ -68,7 +70,11 @@ const ARRAYS = {
 };
 
 /** The least magnitude that would round to an infinity. */
-const OVERFLOWS: Partial<Record<DType, number>> = { float16: 65520, float32: 2 ** 128 - 2 ** 103 };
+const OVERFLOWS: Partial<Record<DType, number>> = {
+  float16: 65520,
+  bfloat16: 2 ** 128 - 2 ** 119,
+  float32: 2 ** 128 - 2 ** 103,
+};
 
 /** Every type but BOOL has its width in its name, so those that we cannot read are measured too. NaN if unknown. */
 export function bitsOf(type: string): number {

@@ -3,7 +3,7 @@ import { isNarrowFloat } from '@tensorloom/core/toolkit';
 import { loadState } from '../state-dict.js';
 import { workingType } from './gradients.js';
 
-/** What rounding a float16 parameter has left over. */
+/** What rounding a float16 or bfloat16 parameter has left over. */
 export const REMAINDER = 'remainder';
 
 /** The variables that an optimizer keeps on the device. A slot is one of them with the shape of its parameter. */
@@ -74,7 +74,7 @@ export class OptimizerState {
     );
     if (narrowed) {
       throw new DTypeError(
-        `loadStateDict: ${narrowed[0]} was rounded to float16; load an optimizer's file with no dtype`,
+        `loadStateDict: ${narrowed[0]} was rounded to ${dict.get(narrowed[0])?.dtype}; load an optimizer's file with no dtype`,
       );
     }
     const stale = [...this.toDict(settingKeys)].filter(([key]) => !expected.has(key));

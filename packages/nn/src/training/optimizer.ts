@@ -265,7 +265,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
   }
 }
 
-/** A float16 parameter as it was before rounding, unless it has been given another value since. */
+/** A narrow parameter as it was before rounding, unless it has been given another value since. */
 function unrounded(parameter: Tensor, remainder: Tensor): Tensor {
   const value = parameter.add(remainder);
   return value.cast(parameter.dtype).equal(parameter).where(value, parameter);

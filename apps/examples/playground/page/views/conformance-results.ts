@@ -28,7 +28,7 @@ export class ResultsPanel {
   readonly #failures = h('div');
   readonly element = card(
     this.#matrix.element,
-    h('p', { class: 'hint' }, 'A case is skipped (–) only if it needs float64 and the backend has none.'),
+    h('p', { class: 'hint' }, 'A case is skipped (–) only if it needs bfloat16 or float64 and the backend has none.'),
     this.#failures,
   );
 

@@ -1,6 +1,6 @@
 import type { Bound } from '@tensorloom/core/backend';
 import { type QuantizedMatmulKernel, range } from '@tensorloom/core/backend';
-import type { Index } from '../../wgsl/operands.js';
+import { codecOf, type Index } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
 
@@ -53,7 +53,7 @@ function declareFetch(shader: Shader, kernel: Bound<QuantizedMatmulKernel>, widt
   const [, columns, groups, groupWords, slots] = shape;
   const groupSize = groupWords * slots;
   const words = Math.ceil(width / slots);
-  const rangeType = inputs[2].dtype === 'float16' ? 'u32' : 'vec2f';
+  const rangeType = codecOf(inputs[2].dtype).unpackPair ? 'u32' : 'vec2f';
 
   /** Binds an input as vectors of `size`, and gives the address of one. Each instruction shows, so none multiplies by 1. */
   const bind = (name: string, input: number, size: number, type: string) => {
@@ -98,7 +98,7 @@ function declareUnpacking(shader: Shader, { shape, inputs }: QuantizedMatmulKern
   }
 
   fn scale_of(codes: Codes) -> vec2f {
-    let range = ${inputs[2].dtype === 'float16' ? 'unpack2x16float(codes.range)' : 'codes.range'};
+    let range = ${codecOf(inputs[2].dtype).unpackPair?.('codes.range') ?? 'codes.range'};
     return vec2(range.x, (range.y - range.x) * ${1 / topCode});
   }
 

@@ -75,6 +75,17 @@ fn half_bits(x: f32) -> u32 {
   return half | ((bitcast<u32>(x) >> 16u) & 0x8000u);
 }
 
+// A NaN is not rounded, since a carry could turn it into an infinity or a zero.
+fn bfloat_bits(x: f32) -> u32 {
+  let bits = bitcast<u32>(x);
+  return select((bits + 0x7fffu + ((bits >> 16u) & 1u)) >> 16u, 0x7fc0u, is_nan(x));
+}
+
+// The two bfloat16s of a word, as unpack2x16float gives two float16s.
+fn unpack_bfloats(word: u32) -> vec2f {
+  return bitcast<vec2f>(vec2(word << 16u, word & 0xffff0000u));
+}
+
 // The hash behind core's random numbers.
 fn scramble(word: u32) -> u32 {
   let first = (word ^ (word >> 16u)) * 0x7feb352du;

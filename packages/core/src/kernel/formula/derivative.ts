@@ -24,6 +24,7 @@ const RULES: Partial<Record<ScalarOp, Derivative>> = {
   erf: (g, _, a) => [g.mul(a.square().neg().exp().mul(TWO_OVER_ROOT_PI))],
   erfc: (g, _, a) => [g.mul(a.square().neg().exp().mul(-TWO_OVER_ROOT_PI))],
   roundToHalf: (g) => [g],
+  roundToBfloat: (g) => [g],
   cast: (g, _, a) => [isFloat(a.type) ? g.cast(a.type) : undefined],
   add: (g) => [g, g],
   sub: (g) => [g, g.neg()],

@@ -28,7 +28,7 @@ export class Trace {
   readonly variables = new Map<Variable, VariableUse>();
   /** Real storage that the function used. It is held from its first use, as the function may free it before it ends. */
   readonly constants = new Set<Storage>();
-  /** Results whose rounding to float16 the user has asked for. */
+  /** Results whose rounding to a narrow float the user has asked for. */
   readonly rounded = new Set<Storage>();
   readonly freshScalars: FreshScalar[] = [];
   /** The trace stands for the function only while all of these hold. */
