@@ -1,4 +1,4 @@
-import { byName, bytesPerElement, type ProjectionKernel, range } from '@tensorloom/core/backend';
+import { byName, type ProjectionKernel, range } from '@tensorloom/core/backend';
 import { codecOf } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { elementsPerVector, FloatLines, floatsLieInLines, Lines, liesInLines } from './lines.js';
@@ -35,8 +35,8 @@ export class PackedLines {
     const [, groupWords, slots] = member.kernel.shape.slice(-4);
     const words = width / slots;
     const { dtype } = byName(member.kernel.inputs)[ranges];
-    const isNarrow = bytesPerElement(dtype) === 2;
-    const [wordsType, rangeType] = [words === 1 ? 'u32' : `vec${words}u`, isNarrow ? 'u32' : 'vec2f'];
+    const { unpackPair } = codecOf(dtype);
+    const [wordsType, rangeType] = [words === 1 ? 'u32' : `vec${words}u`, unpackPair ? 'u32' : 'vec2f'];
     const name = `${member.name}_${codes}`;
     this.bits = 32 / slots;
     this.#name = name;
@@ -51,7 +51,7 @@ export class PackedLines {
     }
 
     fn ${name}_scale(range: ${rangeType}) -> vec2f {
-      let ends = ${isNarrow ? codecOf(dtype).unpackQuad('vec2(range)') : 'range'};
+      let ends = ${unpackPair?.('range') ?? 'range'};
       return vec2(ends.x, (ends.y - ends.x) * ${1 / (2 ** this.bits - 1)});
     }`);
   }
