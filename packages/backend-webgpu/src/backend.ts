@@ -100,7 +100,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   supports(kernel: Kernel): boolean {
-    return supportsKernel(kernel, this.target.limits);
+    return supportsKernel(kernel, this.target);
   }
 
   prepare(kernel: Kernel, choose = this.target.choose): GpuProgram {

@@ -1,5 +1,6 @@
 import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
+import type { MatrixUnit } from '../device/matrices.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
 import { planAttention, planAttentionGradient, supportsAttention } from './attention/plan.js';
 import { planCustom } from './custom.js';
@@ -20,7 +21,7 @@ import { planSort } from './sort.js';
 interface Implementation<Some extends Kernel> {
   readonly features?: readonly string[];
   /** Without it, every kernel that has only those features is taken. */
-  suits?(kernel: Some, limits: KernelLimits): boolean;
+  suits?(kernel: Some, limits: KernelLimits, matrices?: MatrixUnit): boolean;
   plan(kernel: Bound<Some>, planner: Planner): void;
 }
 
@@ -64,10 +65,10 @@ function implementationOf({ kind }: Kernel) {
   return KINDS[kind] as Implementation<Kernel>;
 }
 
-export function supportsKernel(kernel: Kernel, limits: KernelLimits): boolean {
+export function supportsKernel(kernel: Kernel, { limits, matrices }: Target): boolean {
   const sidesFit =
     !kernel.sideOutputs || kernel.inputs.length + kernel.outputs.length <= limits.maxStorageBuffersPerShaderStage;
-  return sidesFit && (implementationOf(kernel).suits?.(kernel, limits) ?? true);
+  return sidesFit && (implementationOf(kernel).suits?.(kernel, limits, matrices) ?? true);
 }
 
 /** The dispatches that run a kernel within a device's limits. This needs no device. */

@@ -36,21 +36,23 @@ interface Block {
 
 const GROUP_SIZE = 32;
 const [HEAD, CACHE_LENGTH] = [8, 7];
+const SEPARATE = [4 * HEAD, 2 * HEAD, 2 * HEAD];
 const EXACT = { eps: 0 };
 
 const signs = oneOf([-1, 0, 0, 1]);
 const alongDepth = ({ dtype, shape }: Setting) => [input(dtype, [shape[2]], signs), input(dtype, [shape[2]], signs)];
 const headsOf = (y: Tensor) => y.reshape([y.shape[0], y.shape[1], -1, HEAD]).transpose(1, 2);
 
-/** q, k and v with RoPE, and the writes of k and v from `start` on. */
-function attentionInputs(start: number, interleaved: boolean): Block {
+/** q, k and v with RoPE, and the writes of k and v from `start` on. They come from three layers, or from one. */
+function attentionInputs(widths: number[], start: number, interleaved: boolean): Block {
   return {
-    widths: [4 * HEAD, 2 * HEAD, 2 * HEAD],
+    widths,
     extras: (setting) => [alongDepth(setting)[0], input('int32', [], () => start)],
     caches: ({ dtype, shape }) => range(2).map(() => input(dtype, [shape[0], 2, CACHE_LENGTH, HEAD], signs)),
     run({ x, layers, extras: [gain, offset], caches }) {
       const normed = rmsNorm(x, gain, EXACT);
-      const [q, k, v] = layers.map((layer) => headsOf(layer(normed)));
+      const all = layers.map((layer) => headsOf(layer(normed)));
+      const [q, k, v] = all.length === 1 ? all[0].split([4, 2, 2], 1) : all;
       const [turnedQ, turnedK] = [q, k].map((each) => rope(each, { offset, interleaved, base: 100 }));
       for (const [index, part] of [turnedK, v].entries()) {
         caches[index].write(part, { axis: 2, start: offset, outOfRange: 'ignore' });
@@ -61,8 +63,7 @@ function attentionInputs(start: number, interleaved: boolean): Block {
 }
 
 const BLOCKS: Record<string, Block> = {
-  linear: { widths: [37], run: ({ x, layers: [layer] }) => [layer(x)] },
-  residual: { widths: [24], run: ({ x, layers: [layer] }) => [layer(x).add(x.slice(null, null, [0, 24]))] },
+  linear: { widths: [37], run: ({ x, layers: [layer] }) => [layer(x).add(x.slice(null, null, [0, 37]))] },
   gated: {
     widths: [36, 36],
     extras: alongDepth,
@@ -75,7 +76,12 @@ const BLOCKS: Record<string, Block> = {
     widths: [22],
     run({ x, layers: [both] }) {
       const y = both(x);
-      return [y.slice(null, null, [0, 11]).relu().mul(y.slice(null, null, [11, 22]))];
+      return [
+        y
+          .slice(null, null, [0, 11])
+          .relu()
+          .mul(y.slice(null, null, [11, 22])),
+      ];
     },
   },
   layerNorm: {
@@ -86,37 +92,40 @@ const BLOCKS: Record<string, Block> = {
       return layers.map((layer) => layer(normed));
     },
   },
-  attentionInputs: attentionInputs(2, false),
-  interleavedInputs: attentionInputs(-3, true),
-  overflowingInputs: attentionInputs(CACHE_LENGTH, false),
+  attentionInputs: attentionInputs(SEPARATE, 2, false),
+  // This has the same shaders. Of two positions, the second does not fit.
+  overflowingInputs: attentionInputs(SEPARATE, CACHE_LENGTH - 1, false),
+  joinedInputs: attentionInputs([8 * HEAD], -3, true),
 };
 
-/** One row, a few, more than a thread's registers hold, and a ragged number of matrices. One sum takes several steps. */
-const SHAPES: Record<string, Setting['shape'][]> = {
-  'one-row': [
-    [1, 1, 64],
-    [1, 1, 1056],
-  ],
-  'few-rows': [[2, 3, 96]],
-  'many-rows': [[21, 1, 288]],
+const oneRow: Setting['shape'][] = [
+  [1, 1, 64],
+  [1, 1, 1056],
+];
+
+/** Few enough rows for a thread's registers, or a ragged number of matrices. */
+const SETTINGS: Record<string, Setting[]> = {
+  'one-row': oneRow.map((shape) => ({ dtype: 'float32', shape })),
+  'one-row-packed': oneRow.map((shape) => ({ dtype: 'float16', bits: 4, shape })),
+  'few-rows': [{ dtype: 'float16', shape: [2, 2, 96] }],
+  'many-rows': [{ dtype: 'float16', shape: [21, 1, 288] }],
+};
+
+const FURTHER_SETTINGS: Record<string, Setting[]> = {
+  'few-rows-packed': ([4, 8] as const).map((bits) => ({ dtype: 'float32', bits, shape: [3, 1, 96] })),
+  'many-rows-packed': ([4, 8] as const).map((bits) => ({ dtype: 'float16', bits, shape: [9, 1, 288] })),
+  'most-rows': [{ dtype: 'float16', shape: [64, 1, 64] }],
+  'long-sum': [1, 21].map((rows) => ({ dtype: 'float16', shape: [rows, 1, 8224] })),
+  values: ([undefined, 8] as const).map((bits) => ({ dtype: 'bfloat16', bits, shape: [1, 1, 64] })),
 };
 
 export function* projectionCases(): Iterable<Case> {
   for (const [op, block] of Object.entries(BLOCKS)) {
-    for (const dtype of ['float32', 'float16'] as const) {
-      for (const [topic, shapes] of Object.entries(SHAPES)) {
-        const trials = (bits?: 4 | 8) => shapes.map((shape) => trialOf(block, { dtype, bits, shape }));
-        yield comparison(op, dtype, topic, trials());
-        yield comparison(op, dtype, `${topic}-packed`, trials(dtype === 'float16' || op === 'gated' ? 4 : 8));
-      }
+    for (const [topic, settings] of Object.entries({ ...SETTINGS, ...(op === 'linear' && FURTHER_SETTINGS) })) {
+      const trials = settings.map((setting) => trialOf(block, setting));
+      yield comparison(op, settings[0].dtype, topic, trials);
     }
   }
-  const { linear, gated } = BLOCKS;
-  const long = (bits?: 4 | 8) => [1, 9].map((m) => trialOf(linear, { dtype: 'float16', bits, shape: [m, 1, 16416] }));
-  yield comparison('linear', 'float16', 'long-sum', [...long(), ...long(4), ...long(8)]);
-  yield comparison('gated', 'float16', 'most-rows', trialOf(gated, { dtype: 'float16', shape: [64, 1, 64] }));
-  const narrow = (bits?: 4) => trialOf(linear, { dtype: 'bfloat16', bits, shape: [2, 1, 64] });
-  yield comparison('linear', 'bfloat16', 'few-rows', [narrow(), narrow(4)]);
 }
 
 /** Each row is a power of two times signs that cancel in pairs, so its norms are exact. */

@@ -67,7 +67,8 @@ export function productAsProjection(product: MatmulKernel | QuantizedMatmulKerne
 
 /** The places of the outputs whose buffers hold values that must survive. */
 export function outputsInPlace(kernel: Kernel): number[] {
-  if (kernel.kind === 'bundle') return kernel.members.flatMap((member) => (member.kernel.inPlace ? member.outputs : []));
+  if (kernel.kind === 'bundle')
+    return kernel.members.flatMap((member) => (member.kernel.inPlace ? member.outputs : []));
   return kernel.inPlace ? kernel.outputs.map((_, place) => place) : [];
 }
 

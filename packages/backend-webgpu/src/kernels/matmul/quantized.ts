@@ -1,10 +1,5 @@
 import type { Bound } from '@tensorloom/core/backend';
-import {
-  byName,
-  type MatmulKernel,
-  type QuantizedMatmulKernel,
-  quantizedProduct,
-} from '@tensorloom/core/backend';
+import { byName, type MatmulKernel, type QuantizedMatmulKernel, quantizedProduct } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Planner } from '../planner.js';

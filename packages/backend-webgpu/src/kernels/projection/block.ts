@@ -73,7 +73,12 @@ export function finishBlock(
   const quadAxis = inQuads && !indices?.strides[run] ? run : undefined;
   const table = { ...y, strides: [...y.strides, indexed.stride] };
   const output = new Writer(shader, `${name}_output`, table, [...shape, indexed.length], quadAxis);
-  const epilogue = new Formula(shader, `${name}_epilogue`, withScalarsFrom(kernel.epilogue, member.firstScalar), kernel);
+  const epilogue = new Formula(
+    shader,
+    `${name}_epilogue`,
+    withScalarsFrom(kernel.epilogue, member.firstScalar),
+    kernel,
+  );
 
   const span = output.isAligned ? 4 : 1;
   const columns = columnsOf(member, block);

@@ -3,26 +3,42 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
 import type { Target } from '../planner.js';
-import type { Block } from './block.js';
+import { type Block, countBlocks } from './block.js';
 import type { Member } from './loops.js';
 import { type MatrixBlock, matrixMemory, matrixProjections, sharesOutEvenly } from './matrix.js';
 import { type VectorBlock, vectorMemory, vectorProjections } from './vector.js';
+import { widestStep } from './weights.js';
 
-/** With more rows than this, tiles do better. */
-export const MOST_ROWS = 64;
+/** Up to this many rows, the vector kernel keeps up with memory, and a norm costs it less than a dispatch would. */
+const FEW_ROWS = 4;
 /** More rows than this would not fit a thread's registers. */
-export const MOST_VECTOR_ROWS = 8;
+const MOST_ROWS_IN_THREAD = 8;
+/** With more rows than these, arithmetic takes the time, and tiles do better. */
+const MOST_ROWS = { vector: 16, matrix: 64 };
+/** The threads that keep a large GPU busy. Any more only add to the work of joining their sums. */
+const ENOUGH_THREADS = { float: 2 ** 17, packed: 2 ** 16, matrix: 96 * 256 };
+/** From this many columns on, there are enough blocks of eight lines, which unpack x half as often as those of four. */
+const MANY_COLUMNS = 8192;
 
-function vectorLayout(threads: number, lines: number, inFlight: number) {
-  return { name: `vector ${threads} by ${lines}x${inFlight}`, threads, lines, inFlight };
+function vectorLayout(threads: number, lines: number) {
+  return { name: `vector ${threads} by ${lines}`, threads, lines };
 }
 
-function matrixLayout(across: number, slices: number, steps: number, inFlight: number) {
-  return { name: `panels ${across}x${slices} of ${steps}x${inFlight}`, across, slices, steps, inFlight };
+function matrixLayout(across: number, slices: number, steps: number) {
+  return { name: `panels ${across}x${slices} of ${steps}`, across, slices, steps };
 }
 
-const VECTOR_LAYOUTS = [32, 64, 128, 256].flatMap((t) => [2, 4, 8].flatMap((l) => [1, 2, 4].map((f) => vectorLayout(t, l, f))));
-const MATRIX_LAYOUTS = [[1, 8, 2], [1, 4, 4], [1, 4, 2], [2, 4, 2], [2, 4, 4], [2, 2, 4], [2, 8, 2], [4, 2, 4], [4, 1, 4]].flatMap(([a, b, c]) => [1, 2, 3].map((f) => matrixLayout(a, b, c, f)));
+const VECTOR_LAYOUTS = [vectorLayout(32, 8), ...[32, 64, 128, 256].map((threads) => vectorLayout(threads, 4))];
+
+/** From wide, which reads x least often, to narrow, which gives the most blocks. */
+const MATRIX_LAYOUTS = [
+  matrixLayout(8, 1, 4),
+  matrixLayout(4, 1, 4),
+  matrixLayout(4, 2, 4),
+  matrixLayout(2, 4, 4),
+  matrixLayout(2, 4, 2),
+  matrixLayout(1, 8, 2),
+];
 
 export const PROJECTION_VARIANTS: readonly Variant[] = [...VECTOR_LAYOUTS, ...MATRIX_LAYOUTS];
 
@@ -31,30 +47,64 @@ export interface Candidate extends Block {
   build(shader: Shader): Recipe;
 }
 
-export function chooseBlock(members: readonly Member[], target: Target): Candidate {
-  const rows = Math.max(...members.map(({ rowCount }) => rowCount));
-  const vectors = vectorBlocks(rows, target).map((block) => ({
-    ...block,
-    build: (shader: Shader) => vectorProjections(shader, members, block),
-  }));
-  const matrices = (members.every(isAllFloat16) ? matrixBlocks(rows, target) : []).map((block) => ({
-    ...block,
-    build: (shader: Shader) => matrixProjections(shader, members, block),
-  }));
-  const usual = (rows > 4 && matrices.find(({name}) => name === 'panels 2x4 of 2x2')) || vectors.find(({name}) => name === 'vector 64 by 4x1');
-  return target.choose<Candidate>({ variants: [...vectors, ...matrices], usual }).variant;
+type Abilities = Omit<Target, 'choose'>;
+
+export function canRun(members: readonly Member[], abilities: Abilities): boolean {
+  return vectorBlocks(members, abilities).length + matrixBlocks(members, abilities).length > 0;
 }
 
-function vectorBlocks(rowCount: number, { limits, subgroups }: Target): VectorBlock[] {
-  const rows = ceilDiv(rowCount, ceilDiv(rowCount, MOST_VECTOR_ROWS));
+export function chooseBlock(members: readonly Member[], target: Target): Candidate {
+  const candidates = <Some extends Block>(
+    blocks: Some[],
+    build: (shader: Shader, all: typeof members, block: Some) => Recipe,
+  ) => blocks.map((block): Candidate => ({ ...block, build: (shader) => build(shader, members, block) }));
+  const vectors = candidates(vectorBlocks(members, target), vectorProjections);
+  const matrices = candidates(matrixBlocks(members, target), matrixProjections);
+  const [{ kernel, columnCount, depth }] = members;
+  const rows = rowsOf(members);
+  const usual = (rows > FEW_ROWS && usualMatrix(members, matrices)) || usualVector(members, vectors);
+  const isPlain = members.length === 1 && rows === 1 && kernel.summedLoops === 1 && !members[0].isPaired;
+  const problem = isPlain ? { family: 'projection', sizes: [columnCount, depth] } : undefined;
+  return target.choose({ variants: [...vectors, ...matrices], usual, problem }).variant;
+}
+
+function usualVector(members: readonly Member[], blocks: readonly Candidate[]): Candidate | undefined {
+  const [{ kernel, columnCount, depth }] = members;
+  const isPacked = kernel.summedLoops > 1;
+  const steps = depth / (widestStep(kernel) as number);
+  const suited = blocks.filter(
+    ({ lines }) => lines === 4 || (isPacked && columnCount >= MANY_COLUMNS && rowsOf(members) === 1),
+  );
+  const enough = ENOUGH_THREADS[isPacked ? 'packed' : 'float'];
+  const isEnough = (block: Block) => block.threads >= steps || countBlocks(members, block) * block.threads >= enough;
+  return suited.find(isEnough) ?? suited.at(-1);
+}
+
+function usualMatrix(members: readonly Member[], blocks: readonly Candidate[]): Candidate | undefined {
+  return blocks.find((block) => countBlocks(members, block) * block.threads >= ENOUGH_THREADS.matrix) ?? blocks.at(-1);
+}
+
+function rowsOf(members: readonly Member[]): number {
+  return Math.max(...members.map(({ rowCount }) => rowCount));
+}
+
+function hasNorm(members: readonly Member[]): boolean {
+  return members.some(({ kernel }) => kernel.norm !== 'none');
+}
+
+function vectorBlocks(members: readonly Member[], { limits, subgroups }: Abilities): VectorBlock[] {
+  const rowCount = rowsOf(members);
+  if (rowCount > (hasNorm(members) ? FEW_ROWS : MOST_ROWS.vector)) return [];
+  // Few sizes make few shaders, and a prompt of any length meets one of them.
+  const rows = rowCount > FEW_ROWS ? MOST_ROWS_IN_THREAD : rowCount;
   return VECTOR_LAYOUTS.map((layout) => ({ ...layout, rows, subgroups })).filter(
     (block) => vectorMemory(block) <= limits.maxComputeWorkgroupStorageSize,
   );
 }
 
-function matrixBlocks(rowCount: number, { limits, matrices: unit }: Target): MatrixBlock[] {
-  if (!unit) return [];
-  const rows = ceilDiv(rowCount, unit.m) * unit.m;
+function matrixBlocks(members: readonly Member[], { limits, matrices: unit }: Abilities): MatrixBlock[] {
+  if (!unit || rowsOf(members) > MOST_ROWS.matrix || hasNorm(members) || !members.every(isAllFloat16)) return [];
+  const rows = ceilDiv(rowsOf(members), unit.m) * unit.m;
   return MATRIX_LAYOUTS.map((layout) => {
     const { across, slices } = layout;
     return { ...layout, unit, rows, lines: across * unit.n, threads: across * slices * unit.lanes };
@@ -68,5 +118,5 @@ function matrixBlocks(rowCount: number, { limits, matrices: unit }: Target): Mat
 
 function isAllFloat16({ kernel }: Member): boolean {
   const isFactor = (name = '') => /^(x|weight|secondWeight)$|ranges$/i.test(name);
-  return kernel.norm === 'none' && kernel.inputs.every(({ name, dtype }) => !isFactor(name) || dtype === 'float16');
+  return kernel.inputs.every(({ name, dtype }) => !isFactor(name) || dtype === 'float16');
 }

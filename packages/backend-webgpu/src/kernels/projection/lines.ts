@@ -21,19 +21,28 @@ export function elementsPerVector({ dtype }: Operand): number {
 }
 
 /** Whether each line of an operand is contiguous along `loops` of the sum, and starts at a multiple of `unit` elements. */
-export function liesInLines(kernel: ProjectionKernel, operand: Operand, loops: readonly number[], unit: number): boolean {
+export function liesInLines(
+  kernel: ProjectionKernel,
+  operand: Operand,
+  loops: readonly number[],
+  unit: number,
+): boolean {
   const { shape, summedLoops } = kernel;
   const { strides, offset } = operand;
   const kept = shape.length - summedLoops;
   const along = (list: readonly number[]) => loops.map((loop) => list[kept + loop]);
   const starts = [offset, ...range(kept).map((loop) => (shape[loop] > 1 ? strides[loop] : 0))];
-  return isContiguous({ shape: along(shape), strides: along(strides), offset }) && starts.every((at) => at % unit === 0);
+  return (
+    isContiguous({ shape: along(shape), strides: along(strides), offset }) && starts.every((at) => at % unit === 0)
+  );
 }
 
 /** The same for the floats of x, of a norm or of a weight. */
 export function floatsLieInLines(kernel: ProjectionKernel, operand: Operand): boolean {
   const isFloat32 = scalarTypeOf(operand.dtype) === 'float32';
-  return isFloat32 && liesInLines(kernel, operand, kernel.summedLoops > 1 ? [0, 1, 2] : [0], elementsPerVector(operand));
+  return (
+    isFloat32 && liesInLines(kernel, operand, kernel.summedLoops > 1 ? [0, 1, 2] : [0], elementsPerVector(operand))
+  );
 }
 
 /** An operand, bound as an array whose items are `unit` of its elements. */
@@ -53,7 +62,11 @@ export class Lines {
       member,
       /^(x|norm)/.test(operandName)
         ? { row: `min(line, ${shader.param(`${name}_last_row`, rowCount - 1)})` }
-        : { outer: 'outer', column: `min(line, ${shader.param(`${name}_last_column`, kernel.shape[run] - 1)})`, side: 'side' },
+        : {
+            outer: 'outer',
+            column: `min(line, ${shader.param(`${name}_last_column`, kernel.shape[run] - 1)})`,
+            side: 'side',
+          },
     );
     shader.declare(`fn ${this.#name}_start(line: u32, outer: u32, side: u32) -> u32 {
       ${code}

@@ -13,6 +13,8 @@ import { declareWeights } from './weights.js';
 
 const HALVES = 8;
 const VECTOR_BYTES = 16;
+/** The panels that are on their way into registers at one time. */
+const IN_FLIGHT = { float: 2, packed: 4 };
 
 /** Each of `across` × `slices` subgroups takes all rows, one matrix of lines, and `steps` matrices of each panel's depth. */
 export interface MatrixBlock extends Block {
@@ -20,8 +22,6 @@ export interface MatrixBlock extends Block {
   readonly across: number;
   readonly slices: number;
   readonly steps: number;
-  /** The panels that are on their way into registers at one time. */
-  readonly inFlight: number;
 }
 
 /** Where things lie in `stage`, in vectors. Odd pitches spread lines over the banks. At the end it holds each slice's sums. */
@@ -55,7 +55,8 @@ export function matrixProjections(shader: Shader, members: readonly Member[], bl
 }
 
 function bodyOf(shader: Shader, member: Member, block: MatrixBlock): string {
-  const { unit, rows, inFlight } = block;
+  const { unit, rows } = block;
+  const inFlight = member.kernel.summedLoops > 1 ? IN_FLIGHT.packed : IN_FLIGHT.float;
   const { m, n, k } = unit;
   const { perLine, linesPerLoad, pitch, sumPitch } = stageOf(block);
   const columns = columnsOf(member, block);
@@ -71,30 +72,30 @@ function bodyOf(shader: Shader, member: Member, block: MatrixBlock): string {
   const eachLoad = (code: (load: (typeof loads)[number], i: number) => string) => loads.map(code).join('\n');
   const fetch = (keyword: string, nth: number, first: string) =>
     eachLoad(
-      ({ source }, i) => `${keyword}fetched${nth}_${i} = ${source.fetch(`start${i}`, `min(${first} + slot, steps - 1u)`)};`,
+      ({ source }, i) =>
+        `${keyword}fetched${nth}_${i} = ${source.fetch(`start${i}`, `min(${first} + slot, steps - 1u)`)};`,
     );
   const eachSum = (code: (sum: string, row: number) => string) => lines(rows / m, (i) => code(`sum${i}`, i * m));
   const multiply = (step: number) => {
-    const cell = (line: string) => `&stage, (${line}) * ${pitch}u + (slice * ${block.steps}u + ${step}u) * ${k / HALVES}u, ${pitch}u`;
-    const left = (row: number) => `subgroupMatrixLoad<subgroup_matrix_left<f16, ${k}, ${m}>, row_major>(${cell(`${row}u`)})`;
+    const cell = (line: string) =>
+      `&stage, (${line}) * ${pitch}u + (slice * ${block.steps}u + ${step}u) * ${k / HALVES}u, ${pitch}u`;
+    const left = (row: number) =>
+      `subgroupMatrixLoad<subgroup_matrix_left<f16, ${k}, ${m}>, row_major>(${cell(`${row}u`)})`;
     return /* wgsl */ `{
       let right = subgroupMatrixLoad<subgroup_matrix_right<f16, ${n}, ${k}>, col_major>(${cell(`${rows}u + across * ${n}u`)});
       ${eachSum((sum, row) => `${sum} = subgroupMatrixMultiplyAccumulate(${left(row)}, right, ${sum});`)}
     }`;
   };
-  const panel = (nth: number) => /* wgsl */ `if (first < steps) {
-    ${eachLoad(
-      ({ source }, i) =>
-        `stage[(own_line + ${i * linesPerLoad}u) * ${pitch}u + slot] = select(vec4u(), ${source.halves(`fetched${nth}_${i}`)}, first + slot < steps);`,
-    )}
+  // Panels past the end are zeros. A branch around them would make each wait for the loads of all.
+  const panel = (nth: number) => /* wgsl */ `${eachLoad(
+    ({ source }, i) =>
+      `stage[(own_line + ${i * linesPerLoad}u) * ${pitch}u + slot] = select(vec4u(), ${source.halves(`fetched${nth}_${i}`)}, first + slot < steps);`,
+  )}
     workgroupBarrier();
-    if (first + ${inFlight * perLine}u < steps) {
-      ${fetch('', nth, `first + ${inFlight * perLine}u`)}
-    }
+    ${fetch('', nth, `first + ${inFlight * perLine}u`)}
     ${lines(block.steps, multiply)}
     workgroupBarrier();
-    first += ${perLine}u;
-  }`;
+    first += ${perLine}u;`;
 
   // The remainders prove every offset in range, so no bounds check is compiled in. And if the driver picks smaller subgroups than
   // its largest, the extra ones repeat the work of others.

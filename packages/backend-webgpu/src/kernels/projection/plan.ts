@@ -11,44 +11,50 @@ import {
   sizeOf,
 } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
+import type { MatrixUnit } from '../../device/matrices.js';
 import { productEffort } from '../../wgsl/effort.js';
 import { windowOf } from '../../wgsl/window.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, loopToCut, piecesOf } from '../windows.js';
-import { chooseBlock, MOST_ROWS, MOST_VECTOR_ROWS } from './choice.js';
+import { canRun, chooseBlock } from './choice.js';
 import { type Loops, loopsOf, type Member } from './loops.js';
 import { widestStep } from './weights.js';
 
 // Products of few rows whose factors lie along the sum, as a linear layer's do.
 
-export function supportsProjection(kernel: ProjectionKernel, limits: KernelLimits): boolean {
+export function supportsProjection(kernel: ProjectionKernel, limits: KernelLimits, matrices?: MatrixUnit): boolean {
   const bound = bindOperands(kernel);
-  const loops = loopsOf(kernel);
-  // Every block works the norm out again, which pays only while it has all the rows.
-  const mostRows = kernel.norm === 'none' ? MOST_ROWS : MOST_VECTOR_ROWS;
-  if (!loops || loops.rowCount > mostRows || !widestStep(kernel) || !areBound([bound], limits)) return false;
+  const isReadable = loopsOf(kernel) && widestStep(kernel) && areBound([bound], limits);
+  if (!isReadable || !canRun([memberOf(bound)], { limits, matrices })) return false;
   if (kernel.indexed) return fitsWhole(bound, limits);
   const kept = loopsToCut(kernel);
   return fitsWithoutLoops(kernel, kept, limits) && [...piecesOf(bound, kept, limits)].every(loopsOf);
 }
 
 export function planProjection(kernel: Bound<ProjectionKernel>, planner: Planner): void {
-  for (const piece of piecesOf(kernel, loopsToCut(kernel), planner.limits)) dispatch([memberOf(piece, 0, 0)], planner);
+  for (const piece of piecesOf(kernel, loopsToCut(kernel), planner.limits)) dispatch([memberOf(piece)], planner);
 }
 
 /** Plans a product in this way if it can, and tells whether it did. */
 export function planAsProjection(product: Bound<MatmulKernel | QuantizedMatmulKernel>, planner: Planner): boolean {
   const kernel = productAsProjection(product);
-  const isSupported = product.type === 'float32' && supportsProjection(kernel, planner.limits);
+  const isSupported = product.type === 'float32' && supportsProjection(kernel, planner.limits, planner.target.matrices);
   if (isSupported) planProjection(kernel, planner);
   return isSupported;
 }
 
-export function supportsBundle({ members }: BundleKernel, limits: KernelLimits): boolean {
+export function supportsBundle({ members }: BundleKernel, limits: KernelLimits, matrices?: MatrixUnit): boolean {
   const kernels = members.map(bindMember);
   const isSupported = (kernel: Bound<Kernel>): kernel is Bound<ProjectionKernel> =>
-    kernel.kind === 'projection' && supportsProjection(kernel, limits) && fitsWhole(kernel, limits);
-  return kernels.every(isSupported) && areBound(kernels, limits);
+    kernel.kind === 'projection' && supportsProjection(kernel, limits, matrices) && fitsWhole(kernel, limits);
+  return (
+    kernels.every(isSupported) &&
+    areBound(kernels, limits) &&
+    canRun(
+      kernels.map((kernel) => memberOf(kernel)),
+      { limits, matrices },
+    )
+  );
 }
 
 export function planBundle({ members }: Bound<BundleKernel>, planner: Planner): void {
@@ -65,7 +71,7 @@ function dispatch(members: readonly Member[], planner: Planner): void {
   planner.dispatch(chooseBlock(members, planner.target).build, productEffort(multiplyAdds.reduce((a, b) => a + b)));
 }
 
-function memberOf(kernel: Bound<ProjectionKernel>, nth: number, firstScalar: number): Member {
+function memberOf(kernel: Bound<ProjectionKernel>, nth = 0, firstScalar = 0): Member {
   return { ...(loopsOf(kernel) as Loops), kernel, name: `p${nth}`, firstScalar };
 }
 

@@ -9,8 +9,8 @@ import type { Totals } from './totals.js';
 /** The WGSL with which the vector kernel reads its rows of x, through their norm. */
 export interface Rows {
   readonly before: string;
-  /** Defines `x<row>_<quad>` for one step. Unless `isInside`, the step is a repeat, and counts for nothing. */
-  load(step: string, isInside: string): string;
+  /** Defines `x<row>_<quad>` for `step`. */
+  readonly load: string;
   /** What is to be added up with the sums. */
   readonly statistics: readonly string[];
   /** A row's sum as the epilogue gets it, given the total of the row's statistic. */
@@ -31,20 +31,22 @@ export function declareRows(shader: Shader, member: Member, block: Block, width:
     eachRow((row) => lines(width / 4, (quad) => line(row, quad)));
   const eachLine = (some: typeof sources, line: (id: string, source: FloatLines, row: number) => string) =>
     some
-      .map(({ operand, source }) => eachRow((row) => (rowOf(operand, row) === row ? line(operand + row, source, row) : '')))
+      .map(({ operand, source }) =>
+        eachRow((row) => (rowOf(operand, row) === row ? line(operand + row, source, row) : '')),
+      )
       .join('\n');
   const starts = eachLine(sources, (id, source, row) => `let ${id}_start = ${source.start(`first_row + ${row}u`)};`);
-  const fetch = (some: typeof sources, step: string) =>
-    eachLine(some, (id, source) => `let ${id}_bits = ${source.fetch(`${id}_start`, step)};`);
+  const fetch = (some: typeof sources) =>
+    eachLine(some, (id, source) => `let ${id}_bits = ${source.fetch(`${id}_start`, 'step')};`);
   const element = (wanted: string, row: number, quad: number) =>
     sources.find(({ operand }) => operand === wanted)?.source.quad(`${wanted}${rowOf(wanted, row)}_bits`, quad);
   const x = (row: number, quad: number) => element('x', row, quad) as string;
-  const define = (step: string, unit: (row: number, quad: number) => string) => `${fetch(sources, step)}
+  const define = (unit: (row: number, quad: number) => string) => `${fetch(sources)}
     ${eachQuad((row, quad) => {
       const [weight, bias] = [element('normWeight', row, quad), element('normBias', row, quad)];
       return `let x${row}_${quad} = ${unit(row, quad)}${weight ? ` * ${weight}` : ''}${bias ? ` + ${bias}` : ''};`;
     })}`;
-  if (kernel.norm === 'none') return { before: starts, load: (step) => define(step, x), statistics: [], finish: (sum) => sum };
+  if (kernel.norm === 'none') return { before: starts, load: define(x), statistics: [], finish: (sum) => sum };
 
   const count = `f32(${shader.param(`${name}_depth`, depth)})`;
   const eps = shader.scalar(`${name}_eps`, member.firstScalar + kernel.scalarNames.indexOf('eps'), 'f32');
@@ -55,7 +57,7 @@ export function declareRows(shader: Shader, member: Member, block: Block, width:
     const addSquares = (row: number, quad: number) => `part${row} = fma(${x(row, quad)}, ${x(row, quad)}, part${row});`;
     return {
       before: `${starts}\n${eachRow((row) => `var part${row} = vec4f();`)}`,
-      load: (step, isInside) => `${define(step, x)}\nif (${isInside}) {\n${eachQuad(addSquares)}\n}`,
+      load: `${define(x)}\n${eachQuad(addSquares)}`,
       statistics: parts,
       finish: (sum, squares) => `${sum} * ${scaleOf(squares)}`,
     };
@@ -64,7 +66,7 @@ export function declareRows(shader: Shader, member: Member, block: Block, width:
   const measure = (result: string, term: (row: number, quad: number) => string, of: (total: string) => string) => `{
       ${eachRow((row) => `var part${row} = vec4f();`)}
       for (var step = thread; step < steps; step += ${block.threads}u) {
-        ${fetch(sources.slice(0, 1), 'step')}
+        ${fetch(sources.slice(0, 1))}
         ${eachQuad((row, quad) => `part${row} += ${term(row, quad)};`)}
       }
       ${totals.add(parts)}
@@ -76,7 +78,7 @@ export function declareRows(shader: Shader, member: Member, block: Block, width:
     before: `${starts}
       ${measure('mean', x, (sum) => `div_f32(${sum}, ${count})`)}
       ${measure('scale', (row, quad) => `${centered(row, quad)} * ${centered(row, quad)}`, scaleOf)}`,
-    load: (step) => define(step, (row, quad) => `${centered(row, quad)} * scale${row}`),
+    load: define((row, quad) => `${centered(row, quad)} * scale${row}`),
     statistics: [],
     finish: (sum) => sum,
   };

@@ -31,7 +31,8 @@ export function declareTotals(shader: Shader, count: number, threads: number, su
       .join(' + ')};
   }`);
   const at = (place: string) => `total_at(${place})`;
-  const each = (values: readonly string[], line: (value: string, place: number) => string) => values.map(line).join('\n');
+  const each = (values: readonly string[], line: (value: string, place: number) => string) =>
+    values.map(line).join('\n');
   if (subgroups) {
     shader.useSubgroups();
     const add = (values: readonly string[]) => /* wgsl */ `{

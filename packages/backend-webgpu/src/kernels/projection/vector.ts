@@ -14,8 +14,6 @@ import { declareWeights, PackedLines, type Weight, widestStep } from './weights.
 // so what counts is that many loads are in flight from the very start.
 
 export interface VectorBlock extends Block {
-  /** The steps that a thread loads before it waits for any. */
-  readonly inFlight: number;
   readonly subgroups?: SubgroupSizes;
 }
 
@@ -32,7 +30,6 @@ export function vectorProjections(shader: Shader, members: readonly Member[], bl
 }
 
 function bodyOf(shader: Shader, member: Member, block: VectorBlock, totals: Totals): string {
-  const { threads, inFlight } = block;
   const width = widestStep(member.kernel) as number;
   const columns = columnsOf(member, block);
   const sides = declareWeights(shader, member, width);
@@ -40,18 +37,8 @@ function bodyOf(shader: Shader, member: Member, block: VectorBlock, totals: Tota
   const rows = declareRows(shader, member, block, width, totals);
 
   const eachLine = (code: (weight: Weight, line: number) => string) => weights.map(code).join('\n');
-  const stepOf = (nth: number) => `min(step + ${nth * threads}u, steps - 1u)`;
-  const fetch = (keyword: string) =>
-    lines(inFlight, (nth) =>
-      eachLine((weight, line) => `${keyword}fetched${nth}_${line} = ${weight.fetch(`start${line}`, stepOf(nth))};`),
-    );
-  const multiply = (nth: number) => {
-    const isInside = nth === 0 ? 'true' : `step + ${nth * threads}u < steps`;
-    return `{
-      ${rows.load(stepOf(nth), isInside)}
-      ${addStep(member, block, weights, width / 4, (line) => `fetched${nth}_${line}`, isInside)}
-    }`;
-  };
+  const fetch = (keyword: string, step: string) =>
+    eachLine((weight, line) => `${keyword}fetched${line} = ${weight.fetch(`start${line}`, step)};`);
   const sums = range(block.rows).flatMap((row) => range(block.lines).map((line) => `sum${row}_${line}`));
   const sumAt = (row: string, line: string) =>
     rows.finish(totals.at(`${row} * ${block.lines}u + ${line}`), totals.at(`${sums.length}u + ${row}`));
@@ -59,15 +46,16 @@ function bodyOf(shader: Shader, member: Member, block: VectorBlock, totals: Tota
   return /* wgsl */ `let steps = ${shader.param(`${member.name}_steps`, member.depth / width)};
     ${eachLine((weight, line) => `let start${line} = ${weight.start(`first_column + ${line % columns}u`, 'outer', Math.floor(line / columns))};`)}
     var step = thread;
-    ${fetch('var ')}
+    ${fetch('var ', 'min(step, steps - 1u)')}
     ${rows.before}
     ${sums.map((sum) => `var ${sum} = 0.0f;`).join('\n')}
     if (step < steps) {
       loop {
-        ${lines(inFlight, multiply)}
-        step += ${inFlight * threads}u;
+        ${rows.load}
+        ${addStep(member, block, weights, width / 4)}
+        step += ${block.threads}u;
         if (step >= steps) { break; }
-        ${fetch('')}
+        ${fetch('', 'step')}
       }
     }
     ${totals.add([...sums, ...rows.statistics])}
@@ -78,25 +66,21 @@ function bodyOf(shader: Shader, member: Member, block: VectorBlock, totals: Tota
  * Adds one step to the sums. Packed weights are so small that arithmetic takes longer than memory, so x is multiplied by the bare
  * codes, and each range is applied once: Σ x · (low + code · step) = low · Σ x + step · Σ x · code.
  */
-function addStep(
-  { kernel }: Member,
-  block: Block,
-  weights: readonly Weight[],
-  quads: number,
-  fetched: (line: number) => string,
-  isInside: string,
-): string {
+function addStep({ kernel }: Member, block: Block, weights: readonly Weight[], quads: number): string {
   const eachRow = (code: (row: number) => string) => lines(block.rows, code);
   const eachSum = (code: (row: number, line: number) => string) =>
     eachRow((row) => lines(block.lines, (line) => code(row, line)));
   // Taking the biases off costs a sum about eight of its 24 bits, which only a product of narrow floats can spare.
-  const isNarrow = kernel.inputs.every(({ name = '', dtype }) => !/^(x|norm)|ranges$/i.test(name) || bytesPerElement(dtype) === 2);
-  const isBiased = (weight: Weight): weight is PackedLines => weight instanceof PackedLines && weight.bits === 4 && isNarrow;
+  const isNarrow = kernel.inputs.every(
+    ({ name = '', dtype }) => !/^(x|norm)|ranges$/i.test(name) || bytesPerElement(dtype) === 2,
+  );
+  const isBiased = (weight: Weight): weight is PackedLines =>
+    weight instanceof PackedLines && weight.bits === 4 && isNarrow;
 
   const multiply = (quad: number, line: number) => {
     const weight = weights[line];
     return `{
-      let values = ${isBiased(weight) ? weight.biasedQuad(fetched(line), quad) : weight.quad(fetched(line), quad)};
+      let values = ${isBiased(weight) ? weight.biasedQuad(`fetched${line}`, quad) : weight.quad(`fetched${line}`, quad)};
       ${eachRow((row) => lines(4, (i) => `dot${row}_${line} = fma(x${row}_${quad}[${i}], values[${i}], dot${row}_${line});`))}
     }`;
   };
@@ -108,10 +92,10 @@ function addStep(
     const weight = weights[line];
     if (!(weight instanceof PackedLines)) return `dot${row}_${line}`;
     const byCodes = `dot${row}_${line}${isBiased(weight) ? ` - dot(x_sums${row}, ${NIBBLE_BIASES})` : ''}`;
-    return `dot(${weight.scale(fetched(line))}, vec2(dot(x_sums${row}, vec4(1.0)), ${byCodes}))`;
+    return `dot(${weight.scale(`fetched${line}`)}, vec2(dot(x_sums${row}, vec4(1.0)), ${byCodes}))`;
   };
   return /* wgsl */ `${isPacked ? eachRow((row) => `var x_sums${row} = vec4f();`) : ''}
     ${eachSum((row, line) => `var dot${row}_${line} = 0.0f;`)}
     ${lines(quads, addQuad)}
-    ${eachSum((row, line) => `sum${row}_${line} += select(0.0, ${termOf(row, line)}, ${isInside});`)}`;
+    ${eachSum((row, line) => `sum${row}_${line} += ${termOf(row, line)};`)}`;
 }

@@ -54,7 +54,10 @@ function explainReplay({ device, instructions, slots, peakBytes }: Replay, names
       outputs.map((cell, place) => `${names.of(cell)}: ${storages[place].dtype}, ${base ? 'in place' : placeOf(cell)}`),
     );
     const loops = step.members || step.kernel.kind === 'custom' ? '' : ` ${formatShape(step.kernel.shape)}`;
-    const details = [...parts.flatMap((part) => linesOf(part, names)), ...scratch.map((cell) => `scratch: ${placeOf(cell)}`)];
+    const details = [
+      ...parts.flatMap((part) => linesOf(part, names)),
+      ...scratch.map((cell) => `scratch: ${placeOf(cell)}`),
+    ];
     return [
       `  ${index + 1}. ${isCopyOnWrite ? 'copy' : prepared.name}${loops} -> ${targets.join('; ')}`,
       ...details.map((line) => `       ${line}`),

@@ -5,31 +5,22 @@ import { formulasOf } from '../../../kernel/kinds.js';
 import type { Step } from '../../../tensor/step.js';
 import { asProjection, changed, operandsOf } from './projections.js';
 import { seenThrough } from './readdress.js';
-import { type Demands, delayTest, readersOf } from './rules.js';
+import { type Demands, moveIntoReaders } from './rules.js';
 
 /** Drops each norm whose readers are all products that can work it out for themselves. With few rows, that beats a dispatch. */
 export function fuseProductNorms(steps: readonly Step[], demands: Demands): Step[] {
-  const canDelay = delayTest(steps);
-  const readers = readersOf(steps);
-  const fused: (Step | undefined)[] = [...steps];
-  for (const [from, norm] of steps.entries()) {
-    const { kernel, outputs } = norm;
-    if (kernel.kind !== 'norm' || formulasOf(kernel).length > 0 || demands.stored.has(outputs[0])) continue;
-    const places = readers.get(outputs[0]) ?? [];
-    const products = places.map((place) => canDelay(norm, from, place) && withNorm(fused[place] as Step, norm, kernel));
-    if (!products.every((product) => product)) continue;
-    for (const [index, place] of places.entries()) fused[place] = products[index] as Step;
-    fused[from] = undefined;
-  }
-  return fused.filter((step) => step !== undefined);
+  return moveIntoReaders(steps, demands, (norm, readers) => {
+    const { kernel } = norm;
+    if (kernel.kind !== 'norm' || formulasOf(kernel).length > 0) return undefined;
+    const products = readers.map((reader) => withNorm(reader, norm, kernel));
+    return products.every((product) => product !== undefined) ? products : undefined;
+  });
 }
 
 function withNorm(reader: Step, norm: Step, kernel: NormKernel): Step | undefined {
   const product = asProjection(reader);
   const [output] = norm.outputs;
-  if (product?.kernel.norm !== 'none' || product.inputs.lastIndexOf(output) !== 0 || product.base === output) {
-    return undefined;
-  }
+  if (product?.kernel.norm !== 'none' || product.inputs.lastIndexOf(output) !== 0) return undefined;
   const { x } = operandsOf(product);
   // The last loop of a packed weight only leads from one end of a range to the other.
   const { summedLoops } = product.kernel;

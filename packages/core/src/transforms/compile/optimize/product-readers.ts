@@ -4,7 +4,7 @@ import { accumulator, load, type Term } from '../../../kernel/formula/term.js';
 import type { ScatterKernel } from '../../../kernel/kernel.js';
 import { withLoops } from '../../../kernel/loops.js';
 import type { Step } from '../../../tensor/step.js';
-import type { Storage, Value } from '../../../tensor/storage.js';
+import type { Value } from '../../../tensor/storage.js';
 import {
   asProjection,
   changed,
@@ -16,36 +16,29 @@ import {
   withSumOf,
 } from './projections.js';
 import { seenThrough } from './readdress.js';
-import { asIfStored, type Demands, delayTest, readersOf } from './rules.js';
+import { asIfStored, type Demands, moveIntoReaders } from './rules.js';
 import { Loads, raise } from './step-formulas.js';
 
 /**
- * Moves each product into its only reader, where an epilogue could not do that: a map that has finer loops or reads two sums for
- * each result, as RoPE does, another product of the same rows, as in a gated layer, or a write into a cache.
+ * Moves each product into its readers, where an epilogue could not do that: a map that has finer loops or reads two sums for each
+ * result, as RoPE does, another product of the same rows, as in a gated layer, or a write into a cache. Readers of different
+ * columns each take their own.
  */
 export function fuseProductReaders(steps: readonly Step[], demands: Demands): Step[] {
-  const canDelay = delayTest(steps);
-  const readers = readersOf(steps);
-  const fused: (Step | undefined)[] = [];
-  const movable = new Map<Storage, { product: Projection; from: number }>();
-  for (const [place, original] of steps.entries()) {
-    let step = original;
-    for (const input of new Set(original.inputs)) {
-      const { product, from = 0 } = movable.get(input) ?? {};
-      const joined = product && step.base !== input && canDelay(product, from, place) && join(product, step, demands);
-      if (!joined) continue;
-      step = joined;
-      fused[from] = undefined;
-    }
-    const [output] = step.outputs;
-    const product = !step.base && !demands.stored.has(output) && readers.get(output)?.length === 1 && asProjection(step);
-    if (product) movable.set(output, { product, from: place });
-    fused.push(step);
-  }
-  return fused.filter((step) => step !== undefined);
+  return moveIntoReaders(steps, demands, (step, readers) => {
+    const product = asProjection(step);
+    if (!product) return undefined;
+    const joined = readers.map((reader) => join(product, reader, demands));
+    if (!joined.every((each) => each !== undefined)) return undefined;
+    const sums = joined.map(({ kernel }, nth) => {
+      const isShared = kernel.mirrored && !product.kernel.mirrored;
+      return sizeOf(resultShapeOf(kernel)) * (isShared ? 1 : placesOf(product, readers[nth]).length);
+    });
+    return sums.reduce((a, b) => a + b) <= step.outputs[0].length ? joined : undefined;
+  });
 }
 
-function join(product: Projection, reader: Step, demands: Demands): Step | undefined {
+function join(product: Projection, reader: Step, demands: Demands): Projection | undefined {
   const { kernel } = reader;
   if (kernel.kind === 'scatter') return intoScatter(product, reader, kernel);
   if (hasTwoSums(product)) return undefined;
@@ -58,12 +51,10 @@ function hasTwoSums({ kernel }: Projection): boolean {
   return kernel.mirrored || kernel.inputs.some(({ name }) => name?.startsWith('second'));
 }
 
-function intoMap(product: Projection, original: Step, demands: Demands): Step | undefined {
+function intoMap(product: Projection, original: Step, demands: Demands): Projection | undefined {
   const [first, second, third] = placesOf(product, original);
+  if (third) return undefined;
   const side = second ? mirroredLoop(original, first, second) : -1;
-  const sums = sizeOf(original.kernel.shape) * (second && side < 0 ? 2 : 1);
-  if (third || sums > product.outputs[0].length) return undefined;
-
   const map = side < 0 ? original : withLoopLast(original, side);
   const places = placesOf(product, map);
   const [own, other] = places.map((place) => overLoopsOf(product, map.kernel.shape, place));
@@ -82,12 +73,12 @@ function intoMap(product: Projection, original: Step, demands: Demands): Step | 
   return changed(own, { settings: { mirrored: side >= 0 }, operands, epilogue, writer });
 }
 
-function intoProduct(product: Projection, host: Projection, demands: Demands): Step | undefined {
+function intoProduct(product: Projection, host: Projection, demands: Demands): Projection | undefined {
   const [output] = product.outputs;
   const shape = resultShapeOf(host.kernel);
   const [place, ...others] = placesOf(product, host);
   const isNamed = Object.values(operandsOf(host)).some(({ storage }) => storage === output);
-  if (isNamed || others.length > 0 || sizeOf(shape) > output.length) return undefined;
+  if (isNamed || others.length > 0) return undefined;
   const other = overLoopsOf(product, shape, { ...place, strides: place.strides.slice(0, shape.length) });
   const operands = other && asSecond(other, host);
   if (!other || !operands) return undefined;
@@ -99,16 +90,17 @@ function intoProduct(product: Projection, host: Projection, demands: Demands): S
 }
 
 /** The finer loops serve, whether they are the product's or the scatter's. */
-function intoScatter(product: Projection, scatter: Step, kernel: ScatterKernel): Step | undefined {
+function intoScatter(product: Projection, scatter: Step, kernel: ScatterKernel): Projection | undefined {
   const [output] = product.outputs;
   const { updates } = operandsOf(scatter);
-  const isWhole = updates?.storage === output && sizeOf(kernel.shape) === output.length;
-  if (kernel.combine !== 'replace' || !isWhole || scatter.inputs.lastIndexOf(output) > 0) return undefined;
+  if (kernel.combine !== 'replace' || updates?.storage !== output || scatter.inputs.lastIndexOf(output) > 0)
+    return undefined;
 
   const shape = resultShapeOf(product.kernel);
   const { strides, offset } = product.kernel.outputs[0];
   const place = { strides: strides.slice(0, shape.length), offset };
-  const moved = isContiguous(updates) ? seenThrough(kernel, shape, place) : undefined;
+  const readsAllInOrder = sizeOf(kernel.shape) === output.length && isContiguous(updates);
+  const moved = readsAllInOrder ? seenThrough(kernel, shape, place) : undefined;
   const host = moved ? product : overLoopsOf(product, kernel.shape, updates);
   if (!host) return undefined;
   const writer = withSumOf({ ...scatter, kernel: moved ?? kernel }, host.kernel);

@@ -115,5 +115,7 @@ export function changed(step: Projection, changes: Changes): Projection | undefi
   };
   const bare = { ...writer, kernel, inputs: named.map(({ storage }) => storage), scalars: [eps ?? 0] };
   const result = withFormulas(bare, { epilogue: { result: epilogue } }) as Projection;
-  return nodeCountOf(result) <= MAX_FUSED_NODES && result.outputs[0].device.supports(result.kernel) ? result : undefined;
+  return nodeCountOf(result) <= MAX_FUSED_NODES && result.outputs[0].device.supports(result.kernel)
+    ? result
+    : undefined;
 }

@@ -19,9 +19,7 @@ export function seenThrough<Nest extends LoopNest>(
   const results = producer.shape.slice(0, kept);
   const { strides: placeValues } = denseLayout(results);
   const digitsOf = (address: number) =>
-    placeValues.map(
-      (placeValue, axis) => Math.trunc(address / placeValue) % (axis > 0 ? results[axis] : Infinity),
-    );
+    placeValues.map((placeValue, axis) => Math.trunc(address / placeValue) % (axis > 0 ? results[axis] : Infinity));
   const start = digitsOf(read.offset);
   const moves = read.strides.map((stride, axis) => digitsOf(shape[axis] > 1 ? stride : 0));
 

@@ -86,6 +86,40 @@ export function delayTest(steps: readonly Step[]): MoveTest {
     });
 }
 
+/**
+ * Drops each step that `take` can move into all of its readers. It gives those with the step's work in them, or nothing. A reader
+ * that has grown gets its own turn later.
+ */
+export function moveIntoReaders(
+  steps: readonly Step[],
+  { stored }: Demands,
+  take: (step: Step, readers: readonly Step[]) => readonly Step[] | undefined,
+): Step[] {
+  const canDelay = delayTest(steps);
+  const readers = readersOf(steps);
+  const grown = [...steps];
+  const remaining: Step[] = [];
+  for (let from = 0; from < grown.length; from++) {
+    const step = grown[from];
+    const [output] = step.outputs;
+    const places = readers.get(output) ?? [];
+    const canMove =
+      places.length > 0 &&
+      !step.base &&
+      !stored.has(output) &&
+      places.every((place) => grown[place].base !== output && canDelay(step, from, place));
+    const joined =
+      canMove &&
+      take(
+        step,
+        places.map((place) => grown[place]),
+      );
+    if (joined) for (const [nth, place] of places.entries()) grown[place] = joined[nth];
+    else remaining.push(step);
+  }
+  return remaining;
+}
+
 /** Work may move down past this many times the bytes that it then keeps alive, and keep this few alive for any time. */
 const POSTPONEMENT = { reach: 2, freeBytes: 1024 };
 
