@@ -82,7 +82,7 @@ async function decode(Block, device) {
   const block = new Block({ device }).eval();
   const caches = [0, 1].map(() => new KVCache({ numKvHeads: HEADS, headDim: HEAD, maxLength: 4, device }));
   const step = compile((x) => block.forward(x, caches[0]));
-  let dispatches;
+  let dispatches = 0;
   for (let position = 0; position < 3; position++) {
     const x = randn([1, 1, WIDTH], { device });
     const before = device.stats().dispatches;
@@ -102,7 +102,6 @@ describe("a compiled block of nn's layers", async () => {
 
   test.each([Separate, Packed, Joined, Classic])('decodes in nine dispatches at most: %o', async (Block) => {
     const dispatches = await decode(Block, device);
-    console.log(Block.name, dispatches);
     expect(dispatches).toBeLessThanOrEqual(9);
   });
 
