@@ -45,9 +45,9 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   readonly readSyncHint = 'in Node register webgpuSync() from @tensorloom/backend-webgpu/sync';
   readonly device: GPUDevice;
   readonly queue: Queue;
+  readonly pipelines: Pipelines;
   readonly target: Target;
   readonly #session: Session;
-  readonly #pipelines: Pipelines;
   readonly #buffers = new Set<DeviceBuffer>();
   /** What the self-test used, which is none of the user's work. */
   #baseline: WorkCounters = { dispatches: 0, submits: 0, kernelsCompiled: 0 };
@@ -74,7 +74,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.queue = new Queue(session);
     this.target = { ...abilities, choose: chooserFor(tuning ? entriesOf(tuning) : measuredFor(vendor), variants) };
     this.#session = session;
-    this.#pipelines = new Pipelines(device);
+    this.pipelines = new Pipelines(device);
   }
 
   allocate(bytes: number): DeviceBuffer {
@@ -93,8 +93,8 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.queue.upload(buffer, bytes);
   }
 
-  read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
-    return this.queue.read(buffer, byteOffset, byteLength);
+  read(buffer: DeviceBuffer, byteOffset: number, byteLength: number, isFollowed?: boolean): Promise<Uint8Array> {
+    return this.queue.read(buffer, byteOffset, byteLength, isFollowed);
   }
 
   supports(kernel: Kernel): boolean {
@@ -125,7 +125,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
       const { recipe } = step;
       let pipeline = repeats ? step.staying : step.moving;
       if (!pipeline || pipeline.status === 'refused') {
-        pipeline = this.#pipelines.obtain(recipe, repeats);
+        pipeline = this.pipelines.obtain(recipe, repeats);
         step[repeats ? 'staying' : 'moving'] = pipeline;
       }
       const buffers = recipe.bindings.map(({ slot }) => bufferAt(slot, launch));
@@ -153,7 +153,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     return {
       dispatches: this.queue.dispatches - this.#baseline.dispatches,
       submits: this.queue.submits - this.#baseline.submits,
-      kernelsCompiled: this.#pipelines.compiled - this.#baseline.kernelsCompiled,
+      kernelsCompiled: this.pipelines.compiled - this.#baseline.kernelsCompiled,
     };
   }
 
@@ -174,7 +174,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   #dispatchInParts(step: CompiledDispatch, whole: DispatchCommand): void {
     let { overwrites } = whole;
     for (const recipe of partsWithin(this.#session.pace.budget, step)) {
-      this.queue.dispatch({ ...whole, recipe, pipeline: this.#pipelines.obtain(recipe, false), overwrites });
+      this.queue.dispatch({ ...whole, recipe, pipeline: this.pipelines.obtain(recipe, false), overwrites });
       overwrites = [];
     }
   }

@@ -31,7 +31,7 @@ test.each([
 
 test('a warm replay creates no buffer, bind group or pipeline', async () => {
   const gpu = await ownGpuDevice();
-  const makers = ['createBuffer', 'createBindGroup', 'createComputePipeline', 'createShaderModule'];
+  const makers = ['createBuffer', 'createBindGroup', 'createComputePipelineAsync', 'createShaderModule'];
   const spies = makers.map((name) => vi.spyOn(gpu, name));
   const made = () => spies.map((spy) => spy.mock.calls.length);
   const device = await start(webgpu({ device: gpu }));

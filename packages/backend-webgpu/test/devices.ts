@@ -44,7 +44,7 @@ export function stopRunningKernels(device, onSubmit = () => {}) {
 /** Counts, from now on, the objects that are made on the device. */
 export function countCreations(device) {
   const gpu = gpuDeviceOf(device);
-  const counts = { createBuffer: 0, createBindGroup: 0, createComputePipeline: 0 };
+  const counts = { createBuffer: 0, createBindGroup: 0, createShaderModule: 0 };
   for (const name of Object.keys(counts)) {
     const real = gpu[name].bind(gpu);
     gpu[name] = (descriptor) => {

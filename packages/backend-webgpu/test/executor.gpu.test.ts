@@ -88,7 +88,7 @@ describe('the queue', () => {
     const x = ones([16, 16]);
     const run = () => scope(() => [step(x).item()])[0];
     for (let i = 0; i < 2; i++) await run();
-    const spies = ['createBuffer', 'createBindGroup', 'createComputePipeline'].map((method) => vi.spyOn(gpu, method));
+    const spies = ['createBuffer', 'createBindGroup', 'createShaderModule'].map((method) => vi.spyOn(gpu, method));
     expect(await run()).toBe(16 + 256);
     expect(spies.map(({ mock }) => mock.calls.length)).toEqual([0, 0, 0]);
   });

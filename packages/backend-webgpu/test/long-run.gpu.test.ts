@@ -33,7 +33,7 @@ test('10,000 mixed ops over 2,000 shapes leave nothing live, and make few object
   const { dispatches, pooledBytes, peakBytes } = device.stats();
   expect(dispatches).toBeGreaterThanOrEqual(10_000);
   expect(pooledBytes).toBeLessThan(40 * peakBytes);
-  expect(made.createComputePipeline).toBeLessThan(40);
+  expect(made.createShaderModule).toBeLessThan(40);
   expect(made.createBindGroup).toBeLessThan(2000);
 });
 

@@ -7,8 +7,8 @@ import type { Layouts } from './pipelines.js';
 interface Entry {
   readonly layouts: Layouts;
   readonly place: ParameterPlace;
-  /** The id of each buffer and where its binding starts. */
-  readonly windows: readonly (readonly [number, number])[];
+  /** The id of each buffer and where its binding starts, in turn. */
+  readonly windows: readonly number[];
   readonly group: GPUBindGroup;
   /** Another with the same hash. */
   readonly next?: Entry;
@@ -42,7 +42,7 @@ export class BindGroups {
 
     const group = find(this.#old.get(hash), command, place) ?? this.#create(command, place);
     if (++this.#youngCount > GENERATION) this.#age();
-    const windows = command.buffers.map(({ id }, i) => [id, command.recipe.bindings[i].start] as const);
+    const windows = command.buffers.flatMap(({ id }, i) => [id, command.recipe.bindings[i].start]);
     this.#young.set(hash, { layouts: command.pipeline.layouts, place, windows, group, next: this.#young.get(hash) });
     return group;
   }
@@ -89,8 +89,9 @@ function find(
   for (let entry = first; entry; entry = entry.next) {
     const { layouts, windows } = entry;
     if (layouts !== pipeline.layouts || entry.place !== place) continue;
-    if (windows.every((window, i) => window[0] === buffers[i].id && window[1] === bindings[i].start))
-      return entry.group;
+    let i = 0;
+    while (i < buffers.length && windows[2 * i] === buffers[i].id && windows[2 * i + 1] === bindings[i].start) i++;
+    if (i === buffers.length) return entry.group;
   }
   return undefined;
 }

@@ -18,11 +18,10 @@ export interface DispatchCommand {
 export interface ReadCommand {
   readonly kind: 'read';
   readonly buffers: readonly [DeviceBuffer];
-  /** Both are multiples of 4. */
-  readonly start: number;
-  readonly size: number;
-  /** Set once the command is encoded. */
-  staging?: GPUBuffer;
+  readonly byteOffset: number;
+  readonly byteLength: number;
+  /** Set once the command is submitted. */
+  bytes?: Promise<Uint8Array>;
   /** Set once the verdict is in, if the bytes are no answer. */
   fault?: Fault;
 }

@@ -1,10 +1,11 @@
 import type { BindGroupCensus } from '../device/bind-group-census.js';
 import type { KernelLimits } from '../device/limits.js';
 import type { StagingPool } from '../memory/staging.js';
+import type { Batch } from './batches.js';
 import { BindGroups } from './bind-groups.js';
-import type { BatchCommand, DispatchCommand } from './commands.js';
+import type { DispatchCommand } from './commands.js';
 import { Parameters } from './parameters.js';
-import type { Profiler } from './profiler.js';
+import { Readback } from './readback.js';
 
 /** The most commands in one submit. */
 export const BATCH_SIZE = 256;
@@ -15,6 +16,7 @@ export class Encoder {
   readonly #staging: StagingPool;
   readonly #parameters: Parameters;
   readonly #bindGroups: BindGroups;
+  #readback?: Readback;
 
   constructor(device: GPUDevice, limits: KernelLimits, staging: StagingPool, census?: BindGroupCensus) {
     this.#device = device;
@@ -23,7 +25,8 @@ export class Encoder {
     this.#bindGroups = new BindGroups(device, limits, census);
   }
 
-  submit(commands: readonly BatchCommand[], profiler: Profiler | undefined): void {
+  submit({ commands, reads, profiler }: Batch): void {
+    if (reads.length > 0) this.#readback = new Readback(reads, this.#staging);
     const encoder = this.#device.createCommandEncoder();
     const timer = profiler?.timeBatch();
     let pass: GPUComputePassEncoder | undefined;
@@ -37,13 +40,12 @@ export class Encoder {
     for (const command of commands) {
       if (command.kind === 'read') {
         endPass();
-        command.staging = this.#staging.acquire(command.size);
-        encoder.copyBufferToBuffer(command.buffers[0].handle, command.start, command.staging, 0, command.size);
+        this.#readback?.encode(command, encoder);
       } else {
         // Timestamps mark only the ends of a pass.
         if (timer) endPass();
         pass ??= encoder.beginComputePass(timer?.mark(command.recipe.name));
-        if (pipeline !== command.pipeline.handle) pass.setPipeline(command.pipeline.handle);
+        if (pipeline !== command.pipeline.handle) pass.setPipeline(command.pipeline.handle as GPUComputePipeline);
         pipeline = command.pipeline.handle;
         this.#bind(pass, command);
         // Each argument costs time on its way to the driver.
@@ -57,6 +59,12 @@ export class Encoder {
     this.#parameters.upload();
     this.#device.queue.submit([encoder.finish()]);
     collectTimes?.();
+  }
+
+  /** Call it after `submit`, also if that threw. */
+  collectReads(): void {
+    this.#readback?.collect();
+    this.#readback = undefined;
   }
 
   /** After a failure, any of them may be invalid. */

@@ -1,5 +1,5 @@
 import { BoundedCache, DeviceError } from '@tensorloom/core/backend';
-import { type Fault, watch } from '../device/error-scope.js';
+import { COMPILER_FILTERS, type Fault, watch } from '../device/error-scope.js';
 import { COMPUTE_STAGE } from '../device/flags.js';
 import type { Recipe } from './recipe.js';
 
@@ -11,13 +11,67 @@ export interface Layouts {
   readonly pipeline: GPUPipelineLayout;
 }
 
-/** A compiled shader. WebGPU hands it over at once, and says only later whether it is any good. */
-export interface Pipeline {
-  readonly handle: GPUComputePipeline;
+/** A shader, which the driver compiles on a thread of its own, beside any others. */
+export class Pipeline {
   readonly layouts: Layouts;
+  /** Resolves when the driver's thread is done with it. It `isCompiled` by then, well or not. */
+  readonly compiled: Promise<void>;
+  isCompiled = false;
+  handle?: GPUComputePipeline;
   /** Resolves to why it did not compile, if it did not. */
-  readonly refusal: Promise<Fault | undefined>;
-  status: 'unknown' | 'valid' | 'refused';
+  refusal?: Promise<Fault | undefined>;
+  status: 'unknown' | 'valid' | 'refused' = 'unknown';
+  readonly #device: GPUDevice;
+  readonly #recipe: Recipe;
+  readonly #parsed: Promise<Fault | undefined>;
+  #module?: GPUShaderModule;
+
+  constructor(device: GPUDevice, recipe: Recipe, layouts: Layouts) {
+    this.#device = device;
+    this.#recipe = recipe;
+    this.layouts = layouts;
+    this.#parsed = this.#watch(() => {
+      this.#module = device.createShaderModule({ label: recipe.name, code: recipe.source });
+    });
+    // This comes second, since it is the error scopes that put Dawn's polling in our charge.
+    this.compiled = this.#compileAside();
+  }
+
+  /** Compiles it on this thread, unless it is done. WebGPU then hands it over at once, and says later if it is any good. */
+  compileNow(): void {
+    if (this.isCompiled) return;
+    this.isCompiled = true;
+    const made = this.#watch(() => {
+      this.handle = this.#device.createComputePipeline(this.#descriptor);
+    });
+    this.refusal = Promise.all([this.#parsed, made]).then(async (faults) => {
+      const fault = faults.find(Boolean);
+      this.status = fault ? 'refused' : 'valid';
+      return fault && ((this.#module && (await mistakeInUserSource(this.#module, this.#recipe))) ?? fault);
+    });
+  }
+
+  async #compileAside(): Promise<void> {
+    try {
+      const handle = await this.#device.createComputePipelineAsync(this.#descriptor);
+      if (this.isCompiled) return;
+      this.handle = handle;
+      this.isCompiled = true;
+      this.status = 'valid';
+    } catch {
+      // That gives an invalid pipeline, with which the batches that wait for this one can fail as any others do.
+      this.compileNow();
+    }
+  }
+
+  get #descriptor(): GPUComputePipelineDescriptor {
+    const compute = { module: this.#module as GPUShaderModule, entryPoint: 'entry_point' };
+    return { label: this.#recipe.name, layout: this.layouts.pipeline, compute };
+  }
+
+  #watch(action: () => void): Promise<Fault | undefined> {
+    return watch(this.#device, `compile kernel '${this.#recipe.name}'`, action, COMPILER_FILTERS);
+  }
 }
 
 const CACHED_PIPELINES = 1024;
@@ -28,6 +82,7 @@ export class Pipelines {
   readonly #device: GPUDevice;
   readonly #bySource = new BoundedCache<string, Pipeline>(CACHED_PIPELINES);
   readonly #layouts = new BoundedCache<string, Layouts>(CACHED_PIPELINES);
+  readonly #compiling = new Set<Promise<void>>();
 
   constructor(device: GPUDevice) {
     this.#device = device;
@@ -42,19 +97,16 @@ export class Pipelines {
     return this.obtain(recipe, parametersStay);
   }
 
+  /** Resolves when the driver has finished all that it was given so far. */
+  async finish(): Promise<void> {
+    await Promise.all(this.#compiling);
+  }
+
   #compile(recipe: Recipe, layouts: Layouts): Pipeline {
-    const { name: label, source: code } = recipe;
-    let module: GPUShaderModule | undefined;
-    let handle: GPUComputePipeline | undefined;
-    const refusal = watch(this.#device, `compile kernel '${label}'`, () => {
-      module = this.#device.createShaderModule({ label, code });
-      const compute = { module, entryPoint: 'entry_point' };
-      handle = this.#device.createComputePipeline({ label, layout: layouts.pipeline, compute });
-    }).then(async (fault) => {
-      pipeline.status = fault ? 'refused' : 'valid';
-      return fault && ((module && (await mistakeInUserSource(module, recipe))) ?? fault);
-    });
-    const pipeline: Pipeline = { handle: handle as GPUComputePipeline, layouts, refusal, status: 'unknown' };
+    const pipeline = new Pipeline(this.#device, recipe, layouts);
+    const { compiled } = pipeline;
+    this.#compiling.add(compiled);
+    compiled.then(() => this.#compiling.delete(compiled));
     this.compiled++;
     return pipeline;
   }

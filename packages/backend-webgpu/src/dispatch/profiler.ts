@@ -47,7 +47,7 @@ export class Profiler {
         encoder.resolveQuerySet(this.#querySet, 0, 2 * names.length, this.#resolved, 0);
         encoder.copyBufferToBuffer(this.#resolved, 0, staging, 0, bytes);
         return () => {
-          const batch = this.#staging.drain(staging, 0, bytes).then(({ buffer }) => {
+          const batch = this.#staging.drain(staging, ({ buffer }) => {
             const stamps = new BigUint64Array(buffer);
             return names.map((name, index) => ({ name, begin: stamps[2 * index], end: stamps[2 * index + 1] }));
           });

@@ -15,7 +15,7 @@ export interface Mark {
 /** Hears what the GPU has done since it was last idle, and how long that took at most. */
 type SpanListener = (from: Mark, to: Mark, milliseconds: number) => void;
 
-const COMMANDS_IN_A_SUBMIT = 8;
+export const COMMANDS_IN_A_SUBMIT = 8;
 /** How far the host may run ahead before it waits for the GPU, where it can. */
 const LONGEST_LEAD = { commands: 2 ** 16, bytes: 2 ** 29 };
 /** Over a gigabyte of host memory, which cannot be freed before the caller yields to the event loop. */

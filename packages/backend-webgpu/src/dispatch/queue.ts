@@ -1,9 +1,17 @@
-import { DeviceError, DeviceLostError, type KernelTiming, messageOf, OutOfMemoryError } from '@tensorloom/core/backend';
+import {
+  DeviceError,
+  DeviceLostError,
+  type KernelTiming,
+  messageOf,
+  OutOfMemoryError,
+  takeHostMemory,
+} from '@tensorloom/core/backend';
 import { type Fault, watch } from '../device/error-scope.js';
 import type { Pace } from '../device/pace.js';
 import type { Session } from '../device/request.js';
 import { type DeviceBuffer, LARGE_BYTES } from '../memory/buffer.js';
 import { StagingPool } from '../memory/staging.js';
+import { Batch, HeldBatches } from './batches.js';
 import {
   type BatchCommand,
   type Command,
@@ -22,8 +30,9 @@ const BATCH_BYTES = { whileBusy: 2 ** 32, whileIdle: 2 ** 28 };
 const LONG_BACKLOG = 2 ** 14;
 
 /**
- * Gathers commands into batches, submits them, and follows their verdicts. A batch is submitted when it is full, when more
- * might take too long, when something needs its results, and at the latest when the code that is queueing it yields.
+ * Gathers commands into batches, submits them, and follows their verdicts. A batch is closed when it is full, when more
+ * might take too long, when something needs its results, and at the latest when the code that is queueing it yields. It is
+ * submitted then, or as soon as its pipelines have been compiled.
  */
 export class Queue {
   dispatches = 0;
@@ -33,16 +42,9 @@ export class Queue {
   readonly #pace: Pace;
   readonly #staging: StagingPool;
   readonly #encoder: Encoder;
-  #open: BatchCommand[] = [];
-  #openNumber = 0;
-  /** The sizes of the buffers that the open batch uses, each time it uses them. */
-  #openBytes = 0;
-  /** The bounds of its effort. */
-  #openMost = 0;
-  #openLeast = 0;
-  /** Freed, but still used by the open batch. */
-  #doomed: DeviceBuffer[] = [];
-  #isFlushScheduled = false;
+  readonly #held = new HeldBatches((batch) => this.#submit(batch));
+  #open = new Batch(0);
+  #isCloseScheduled = false;
   /** Resolves when every batch so far has been settled. */
   #settled: Promise<void> = Promise.resolve();
   /** The first failure that no read or `synchronize` has told of. */
@@ -64,37 +66,38 @@ export class Queue {
   }
 
   dispatch(command: DispatchCommand): void {
-    const { effort } = command.recipe;
     const runsAlone = this.#mayBeRefused(command);
-    if (runsAlone || this.#openMost + effort.most > this.#pace.budget) this.flush();
+    if (runsAlone || this.#open.most + command.recipe.effort.most > this.#pace.budget) this.#close();
     this.dispatches++;
-    this.#openMost += effort.most;
-    this.#openLeast += effort.least;
     this.#add(command);
-    if (runsAlone) this.flush();
+    if (runsAlone) this.#closeAfter(command);
   }
 
   upload(buffer: DeviceBuffer, bytes: Uint8Array): void {
-    // A write joins the GPU's queue at once, ahead of the open batch.
-    if (buffer.lastBatch === this.#openNumber) this.flush();
-    this.progress.begin();
-    const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () =>
-      writeWords(this.#device.queue, buffer, bytes),
-    );
-    this.#follow([{ kind: 'upload', buffers: [buffer] }], verdict, bytes.length, 0);
+    // A write joins the GPU's queue at once, ahead of the batches that have not been submitted.
+    if (buffer.lastBatch === this.#open.number) this.#close();
+    if (this.#held.needs(buffer) && this.#held.admits(bytes.length)) {
+      const copy = takeHostMemory(bytes.length, () => new Uint8Array(bytes));
+      this.#held.defer(buffer, () => this.#write(buffer, copy));
+    } else this.#write(buffer, bytes);
   }
 
-  async read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
-    const start = byteOffset - (byteOffset % 4);
-    const size = Math.ceil((byteOffset + byteLength - start) / 4) * 4;
-    const command: ReadCommand = { kind: 'read', buffers: [buffer], start, size };
+  /** If it `isFollowed` by another read, it waits to share that one's submit. */
+  async read(buffer: DeviceBuffer, byteOffset: number, byteLength: number, isFollowed = false): Promise<Uint8Array> {
+    const command: ReadCommand = { kind: 'read', buffers: [buffer], byteOffset, byteLength };
     // The driver may refuse a large staging buffer too.
-    if (buffer.isForeign || buffer.isDoubtful || size >= LARGE_BYTES) this.flush();
+    const runsAlone = buffer.isForeign || buffer.isDoubtful || byteLength >= LARGE_BYTES;
+    if (runsAlone) this.#close();
+    const { afterwards } = this.#open;
+    const outcome = new Promise<[PromiseSettledResult<Uint8Array | undefined>, Mark]>((resolve) =>
+      afterwards.push(async () => {
+        const { started } = this.progress;
+        resolve([(await Promise.allSettled([command.bytes, this.#settled]))[0], started]);
+      }),
+    );
     this.#add(command);
-    this.flush();
-    const { started } = this.progress;
-    const drained = command.staging && this.#staging.drain(command.staging, byteOffset - start, byteLength);
-    const [mapped] = await Promise.allSettled([drained, this.#settled]);
+    if (runsAlone || !isFollowed) this.#closeAfter(command);
+    const [mapped, started] = await outcome;
     this.#assertAlive();
     if (command.fault) throw this.#report(command.fault);
     if (mapped.status === 'rejected') throw readFailure(mapped.reason, byteLength);
@@ -103,46 +106,44 @@ export class Queue {
   }
 
   async synchronize(): Promise<void> {
-    this.flush();
+    this.#close();
+    if (!this.#held.isEmpty) await this.#held.whenSubmitted();
     await Promise.all([this.progress.catchUp(), this.#settled]);
     this.#assertAlive();
     if (this.#unreported) throw this.#report(this.#unreported);
   }
 
   hasPendingWork(): boolean {
-    return this.#open.length > 0 || this.progress.isBusy;
+    return this.#open.commands.length > 0 || !this.#held.isEmpty || this.progress.isBusy;
   }
 
   /** Destroys a buffer, once no unsubmitted command needs it. */
   destroy(buffer: DeviceBuffer): void {
-    if (buffer.lastBatch === this.#openNumber) this.#doomed.push(buffer);
-    else {
+    const destroy = () => {
       buffer.handle?.destroy();
       this.progress.addGarbage(buffer.size);
-    }
+    };
+    const isInOpenBatch = buffer.lastBatch === this.#open.number;
+    const isHeld = (isInOpenBatch || this.#held.needs(buffer)) && this.#held.admits(buffer.size);
+    if (isInOpenBatch) this.#open.afterwards.push(destroy);
+    else if (isHeld) this.#held.defer(buffer, destroy);
+    else destroy();
   }
 
+  /** Submits all commands before it returns, even if that means compiling on this thread. */
   flush(): void {
-    const commands = this.#open;
-    if (commands.length === 0) return;
-    const operations = this.#openLeast;
-    this.#open = [];
-    this.#openNumber++;
-    this.#openBytes = this.#openMost = this.#openLeast = 0;
-    this.submits++;
-    this.progress.begin();
-    const verdict = watch(this.#device, 'run a batch of kernels', () => this.#encoder.submit(commands, this.#profiler));
-    this.#follow(commands, verdict, 0, operations);
-    for (const buffer of this.#doomed.splice(0)) this.destroy(buffer);
+    this.#close();
+    this.#held.submitAll();
   }
 
   startProfile(): () => Promise<KernelTiming[]> {
-    this.flush();
+    this.#close();
     const profiler = new Profiler(this.#device, this.#staging, BATCH_SIZE);
     this.#profiler = profiler;
     return async () => {
-      this.flush();
+      this.#close();
       this.#profiler = undefined;
+      await this.#held.whenSubmitted();
       const [timings] = await Promise.allSettled([profiler.finish()]);
       await this.synchronize();
       if (timings.status === 'fulfilled') return timings.value;
@@ -167,22 +168,48 @@ export class Queue {
   }
 
   #add(command: BatchCommand): void {
-    for (const buffer of command.buffers) {
-      buffer.lastBatch = this.#openNumber;
-      this.#openBytes += buffer.size;
-    }
+    const batch = this.#open;
+    batch.add(command);
     const mostBytes = this.progress.isBusy ? BATCH_BYTES.whileBusy : BATCH_BYTES.whileIdle;
-    if (this.#open.push(command) === BATCH_SIZE || this.#openBytes >= mostBytes) this.flush();
-    if (this.#isFlushScheduled) return;
-    this.#isFlushScheduled = true;
-    if (this.progress.backlog < LONG_BACKLOG) queueMicrotask(this.#flushAsScheduled);
-    else setTimeout(this.#flushAsScheduled);
+    if (batch.commands.length === BATCH_SIZE || batch.bytes >= mostBytes) this.#close();
+    if (this.#isCloseScheduled) return;
+    this.#isCloseScheduled = true;
+    if (this.progress.backlog < LONG_BACKLOG) queueMicrotask(this.#closeAsScheduled);
+    else setTimeout(this.#closeAsScheduled);
   }
 
-  readonly #flushAsScheduled = (): void => {
-    this.#isFlushScheduled = false;
-    this.flush();
+  readonly #closeAsScheduled = (): void => {
+    this.#isCloseScheduled = false;
+    this.#close();
   };
+
+  #close(): void {
+    const batch = this.#open;
+    if (batch.commands.length === 0) return;
+    this.#open = new Batch(batch.number + 1);
+    this.submits++;
+    batch.profiler = this.#profiler;
+    this.#held.add(batch);
+  }
+
+  /** The caller may change a buffer of its own as soon as the op returns, so a command that uses one cannot be held. */
+  #closeAfter({ buffers }: BatchCommand): void {
+    if (buffers.some(({ isForeign }) => isForeign)) this.flush();
+    else this.#close();
+  }
+
+  #submit(batch: Batch): void {
+    this.progress.begin();
+    const verdict = watch(this.#device, 'run a batch of kernels', () => this.#encoder.submit(batch));
+    this.#follow(batch.commands, verdict, 0, batch.least);
+    this.#encoder.collectReads();
+  }
+
+  #write(buffer: DeviceBuffer, bytes: Uint8Array): void {
+    this.progress.begin();
+    const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () => buffer.write(this.#device.queue, bytes));
+    this.#follow([{ kind: 'upload', buffers: [buffer] }], verdict, bytes.length, 0);
+  }
 
   #follow(commands: readonly Command[], verdict: Promise<Fault | undefined>, bytes: number, operations: number): void {
     const end = this.progress.add(commands.length, bytes, operations);
@@ -220,16 +247,4 @@ function readFailure(cause: unknown, bytes: number): Error {
   return cause instanceof RangeError
     ? new OutOfMemoryError(`The host cannot allocate ${bytes} bytes for a read: ${cause.message}`, { cause })
     : new DeviceLostError(`The GPU was lost during a read: ${messageOf(cause)}`, { cause });
-}
-
-/** `writeBuffer` takes only whole words, and no shared memory. */
-function writeWords(queue: GPUQueue, { handle }: DeviceBuffer, bytes: Uint8Array): void {
-  const whole = bytes.length - (bytes.length % 4);
-  const isShared = Object.prototype.toString.call(bytes.buffer) === '[object SharedArrayBuffer]';
-  const source = (isShared ? new Uint8Array(bytes) : bytes) as Uint8Array<ArrayBuffer>;
-  if (whole > 0) queue.writeBuffer(handle, 0, source, 0, whole);
-  if (whole === bytes.length) return;
-  const tail = new Uint8Array(4);
-  tail.set(bytes.subarray(whole));
-  queue.writeBuffer(handle, whole, tail);
 }

@@ -39,6 +39,18 @@ export class DeviceBuffer {
     this.handle = this.#create(device);
   }
 
+  /** `writeBuffer` takes only whole words, and no shared memory. */
+  write(queue: GPUQueue, bytes: Uint8Array): void {
+    const whole = bytes.length - (bytes.length % 4);
+    const isShared = Object.prototype.toString.call(bytes.buffer) === '[object SharedArrayBuffer]';
+    const source = (isShared ? new Uint8Array(bytes) : bytes) as Uint8Array<ArrayBuffer>;
+    if (whole > 0) queue.writeBuffer(this.handle, 0, source, 0, whole);
+    if (whole === bytes.length) return;
+    const tail = new Uint8Array(4);
+    tail.set(bytes.subarray(whole));
+    queue.writeBuffer(this.handle, whole, tail);
+  }
+
   #create(device: GPUDevice): GPUBuffer {
     let handle: GPUBuffer | undefined;
     this.isDoubtful = this.size >= LARGE_BYTES;

@@ -5,7 +5,7 @@ const SMALLEST = 256;
 const LARGEST_KEPT = 2 ** 20;
 const MOST_KEPT = 16;
 
-/** The mappable buffers that reads go through. Each read in flight has its own, and small ones are kept for reuse. */
+/** The mappable buffers that reads go through. Each batch in flight has its own, and small ones are kept for reuse. */
 export class StagingPool {
   readonly #device: GPUDevice;
   readonly #idle: GPUBuffer[] = [];
@@ -22,15 +22,15 @@ export class StagingPool {
     return this.#device.createBuffer({ label: 'staging', size, usage: USAGE.mapRead | USAGE.copyTarget });
   }
 
-  /** Waits for the copy into `staging`, which must have been submitted, and takes both some bytes and the buffer back. */
-  async drain(staging: GPUBuffer, start: number, length: number): Promise<Uint8Array> {
+  /** Waits for the copy into `staging`, which must have been submitted, has `copy` take what it wants, and takes the buffer back. */
+  async drain<Copy>(staging: GPUBuffer, copy: (mapped: Uint8Array) => Copy): Promise<Copy> {
     try {
       await this.#map(staging);
-      const bytes = new Uint8Array(staging.getMappedRange()).slice(start, start + length);
+      const copied = copy(new Uint8Array(staging.getMappedRange()));
       staging.unmap();
       if (staging.size > LARGEST_KEPT) staging.destroy();
       else if (this.#idle.push(staging) > MOST_KEPT) this.#idle.shift()?.destroy();
-      return bytes;
+      return copied;
     } catch (error) {
       staging.destroy();
       throw error;

@@ -63,6 +63,7 @@ export function createService() {
     async dispose() {
       if (!(await starting.catch(() => undefined))) return;
       await backend.synchronize().catch(() => {});
+      await backend.pipelines.finish();
       backend.dispose();
       await backend.lost;
     },

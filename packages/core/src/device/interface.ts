@@ -78,8 +78,11 @@ export interface Backend<Buffer = unknown, Prepared extends Program = Program> {
   free(buffer: Buffer): void;
   /** Copies `bytes` to the start of the buffer before it returns. */
   write(buffer: Buffer, bytes: Uint8Array): void;
-  /** Gives a copy in an `ArrayBuffer` of its own. Rejects if the work that made the contents failed. */
-  read(buffer: Buffer, byteOffset: number, byteLength: number): Promise<Uint8Array>;
+  /**
+   * Gives a copy in an `ArrayBuffer` of its own. Rejects if the work that made the contents failed. `isFollowed` is a hint
+   * that another read comes at once, so that both can be fetched together.
+   */
+  read(buffer: Buffer, byteOffset: number, byteLength: number, isFollowed?: boolean): Promise<Uint8Array>;
   /** As `read`. It makes `dataSync()` work, and lets tensors print their values. */
   readSync?(buffer: Buffer, byteOffset: number, byteLength: number): Uint8Array;
   /** What it runs besides the primitives in their plain form. Core gives it no fused kind and no feature that is not here. */

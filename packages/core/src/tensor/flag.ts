@@ -10,6 +10,8 @@ import { blankValue, type Storage, type Value, viewOf } from './storage.js';
 const FLAGS_IN_A_KERNEL = 4;
 /** Messages that differ at every step must not pile up in a loop that never reads. The earliest are kept. */
 const MAX_MESSAGES = 1024;
+/** Nor must the flags that were merged into one. */
+const MAX_PARTS = 1024;
 
 /** The positive int32 by which a flag names a message. It is a hash, so flags can be merged with no table on the device. */
 export function codeOf(message: string): number {
@@ -35,7 +37,10 @@ export class Flag {
   readonly messages: ReadonlySet<string>;
   #code?: number;
   #reading?: Promise<void>;
+  #prefetched?: Promise<Uint8Array>;
   #holders = 0;
+  /** Flags that pass if this one does. Others hold them, such as weights, and would otherwise merge them again and again. */
+  #parts: readonly Flag[] = [];
 
   constructor(storage: Storage, messages: ReadonlySet<string>) {
     this.storage = storage;
@@ -47,7 +52,10 @@ export class Flag {
   static merge(flags: readonly Flag[]): Flag {
     const messages = new Set(flags.flatMap((flag) => [...flag.messages]));
     const kept = messages.size > MAX_MESSAGES ? new Set([...messages].slice(0, MAX_MESSAGES)) : messages;
-    return new Flag(mergedStorage(flags[0].storage.device, flags), kept);
+    const merged = new Flag(mergedStorage(flags[0].storage.device, flags), kept);
+    const parts = new Set(flags.flatMap((flag) => [...flag.#parts, flag]));
+    merged.#parts = [...parts].filter((part) => part.#holders > 0 && !part.hasPassed).slice(0, MAX_PARTS);
+    return merged;
   }
 
   /** Whether a read has shown it to be 0. It then has no storage any more. */
@@ -60,16 +68,24 @@ export class Flag {
   }
 
   release(): void {
-    if (--this.#holders === 0 && !this.hasPassed) this.storage.release();
+    if (--this.#holders > 0) return;
+    this.#parts = [];
+    if (!this.hasPassed) this.storage.release();
+  }
+
+  /** Starts the read that `verify` will need, if it needs one. */
+  prefetch(): Promise<unknown> | undefined {
+    if (this.#code === undefined && !this.#reading) this.#prefetched ??= this.#read();
+    return this.#prefetched;
   }
 
   /** Rejects if a check has failed. The device is asked only once. */
   async verify(): Promise<void> {
     if (this.#code === undefined) {
-      this.#reading ??= readBytes(scalarIn(this.storage))
+      this.#reading ??= (this.#prefetched ?? this.#read())
         .then((bytes) => this.#settle(bytes))
         .finally(() => {
-          this.#reading = undefined;
+          this.#reading = this.#prefetched = undefined;
         });
       await this.#reading;
     }
@@ -81,10 +97,18 @@ export class Flag {
     this.#throwIfFailed();
   }
 
+  /** A flag is read just before something that depends on it. */
+  #read(): Promise<Uint8Array> {
+    return readBytes(scalarIn(this.storage), true);
+  }
+
   #settle(bytes: Uint8Array): void {
-    if (this.#code !== undefined) return;
-    [this.#code] = decode(bytes, 'int32');
-    if (this.hasPassed && this.#holders > 0) this.storage.release();
+    const [code] = decode(bytes, 'int32');
+    for (const flag of code === 0 ? [this, ...this.#parts] : [this]) {
+      if (flag.#code !== undefined) continue;
+      flag.#code = code;
+      if (code === 0 && flag.#holders > 0) flag.storage.release();
+    }
   }
 
   #throwIfFailed(): void {

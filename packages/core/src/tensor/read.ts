@@ -20,11 +20,11 @@ export function readBytesSync(value: Value): Uint8Array {
   }
 }
 
-export async function readBytes(value: Value): Promise<Uint8Array> {
+export async function readBytes(value: Value, isFollowed = false): Promise<Uint8Array> {
   if (sizeOf(value.shape) === 0) return new Uint8Array(0);
   const { storage, byteOffset, byteLength } = holdRange(value);
   try {
-    return await storage.device.backend.read(storage.buffer, byteOffset, byteLength);
+    return await storage.device.backend.read(storage.buffer, byteOffset, byteLength, isFollowed);
   } catch (error) {
     return storage.device.rethrow(error);
   } finally {
