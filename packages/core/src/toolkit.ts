@@ -23,5 +23,7 @@ export { withArity } from './ops/arity.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
-export { readsAtOnce } from './tensor/transfer.js';
+export { prefetch, readsAtOnce } from './tensor/transfer.js';
+export { compileQuietly } from './transforms/compile/compile.js';
+export { declareState, Interchangeable } from './transforms/compile/interchangeable.js';
 export { observed, unobserved } from './transforms/compile/observed.js';

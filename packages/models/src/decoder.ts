@@ -3,6 +3,7 @@ import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
 import type { ModelFolder } from './architecture.js';
 import type { Config } from './config.js';
+import { dropStep } from './generation/step.js';
 import { requireIds, requireInContext } from './inputs.js';
 import type { ForwardOptions, LanguageModel } from './language-model.js';
 
@@ -70,6 +71,11 @@ export abstract class Decoder extends Module implements LanguageModel {
     const { batch = 1, maxLength = this.contextLength } = checkOptions('createCache', options, ['batch', 'maxLength']);
     requireInContext(this.#family, maxLength, this.contextLength);
     return createCaches(this.#layers, { ...this.#cacheLayout, batch, maxLength });
+  }
+
+  override dispose(): void {
+    super.dispose();
+    dropStep(this);
   }
 }
 

@@ -5,6 +5,8 @@ import type { Module } from '@tensorloom/nn';
 import type { Architecture, ModelFolder } from './architecture.js';
 import { ARCHITECTURES, type ModelKind, type ModelOfKind } from './architectures.js';
 import { Config } from './config.js';
+import { Decoder } from './decoder.js';
+import { keepStep } from './generation/step.js';
 import type { LanguageModel } from './language-model.js';
 import { loadWeights, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
@@ -75,7 +77,9 @@ async function readModel(repository: Repository, kind: ModelKind | undefined, op
   }
   config.requireOff('quantization_config', 'auto_map');
   const blueprint = await architecture.plan(config, folder);
-  return loadWeights(repository, blueprint, options);
+  const model = await loadWeights(repository, blueprint, options);
+  if (model instanceof Decoder) keepStep(model);
+  return model;
 }
 
 function folderOf(repository: Repository): ModelFolder {

@@ -46,8 +46,9 @@ test('a loss during generation rejects it, and a model on the fresh device gener
     for await (const id of generate(model, [0], OPTIONS)) if (seen.push(id) === 4) gpuDeviceOf(model.device).destroy();
   };
   await expect(interrupted()).rejects.toThrow(DeviceLostError);
-  expect(seen).toEqual([1, 2, 0, 1]);
+  // The next token may have reached the host before the loss.
+  expect(seen).toEqual([1, 2, 0, 1, 2].slice(0, Math.max(4, seen.length)));
   await expect(collect(generate(model, [0], OPTIONS))).rejects.toThrow(DeviceLostError);
   const fresh = countingModel(await getDevice('webgpu'));
-  expect(await collect(generate(fresh, [0], { ...OPTIONS, maxTokens: 4 }))).toEqual(seen);
+  expect(await collect(generate(fresh, [0], { ...OPTIONS, maxTokens: seen.length }))).toEqual(seen);
 });

@@ -17,6 +17,7 @@ import {
 import {
   checkEach,
   checkOptions,
+  declareState,
   describe,
   type FloatDType,
   formatShape,
@@ -86,6 +87,7 @@ export class KVCache {
       const none = zeros([], { dtype: 'int32', device });
       return [zeros(shape, { dtype, device }), zeros(shape, { dtype, device }), none, none].map(variable);
     });
+    declareState(this, [...this.#contents, this.#soundLength]);
   }
 
   /**

@@ -3,6 +3,7 @@ import { DeviceError } from '../data/errors.js';
 import type { Shape } from '../data/shape.js';
 import type { Device } from '../device/device.js';
 import { claimForRead } from './coverage.js';
+import type { Handle } from './handle.js';
 import { readBytes, readBytesSync } from './read.js';
 import { blankValue, type Value } from './storage.js';
 
@@ -25,14 +26,34 @@ export function upload(device: Device, dtype: DType, shape: Shape, produce: () =
   return value;
 }
 
+const prefetched = /* @__PURE__ */ new WeakMap<Value, Promise<Uint8Array>>();
+
+/**
+ * Starts the next read of a tensor now, so that it travels with the work that computes it. Only that read tells of a
+ * failure. The promise resolves when the tensor's memory is no longer needed for this.
+ */
+export function prefetch({ value }: Handle): Promise<unknown> {
+  const checks = value.storage.verdict?.flags.map((flag) => flag.prefetch()) ?? [];
+  const bytes = readBytes(value);
+  prefetched.set(value, bytes);
+  return Promise.allSettled([...checks, bytes]);
+}
+
+function takeBytes(value: Value): Promise<Uint8Array> {
+  const bytes = prefetched.get(value);
+  if (!bytes) return readBytes(value);
+  prefetched.delete(value);
+  return bytes;
+}
+
 /** The value's stored bytes in row-major order, once the checks that it depends on have passed. */
 export async function download(value: Value): Promise<Uint8Array> {
   const { device } = value.storage;
   device.assertUsable();
   const verdict = claimForRead(value.storage);
-  if (!verdict) return await device.afterTurn(readBytes(value));
+  if (!verdict) return await device.afterTurn(takeBytes(value));
   const checks = verdict.flags.map((flag) => flag.verify());
-  const bytes = readBytes(value);
+  const bytes = takeBytes(value);
   verdict.release();
   // Waiting for all means that a rejected read has let go of its storage too.
   for (const outcome of await device.afterTurn(Promise.allSettled([...checks, bytes]))) {

@@ -1,15 +1,18 @@
 import { CheckError, compile, keep, scope, type Tensor, tensor } from '@tensorloom/core';
+import { prefetch } from '@tensorloom/core/toolkit';
 import type { KVCache } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
 import { Loan } from './loan.js';
 import { checkArguments, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
-import { inputOf, NO_TOKEN, readId, Sampler } from './sampler.js';
+import { NO_TOKEN, readId, Sampler } from './sampler.js';
+import { cacheLengthFor, stepOf } from './step.js';
 
 /** Without `maxTokens`, a cache starts with room for this many. A long context's would take gigabytes, mostly in vain. */
 const FIRST_ROOM = 1024;
 
 /**
- * Continues a prompt, and yields the new token ids one by one. However the loop ends, all that it allocated is freed.
+ * Continues a prompt, and yields the new token ids one by one. However the loop ends, all its tensors are freed.
+ * A model from `loadModel` keeps its compiled step for the next call.
  *
  * @example
  * const ids = [];
@@ -74,7 +77,7 @@ async function* decodeWithOwnCache(
   const sequence = [...prompt];
   for (let left = count; left > 0; ) {
     const stretch = Math.min(left, left === count ? room : sequence.length);
-    const cache = model.createCache({ maxLength: sequence.length + stretch });
+    const cache = model.createCache({ maxLength: cacheLengthFor(model, sequence.length + stretch) });
     try {
       for await (const id of decodeWithCache(model, sampler, sequence, cache, { count: stretch, feedLast: false })) {
         sequence.push(id);
@@ -98,25 +101,30 @@ async function* decodeWithCache(
   cache: readonly KVCache[],
   { count, feedLast }: { count: number; feedLast: boolean },
 ): AsyncGenerator<number> {
-  const predict = (ids: Tensor, noise: Tensor | null) =>
-    sampler.choose(model.forward(ids, { cache, lastOnly: true }), noise);
-  const step = compile((token: Tensor, noise: Tensor | null) => predict(inputOf(token), noise));
+  const step = stepOf(model, cache);
+  // It is compiled apart, so that the model's step serves any settings.
+  const choose = compile((logits: Tensor, noise: Tensor | null) => sampler.choose(logits, noise));
+  const predict = (logits: () => Tensor) => keep(scope(() => choose(logits(), sampler.noise(model.device))));
 
   let token: Tensor | undefined;
+  let fetched: Promise<unknown> | undefined;
   try {
-    token = keep(scope(() => predict(batchOf(prompt, model), sampler.noise(model.device))));
+    token = predict(() => model.forward(batchOf(prompt, model), { cache, lastOnly: true }));
     for (let index = 1; index <= count; index++) {
       const current: Tensor = token;
       const id = readId(current);
       // If the step throws, nobody waits for this read.
       id.catch(() => {});
-      if (index < count || feedLast) token = keep(scope(() => step(current, sampler.noise(model.device))));
+      if (index < count || feedLast) token = predict(() => step(current));
+      if (index < count) fetched = prefetch(token);
       current.dispose();
       yield await id;
     }
   } finally {
+    await fetched;
     token?.dispose();
     step.dispose();
+    choose.dispose();
   }
 }
 

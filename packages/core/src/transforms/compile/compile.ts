@@ -8,7 +8,7 @@ import { activeTrace } from '../../tensor/tracing.js';
 import { explainPlan, sourceOfPlan } from './explain.js';
 import type { Plan } from './plan.js';
 import { type Cause, changesBetween, RetraceWatch } from './retraces.js';
-import { type Signature, sameSignature, signatureOf } from './signature.js';
+import { type Call, callOf, sameSignature } from './signature.js';
 import { fillOutline, type Specialization, specialize } from './specialize.js';
 
 /** A function made by `compile`. */
@@ -23,6 +23,7 @@ export interface Compiled<Args extends unknown[], Result> extends Disposable {
 }
 
 const MAX_PLANS = 64;
+const MAX_KEPT_PLANS = 8;
 
 /**
  * Traces `fn` once for each signature of its arguments, fuses its kernels, and replays the plan at later calls.
@@ -33,7 +34,19 @@ const MAX_PLANS = 64;
 export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
   fn: (...args: Args) => Result,
 ): Compiled<Args, Result> {
-  const retraces = new RetraceWatch(checkFunction('compile', fn).name);
+  return compileWith(fn, MAX_PLANS, new RetraceWatch(checkFunction('compile', fn).name));
+}
+
+/** As `compile`, for a function that a library keeps for its user. It holds few plans, and never warns of retraces. */
+export function compileQuietly<Args extends unknown[], Result>(fn: (...args: Args) => Result): Compiled<Args, Result> {
+  return compileWith(fn, MAX_KEPT_PLANS);
+}
+
+function compileWith<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+  maxPlans: number,
+  retraces?: RetraceWatch,
+): Compiled<Args, Result> {
   /** The most recently used first. */
   const specializations: Specialization[] = [];
   let disposed = false;
@@ -44,19 +57,20 @@ export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
     return withPinned(constants, () => freshHandles(callSynchronously('compile', TraceError, () => fn(...args))));
   };
 
-  const causesOfRetrace = (signature: Signature): Cause[] => {
-    const guard = specializations.find((each) => sameSignature(each.signature, signature))?.plan.brokenGuard();
-    return guard ? [guard] : changesBetween(specializations[0].signature, signature);
+  const causesOfRetrace = (call: Call): Cause[] => {
+    const { signature } = call;
+    const cause = specializations.find((each) => sameSignature(each.signature, signature))?.plan.causeOfRetrace(call);
+    return cause ? [cause] : changesBetween(specializations[0].signature, signature);
   };
 
-  const specializationFor = (signature: Signature, args: Args): Specialization => {
+  const specializationFor = (call: Call, args: Args): Specialization => {
     const index = specializations.findIndex(
-      (each) => sameSignature(each.signature, signature) && !each.plan.brokenGuard(),
+      (each) => sameSignature(each.signature, call.signature) && !each.plan.causeOfRetrace(call),
     );
     if (index === 0) return specializations[0];
-    if (index < 0 && specializations.length > 0) retraces.note(causesOfRetrace(signature));
-    const found = index < 0 ? specialize(signature, args, callWithConstants) : specializations.splice(index, 1)[0];
-    if (specializations.unshift(found) > MAX_PLANS) specializations.pop()?.plan.dispose();
+    if (index < 0 && specializations.length > 0) retraces?.note(causesOfRetrace(call));
+    const found = index < 0 ? specialize(call, args, callWithConstants) : specializations.splice(index, 1)[0];
+    if (specializations.unshift(found) > maxPlans) specializations.pop()?.plan.dispose();
     return found;
   };
 
@@ -65,17 +79,17 @@ export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
     return activeTrace() !== undefined || isDifferentiating();
   };
 
-  const call = (...args: Args): Result => {
+  const run = (...args: Args): Result => {
     // The transform around it must see each op: to differentiate it, or to fuse it with its own.
     if (isInsideTransform()) return scope(() => callWithConstants(args));
-    const { signature, inputs } = signatureOf(args);
-    const { plan, outline } = specializationFor(signature, args);
-    return fillOutline(outline, plan.run(inputs)) as Result;
+    const call = callOf(args);
+    const { plan, outline } = specializationFor(call, args);
+    return fillOutline(outline, plan.run(call)) as Result;
   };
 
   const planFor = (op: string, args: Args): Plan => {
     if (isInsideTransform()) throw new TraceError(`${op}: a function has no plan of its own inside compile or grad`);
-    return specializationFor(signatureOf(args).signature, args).plan;
+    return specializationFor(callOf(args), args).plan;
   };
 
   const dispose = () => {
@@ -83,7 +97,7 @@ export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
     for (const { plan } of specializations.splice(0)) plan.dispose();
   };
 
-  return Object.assign(call, {
+  return Object.assign(run, {
     explain: (...args: Args) => explainPlan(planFor('explain', args)),
     source: (...args: Args) => sourceOfPlan(planFor('source', args)),
     dispose,

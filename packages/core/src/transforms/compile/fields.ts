@@ -4,6 +4,7 @@ import { Scope } from '../../tensor/scope.js';
 import { isTensor } from '../../tensor/tensor.js';
 import { activeTrace } from '../../tensor/tracing.js';
 import { isContainer } from '../../tensor/tree.js';
+import { Interchangeable } from './interchangeable.js';
 import { revisionOf, unobserved } from './observed.js';
 import type { Guard } from './trace.js';
 
@@ -26,7 +27,7 @@ export class FieldWatch {
 
   noteRead(holder: object, key: PropertyKey, value: unknown): void {
     if (this.#isPaused || !activeTrace()) return;
-    const isStored = 'value' in (Object.getOwnPropertyDescriptor(unobserved(holder), key) ?? {});
+    const isStored = isStoredIn(unobserved(holder), key);
     // A getter may make a new object, function or tensor at each call, so a guard on that would never hold.
     if (isStored || isLasting(value)) this.#addRead(holder, key, value);
     if (isStored) this.watch(value);
@@ -138,6 +139,10 @@ function isObject(item: unknown): item is object {
   return typeof item === 'object' && item !== null;
 }
 
+function isStoredIn(target: object, key: PropertyKey): boolean {
+  return 'value' in (Object.getOwnPropertyDescriptor(target, key) ?? {});
+}
+
 function isLasting(value: unknown): boolean {
   return isObject(value) ? isModule(value) : typeof value !== 'function';
 }
@@ -146,9 +151,10 @@ function isModule(item: object): boolean {
   return unobserved(item) !== item;
 }
 
-/** A module reports its own reads, and the state of tensors, devices and scopes changes nothing that is traced. */
+/** A module reports its own reads, and the state of the others changes nothing that is traced. */
 function isWatchable(item: unknown): item is object {
-  return isObject(item) && !(isModule(item) || isTensor(item) || item instanceof Device || item instanceof Scope);
+  if (!isObject(item) || isModule(item) || isTensor(item)) return false;
+  return !(item instanceof Device || item instanceof Scope || item instanceof Interchangeable);
 }
 
 const REMEDY = 'Keep a number that changes in a variable, and pass a tensor that changes as an argument.';
@@ -157,13 +163,15 @@ function fieldGuard(holder: object, key: PropertyKey, value: unknown): Guard {
   const target = unobserved(holder);
   const subject = `the field '${String(key)}' of ${describe(target)}`;
   const holds = () => Object.is(Reflect.get(target, key, holder), value);
+  const needsEdit = target !== holder && isStoredIn(target, key);
   // A replay would not change the field as the function did, so such a trace serves one call only.
-  return { holds: holds() ? holds : () => false, subject, remedy: REMEDY };
+  return { holds: holds() ? holds : () => false, subject, remedy: REMEDY, needsEdit };
 }
 
 function revisionGuard(target: object): Guard {
   const revision = revisionOf(target);
-  return { holds: () => revisionOf(target) === revision, subject: `a setting of ${describe(target)}`, remedy: REMEDY };
+  const subject = `a setting of ${describe(target)}`;
+  return { holds: () => revisionOf(target) === revision, subject, remedy: REMEDY, needsEdit: true };
 }
 
 function itemsOf(collection: Collection): ArrayLike<unknown> {

@@ -7,11 +7,14 @@ import type { FreshScalar } from '../../tensor/step.js';
 import { Storage, type Value, viewOf } from '../../tensor/storage.js';
 import { Tensor } from '../../tensor/tensor.js';
 import { moveToCopy, unshare, type Variable } from '../../tensor/variable.js';
+import { Guards } from './guards.js';
 import { inputStorageOf } from './inputs.js';
 import { optimize } from './optimize/index.js';
 import { Replay } from './replay.js';
+import type { Cause } from './retraces.js';
 import { type Cell, Schedule } from './schedule.js';
-import type { Guard, Trace } from './trace.js';
+import type { Call } from './signature.js';
+import type { Trace } from './trace.js';
 import { type Outcome, PlanVerdicts } from './verdicts.js';
 
 /** A value of the trace, and the cell in which a call finds it. */
@@ -21,7 +24,8 @@ export interface Located {
 }
 
 interface PlannedVariable {
-  readonly variable: Variable;
+  /** The variable, or its place among those that a call brings. */
+  readonly source: Variable | number;
   readonly initial: Located;
   /** Absent if the function only reads it. */
   readonly final?: Located;
@@ -42,13 +46,13 @@ export class Plan {
   readonly verdicts: PlanVerdicts;
   /** The homes of what it closed over, which need not have any work to do. */
   readonly #homes: readonly Device[];
-  readonly #guards: readonly Guard[];
+  readonly #guards: Guards;
   readonly #freshScalars: readonly FreshScalar[];
   readonly #cellCount: number;
   readonly #constantCells: readonly Cell[];
   readonly #resultCells: readonly Cell[];
 
-  constructor(trace: Trace, parameters: readonly Value[], tracedResults: readonly Value[]) {
+  constructor(trace: Trace, parameters: readonly Value[], state: readonly Variable[], tracedResults: readonly Value[]) {
     const uses = [...trace.variables];
     const finals = uses.map(([, { final }]) => final);
     const { checks } = trace;
@@ -60,7 +64,7 @@ export class Plan {
     this.parameters = parameters.map(locate);
     this.results = results.slice(0, tracedResults.length).map(locate);
     this.variables = uses.map(([variable, { initial, final }]) => ({
-      variable,
+      source: state.includes(variable) ? state.indexOf(variable) : variable,
       initial: locate(initial),
       final: final === initial ? undefined : locate(final),
       isChangedInPlace: schedule.overwritten.has(initial.storage) || checks.pardoned.has(variable),
@@ -75,7 +79,7 @@ export class Plan {
     const flags = results.slice(tracedResults.length).map((flag) => locate(flag).cell);
     this.verdicts = new PlanVerdicts(trace, products, flags, (storage) => schedule.cellOf(storage));
     this.replays = [...schedule.instructions].map(([device, instructions]) => new Replay(device, instructions));
-    this.#guards = [...trace.guards, ...uses.map(([variable, { initial }]) => layoutGuard(variable, initial))];
+    this.#guards = new Guards(trace.guards);
     const captured = [...trace.constants, ...finals.map(({ storage }) => storage)];
     this.#homes = [...new Set(captured.map(({ device }) => device))];
     this.#freshScalars = trace.freshScalars;
@@ -86,13 +90,17 @@ export class Plan {
   }
 
   /** Why running the function now would trace to something else, if it would. */
-  brokenGuard(): Guard | undefined {
-    for (const guard of this.#guards) if (!guard.holds()) return guard;
+  causeOfRetrace({ state }: Call): Cause | undefined {
+    const guard = this.#guards.firstBroken();
+    if (guard) return guard;
+    for (const { source, initial } of this.variables) {
+      if (!liesAlike(variableAt(source, state).value, initial.value)) return layoutChange(initial.value);
+    }
     return undefined;
   }
 
   /** Runs the steps, updates the variables, and gives a new handle to each result. */
-  run(inputs: readonly Value[]): Tensor[] {
+  run({ inputs, state }: Call): Tensor[] {
     assertNoOtherCopyRecords();
     for (const device of this.#homes) device.assertUsable();
     const storages = new Array<Storage>(this.#cellCount);
@@ -105,7 +113,8 @@ export class Plan {
     };
     const resolve = ({ value, cell }: Located) => viewOf(storages[cell.index], value);
     try {
-      for (const { variable, initial, isChangedInPlace } of this.variables) {
+      for (const { source, initial, isChangedInPlace } of this.variables) {
+        const variable = variableAt(source, state);
         if (isChangedInPlace) unshare(variable);
         bind(initial.cell, variable.value.storage);
       }
@@ -119,8 +128,9 @@ export class Plan {
       for (const replay of this.replays) replay.run(storages, buffers);
 
       this.verdicts.settle(storages, inherited);
-      for (const { variable, final, isSpared } of this.variables) {
+      for (const { source, final, isSpared } of this.variables) {
         if (!final) continue;
+        const variable = variableAt(source, state);
         variable.rebind(resolve(final));
         if (!isSpared) noteWritten(variable);
         // A buffer of the caller's may change, and a variable must not change with it.
@@ -143,12 +153,17 @@ function productsOf({ initial, final, isChangedInPlace, isSpared }: PlannedVaria
   return isChangedInPlace ? [{ traced: initial.value.storage, cell: initial.cell, isCovered: false }] : [];
 }
 
-function layoutGuard(variable: Variable, { storage, shape, strides }: Value): Guard {
+function variableAt(source: Variable | number, state: readonly Variable[]): Variable {
+  return typeof source === 'number' ? state[source] : source;
+}
+
+function liesAlike({ storage, strides }: Value, traced: Value): boolean {
+  if (storage.length !== traced.storage.length || storage.device !== traced.storage.device) return false;
+  return strides === traced.strides || sameShape(strides, traced.strides);
+}
+
+function layoutChange({ storage, shape }: Value): Cause {
   return {
-    holds() {
-      const { value } = variable;
-      return value.storage.length === storage.length && sameShape(value.strides, strides);
-    },
     subject: `the layout of a ${storage.dtype} ${formatShape(shape)} variable`,
     remedy: 'Call contiguous() on what you assign to it.',
   };

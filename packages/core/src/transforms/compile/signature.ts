@@ -8,6 +8,7 @@ import { isTensor, type Tensor } from '../../tensor/tensor.js';
 import { entriesOf, isContainer, MAX_DEPTH } from '../../tensor/tree.js';
 import { Variable } from '../../tensor/variable.js';
 import { unusualStridesOf } from './inputs.js';
+import { Interchangeable } from './interchangeable.js';
 
 /** What a trace depends on in one argument, or in one item inside an argument. */
 export interface Feature {
@@ -39,10 +40,19 @@ export function isInput(leaf: unknown): leaf is Tensor {
   return isTensor(leaf) && !(leaf instanceof Variable);
 }
 
-/** The signature of some arguments, and the run-time inputs among them, in order. */
-export function signatureOf(args: readonly unknown[]): { signature: Signature; inputs: Value[] } {
+/** What a plan needs to know of a call's arguments. */
+export interface Call {
+  readonly signature: Signature;
+  /** The run-time inputs, in order. */
+  readonly inputs: readonly Value[];
+  /** The variables of the interchangeable arguments, in order. */
+  readonly state: readonly Variable[];
+}
+
+export function callOf(args: readonly unknown[]): Call {
   const signature: Feature[] = [];
   const inputs: Value[] = [];
+  const state: Variable[] = [];
   const visit = (item: unknown, key: unknown, parent: Feature | undefined, depth: number): void => {
     if (isInput(item)) {
       const { value } = item;
@@ -50,6 +60,9 @@ export function signatureOf(args: readonly unknown[]): { signature: Signature; i
       inputs.push(value);
       const strides = unusualStridesOf(value);
       signature.push({ parent, key, kind: 'tensor', detail: dtype, shape: value.shape, strides, device });
+    } else if (item instanceof Interchangeable) {
+      state.push(...item.variables);
+      signature.push({ parent, key, kind: 'primitive', detail: item.form });
     } else if (isContainer(item)) {
       if (depth > MAX_DEPTH) {
         throw new ArgumentError(`compile: an argument contains itself, or nests over ${MAX_DEPTH} deep`);
@@ -64,7 +77,7 @@ export function signatureOf(args: readonly unknown[]): { signature: Signature; i
     }
   };
   for (let index = 0; index < args.length; index++) visit(args[index], index, undefined, 0);
-  return { signature, inputs };
+  return { signature, inputs, state };
 }
 
 function constantFeature(item: unknown, key: unknown, parent: Feature | undefined): Feature {

@@ -10,8 +10,8 @@ import { withTrace } from '../../tensor/tracing.js';
 import { distinctLeaves, mapLeaves } from '../../tensor/tree.js';
 import { inputLayoutOf } from './inputs.js';
 import { Plan } from './plan.js';
-import { isInput, type Signature } from './signature.js';
-import { Trace } from './trace.js';
+import { type Call, isInput, type Signature } from './signature.js';
+import { type Guard, Trace } from './trace.js';
 
 /** Marks the place of a tensor in a traced function's result. */
 const RESULT = Symbol('result');
@@ -26,17 +26,12 @@ export interface Specialization {
 
 /** Runs `fn` on stand-ins for the inputs among `args`, and plans what it did. */
 export function specialize<Args extends unknown[]>(
-  signature: Signature,
+  { signature, state }: Call,
   args: Args,
   fn: (args: Args) => unknown,
 ): Specialization {
   const trace = new Trace();
-  const device = peekDefaultDevice();
-  trace.guards.push({
-    holds: () => peekDefaultDevice() === device,
-    subject: 'the default device',
-    remedy: 'Start a device once, and keep it.',
-  });
+  trace.guards.push(defaultDeviceGuard());
   const parameters: Value[] = [];
   const standIn = (input: Tensor) => {
     const layout = inputLayoutOf(input.value);
@@ -65,11 +60,20 @@ export function specialize<Args extends unknown[]>(
       }),
     );
     for (const guard of trace.fields.guards()) trace.guards.push(guard);
-    return { signature, plan: new Plan(trace, parameters, results), outline };
+    return { signature, plan: new Plan(trace, parameters, state, results), outline };
   } finally {
     temporaries.dispose();
     trace.close();
   }
+}
+
+function defaultDeviceGuard(): Guard {
+  const device = peekDefaultDevice();
+  return {
+    holds: () => peekDefaultDevice() === device,
+    subject: 'the default device',
+    remedy: 'Start a device once, and keep it.',
+  };
 }
 
 function finishVariables(trace: Trace): void {

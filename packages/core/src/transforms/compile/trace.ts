@@ -20,6 +20,8 @@ export interface Guard {
   readonly subject: string;
   /** What to do if that keeps changing. */
   readonly remedy: string;
+  /** Whether nothing can break it but what `editCount` counts. */
+  readonly needsEdit?: boolean;
 }
 
 /** The record of one run of a function under `compile`. */
@@ -83,6 +85,8 @@ export class Trace {
     for (const constant of this.constants) constant.release();
     this.constants.clear();
     this.fields.close();
+    this.variables.clear();
+    this.checks.close();
     this.rounded.clear();
     this.lineage.clear();
     this.#recomputed.clear();

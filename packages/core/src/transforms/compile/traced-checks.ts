@@ -70,6 +70,12 @@ export class TracedChecks {
     );
   }
 
+  /** Lets go of the variables. */
+  close(): void {
+    this.pardoned.clear();
+    this.#fallbacks.clear();
+  }
+
   /** Whether a failure of the call would reach others through this storage, so that its result needs a copy. */
   isShared(storage: Storage): boolean {
     return this.#count > 0 && (!this.#trace.lineage.isComputed(storage) || this.#spared.has(storage));

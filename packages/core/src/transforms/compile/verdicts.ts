@@ -25,6 +25,8 @@ export class PlanVerdicts {
   readonly probes: readonly { readonly cell: Cell; readonly mask: bigint }[];
   readonly #messages: ReadonlySet<string>;
   readonly #sources: readonly Cell[];
+  /** The mask of each source. */
+  readonly #bits: readonly bigint[];
   readonly #products = new Map<Cell, { readonly mask: bigint; readonly isCovered: boolean }>();
 
   constructor(trace: Trace, products: readonly Outcome[], flags: readonly Cell[], cellOf: (storage: Storage) => Cell) {
@@ -39,6 +41,7 @@ export class PlanVerdicts {
       this.#products.set(cell, { mask, isCovered: isCovered && other.isCovered });
     }
     this.#sources = lineage.sources.map(cellOf);
+    this.#bits = lineage.sources.map((_, bit) => 1n << BigInt(bit));
   }
 
   /** Call it before the steps, as it may need memory. */
@@ -46,7 +49,7 @@ export class PlanVerdicts {
     const inherited = new Map<Verdict, bigint>();
     for (let bit = 0; bit < this.#sources.length; bit++) {
       const { verdict } = storages[this.#sources[bit].index];
-      if (verdict) inherited.set(verdict, (inherited.get(verdict) ?? 0n) | (1n << BigInt(bit)));
+      if (verdict) inherited.set(verdict, (inherited.get(verdict) ?? 0n) | this.#bits[bit]);
     }
     if (inherited.size > 0) Verdict.compact([...inherited.keys()]);
     return inherited;

@@ -1,0 +1,28 @@
+import type { Variable } from '../../tensor/variable.js';
+
+const states = /* @__PURE__ */ new WeakMap<object, readonly Variable[]>();
+
+/** Says that these variables, with their dtypes and shapes, are all that a traced function can learn from `holder`. */
+export function declareState(holder: object, variables: readonly Variable[]): void {
+  states.set(holder, variables);
+}
+
+/**
+ * An argument of a compiled function that counts by the dtypes and shapes of its holders' variables, and not by their
+ * identity. A plan that was traced with one then serves any other like it, and keeps none of them alive. The function must
+ * not reach those variables in any other way.
+ */
+export class Interchangeable<Holder extends object = object> {
+  readonly holders: readonly Holder[];
+  /** @internal */ readonly variables: readonly Variable[];
+  /** @internal It is equal for two arguments that trace alike, if their variables are on the same devices. */
+  readonly form: string;
+
+  /** Each of `holders` has been given to `declareState`. */
+  constructor(holders: readonly Holder[]) {
+    const variables = holders.flatMap((holder) => states.get(holder) as readonly Variable[]);
+    this.holders = [...holders];
+    this.variables = variables;
+    this.form = variables.map((each) => `${variables.indexOf(each)} ${each.dtype} ${each.shape}`).join(';');
+  }
+}

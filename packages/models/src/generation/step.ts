@@ -1,0 +1,69 @@
+import { type Compiled, compile, type Tensor } from '@tensorloom/core';
+import { compileQuietly, Interchangeable, unobserved } from '@tensorloom/core/toolkit';
+import { KVCache, Module } from '@tensorloom/nn';
+import type { LanguageModel } from '../language-model.js';
+import { inputOf } from './sampler.js';
+
+/** Feeds a choice to a model and its cache, and gives the next logits. */
+export interface Step {
+  (choice: Tensor): Tensor;
+  dispose(): void;
+}
+
+interface KeptStep {
+  readonly compiled: Compiled<[Interchangeable<KVCache>, Tensor], Tensor>;
+  /** Those of the modules that the model was built from. */
+  readonly prototypes: ReadonlySet<unknown>;
+}
+
+const keptSteps = /* @__PURE__ */ new WeakMap<LanguageModel, KeptStep>();
+
+const SHORTEST_CACHE = 256;
+
+/** Has a model that was just loaded keep its compiled step from one `generate` to the next, until `dropStep`. */
+export function keepStep(model: LanguageModel): void {
+  keptSteps.set(model, {
+    compiled: compileQuietly((cache, choice) => forward(model, cache.holders, choice)),
+    prototypes: prototypesIn(model),
+  });
+}
+
+export function dropStep(model: LanguageModel): void {
+  keptSteps.get(model)?.compiled.dispose();
+  keptSteps.delete(model);
+}
+
+/**
+ * The step for one loop, which disposes it. A user's own layer or method may read state that `compile` does not follow, and
+ * that changes between loops, so a model that has any is traced anew.
+ */
+export function stepOf(model: LanguageModel, cache: readonly KVCache[]): Step {
+  const kept = keptSteps.get(model);
+  const isAsBuilt = kept && [...prototypesIn(model)].every((prototype) => kept.prototypes.has(prototype));
+  if (!isAsBuilt || cache.some((layer) => Object.getPrototypeOf(layer) !== KVCache.prototype)) {
+    return compile((choice: Tensor) => forward(model, cache, choice));
+  }
+  const argument = new Interchangeable(cache);
+  return Object.assign((choice: Tensor) => kept.compiled(argument, choice), { dispose() {} });
+}
+
+/** The length of a cache for so many positions. A kept step has a plan for each length, so it gets four to a doubling. */
+export function cacheLengthFor(model: LanguageModel, positions: number): number {
+  if (!keptSteps.has(model)) return positions;
+  const grain = Math.max(SHORTEST_CACHE, 2 ** (Math.floor(Math.log2(positions)) - 2));
+  return Math.min(Math.ceil(positions / grain) * grain, model.contextLength);
+}
+
+function forward(model: LanguageModel, cache: readonly KVCache[], choice: Tensor): Tensor {
+  return model.forward(inputOf(choice), { cache, lastOnly: true });
+}
+
+/** The prototypes of all objects and functions in the fields of a model, of its modules and of their lists. */
+function prototypesIn(model: LanguageModel): Set<unknown> {
+  const items = new Set<object>([model]);
+  for (const item of items) {
+    if (!(item instanceof Module || Array.isArray(item))) continue;
+    for (const field of Object.values(unobserved(item))) if (Object(field) === field) items.add(field);
+  }
+  return new Set([...items].map(Object.getPrototypeOf));
+}
