@@ -139,6 +139,10 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     }
   }
 
+  async precompile({ steps }: GpuProgram, repeats: boolean): Promise<void> {
+    await Promise.all(steps.map(({ recipe }) => this.pipelines.precompile(recipe, repeats)));
+  }
+
   makeRoom(): void {
     this.#session.census?.assertRoom();
     this.queue.progress.makeRoom();
@@ -168,6 +172,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   dispose(): void {
+    this.pipelines.stop();
     this.queue.dispose();
     for (const buffer of this.#buffers) this.free(buffer);
     if (this.#session.isOwned) this.device.destroy();

@@ -19,6 +19,7 @@ export { halfToFloat } from './data/float16.js';
 export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';
+export { understudyOf } from './device/understudy.js';
 export { withArity } from './ops/arity.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';

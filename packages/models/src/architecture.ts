@@ -32,6 +32,6 @@ export interface Blueprint<Model extends Module> {
    * model, which is null while it is tied.
    */
   readonly head?: { readonly weight: string; readonly tied: boolean };
-  /** Makes the model, for the checkpoint to fill. If `tied`, its head is the embedding. */
-  build(options: LayerOptions, checkpoint: { tied: boolean }): Model;
+  /** Makes the model, for the checkpoint to fill. If `tied`, its head is the embedding. A language model heeds `layers`. */
+  build(options: LayerOptions, form: { tied: boolean; layers?: number }): Model;
 }

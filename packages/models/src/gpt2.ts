@@ -155,7 +155,7 @@ export const gpt2: Architecture<'language', LanguageModel> = {
       rename: (name) => (/\.attn\.(masked_)?bias$/.test(name) ? undefined : name.replace(/^transformer\./, '')),
       embedding: 'wte.weight',
       head: { weight: 'lm_head.weight', tied: settings.tied },
-      build: (options, { tied }) => new GPT2({ ...settings, tied }, options),
+      build: (options, form) => new GPT2({ ...settings, ...form }, options),
     };
   },
 };

@@ -174,7 +174,7 @@ export const llama: Architecture<'language', LanguageModel> = {
       rename: (name) => (name.endsWith('rotary_emb.inv_freq') ? undefined : name.replace(/^model\./, '')),
       embedding: 'embed_tokens.weight',
       head: { weight: 'lm_head.weight', tied: settings.tied },
-      build: (options, { tied }) => new Llama({ ...settings, tied }, options),
+      build: (options, form) => new Llama({ ...settings, ...form }, options),
     };
   },
 };

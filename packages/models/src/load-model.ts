@@ -2,14 +2,14 @@ import { type Device, defaultDevice } from '@tensorloom/core';
 import { checkOptions, checkRules, FLOAT_DTYPES, type FloatDType, oneOf } from '@tensorloom/core/toolkit';
 import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
-import type { Architecture, ModelFolder } from './architecture.js';
+import type { Architecture, Blueprint, ModelFolder } from './architecture.js';
 import { ARCHITECTURES, type ModelKind, type ModelOfKind } from './architectures.js';
 import { Config } from './config.js';
-import { Decoder } from './decoder.js';
 import { keepStep } from './generation/step.js';
 import type { LanguageModel } from './language-model.js';
-import { loadWeights, type WeightOptions } from './load-weights.js';
+import { loadWeights, type WeightLayout, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
+import { rehearse } from './rehearsal.js';
 
 /** Options of {@link loadModel}. */
 export interface LoadModelOptions extends RepositoryOptions {
@@ -77,9 +77,20 @@ async function readModel(repository: Repository, kind: ModelKind | undefined, op
   }
   config.requireOff('quantization_config', 'auto_map');
   const blueprint = await architecture.plan(config, folder);
-  const model = await loadWeights(repository, blueprint, options);
-  if (model instanceof Decoder) keepStep(model);
-  return model;
+  if (architecture.kind !== 'language') return loadWeights(repository, blueprint, options);
+  return loadLanguageModel(repository, blueprint as Blueprint<LanguageModel>, options);
+}
+
+async function loadLanguageModel(repository: Repository, blueprint: Blueprint<LanguageModel>, options: WeightOptions) {
+  let isLoading = true;
+  const onLayout = (layout: WeightLayout) => rehearse(blueprint, layout, () => isLoading);
+  try {
+    const model = (await loadWeights(repository, blueprint, { ...options, onLayout })) as LanguageModel;
+    keepStep(model);
+    return model;
+  } finally {
+    isLoading = false;
+  }
 }
 
 function folderOf(repository: Repository): ModelFolder {

@@ -20,7 +20,12 @@ export interface WeightOptions {
   device: Device;
   dtype: LayerOptions['dtype'];
   quantize?: Quantization;
+  /** Is called once, as soon as that is known. */
+  onLayout?: (layout: WeightLayout) => void;
 }
+
+/** What decides the kernels of a model, besides its config. */
+export type WeightLayout = Pick<WeightOptions, 'device' | 'dtype' | 'quantize'> & { readonly tied: boolean };
 
 /** Makes the model of a blueprint and fills it. On failure nothing stays allocated. */
 export async function loadWeights(repository: Repository, blueprint: Blueprint<Module>, options: WeightOptions) {
@@ -94,6 +99,7 @@ class Assembly {
   /** A model that was saved packed loads as it is, so what it holds in floats stays so. */
   readonly #wasSavedPacked: boolean;
   readonly #arrived = new Map<string, Tensor>();
+  #announceLayout?: (quantize: Quantization | undefined) => void;
 
   constructor(blueprint: Blueprint<Module>, stored: readonly string[], options: WeightOptions) {
     const { source, device, dtype, quantize } = options;
@@ -105,6 +111,8 @@ class Assembly {
     this.#quantization = quantize;
     this.#packable = PackableLayer.allIn(this.model, blueprint);
     this.#wasSavedPacked = stored.some((name) => name.endsWith('.weight.codes'));
+    this.#announceLayout = (packedAs) => options.onLayout?.({ device, dtype, quantize: packedAs, tied });
+    if (!this.#wasSavedPacked) this.#announceLayout(quantize);
   }
 
   /** A weight is packed at once, so that the floats of only one are ever held. */
@@ -150,6 +158,10 @@ class Assembly {
       throw new ArgumentError(`The weights of ${this.#source} are int${format.bits} already, so leave quantize out`);
     }
     layer.adopt(codes, ranges, format);
+    if (!layer.isVocabulary) {
+      this.#announceLayout?.(format.bits === 4 ? 'int4' : 'int8');
+      this.#announceLayout = undefined;
+    }
     this.#packable.delete(weight);
     for (const name of names) {
       this.#arrived.get(name)?.dispose();

@@ -75,6 +75,15 @@ export class Pipeline {
 }
 
 const CACHED_PIPELINES = 1024;
+/** Dawn has this many threads for pipelines. Any more would wait in its queue, ahead of those that a launch needs. */
+const COMPILER_THREADS = 2;
+
+/** A pipeline that no launch needs yet. */
+interface Wish {
+  readonly recipe: Recipe;
+  readonly parametersStay: boolean;
+  readonly resolve: (compiled?: Promise<void>) => void;
+}
 
 /** Compiles each distinct source once for each way of binding its parameters. */
 export class Pipelines {
@@ -83,6 +92,7 @@ export class Pipelines {
   readonly #bySource = new BoundedCache<string, Pipeline>(CACHED_PIPELINES);
   readonly #layouts = new BoundedCache<string, Layouts>(CACHED_PIPELINES);
   readonly #compiling = new Set<Promise<void>>();
+  readonly #wishes: Wish[] = [];
 
   constructor(device: GPUDevice) {
     this.#device = device;
@@ -97,16 +107,35 @@ export class Pipelines {
     return this.obtain(recipe, parametersStay);
   }
 
-  /** Resolves when the driver has finished all that it was given so far. */
-  async finish(): Promise<void> {
+  /** Compiles it when the driver has a thread to spare. */
+  precompile(recipe: Recipe, parametersStay: boolean): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wishes.push({ recipe, parametersStay, resolve });
+      this.#grantWishes();
+    });
+  }
+
+  /** Drops what has not begun, and resolves when the driver has finished the rest. */
+  async stop(): Promise<void> {
+    for (const { resolve } of this.#wishes.splice(0)) resolve();
     await Promise.all(this.#compiling);
+  }
+
+  #grantWishes(): void {
+    while (this.#compiling.size < COMPILER_THREADS && this.#wishes.length > 0) {
+      const { recipe, parametersStay, resolve } = this.#wishes.shift() as Wish;
+      resolve(this.obtain(recipe, parametersStay).compiled);
+    }
   }
 
   #compile(recipe: Recipe, layouts: Layouts): Pipeline {
     const pipeline = new Pipeline(this.#device, recipe, layouts);
     const { compiled } = pipeline;
     this.#compiling.add(compiled);
-    compiled.then(() => this.#compiling.delete(compiled));
+    compiled.then(() => {
+      this.#compiling.delete(compiled);
+      this.#grantWishes();
+    });
     this.compiled++;
     return pipeline;
   }

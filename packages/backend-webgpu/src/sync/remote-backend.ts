@@ -85,6 +85,11 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
     this.#connection.tell('launch', id, launch);
   }
 
+  /** It does not keep the process alive. */
+  precompile({ id }: RemoteProgram): Promise<void> {
+    return this.#connection.listen('precompile', id).catch(() => {});
+  }
+
   makeRoom(): void {
     if (this.#connection.isFarAhead) this.#connection.block('catchUp');
   }

@@ -46,6 +46,8 @@ export function createService() {
       };
       backend.launch(programs.get(id) as GpuProgram, resolved);
     },
+    /** Lists of scalars arrive as copies, so no launch here repeats. */
+    precompile: (id: number) => backend.precompile(programs.get(id) as GpuProgram, false),
     synchronize: () => backend.synchronize(),
     /** As `synchronize`, but it leaves failures to the reads. */
     async catchUp() {
@@ -63,7 +65,7 @@ export function createService() {
     async dispose() {
       if (!(await starting.catch(() => undefined))) return;
       await backend.synchronize().catch(() => {});
-      await backend.pipelines.finish();
+      await backend.pipelines.stop();
       backend.dispose();
       await backend.lost;
     },

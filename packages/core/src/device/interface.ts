@@ -97,6 +97,11 @@ export interface Backend<Buffer = unknown, Prepared extends Program = Program> {
   /** Frees everything, buffers that are still allocated included. */
   dispose(): void | Promise<void>;
 
+  /**
+   * For backends that compile slowly, off this thread: readies a program for launches with this `repeats`, though after those
+   * that a launch is waiting for. It resolves when that is over, and never rejects: a launch tells of any failure.
+   */
+  precompile?(program: Prepared, repeats: boolean): Promise<void>;
   /** For backends that queue work: whether some is unfinished. */
   hasPendingWork?(): boolean;
   /**

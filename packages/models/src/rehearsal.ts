@@ -1,0 +1,65 @@
+import { type Device, scope, zeros } from '@tensorloom/core';
+import { shareThread, understudyOf } from '@tensorloom/core/toolkit';
+import type { Blueprint } from './architecture.js';
+import { generate } from './generation/generate.js';
+import type { GenerateOptions } from './generation/options.js';
+import type { LanguageModel } from './language-model.js';
+import type { WeightLayout } from './load-weights.js';
+import { PackableLayer } from './quantization.js';
+
+/** Kernels may fuse across two layers, and any more only repeat them. */
+const LAYERS = 2;
+
+/**
+ * Kernels come in variants for the lengths of the prompt and of the cache, and each way of sampling has its own. The likeliest
+ * calls come first. They have a seed, so that they leave the user's random stream alone.
+ */
+const CALLS: readonly (readonly [promptLength: number, options: GenerateOptions])[] = [
+  [24, { maxTokens: 2 }],
+  [100, { topP: 0.9, seed: 0 }],
+  [500, { topK: 40, topP: 0.9, seed: 0 }],
+  [2000, { temperature: 0.7, seed: 0 }],
+  [50, { topK: 40, seed: 0 }],
+  [10, {}],
+  [3, {}],
+];
+
+/**
+ * Has the device compile what `generate` will need, by running it on a shallow copy of the model that computes nothing. It
+ * goes from call to call as the compiler keeps up, for as long as `isLoading`.
+ */
+export async function rehearse(
+  blueprint: Blueprint<LanguageModel>,
+  layout: WeightLayout,
+  isLoading: () => boolean,
+): Promise<void> {
+  const device = understudyOf(layout.device);
+  if (!device) return;
+  try {
+    const model = buildOn(device, blueprint, layout);
+    for (const [length, options] of CALLS) {
+      const prompt = Array(Math.min(length, model.contextLength - 2)).fill(0);
+      // The second token's step is queued before the first is yielded.
+      for await (const _ of generate(model, prompt, { ...options, stopTokens: [] })) break;
+      await device.synchronize();
+      await shareThread();
+      if (!isLoading()) return;
+    }
+  } catch {
+    // This only saves time. If the user's own call meets the same trouble, such as a limit of the device, that reports it.
+  } finally {
+    await device.dispose();
+  }
+}
+
+function buildOn(device: Device, blueprint: Blueprint<LanguageModel>, { dtype, quantize, tied }: WeightLayout) {
+  const model = blueprint.build({ device, dtype, initialize: false }, { tied, layers: LAYERS });
+  const packable = PackableLayer.allIn(model, blueprint);
+  for (const [name, variable] of model.stateDict()) {
+    scope(() => {
+      const weight = zeros(variable.shape, { dtype: variable.dtype, device });
+      if (!(quantize && packable.get(name)?.pack(weight, quantize))) variable.assign(weight);
+    });
+  }
+  return model;
+}
