@@ -214,3 +214,14 @@ test("the outcomes of checks are freed with what they cover, and are never the u
   expect(run()).toBe(run());
   expect(fresh.live()).toEqual(NOTHING);
 });
+
+test('flags that were merged are not merged again once the merged one has passed, and stay if it has failed', () => {
+  const checked = (holds) => scope(() => [check(tensor(holds), 'it failed'), ones([2])][1]);
+  const parts = Array.from({ length: 20 }, () => checked(true));
+  const total = () => parts.reduce((sum, part) => sum.add(part));
+  const spoiled = total().add(checked(false));
+  expect(outcome([...parts, spoiled].reduce((sum, part) => sum.add(part)))).toBe('it failed');
+  expect(outcome(total())).toEqual([20, 20]);
+  expect(fresh.count('dispatches', total)).toBe(19);
+  expect(outcome(spoiled)).toBe('it failed');
+});

@@ -1,0 +1,40 @@
+import { manualSeed, rand } from '@tensorloom/core';
+import { backendOf } from '@tensorloom/core/backend';
+import { saveSafetensors } from '@tensorloom/io';
+import { generate, loadModel } from '@tensorloom/models';
+import { afterEach, expect, test, vi } from 'vitest';
+import { start, startReference, stopAll, stopRunningKernels } from '../../backend-webgpu/test/devices.js';
+import { collect, editedCheckpoint, LLAMA, TINY } from './checkpoints.js';
+
+afterEach(stopAll);
+
+async function savedPacked() {
+  const folder = await editedCheckpoint({}, undefined, LLAMA);
+  const packed = await loadModel(folder, { device: await startReference(), quantize: 'int8' });
+  await saveSafetensors(packed.stateDict(), `${folder}/model.safetensors`);
+  return folder;
+}
+
+test.each([
+  ['GPT-2 in floats', () => TINY, {}],
+  ['Llama, packed as it loads', () => LLAMA, { quantize: 'int4', dtype: 'float16' }],
+  ['Llama, saved packed', savedPacked, {}],
+])('loading %s compiles all that a short prompt needs, and leaves no trace', async (_, folderOf, options) => {
+  const folder = await folderOf();
+  const device = await start();
+  stopRunningKernels(device);
+  const precompile = vi.spyOn(backendOf('test', device), 'precompile');
+  manualSeed(1);
+  const model = await loadModel(folder, options);
+  const drawn = rand([1], { device: await startReference() });
+  await vi.waitFor(() => expect(precompile.mock.calls.some(([, repeats]) => repeats)).toBe(true));
+  await Promise.all(precompile.mock.results.map(({ value }) => value));
+
+  const { kernelsCompiled } = device.stats();
+  expect(await collect(generate(model, Array(24).fill(1), { maxTokens: 5, stopTokens: [] }))).toHaveLength(5);
+  expect(device.stats().kernelsCompiled).toBe(kernelsCompiled);
+  model.dispose();
+  expect(device.stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
+  manualSeed(1);
+  expect(await drawn.item()).toBe(await rand([1], { device: drawn.device }).item());
+});
