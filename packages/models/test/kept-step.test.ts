@@ -1,14 +1,14 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import type { Device } from '@tensorloom/core';
-import { generate, loadModel } from '@tensorloom/models';
+import { generate, type LanguageModel, loadModel } from '@tensorloom/models';
 import { KVCache, Module } from '@tensorloom/nn';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { letFinalizersRun } from '../../../test/steady-counts.js';
 import { collect, editedCheckpoint, freshDevice, LLAMA, llama } from './checkpoints.js';
 
 let device: Device;
-let model;
+let model: LanguageModel;
 beforeEach(async ({ task }) => {
   device = await freshDevice({ task });
   model = await loadModel(LLAMA);
