@@ -78,8 +78,11 @@ export interface Backend<Buffer = unknown, Prepared extends Program = Program> {
   free(buffer: Buffer): void;
   /** Copies `bytes` to the start of the buffer before it returns. */
   write(buffer: Buffer, bytes: Uint8Array): void;
-  /** Gives a copy in an `ArrayBuffer` of its own. Rejects if the work that made the contents failed. */
-  read(buffer: Buffer, byteOffset: number, byteLength: number): Promise<Uint8Array>;
+  /**
+   * Gives a copy in an `ArrayBuffer` of its own. Rejects if the work that made the contents failed. `isFollowed` is a hint
+   * that another read comes at once, so that both can be fetched together.
+   */
+  read(buffer: Buffer, byteOffset: number, byteLength: number, isFollowed?: boolean): Promise<Uint8Array>;
   /** As `read`. It makes `dataSync()` work, and lets tensors print their values. */
   readSync?(buffer: Buffer, byteOffset: number, byteLength: number): Uint8Array;
   /** What it runs besides the primitives in their plain form. Core gives it no fused kind and no feature that is not here. */
@@ -94,6 +97,11 @@ export interface Backend<Buffer = unknown, Prepared extends Program = Program> {
   /** Frees everything, buffers that are still allocated included. */
   dispose(): void | Promise<void>;
 
+  /**
+   * For backends that compile slowly, off this thread: readies a program for launches with this `repeats`, though after those
+   * that a launch is waiting for. It resolves when that is over, and never rejects: a launch tells of any failure.
+   */
+  precompile?(program: Prepared, repeats: boolean): Promise<void>;
   /** For backends that queue work: whether some is unfinished. */
   hasPendingWork?(): boolean;
   /**
