@@ -3,7 +3,7 @@
 //     npm run build && node packages/models/scripts/measure-quantization.js
 
 import { readFileSync } from 'node:fs';
-import { cpu } from '@tensorloom/backend-cpu';
+import { wasm } from '@tensorloom/backend-wasm';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { init, registerBackend, scope, tensor } from '@tensorloom/core';
 import { embed, loadModel, loadTokenizer } from '@tensorloom/models';
@@ -15,7 +15,7 @@ const TEXT = readFileSync(new URL('weaving.txt', import.meta.url), 'utf8');
 const PART = 128;
 
 registerBackend(webgpu());
-registerBackend(cpu());
+registerBackend(wasm());
 const device = await init();
 console.log(`On ${device.name} (${device.info.adapter})`);
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { defaultDevice, tensor } from '@tensorloom/core';
+import { compile, defaultDevice, tensor } from '@tensorloom/core';
 import { saveSafetensors, serializeSafetensors } from '@tensorloom/io';
 import { loadModel } from '@tensorloom/models';
 import { beforeEach, describe, expect, test } from 'vitest';
@@ -42,6 +42,19 @@ test.each([
   expect(peakBytes).toBeLessThan(liveBytes + 1.25 * 4 * 32 * model.vocabSize);
   model.dispose();
   expect(defaultDevice().stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
+});
+
+test('a packed model passes its checks once, and not again in each call', async () => {
+  const dispatchesOf = async (quantize) => {
+    const model = await loadModel(LLAMA, { quantize });
+    const [step, ids] = [compile((some) => model.forward(some)), tensor([[1]], { dtype: 'int32' })];
+    step(ids);
+    const before = defaultDevice().stats().dispatches;
+    step(ids);
+    return defaultDevice().stats().dispatches - before;
+  };
+  // A packed lookup takes a row of codes and a row of ranges, and unpacks them.
+  expect(await dispatchesOf('int4')).toBeLessThanOrEqual((await dispatchesOf()) + 2);
 });
 
 test('a layer that no group fits stays in floats', async () => {

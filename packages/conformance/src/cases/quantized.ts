@@ -30,6 +30,7 @@ const SIZES: Record<string, Sizes[]> = {
     [1, 32, 1],
     [1, 576, 67],
     [3, 96, 5],
+    [4, 160, 37],
     [1, 8224, 9],
   ],
   tiles: [
@@ -89,6 +90,14 @@ export function* quantizedCases(): Iterable<Case> {
   );
   const nanInFirstRow: Sampler = (random, index) => (index === 7 ? Number.NaN : random());
   yield products('float32', 'special', bothKernels({ ...NIBBLES, x: nanInFirstRow }));
+  // A backend that rounds x must not lose the small elements beside a large one.
+  const withOutliers: Sampler = (random, index) => (2 * random() - 1) * (index % 37 === 3 ? 1 : 2 ** -6);
+  const spiked = [NIBBLES, BYTES, { bits: 8, groupSize: 24 }] as const;
+  yield products(
+    'float32',
+    'outliers',
+    spiked.flatMap((format) => bothKernels({ ...format, x: withOutliers }, 2112)),
+  );
   yield products('float32', 'empty', [
     { ...NIBBLES, sizes: [0, 32, 3] },
     { ...NIBBLES, sizes: [2, 0, 3] },

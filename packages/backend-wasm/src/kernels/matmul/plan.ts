@@ -12,7 +12,7 @@ import { planReduce } from '../reduce-plan.js';
 import { RIGHT_WIDTH } from './panels.js';
 import type { Product } from './product.js';
 import { withCodes } from './quantized.js';
-import { planQuantizedDots } from './quantized-vector.js';
+import { planQuantizedDots, suitsQuantizedDots } from './quantized-vector.js';
 import { RUN } from './streams.js';
 import { planTiled } from './tiled.js';
 import { planDots, planWeightedRows } from './vector.js';
@@ -32,8 +32,8 @@ export function planMatmul(plan: Plan, kernel: Bound<MatmulKernel>): void {
 }
 
 export function planQuantizedMatmul(plan: Plan, kernel: Bound<QuantizedMatmulKernel>): void {
-  const [rows] = kernel.shape;
-  (rows <= 2 ? planQuantizedDots : planTiled)(plan, withCodes(kernel));
+  const product = withCodes(kernel);
+  (suitsQuantizedDots(product) ? planQuantizedDots : planTiled)(plan, product);
 }
 
 /** Lanes run along n, so a product that is narrow there is done as its transpose. */

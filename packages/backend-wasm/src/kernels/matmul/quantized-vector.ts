@@ -1,146 +1,139 @@
-import { range } from '@tensorloom/core/backend';
+import { byName, range, type Shape } from '@tensorloom/core/backend';
 import { loop, when } from '../../assembler/control.js';
-import { type Int, type IntLike, int } from '../../assembler/int.js';
-import { Floats, floats, type Uints } from '../../assembler/numbers.js';
-import { acrossLanes, LANES, VECTOR_BYTES } from '../../assembler/vector.js';
-import { type Plan, roundUp } from '../../plan/plan.js';
-import { FLOAT_BYTES, floatAt, loadEach } from '../../task/elements.js';
-import { lanesUpTo, type Place, padded, walkWarily } from '../../task/lanes.js';
+import { Int, int } from '../../assembler/int.js';
+import { Floats, floats, Ints } from '../../assembler/numbers.js';
+import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
+import { toFloats } from '../../math/scalar-ops.js';
+import { type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
+import { decode, FLOAT_BYTES, floatAt, loadRun } from '../../task/elements.js';
+import { type Place, padded, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { sumOf } from '../fold.js';
 import { finish, loopsOf, type Product, type ProductStructure, type QuantizedFormat } from './product.js';
-import { codeBits, codesToFloats, rangeAt, unpackedSource, wordsAt } from './quantized.js';
-import { boxOfDots, withDenseVector } from './vector.js';
+import { codeBits, codesToFloats, topCode, unpackedSource } from './quantized.js';
+import { FIRST_RECORD, planRounding, RECORD, vectorsInRun } from './rounding.js';
+import { inFourStreams } from './streams.js';
 
-// A vector times a quantised weight. For each group, Σ x · weight is low · Σ x + step · Σ x · code, so no weight is worked out.
-// A lane holds one word of a row. Its codes are masked where they lie, and x is laid out and scaled beforehand to match.
+// A few rows of x times a quantised weight, in 16-bit integers. `rounding.ts` prepares x, and has the formula.
 
-const CYCLES = 0.4;
-/** A word is taken in two halves, so that the masks are few enough to stay in registers. */
-const HALF_BITS = 16;
+const CYCLES = 0.3;
+/** With more rows the tiles, which unpack the weight once and round nothing, are nearly as fast. */
+const MOST_ROWS = 4;
+const LEAST_COLUMNS = 16;
+/** The integer sums of so many records wait in the first-level cache for their ranges. */
+const RECORDS_AT_ONCE = 64;
+const SUMS_BYTES = LANES * VECTOR_BYTES;
 
-export function planQuantizedDots(plan: Plan, given: Product): void {
-  const product = withDenseVector(plan, given);
-  const { words, slots } = product.structure.quantized as QuantizedFormat;
-  const k = product.nest.shape[2];
-  // Tasks are long, since each lays x out for itself.
-  const box = boxOfDots(product, CYCLES / 4);
-  const groupBytes = roundUp(k / slots / words, LANES) * FLOAT_BYTES;
-  const sumsAt = roundUp(k, LANES * slots) * FLOAT_BYTES;
-  const sizes = { factorsAt: 0, sumsAt, stepsAt: sumsAt + groupBytes, dotsAt: sumsAt + 2 * groupBytes };
-  const workspace = sizes.dotsAt + roundUp(box[1], LANES) * FLOAT_BYTES;
-  plan.add({ ...product, name: 'quantized dots', write, cycles: CYCLES, box, sizes, workspace });
+/** Whole vectors of codes are loaded at once, and so is a low with its high. */
+export function suitsQuantizedDots({ nest }: Product): boolean {
+  const { codes, ranges, highs } = byName(nest.inputs);
+  return nest.shape[0] <= MOST_ROWS && codes.strides[2] === 1 && highs.offset === ranges.offset + 1;
 }
 
-class Dots {
-  readonly #k: number;
-  readonly #wordCount: Int;
-  readonly #groupCount: Int;
-  /** Where each slot's code lies in its half of a word. */
-  readonly #shifts: number[];
+export function planQuantizedDots(plan: Plan, product: Product): void {
+  const { structure } = product;
+  const records = { ...planRounding(plan, product, structure.quantized as QuantizedFormat), name: 'records' };
+  const nest = { ...product.nest, inputs: [...product.nest.inputs, records] };
+  const box = boxOfColumns(nest.shape, plan.threads);
+  const dotsAt = RECORDS_AT_ONCE * SUMS_BYTES;
+  const workspace = dotsAt + roundUp(box[1], LANES) * FLOAT_BYTES;
+  plan.add({ name: 'quantized dots', write, structure, nest, cycles: CYCLES, box, sizes: { dotsAt }, workspace });
+}
 
-  constructor(
-    private readonly task: Task,
-    private readonly format: QuantizedFormat,
-  ) {
-    this.#k = loopsOf(task).k;
-    this.#wordCount = task.length(this.#k).div(format.slots);
-    this.#groupCount = this.#wordCount.div(format.words);
-    this.#shifts = range(format.slots).map((slot) => (slot * codeBits(format)) % HALF_BITS);
-  }
-
-  /** Leaves the factor of every code, and the sum of x in every group. */
-  layOut(vector: Int): void {
-    const { words, slots } = this.format;
-    loop(0, this.#wordCount, LANES, (word) => {
-      const lanes = lanesUpTo(this.#k, word, this.#wordCount);
-      const starts = this.#laneWords(word).map((each) => floatAt(vector, each.mul(slots)));
-      for (const [slot, shift] of this.#shifts.entries()) {
-        const addresses = starts.map((start) => floatAt(start, slot));
-        const x = padded(loadEach('float32', addresses).as(Floats), lanes, 0);
-        x.mul(2 ** (HALF_BITS - shift)).store(this.#factorsOf(word), slot * VECTOR_BYTES);
-      }
-    });
-    loop(0, this.#groupCount, 1, (group) => {
-      const sum = floats(0).variable();
-      const [from, to] = [group, group.add(1)].map((each) => floatAt(vector, each.mul(words * slots)));
-      loop(from, to, VECTOR_BYTES, (address) => sum.set(sum.add(Floats.load(address))));
-      acrossLanes(sum, (a, b) => a.add(b)).storePart(32, 0, this.#at('sumsAt', group));
-    });
-  }
-
-  /** In every lane. */
-  withRow(row: Place): Floats {
-    const { task, format } = this;
-    const [byLows, byCodes] = range(2).map(() => floats(0).variable());
-    walkWarily({ loop: this.#k, from: 0, to: this.#groupCount }, row, (place, lanes) => {
-      const { low, step } = rangeAt(task, format, place, lanes);
-      step.store(this.#at('stepsAt', place[this.#k]));
-      byLows.set(byLows.add(padded(low.mul(Floats.load(this.#at('sumsAt', place[this.#k]))), lanes, 0)));
-    });
-    walkWarily({ loop: this.#k, from: 0, to: this.#wordCount }, row, (place, lanes) => {
-      const word = int(place[this.#k]);
-      const packed = wordsAt(task, place, lanes);
-      const sums = [packed, packed.shiftRight(HALF_BITS)].map((half, index) => this.#sumOfHalf(half, index, word));
-      byCodes.set(byCodes.add(sumOf(sums).mul(this.#stepsOf(word))));
-    });
-    return acrossLanes(byCodes.mulAdd(2 ** -HALF_BITS, byLows), (a, b) => a.add(b));
-  }
-
-  #sumOfHalf(half: Uints, index: number, word: Int): Floats {
-    const count = this.format.slots / 2;
-    const mask = 2 ** codeBits(this.format) - 1;
-    const codes = range(count).map((slot) => codesToFloats(half.and(mask << this.#shifts[slot])));
-    const factors = range(count).map((slot) =>
-      Floats.load(this.#factorsOf(word), (index * count + slot) * VECTOR_BYTES),
-    );
-    return range(count - 1).reduce((sum, i) => codes[i + 1].mulAdd(factors[i + 1], sum), codes[0].mul(factors[0]));
-  }
-
-  #stepsOf(word: Int): Floats {
-    const { words } = this.format;
-    const addressOf = (each: Int) => this.#at('stepsAt', each.div(words));
-    if (words % LANES === 0) return Floats.loadSplat(addressOf(word));
-    return loadEach('float32', this.#laneWords(word).map(addressOf)).as(Floats);
-  }
-
-  /** Lanes past the end of the row repeat its last word. */
-  #laneWords(first: Int): Int[] {
-    return range(LANES).map((lane) => first.add(lane).atMost(this.#wordCount.sub(1)));
-  }
-
-  #factorsOf(word: Int): Int {
-    return this.#at('factorsAt', word.mul(this.format.slots));
-  }
-
-  #at(area: string, index: IntLike): Int {
-    return floatAt(this.task.area(area), index);
-  }
+/** A task takes every row of x, so that its part of the weight comes from memory once. */
+function boxOfColumns([m, n, k]: Shape, threads: number): number[] {
+  const wanted = Math.ceil((m * n * k * CYCLES) / TASK_CYCLES);
+  // A small model's products have few tasks, so one left over would keep the other threads waiting for much of the time.
+  const tasks = wanted > threads ? wanted - (wanted % threads) : wanted;
+  return [m, Math.min(n, roundUp(n / tasks, LEAST_COLUMNS)), k];
 }
 
 function write(task: Task, structure: ProductStructure): void {
-  const { n, k } = loopsOf(task);
   const format = structure.quantized as QuantizedFormat;
-  const dots = new Dots(task, format);
+  const { n } = loopsOf(task);
   const rows = task.span(n);
-  const dotAt = (place: Place) => floatAt(task.area('dotsAt'), int(place[n]).sub(rows.from));
-
+  const dots = task.area('dotsAt');
   task.overOuter(2, (outer) => {
-    const vector = task.inputs[structure.left].address(outer);
-    dots.layOut(vector);
-    task.over([n], outer, (row) => dots.withRow(row).storePart(32, 0, dotAt(row)));
+    inFourStreams(outer, rows, dots, (places) => fourDots(task, format, places));
     walkWarily(rows, outer, (place, lanes) => {
-      const sum = padded(Floats.load(dotAt(place)), lanes, 0).variable();
-      // A huge or infinite x spoils the two sums, so then each weight is worked out by itself.
-      when(sum.isFinite().not().any(), () => {
-        sum.set(floats(0));
-        loop(0, task.length(k), format.slots, (depth) => {
-          const weights = unpackedSource(task, outer, format).read(int(place[n]), rows.to, depth, task.length(k));
-          const terms = weights.map((weight, slot) => weight.mul(Floats.loadSplat(floatAt(vector, depth.add(slot)))));
-          sum.set(sum.add(sumOf(terms)));
-        });
-      });
+      const sum = padded(Floats.load(floatAt(dots, int(place[n]).sub(rows.from))), lanes, 0).variable();
+      when(sum.isFinite().not().any(), () => sum.set(dotsInFloats(task, format, place)));
       finish(task, structure, place, lanes, sum);
     });
   });
+}
+
+/** The integers and the floats have a loop each, since one loop for both makes V8 run out of registers. */
+function fourDots(task: Task, format: QuantizedFormat, rows: readonly Place[]): Floats {
+  const { k } = loopsOf(task);
+  const { records, codes, ranges } = task.operands;
+  const start = records.address(rows[0]);
+  const first = start.add(FIRST_RECORD);
+  const end = first.add(Int.load(start));
+  const total = floats(0).variable();
+
+  loop(first, end, RECORDS_AT_ONCE * RECORD.bytes, (from) => {
+    const to = from.add(end.sub(from).atMost(RECORDS_AT_ONCE * RECORD.bytes));
+    const eachRecord = (body: (record: Int, sums: Int) => void) => {
+      const sums = task.workspace.variable();
+      loop(from, to, RECORD.bytes, (record) => {
+        body(record, sums);
+        sums.set(sums.add(SUMS_BYTES));
+      });
+    };
+    eachRecord((record, sums) => {
+      const count = (vectorsInRun(format) * format.slots) / 2;
+      const integers = range(count).map((index) => Ints.load(record, RECORD.integers + index * VECTOR_BYTES));
+      const word = Int.load(record, RECORD.word);
+      for (const [index, row] of rows.entries()) {
+        codesAt(codes.address(row.with(k, word)), format)
+          .map((eight, slot) => eight.apply('i32x4.dot_i16x8_s', integers[slot]))
+          .reduce((sum, products) => sum.add(products))
+          .store(sums, index * VECTOR_BYTES);
+      }
+    });
+    eachRecord((record, sums) => {
+      const dots = codesToFloats(sumEach(range(LANES).map((index) => Ints.load(sums, index * VECTOR_BYTES))));
+      const group = Int.load(record, RECORD.group);
+      const pairs = rows.map((row) => loadRun(ranges.dtype, ranges.address(row.with(k, group)), 0));
+      const [low, high] = transpose(pairs)
+        .slice(0, 2)
+        .map((bits) => toFloats(decode(bits, ranges.dtype)));
+      const [scale, offset, sum] = [RECORD.scale, RECORD.offset, RECORD.sum].map((at) => Floats.loadSplat(record, at));
+      total.set(total.add(dots.mulAdd(scale, offset).mulAdd(high.sub(low), low.mul(sum))));
+    });
+  });
+  return total;
+}
+
+/** The codes of a run in 16-bit lanes, a vector for each slot of such a lane. */
+function codesAt(address: Int, format: QuantizedFormat): Ints[] {
+  const slots = format.slots / 2;
+  return range(vectorsInRun(format)).flatMap((vector) => {
+    const packed = Ints.load(address, vector * VECTOR_BYTES);
+    return range(slots).map((slot) => {
+      const shifted = slot === 0 ? packed : packed.shiftBy('i16x8.shr_u', slot * codeBits(format));
+      return slot === slots - 1 ? shifted : shifted.and(topCode(format) * 0x10001);
+    });
+  });
+}
+
+/** The sums of four vectors, as the lanes of one. */
+function sumEach([a, b, c, d]: readonly Ints[]): Ints {
+  const halve = (one: Ints, other: Ints) => one.shuffle(other, [0, 4, 1, 5]).add(one.shuffle(other, [2, 6, 3, 7]));
+  const [upper, lower] = [halve(a, b), halve(c, d)];
+  return upper.shuffle(lower, [0, 2]).add(upper.shuffle(lower, [1, 3]));
+}
+
+/** Works each weight out by itself, for an x that is too large or too small for the records, or is not finite. */
+function dotsInFloats(task: Task, format: QuantizedFormat, place: Place): Floats {
+  const { n, k } = loopsOf(task);
+  const source = unpackedSource(task, place, format);
+  const sum = floats(0).variable();
+  loop(0, task.length(k), format.slots, (depth) => {
+    const weights = source.read(int(place[n]), task.span(n).to, depth, task.length(k));
+    const terms = weights.map((weight, slot) => weight.mul(task.operands.x.floats(place.with(k, depth.add(slot)))));
+    sum.set(sum.add(sumOf(terms)));
+  });
+  return sum;
 }

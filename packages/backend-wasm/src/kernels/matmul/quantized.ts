@@ -22,14 +22,18 @@ export function codeBits({ slots }: QuantizedFormat): number {
   return 32 / slots;
 }
 
+export function topCode(format: QuantizedFormat): number {
+  return 2 ** codeBits(format) - 1;
+}
+
 /** A weight is low + code · step. Along k, `place` counts groups. */
-export function rangeAt(task: Task, format: QuantizedFormat, place: Place, lanes: Lanes) {
+function rangeAt(task: Task, format: QuantizedFormat, place: Place, lanes: Lanes) {
   const [low, high] = ['ranges', 'highs'].map((name) => task.operands[name].floats(place, lanes));
-  return { low, step: high.sub(low).div(2 ** codeBits(format) - 1) };
+  return { low, step: high.sub(low).div(topCode(format)) };
 }
 
 /** Along k, `place` counts words. */
-export function wordsAt(task: Task, place: Place, lanes: Lanes): Uints {
+function wordsAt(task: Task, place: Place, lanes: Lanes): Uints {
   return task.operands.codes.loadBits(place, lanes).as(Uints);
 }
 
@@ -51,7 +55,7 @@ export function unpackedSource(task: Task, matrix: Place, format: QuantizedForma
       const { low, step } = rangeAt(task, format, at(depth.div(format.words * format.slots)), lanes);
       const packed = wordsAt(task, at(depth.div(format.slots)), lanes);
       return range(format.slots).map((slot) =>
-        codesToFloats(packed.shiftRight(slot * bits).and(2 ** bits - 1)).mulAdd(step, low),
+        codesToFloats(packed.shiftRight(slot * bits).and(topCode(format))).mulAdd(step, low),
       );
     },
   };

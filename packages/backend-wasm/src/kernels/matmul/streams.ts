@@ -17,13 +17,18 @@ export const RUN = 2 * LANES;
 
 /** Leaves the dot product of each row with the dense floats at `vector` in the floats at `dots`. */
 export function dotRows(matrix: View, place: Place, rows: Span, along: Span, vector: Int, dots: Int): void {
+  inFourStreams(place, rows, dots, (places) => fourDots(matrix, places, along, vector));
+}
+
+/** Leaves a result for each row in the floats at `results`. `ofFour` gives those of four rows as its lanes. */
+export function inFourStreams(place: Place, rows: Span, results: Int, ofFour: (rows: Place[]) => Floats): void {
   const count = int(rows.to).sub(rows.from);
   const quarter = count.roundUp(LANES).div(LANES);
   loop(0, quarter, 1, (first) => {
     const indices = range(LANES).map((stream) => quarter.mul(stream).add(first).atMost(count.sub(1)));
     const places = indices.map((index) => place.with(rows.loop, index.add(rows.from)));
-    const four = fourDots(matrix, places, along, vector);
-    for (const [lane, index] of indices.entries()) four.storePart(32, lane, floatAt(dots, index));
+    const four = ofFour(places);
+    for (const [lane, index] of indices.entries()) four.storePart(32, lane, floatAt(results, index));
   });
 }
 

@@ -18,7 +18,7 @@ import { addRows, dotRows } from './streams.js';
 const CYCLES = 0.5;
 
 /** The same product, with a left input of dense float32s. */
-export function withDenseVector(plan: Plan, product: Product): Product {
+function withDenseVector(plan: Plan, product: Product): Product {
   const { nest, structure } = product;
   const vector = nest.inputs[structure.left];
   if (vector.dtype === 'float32' && vector.strides.at(-1) === 1) return product;
@@ -34,7 +34,7 @@ export function withDenseVector(plan: Plan, product: Product): Product {
 }
 
 /** A box of whole dot products. */
-export function boxOfDots({ nest: { shape } }: Product, cycles: number): number[] {
+function boxOfDots({ nest: { shape } }: Product, cycles: number): number[] {
   return boxOf(shape, cycles, [...range(shape.length - 2).fill(1), LEAST_RUN / 2, shape[shape.length - 1]]);
 }
 

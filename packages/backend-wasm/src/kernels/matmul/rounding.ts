@@ -1,0 +1,165 @@
+import { type BoundOperand, range } from '@tensorloom/core/backend';
+import { loop, when } from '../../assembler/control.js';
+import type { Int } from '../../assembler/int.js';
+import { asFloats, type Floats, floats, type Ints, ints } from '../../assembler/numbers.js';
+import { acrossLanes, LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
+import { boxOfRows, type Plan } from '../../plan/plan.js';
+import { WORD_BYTES } from '../../task/elements.js';
+import type { Task } from '../../task/task.js';
+import { sumOf } from '../fold.js';
+import { loopsOf, type Product, type QuantizedFormat } from './product.js';
+import { topCode } from './quantized.js';
+
+// Rounds the rows of x to 16-bit integers, for products with a quantised weight. A row becomes a list of records, each for a
+// run of up to 32 elements that lies within one group. A record adds this to the product with a row of the weight:
+//
+//     low · sum + (high − low) · (scale · Σ integer · code + offset)
+//
+// `sum` is of the unrounded elements, and `offset` gives what the rounding lost the weight of the middle of the range. So a
+// lost part meets at most half of the range, and the error is in proportion to the weight's own step.
+
+/** Where the fields of a record are, in bytes. `word` and `group` tell where in a row of the weight its run is. */
+export const RECORD = { integers: 0, scale: 64, offset: 68, sum: 72, word: 76, group: 80, bytes: 96 };
+/** A row's records follow a word that holds their length in bytes. */
+export const FIRST_RECORD = VECTOR_BYTES;
+
+const RUN_LENGTHS = [32, 24, 16, 8];
+const MAGNITUDE_BITS = 15;
+/** Below this a scale would underflow. */
+const LEAST_MAGNITUDE = 2 ** -80;
+/** The error that rounding may add, as a share of that of the weight's own rounding. */
+const ERROR_SHARE = 0.1;
+const CYCLES = 3;
+
+export function runLength({ words, slots }: QuantizedFormat): number {
+  return RUN_LENGTHS.find((length) => (words * slots) % length === 0) as number;
+}
+
+/** The vectors of codes that a run takes. Codes past its end meet zeros. */
+export function vectorsInRun(format: QuantizedFormat): number {
+  return Math.ceil(runLength(format) / format.slots / LANES);
+}
+
+/** Gives the records, as an operand of the product. */
+export function planRounding(plan: Plan, { nest, structure }: Product, format: QuantizedFormat): BoundOperand {
+  const [m, , k] = nest.shape;
+  const mostRecords = (2 * k) / runLength(format);
+  const records = plan.temporary('int32', [m, 1, (FIRST_RECORD + mostRecords * RECORD.bytes) / WORD_BYTES]);
+  const shape = [m, 1, k];
+  plan.add({
+    name: 'rounding',
+    write,
+    structure: format,
+    nest: { shape, inputs: [nest.inputs[structure.left]], outputs: [records] },
+    cycles: CYCLES,
+    box: boxOfRows(shape, CYCLES),
+  });
+  return records;
+}
+
+function write(task: Task, format: QuantizedFormat): void {
+  const { k } = loopsOf(task);
+  const length = runLength(format);
+  task.overOuter(1, (row) => {
+    const start = task.output.address(row);
+    const next = start.add(FIRST_RECORD).variable();
+    loop(0, task.length(k), length, (first) => {
+      const places = range(length / LANES).map((index) => row.with(k, first.add(index * LANES)));
+      const elements = places.map((place) => task.inputs[0].floats(place, { loop: k }));
+      roundRun(elements, format, ({ integers, ...floatFields }) => {
+        storeIntegers(next, integers, format);
+        for (const field of ['scale', 'offset', 'sum'] as const)
+          floatFields[field].storePart(32, 0, next, RECORD[field]);
+        first.div(format.slots).store(next, RECORD.word);
+        first.div(format.slots * format.words).store(next, RECORD.group);
+        next.set(next.add(RECORD.bytes));
+      });
+    });
+    next.sub(start).sub(FIRST_RECORD).store(start);
+  });
+}
+
+interface Rounded {
+  readonly integers: readonly Floats[];
+  readonly scale: Floats;
+  readonly offset: Floats;
+  readonly sum: Floats;
+}
+
+/** Appends the record of a run, and where an outlier has made that too coarse, a second for what the first has lost. */
+function roundRun(elements: readonly Floats[], format: QuantizedFormat, append: (record: Rounded) => void): void {
+  const [largest, second] = largestTwo(elements.map((element) => element.abs()));
+  // The unit is a power of two, so scaling rounds nothing, and elements of few digits stay exact.
+  const unit = asFloats(largest.atLeast(LEAST_MAGNITUDE).bits.and(0x7f800000)).mul(2 ** (1 - MAGNITUDE_BITS));
+  const gain = floats(1).div(unit);
+  const scaled = elements.map((element) => element.mul(gain));
+  const coarse = round(scaled);
+
+  // A NaN in a record sends the product to its floats, as a NaN or an infinity among the elements does through their sum.
+  const isTooSmall = largest.isLess(LEAST_MAGNITUDE).andNot(largest.equals(0));
+  const scale = unit.div(topCode(format)).or(isTooSmall);
+  const offset = total(coarse.lost).mul(unit).mul(0.5);
+  append({ integers: coarse.integers, scale, offset, sum: total(elements) });
+
+  // Both variances are in squared steps of the weight. Its low and its high are exact, and the two largest elements may meet
+  // just those, so they do not count.
+  const added = sumOfSquares(coarse.lost).mul((topCode(format) / 2) ** 2);
+  const outliers = sumOf([largest, second].map((each) => square(each.mul(gain))));
+  const own = sumOfSquares(scaled)
+    .sub(outliers)
+    .atLeast(0)
+    .mul(1 / 12);
+  when(
+    own
+      .mul(ERROR_SHARE ** 2)
+      .isLess(added)
+      .any(),
+    () => {
+      const fine = round(coarse.lost.map((lost) => lost.mul(2 ** MAGNITUDE_BITS)));
+      append({ integers: fine.integers, scale: scale.mul(2 ** -MAGNITUDE_BITS), offset: offset.neg(), sum: floats(0) });
+    },
+  );
+}
+
+function round(values: readonly Floats[]): { integers: Floats[]; lost: Floats[] } {
+  const integers = values.map((value) => value.round().atMost(2 ** MAGNITUDE_BITS - 1));
+  return { integers, lost: values.map((value, index) => value.sub(integers[index])) };
+}
+
+/** A 16-bit lane of codes has several slots. Each slot gets a vector with the integers that its eight codes meet. */
+function storeIntegers(record: Int, integers: readonly Floats[], format: QuantizedFormat): void {
+  const slots = format.slots / 2;
+  // In the last places of this sum are the integer's bits, which takes fewer instructions than a conversion.
+  const halves = integers.map((integer) => integer.add(1.5 * 2 ** 23).bits.and(0xffff));
+  const bySlot = (first: number): Ints[] => {
+    const vectors = range(slots).map((index) => halves[first + index] ?? ints(0));
+    if (slots === LANES) return transpose(vectors);
+    return range(slots).map((slot) => vectors[0].shuffle(vectors[1], [slot, slot + 2, slot + 4, slot + 6]));
+  };
+  for (const vector of range(vectorsInRun(format))) {
+    const [lower, upper] = range(2).map((half) => bySlot((2 * vector + half) * slots));
+    for (const slot of range(slots)) {
+      const offset = RECORD.integers + (vector * slots + slot) * VECTOR_BYTES;
+      lower[slot].apply('i16x8.narrow_i32x4_u', upper[slot]).store(record, offset);
+    }
+  }
+}
+
+/** Of magnitudes, each in every lane. */
+function largestTwo(magnitudes: readonly Floats[]): Floats[] {
+  const merge = ([a, nextToA]: Floats[], [b, nextToB]: Floats[]) => [
+    a.atLeast(b),
+    a.atMost(b).atLeast(nextToA).atLeast(nextToB),
+  ];
+  const mergeLanes = (pair: Floats[], lanes: number[]) =>
+    merge(
+      pair,
+      pair.map((each) => each.shuffle(each, lanes)),
+    );
+  const inLanes = magnitudes.map((magnitude) => [magnitude, floats(0)]).reduce(merge);
+  return mergeLanes(mergeLanes(inLanes, [2, 3, 0, 1]), [1, 0, 3, 2]);
+}
+
+const square = (value: Floats) => value.mul(value);
+const total = (values: readonly Floats[]) => acrossLanes(sumOf(values), (a, b) => a.add(b));
+const sumOfSquares = (values: readonly Floats[]) => total(values.map(square));
