@@ -10,6 +10,8 @@ import time
 import torch
 from torch.nn import functional
 
+import torch_llama
+
 # The worker insists on CUDA. scripts/make-training-answers.py uses these functions without it.
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 MESSAGE_DESCRIPTOR = 3
@@ -71,6 +73,9 @@ def function_of(operation):
         "softmax": lambda x: x.softmax(-1),
         "layerNorm": lambda x, weight, bias: functional.layer_norm(x, weight.shape, weight, bias, operation["eps"]),
         "transpose": lambda x: x.T.contiguous(),
+        "cumSum": lambda x: x.cumsum(-1),
+        "sort": lambda x: x.sort().values,
+        "topK": lambda x: x.topk(operation["k"]).values,
         # The fused kernels need a batch axis.
         "attention": lambda q, k, v: functional.scaled_dot_product_attention(
             q[None], k[None], v[None], is_causal=operation["causal"]
@@ -259,6 +264,10 @@ def perform(workload, sample, batch_milliseconds):
         return {"status": "unsupported", "reason": "it has no public quantised product"}
     if operation["kind"] == "decoding":
         return {"status": "done", "result": measure_decoding(operation, batch_milliseconds)}
+    if operation["kind"] == "llama":
+        replay, read_logits = torch_llama.capture_step(operation, hashes)
+        timing = time_batches(replay, batch_milliseconds)
+        return {"status": "done", "result": {**timing, "values": for_json([read_logits()]), "caveat": "without RoPE"}}
     held = torch.cuda.memory_allocated()
     if operation["kind"] == "training":
         result = measure_training(operation, batch_milliseconds)

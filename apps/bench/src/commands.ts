@@ -12,6 +12,7 @@ export function workerCommand(entry: string, suite: Suite, name: string, nodeFla
 }
 
 export function commandOf(entry: string, suite: Suite, contender: Contender): string[] {
+  if ('service' in contender) return workerCommand(entry, suite, contender.id);
   if ('load' in contender) return workerCommand(entry, suite, contender.id, contender.nodeFlags);
   // A script lies beside a bundle, or in the package's folder.
   const beside = join(dirname(entry), contender.script);

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { CONTENDERS, type Contender, WASM_CONTENDERS } from './contenders/index.js';
@@ -8,25 +10,35 @@ import type { TimeLimits } from './supervise.js';
 import type { Settings } from './worker/protocol.js';
 
 const SUITES = {
-  WebGPU: { contenders: CONTENDERS, rows: workloads, out: '../results', refused: ['reduced'] },
-  Wasm: { contenders: WASM_CONTENDERS, rows: wasmWorkloads, out: '../results/wasm', refused: ['torch', 'unchecked'] },
+  WebGPU: { contenders: CONTENDERS, rows: workloads, out: '../results', refused: [] },
+  Wasm: {
+    contenders: WASM_CONTENDERS,
+    rows: wasmWorkloads,
+    out: '../results/wasm',
+    refused: ['torch', 'llama-bench', 'baseline', 'unchecked'],
+  },
 } as const;
+/** The contenders that need something installed, each with the option that adds it. */
+const OPTIONAL = { torch: 'torch', llama: 'llama-bench', baseline: 'baseline' } as const;
 const DEFAULT_BATCH_MILLISECONDS = 60;
 const DEFAULT_TIMEOUT_SECONDS = 30;
 
 const idsOf = (contenders: readonly Contender[]) => contenders.map(({ id }) => id);
-const defaultsOf = (contenders: readonly Contender[]) => idsOf(contenders.filter(({ role }) => role !== 'yardstick'));
+const defaultsOf = (contenders: readonly Contender[]) => idsOf(contenders.filter(({ id }) => !(id in OPTIONAL)));
 
 export const USAGE = `Usage: npm run bench -- [options]
 
   --wasm             Run the Wasm suite, which needs no GPU, in place of the WebGPU one.
   --startup          Measure the size of a browser bundle and the time to import the packages. It takes no other option.
   --filter TEXT      Only the rows whose name holds TEXT, in which $ is the name's end. May be repeated.
+                     On WebGPU, the Llamas run only when a filter selects them.
   --contenders A,B   Any of ${idsOf(CONTENDERS).join(', ')}. Default: ${defaultsOf(CONTENDERS).join(',')}.
                      With --wasm, any of ${idsOf(WASM_CONTENDERS).join(', ')}. Default: all.
   --torch            Add PyTorch on CUDA as a yardstick. It runs in $PYTHON, or else python3.
+  --llama-bench PATH Add llama.cpp on Vulkan as a yardstick, through its program of that name.
+  --baseline PATH    Add this benchmark, as built with an earlier Tensorloom, as the yardstick of the first token.
   --unchecked        Turn Tensorloom's bounds checks off.
-  --reduced          With --wasm: small sizes, to check the answers in seconds.
+  --reduced          Small sizes, to check the answers in seconds.
   --batch-ms N       The length of each timed batch. Default: ${DEFAULT_BATCH_MILLISECONDS}.
   --timeout SECONDS  The limit for a row; a contender gets five times that. Default: ${DEFAULT_TIMEOUT_SECONDS}, more for longer batches.
                      With --wasm, the limit for a warm-up or a turn.
@@ -53,6 +65,11 @@ function positive(flag: string, text: string | undefined): number | undefined {
   return value;
 }
 
+function existing(flag: string, path: string | undefined): string | undefined {
+  if (path !== undefined && !existsSync(path)) throw new RangeError(`--${flag} takes a file; there is no '${path}'`);
+  return path && resolve(path);
+}
+
 function selectContenders(contenders: readonly Contender[], ids: string[]): Contender[] {
   const known = idsOf(contenders);
   const unknown = ids.find((id) => !known.includes(id));
@@ -70,6 +87,8 @@ export function parseOptions(args: string[]): Options {
       filter: { type: 'string', multiple: true, default: [] },
       contenders: { type: 'string' },
       torch: { type: 'boolean', default: false },
+      'llama-bench': { type: 'string' },
+      baseline: { type: 'string' },
       unchecked: { type: 'boolean', default: false },
       'batch-ms': { type: 'string' },
       timeout: { type: 'string' },
@@ -81,8 +100,12 @@ export function parseOptions(args: string[]): Options {
   const suite = values.wasm ? 'Wasm' : 'WebGPU';
   const { contenders, rows, out, refused } = SUITES[suite];
   const misplaced = refused.find((flag) => values[flag]);
-  if (misplaced) throw new RangeError(`--${misplaced} works only ${values.wasm ? 'without' : 'with'} --wasm`);
+  if (misplaced) throw new RangeError(`--${misplaced} works only without --wasm`);
   const ids = values.contenders?.split(',') ?? defaultsOf(contenders);
+  for (const [id, flag] of Object.entries(OPTIONAL)) {
+    if (values[flag]) ids.push(id);
+    else if (flag !== 'torch' && ids.includes(id)) throw new RangeError(`the contender ${id} needs --${flag} PATH`);
+  }
   // A mistyped filter should fail before anything has run.
   selectWorkloads(values.filter, false, rows);
   const batchMilliseconds = positive('batch-ms', values['batch-ms']) ?? DEFAULT_BATCH_MILLISECONDS;
@@ -93,8 +116,13 @@ export function parseOptions(args: string[]): Options {
     suite,
     isReduced: values.reduced,
     filters: values.filter,
-    contenders: selectContenders(contenders, [...ids, ...(values.torch ? ['torch'] : [])]),
-    settings: { batchMilliseconds, boundsChecks: !values.unchecked },
+    contenders: selectContenders(contenders, ids),
+    settings: {
+      batchMilliseconds,
+      boundsChecks: !values.unchecked,
+      llamaBench: existing('llama-bench', values['llama-bench']),
+      baseline: existing('baseline', values.baseline),
+    },
     limits: { start: 3 * task, task, total: 5 * task },
     out: values.out ?? fileURLToPath(new URL(out, import.meta.url)),
   };

@@ -1,6 +1,7 @@
 // Runs the Wasm suite row by row. Within a row, the contenders take turns.
 import { arch, availableParallelism, cpus, platform } from 'node:os';
 import { commandOf, workerCommand } from './commands.js';
+import { writeModels } from './files.js';
 import type { Options } from './options.js';
 import { recordCeiling, recordCell } from './record.js';
 import { READ_CEILING_OF } from './report/ceilings.js';
@@ -33,8 +34,9 @@ function startReport({ settings, filters, isReduced }: Options): Report {
 export async function runWasmBenchmark(options: Options, entry: string): Promise<Report> {
   const { settings, limits, isReduced, out } = options;
   const report = startReport(options);
+  const files = await writeModels(report.rows, options.contenders);
   const seats = options.contenders
-    .filter(({ role }) => report.rows.some(({ workload }) => isFor(workload, role)))
+    .filter((contender) => report.rows.some(({ workload }) => isFor(workload, contender)))
     .map((contender) => ({
       contender,
       player: new Player<RowTask, RowResult>(commandOf(entry, 'Wasm', contender), settings, limits),
@@ -54,10 +56,10 @@ export async function runWasmBenchmark(options: Options, entry: string): Promise
   try {
     for (const row of report.rows) {
       const { workload } = row;
-      const task = { workload, sample: sampleOf(workload) };
+      const task = { workload, sample: sampleOf(workload), files };
       const expected = expectedSample(workload);
       const entries = seats
-        .filter(({ contender }) => isFor(workload, contender.role))
+        .filter(({ contender }) => isFor(workload, contender))
         .map(({ contender, player }) =>
           enter(player, task, (outcome) => recordCell(report, row, contender, outcome, expected)),
         );

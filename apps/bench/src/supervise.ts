@@ -13,19 +13,19 @@ export interface TimeLimits {
 /** Reports every task once, in order. The identity is absent if the worker never started. */
 export async function supervise<Task, Result>(
   command: readonly string[],
-  { settings, tasks }: Job<Task>,
+  job: Job<Task>,
   limits: TimeLimits,
   report: (task: Task, outcome: Outcome<Result>) => void,
 ): Promise<Identity | undefined> {
   const deadline = performance.now() + limits.total * 1000;
-  const waiting = [...tasks];
+  const waiting = [...job.tasks];
   const settle = (count: number, outcome: Outcome<Result>) => {
     for (const task of waiting.splice(0, count)) report(task, outcome);
   };
   const hasWork = () => waiting.length > 0 && performance.now() < deadline;
   let identity: Identity | undefined;
   while (hasWork()) {
-    const worker = new WorkerProcess<Task, Result>(command, { settings, tasks: waiting });
+    const worker = new WorkerProcess<Task, Result>(command, { ...job, tasks: waiting });
     worker.endTasks();
     try {
       const greeting = await worker.next(limits.start);

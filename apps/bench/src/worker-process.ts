@@ -13,7 +13,10 @@ export class WorkerProcess<Task, Result> {
   readonly #ended: Promise<string>;
 
   constructor([program, ...args]: readonly string[], job: Job<Task>) {
-    const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'pipe', 'pipe'] });
+    const child = spawn(program, args, {
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+      env: { ...process.env, ...job.environment },
+    });
     let output = '';
     for (const stream of [child.stdout, child.stderr]) {
       stream.setEncoding('utf8').on('data', (text) => {

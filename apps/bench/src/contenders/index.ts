@@ -1,5 +1,6 @@
-import type { Role, Threads } from '../rows/workload.js';
-import type { Settings } from '../worker/protocol.js';
+import { type Role, type Threads, YARDSTICKS, type Yardstick } from '../rows/workload.js';
+import type { RowResult, RowTask, Settings } from '../worker/protocol.js';
+import type { Service } from '../worker/serve.js';
 import type { Library } from './library.js';
 
 export interface ContenderLabel {
@@ -20,7 +21,14 @@ interface PythonContender extends ContenderLabel {
   readonly script: string;
 }
 
-export type Contender = NodeContender | PythonContender;
+/** It has no tensors, and times its rows itself. */
+interface ServiceContender extends ContenderLabel {
+  service(): Promise<{ start(settings: Settings, tasks: readonly RowTask[]): Promise<Service<RowTask, RowResult>> }>;
+}
+
+export type Contender = NodeContender | PythonContender | ServiceContender;
+
+const yardstick = (id: Yardstick): ContenderLabel => ({ id, title: YARDSTICKS[id], role: 'yardstick' });
 
 const JAX_FLAGS = 'Iterator' in globalThis ? [] : ['--harmony-iterator-helpers'];
 
@@ -29,7 +37,10 @@ export const CONTENDERS: readonly Contender[] = [
   { id: 'jax', title: 'jax-js', role: 'peer', nodeFlags: JAX_FLAGS, load: () => import('./jax.js') },
   { id: 'tfjs', title: 'TF.js', role: 'peer', load: () => import('./tfjs.js') },
   { id: 'ort', title: 'ONNX Runtime', role: 'peer', load: () => import('./ort.js') },
-  { id: 'torch', title: 'PyTorch CUDA', role: 'yardstick', script: 'torch_worker.py' },
+  { ...yardstick('llama'), service: () => import('./llama-cpp.js') },
+  { ...yardstick('torch'), script: 'torch_worker.py' },
+  { ...yardstick('upload'), service: () => import('./upload.js') },
+  { ...yardstick('baseline'), load: () => import('./tensorloom.js') },
 ];
 
 const tensorloomOn = (threads: Threads) => ({

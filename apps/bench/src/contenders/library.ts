@@ -1,4 +1,4 @@
-import type { Decoding, DType, Shape, Training, Workload } from '../rows/workload.js';
+import type { Decoding, DType, LlamaWork, Shape, Training, Workload } from '../rows/workload.js';
 import type { Counts, Identity } from '../worker/protocol.js';
 
 type Awaitable<T> = T | Promise<T>;
@@ -18,12 +18,14 @@ export interface Program<T> {
 
 /** A language model, with its weights on the device. */
 export interface Decoder {
-  /** Decodes from the prompt, with an empty cache. The caller may stop early. */
-  decode(): AsyncIterable<number>;
+  /** Decodes from the prompt, with an empty cache. The caller may stop early. A batch gives a token for each sequence. */
+  decode(): AsyncIterable<number | number[]>;
   /** The bytes of the weights that one step reads. */
   readonly weightBytes?: number;
   /** Comes before any other run. */
   count?(): Promise<Counts>;
+  /** For tokens that are not recorded: some logits that are, and then the probability ahead of each token, run by run. */
+  check?(runs: readonly number[][]): Promise<number[][]>;
   dispose(): void;
 }
 
@@ -45,6 +47,7 @@ export interface Library<T> {
   /** Comes first in each row but those that decode or train. */
   prepare(workload: Workload): Awaitable<Program<T>>;
   loadDecoder?(decoding: Decoding, dtype: DType): Awaitable<Decoder>;
+  loadLlama?(work: LlamaWork, folder: string): Promise<Decoder>;
   loadTrainer?(training: Training): Awaitable<Trainer>;
   upload(values: Float32Array<ArrayBuffer>, shape: Shape, dtype: DType): Awaitable<T>;
   /** The same values in other memory. Libraries skip a plain copy, but not two negations. */

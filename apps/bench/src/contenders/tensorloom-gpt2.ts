@@ -27,6 +27,12 @@ export function countSteps(atTokens: readonly DeviceStats[]): Counts {
   };
 }
 
+export async function countDecoding(steps: AsyncIterable<unknown>, device: Device): Promise<Counts> {
+  const atTokens: DeviceStats[] = [];
+  for await (const _ of steps) atTokens.push(device.stats());
+  return countSteps(atTokens);
+}
+
 /** A step reads one row of the positions, and all the rest: the embedding is also the head. */
 function weightBytesOf(state: ReadonlyMap<string, Tensor>): number {
   const sizes = [...state].map(
@@ -51,11 +57,7 @@ export async function loadDecoder(decoding: Decoding, dtype: DType, device: Devi
   return {
     decode,
     weightBytes: weightBytesOf(model.stateDict()),
-    async count() {
-      const atTokens: DeviceStats[] = [];
-      for await (const _ of decode()) atTokens.push(device.stats());
-      return countSteps(atTokens);
-    },
+    count: () => countDecoding(decode(), device),
     dispose: () => model.dispose(),
   };
 }

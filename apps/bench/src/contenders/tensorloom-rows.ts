@@ -6,6 +6,7 @@ import type { Workload } from '../rows/workload.js';
 import type { Identity } from '../worker/protocol.js';
 import { type Library, type Program, unknownOperation } from './library.js';
 import { loadDecoder } from './tensorloom-gpt2.js';
+import { llamaLoader } from './tensorloom-llama.js';
 import { sweepOfProducts } from './tensorloom-sweep.js';
 import { loadTrainer } from './tensorloom-training.js';
 
@@ -39,6 +40,11 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
     case 'transpose':
       // A transpose is only a view, which flattening has to copy.
       return { call: ([x]) => scope(() => x.transpose().reshape([-1])) };
+    case 'cumSum':
+    case 'sort':
+      return { call: ([x]) => x[operation.kind]() };
+    case 'topK':
+      return { call: ([x]) => scope(() => x.topK(operation.k).values) };
     case 'attention': {
       const attend = memory ? flashAttention : scaledDotProductAttention;
       return { call: ([q, k, v]) => attend(q, k, v, { causal: operation.causal }) };
@@ -76,6 +82,7 @@ export function libraryOn(device: Device, identity: Omit<Identity, 'version'>): 
     dtypes: ['float32', 'float16'],
     prepare: (workload) => programOf(workload, device),
     loadDecoder: (decoding, dtype) => loadDecoder(decoding, dtype, device),
+    loadLlama: llamaLoader(device),
     loadTrainer: (training) => loadTrainer(training, device),
     upload: (values, shape, dtype) => scope(() => tensor(values, { shape, device }).cast(dtype)),
     duplicate: (x) => scope(() => x.neg().neg()),

@@ -8,8 +8,8 @@ import { libraryOn } from './tensorloom-rows.js';
 
 const COUNTED_CALLS = 4;
 
-export async function start({ boundsChecks, batchMilliseconds }: Settings): Promise<Library<Tensor>> {
-  registerBackend(webgpu({ boundsChecks }));
+export async function start({ boundsChecks, features, batchMilliseconds }: Settings): Promise<Library<Tensor>> {
+  registerBackend(webgpu({ boundsChecks, features }));
   const device = await getDevice('webgpu');
   return {
     ...libraryOn(device, { adapter: device.info.adapter, boundsChecks }),

@@ -1,3 +1,4 @@
+import { YARDSTICKS } from '../rows/workload.js';
 import type { Absence } from '../worker/protocol.js';
 import { ALL_CEILINGS, type AnyCeilingName } from './ceilings.js';
 import { bestPeer, type Cell, ifRight, ourCell, type Report, type Row } from './report.js';
@@ -51,6 +52,22 @@ function resultsTable(report: Report): string {
   );
 }
 
+/** The README's chart is drawn from a copy of this table. The ratio is to the yardstick, where a row has one. */
+function llamasTable(report: Report): string | undefined {
+  const rows = report.rows.flatMap((row) => {
+    const { name, operation, metric } = row.workload;
+    const ours = ifRight(ourCell(report, row));
+    if (operation.kind !== 'llama' || metric.unit !== 'tokens/s' || !ours) return [];
+    const [llama, torch] = [row.cells.llama, row.cells.torch].map(ifRight);
+    const theirs = llama ?? torch;
+    const figures = [ours, llama, torch].map((cell) => (cell ? formatFigure(cell.figure) : ''));
+    const ratio = theirs ? `${(ours.figure / theirs.figure).toFixed(2)}×` : '';
+    return [[name, ...figures, ratio, `${ours.counts?.dispatches ?? ''}`]];
+  });
+  const header = ['Work, tokens/s', 'Tensorloom', YARDSTICKS.llama, YARDSTICKS.torch, 'Ratio', 'Dispatches a step'];
+  return rows.length > 0 ? `## Whole models\n\n${table(header, rows)}` : undefined;
+}
+
 function targetsTable(report: Report): string {
   const rows = evaluateTargets(report).map(({ work, target, measured, verdict }) => [work, target, measured, verdict]);
   return table(['Work', 'Target', 'Measured', 'Verdict'], rows);
@@ -87,7 +104,7 @@ export function renderMarkdown(report: Report): string {
     resultsTable(report),
     hasDoubtfulFigure(report) && ABOVE_CEILING,
     [...problemLines(report), ...busyCoreWarnings(report)].join('\n'),
-    isWasm && weightRatesTable(report),
+    isWasm ? weightRatesTable(report) : llamasTable(report),
     '## Targets',
     targetsTable(report),
     warning,

@@ -35,7 +35,7 @@ export interface Report {
   readonly date: string;
   /** The card, or for Wasm the processor. */
   readonly adapter: string;
-  /** The sizes are reduced on a software adapter, and for Wasm on request. */
+  /** The sizes are reduced on a software adapter, and on request. */
   readonly isSoftware?: boolean;
   readonly isReduced?: boolean;
   readonly runtime: string;
@@ -54,7 +54,7 @@ function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
     case 'GB/s':
       return metric.bytes / milliseconds / 1e6;
     case 'tokens/s':
-      return 1e3 / milliseconds;
+      return (1e3 * (metric.tokens ?? 1)) / milliseconds;
     case 'ms a call':
     case 'ms a step':
       return milliseconds;
@@ -66,13 +66,20 @@ function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
   }
 }
 
-export function judge(workload: Workload, result: RowResult, expected: readonly number[][], isOurs: boolean): Measured {
-  const { values, ...rest } = result;
+function errorIn({ operation }: Workload, { values, caveat }: RowResult, expected: readonly number[][]): number {
+  if (caveat === 'unchecked') return 0;
   // Each of the timed runs gives a list of tokens.
-  const error =
-    workload.operation.kind === 'decoding'
-      ? Math.max(...values.map((tokens) => shareOfWrongTokens(tokens, expected[0])))
-      : errorOf(values, expected);
+  if (operation.kind === 'decoding')
+    return Math.max(...values.map((tokens) => shareOfWrongTokens(tokens, expected[0])));
+  if (operation.kind !== 'llama') return errorOf(values, expected);
+  const [logits, ...masses] = values;
+  const areAllowed = masses.flat().every((ahead) => ahead !== null && ahead <= (operation.topP ?? 0));
+  return areAllowed ? errorOf([logits], [expected[caveat === 'without RoPE' ? 1 : 0]]) : Number.POSITIVE_INFINITY;
+}
+
+export function judge(workload: Workload, result: RowResult, expected: readonly number[][], isOurs: boolean): Measured {
+  const { values: _, ...rest } = result;
+  const error = errorIn(workload, result, expected);
   const status = error <= toleranceOf(workload, isOurs) ? 'right' : 'wrong';
   return { status, figure: figureOf(workload.metric, result), error, ...rest };
 }

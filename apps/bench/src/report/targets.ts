@@ -1,4 +1,4 @@
-import type { Target } from '../rows/workload.js';
+import { type Target, YARDSTICKS } from '../rows/workload.js';
 import {
   bestPeer,
   ceilingOf,
@@ -35,6 +35,10 @@ function describe(target: Target): string {
     case 'timesBestPeer':
       if (target.among) return `${target.atLeast}× the best of ${target.among.join(' and ')}`;
       return target.atLeast === 1 ? 'ahead of the best peer' : `${target.atLeast}× the best peer`;
+    case 'timesYardstick':
+      return `${target.atLeast === 1 ? 'ahead' : `${target.atLeast}× the rate`} of ${YARDSTICKS[target.yardstick]}`;
+    case 'withinYardstick':
+      return `within ${target.atMost}× the time of ${YARDSTICKS[target.yardstick]}`;
     case 'shareOfCopy':
       return `${Math.round(target.atLeast * 100)}% of copy bandwidth`;
     case 'timesOneThread':
@@ -71,6 +75,14 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
       if (!peer) return undefined;
       const value = peer.cell.milliseconds / milliseconds;
       return { value, measured: `${value.toFixed(2)}× ${peer.title}`, holds: value >= target.atLeast && value > 1 };
+    }
+    case 'timesYardstick':
+    case 'withinYardstick': {
+      const theirs = ifRight(row.cells[target.yardstick])?.milliseconds;
+      if (!theirs) return undefined;
+      const value = 'atLeast' in target ? theirs / milliseconds : milliseconds / theirs;
+      const holds = 'atLeast' in target ? value >= target.atLeast : value <= target.atMost;
+      return { value, measured: `${value.toFixed(2)}×`, holds };
     }
     case 'shareOfCopy': {
       const copy = ceilingOf(report, 'copy');

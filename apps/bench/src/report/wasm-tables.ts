@@ -14,7 +14,7 @@ export function describeMethod({ settings }: Report): string {
     `Each contender has its own process. After a warm-up they take turns for ${ROUNDS} rounds, and the median turn ` +
     `counts. A turn is a batch of at least one call and about ${settings.batchMilliseconds} ms, or a share of one run ` +
     'of decoding. The inputs are seeded and already in place. The last output is read back and sampled against ' +
-    'float64 arithmetic, and decoded tokens are compared with recorded ones.'
+    'float64 arithmetic, and decoded tokens are compared with recorded ones or with a pass that has no cache.'
   );
 }
 

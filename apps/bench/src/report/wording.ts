@@ -31,7 +31,8 @@ export function describeCell(report: Report, row: Row, cell: Cell): string {
   if (cell.status !== 'right') return cell.status;
   const memory = describeMemory(row, cell);
   const tokens = cell.stoppedAfter === undefined ? '' : `, over ${cell.stoppedAfter}`;
-  return `${formatFigure(cell.figure)}${isAboveCeiling(report, row, cell) ? ' †' : ''}${memory}${tokens}`;
+  const caveat = cell.caveat ? `, ${cell.caveat}` : '';
+  return `${formatFigure(cell.figure)}${isAboveCeiling(report, row, cell) ? ' †' : ''}${memory}${tokens}${caveat}`;
 }
 
 export function hasDoubtfulFigure(report: Report): boolean {

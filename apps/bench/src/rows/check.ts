@@ -1,12 +1,15 @@
 // Which elements of an output are looked at, and how far off they may be.
 import { expectedTokens } from './gpt2.js';
 import { hash } from './inputs.js';
+import { recordedLogits } from './llama.js';
 import { referenceRow } from './reference.js';
 import { gradientRows, recordedAnswer } from './training.js';
 import { sizeOf, type Workload, widthOf } from './workload.js';
 
 const SAMPLED_ROWS = 12;
 const SAMPLED_COLUMNS = 32;
+/** Rounding may put logits that are this close in either order. A Llama's have a standard deviation of about 3. */
+export const NEAR_TIE = 0.25;
 
 /** Every one of `columns` in every one of `rows`, the output's leading axes taken as one. */
 export interface Sample {
@@ -33,6 +36,7 @@ export function sampleOf(workload: Workload): Sample {
 export function expectedSample(workload: Workload): number[][] {
   const { operation, dtype } = workload;
   if (operation.kind === 'decoding') return [expectedTokens(operation, dtype)];
+  if (operation.kind === 'llama') return recordedLogits(operation.model);
   if (operation.kind === 'training' || operation.kind === 'attentionGradients') return recordedAnswer(workload);
   const { rows, columns } = sampleOf(workload);
   return rows.map((row) => columns.map(referenceRow(workload, row)));
@@ -56,6 +60,9 @@ export function shareOfWrongTokens(found: readonly (number | null)[], expected: 
 /** Peers may accumulate in float16, or sum in one long chain: to call that wrong would flatter us. */
 export function toleranceOf({ dtype, operation }: Workload, isOurs: boolean): number {
   if (operation.kind === 'decoding') return 0;
+  if (operation.kind === 'sort' || operation.kind === 'topK') return 0;
+  // Every layer rounds, and bfloat16 has three bits fewer than float16.
+  if (operation.kind === 'llama') return operation.dtype === 'bfloat16' ? 0.16 : 0.02;
   // The backward pass starts from the rounded output, and takes differences of it.
   if (dtype === 'float16' && operation.kind === 'attentionGradients' && isOurs) return 1e-2;
   if (dtype === 'float16') return isOurs ? 2e-3 : 1e-1;

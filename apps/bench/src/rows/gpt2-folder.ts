@@ -1,7 +1,8 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parametersOf } from './gpt2.js';
-import { bytesOf, type Decoding } from './workload.js';
+import { safetensorsHeader } from './safetensors.js';
+import type { Decoding } from './workload.js';
 
 /** Writes the model as it would be published, one parameter at a time and with no device. */
 export function writeModelFolder(decoding: Decoding, folder: string): void {
@@ -19,16 +20,7 @@ export function writeModelFolder(decoding: Decoding, folder: string): void {
   writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
 
   const parameters = parametersOf(decoding);
-  let end = 0;
-  const entries = parameters.map(({ name, shape }) => {
-    const begin = end;
-    end += bytesOf([shape], 'float32');
-    return [name, { dtype: 'F32', shape, data_offsets: [begin, end] }];
-  });
-  const json = JSON.stringify(Object.fromEntries(entries));
-  const header = json.padEnd(8 * Math.ceil(json.length / 8));
   const file = join(folder, 'model.safetensors');
-  writeFileSync(file, BigUint64Array.of(BigInt(header.length)));
-  appendFileSync(file, header);
+  writeFileSync(file, safetensorsHeader(parameters, 'F32'));
   for (const { values } of parameters) appendFileSync(file, new Uint8Array(values().buffer));
 }

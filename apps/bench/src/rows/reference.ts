@@ -1,5 +1,5 @@
 // The right answers, in float64 on the host. It shares no code with any contender.
-import { type Elements, inputElements } from './inputs.js';
+import { type Elements, inputElements, tabulate } from './inputs.js';
 import { type ChainStep, sizeOf, type Workload, widthOf } from './workload.js';
 
 const STEP_FUNCTIONS: Record<ChainStep['op'], (a: number, b: number) => number> = {
@@ -76,6 +76,13 @@ export function referenceRow(workload: Workload, row: number): Elements {
     }
     case 'transpose':
       return (column) => a(column * depth + row);
+    case 'cumSum':
+      return (column) => total(column + 1, (i) => a(row * depth + i));
+    case 'sort':
+    case 'topK': {
+      const rising = tabulate(depth, (i) => a(row * depth + i)).sort();
+      return (column) => rising[operation.kind === 'sort' ? column : depth - 1 - column];
+    }
     case 'attention': {
       const length = inputs[0][1];
       const position = row % length;
@@ -86,6 +93,7 @@ export function referenceRow(workload: Workload, row: number): Elements {
       return attend(Math.floor((row * keyHeads) / heads) * keys * depth, keys);
     }
     case 'decoding':
+    case 'llama':
     case 'training':
     case 'attentionGradients':
       throw new Error(`the answer of '${operation.kind}' is recorded, not worked out on the host`);

@@ -1,5 +1,7 @@
 // The rows of the Wasm suite.
 import { gpt2Small } from './gpt2.js';
+import { llama } from './llama.js';
+import { llamaRow } from './llama-workloads.js';
 import { attention, decoding } from './transformer-workloads.js';
 import { type Operation, type Shape, show, type Target, timesBestPeer, type Workload } from './workload.js';
 import { product } from './workloads.js';
@@ -43,6 +45,14 @@ function decodingRows(isReduced: boolean): Workload[] {
   ].map((row) => ({ ...row, onlyFor: ['ours'] }));
 }
 
+/** The shape is SmolLM2-135M's. */
+function llamaRows(isReduced: boolean): Workload[] {
+  const work = { model: llama(isReduced ? '0.5M' : '135M'), tokens: isReduced ? 16 : 128, dtype: 'float32' } as const;
+  const plain = llamaRow('decoding', work);
+  const gain: Target = { kind: 'timesOurRow', row: plain.name, atLeast: 1.7 };
+  return [plain, ...(['int8', 'int4'] as const).map((quantize) => llamaRow('decoding', { ...work, quantize }, gain))];
+}
+
 /** Every row, in the order of the report. */
 export function wasmWorkloads(isReduced: boolean): Workload[] {
   const long = (length: number) => length / (isReduced ? SHRINK : 1);
@@ -60,5 +70,6 @@ export function wasmWorkloads(isReduced: boolean): Workload[] {
     singlePass({ kind: 'add' }, [vector, vector], vector),
     singlePass({ kind: 'sum', axis: null }, [vector], []),
     ...decodingRows(isReduced),
+    ...llamaRows(isReduced),
   ];
 }

@@ -47,6 +47,35 @@ export interface Training extends Gpt {
   };
 }
 
+/** The sizes of a Llama, whose weights are in `llama.ts`. */
+export interface Llama {
+  readonly name: string;
+  readonly width: number;
+  readonly inner: number;
+  readonly layers: number;
+  readonly heads: number;
+  readonly keyHeads: number;
+  readonly vocabulary: number;
+  readonly isTied: boolean;
+}
+
+/** Loads a Llama from its folder, and continues `batch` prompts of `prompt` tokens by `tokens` more. */
+export interface LlamaWork {
+  readonly kind: 'llama';
+  readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding';
+  readonly model: Llama;
+  readonly stored: 'BF16' | 'F16';
+  readonly dtype: DType | 'bfloat16';
+  readonly quantize?: Decoding['quantize'];
+  readonly batch: number;
+  readonly prompt: number;
+  readonly tokens: number;
+  /** Without it, decoding is greedy. */
+  readonly topP?: number;
+  /** The optional features of WebGPU that may be used, if not all may. */
+  readonly features?: readonly string[];
+}
+
 export type Operation =
   | { readonly kind: 'matmul'; readonly transposeRight: boolean }
   /** `x · wᵀ`. */
@@ -57,6 +86,9 @@ export type Operation =
   | { readonly kind: 'softmax' }
   | { readonly kind: 'layerNorm'; readonly eps: number }
   | { readonly kind: 'transpose' }
+  | { readonly kind: 'cumSum' }
+  | { readonly kind: 'sort' }
+  | { readonly kind: 'topK'; readonly k: number }
   /** On `[heads, sequence, dim]`. */
   | { readonly kind: 'attention'; readonly causal: boolean }
   /** One query, `[1, heads, 1, dim]`, on a full cache, `[1, fewer heads, keys, dim]`. */
@@ -65,6 +97,7 @@ export type Operation =
   | { readonly kind: 'attentionGradients' }
   | Decoding
   | Training
+  | LlamaWork
   /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
   | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };
 
@@ -72,13 +105,26 @@ export type Operation =
 export type Metric =
   | { readonly unit: 'TFLOP/s' | 'GFLOP/s'; readonly flops: number }
   | { readonly unit: 'GB/s'; readonly bytes: number }
-  | { readonly unit: 'µs a call' | 'µs a product' | 'µs a dispatch' | 'ms a call' | 'ms a step' | 'tokens/s' };
+  /** A step gives `tokens` of them, or else one. */
+  | { readonly unit: 'tokens/s'; readonly tokens?: number }
+  | { readonly unit: 'µs a call' | 'µs a product' | 'µs a dispatch' | 'ms a call' | 'ms a step' };
 
 export type Threads = 1 | 2;
+
+export const YARDSTICKS = {
+  torch: 'PyTorch CUDA',
+  llama: 'llama.cpp',
+  upload: 'Raw upload',
+  baseline: 'Earlier build',
+};
+export type Yardstick = keyof typeof YARDSTICKS;
 
 export type Target =
   /** `among` has the titles of the peers that count, if not all do. */
   | { readonly kind: 'timesBestPeer'; readonly atLeast: number; readonly among?: readonly string[] }
+  /** The first is about rates, and the second about times. */
+  | { readonly kind: 'timesYardstick'; readonly yardstick: Yardstick; readonly atLeast: number }
+  | { readonly kind: 'withinYardstick'; readonly yardstick: Yardstick; readonly atMost: number }
   | { readonly kind: 'shareOfCopy'; readonly atLeast: number }
   /** These two are about our contender that has this many threads. */
   | { readonly kind: 'timesOneThread'; readonly threads: Threads; readonly atLeast: number }
@@ -91,7 +137,7 @@ export type Target =
   | { readonly kind: 'oneDispatch' }
   | { readonly kind: 'noNewObjects' };
 
-/** Targets compare ours with the peers. A yardstick is only shown. */
+/** Targets compare ours with the peers. A yardstick counts only where a target names it. */
 export type Role = 'ours' | 'peer' | 'yardstick';
 
 export interface Workload {
@@ -106,13 +152,17 @@ export interface Workload {
   readonly copies: number;
   readonly metric: Metric;
   readonly targets: readonly Target[];
-  /** Who runs it, if not all do. */
+  /** Who runs it besides the yardsticks that its targets name, if not all do. */
   readonly onlyFor?: readonly Role[];
   /** Asks for the peak of device memory, less this many bytes. */
   readonly memory?: { readonly beyond: number };
 }
 
-export const isFor = ({ onlyFor }: Workload, role: Role) => onlyFor?.includes(role) ?? true;
+export function isFor({ onlyFor, targets }: Workload, { id, role }: { id: string; role: Role }): boolean {
+  if (targets.some((target) => 'yardstick' in target && target.yardstick === id)) return true;
+  // Of the yardsticks, only PyTorch can do all kinds of work.
+  return (role !== 'yardstick' || id === 'torch') && (onlyFor?.includes(role) ?? true);
+}
 
 export const sizeOf = (shape: Shape) => shape.reduce((size, length) => size * length, 1);
 
@@ -127,5 +177,17 @@ export const show = (shape: Shape) => `[${shape.join(', ')}]`;
 export const abbreviate = (dtype: DType) => (dtype === 'float16' ? 'f16' : 'f32');
 
 export const timesBestPeer = (atLeast: number): Target => ({ kind: 'timesBestPeer', atLeast });
+
+export const timesYardstick = (yardstick: Yardstick, atLeast: number): Target => ({
+  kind: 'timesYardstick',
+  yardstick,
+  atLeast,
+});
+
+export const withinYardstick = (yardstick: Yardstick, atMost: number): Target => ({
+  kind: 'withinYardstick',
+  yardstick,
+  atMost,
+});
 
 export const shareOfCopy = (atLeast: number): Target => ({ kind: 'shareOfCopy', atLeast });

@@ -1,3 +1,4 @@
+import { llamaRows } from './llama-workloads.js';
 import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
@@ -13,6 +14,7 @@ import {
   type Target,
   timesBestPeer,
   type Workload,
+  withinYardstick,
 } from './workload.js';
 
 /** Several times the largest GPU cache. */
@@ -119,6 +121,27 @@ function memoryBound(long: (length: number) => number, rotated: number): Workloa
   ];
 }
 
+function orderings(long: (length: number) => number): Workload[] {
+  const row = (name: string, operation: Operation, input: Shape, output: Shape, atMost: number): Workload => ({
+    name: `${name} ${show(input)}`,
+    group: 'Scans and sorts',
+    operation,
+    dtype: 'float32',
+    inputs: [input],
+    output,
+    copies: 1,
+    metric: { unit: 'µs a call' },
+    targets: [withinYardstick('torch', atMost)],
+    onlyFor: ['ours'],
+  });
+  const vector = [long(2048) ** 2];
+  return [
+    row('topK 50 of', { kind: 'topK', k: 50 }, [32, long(128256)], [32, 50], 2),
+    row('cumSum', { kind: 'cumSum' }, vector, vector, 3),
+    row('sort', { kind: 'sort' }, vector, vector, 3),
+  ];
+}
+
 function overheads(): Workload[] {
   const common = { group: 'Overhead', dtype: 'float32', copies: 1 } as const;
   const small = [8, 8];
@@ -152,17 +175,20 @@ export function workloads(isSoftware: boolean): Workload[] {
   return [
     ...products(long),
     ...memoryBound(long, rotated),
+    ...orderings(long),
     ...attentionRows(long, rotated),
     ...quantizedRows(long, rotated),
     ...overheads(),
     ...decodingRows(isSoftware),
     ...trainingRows(long, isSoftware),
+    ...llamaRows(long, isSoftware),
   ];
 }
 
 /**
  * The rows whose name holds any of the filters, and those that their targets compare with. Names are matched at full
  * size, so a filter works on any adapter. `$` stands for the end of a name, since one may be the start of another.
+ * With no filter it is all rows but WebGPU's Llamas, which need more disk and memory than many machines have.
  */
 export function selectWorkloads(filters: readonly string[], isReduced: boolean, suite = workloads): Workload[] {
   const names = suite(false).map(({ name }) => name.toLowerCase());
@@ -170,7 +196,8 @@ export function selectWorkloads(filters: readonly string[], isReduced: boolean, 
   const idle = filters.find((filter) => !names.some((name) => matches(name, filter)));
   if (idle !== undefined) throw new RangeError(`no row's name holds '${idle}'. The rows are:\n  ${names.join('\n  ')}`);
   const rows = suite(isReduced);
-  const named = rows.filter((_, i) => filters.length === 0 || filters.some((text) => matches(names[i], text)));
+  if (filters.length === 0) return rows.filter(({ operation }) => suite !== workloads || operation.kind !== 'llama');
+  const named = rows.filter((_, i) => filters.some((text) => matches(names[i], text)));
   const compared = named.flatMap(({ targets }) => targets.flatMap((target) => ('row' in target ? [target.row] : [])));
   return rows.filter((row) => named.includes(row) || compared.includes(row.name));
 }

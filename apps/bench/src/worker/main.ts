@@ -18,7 +18,9 @@ async function startLibrary(contenders: readonly Contender[], name: string, sett
 
 function runWebGpuWorker(name: string): Promise<never> {
   if (name === CEILINGS_WORKER) return serve(startCeilings);
-  return serve<RowTask, RowResult>(async (settings) => {
+  const contender = CONTENDERS.find(({ id }) => id === name);
+  return serve<RowTask, RowResult>(async (settings, tasks) => {
+    if (contender && 'service' in contender) return (await contender.service()).start(settings, tasks);
     const library = await startLibrary(CONTENDERS, name, settings);
     return { identity: library.identity, perform: (task) => measure(library, task, settings) };
   });

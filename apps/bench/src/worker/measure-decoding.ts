@@ -1,35 +1,44 @@
 import type { Decoder, Library } from '../contenders/library.js';
-import type { Decoding, DType } from '../rows/workload.js';
-import type { RowResult, Settings } from './protocol.js';
-import { BATCHES, median, WARM_UP_BATCH_LENGTHS } from './timing.js';
+import { folderOf } from '../rows/llama-folder.js';
+import { widthOf } from '../rows/workload.js';
+import type { RowResult, RowTask, Settings } from './protocol.js';
+import { BATCHES, LATEST_START, median, WARM_UP_BATCH_LENGTHS } from './timing.js';
 
 const WARM_UP_TOKENS = 4;
 /** A run that has lasted this many batches' worth of time ends early, though not before `FEWEST_TOKENS`. */
 const LONGEST_RUN = 80;
 const FEWEST_TOKENS = 16;
-/** No further run starts after this many batches' worth of time. */
-const LATEST_START = 50;
 
 interface Run {
+  /** Those of a batch's step follow each other. */
   readonly tokens: number[];
-  /** When each token reached the host. */
+  /** When each step's tokens reached the host. */
   readonly arrivals: number[];
 }
 
-async function decode(decoder: Decoder, fewestTokens: number, milliseconds: number): Promise<Run> {
+export async function decode(decoder: Decoder, fewestTokens: number, milliseconds: number): Promise<Run> {
   const run: Run = { tokens: [], arrivals: [] };
   for await (const token of decoder.decode()) {
     const now = performance.now();
-    run.tokens.push(token);
+    run.tokens.push(...[token].flat());
     run.arrivals.push(now);
-    if (run.tokens.length >= fewestTokens && now - run.arrivals[0] >= milliseconds) break;
+    if (run.arrivals.length >= fewestTokens && now - run.arrivals[0] >= milliseconds) break;
   }
   return run;
 }
 
-export async function decoderOf<T>(library: Library<T>, decoding: Decoding, dtype: DType): Promise<Decoder> {
-  if (!library.loadDecoder) throw new Error('this contender does not decode');
-  return library.loadDecoder(decoding, dtype);
+export async function decoderOf<T>(library: Library<T>, { workload, files }: RowTask): Promise<Decoder> {
+  const { operation, dtype } = workload;
+  if (operation.kind === 'decoding' && library.loadDecoder) return library.loadDecoder(operation, dtype);
+  if (operation.kind === 'llama' && library.loadLlama) return library.loadLlama(operation, folderOf(files, operation));
+  throw new Error('this contender does not decode');
+}
+
+/** Frees the decoder, and gives what the host judges: the tokens of every timed run, or what its check makes of them. */
+export async function valuesOf(decoder: Decoder, runs: number[][]): Promise<number[][]> {
+  const values = (await decoder.check?.(runs)) ?? runs;
+  decoder.dispose();
+  return values;
 }
 
 /** A short run, which traces and compiles, and then further runs for this long. */
@@ -48,14 +57,12 @@ export function millisecondsPerToken(arrivals: readonly number[]): number {
   return (steady[steady.length - 1] - steady[0]) / (steady.length - 1);
 }
 
-/** The values are the tokens of every timed run. */
 export async function measureDecoding<T>(
   library: Library<T>,
-  decoding: Decoding,
-  dtype: DType,
+  task: RowTask,
   { batchMilliseconds }: Settings,
 ): Promise<RowResult> {
-  const decoder = await decoderOf(library, decoding, dtype);
+  const decoder = await decoderOf(library, task);
   const counts = await decoder.count?.();
   await warmUpDecoder(decoder, WARM_UP_BATCH_LENGTHS * batchMilliseconds);
 
@@ -64,16 +71,19 @@ export async function measureDecoding<T>(
   do runs.push(await decode(decoder, FEWEST_TOKENS, LONGEST_RUN * batchMilliseconds));
   while (runs.length < BATCHES && performance.now() < deadline);
   await library.finish();
-  decoder.dispose();
+  const values = await valuesOf(
+    decoder,
+    runs.map(({ tokens }) => tokens),
+  );
 
   const batches = runs.map(({ arrivals }) => millisecondsPerToken(arrivals));
-  const fewest = Math.min(...runs.map(({ tokens }) => tokens.length));
+  const fewest = Math.min(...runs.map(({ arrivals }) => arrivals.length));
   return {
     milliseconds: median(batches),
     batches,
     callsPerBatch: fewest,
-    values: runs.map(({ tokens }) => tokens),
+    values,
     counts,
-    stoppedAfter: fewest < decoding.tokens ? fewest : undefined,
+    stoppedAfter: fewest < widthOf(task.workload.output) ? fewest : undefined,
   };
 }

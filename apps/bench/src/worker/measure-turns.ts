@@ -1,8 +1,8 @@
 // Times a row one batch at a time, between the batches of other processes.
 import type { Library } from '../contenders/library.js';
-import type { Decoding, DType } from '../rows/workload.js';
+import { widthOf } from '../rows/workload.js';
 import { openCalls } from './calls.js';
-import { decoderOf, warmUpDecoder } from './measure-decoding.js';
+import { decoderOf, valuesOf, warmUpDecoder } from './measure-decoding.js';
 import { ROUNDS, type RowResult, type RowTask, type Settings } from './protocol.js';
 import type { Turns } from './serve.js';
 import { divide, median, millisecondsPerCall, type Run, warmUp } from './timing.js';
@@ -64,11 +64,11 @@ async function openBatches<T>(
 /** One run is spread over the rounds. It stands still between turns, since a step runs inside the call for its token. */
 async function openDecoding<T>(
   library: Library<T>,
-  decoding: Decoding,
-  dtype: DType,
+  task: RowTask,
   batchMilliseconds: number,
 ): Promise<Turns<RowResult>> {
-  const decoder = await decoderOf(library, decoding, dtype);
+  const length = widthOf(task.workload.output);
+  const decoder = await decoderOf(library, task);
   await warmUpDecoder(decoder, WARM_UP_BATCH_LENGTHS * batchMilliseconds);
   const stream = decoder.decode()[Symbol.asyncIterator]();
   const tokens: number[] = [];
@@ -77,18 +77,18 @@ async function openDecoding<T>(
     await library.finish();
   };
   await run(UNTIMED_TOKENS.before);
-  const timedTokens = decoding.tokens - UNTIMED_TOKENS.before - UNTIMED_TOKENS.after;
+  const timedTokens = length - UNTIMED_TOKENS.before - UNTIMED_TOKENS.after;
   const stopwatch = new Stopwatch(run, Math.floor(timedTokens / ROUNDS));
   return {
     take: () => stopwatch.timeBatch(),
     async close() {
-      await run(decoding.tokens - tokens.length);
+      await run(length - tokens.length);
       await stream.return?.();
-      decoder.dispose();
+      const values = await valuesOf(decoder, [tokens]);
       await library.trim?.();
       return {
         ...stopwatch.timing,
-        values: [tokens],
+        values,
         busyCores: stopwatch.busyCores,
         weightBytes: decoder.weightBytes,
       };
@@ -97,8 +97,8 @@ async function openDecoding<T>(
 }
 
 export function openRow<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<Turns<RowResult>> {
-  const { operation, dtype } = task.workload;
-  return operation.kind === 'decoding'
-    ? openDecoding(library, operation, dtype, settings.batchMilliseconds)
+  const { kind } = task.workload.operation;
+  return kind === 'decoding' || kind === 'llama'
+    ? openDecoding(library, task, settings.batchMilliseconds)
     : openBatches(library, task, settings.batchMilliseconds);
 }

@@ -2,6 +2,7 @@ import type { Library } from '../contenders/library.js';
 import { meterBuffers } from './buffer-meter.js';
 import { openCalls } from './calls.js';
 import { measureDecoding } from './measure-decoding.js';
+import { measureLlama } from './measure-llama.js';
 import { measureTraining } from './measure-training.js';
 import type { Outcome, RowResult, RowTask, Settings } from './protocol.js';
 import { divide, timeBatches } from './timing.js';
@@ -14,8 +15,9 @@ async function measureCalls<T>(library: Library<T>, task: RowTask, settings: Set
 }
 
 function measureOperation<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<RowResult> {
-  const { dtype, operation } = task.workload;
-  if (operation.kind === 'decoding') return measureDecoding(library, operation, dtype, settings);
+  const { operation } = task.workload;
+  if (operation.kind === 'decoding') return measureDecoding(library, task, settings);
+  if (operation.kind === 'llama') return measureLlama(library, task, settings);
   if (operation.kind === 'training') return measureTraining(library, operation, settings);
   return measureCalls(library, task, settings);
 }

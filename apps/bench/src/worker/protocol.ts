@@ -10,16 +10,25 @@ export interface Settings {
   readonly batchMilliseconds: number;
   /** Tensorloom's. Peers run as they ship. */
   readonly boundsChecks: boolean;
+  /** The optional features of WebGPU that Tensorloom may use, if not all. */
+  readonly features?: readonly string[];
+  /** The paths of llama.cpp's llama-bench, and of this program as built with an earlier Tensorloom. */
+  readonly llamaBench?: string;
+  readonly baseline?: string;
 }
 
 export interface Job<Task> {
   readonly settings: Settings;
   readonly tasks: readonly Task[];
+  /** Is added to that of the worker's process. */
+  readonly environment?: Readonly<Record<string, string>>;
 }
 
 export interface RowTask {
   readonly workload: Workload;
   readonly sample: Sample;
+  /** The folder that holds the models. */
+  readonly files: string;
 }
 
 /** A task that is timed in turns with other workers is opened, takes this many turns, and is closed for its result. */
@@ -59,6 +68,8 @@ export interface Timing {
 export interface RowResult extends Timing {
   readonly values: readonly (readonly (number | null)[])[];
   readonly counts?: Counts;
+  /** How a yardstick's figure differs from the others. */
+  readonly caveat?: 'unchecked' | 'without RoPE';
   /** The most device memory held at once, in a row that asks for it. */
   readonly peakBytes?: number;
   /** How many tokens were decoded, if time ran out before the last. */

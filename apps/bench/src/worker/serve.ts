@@ -39,13 +39,13 @@ export function inTurns<Task, Result>(
 
 /** The worker's side of the protocol. */
 export async function serve<Task, Result>(
-  start: (settings: Settings) => Promise<Service<Task, Result>>,
+  start: (settings: Settings, tasks: readonly Task[]) => Promise<Service<Task, Result>>,
 ): Promise<never> {
   const send = (message: Message<Result>) => writeSync(MESSAGE_DESCRIPTOR, `${JSON.stringify(message)}\n`);
   try {
     const lines = createInterface(process.stdin)[Symbol.asyncIterator]();
     const { settings, tasks } = JSON.parse((await lines.next()).value) as Job<Task>;
-    const service = await start(settings);
+    const service = await start(settings, tasks);
     send({ status: 'ready', identity: service.identity });
     for (const task of tasks) send(await service.perform(task));
     for await (const line of lines) send(await service.perform(JSON.parse(line)));

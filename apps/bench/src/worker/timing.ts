@@ -6,6 +6,10 @@ export const WARM_UP_BATCH_LENGTHS = 6;
 /** A slow contender gets fewer batches once it has used this many batches' worth of time. */
 const MOST_BATCH_LENGTHS = 12;
 
+/** Work that takes long is timed this often, and not again once it has used `LATEST_START` batches' worth of time. */
+export const FEW_RUNS = 3;
+export const LATEST_START = 50;
+
 /** Makes this many calls, and waits for the device. */
 export type Run = (calls: number) => Promise<void>;
 
@@ -41,6 +45,27 @@ export async function timeBatches(run: Run, batchMilliseconds: number): Promise<
   do batches.push(await millisecondsPerCall(run, callsPerBatch));
   while (batches.length < BATCHES && performance.now() < deadline);
   return { milliseconds: median(batches), batches, callsPerBatch };
+}
+
+export async function millisecondsOf<T>(work: () => Promise<T>): Promise<[number, T]> {
+  const start = performance.now();
+  const result = await work();
+  return [performance.now() - start, result];
+}
+
+export const timingOf = (batches: readonly number[]): Timing => ({
+  milliseconds: median(batches),
+  batches,
+  callsPerBatch: 1,
+});
+
+/** `time` does the work once, and gives its milliseconds. */
+export async function timeRuns(batchMilliseconds: number, time: () => Promise<number>): Promise<Timing> {
+  const deadline = performance.now() + LATEST_START * batchMilliseconds;
+  const batches: number[] = [];
+  do batches.push(await time());
+  while (batches.length < FEW_RUNS && performance.now() < deadline);
+  return timingOf(batches);
 }
 
 /** The timing of one of the equal parts of a call. */

@@ -1,0 +1,64 @@
+// llama.cpp through its own llama-bench, which neither samples nor gives an output to check.
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { ggufOf } from '../rows/llama-gguf.js';
+import type { LlamaWork } from '../rows/workload.js';
+import type { RowResult, RowTask, Settings } from '../worker/protocol.js';
+import type { Service } from '../worker/serve.js';
+import { FEW_RUNS, timingOf } from '../worker/timing.js';
+
+/** NVIDIA's second kind of cooperative matrices is faster for some rows, and slower for others. */
+const MODES = [{}, { GGML_VK_DISABLE_COOPMAT2: '1' }];
+
+/** What llama-bench says of a prompt, or of a run of decoding. */
+interface Test {
+  readonly build_commit: string;
+  readonly backends: string;
+  readonly gpu_info: string;
+  readonly n_prompt: number;
+  readonly n_gen: number;
+  readonly samples_ns: readonly number[];
+}
+
+const workOf = ({ workload }: RowTask) => workload.operation as LlamaWork;
+
+/** The rows of one model. A start of the program takes longer than they do, so they share one. */
+async function runTests(program: string, file: string, works: readonly LlamaWork[]): Promise<Test[]> {
+  const prompt = works.find(({ timed }) => timed === 'prompt')?.prompt ?? 0;
+  const tokens = works.find(({ timed }) => timed === 'decoding')?.tokens ?? 0;
+  const whole = prompt > 0 ? ['-b', prompt, '-ub', prompt] : [];
+  const args = ['-m', file, '-ngl', 99, '-fa', 1, '-p', prompt, ...whole, '-n', tokens, '-r', FEW_RUNS, '-o', 'json'];
+  const tests: Test[] = [];
+  for (const mode of MODES) {
+    const { stdout } = await promisify(execFile)(program, args.map(String), { env: { ...process.env, ...mode } });
+    tests.push(...JSON.parse(stdout));
+  }
+  if (tests.some(({ backends, gpu_info }) => !backends.includes('Vulkan') || !gpu_info))
+    throw new Error(`${program} found no Vulkan device`);
+  return tests;
+}
+
+export async function start({ llamaBench }: Settings, tasks: readonly RowTask[]): Promise<Service<RowTask, RowResult>> {
+  if (!llamaBench) throw new Error('it needs --llama-bench');
+  const known = new Map<string, Test[]>();
+  const testsOf = async (task: RowTask) => {
+    const { model } = workOf(task);
+    const works = tasks.map(workOf).filter((work) => work.model.name === model.name);
+    const tests = known.get(model.name) ?? (await runTests(llamaBench, ggufOf(task.files, model), works));
+    known.set(model.name, tests);
+    return tests;
+  };
+  // Only a run tells the version.
+  const [{ build_commit, gpu_info }] = await testsOf(tasks[0]);
+  return {
+    identity: { version: `${build_commit}, Vulkan, Q4_0`, adapter: gpu_info, boundsChecks: false },
+    async perform(task) {
+      const isPrompt = workOf(task).timed === 'prompt';
+      const [fastest] = (await testsOf(task))
+        .filter(({ n_prompt }) => n_prompt > 0 === isPrompt)
+        .map(({ samples_ns, n_gen }) => timingOf(samples_ns.map((time) => time / 1e6 / (n_gen || 1))))
+        .sort((a, b) => a.milliseconds - b.milliseconds);
+      return { status: 'done', result: { ...fastest, values: [], caveat: 'unchecked' } };
+    },
+  };
+}

@@ -1,0 +1,105 @@
+import { compile, type Device, keep, scope, stack, type Tensor, tensor } from '@tensorloom/core';
+import { generate, type LanguageModel, type LoadModelOptions, loadModel } from '@tensorloom/models';
+import { NEAR_TIE } from '../rows/check.js';
+import { keyOf, promptOf, recordedColumns, SHORT_PROMPT } from '../rows/llama.js';
+import type { LlamaWork } from '../rows/workload.js';
+import type { Decoder } from './library.js';
+import { countDecoding } from './tensorloom-gpt2.js';
+
+type Texts = readonly (readonly number[])[];
+
+const idsOf = (texts: Texts, { device }: LanguageModel) =>
+  tensor(Int32Array.from(texts.flat()), { shape: [texts.length, texts[0].length], device });
+
+async function read(make: () => Tensor): Promise<number[]> {
+  const [data] = scope(() => [make().data()]);
+  return Array.from(await data);
+}
+
+/** Greedy steps of a batch, which `generate` does not offer. As there, a step is queued before the last one is read. */
+function batchDecoder(model: LanguageModel, prompts: Texts, tokens: number) {
+  const cache = model.createCache({ batch: prompts.length, maxLength: prompts[0].length + tokens });
+  const predict = (ids: Tensor) => model.forward(ids, { cache, lastOnly: true }).argMax(-1);
+  const step = compile(predict);
+  return {
+    async *decode(): AsyncGenerator<number[]> {
+      for (const layer of cache) layer.reset();
+      let ids = keep(scope(() => predict(idsOf(prompts, model))));
+      try {
+        for (let index = 1; index <= tokens; index++) {
+          const current = ids;
+          const chosen = current.data();
+          if (index < tokens) ids = keep(scope(() => step(current)));
+          current.dispose();
+          yield Array.from(await chosen);
+        }
+      } finally {
+        ids.dispose();
+      }
+    },
+    dispose() {
+      for (const part of [step, ...cache]) part.dispose();
+    },
+  };
+}
+
+/** For each token, the probability of those that clearly beat it, by one eager pass over the whole text with no cache. */
+export function massesAhead(model: LanguageModel, prompts: Texts, texts: Texts): Promise<number[]> {
+  const inputs = prompts.map((prompt, i) => [...prompt, ...texts[i].slice(0, -1)]);
+  return read(() => {
+    const all = model.forward(idsOf(inputs, model));
+    const masses = texts.map((text, i) =>
+      scope(() => {
+        const logits = all.slice(i, [-text.length, null]).cast('float32');
+        const chosen = logits.takeAlongAxis(idsOf([text], model).transpose(), -1);
+        return logits
+          .softmax()
+          .mul(logits.greater(chosen.add(NEAR_TIE)).cast('float32'))
+          .sum(-1);
+      }),
+    );
+    return stack(masses);
+  });
+}
+
+function decoderOf(model: LanguageModel, work: LlamaWork, release: () => void): Decoder {
+  const { batch, tokens, topP } = work;
+  const prompts = Array.from({ length: batch }, (_, i) => promptOf(work.model, work.prompt, i));
+  const options = { maxTokens: tokens, stopTokens: [], ...(topP ? { topP, seed: 1 } : { temperature: 0 }) };
+  const batched = batch > 1 ? batchDecoder(model, prompts, tokens) : undefined;
+  const decode = () => batched?.decode() ?? generate(model, prompts[0], options);
+  return {
+    decode,
+    count: () => countDecoding(decode(), model.device),
+    async check(runs) {
+      const short = [promptOf(work.model, SHORT_PROMPT)];
+      const logits = await read(() => model.forward(idsOf(short, model), { lastOnly: true }));
+      const values = [recordedColumns(work.model).map((column) => logits[column])];
+      // Runs should give the same text, and then one check serves all.
+      for (const run of new Map(runs.map((run) => [run.join(), run])).values()) {
+        const texts = prompts.map((_, sequence) => run.filter((_, i) => i % batch === sequence));
+        values.push(await massesAhead(model, prompts, texts));
+      }
+      return values;
+    },
+    dispose() {
+      batched?.dispose();
+      if (work.timed === 'loading') release();
+    },
+  };
+}
+
+/** A model stays loaded for the next row, unless its loading is what is timed. */
+export function llamaLoader(device: Device): (work: LlamaWork, folder: string) => Promise<Decoder> {
+  let held: { key: string; model: LanguageModel } | undefined;
+  const release = () => {
+    held?.model.dispose();
+    held = undefined;
+  };
+  return async (work, folder) => {
+    const { dtype, quantize } = work;
+    if (held?.key !== keyOf(work)) release();
+    held ??= { key: keyOf(work), model: await loadModel(folder, { device, dtype, quantize } as LoadModelOptions) };
+    return decoderOf(held.model, work, release);
+  };
+}

@@ -1,0 +1,31 @@
+// The models that the workers read. They are written before anything is timed.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Contender } from './contenders/index.js';
+import { say } from './record.js';
+import type { Row } from './report/report.js';
+import { folderOf, writeLlamaFolder } from './rows/llama-folder.js';
+import { ggufOf, writeGguf } from './rows/llama-gguf.js';
+import { isFor } from './rows/workload.js';
+
+/** Gives their folder, which goes when the process ends. */
+export async function writeModels(rows: readonly Row[], contenders: readonly Contender[]): Promise<string> {
+  const root = mkdtempSync(join(tmpdir(), 'tensorloom-bench-'));
+  process.once('exit', () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  // A signal would skip that, and leave gigabytes behind.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+
+  const writers = new Map<string, (path: string) => Promise<void>>();
+  for (const { workload } of rows) {
+    const work = workload.operation;
+    if (work.kind !== 'llama') continue;
+    for (const { id } of contenders.filter((contender) => isFor(workload, contender))) {
+      if (id === 'llama') writers.set(ggufOf(root, work.model), (path) => writeGguf(work.model, path));
+      else if (id !== 'torch') writers.set(folderOf(root, work), (path) => writeLlamaFolder(work, path));
+    }
+  }
+  await Promise.all([...writers].map(([path, write]) => write(path)));
+  if (writers.size > 0) say(`wrote the models to ${root}`);
+  return root;
+}

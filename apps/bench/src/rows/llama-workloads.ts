@@ -1,0 +1,63 @@
+// The rows of whole Llamas. Each is run by us, and by the yardstick that its target names.
+import { llama, SHORT_PROMPT } from './llama.js';
+import { type LlamaWork, type Target, timesYardstick, type Workload, withinYardstick } from './workload.js';
+
+/** Without `shader-f16` and subgroup matrices, which Chrome hides on NVIDIA's cards. */
+const BROWSER_FEATURES = ['subgroups', 'timestamp-query'];
+const ABBREVIATIONS = { float32: 'f32', float16: 'f16', bfloat16: 'bf16' };
+
+type Work = Pick<LlamaWork, 'model'> & Partial<LlamaWork>;
+
+export function llamaRow(title: string, work: Work, ...targets: Target[]): Workload {
+  const defaults = { timed: 'decoding', stored: 'BF16', dtype: 'float16', prompt: SHORT_PROMPT, batch: 1 } as const;
+  const operation: LlamaWork = { kind: 'llama', tokens: 1, ...defaults, ...work };
+  const { model, timed, dtype, quantize, prompt, tokens, batch } = operation;
+  const isRate = timed === 'decoding' || timed === 'prompt';
+  return {
+    name: `Llama ${model.name} ${quantize ?? ABBREVIATIONS[dtype]}, ${title}`,
+    group: 'Llamas',
+    operation,
+    dtype: dtype === 'float32' ? dtype : 'float16',
+    inputs: [[batch, prompt]],
+    output: [batch, tokens],
+    copies: 1,
+    metric: isRate ? { unit: 'tokens/s', tokens: timed === 'prompt' ? prompt : batch } : { unit: 'ms a call' },
+    targets,
+    onlyFor: ['ours'],
+  };
+}
+
+export function llamaRows(long: (length: number) => number, isReduced: boolean): Workload[] {
+  const small = { model: llama(isReduced ? '0.5M' : '1B'), tokens: isReduced ? 16 : 128 };
+  const large = { model: llama(isReduced ? '0.7M' : '8B'), tokens: isReduced ? 16 : 64 };
+  const [smallPacked, largePacked] = [small, large].map((work): Work => ({ ...work, quantize: 'int4' }));
+  const [prompt, longPrompt] = [2048, 8192].map(long);
+
+  const greedy = llamaRow('decoding', smallPacked, timesYardstick('llama', 1.2));
+  const shareOfGreedy = (atLeast: number): Target => ({ kind: 'timesOurRow', row: greedy.name, atLeast });
+  const reading = (work: Work) =>
+    llamaRow(`a prompt of ${prompt}`, { ...work, timed: 'prompt', prompt, tokens: 1 }, timesYardstick('llama', 1));
+  const loading = (work: Partial<LlamaWork>) =>
+    llamaRow('loading from BF16', { ...small, ...work, timed: 'loading' }, withinYardstick('upload', 2));
+  return [
+    greedy,
+    llamaRow('sampling with topP', { ...smallPacked, topP: 0.9 }, shareOfGreedy(0.95)),
+    llamaRow(`decoding after ${longPrompt} tokens`, { ...smallPacked, prompt: longPrompt }, shareOfGreedy(0.85)),
+    reading(smallPacked),
+    llamaRow(
+      "decoding with a browser's features",
+      { ...smallPacked, features: BROWSER_FEATURES },
+      timesYardstick('llama', 1.2),
+    ),
+    llamaRow('decoding', largePacked, timesYardstick('llama', 1.1)),
+    reading(largePacked),
+    ...[small, large].flatMap((work) => [
+      llamaRow('decoding', work, timesYardstick('torch', 0.85)),
+      llamaRow('a step of 32 sequences', { ...work, batch: 32, tokens: work.tokens / 2 }, timesYardstick('torch', 0.7)),
+    ]),
+    ...(['bfloat16', 'float16', 'float32'] as const).map((dtype) => loading({ dtype })),
+    ...(['int8', 'int4'] as const).map((quantize) => loading({ quantize })),
+    // From F16, so that no build gains time for its shaders by being slow to convert.
+    llamaRow('first token', { ...small, timed: 'firstToken', stored: 'F16' }, withinYardstick('baseline', 0.5)),
+  ];
+}
