@@ -19,7 +19,9 @@ export type FloatOp =
   /** To the nearest integer, ties to even. */
   | 'round'
   /** To the nearest float16, ties to even, overflowing to infinity. The result keeps its type. */
-  | 'roundToHalf';
+  | 'roundToHalf'
+  /** The same for bfloat16. Only a backend that lists that dtype meets it. */
+  | 'roundToBfloat';
 
 /** Ops on numbers of one type, giving that type. Integers wrap. */
 export type ArithmeticOp =
@@ -73,8 +75,8 @@ export type ExpressionNode = { readonly type: ScalarType } & (
   /** `scalars[index]` of the launch. */
   | { readonly op: 'scalar'; readonly index: number }
   | { readonly op: 'constant'; readonly value: Literal }
-  /** In an epilogue, the result of the reduction or the product. */
-  | { readonly op: 'accumulator' }
+  /** In an epilogue, the result of the reduction or the product. Only a projection has a `second`. */
+  | { readonly op: 'accumulator'; readonly second?: true }
   /** `args` are indices of earlier nodes. */
   | { readonly op: ScalarOp; readonly args: readonly number[] }
 );
