@@ -1,16 +1,17 @@
 // Runs the Wasm suite row by row. Within a row, the contenders take turns.
 import { arch, availableParallelism, cpus, platform } from 'node:os';
 import { commandOf, workerCommand } from './commands.js';
+import type { Contender } from './contenders/index.js';
 import { writeModels } from './files.js';
 import type { Options } from './options.js';
 import { recordCeiling, recordCell } from './record.js';
 import { READ_CEILING_OF } from './report/ceilings.js';
-import type { Report } from './report/report.js';
+import type { Report, Row } from './report/report.js';
 import { saveReport } from './report/save.js';
 import { enter, Player, playRounds } from './rounds.js';
 import { expectedSample, sampleOf } from './rows/check.js';
 import { streamedBytes, wasmWorkloads } from './rows/wasm-workloads.js';
-import { isFor } from './rows/workload.js';
+import { comparedRows, isFor } from './rows/workload.js';
 import { selectWorkloads } from './rows/workloads.js';
 import { CEILINGS_WORKER } from './worker/main.js';
 import type { RowResult, RowTask } from './worker/protocol.js';
@@ -35,12 +36,11 @@ export async function runWasmBenchmark(options: Options, entry: string): Promise
   const { settings, limits, isReduced, out } = options;
   const report = startReport(options);
   const files = await writeModels(report.rows, options.contenders);
+  const playerOf = (contender: Contender) =>
+    new Player<RowTask, RowResult>(commandOf(entry, 'Wasm', contender), settings, limits);
   const seats = options.contenders
     .filter((contender) => report.rows.some(({ workload }) => isFor(workload, contender)))
-    .map((contender) => ({
-      contender,
-      player: new Player<RowTask, RowResult>(commandOf(entry, 'Wasm', contender), settings, limits),
-    }));
+    .map((contender) => ({ contender, players: [playerOf(contender)] }));
   const readers = seats
     .filter(({ contender }) => contender.role === 'ours')
     .map(({ contender: { threads = 1 } }) => ({
@@ -53,26 +53,36 @@ export async function runWasmBenchmark(options: Options, entry: string): Promise
   // The bandwidth is measured in the same rounds as the row that is judged by it.
   const firstDecoding = report.rows.find(({ workload }) => workload.operation.kind === 'decoding');
 
+  /** A worker has one row open at a time, so each `place` in a set of rounds has its own. */
+  const entriesOf = (row: Row, place: number) => {
+    const { workload } = row;
+    const task = { workload, sample: sampleOf(workload), files };
+    const expected = expectedSample(workload);
+    return seats
+      .filter(({ contender }) => isFor(workload, contender))
+      .map(({ contender, players }) => {
+        players[place] ??= playerOf(contender);
+        return enter(players[place], task, (outcome) => recordCell(report, row, contender, outcome, expected));
+      });
+  };
+
   try {
-    for (const row of report.rows) {
-      const { workload } = row;
-      const task = { workload, sample: sampleOf(workload), files };
-      const expected = expectedSample(workload);
-      const entries = seats
-        .filter(({ contender }) => isFor(workload, contender))
-        .map(({ contender, player }) =>
-          enter(player, task, (outcome) => recordCell(report, row, contender, outcome, expected)),
-        );
+    for (const row of report.rows.filter(({ workload }) => comparedRows(workload).length === 0)) {
+      // Rows that are judged by this one share its rounds.
+      const rivals = report.rows.filter(({ workload }) => comparedRows(workload).includes(row.workload.name));
+      const entries = [row, ...rivals].flatMap(entriesOf);
       await playRounds(row === firstDecoding ? [...entries, ...reads] : entries);
-      for (const [i, { contender, player }] of seats.entries()) {
+      for (const [i, { contender, players }] of seats.entries()) {
         const { id, title, role, threads } = contender;
-        report.contenders[i] = { id, title, role, threads, identity: player.identity, seconds: player.seconds };
+        const seconds = players.reduce((total, player) => total + player.seconds, 0);
+        report.contenders[i] = { id, title, role, threads, identity: players[0].identity, seconds };
       }
       // After each row, so that a run that is cut short leaves what it has.
       saveReport(report, out);
     }
   } finally {
-    for (const { player } of [...seats, ...readers]) await player.stop();
+    for (const player of [...seats.flatMap(({ players }) => players), ...readers.map(({ player }) => player)])
+      await player.stop();
   }
   return report;
 }

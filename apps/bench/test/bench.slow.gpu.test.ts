@@ -10,12 +10,15 @@ import { expect, onTestFinished, test } from 'vitest';
 import { THOROUGH } from '../../../test/thorough.js';
 import { countNewObjects } from '../src/contenders/count-objects.js';
 import { ifRight, type Report } from '../src/report/report.js';
+import type { Verdict } from '../src/report/targets.js';
 import { bytesOf } from '../src/rows/workload.js';
-import { workloads } from '../src/rows/workloads.js';
+import { selectWorkloads } from '../src/rows/workloads.js';
+
+const MAIN = fileURLToPath(new URL('../dist/main.js', import.meta.url));
 
 /** The first row of each operation. The others differ in size or dtype alone, and would cost a minute in shaders. */
 function oneRowOfEachOperation(): string[] {
-  const rows = workloads(false);
+  const rows = selectWorkloads([], false);
   const operations = rows.map(({ operation }) => JSON.stringify(operation));
   return rows.filter((_, i) => operations.indexOf(operations[i]) === i).map(({ name }) => name);
 }
@@ -28,18 +31,28 @@ test('a run measures the ceilings, gets the lighter operations right, and writes
 
 test('a run gets every operation right', THOROUGH, () => expectRun(oneRowOfEachOperation()));
 
-async function expectRun(names: string[]): Promise<void> {
+test('a run gets every Llama right, and leaves no model behind', THOROUGH, async () => {
+  const { out, rows, targets } = await run(['--reduced', '--filter', 'llama', '--baseline', MAIN], 'tensorloom,upload');
+  expect(rows.map(({ cells }) => cells.tensorloom?.status)).toEqual(Array(17).fill('right'));
+  const isJudged = ({ target }: Verdict) => !/llama.cpp|PyTorch/.test(target);
+  expect(targets.filter(isJudged).map(({ value = 0 }) => value > 0)).toEqual(Array(8).fill(true));
+  expect(readdirSync(out).sort()).toEqual(['bench.json', 'bench.md', 'bench.svg']);
+});
+
+async function run(options: string[], contenders = 'tensorloom') {
   const out = mkdtempSync(join(tmpdir(), 'bench-'));
   onTestFinished(() => rmSync(out, { recursive: true }));
-  const main = fileURLToPath(new URL('../dist/main.js', import.meta.url));
-  const args = ['--contenders', 'tensorloom', '--batch-ms', '1', '--timeout', '100', '--out', out];
-  const filters = names.flatMap((name) => ['--filter', name]);
-  const { stdout } = await promisify(execFile)(process.execPath, [main, ...args, ...filters], {
+  const args = ['--contenders', contenders, '--batch-ms', '1', '--timeout', '100', '--out', out];
+  const { stdout } = await promisify(execFile)(process.execPath, [MAIN, ...args, ...options], {
     env: { ...process.env, TMPDIR: out },
   });
-
   const read = (name: string) => readFileSync(join(out, name), 'utf8');
-  const { ceilings, rows }: Report = JSON.parse(read('bench.json'));
+  const report: Report & { targets: Verdict[] } = JSON.parse(read('bench.json'));
+  return { ...report, out, stdout, read };
+}
+
+async function expectRun(names: string[]): Promise<void> {
+  const { ceilings, rows, out, stdout, read } = await run(names.flatMap((name) => ['--filter', name]));
   expect(Object.values(ceilings).map(({ status }) => status)).toEqual(['done', 'done', 'done', 'done']);
   expect(rows.map(({ cells }) => cells.tensorloom?.status)).toEqual(names.map(() => 'right'));
   const dispatchesOf = (kind: string) => {

@@ -19,6 +19,15 @@ test('an output is wrong if one sampled element is off, missing or not finite', 
   expect(statusOf(expected.slice(0, -1))).toBe('wrong');
 });
 
+test('topK is wrong if it misses one element, though its neighbours are close', () => {
+  const [workload] = selectWorkloads(['topk'], false);
+  const expected = expectedSample(workload);
+  const statusOf = (values: number[][]) =>
+    judge(workload, { milliseconds: 1, batches: [1], callsPerBatch: 1, values }, expected, true).status;
+  expect(statusOf(expected)).toBe('right');
+  expect(statusOf(expected.with(2, expected[2].with(0, expected[2][0] - 2 ** -23)))).toBe('wrong');
+});
+
 test('every bandwidth row rotates through at least 512 MiB', () => {
   const rows = workloads(false).filter(({ metric }) => metric.unit === 'GB/s');
   expect(rows.length).toBeGreaterThan(0);
@@ -54,7 +63,8 @@ test.each([
   [['--wasm', '--filter', 'gemv'], /no row's name holds 'gemv'/],
   [['--wasm', '--contenders', 'torch'], /--contenders takes tensorloom, tensorloom-2, .*got 'torch'/],
   [['--wasm', '--unchecked'], /--unchecked works only without --wasm/],
-  [['--reduced'], /--reduced works only with --wasm/],
+  [['--contenders', 'llama'], /needs --llama-bench PATH/],
+  [['--baseline', 'nowhere.mjs'], /--baseline takes a file; there is no 'nowhere.mjs'/],
   [['--fast'], /Unknown option '--fast'/],
 ])('%j is a clear error', (args, message) => {
   expect(() => parseOptions(args)).toThrow(message);

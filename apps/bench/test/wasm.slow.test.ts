@@ -13,8 +13,8 @@ test('with no GPU, a Wasm run gets every contender right, measures the bandwidth
   onTestFinished(() => rmSync(out, { recursive: true }));
   const main = fileURLToPath(new URL('../dist/main.js', import.meta.url));
   const args = ['--wasm', '--reduced', '--batch-ms', '0.1', '--timeout', '100', '--out', out];
-  // Every row that has a target or a peer, and one quantised model.
-  const filters = ['f32$', 'softmax', 'add', 'sum', 'int4'].flatMap((text) => ['--filter', text]);
+  // Every row that has a target or a peer, and one quantised GPT-2.
+  const filters = ['f32$', 'softmax', 'add', 'sum', 'int4', 'llama'].flatMap((text) => ['--filter', text]);
   const { stdout } = await promisify(execFile)(process.execPath, [main, ...args, ...filters], {
     env: { ...process.env, TMPDIR: out, VK_DRIVER_FILES: join(out, 'no-driver.json') },
   });
@@ -26,8 +26,8 @@ test('with no GPU, a Wasm run gets every contender right, measures the bandwidth
   expect(contenders[0].identity.features).toContain('simd');
   expect(contenders[1].identity.features).toContain('threads');
   const rightCells = rows.map(({ cells }) => Object.values(cells).filter(({ status }) => status === 'right').length);
-  expect(rightCells).toEqual([...Array(8).fill(5), 2, 2]);
-  expect(targets.map(({ value }) => value > 0)).toEqual(Array(11).fill(true));
+  expect(rightCells).toEqual([...Array(8).fill(5), ...Array(5).fill(2)]);
+  expect(targets.map(({ value }) => value > 0)).toEqual(Array(13).fill(true));
 
   const model = gpt2Small(true);
   const stored = parametersOf(model).reduce((total, { shape }) => total + sizeOf(shape), 0);

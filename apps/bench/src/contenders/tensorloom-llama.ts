@@ -44,7 +44,7 @@ function batchDecoder(model: LanguageModel, prompts: Texts, tokens: number) {
 }
 
 /** For each token, the probability of those that clearly beat it, by one eager pass over the whole text with no cache. */
-export function massesAhead(model: LanguageModel, prompts: Texts, texts: Texts): Promise<number[]> {
+function massesAhead(model: LanguageModel, prompts: Texts, texts: Texts): Promise<number[]> {
   const inputs = prompts.map((prompt, i) => [...prompt, ...texts[i].slice(0, -1)]);
   return read(() => {
     const all = model.forward(idsOf(inputs, model));

@@ -164,6 +164,10 @@ export function isFor({ onlyFor, targets }: Workload, { id, role }: { id: string
   return (role !== 'yardstick' || id === 'torch') && (onlyFor?.includes(role) ?? true);
 }
 
+/** The names of the rows that its targets compare with. */
+export const comparedRows = ({ targets }: Workload) =>
+  targets.flatMap((target) => ('row' in target ? [target.row] : []));
+
 export const sizeOf = (shape: Shape) => shape.reduce((size, length) => size * length, 1);
 
 /** The length of the last axis. A scalar counts as one row of one element. */

@@ -5,6 +5,7 @@ import {
   abbreviate,
   bytesOf,
   type ChainStep,
+  comparedRows,
   type DType,
   type Operation,
   type Shape,
@@ -198,6 +199,6 @@ export function selectWorkloads(filters: readonly string[], isReduced: boolean, 
   const rows = suite(isReduced);
   if (filters.length === 0) return rows.filter(({ operation }) => suite !== workloads || operation.kind !== 'llama');
   const named = rows.filter((_, i) => filters.some((text) => matches(names[i], text)));
-  const compared = named.flatMap(({ targets }) => targets.flatMap((target) => ('row' in target ? [target.row] : [])));
+  const compared = named.flatMap(comparedRows);
   return rows.filter((row) => named.includes(row) || compared.includes(row.name));
 }
