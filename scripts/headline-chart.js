@@ -6,17 +6,19 @@ import { root } from './programs.js';
 
 export const CHART_PATH = join(root, 'docs/images/headline.svg');
 
-/** Each is drawn from the table row that begins with `row`. */
-const PANELS = [
+/** Every row of the table that begins so is drawn if it has a yardstick, whoever leads. */
+const MODELS_HEAD = '| Work, tokens/s |';
+const OURS = 'Tensorloom';
+const YARDSTICKS = ['llama.cpp', 'PyTorch CUDA'];
+
+/** These follow, each drawn from the table row that begins with `row`. */
+const PEER_PANELS = [
   { title: 'Causal attention, 8 × 4096 × 64, float32', unit: 'WebGPU, TFLOP/s', row: 'causal 8×4096×64 f32' },
-  { title: 'The same in float16', unit: 'WebGPU, TFLOP/s', row: 'causal 8×4096×64 f16' },
-  { title: 'GPT-2 small, decoding', unit: 'WebGPU, tokens/s', row: 'GPT-2 small at batch 1' },
   { title: 'A training step of a 6-layer GPT', unit: 'WebGPU, ms: less is better', row: 'a step of a GPT' },
-  { title: 'matmul 4096³, float32', unit: 'WebGPU, TFLOP/s', row: '4096³ f32' },
   { title: 'Attention, 8 × 512 × 64, float32', unit: 'Wasm on one thread, GFLOP/s', row: 'attention 8×512×64' },
 ];
-const CONTENDERS = ['Tensorloom', 'jax-js', 'TF.js', 'ONNX Runtime'];
-const [COLUMNS, PANEL_WIDTH, PANEL_HEIGHT, MARGIN] = [3, 290, 128, 20];
+const PEERS = ['jax-js', 'TF.js', 'ONNX Runtime'];
+const [COLUMNS, PANEL_WIDTH, MARGIN] = [3, 290, 20];
 const [LABEL_WIDTH, BAR_LENGTH, LINE] = [98, 134, 18];
 
 const STYLE = `
@@ -27,48 +29,91 @@ text { font: 12px system-ui, Helvetica, Arial, sans-serif; fill: #1f2328 } .stro
 }`;
 
 /**
- * Each contender's figure as it is written, or nothing where it cannot do the work.
- * @param {string[]} lines
- * @param {string} row
+ * A bar's figure is as it is written, or absent where the contender cannot do the work.
+ * @typedef {{ name: string, figure?: string }} Bar
+ * @typedef {{ title: string, unit: string, bars: Bar[] }} Panel
  */
-function figuresOf(lines, row) {
-  const place = lines.findIndex((line) => line.startsWith(`| ${row}`));
-  if (place < 0) throw new Error(`docs/performance.md has no row '${row}'`);
-  const rule = lines.slice(0, place).findLastIndex((line) => line.startsWith('|--'));
-  const [head, cells] = [rule - 1, place].map((index) => lines[index].split('|').map((cell) => cell.trim()));
-  return CONTENDERS.map((name) => /\d+(\.\d+)?/.exec(cells[head.indexOf(name)])?.[0]);
+
+/** @param {string} line */
+const cellsOf = (line) => line.split('|').map((cell) => cell.trim());
+
+/**
+ * @param {string[]} lines
+ * @param {string} start
+ */
+function placeOf(lines, start) {
+  const place = lines.findIndex((line) => line.startsWith(start));
+  if (place < 0) throw new Error(`docs/performance.md has no line that begins with '${start}'`);
+  return place;
 }
 
-/** @param {(string | undefined)[]} figures */
-function bars(figures) {
-  const longest = Math.max(...figures.map((figure) => Number(figure ?? 0)));
-  return figures.map((figure, index) => {
+/**
+ * @param {string[]} lines
+ * @param {number} place
+ * @param {string[]} names
+ * @returns {Bar[]}
+ */
+function barsOf(lines, place, names) {
+  const rule = lines.slice(0, place).findLastIndex((line) => /^\| ?--/.test(line));
+  const [head, cells] = [lines[rule - 1], lines[place]].map(cellsOf);
+  return names.map((name) => ({ name, figure: /\d+([,.]\d+)*/.exec(cells[head.indexOf(name)])?.[0] }));
+}
+
+/** @param {string[]} lines */
+function modelPanels(lines) {
+  /** @type {Panel[]} */
+  const panels = [];
+  for (let place = placeOf(lines, MODELS_HEAD) + 2; lines[place]?.startsWith('|'); place++) {
+    const bars = barsOf(lines, place, [OURS, ...YARDSTICKS]).filter(({ figure }) => figure);
+    const [title, work] = cellsOf(lines[place])[1].split(', ');
+    if (bars.length > 1) panels.push({ title, unit: `${work}, tokens/s`, bars });
+  }
+  return YARDSTICKS.flatMap((yardstick) => panels.filter(({ bars }) => bars[1].name === yardstick));
+}
+
+/** @param {Bar[]} bars */
+function drawBars(bars) {
+  const values = bars.map(({ figure = '0' }) => Number(figure.replaceAll(',', '')));
+  return bars.map(({ name, figure }, index) => {
     const y = (index + 2) * LINE;
-    const [bar, words] = index === 0 ? ['ours', 'strong'] : ['peer', 'muted'];
-    const length = figure ? Math.max(1, Math.round((BAR_LENGTH * Number(figure)) / longest)) : 0;
+    const [bar, words] = name === OURS ? ['ours', 'strong'] : ['peer', 'muted'];
+    const length = figure ? Math.max(1, Math.round((BAR_LENGTH * values[index]) / Math.max(...values))) : 0;
     return (
-      `<text y="${y}" class="${words}">${CONTENDERS[index]}</text>` +
+      `<text y="${y}" class="${words}">${name}</text>` +
       `<rect x="${LABEL_WIDTH}" y="${y - 11}" width="${length}" height="13" rx="2" class="${bar}"/>` +
       `<text x="${LABEL_WIDTH + length + 5}" y="${y}" class="${words}">${figure ?? 'not offered'}</text>`
     );
   });
 }
 
-export function drawChart() {
-  const lines = readFileSync(join(root, 'docs/performance.md'), 'utf8').split(/\r?\n/);
+export function drawChart(page = readFileSync(join(root, 'docs/performance.md'), 'utf8')) {
+  const lines = page.split(/\r?\n/);
+  const peerPanels = PEER_PANELS.map(({ row, ...words }) => ({
+    ...words,
+    bars: barsOf(lines, placeOf(lines, `| ${row}`), [OURS, ...PEERS]),
+  }));
   const width = COLUMNS * PANEL_WIDTH + MARGIN;
-  const height = Math.ceil(PANELS.length / COLUMNS) * PANEL_HEIGHT + MARGIN;
-  const panels = PANELS.flatMap(({ title, unit, row }, index) => [
-    `<g transform="translate(${MARGIN + (index % COLUMNS) * PANEL_WIDTH} ${MARGIN + 10 + Math.floor(index / COLUMNS) * PANEL_HEIGHT})">`,
-    `<text class="strong">${title}</text><text y="15" class="muted">${unit}</text>`,
-    ...bars(figuresOf(lines, row)),
-    '</g>',
-  ]);
+  const parts = [];
+  let height = MARGIN;
+  for (const panels of [modelPanels(lines), peerPanels]) {
+    while (panels.length > 0) {
+      const across = panels.splice(0, COLUMNS);
+      for (const [column, { title, unit, bars }] of across.entries()) {
+        parts.push(
+          `<g transform="translate(${MARGIN + column * PANEL_WIDTH} ${height + 10})">`,
+          `<text class="strong">${title}</text><text y="15" class="muted">${unit}</text>`,
+          ...drawBars(bars),
+          '</g>',
+        );
+      }
+      height += (Math.max(...across.map(({ bars }) => bars.length)) + 3) * LINE;
+    }
+  }
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img">`,
-    `<title>Tensorloom beside jax-js, TF.js and ONNX Runtime</title><style>${STYLE}</style>`,
+    `<title>Tensorloom beside llama.cpp, PyTorch and its JavaScript peers</title><style>${STYLE}</style>`,
     `<rect x="0.5" y="0.5" width="${width - 1}" height="${height - 1}" rx="10" class="page"/>`,
-    ...panels,
+    ...parts,
     '</svg>\n',
   ].join('\n');
 }

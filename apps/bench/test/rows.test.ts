@@ -20,7 +20,7 @@ test('an output is wrong if one sampled element is off, missing or not finite', 
 });
 
 test('topK is wrong if it misses one element, though its neighbours are close', () => {
-  const [workload] = selectWorkloads(['topk'], false);
+  const [workload] = selectWorkloads(['topk'], true);
   const expected = expectedSample(workload);
   const statusOf = (values: number[][]) =>
     judge(workload, { milliseconds: 1, batches: [1], callsPerBatch: 1, values }, expected, true).status;

@@ -33,10 +33,13 @@ test('with no GPU, a Wasm run gets every contender right, measures the bandwidth
   const stored = parametersOf(model).reduce((total, { shape }) => total + sizeOf(shape), 0);
   const readInAStep = stored - (model.positions - 1) * model.width;
   const quantized = model.layers * 12 * model.width ** 2;
+  const embedding = model.vocabulary * model.width;
   const [float32, int4] = rows.slice(8).map(({ cells }) => cells.tensorloom.weightBytes);
   expect(float32).toBe(4 * readInAStep);
-  // Half a byte for each code, and a float32 scale and offset for each group of 32.
-  expect(int4).toBe(4 * (readInAStep - quantized) + quantized * (1 / 2 + 8 / 32));
+  // Half a byte for each code, or a byte in the embedding, and a float32 scale and offset for each group of 32.
+  expect(int4).toBe(
+    4 * (readInAStep - quantized - embedding) + quantized * (1 / 2 + 8 / 32) + embedding * (1 + 8 / 32),
+  );
 
   expect(stdout).toContain(read('bench.md'));
   expect(stdout).toContain('the times say nothing about speed');

@@ -27,10 +27,10 @@ export function countSteps(atTokens: readonly DeviceStats[]): Counts {
   };
 }
 
-export async function countDecoding(steps: AsyncIterable<unknown>, device: Device): Promise<Counts> {
+export async function statsAtTokens(steps: AsyncIterable<unknown>, device: Device): Promise<DeviceStats[]> {
   const atTokens: DeviceStats[] = [];
   for await (const _ of steps) atTokens.push(device.stats());
-  return countSteps(atTokens);
+  return atTokens;
 }
 
 /** A step reads one row of the positions, and all the rest: the embedding is also the head. */
@@ -57,7 +57,7 @@ export async function loadDecoder(decoding: Decoding, dtype: DType, device: Devi
   return {
     decode,
     weightBytes: weightBytesOf(model.stateDict()),
-    count: () => countDecoding(decode(), device),
+    count: async () => countSteps(await statsAtTokens(decode(), device)),
     dispose: () => model.dispose(),
   };
 }

@@ -1,10 +1,11 @@
 import { compile, type Device, keep, scope, stack, type Tensor, tensor } from '@tensorloom/core';
-import { generate, type LanguageModel, type LoadModelOptions, loadModel } from '@tensorloom/models';
+import { generate, type LanguageModel, loadModel } from '@tensorloom/models';
 import { NEAR_TIE } from '../rows/check.js';
 import { keyOf, promptOf, recordedColumns, SHORT_PROMPT } from '../rows/llama.js';
 import type { LlamaWork } from '../rows/workload.js';
+import { median } from '../worker/timing.js';
 import type { Decoder } from './library.js';
-import { countDecoding } from './tensorloom-gpt2.js';
+import { statsAtTokens } from './tensorloom-gpt2.js';
 
 type Texts = readonly (readonly number[])[];
 
@@ -70,7 +71,11 @@ function decoderOf(model: LanguageModel, work: LlamaWork, release: () => void): 
   const decode = () => batched?.decode() ?? generate(model, prompts[0], options);
   return {
     decode,
-    count: () => countDecoding(decode(), model.device),
+    async count() {
+      const totals = (await statsAtTokens(decode(), model.device)).map(({ dispatches }) => dispatches);
+      // The first steps on a device may take more.
+      return { dispatches: median(totals.slice(1).map((total, i) => total - totals[i])) };
+    },
     async check(runs) {
       const short = [promptOf(work.model, SHORT_PROMPT)];
       const logits = await read(() => model.forward(idsOf(short, model), { lastOnly: true }));
@@ -99,7 +104,7 @@ export function llamaLoader(device: Device): (work: LlamaWork, folder: string) =
   return async (work, folder) => {
     const { dtype, quantize } = work;
     if (held?.key !== keyOf(work)) release();
-    held ??= { key: keyOf(work), model: await loadModel(folder, { device, dtype, quantize } as LoadModelOptions) };
+    held ??= { key: keyOf(work), model: await loadModel(folder, { device, dtype, quantize }) };
     return decoderOf(held.model, work, release);
   };
 }
