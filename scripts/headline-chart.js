@@ -19,7 +19,7 @@ const PEER_PANELS = [
 ];
 const PEERS = ['jax-js', 'TF.js', 'ONNX Runtime'];
 const [COLUMNS, PANEL_WIDTH, MARGIN] = [3, 290, 20];
-const [LABEL_WIDTH, BAR_LENGTH, LINE] = [98, 134, 18];
+const [LABEL_WIDTH, BAR_LENGTH, LINE] = [98, 124, 18];
 
 const STYLE = `
 text { font: 12px system-ui, Helvetica, Arial, sans-serif; fill: #1f2328 } .strong { font-weight: bold } .muted { fill: #59636e }
