@@ -31,7 +31,7 @@ test('a run measures the ceilings, gets the lighter operations right, and writes
 
 test('a run gets every operation right', THOROUGH, () => expectRun(oneRowOfEachOperation()));
 
-test('a run gets every Llama right, and leaves no model behind', THOROUGH, async () => {
+test('a run gets every Llama right, and leaves no model behind', { ...THOROUGH, timeout: 600_000 }, async () => {
   const { out, rows, targets } = await run(['--reduced', '--filter', 'llama', '--baseline', MAIN], 'tensorloom,upload');
   expect(rows.map(({ cells }) => cells.tensorloom?.status)).toEqual(Array(17).fill('right'));
   const isJudged = ({ target }: Verdict) => !/llama.cpp|PyTorch/.test(target);

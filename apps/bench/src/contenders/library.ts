@@ -24,6 +24,8 @@ export interface Decoder {
   readonly weightBytes?: number;
   /** Comes before any other run. */
   count?(): Promise<Counts>;
+  /** In place of that, it comes after the timed runs. */
+  countWarm?(): Promise<Counts>;
   /** For tokens that are not recorded: some logits that are, and then the probability ahead of each token, run by run. */
   check?(runs: readonly number[][]): Promise<number[][]>;
   dispose(): void;

@@ -71,9 +71,8 @@ function decoderOf(model: LanguageModel, work: LlamaWork, release: () => void): 
   const decode = () => batched?.decode() ?? generate(model, prompts[0], options);
   return {
     decode,
-    async count() {
+    async countWarm() {
       const totals = (await statsAtTokens(decode(), model.device)).map(({ dispatches }) => dispatches);
-      // The first steps on a device may take more.
       return { dispatches: median(totals.slice(1).map((total, i) => total - totals[i])) };
     },
     async check(runs) {

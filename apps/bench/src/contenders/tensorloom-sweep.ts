@@ -31,13 +31,15 @@ export function sweepOfProducts(
   );
   const layers = Array.from({ length: copies }, () => layerOf(weight, quantization));
   weight.dispose();
+  // Products of one input would be joined into one kernel.
+  const xs = layers.map(() => scope(() => x.neg().neg()));
   // Every product is a result, or the compiler would drop it.
-  const sweep = compile((input: Tensor) => layers.map((layer) => layer.apply(input)));
+  const sweep = compile(() => layers.map((layer, i) => layer.apply(xs[i])));
   return {
     sweeps: true,
-    call: () => scope(() => sweep(x)[copies - 1]),
+    call: () => scope(() => sweep()[copies - 1]),
     dispose() {
-      for (const held of [sweep, x, ...layers]) held.dispose();
+      for (const held of [sweep, x, ...xs, ...layers]) held.dispose();
     },
   };
 }

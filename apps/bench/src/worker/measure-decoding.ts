@@ -63,7 +63,7 @@ export async function measureDecoding<T>(
   { batchMilliseconds }: Settings,
 ): Promise<RowResult> {
   const decoder = await decoderOf(library, task);
-  const counts = await decoder.count?.();
+  const coldCounts = await decoder.count?.();
   await warmUpDecoder(decoder, WARM_UP_BATCH_LENGTHS * batchMilliseconds);
 
   const deadline = performance.now() + LATEST_START * batchMilliseconds;
@@ -71,6 +71,7 @@ export async function measureDecoding<T>(
   do runs.push(await decode(decoder, FEWEST_TOKENS, LONGEST_RUN * batchMilliseconds));
   while (runs.length < BATCHES && performance.now() < deadline);
   await library.finish();
+  const counts = coldCounts ?? (await decoder.countWarm?.());
   const values = await valuesOf(
     decoder,
     runs.map(({ tokens }) => tokens),
