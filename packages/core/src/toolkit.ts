@@ -21,6 +21,7 @@ export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';
 export { understudyOf } from './device/understudy.js';
 export { withArity } from './ops/arity.js';
+export { quantizedGather } from './ops/fused/quantized-gather.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';

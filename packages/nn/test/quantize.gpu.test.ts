@@ -8,6 +8,14 @@ import { describeQuantization } from './quantize.suite.js';
 registerBackend(webgpu());
 describeQuantization(await init());
 
+test('a compiled lookup unpacks its rows in the kernel that finds them', () => {
+  const layer = new Embedding(12, 64).quantize({ bits: 8 });
+  const plan = compile((ids) => layer.forward(ids)).explain(tensor([3], { dtype: 'int32' }));
+  // The other step checks the id.
+  expect(plan).toContain('2 steps on');
+  expect(plan).toContain('quantizedGather');
+});
+
 test('a packed Embedding works when its codes and its ranges each pass one binding', async () => {
   const limits = { maxStorageBufferBindingSize: 2 ** 14 };
   registerBackend(webgpu({ name: 'small-bindings', limits }));
@@ -21,7 +29,7 @@ test('a packed Embedding works when its codes and its ranges each pass one bindi
   expect(errors.reduce((worst, error) => Math.max(worst, error))).toBeLessThan(0.02);
 
   const lookUp = compile((ids) => layer.forward(ids));
-  for (const list of [[1099], [0, 1099, 255, 256, 1023, 1024]]) {
+  for (const list of [[1099], Array.from({ length: 100 }, (_, index) => 11 * index)]) {
     const ids = tensor(list, { dtype: 'int32', device });
     await expectClose(lookUp(ids), await table.take(ids).data());
     const x = randn([list.length, 64], { seed: 1, device }).div(8);

@@ -10,6 +10,7 @@ import { planMatmul } from './matmul/plan.js';
 import { planQuantized, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
 import { planBundle, planProjection, supportsBundle, supportsProjection } from './projection/plan.js';
+import { planQuantizedGather, supportsQuantizedGather } from './quantized-gather.js';
 import { planReduce } from './reduce.js';
 import { crossEntropyGradientShader, crossEntropyShader } from './rows/cross-entropy.js';
 import { normGradientShader, normShader, normStatisticsShader } from './rows/norm.js';
@@ -53,6 +54,7 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   crossEntropyGradient: rowKind(crossEntropyGradientShader, ['weight', 'smoothing']),
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
   attentionGradient: { plan: planAttentionGradient, suits: supportsAttention, features: ATTENTION_FEATURES },
+  quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue'] },
   projection: { plan: planProjection, suits: supportsProjection, features: PROJECTION_FEATURES },
   bundle: { plan: planBundle, suits: supportsBundle },

@@ -1,5 +1,6 @@
 import { arange, compile, type DType, stack, type Tensor } from '@tensorloom/core';
 import { dequantize, type PackedWeight, quantize, quantizedMatmul } from '@tensorloom/core/fused';
+import { quantizedGather } from '@tensorloom/core/toolkit';
 import { type Case, comparison } from '../harness/case.js';
 import { input, type Layout } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
@@ -45,6 +46,12 @@ export function* quantizedCases(): Iterable<Case> {
   for (const dtype of FLOATS) {
     yield comparison('quantize', dtype, 'values', [roundTrip(dtype, NIBBLES), roundTrip(dtype, BYTES)]);
     yield comparison('dequantize', dtype, 'values', [unpacking(dtype, NIBBLES), unpacking(dtype, BYTES)]);
+    yield comparison('quantizedGather', dtype, 'values', [
+      lookUp(dtype, NIBBLES),
+      lookUp(dtype, BYTES),
+      lookUp(dtype, { bits: 4, groupSize: 24 }, 'transposed'),
+      lookUp(dtype, BYTES, 'flipped'),
+    ]);
   }
   const products = (dtype: DType, topic: string, list: Omit<Product, 'dtype'>[]) =>
     comparison(
@@ -91,7 +98,7 @@ export function* quantizedCases(): Iterable<Case> {
   const nanInFirstRow: Sampler = (random, index) => (index === 7 ? Number.NaN : random());
   yield products('float32', 'special', bothKernels({ ...NIBBLES, x: nanInFirstRow }));
   // A backend that rounds x must not lose the small elements beside a large one.
-  const withOutliers: Sampler = (random, index) => (2 * random() - 1) * (index % 37 === 3 ? 1 : 2 ** -6);
+  const withOutliers: Sampler = (random, index) => (2 * random() - 1) * (index % 37 === 3 ? 1 : 2 ** -8);
   const spiked = [NIBBLES, BYTES, { bits: 8, groupSize: 24 }] as const;
   yield products(
     'float32',
@@ -131,6 +138,24 @@ function unpacking(dtype: DType, format: Format): Trial {
     label: JSON.stringify(format),
     inputs: [input('uint32', [5, 2 * format.bits], anyWord), input(dtype, [5, 2, 2])],
     run: ([codes, ranges]) => dequantize({ ...format, codes, ranges }),
+    accuracy: 'arithmetic',
+    magnitude: 8,
+  };
+}
+
+/** Some indices count from the end, and some are out of range. */
+function lookUp(dtype: DType, format: Format, layout?: Layout): Trial {
+  const words = (3 * format.groupSize * format.bits) / 32;
+  return {
+    label: JSON.stringify(format),
+    inputs: [
+      input('uint32', [9, words], anyWord, layout),
+      input(dtype, [9, 3, 2], uniform(-1, 1), layout),
+      input('int32', [4, 11], integers(-11, 10), layout),
+    ],
+    run: ([codes, ranges, indices]) => quantizedGather({ ...format, codes, ranges }, indices),
+    expected: ([codes, ranges, indices]) =>
+      dequantize({ ...format, codes, ranges }).take(indices, 0, { outOfRange: 'ignore' }),
     accuracy: 'arithmetic',
     magnitude: 8,
   };

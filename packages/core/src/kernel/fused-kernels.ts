@@ -113,5 +113,15 @@ export interface QuantizedMatmulKernel extends FusedNest {
   readonly epilogue: Expression;
 }
 
+/**
+ * Loops `[indices, rows, groups, words, slots, 2]`, whose last four lie over `codes` and `ranges` as in a `quantizedMatmul`. For
+ * each of the int32 `indices`, `y` gets the weights of the one row that it picks, and one position numbers the rows. A negative
+ * index counts from the end, and one out of range gives NaN.
+ */
+export interface QuantizedGatherKernel extends FusedNest {
+  readonly kind: 'quantizedGather';
+}
+
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
-export type FusedKernel = RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel;
+export type FusedKernel =
+  RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | QuantizedGatherKernel;

@@ -9,8 +9,8 @@ import {
   type Variable,
   where,
 } from '@tensorloom/core';
-import { dequantize, type PackedWeight, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
-import { checkEach, describe, RULES, TENSOR } from '@tensorloom/core/toolkit';
+import { type PackedWeight, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
+import { checkEach, describe, quantizedGather, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { linear } from './linear.js';
 import { Packing } from './packing.js';
@@ -54,8 +54,8 @@ export class Embedding extends Module {
     const [count] = (packed?.codes ?? this.weight).shape;
     return scope(() => {
       check(ids.greaterEqual(0).logicalAnd(ids.less(count)), `Embedding: an id is out of the range 0 to ${count - 1}`);
-      if (packed) return unpackRows(packed, ids);
-      const rows = rowsOf(this.weight, ids);
+      if (packed) return quantizedGather(packed, ids);
+      const rows = this.weight.take(ids, 0, { outOfRange: 'ignore' });
       if (this.#paddingIdx === undefined) return rows;
       return where(ids.equal(this.#paddingIdx).unsqueeze(-1), rows.stopGradient(), rows);
     });
@@ -84,18 +84,6 @@ export class Embedding extends Module {
   protected override members(): Iterable<[string, unknown]> {
     return this.#packing.substitute(super.members());
   }
-}
-
-/** The layer checks the ids itself, since `take` would count a negative one from the end. */
-function rowsOf(table: Tensor, ids: Tensor): Tensor {
-  return table.take(ids, 0, { outOfRange: 'ignore' });
-}
-
-/** The chosen rows of a packed table are a packed weight themselves, so no others are unpacked. */
-function unpackRows(packed: PackedWeight, ids: Tensor): Tensor {
-  const list = ids.reshape([ids.size]);
-  const rows = dequantize({ ...packed, codes: rowsOf(packed.codes, list), ranges: rowsOf(packed.ranges, list) });
-  return rows.reshape([...ids.shape, rows.shape[1]]);
 }
 
 function checkPaddingIdx(index: number | null | undefined, count: number): number | undefined {

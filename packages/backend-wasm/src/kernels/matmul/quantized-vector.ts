@@ -68,12 +68,13 @@ function fourDots(task: Task, format: QuantizedFormat, rows: readonly Place[]): 
   const { k } = loopsOf(task);
   const { records, codes, ranges } = task.operands;
   const start = records.address(rows[0]);
-  const first = start.add(FIRST_RECORD);
-  const end = first.add(Int.load(start));
+  const length = Int.load(start);
   const total = floats(0).variable();
 
-  loop(first, end, RECORDS_AT_ONCE * RECORD.bytes, (from) => {
-    const to = from.add(end.sub(from).atMost(RECORDS_AT_ONCE * RECORD.bytes));
+  // This counts from zero, since a long step from an address near the end of memory would wrap.
+  loop(0, length, RECORDS_AT_ONCE * RECORD.bytes, (done) => {
+    const from = start.add(FIRST_RECORD).add(done);
+    const to = from.add(length.sub(done).atMost(RECORDS_AT_ONCE * RECORD.bytes));
     const eachRecord = (body: (record: Int, sums: Int) => void) => {
       const sums = task.workspace.variable();
       loop(from, to, RECORD.bytes, (record) => {
