@@ -75,7 +75,7 @@ describe('tune', () => {
     const progress = [];
     const table = await tune({ ...quick, onProgress: (each) => progress.push(each) });
     expect(progress.map(({ done }) => done)).toEqual(Array.from({ length: progress[0].total }, (_, i) => i + 1));
-    const families = ['gemm', 'gemv across', 'gemv along', 'reduce along', 'reduce across'];
+    const families = ['gemm', 'gemv across', 'projection', 'reduce along', 'reduce across'];
     expect(table.entries.map(({ family }) => family)).toEqual(families);
     for (const [index, { timings }] of progress.filter(({ timings }) => timings.length > 0).entries()) {
       const { variant, groups } = table.entries[index];

@@ -20,6 +20,14 @@ const CASES = {
     all: ['rows/', 'backward/', 'large/softmax', 'large/layerNorm'],
     few: ['rows/softmax/float32/lengths', 'backward/layerNormGradient/float32/many-rows'],
   },
+  vector: {
+    all: ['projection/', 'linalg/', 'quantized/'],
+    few: ['projection/gated/*/one-row', 'projection/linear/*/few-rows'],
+  },
+  panels: {
+    all: ['projection/*/float16', 'linalg/*/float16', 'quantized/*/float16'],
+    few: ['projection/gated/float16/many-rows', 'projection/linear/float16/most-rows'],
+  },
   tile: {
     all: ['linalg/', 'large/matmul', 'quantized/*/tiles'],
     few: ['large/matmul/float32/many-ragged-tiles-of-128'],
@@ -34,7 +42,7 @@ const CASES = {
 };
 
 const kindOf = (variant) => variant.split(' ')[0];
-export const needsMatrices = (variant) => ['matrix', 'matrix-attention'].includes(kindOf(variant));
+export const needsMatrices = (variant) => ['matrix', 'panels', 'matrix-attention'].includes(kindOf(variant));
 
 /** Notes the features of the device, and whether any program is made of the variant. */
 function watched(plugin, variant, seen) {

@@ -16,7 +16,9 @@ import {
 /** What the tiny language models must give on every device. */
 export async function describeTinyLanguageModels(device) {
   await describeFamily('GPT-2', TINY, gpt2, device, { mostDispatches: 10, quantize: 'int8' });
-  await describeFamily('Llama', LLAMA, llama, device, { mostDispatches: 15, quantize: 'int4' });
+  // Only WebGPU fuses a thin product with its neighbours, and most fully where it binds many buffers.
+  const mostDispatches = { webgpu: 6, 'webgpu-baseline': 7 }[device.name] ?? 15;
+  await describeFamily('Llama', LLAMA, llama, device, { mostDispatches, quantize: 'int4' });
 }
 
 async function describeFamily(family, folder, tiny, device, { mostDispatches, quantize }) {

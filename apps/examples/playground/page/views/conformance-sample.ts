@@ -30,6 +30,7 @@ export const SAMPLE = [
   'state/write/float32/at-a-number',
   'check/take/int32/out-of-range',
   'compile/compile/float32/chain',
+  'projection/attentionInputs/float32/one-row',
   'grad/mul/float32/eager',
   'backward/crossEntropy/float32/many-rows',
   'queue/add/int32/long-chain',
