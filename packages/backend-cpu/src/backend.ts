@@ -37,7 +37,11 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
     priority: PRIORITY.reference,
   };
 
-  readonly offers: KernelOffers = { map: ['sideOutputs'], matmul: ['epilogue'], quantizedMatmul: ['epilogue'] };
+  readonly offers: KernelOffers = {
+    map: ['sideOutputs'],
+    matmul: ['epilogue'],
+    quantizedMatmul: ['epilogue', 'ranges', 'scales', 'highCodes', 'multipliers'],
+  };
 
   allocate(bytes: number): Uint8Array {
     return takeHostMemory(bytes, () => new Uint8Array(bytes));

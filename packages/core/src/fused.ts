@@ -11,9 +11,8 @@ export { type CrossEntropyOptions, crossEntropy, type LossOptions, mseLoss } fro
 export { type AvgPoolOptions, avgPool2d, type MaxPoolOptions, maxPool2d } from './ops/layers/pooling.js';
 export { type RopeOptions, rope } from './ops/layers/rope.js';
 export { checkPerAxis, type PerAxis } from './ops/layers/windows.js';
+export { dequantize, type Packed, type PackedWeight, type ScaledWeight } from './ops/packed.js';
 export {
-  dequantize,
-  type PackedWeight,
   type QuantizedWeight,
   type QuantizeOptions,
   quantize,

@@ -7,11 +7,13 @@ export type {
   LossOptions,
   MaxPoolOptions,
   NormOptions,
+  Packed,
   PackedWeight,
   PerAxis,
   QuantizedWeight,
   QuantizeOptions,
   RopeOptions,
+  ScaledWeight,
 } from '@tensorloom/core/fused';
 export type { MultiHeadAttentionOptions } from './attention.js';
 export * from './functions.js';

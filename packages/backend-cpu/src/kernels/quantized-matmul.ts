@@ -1,39 +1,23 @@
-import { forEachStep, type QuantizedMatmulKernel } from '@tensorloom/core/backend';
+import { byName, forEachStep, type Operand, packingOf, type QuantizedMatmulKernel } from '@tensorloom/core/backend';
 import type { Operands } from '../elements.js';
 import { addressedBy, evaluatorOf } from '../expression.js';
 
 /** Unpacks one row of the weight at a time, and multiplies every row of x by it. */
 export function quantizedMatmul(kernel: QuantizedMatmulKernel, operands: Operands): void {
-  const [rows, columns, groups, words, slots] = kernel.shape;
-  const [x, codes, ranges] = operands.inputs;
-  const [atX, atCodes, atRanges] = kernel.inputs;
-  const bits = 32 / slots;
-  const topCode = 2 ** bits - 1;
-  const depth = groups * words * slots;
-
+  const [rows, columns, blocks, words, slots] = kernel.shape;
+  const depth = blocks * words * slots;
   const factors = new Float64Array(rows * depth);
   let filled = 0;
-  forEachStep([rows, 1, groups, words, slots], [atX], ([address]) => {
-    factors[filled++] = x.get(address);
+  forEachStep([rows, 1, blocks, words, slots], [kernel.inputs[0]], ([address]) => {
+    factors[filled++] = operands.inputs[0].get(address);
   });
 
   const weights = new Float64Array(depth);
-  const unpack = (column: number) => {
-    for (let group = 0, k = 0; group < groups; group++) {
-      const start = ({ offset, strides }: typeof atCodes) => offset + column * strides[1] + group * strides[2];
-      const low = ranges.get(start(atRanges));
-      const step = (ranges.get(start(atRanges) + atRanges.strides[5]) - low) / topCode;
-      for (let word = 0, at = start(atCodes); word < words; word++, at += atCodes.strides[3]) {
-        const packed = codes.get(at);
-        for (let shift = 0; shift < 32; shift += bits) weights[k++] = low + ((packed >>> shift) & topCode) * step;
-      }
-    }
-  };
-
+  const unpack = unpackerOf(kernel, operands);
   const epilogue = evaluatorOf(kernel.epilogue, operands);
   const addressed = addressedBy(kernel);
   for (let column = 0; column < columns; column++) {
-    unpack(column);
+    unpack(column, weights);
     for (let row = 0; row < rows; row++) {
       let sum = 0;
       for (let k = 0; k < depth; k++) sum += factors[row * depth + k] * weights[k];
@@ -41,4 +25,40 @@ export function quantizedMatmul(kernel: QuantizedMatmulKernel, operands: Operand
       operands.output.set(addresses[addresses.length - 1], epilogue(addresses, sum));
     }
   }
+}
+
+/** Gives the function that fills `weights` with one row of the weight. */
+function unpackerOf({ shape, inputs }: QuantizedMatmulKernel, operands: Operands) {
+  const [, , blocks, words, slots] = shape;
+  const parts = byName(inputs.map((input, index) => ({ ...input, elements: operands.inputs[index] })));
+  const { codes, ranges, scales, highCodes, multipliers } = parts;
+  const ends = ranges ?? scales;
+  const { scheme, bits, highBits, groupSize } = packingOf(shape, parts);
+  const [lowBits, groupWords] = [bits - highBits, groupSize / slots];
+  const [lowMask, highMask] = [2 ** lowBits - 1, 2 ** highBits - 1];
+
+  return (column: number, weights: Float64Array) => {
+    for (let block = 0, k = 0; block < blocks; block++) {
+      const start = ({ offset, strides }: Operand) => offset + column * strides[1] + block * strides[2];
+      for (let word = 0; word < words; ) {
+        let [a, b] = [ends.elements.get(start(ends)), ends.elements.get(start(ends) + ends.strides[5])];
+        const multiplier = (at: number) => multipliers.elements.get(start(multipliers) + at);
+        const group = word / groupWords;
+        if (multipliers && scheme === 'symmetric') a *= multiplier(group) - 128;
+        else if (multipliers) [a, b] = [a * multiplier(2 * group), b * multiplier(2 * group + 1)];
+        const [low, step] =
+          scheme === 'ranges' ? [a, (b - a) / lowMask] : [scheme === 'affine' ? b : -a * 2 ** (bits - 1), a];
+
+        for (const end = word + groupWords; word < end; word++) {
+          const lows = codes.elements.get(start(codes) + word * codes.strides[3]);
+          const highs = highCodes
+            ? highCodes.elements.get(start(highCodes) + ((word * highBits) >> 2)) >>> ((word * highBits) & 3)
+            : 0;
+          for (let shift = 0; shift < 32; shift += lowBits) {
+            weights[k++] = low + (((lows >>> shift) & lowMask) + 16 * ((highs >>> shift) & highMask)) * step;
+          }
+        }
+      }
+    }
+  };
 }

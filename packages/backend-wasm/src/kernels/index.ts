@@ -40,7 +40,7 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   norm: { ...ROWS, features: ['centered', 'weight', 'bias', 'prologue', ...AFTER] },
   normStatistics: { ...ROWS, features: ['centered', 'mean'] },
   normGradient: { ...ROWS, features: ['centered', 'weight', 'mean', ...AFTER] },
-  quantizedMatmul: { plan: planQuantizedMatmul, features: ['epilogue'] },
+  quantizedMatmul: { plan: planQuantizedMatmul, features: ['epilogue', 'ranges'] },
   attention: {
     plan: (plan, kernel) => (suitsDecoding(kernel) ? planDecode : planForward)(plan, kernel),
     features: [...ATTENTION_FEATURES, 'max', 'sum'],

@@ -1,4 +1,4 @@
-import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/core/backend';
+import { type Bound, bindOperands, type Kernel, offersOf, secondName, WEIGHT_OPERANDS } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
@@ -9,7 +9,14 @@ import { planMap, supportsMap } from './map.js';
 import { planMatmul } from './matmul/plan.js';
 import { planQuantized, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
-import { planBundle, planProjection, supportsBundle, supportsProjection } from './projection/plan.js';
+import {
+  planAsProjection,
+  planBundle,
+  planProjection,
+  supportsAsProjection,
+  supportsBundle,
+  supportsProjection,
+} from './projection/plan.js';
 import { planQuantizedGather, supportsQuantizedGather } from './quantized-gather.js';
 import { planReduce } from './reduce.js';
 import { crossEntropyGradientShader, crossEntropyShader } from './rows/cross-entropy.js';
@@ -33,7 +40,7 @@ const ATTENTION_FEATURES = [
 ];
 // biome-ignore format: a list of words
 const PROJECTION_FEATURES = [
-  'weight', 'codes', 'ranges', 'secondWeight', 'secondCodes', 'secondRanges', 'mirrored', 'indices',
+  ...WEIGHT_OPERANDS, ...WEIGHT_OPERANDS.map(secondName), 'mirrored', 'picks', 'indices',
   'rmsNorm', 'layerNorm', 'normWeight', 'normBias', 'eps',
 ];
 
@@ -55,7 +62,8 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
   attentionGradient: { plan: planAttentionGradient, suits: supportsAttention, features: ATTENTION_FEATURES },
   quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
-  quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue'] },
+  quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue', ...WEIGHT_OPERANDS] },
+  gatherMatmul: { plan: planAsProjection, suits: supportsAsProjection, features: ['epilogue', ...WEIGHT_OPERANDS] },
   projection: { plan: planProjection, suits: supportsProjection, features: PROJECTION_FEATURES },
   bundle: { plan: planBundle, suits: supportsBundle },
   custom: { plan: planCustom },

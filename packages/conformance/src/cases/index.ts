@@ -23,6 +23,7 @@ import { queueCases } from './queue.js';
 import { reductionCases } from './reductions.js';
 import { rowGradientCases } from './row-gradients.js';
 import { rowCases } from './rows.js';
+import { scaledCases } from './scaled.js';
 import { shapeCases } from './shapes.js';
 import { stateCases } from './state.js';
 import { unaryCases } from './unary.js';
@@ -41,6 +42,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   index: indexingCases,
   linalg: matmulCases,
   quantized: quantizedCases,
+  scaled: scaledCases,
   rows: rowCases,
   attention: attentionCases,
   layer: layerCases,

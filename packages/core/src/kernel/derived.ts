@@ -54,9 +54,9 @@ export function productAsReduction({ type, ...nest }: Bound<MatmulKernel>): Boun
 
 /** A quantised product over the loops of an ordinary one, and how its weight is packed. */
 export interface QuantizedProduct {
-  /** Over `[m, n, k]`. Along k, `x` steps by elements, `codes` by words and `ranges` by groups. */
+  /** Over `[m, n, k]`. Along k, `x` steps by elements, `codes` by words and the weight's other parts by blocks. */
   readonly nest: Bound<QuantizedMatmulKernel>;
-  /** The words in a group, and the codes in a word. */
+  /** The words in a block, and the codes in a word. */
   readonly words: number;
   readonly slots: number;
   /** From the low of a range to its high. */
@@ -69,11 +69,11 @@ type Addressed = Omit<Operand, 'dtype'>;
 /** Merges the loops along which a quantised product sums. */
 export function quantizedProduct(kernel: Bound<QuantizedMatmulKernel>): QuantizedProduct {
   const [m, n, groups, words, slots] = kernel.shape;
-  const steps: Record<string, number> = { codes: 3, ranges: 2 };
+  const steps: Record<string, number> = { codes: 3, ranges: 2, scales: 2, highCodes: 2, multipliers: 2 };
   const nest = withLoops(kernel, [m, n, groups * words * slots], ({ strides, name = '' }: Addressed) => ({
     strides: [strides[0], strides[1], strides[steps[name] ?? 4]],
   }));
-  return { nest, words, slots, highOffset: byName(kernel.inputs).ranges.strides[5] };
+  return { nest, words, slots, highOffset: kernel.inputs[2].strides[5] };
 }
 
 /** The nodes of one of a kernel's formulas that are stored besides its result, each with its place among the outputs. */

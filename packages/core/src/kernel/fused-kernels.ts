@@ -103,9 +103,20 @@ export interface AttentionGradientKernel extends AttentionLoops {
 }
 
 /**
- * Loops `[m, n, groups, words, slots, 2]`: `y = epilogue(Σ over groups, words and slots of x · weight)`, summed in `type` or
- * wider. Those three loops run along one axis of `x`. A uint32 of `codes` holds `slots` of them, the first in its lowest bits. The
- * last loop leads from the low of one of the `ranges` to its high, and a weight is low + code · (high − low) / the largest code.
+ * Loops `[tokens, slots, n, matrices, k]`: `y = epilogue(Σ over k of x · weight)`, summed in `type` or wider. The loop over matrices is
+ * not walked: its step is the int32 in `picks`, clamped. In place of `weight?` and k it may have a packed weight's operands and loops.
+ */
+export interface GatherMatmulKernel extends FusedNest {
+  readonly kind: 'gatherMatmul';
+  readonly type: ScalarType;
+  /** 1, or 4 for a packed weight. */
+  readonly summedLoops: number;
+  readonly epilogue: Expression;
+}
+
+/**
+ * Loops `[m, n, blocks, words, slots, 2]`: `y = epilogue(Σ over blocks, words and slots of x · weight)`, summed in `type` or wider.
+ * The weight has `codes`, with `ranges?`, or else `scales?` and perhaps `highCodes?` and `multipliers?`. `Packing` says what they mean.
  */
 export interface QuantizedMatmulKernel extends FusedNest {
   readonly kind: 'quantizedMatmul';
@@ -124,4 +135,9 @@ export interface QuantizedGatherKernel extends FusedNest {
 
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
 export type FusedKernel =
-  RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | QuantizedGatherKernel;
+  | RowKernel
+  | AttentionKernel
+  | AttentionGradientKernel
+  | GatherMatmulKernel
+  | QuantizedMatmulKernel
+  | QuantizedGatherKernel;

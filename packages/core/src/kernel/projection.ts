@@ -1,6 +1,6 @@
 import type { Bound, BoundOperand } from './derived.js';
 import type { Expression } from './expression.js';
-import type { FusedNest, QuantizedMatmulKernel } from './fused-kernels.js';
+import type { FusedNest, GatherMatmulKernel, QuantizedMatmulKernel } from './fused-kernels.js';
 import type { IndexedAxis, Kernel, LoopNest, MatmulKernel } from './kernel.js';
 
 // With few rows, as in decoding, a product takes about as long as a dispatch. These kinds let one dispatch do more. Only `compile`
@@ -8,10 +8,10 @@ import type { IndexedAxis, Kernel, LoopNest, MatmulKernel } from './kernel.js';
 
 /**
  * Loops `[...results, k]`: `y = epilogue(Σ over k of x · weight)`, summed in float32. The results' loops are those of the op that
- * reads the product, so that the epilogue can tell, say, the heads apart. A packed weight has `codes` and `ranges` in place of
- * `weight`, and the four last loops of a `quantizedMatmul` in place of k.
+ * reads the product, so that the epilogue can tell, say, the heads apart. A packed weight has the operands of a `quantizedMatmul` in
+ * place of `weight`, and its four last loops in place of k. With `picks?`, a loop over matrices comes before k, as in a `gatherMatmul`.
  *
- * The epilogue may have a second accumulator. That is the sum over `secondWeight`, or `secondCodes` and `secondRanges`. If the
+ * The epilogue may have a second accumulator. That is the sum over the operands `secondWeight`, `secondCodes` and so on. If the
  * kernel is `mirrored`, it is instead the sum at the other step of the last of the results' loops, which has two.
  */
 export interface ProjectionKernel extends FusedNest {
@@ -41,16 +41,32 @@ export interface BundleKernel extends LoopNest {
   readonly members: readonly BundleMember[];
 }
 
+/** The kinds that have a projection's work. */
+export type ProductKernel = MatmulKernel | QuantizedMatmulKernel | GatherMatmulKernel;
+
+/** How many of a projection's loops run over its results. */
+export function resultLoopsOf({ shape, summedLoops, inputs }: ProjectionKernel): number {
+  return shape.length - summedLoops - Number(inputs.some(({ name }) => name === 'picks'));
+}
+
+/** The name of an operand of a projection's second weight, by that of the first's. */
+export function secondName(name: string): string {
+  return `second${name[0].toUpperCase()}${name.slice(1)}`;
+}
+
+/** The names of all operands that a weight may have. */
+export const WEIGHT_OPERANDS = ['weight', 'codes', 'ranges', 'scales', 'highCodes', 'multipliers'] as const;
+
 const OPERAND_NAMES: Readonly<Record<string, string>> = { left: 'x', right: 'weight' };
 
 /** The same work as a projection. The product must sum in float32. */
-export function productAsProjection(product: Bound<MatmulKernel | QuantizedMatmulKernel>): Bound<ProjectionKernel>;
-export function productAsProjection(product: MatmulKernel | QuantizedMatmulKernel): ProjectionKernel;
-export function productAsProjection(product: MatmulKernel | QuantizedMatmulKernel): ProjectionKernel {
+export function productAsProjection(product: Bound<ProductKernel>): Bound<ProjectionKernel>;
+export function productAsProjection(product: ProductKernel): ProjectionKernel;
+export function productAsProjection(product: ProductKernel): ProjectionKernel {
   const { shape, inputs, outputs, positions, epilogue } = product;
   return {
     kind: 'projection',
-    summedLoops: product.kind === 'matmul' ? 1 : 4,
+    summedLoops: product.kind === 'gatherMatmul' ? product.summedLoops : product.kind === 'matmul' ? 1 : 4,
     norm: 'none',
     mirrored: false,
     scalarNames: [],

@@ -9,7 +9,7 @@ import {
   type Variable,
   where,
 } from '@tensorloom/core';
-import { type PackedWeight, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
+import { type Packed, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
 import { checkEach, describe, quantizedGather, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { linear } from './linear.js';
@@ -68,7 +68,7 @@ export class Embedding extends Module {
   }
 
   /** The table after `quantize`, and `null` before. It stays the layer's. */
-  get packed(): PackedWeight | null {
+  get packed(): Packed | null {
     return this.#packing.packed;
   }
 
@@ -78,6 +78,12 @@ export class Embedding extends Module {
    */
   quantize(options?: QuantizeOptions): this {
     this.#packing.pack('Embedding', this.weight, options);
+    return this;
+  }
+
+  /** As `quantize`, with a weight that is packed already, such as a GGUF file's. It shares that one's memory. */
+  setPacked(packed: Packed): this {
+    this.#packing.adopt('Embedding', this.weight, packed);
     return this;
   }
 

@@ -1,5 +1,5 @@
 import { gemm, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { type PackedWeight, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
+import { type Packed, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
 import { checkEach, formatShape, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { Packing } from './packing.js';
@@ -52,7 +52,7 @@ export class Linear extends Module {
   }
 
   /** The weight after `quantize`, and `null` before. It stays the layer's. */
-  get packed(): PackedWeight | null {
+  get packed(): Packed | null {
     return this.#packing.packed;
   }
 
@@ -62,6 +62,12 @@ export class Linear extends Module {
    */
   quantize(options?: QuantizeOptions): this {
     this.#packing.pack('Linear', this.weight, options);
+    return this;
+  }
+
+  /** As `quantize`, with a weight that is packed already, such as a GGUF file's. It shares that one's memory. */
+  setPacked(packed: Packed): this {
+    this.#packing.adopt('Linear', this.weight, packed);
     return this;
   }
 

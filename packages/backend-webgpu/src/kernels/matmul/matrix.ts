@@ -63,11 +63,10 @@ function storedSource(shader: Shader, kernel: Bound<MatmulKernel>, layout: Panel
 }
 
 function packedSource(codes: Codes, layout: PanelLayout): Source {
-  const halves = (i: number, quad: number) => `bitcast<vec2u>(vec4h(${codes.weights(`b_next${i}`, quad)}))`;
   return {
-    registers: (i) => `var b_next${i}: ${codes.fetchedType};`,
+    registers: (i) => `var b_next${i}: ${codes.lines.fetchedType};`,
     fetch: (i, k) => `b_next${i} = ${codes.fetch(layout.index(i, k))};`,
-    values: (i) => `vec4u(${halves(i, 0)}, ${halves(i, 1)})`,
+    values: (i) => codes.lines.halves(`b_next${i}`),
   };
 }
 

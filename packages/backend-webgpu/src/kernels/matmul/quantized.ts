@@ -1,7 +1,7 @@
 import type { Bound } from '@tensorloom/core/backend';
 import { byName, type MatmulKernel, type QuantizedMatmulKernel, quantizedProduct } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
-import { isAligned } from '../../wgsl/operands.js';
+import { widestLoad } from '../packed-lines.js';
 import type { Planner } from '../planner.js';
 import { planAsProjection } from '../projection/plan.js';
 import { fitsWithoutLoops, halve, loopToCutForParts, piecesOf } from '../windows.js';
@@ -12,7 +12,10 @@ import { planParts, splitForTiles } from './plan.js';
 const RESULT_LOOPS = 2;
 
 export function supportsQuantized(kernel: QuantizedMatmulKernel, limits: KernelLimits): boolean {
-  return isAligned(byName(kernel.inputs).ranges, kernel.shape, 5, 2) && fitsWithoutLoops(kernel, RESULT_LOOPS, limits);
+  const { shape, inputs } = kernel;
+  // A tile takes eight codes at a time.
+  const codesAtOnce = (widestLoad(shape, byName(inputs)) ?? 0) * shape[4];
+  return codesAtOnce >= 8 && fitsWithoutLoops(kernel, RESULT_LOOPS, limits);
 }
 
 export function planQuantized(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void {
@@ -33,6 +36,6 @@ function planPiece(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void
 /** The product over `[m, n, k]`. Its right factor only says what the weight would be like if it were stored. */
 function asMatmul(kernel: Bound<QuantizedMatmulKernel>): Bound<MatmulKernel> {
   const { nest } = quantizedProduct(kernel);
-  const weight = { ...byName(nest.inputs).ranges, name: 'right', strides: [0, nest.shape[2], 1], offset: 0 };
+  const weight = { ...nest.inputs[2], name: 'right', strides: [0, nest.shape[2], 1], offset: 0 };
   return { ...nest, kind: 'matmul', inputs: nest.inputs.with(1, weight) };
 }

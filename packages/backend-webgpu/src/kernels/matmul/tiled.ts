@@ -26,9 +26,9 @@ function sourceOf(shader: Shader, { kernel, packed }: SplitProduct, { side, oper
   const codes = new Codes(shader, packed, 4);
   return {
     type: 'f32',
-    packedType: codes.fetchedType,
+    packedType: codes.lines.fetchedType,
     packedQuad: (index) => codes.fetch(index),
-    unpack: (fetched) => codes.weights(fetched, 0),
+    unpack: (fetched) => codes.lines.weights(fetched, 0),
   };
 }
 

@@ -31,7 +31,7 @@ export function countBlocks(members: readonly Member[], block: Block): number {
   return members.reduce((count, member) => count + sizeOf(gridOf(member, block)), 0);
 }
 
-/** Finishes with a body for each member, which sees `outer`, `first_column`, `first_row` and `thread`. */
+/** Finishes with a body for each member, which sees `outer`, `first_column`, `first_row`, its `matrix` and `thread`. */
 export function forEachBlock(
   shader: Shader,
   members: readonly Member[],
@@ -48,11 +48,21 @@ export function forEachBlock(
       let outer = ${outer};
       let first_column = ${columns} * ${columnsOf(member, block)}u;
       let first_row = ${rows} * ${block.rows}u;
+      ${pickMatrix(shader, member)}
       ${bodyOf(member)}
     }`;
   });
   const body = branches.reverse().join(' else ');
   return shader.forEachGroup(`projection (${block.name})`, countBlocks(members, block), block.threads, body);
+}
+
+/** Rows that pick their matrices have a block each. */
+function pickMatrix(shader: Shader, member: Member): string {
+  const { kernel, name, matrices } = member;
+  if (matrices === undefined) return 'let matrix = 0u;';
+  const { code, index } = countersAt(shader, member, { row: 'first_row' });
+  const pick = new Reader(shader, `${name}_picks`, byName(kernel.inputs).picks, kernel.shape).at(index);
+  return `${code}\nlet matrix = min(u32(max(${pick}, 0)), ${shader.param(`${name}_last_matrix`, kernel.shape[matrices] - 1)});`;
 }
 
 /**

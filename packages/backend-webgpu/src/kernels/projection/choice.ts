@@ -50,6 +50,9 @@ export interface Candidate extends Block {
 type Abilities = Omit<Target, 'choose'>;
 
 export function canRun(members: readonly Member[], abilities: Abilities): boolean {
+  // Beside rows that pick, all others would get a block each too.
+  if (hasPicks(members) && members.some(({ matrices, rowCount }) => matrices === undefined && rowCount > 1))
+    return false;
   return vectorBlocks(members, abilities).length + matrixBlocks(members, abilities).length > 0;
 }
 
@@ -84,8 +87,13 @@ function usualMatrix(members: readonly Member[], blocks: readonly Candidate[]): 
   return blocks.find((block) => countBlocks(members, block) * block.threads >= ENOUGH_THREADS.matrix) ?? blocks.at(-1);
 }
 
+/** The rows that share their weights. */
 function rowsOf(members: readonly Member[]): number {
-  return Math.max(...members.map(({ rowCount }) => rowCount));
+  return hasPicks(members) ? 1 : Math.max(...members.map(({ rowCount }) => rowCount));
+}
+
+function hasPicks(members: readonly Member[]): boolean {
+  return members.some(({ matrices }) => matrices !== undefined);
 }
 
 function hasNorm(members: readonly Member[]): boolean {
@@ -103,7 +111,14 @@ function vectorBlocks(members: readonly Member[], { limits, subgroups }: Abiliti
 }
 
 function matrixBlocks(members: readonly Member[], { limits, matrices: unit }: Abilities): MatrixBlock[] {
-  if (!unit || rowsOf(members) > MOST_ROWS.matrix || hasNorm(members) || !members.every(isAllFloat16)) return [];
+  if (
+    !unit ||
+    rowsOf(members) > MOST_ROWS.matrix ||
+    hasPicks(members) ||
+    hasNorm(members) ||
+    !members.every(isAllFloat16)
+  )
+    return [];
   const rows = ceilDiv(rowsOf(members), unit.m) * unit.m;
   return MATRIX_LAYOUTS.map((layout) => {
     const { across, slices } = layout;

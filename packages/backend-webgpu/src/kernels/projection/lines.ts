@@ -1,6 +1,5 @@
 import {
   type BoundOperand,
-  byName,
   bytesPerElement,
   isContiguous,
   type Operand,
@@ -10,6 +9,7 @@ import {
 } from '@tensorloom/core/backend';
 import { codecOf } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
+import type { RowFinder } from '../packed-lines.js';
 import { countersAt, type Member } from './loops.js';
 
 // A line is a row of x, or the weights of one column. It lies side by side in memory, and is read in the widest loads there are.
@@ -20,94 +20,78 @@ export function elementsPerVector({ dtype }: Operand): number {
   return VECTOR_BYTES / bytesPerElement(dtype);
 }
 
-/** Whether each line of an operand is contiguous along `loops` of the sum, and starts at a multiple of `unit` elements. */
-export function liesInLines(
-  kernel: ProjectionKernel,
-  operand: Operand,
-  loops: readonly number[],
-  unit: number,
-): boolean {
-  const { shape, summedLoops } = kernel;
-  const { strides, offset } = operand;
-  const kept = shape.length - summedLoops;
-  const along = (list: readonly number[]) => loops.map((loop) => list[kept + loop]);
-  const starts = [offset, ...range(kept).map((loop) => (shape[loop] > 1 ? strides[loop] : 0))];
+/** Whether an operand of floats is contiguous along the sum, and each of its lines starts on a whole vector. */
+export function liesInLines({ shape, summedLoops }: ProjectionKernel, operand: Operand): boolean {
+  const { dtype, strides, offset } = operand;
+  const first = shape.length - summedLoops;
+  // The last loop of a packed weight is no part of the sum.
+  const along = (list: readonly number[]) => list.slice(first, first + 3);
+  const starts = [offset, ...range(first).map((loop) => (shape[loop] > 1 ? strides[loop] : 0))];
   return (
-    isContiguous({ shape: along(shape), strides: along(strides), offset }) && starts.every((at) => at % unit === 0)
+    scalarTypeOf(dtype) === 'float32' &&
+    isContiguous({ shape: along(shape), strides: along(strides), offset }) &&
+    starts.every((at) => at % elementsPerVector(operand) === 0)
   );
 }
 
-/** The same for the floats of x, of a norm or of a weight. */
-export function floatsLieInLines(kernel: ProjectionKernel, operand: Operand): boolean {
-  const isFloat32 = scalarTypeOf(operand.dtype) === 'float32';
-  return (
-    isFloat32 && liesInLines(kernel, operand, kernel.summedLoops > 1 ? [0, 1, 2] : [0], elementsPerVector(operand))
-  );
+/** Finds a row of x by its number. Beyond the last one, that is repeated. */
+export function rowFinder(shader: Shader, member: Member): RowFinder {
+  const { code, index } = countersAt(shader, member, {
+    row: `min(row, ${shader.param(`${member.name}_last_row`, member.rowCount - 1)})`,
+  });
+  return { parameters: 'row: u32', code, addressIn: (addresses) => addresses.of(index) };
 }
 
-/** An operand, bound as an array whose items are `unit` of its elements. */
-export class Lines {
-  readonly operand: BoundOperand;
-  readonly #name: string;
-  readonly #array: string;
-
-  constructor(shader: Shader, member: Member, operandName: string, item: string, unit: number) {
-    const { kernel, name, rowCount, run } = member;
-    this.operand = byName(kernel.inputs)[operandName];
-    this.#name = `${name}_${operandName}`;
-    const addresses = shader.bind(this.#name, this.operand, kernel.shape, 'read', item);
-    this.#array = addresses.array;
-    const { code, index } = countersAt(
-      shader,
-      member,
-      /^(x|norm)/.test(operandName)
-        ? { row: `min(line, ${shader.param(`${name}_last_row`, rowCount - 1)})` }
-        : {
-            outer: 'outer',
-            column: `min(line, ${shader.param(`${name}_last_column`, kernel.shape[run] - 1)})`,
-            side: 'side',
-          },
-    );
-    shader.declare(`fn ${this.#name}_start(line: u32, outer: u32, side: u32) -> u32 {
-      ${code}
-      return (${addresses.of(index)}) / ${unit}u;
-    }`);
-  }
-
-  /** Where a row or a column starts. Beyond the last one, that is repeated. */
-  start(line: string, outer = '0u', side = 0): string {
-    return `${this.#name}_start(${line}, ${outer}, ${side}u)`;
-  }
-
-  item(at: string): string {
-    return `${this.#array}[${at}]`;
-  }
+/** The same for a column, by its place in the run, the step of the outer loops, its side, and the matrix that was picked. */
+export function columnFinder(shader: Shader, member: Member): RowFinder {
+  const last = shader.param(`${member.name}_last_column`, member.kernel.shape[member.run] - 1);
+  const { code, index } = countersAt(shader, member, {
+    outer: 'outer',
+    column: `min(column, ${last})`,
+    side: 'side',
+    matrix: 'matrix',
+  });
+  return {
+    parameters: 'column: u32, outer: u32, side: u32, matrix: u32',
+    code,
+    addressIn: (addresses) => addresses.of(index),
+  };
 }
 
 /** Lines of floats, of which a step takes `width`. */
 export class FloatLines {
-  readonly #lines: Lines;
+  readonly #name: string;
+  readonly #operand: BoundOperand;
+  readonly #array: string;
   readonly #vectors: number;
 
-  constructor(shader: Shader, member: Member, operandName: string, width: number) {
-    const unit = elementsPerVector(byName(member.kernel.inputs)[operandName]);
-    this.#lines = new Lines(shader, member, operandName, 'vec4u', unit);
+  constructor(shader: Shader, { name, kernel }: Member, operand: BoundOperand, width: number, finder: RowFinder) {
+    const unit = elementsPerVector(operand);
+    this.#name = `${name}_${operand.name}`;
+    this.#operand = operand;
     this.#vectors = width / unit;
+    const addresses = shader.bind(this.#name, operand, kernel.shape, 'read', 'vec4u');
+    this.#array = addresses.array;
+    shader.declare(`fn ${this.#name}_start(${finder.parameters}) -> u32 {
+      ${finder.code}
+      return (${finder.addressIn(addresses)}) / ${unit}u;
+    }`);
   }
 
-  start(line: string, outer?: string, side?: number): string {
-    return this.#lines.start(line, outer, side);
+  /** Where a line starts, from the arguments of the finder. */
+  start(...place: string[]): string {
+    return `${this.#name}_start(${place})`;
   }
 
   /** The bits of one step. Nothing touches them, so that the loads can be in flight for a while. */
   fetch(start: string, step: string): string {
     const vectors = this.#vectors;
-    return `array(${range(vectors).map((i) => this.#lines.item(`${start} + (${step}) * ${vectors}u + ${i}u`))})`;
+    return `array(${range(vectors).map((i) => `${this.#array}[${start} + (${step}) * ${vectors}u + ${i}u]`)})`;
   }
 
   /** Elements 4i to 4i + 3 of what was fetched. */
   quad(fetched: string, i: number): string {
-    const { dtype } = this.#lines.operand;
+    const { dtype } = this.#operand;
     if (dtype === 'float32') return `bitcast<vec4f>(${fetched}[${i}])`;
     return codecOf(dtype).unpackQuad(`${fetched}[${i >> 1}].${i % 2 === 0 ? 'xy' : 'zw'}`);
   }

@@ -4,7 +4,7 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
 import { type Block, columnsOf, finishBlock, forEachBlock } from './block.js';
-import { FloatLines } from './lines.js';
+import { FloatLines, rowFinder } from './lines.js';
 import type { Member } from './loops.js';
 import { declareWeights } from './weights.js';
 
@@ -60,14 +60,14 @@ function bodyOf(shader: Shader, member: Member, block: MatrixBlock): string {
   const { m, n, k } = unit;
   const { perLine, linesPerLoad, pitch, sumPitch } = stageOf(block);
   const columns = columnsOf(member, block);
-  const x = new FloatLines(shader, member, 'x', HALVES);
+  const x = new FloatLines(shader, member, member.kernel.inputs[0], HALVES, rowFinder(shader, member));
   const weights = declareWeights(shader, member, HALVES);
   const loads = range((rows + block.lines) / linesPerLoad).map((load) => {
     const line = load * linesPerLoad;
     if (line < rows) return { source: x, start: x.start(`first_row + own_line + ${line}u`) };
     const side = Math.floor((line - rows) / columns);
     const column = `first_column + own_line + ${(line - rows) % columns}u`;
-    return { source: weights[side], start: weights[side].start(column, 'outer', side) };
+    return { source: weights[side], start: weights[side].start(column, 'outer', `${side}u`, 'matrix') };
   });
   const eachLoad = (code: (load: (typeof loads)[number], i: number) => string) => loads.map(code).join('\n');
   const fetch = (keyword: string, nth: number, first: string) =>

@@ -4,10 +4,10 @@ import {
   bindMember,
   bindOperands,
   type Kernel,
-  type MatmulKernel,
+  type ProductKernel,
   type ProjectionKernel,
   productAsProjection,
-  type QuantizedMatmulKernel,
+  resultLoopsOf,
   sizeOf,
 } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
@@ -35,11 +35,14 @@ export function planProjection(kernel: Bound<ProjectionKernel>, planner: Planner
   for (const piece of piecesOf(kernel, loopsToCut(kernel), planner.limits)) dispatch([memberOf(piece)], planner);
 }
 
+export function supportsAsProjection(product: ProductKernel, limits: KernelLimits, matrices?: MatrixUnit): boolean {
+  return product.type === 'float32' && supportsProjection(productAsProjection(product), limits, matrices);
+}
+
 /** Plans a product in this way if it can, and tells whether it did. */
-export function planAsProjection(product: Bound<MatmulKernel | QuantizedMatmulKernel>, planner: Planner): boolean {
-  const kernel = productAsProjection(product);
-  const isSupported = product.type === 'float32' && supportsProjection(kernel, planner.limits, planner.target.matrices);
-  if (isSupported) planProjection(kernel, planner);
+export function planAsProjection(product: Bound<ProductKernel>, planner: Planner): boolean {
+  const isSupported = supportsAsProjection(product, planner.limits, planner.target.matrices);
+  if (isSupported) planProjection(productAsProjection(product), planner);
   return isSupported;
 }
 
@@ -76,8 +79,8 @@ function memberOf(kernel: Bound<ProjectionKernel>, nth = 0, firstScalar = 0): Me
 }
 
 /** A mirrored loop must stay whole. */
-function loopsToCut({ shape, summedLoops, mirrored }: ProjectionKernel): number {
-  return shape.length - summedLoops - Number(mirrored);
+function loopsToCut(kernel: ProjectionKernel): number {
+  return resultLoopsOf(kernel) - Number(kernel.mirrored);
 }
 
 function fitsWhole(kernel: Bound<ProjectionKernel>, limits: KernelLimits): boolean {
@@ -92,7 +95,7 @@ function areBound(kernels: readonly Bound<ProjectionKernel>[], limits: KernelLim
   const bindings = kernels.flatMap(({ inputs, shape }, nth) =>
     inputs.map((operand) => {
       const { name = 'indices', slot } = operand;
-      const sharers = name === 'indices' ? 'elements' : /^(x|norm)/.test(name) ? 'rows' : `${nth} ${name}`;
+      const sharers = /^(indices|picks)/.test(name) ? 'elements' : /^(x|norm)/.test(name) ? 'rows' : `${nth} ${name}`;
       return `${sharers} ${slot.index} ${windowOf(operand, shape, limits).start}`;
     }),
   );

@@ -2,7 +2,7 @@ import { byName, range } from '@tensorloom/core/backend';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
 import type { Block } from './block.js';
-import { FloatLines } from './lines.js';
+import { FloatLines, rowFinder } from './lines.js';
 import type { Member } from './loops.js';
 import type { Totals } from './totals.js';
 
@@ -22,7 +22,10 @@ export function declareRows(shader: Shader, member: Member, block: Block, width:
   const operands = byName(kernel.inputs);
   const sources = ['x', 'normWeight', 'normBias']
     .filter((operand) => operands[operand])
-    .map((operand) => ({ operand, source: new FloatLines(shader, member, operand, width) }));
+    .map((operand) => ({
+      operand,
+      source: new FloatLines(shader, member, operands[operand], width, rowFinder(shader, member)),
+    }));
   /** A norm's weight is usually the same for all rows, and is then loaded once. */
   const rowOf = (operand: string, row: number) =>
     member.rows.some((loop) => operands[operand].strides[loop] !== 0) ? row : 0;

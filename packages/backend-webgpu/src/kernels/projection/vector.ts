@@ -4,11 +4,12 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import { NIBBLE_BIASES } from '../../wgsl/library/codes.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
+import { PackedLines } from '../packed-lines.js';
 import { type Block, columnsOf, finishBlock, forEachBlock } from './block.js';
 import type { Member } from './loops.js';
 import { declareRows } from './rows.js';
 import { declareTotals, type Totals, totalsMemory } from './totals.js';
-import { declareWeights, PackedLines, type Weight, widestStep } from './weights.js';
+import { declareWeights, type Weight, widestStep } from './weights.js';
 
 // A few rows times a matrix. The threads share out the sum, and each takes sixteen bytes of every line at a step. Little is reused,
 // so what counts is that many loads are in flight from the very start.
@@ -44,7 +45,7 @@ function bodyOf(shader: Shader, member: Member, block: VectorBlock, totals: Tota
     rows.finish(totals.at(`${row} * ${block.lines}u + ${line}`), totals.at(`${sums.length}u + ${row}`));
 
   return /* wgsl */ `let steps = ${shader.param(`${member.name}_steps`, member.depth / width)};
-    ${eachLine((weight, line) => `let start${line} = ${weight.start(`first_column + ${line % columns}u`, 'outer', Math.floor(line / columns))};`)}
+    ${eachLine((weight, line) => `let start${line} = ${weight.start(`first_column + ${line % columns}u`, 'outer', `${Math.floor(line / columns)}u`, 'matrix')};`)}
     var step = thread;
     ${fetch('var ', 'min(step, steps - 1u)')}
     ${rows.before}
@@ -75,7 +76,7 @@ function addStep({ kernel }: Member, block: Block, weights: readonly Weight[], q
     ({ name = '', dtype }) => !/^(x|norm)|ranges$/i.test(name) || bytesPerElement(dtype) === 2,
   );
   const isBiased = (weight: Weight): weight is PackedLines =>
-    weight instanceof PackedLines && weight.bits === 4 && isNarrow;
+    weight instanceof PackedLines && weight.packing.bits === 4 && isNarrow;
 
   const multiply = (quad: number, line: number) => {
     const weight = weights[line];

@@ -18,6 +18,14 @@ fn byte_codes(word: u32) -> vec4f {
   return codes_in(lanes & vec4u(0xff, 0xff00, 0xff, 0xff00), vec4f(8388608, 32768, 8388608, 32768));
 }
 
+// Four codes of up to eight bits, whose halves are in the same nibbles of two words, from the shift on.
+fn wide_codes(low: u32, high: u32, shift: u32) -> vec4f {
+  let even = (low & 0x0f0f0f0fu) | ((high << 4u) & 0xf0f0f0f0u);
+  let odd = ((low >> 4u) & 0x0f0f0f0fu) | (high & 0xf0f0f0f0u);
+  let lanes = (vec2(even, odd) >> vec2(shift)).xyxy;
+  return codes_in(lanes & vec4u(0xff, 0xff, 0xff00, 0xff00), vec4f(8388608, 8388608, 32768, 32768));
+}
+
 // Two codes to an instruction: they are set into the mantissas of float16s, whose powers of two stay added.
 fn biased_nibble_codes(word: u32, half: u32) -> vec4f {
   let moved = vec4(vec2(word << 2u), vec2(word >> 6u)) & vec4u(0x003c003c, 0x03c003c0, 0x003c003c, 0x03c003c0);

@@ -4,7 +4,7 @@ import { scope } from '../../tensor/scope.js';
 import { blankValue } from '../../tensor/storage.js';
 import { Tensor } from '../../tensor/tensor.js';
 import { checkIndices, take, UNCHECKED } from '../indexing.js';
-import { checkPacked, dequantize, type PackedWeight } from '../quantize.js';
+import { checkPacked, dequantize, mapPacked, type Packed, type PackedWeight } from '../packed.js';
 import { reshape } from '../view.js';
 import { defineFused } from './run.js';
 
@@ -14,11 +14,11 @@ const OP = 'quantizedGather';
  * The rows of `dequantize(packed)` that `indices` pick, with no others unpacked. An index out of range is the caller's to
  * check: it gives a row of NaN.
  */
-export function quantizedGather(packed: PackedWeight, indices: Tensor): Tensor {
+export function quantizedGather(packed: Packed, indices: Tensor): Tensor {
   const [, ...rowLoops] = checkPacked(OP, packed);
   return scope(() => {
     const list = reshape(new Tensor(checkIndices(OP, indices, packed.codes)), [indices.size]);
-    const [rows] = runGather({ packed, list, rowLoops });
+    const [rows] = packed.ranges ? runGather({ packed, list, rowLoops }) : [unpackRows(packed, list)];
     return reshape(rows, [...indices.shape, sizeOf(rowLoops)]);
   });
 }
@@ -58,9 +58,10 @@ const runGather = /* @__PURE__ */ defineFused<QuantizedGatherKernel, Lookup>({
       outputs: { y: blankValue(list.device, ranges.dtype, [list.size, sizeOf(rowLoops)]) },
     };
   },
-  // The chosen rows of a packed weight are a packed weight themselves.
-  decompose({ packed: { bits, groupSize, ...parts }, list }) {
-    const [codes, ranges] = [parts.codes, parts.ranges].map((part) => take(part, list, 0, UNCHECKED));
-    return [dequantize({ bits, groupSize, codes, ranges })];
-  },
+  decompose: ({ packed, list }) => [unpackRows(packed, list)],
 });
+
+/** The chosen rows of a packed weight are a packed weight themselves. */
+function unpackRows(packed: Packed, list: Tensor): Tensor {
+  return dequantize(mapPacked(packed, (part) => take(part, list, 0, UNCHECKED)));
+}

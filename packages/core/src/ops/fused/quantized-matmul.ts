@@ -8,8 +8,10 @@ import { blankValue, commonDevice } from '../../tensor/storage.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
 import { evaluate } from '../evaluate.js';
 import { multiply } from '../matmul.js';
-import { checkPacked, dequantize, type PackedWeight } from '../quantize.js';
+import { checkPacked, dequantize, dtypeOfPacked, type Packed } from '../packed.js';
+import { cast } from '../unary.js';
 import { reshape, transpose } from '../view.js';
+import { operandsOfPacked, PACKED_INPUTS, stridesAlongSum } from './packed-operands.js';
 import { defineFused } from './run.js';
 
 const OP = 'quantizedMatmul';
@@ -18,7 +20,7 @@ const OP = 'quantizedMatmul';
  * x · weightᵀ + bias, as `linear` gives it for `dequantize(packed)`. A backend with a kernel for it unpacks the codes as it
  * multiplies, so the weight never exists in floats.
  */
-export function quantizedMatmul(x: Tensor, packed: PackedWeight, bias?: Tensor | null): Tensor {
+export function quantizedMatmul(x: Tensor, packed: Packed, bias?: Tensor | null): Tensor {
   const [columns, ...depthLoops] = checkPacked(OP, packed);
   const depth = sizeOf(depthLoops);
   const floats = [x, ...(bias === undefined || bias === null ? [] : [bias])].map((input) => checkTensor(OP, input));
@@ -31,11 +33,13 @@ export function quantizedMatmul(x: Tensor, packed: PackedWeight, bias?: Tensor |
   const dtypes = floats.map(({ dtype }) => dtype);
   if (!dtypes.every(isFloat)) throw new DTypeError(`${OP}: x and bias must be floats, not ${dtypes.join(' and ')}`);
   commonDevice(OP, [packed.codes.value, ...floats.map(({ value }) => value)]);
-  const dtype = promote(OP, [packed.ranges.dtype, ...dtypes]);
+  const dtype = promote(OP, [dtypeOfPacked(packed), ...dtypes]);
 
   return scope(() => {
     const batch = x.shape.slice(0, -1);
-    const [product] = runProduct({ x: reshape(x, [sizeOf(batch), depth]), packed, depthLoops, dtype, bias });
+    // Scales are always float16, so only the dtype of x tells a backend how exact the weights must be.
+    const rows = reshape(packed.ranges ? x : cast(x, dtype), [sizeOf(batch), depth]);
+    const [product] = runProduct({ x: rows, packed, depthLoops, dtype, bias });
     return reshape(product, [...batch, columns]);
   });
 }
@@ -43,8 +47,8 @@ export function quantizedMatmul(x: Tensor, packed: PackedWeight, bias?: Tensor |
 interface Product {
   /** A matrix. */
   readonly x: Tensor;
-  readonly packed: PackedWeight;
-  /** The groups in a row of the weight, the words in a group, and the codes in a word. */
+  readonly packed: Packed;
+  /** The blocks in a row of the weight, the words in a block, and the codes in a word. */
   readonly depthLoops: Shape;
   readonly dtype: DType;
   readonly bias?: Tensor | null;
@@ -56,29 +60,27 @@ function withBias(sum: Term, bias?: Tensor | null): Term {
 
 const runProduct = /* @__PURE__ */ defineFused<QuantizedMatmulKernel, Product>({
   name: 'quantizedMatmul',
-  loops: ['m', 'n', 'groups', 'words', 'slots', 'ends'],
-  inputs: ['x', 'codes', 'ranges'],
+  loops: ['m', 'n', 'blocks', 'words', 'slots', 'ends'],
+  inputs: ['x', 'codes', ...PACKED_INPUTS],
   outputs: ['y'],
   isProduct: true,
   merge: (kernel) => kernel,
-  print: (_, [x, codes, ranges]) => `${x} @ dequantize(${codes}, ${ranges})`,
-  layOut({ x, packed: { codes, ranges }, depthLoops, dtype, bias }) {
-    const [, words, slots] = depthLoops;
+  print: (_, [x, ...parts]) => `${x} @ dequantize(${parts.join(', ')})`,
+  layOut({ x, packed, depthLoops, dtype, bias }) {
     const type = scalarTypeOf(dtype);
-    const y = blankValue(x.device, dtype, [x.shape[0], codes.shape[0]]);
-    const overLoops: Record<string, (...strides: number[]) => number[]> = {
-      x: (row, step) => [row, 0, step * words * slots, step * slots, step, 0],
-      codes: (row, word) => [0, row, word * words, word, 0, 0],
-      ranges: (row, group, end) => [0, row, group, 0, 0, end],
-      y: (...strides) => [strides.at(-2) ?? 0, strides.at(-1) ?? 0, 0, 0, 0, 0],
-    };
+    const y = blankValue(x.device, dtype, [x.shape[0], packed.codes.shape[0]]);
     return {
       settings: { type },
       loops: {
         shape: [...y.shape, ...depthLoops, 2],
-        place: ({ strides, offset }, name = 'y') => ({ strides: overLoops[name](...strides), offset }),
+        place(layout, name = 'y') {
+          const { strides, offset } = layout;
+          if (name === 'y') return { strides: [strides.at(-2) ?? 0, strides.at(-1) ?? 0, 0, 0, 0, 0], offset };
+          const alongResults = name === 'x' ? [strides[0], 0] : [0, strides[0]];
+          return { strides: [...alongResults, ...stridesAlongSum(name, layout, depthLoops)], offset };
+        },
       },
-      inputs: { x: x.value, codes: codes.value, ranges: ranges.value },
+      inputs: { x: x.value, ...operandsOfPacked(packed) },
       outputs: { y },
       epilogue: withBias(accumulator(type), bias),
     };

@@ -3,6 +3,7 @@ import { sameShape, sizeOf } from '../../../data/shape.js';
 import { accumulator, load, type Term } from '../../../kernel/formula/term.js';
 import type { ScatterKernel } from '../../../kernel/kernel.js';
 import { withLoops } from '../../../kernel/loops.js';
+import { secondName, WEIGHT_OPERANDS } from '../../../kernel/projection.js';
 import type { Step } from '../../../tensor/step.js';
 import type { Value } from '../../../tensor/storage.js';
 import {
@@ -115,12 +116,12 @@ function resultOf(product: Projection, isSecond: boolean, loads: Loads, demands:
 
 /** The weight of `other` as the second of `host`, if the two multiply the same rows in the same loops. */
 function asSecond(other: Projection, host: Projection): Record<string, Value> | undefined {
-  const { x, weight, codes, ranges } = operandsOf(other);
-  const own = operandsOf(host).x;
-  const isAlike = sameShape(x.shape, own.shape) && other.kernel.summedLoops === host.kernel.summedLoops;
-  return isAlike && x.storage === own.storage && isSamePlace(x, own, host)
-    ? { secondWeight: weight, secondCodes: codes, secondRanges: ranges }
-    : undefined;
+  const [theirs, own] = [operandsOf(other), operandsOf(host)];
+  const isShared = (a?: Value, b?: Value) => (a && b ? a.storage === b.storage && isSamePlace(a, b, host) : a === b);
+  const isAlike =
+    sameShape(other.kernel.shape, host.kernel.shape) && other.kernel.summedLoops === host.kernel.summedLoops;
+  if (!isAlike || !isShared(theirs.x, own.x) || !isShared(theirs.picks, own.picks)) return undefined;
+  return Object.fromEntries(WEIGHT_OPERANDS.map((name) => [secondName(name), theirs[name]]));
 }
 
 /** The distinct ways in which a step reads the product's result. */

@@ -2,9 +2,16 @@ import type { Addressing } from '../../../data/layout.js';
 import type { Shape } from '../../../data/shape.js';
 import { load, type Term } from '../../../kernel/formula/term.js';
 import { operandOf } from '../../../kernel/kernel.js';
-import { defineKind } from '../../../kernel/kinds.js';
+import { defineKind, kindOf } from '../../../kernel/kinds.js';
 import { mergeLoops, withLoops } from '../../../kernel/loops.js';
-import { type ProjectionKernel, productAsProjection } from '../../../kernel/projection.js';
+import {
+  type ProductKernel,
+  type ProjectionKernel,
+  productAsProjection,
+  resultLoopsOf,
+  secondName,
+  WEIGHT_OPERANDS,
+} from '../../../kernel/projection.js';
 import type { Scalar, Step } from '../../../tensor/step.js';
 import { type Value, viewOf } from '../../../tensor/storage.js';
 import { seenThrough } from './readdress.js';
@@ -17,15 +24,19 @@ export interface Projection extends Step {
   readonly kernel: ProjectionKernel;
 }
 
-// biome-ignore format: a list of words
-const INPUTS = [
-  'x', 'normWeight?', 'normBias?', 'weight?', 'codes?', 'ranges?', 'secondWeight?', 'secondCodes?', 'secondRanges?', 'indices?',
+const OPTIONAL_INPUTS = [
+  'normWeight',
+  'normBias',
+  'picks',
+  ...WEIGHT_OPERANDS,
+  ...WEIGHT_OPERANDS.map(secondName),
+  'indices',
 ];
 
 const PROJECTION = /* @__PURE__ */ defineKind<ProjectionKernel>({
   name: 'projection',
   loops: ['k'],
-  inputs: INPUTS,
+  inputs: ['x', ...OPTIONAL_INPUTS.map((name) => `${name}?`)],
   outputs: ['y'],
   scalars: ['eps?'],
   options: ['norm', 'mirrored'],
@@ -38,8 +49,9 @@ const PROJECTION = /* @__PURE__ */ defineKind<ProjectionKernel>({
     const times = (parts: string[]) => `${x} @ ${parts.length > 1 ? `dequantize(${parts.join(', ')})` : parts}`;
     const [second, indices] = [named(/^second/), named(/^indices/)];
     return [
-      times(named(/^(weight|codes|ranges)/)),
+      times(named(new RegExp(`^(${WEIGHT_OPERANDS.join('|')})`))),
       ...(mirrored || second.length > 0 ? [`acc2 = ${mirrored ? 'mirror(acc)' : times(second)}`] : []),
+      ...named(/^picks/).map((picks) => `picked by ${picks}`),
       ...indices.map((index) => `written at ${index}`),
     ].join('; ');
   },
@@ -49,13 +61,14 @@ const PROJECTION = /* @__PURE__ */ defineKind<ProjectionKernel>({
 export function asProjection(step: Step): Projection | undefined {
   const { kernel, outputs } = step;
   if (kernel.kind === PROJECTION.name) return { ...step, kernel };
-  if ((kernel.kind !== 'matmul' && kernel.kind !== 'quantizedMatmul') || kernel.type !== 'float32') return undefined;
-  const projection = productAsProjection(kernel);
+  const product = kernel as ProductKernel;
+  if (!kindOf(kernel).isProduct || product.type !== 'float32') return undefined;
+  const projection = productAsProjection(product);
   return outputs[0].device.supports(projection) ? { ...step, kernel: projection } : undefined;
 }
 
-export function resultShapeOf({ shape, summedLoops }: ProjectionKernel): Shape {
-  return shape.slice(0, -summedLoops);
+export function resultShapeOf(kernel: ProjectionKernel): Shape {
+  return kernel.shape.slice(0, resultLoopsOf(kernel));
 }
 
 /** Its named inputs, over its loops. */
@@ -74,13 +87,14 @@ export function epilogueOf(step: Projection, loads = new Loads(step.kernel.shape
 
 /** The projection over the loops of a reader of its results, if strides can say that. */
 export function overLoopsOf(step: Projection, shape: Shape, read: Addressing): Projection | undefined {
-  const kernel = step.kernel.mirrored ? undefined : seenThrough(step.kernel, shape, read, step.kernel.summedLoops);
+  const innerLoops = step.kernel.shape.length - resultLoopsOf(step.kernel);
+  const kernel = step.kernel.mirrored ? undefined : seenThrough(step.kernel, shape, read, innerLoops);
   return kernel && { ...step, kernel };
 }
 
 /** A step over the loops of a projection's results, with the loops of its sum added. */
-export function withSumOf(step: Step, { shape, summedLoops }: ProjectionKernel): Step {
-  const summed = shape.slice(-summedLoops);
+export function withSumOf(step: Step, projection: ProjectionKernel): Step {
+  const summed = projection.shape.slice(resultLoopsOf(projection));
   const kernel = withLoops(step.kernel, [...step.kernel.shape, ...summed], ({ strides }) => ({
     strides: [...strides, ...summed.map(() => 0)],
   }));
@@ -101,7 +115,7 @@ export function changed(step: Projection, changes: Changes): Projection | undefi
   const { epilogue = epilogueOf(step), writer = step } = changes;
   const { eps = step.kernel.norm === 'none' ? undefined : step.scalars[0] } = changes;
   const values = { ...operandsOf(step), ...changes.operands };
-  const named = INPUTS.map((name) => name.replace('?', '')).flatMap((name) => {
+  const named = ['x', ...OPTIONAL_INPUTS].flatMap((name) => {
     const value = values[name];
     return value ? [{ storage: value.storage, operand: operandOf(value.storage, value, name) }] : [];
   });

@@ -7,15 +7,15 @@ import { withLoops } from '../../../kernel/loops.js';
 
 /**
  * The producer over the loops of a consumer that reads its dense output through `read`. Strides can say that only if no
- * step of the consumer's loops carries from one of the producer's loops into the next. The producer's last `summedLoops` stay.
+ * step of the consumer's loops carries from one of the producer's loops into the next. The producer's last `innerLoops` stay.
  */
 export function seenThrough<Nest extends LoopNest>(
   producer: Nest,
   shape: Shape,
   read: Addressing,
-  summedLoops = 0,
+  innerLoops = 0,
 ): Nest | undefined {
-  const kept = producer.shape.length - summedLoops;
+  const kept = producer.shape.length - innerLoops;
   const results = producer.shape.slice(0, kept);
   const { strides: placeValues } = denseLayout(results);
   const digitsOf = (address: number) =>
