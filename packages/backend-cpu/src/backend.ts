@@ -50,6 +50,10 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
     buffer.set(bytes);
   }
 
+  writeAt(buffer: Uint8Array, byteOffset: number, bytes: Uint8Array): void {
+    buffer.set(bytes, byteOffset);
+  }
+
   async read(buffer: Uint8Array, byteOffset: number, byteLength: number): Promise<Uint8Array> {
     return this.readSync(buffer, byteOffset, byteLength);
   }

@@ -68,6 +68,10 @@ export class WasmBackend implements Backend<Region, WasmProgram> {
     this.#live.heap.bytes.set(bytes, address);
   }
 
+  writeAt({ address }: Region, byteOffset: number, bytes: Uint8Array): void {
+    this.#live.heap.bytes.set(bytes, address + byteOffset);
+  }
+
   async read(region: Region, byteOffset: number, byteLength: number): Promise<Uint8Array> {
     return this.readSync(region, byteOffset, byteLength);
   }

@@ -93,6 +93,10 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.queue.upload(buffer, bytes);
   }
 
+  writeAt(buffer: DeviceBuffer, byteOffset: number, bytes: Uint8Array): void {
+    this.queue.upload(buffer, bytes, byteOffset);
+  }
+
   read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
     return this.queue.read(buffer, byteOffset, byteLength);
   }

@@ -13,13 +13,15 @@ export {
   RULES,
   type Rule,
 } from './data/arguments.js';
+export { bfloatToFloat } from './data/bfloat16.js';
 export { isOfOtherCopy } from './data/copies.js';
-export { FLOAT_DTYPES, type FloatDType, isFloat, isNarrowFloat, traitsOf } from './data/dtype.js';
+export { FLOAT_DTYPES, type FloatDType, isFloat, isNarrowFloat, type NarrowFloat, traitsOf } from './data/dtype.js';
 export { halfToFloat } from './data/float16.js';
 export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';
 export { withArity } from './ops/arity.js';
+export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';

@@ -7,7 +7,7 @@ export interface Progress {
   readonly total: number | undefined;
 }
 
-/** The bytes of a file, in order and once, wherever they come from. Whoever opens one closes it. */
+/** The bytes of a file, wherever they come from. Whoever opens one closes it. */
 export interface ByteStream {
   /** What messages call it. */
   readonly name: string;
@@ -16,6 +16,13 @@ export interface ByteStream {
   /** Node 20 gives the size of a file's `Blob` modulo 2³², though it streams all of it. */
   readonly sizeMayWrap?: boolean;
   readonly chunks: AsyncIterableIterator<Uint8Array>;
+  /** Reads from anywhere within `size`, also while other reads run. It gives fewer bytes at the end, and may use `room`. */
+  readonly readAt?: (start: number, length: number, room: () => Uint8Array) => Promise<Uint8Array>;
+  /**
+   * Gives up the chunks so far for ones from `start` up to `end`, and if `isLast` for all that may follow. Gives
+   * `undefined` if the source cannot, and the chunks so far then go on to the end of the file.
+   */
+  seek?(start: number, end: number, isLast: boolean): AsyncIterableIterator<Uint8Array> | undefined;
   close(): Promise<void>;
 }
 
@@ -23,11 +30,13 @@ export interface ByteStream {
 export class ByteReader {
   readonly #stream: ByteStream;
   readonly #signal: AbortSignal | undefined;
+  #chunks: AsyncIterator<Uint8Array>;
   #rest: Uint8Array = new Uint8Array();
   #position = 0;
 
   constructor(stream: ByteStream, signal?: AbortSignal) {
     this.#stream = stream;
+    this.#chunks = stream.chunks;
     this.#signal = signal;
   }
 
@@ -64,9 +73,16 @@ export class ByteReader {
     return skipped;
   }
 
+  /** Moves to `start` as the stream's `seek` does, and tells whether it could. */
+  seek(start: number, end: number, isLast: boolean): boolean {
+    const chunks = this.#stream.seek?.(start, end, isLast);
+    if (chunks) [this.#chunks, this.#rest, this.#position] = [chunks, new Uint8Array(), start];
+    return chunks !== undefined;
+  }
+
   async #take(most: number): Promise<Uint8Array> {
     while (most > 0 && this.#rest.length === 0) {
-      const next = await this.#stream.chunks.next();
+      const next = await this.#chunks.next();
       if (next.done) break;
       this.#rest = next.value;
     }
@@ -116,7 +132,8 @@ export function streamBytes(bytes: Uint8Array, name: string): ByteStream {
   async function* chunks() {
     yield bytes;
   }
-  return { name, size: bytes.length, chunks: chunks(), close: async () => {} };
+  const readAt = async (start: number, length: number) => bytes.subarray(start, start + length);
+  return { name, size: bytes.length, chunks: chunks(), readAt, close: async () => {} };
 }
 
 /** Whether the stream is known not to have `expected` bytes. */
@@ -124,7 +141,7 @@ export function hasOtherSize({ size, sizeMayWrap }: ByteStream, expected: number
   return size !== undefined && size !== expected && !(sizeMayWrap && size === expected % 2 ** 32);
 }
 
-/** Streams a `Blob`. Slices of it would end at its `size`, which may be too small. */
+/** Streams a `Blob`. Slices of it end at its `size`, which may be too small. */
 export function streamBlob(blob: Blob, name: string): ByteStream {
   let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   async function* chunks() {
@@ -135,5 +152,7 @@ export function streamBlob(blob: Blob, name: string): ByteStream {
   }
   // A stream that has failed rejects this too, with an error that has been thrown already.
   const close = async () => reader?.cancel().catch(() => {});
-  return { name, size: blob.size, sizeMayWrap: true, chunks: chunks(), close };
+  const readAt = async (start: number, length: number) =>
+    new Uint8Array(await blob.slice(start, start + length).arrayBuffer());
+  return { name, size: blob.size, sizeMayWrap: true, chunks: chunks(), readAt, close };
 }

@@ -34,7 +34,7 @@ export async function readBytes(source: Source, options: ReadBytesOptions = {}):
   const { expected, signal } = checkOptions('readBytes', options, ['expected', 'signal']);
   checkProgressOptions('readBytes', options);
   signal?.throwIfAborted();
-  const stream = await openSource(source, signal);
+  const stream = await openSource(source, { signal });
   const bytes = await consume(stream, () => readAll(stream, MAX_FILE_BYTES, { expected, signal }));
   signal?.throwIfAborted();
   return { name: stream.name, bytes };

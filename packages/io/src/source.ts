@@ -3,11 +3,12 @@ import { platform } from '#platform';
 import { type ByteStream, streamBlob, streamBytes } from './byte-stream.js';
 import { download } from './download.js';
 import { FileError } from './errors.js';
+import type { OpenOptions } from './platform/platform.js';
 
 /** Where a file comes from: a path (in a browser, relative to the page), a URL, a `Blob` or its bytes. */
 export type Source = string | URL | Blob | ArrayBuffer | ArrayBufferView;
 
-export async function openSource(source: Source, signal?: AbortSignal): Promise<ByteStream> {
+export async function openSource(source: Source, options: OpenOptions = {}): Promise<ByteStream> {
   if (source instanceof Blob) return streamBlob(source, 'name' in source ? String(source.name) : 'the Blob');
   if (source instanceof ArrayBuffer) return streamBytes(new Uint8Array(source), 'the bytes');
   if (ArrayBuffer.isView(source)) {
@@ -15,8 +16,8 @@ export async function openSource(source: Source, signal?: AbortSignal): Promise<
   }
 
   const place = pathOrUrl(source);
-  if (isRemote(place)) return download(new URL(place), { signal });
-  const stream = await platform.openFile(place, signal);
+  if (isRemote(place)) return download(new URL(place), options);
+  const stream = await platform.openFile(place, options);
   if (!stream) throw new FileError(`Cannot read ${place}: there is no such file`);
   return stream;
 }

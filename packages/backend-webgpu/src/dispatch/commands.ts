@@ -29,6 +29,8 @@ export interface ReadCommand {
 
 export interface UploadCommand {
   readonly kind: 'upload';
+  /** Whether the buffer's other contents, and so their faults, stay. */
+  readonly isPart: boolean;
   readonly buffers: readonly [DeviceBuffer];
 }
 
@@ -41,7 +43,7 @@ export type Command = BatchCommand | UploadCommand;
 function flowOf(command: Command): Record<'reads' | 'writes' | 'overwrites', readonly DeviceBuffer[]> {
   const { buffers } = command;
   if (command.kind === 'read') return { reads: buffers, writes: [], overwrites: [] };
-  if (command.kind === 'upload') return { reads: [], writes: buffers, overwrites: buffers };
+  if (command.kind === 'upload') return { reads: [], writes: buffers, overwrites: command.isPart ? [] : buffers };
   const having = (access: Binding['access']) => buffers.filter((_, i) => command.recipe.bindings[i].access === access);
   return { reads: having('read'), writes: having('read_write'), overwrites: command.overwrites };
 }

@@ -74,14 +74,15 @@ export class Queue {
     if (runsAlone) this.flush();
   }
 
-  upload(buffer: DeviceBuffer, bytes: Uint8Array): void {
+  /** Given `byteOffset`, the rest of the buffer still counts. */
+  upload(buffer: DeviceBuffer, bytes: Uint8Array, byteOffset?: number): void {
     // A write joins the GPU's queue at once, ahead of the open batch.
     if (buffer.lastBatch === this.#openNumber) this.flush();
     this.progress.begin();
     const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () =>
-      writeWords(this.#device.queue, buffer, bytes),
+      writeWords(this.#device.queue, buffer, byteOffset ?? 0, bytes),
     );
-    this.#follow([{ kind: 'upload', buffers: [buffer] }], verdict, bytes.length, 0);
+    this.#follow([{ kind: 'upload', buffers: [buffer], isPart: byteOffset !== undefined }], verdict, bytes.length, 0);
   }
 
   async read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
@@ -223,13 +224,13 @@ function readFailure(cause: unknown, bytes: number): Error {
 }
 
 /** `writeBuffer` takes only whole words, and no shared memory. */
-function writeWords(queue: GPUQueue, { handle }: DeviceBuffer, bytes: Uint8Array): void {
+function writeWords(queue: GPUQueue, { handle }: DeviceBuffer, start: number, bytes: Uint8Array): void {
   const whole = bytes.length - (bytes.length % 4);
   const isShared = Object.prototype.toString.call(bytes.buffer) === '[object SharedArrayBuffer]';
   const source = (isShared ? new Uint8Array(bytes) : bytes) as Uint8Array<ArrayBuffer>;
-  if (whole > 0) queue.writeBuffer(handle, 0, source, 0, whole);
+  if (whole > 0) queue.writeBuffer(handle, start, source, 0, whole);
   if (whole === bytes.length) return;
   const tail = new Uint8Array(4);
   tail.set(bytes.subarray(whole));
-  queue.writeBuffer(handle, whole, tail);
+  queue.writeBuffer(handle, start + whole, tail);
 }

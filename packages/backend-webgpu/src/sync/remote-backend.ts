@@ -58,6 +58,11 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
     this.#connection.tell('write', buffer, copy);
   }
 
+  writeAt(buffer: number, byteOffset: number, bytes: Uint8Array): void {
+    const copy = takeHostMemory(bytes.length, () => new Uint8Array(bytes));
+    this.#connection.tell('writeAt', buffer, byteOffset, copy);
+  }
+
   read(buffer: number, byteOffset: number, byteLength: number): Promise<Uint8Array> {
     return this.#connection.ask('read', buffer, byteOffset, byteLength);
   }

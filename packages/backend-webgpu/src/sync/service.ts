@@ -26,6 +26,7 @@ export function createService() {
       buffers.delete(id);
     },
     write: (id: number, bytes: Uint8Array) => backend.write(buffer(id), bytes),
+    writeAt: (id: number, byteOffset: number, bytes: Uint8Array) => backend.writeAt(buffer(id), byteOffset, bytes),
     read: (id: number, byteOffset: number, byteLength: number) => backend.read(buffer(id), byteOffset, byteLength),
     prepare(id: number, kernel: Kernel) {
       const program = backend.prepare(kernel);

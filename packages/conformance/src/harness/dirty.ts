@@ -48,6 +48,7 @@ export function dirty(backend: Backend, isOn: () => boolean): Backend<unknown, D
       for (const buffer of inPlace ? launch.scratch : [...launch.scratch, ...launch.outputs]) soil(buffer);
       backend.launch(inner, launch);
     },
+    writeAt: backend.writeAt?.bind(backend),
     read: backend.read.bind(backend),
     offers: backend.offers,
     supports: backend.supports.bind(backend),

@@ -78,6 +78,8 @@ export interface Backend<Buffer = unknown, Prepared extends Program = Program> {
   free(buffer: Buffer): void;
   /** Copies `bytes` to the start of the buffer before it returns. */
   write(buffer: Buffer, bytes: Uint8Array): void;
+  /** As `write`, from a multiple of 16 on, and it keeps the other bytes. Files then load in parts, with less memory. */
+  writeAt?(buffer: Buffer, byteOffset: number, bytes: Uint8Array): void;
   /** Gives a copy in an `ArrayBuffer` of its own. Rejects if the work that made the contents failed. */
   read(buffer: Buffer, byteOffset: number, byteLength: number): Promise<Uint8Array>;
   /** As `read`. It makes `dataSync()` work, and lets tensors print their values. */

@@ -77,10 +77,10 @@ export async function readHeader(stream: ByteStream, reader: ByteReader): Promis
   return { type, bigEndian, shape, fortranOrder: order === 'True', fileSize };
 }
 
-export function wrongSize(name: string, actual: number, expected: number): FormatError {
-  const fault = actual < expected ? 'it is truncated' : 'it goes on past its array';
+export function wrongSize(name: string, actual: number | undefined, expected: number): FormatError {
+  const fault = (actual ?? 0) < expected ? 'it is truncated' : 'it goes on past its array';
   return new FormatError(
-    `Cannot read ${name} as npy: ${fault} (it has ${actual} bytes, and its header describes ${expected})`,
+    `Cannot read ${name} as npy: ${fault} (it has ${actual ?? 'fewer'} bytes, and its header describes ${expected})`,
   );
 }
 

@@ -3,7 +3,7 @@ import type { FloatDType } from '@tensorloom/core/toolkit';
 import { ByteReader, consume } from '../byte-stream.js';
 import { checkReadOptions } from '../options.js';
 import { openSource, type Source } from '../source.js';
-import { TensorReader } from '../tensors/reader.js';
+import { planTensor, TensorReader } from '../tensors/reader.js';
 import { readHeader, wrongSize } from './header.js';
 
 /** Options of {@link loadNpy}. */
@@ -30,7 +30,7 @@ export async function loadNpy(source: Source, options: LoadNpyOptions = {}): Pro
 
   const held: Tensor[] = [];
   try {
-    const axes = await consume(await openSource(source, signal), async (stream) => {
+    const axes = await consume(await openSource(source, { signal }), async (stream) => {
       const reader = new ByteReader(stream, signal);
       const { type, bigEndian, shape, fortranOrder, fileSize } = await readHeader(stream, reader);
       // Fortran order is the transpose in C order, so a view turns it round.
@@ -41,8 +41,10 @@ export async function loadNpy(source: Source, options: LoadNpyOptions = {}): Pro
         bigEndian,
         shape: axes.map((axis) => shape[axis]),
       };
-      const tensors = new TensorReader(reader, device, (size) => wrongSize(stream.name, size, fileSize));
-      await tensors.read(tensors.plan(stored, dtype), (tensor) => held.push(tensor));
+      const plan = planTensor(stored, reader.position, device, dtype);
+      const file = { stream, reader, fileSize, wrongSize: (size?: number) => wrongSize(stream.name, size, fileSize) };
+      const tensors = new TensorReader(file, [plan], device, signal);
+      held.push(await tensors.read(plan));
       await tensors.finish();
       return axes;
     });

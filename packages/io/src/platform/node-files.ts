@@ -18,7 +18,24 @@ export async function openFile(path: string): Promise<ByteStream> {
       yield buffer.subarray(0, bytesRead);
     }
   }
-  return { name: path, size: stats.isFile() ? stats.size : undefined, chunks: chunks(), close: () => file.close() };
+
+  async function readAt(start: number, length: number, room: () => Uint8Array) {
+    const bytes = room();
+    let filled = 0;
+    while (filled < length) {
+      const { bytesRead } = await file.read(bytes, filled, length - filled, start + filled).catch(failed);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+    return bytes.subarray(0, filled);
+  }
+  return {
+    name: path,
+    size: stats.isFile() ? stats.size : undefined,
+    chunks: chunks(),
+    readAt,
+    close: () => file.close(),
+  };
 }
 
 export async function openIfPresent(path: string): Promise<ByteStream | undefined> {

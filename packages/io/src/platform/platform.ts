@@ -1,9 +1,16 @@
 import type { ByteStream } from '../byte-stream.js';
 
+/** How a file is going to be read. */
+export interface OpenOptions {
+  signal?: AbortSignal;
+  /** Whether parts may be left out. A server is then first asked for the start alone, so that it sends no more than that. */
+  willSeek?: boolean;
+}
+
 /** What differs between Node and the web. The `#platform` import in package.json picks one. */
 export interface Platform {
   /** Opens a path or a `file:` URL, or gives `undefined` if nothing is there. */
-  openFile(path: string | URL, signal?: AbortSignal): Promise<ByteStream | undefined>;
+  openFile(path: string | URL, options?: OpenOptions): Promise<ByteStream | undefined>;
   /** Replaces a file in one step, once all of it is written, unless a later call has replaced it by then. */
   writeFile(path: string | URL, chunks: AsyncIterable<Uint8Array>): Promise<void>;
   /** The URL of the folder at `path`, ending in a slash, or `undefined` if `path` is no folder. */

@@ -8,7 +8,7 @@ const unstored = new Map<string, Blob>();
 
 /** On the web a path is relative to the page, and downloads are kept in the origin's Cache Storage. */
 export const platform: Platform = {
-  openFile: (path, signal) => download(new URL(path, location.href), { signal }).catch(unlessNotFound),
+  openFile: (path, options) => download(new URL(path, location.href), options).catch(unlessNotFound),
 
   async writeFile(path) {
     throw new FileError(

@@ -1,7 +1,8 @@
 import { ArgumentError } from '@tensorloom/core';
 import { platform } from '#platform';
-import { type Download, type DownloadOptions, download } from '../download.js';
+import { type Download, download } from '../download.js';
 import { DownloadError } from '../errors.js';
+import type { DownloadOptions } from '../transfer.js';
 import { encodePath } from './file-name.js';
 
 /** How to reach the Hugging Face hub, and where to keep what comes from it. */

@@ -1,22 +1,22 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { platform } from '#platform';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
-import { changedDuringDownload, type Download } from '../download.js';
+import type { Download } from '../download.js';
 import { DownloadError } from '../errors.js';
 import { isPage, SIGNATURE_BYTES } from '../impostors.js';
-import type { FileCache } from '../platform/platform.js';
+import type { FileCache, OpenOptions } from '../platform/platform.js';
+import { changedDuringDownload } from '../transfer.js';
 import { type Answer, HubClient, type HubOptions } from './hub-client.js';
 import { HubRevision } from './hub-revision.js';
 import { Readings } from './readings.js';
 import { ABSENT, type Upload, Uploads } from './uploads.js';
 
-export interface FileRequest {
+export interface FileRequest extends OpenOptions {
   /** Gives `undefined`, not an error, if the file does not exist. */
   optional?: boolean;
   /** Rejects if a download is not the file that was wanted, which then stays out of the cache. */
   verify(stream: ByteStream): Promise<unknown>;
   onProgress?: (progress: Progress) => void;
-  signal?: AbortSignal;
 }
 
 /** How long a model that is in the cache waits to hear whether it has gained a file. */

@@ -19,7 +19,7 @@ import { readText } from '../text.js';
 import { encodePath, isFileName } from './file-name.js';
 import { type FileRequest, HubFolder, isHubId } from './hub.js';
 import type { HubOptions } from './hub-client.js';
-import { readShardIndex, readShards, SHARD_INDEX, WEIGHTS } from './shards.js';
+import { readShardIndex, readShards, SHARD_INDEX, shardsWith, WEIGHTS } from './shards.js';
 
 /** A hub id, a folder, the URL of one, or a folder's files by their names inside it, as a page gets them from a drop. */
 export type RepositorySource = string | URL | ReadonlyMap<string, Blob>;
@@ -114,7 +114,7 @@ export async function openRepository(
 
     async loadSafetensors(file, loadOptions = {}) {
       checkReadOptions('loadSafetensors', loadOptions, ['device', 'dtype', 'filter']);
-      const { request, onRead } = reportOnce(file, onProgress);
+      const { request, onRead } = requestWeights(file, onProgress, loadOptions);
       return readSafetensors(() => open(file, request), { ...loadOptions, signal, onProgress: onRead });
     },
 
@@ -125,7 +125,7 @@ export async function openRepository(
       }
       const { device = defaultDevice() } = loadOptions;
       const read = async (file: string, into: TensorReceiver, report: typeof onProgress, optional = false) => {
-        const { request, onRead } = reportOnce(file, report);
+        const { request, onRead } = requestWeights(file, report, loadOptions);
         const stream = await (optional ? openIfPresent(file, { ...request, optional }) : open(file, request));
         const readOptions = { ...loadOptions, device, signal, onProgress: onRead };
         return stream && consume(stream, () => readInto(into, stream, readOptions));
@@ -142,9 +142,10 @@ export async function openRepository(
       const readAll = async () => {
         if (await read(WEIGHTS, watched, onProgress, true)) return;
         const index = await readIfPresent(SHARD_INDEX, readShardIndex);
-        if (index) await folder.prepare?.([...index.shards.keys()]);
+        const needed = index ? shardsWith(index, loadOptions.filter) : [];
+        if (index) await folder.prepare?.(needed);
         // With neither file, asking for the usual one gives the error that fits the place.
-        await (index ? readShards(index, read, watched, onProgress) : read(WEIGHTS, watched, onProgress));
+        await (index ? readShards(index, needed, read, watched, onProgress) : read(WEIGHTS, watched, onProgress));
       };
       // What the receiver has been given cannot be taken back.
       await together(readAll, () => !hasBegun);
@@ -153,14 +154,14 @@ export async function openRepository(
 }
 
 /** Weights are reported once, so that their bar never runs backwards: as they download, or else as they are read. */
-function reportOnce(file: string, onProgress: RepositoryOptions['onProgress']) {
+function requestWeights(file: string, onProgress: RepositoryOptions['onProgress'], { filter }: TensorOptions) {
   let downloaded = false;
   const onDownload = (progress: Progress) => {
     downloaded = true;
     onProgress?.(progress);
   };
   return {
-    request: { verify: verifySafetensors, onProgress: onDownload },
+    request: { verify: verifySafetensors, onProgress: onDownload, willSeek: filter !== undefined },
     onRead: (progress: Progress) => downloaded || onProgress?.({ ...progress, file }),
   };
 }
@@ -183,20 +184,20 @@ function folderOfBlobs(files: ReadonlyMap<string, Blob>): Folder {
 }
 
 function folderOnServer(folder: URL, { retries, timeout }: HubOptions): Folder {
-  const request = (file: string, signal?: AbortSignal) => {
+  const request = (file: string, signal?: AbortSignal, willSeek?: boolean) => {
     const url = new URL(folder);
     url.pathname = `${url.pathname.replace(/\/$/, '')}/${encodePath(file)}`;
-    return download(url, { retries, timeout, signal }).catch(unlessNotFound);
+    return download(url, { retries, timeout, signal, willSeek }).catch(unlessNotFound);
   };
   return {
-    async open(file, { optional, signal }) {
-      const found = await request(file, signal);
+    async open(file, { optional, signal, willSeek }) {
+      const found = await request(file, signal, willSeek);
       if (!(optional && found?.isPage)) return found;
       await found.close();
       // Vite, like any host of a single-page app, answers for every missing file with the app's page.
       const missing = await request('no-such-file', signal);
       await missing?.close();
-      return missing?.isPage ? undefined : request(file, signal);
+      return missing?.isPage ? undefined : request(file, signal, willSeek);
     },
   };
 }
@@ -204,7 +205,7 @@ function folderOnServer(folder: URL, { retries, timeout }: HubOptions): Folder {
 async function findFolder(place: string | URL, options: RepositoryOptions): Promise<Folder> {
   const url = isRemote(place) ? new URL(place) : await platform.findFolder(place);
   if (url && isRemote(url)) return folderOnServer(url, options);
-  if (url) return { open: (file, { signal }) => platform.openFile(new URL(encodePath(file), url), signal) };
+  if (url) return { open: (file, { signal }) => platform.openFile(new URL(encodePath(file), url), { signal }) };
   if (typeof place === 'string' && isHubId(place)) return new HubFolder(place, options);
   throw new FileError(`"${place}" is neither a folder nor a hub id such as "openai-community/gpt2"`);
 }

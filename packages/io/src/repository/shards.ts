@@ -32,18 +32,24 @@ export async function readShardIndex(stream: ByteStream): Promise<ShardIndex> {
   return { shards, bytes: Number(isJsonObject(metadata) && metadata.total_size) || 0 };
 }
 
-/** Reads the shards as though they were one file, with one list of names and one course of progress. */
+/** The files that hold a tensor which `filter` lets through. */
+export function shardsWith({ shards }: ShardIndex, filter: (name: string) => boolean = () => true): string[] {
+  return [...shards].filter(([, names]) => [...names].some((name) => filter(name))).map(([file]) => file);
+}
+
+/** Reads the `needed` shards as though they were one file, with one list of names and one course of progress. */
 export async function readShards(
   { shards, bytes }: ShardIndex,
+  needed: readonly string[],
   read: (file: string, receiver: TensorReceiver, onProgress: OnProgress) => Promise<unknown>,
   receiver: TensorReceiver,
   onProgress?: OnProgress,
 ): Promise<void> {
   receiver.begin?.([...shards.values()].flatMap((names) => [...names]));
-  const waiting = new Set(shards.keys());
+  const waiting = new Set(needed);
   let loaded = 0;
   for (const [file, listed] of shards) {
-    waiting.delete(file);
+    if (!waiting.delete(file)) continue;
     const before = loaded;
     const checked: TensorReceiver = {
       begin: (held) => requireAsListed(file, new Set(held), listed),
@@ -52,7 +58,7 @@ export async function readShards(
     await read(file, checked, (progress) => {
       loaded = before + progress.loaded;
       // The exact total shows only with the last shard.
-      const claimed = bytes > loaded ? bytes : undefined;
+      const claimed = bytes > loaded && needed.length === shards.size ? bytes : undefined;
       const total = waiting.size === 0 && progress.total !== undefined ? before + progress.total : claimed;
       onProgress?.({ file: WEIGHTS, loaded, total });
     });

@@ -66,10 +66,10 @@ export async function verifySafetensors(stream: ByteStream): Promise<void> {
   await readHeader(stream, new ByteReader(stream));
 }
 
-export function wrongSize(name: string, actual: number, expected: number): FormatError {
-  const fault = actual < expected ? 'it is truncated' : 'it goes on past its last tensor';
+export function wrongSize(name: string, actual: number | undefined, expected: number): FormatError {
+  const fault = (actual ?? 0) < expected ? 'it is truncated' : 'it goes on past its last tensor';
   return new FormatError(
-    `Cannot read ${name} as safetensors: ${fault} (it has ${actual} bytes, and its header describes ${expected})`,
+    `Cannot read ${name} as safetensors: ${fault} (it has ${actual ?? 'fewer'} bytes, and its header describes ${expected})`,
   );
 }
 

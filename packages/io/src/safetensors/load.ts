@@ -3,7 +3,7 @@ import type { FloatDType } from '@tensorloom/core/toolkit';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
 import { checkReadOptions } from '../options.js';
 import { openSource, type Source } from '../source.js';
-import { TensorReader } from '../tensors/reader.js';
+import { planTensor, TensorReader } from '../tensors/reader.js';
 import { readHeader, wrongSize } from './header.js';
 
 /** Options of {@link loadSafetensors}. */
@@ -12,7 +12,7 @@ export interface LoadSafetensorsOptions {
   device?: Device;
   /** What every floating-point tensor becomes. A finite value that is too large for it is a `FormatError`. Integers and booleans are left alone. */
   dtype?: FloatDType;
-  /** Loads only the tensors for whose names this is true. */
+  /** Loads only the tensors for whose names this is true. The others are not read, as far as the source can seek. */
   filter?: (name: string) => boolean;
   /** Called after the header and after each tensor. */
   onProgress?: (progress: Progress) => void;
@@ -42,7 +42,8 @@ export interface TensorReceiver {
  * const { tensors, metadata } = await loadSafetensors('model.safetensors', { dtype: 'float16' });
  */
 export function loadSafetensors(source: Source, options: LoadSafetensorsOptions = {}): Promise<Safetensors> {
-  return readSafetensors(() => openSource(source, options.signal), options);
+  const open = () => openSource(source, { signal: options.signal, willSeek: options.filter !== undefined });
+  return readSafetensors(open, options);
 }
 
 /** Opens the file only once the options are known to be good, since opening may mean a long download. */
@@ -75,17 +76,23 @@ export async function readInto(
   const reader = new ByteReader(stream, signal);
   const { entries, metadata, dataStart, fileSize } = await readHeader(stream, reader);
 
-  const tensors = new TensorReader(reader, device, (size) => wrongSize(file, size, fileSize));
-  const plans = entries.map(({ name, type, shape }) =>
-    filter(name) ? tensors.plan({ subject: `Tensor "${name}" in ${file}`, type, shape }, dtype) : undefined,
+  const plans = entries.map(({ name, type, shape, begin }) => {
+    const stored = { subject: `Tensor "${name}" in ${file}`, type, shape };
+    return filter(name) ? planTensor(stored, dataStart + begin, device, dtype) : undefined;
+  });
+  const opened = { stream, reader, fileSize, wrongSize: (size?: number) => wrongSize(file, size, fileSize) };
+  const tensors = new TensorReader(
+    opened,
+    plans.filter((plan) => plan !== undefined),
+    device,
+    signal,
   );
   receiver.begin?.(entries.map(({ name }) => name));
 
   onProgress?.({ file, loaded: dataStart, total: fileSize });
-  for (const [index, { name, begin, end }] of entries.entries()) {
+  for (const [index, { name, end }] of entries.entries()) {
     const plan = plans[index];
-    if (plan) await tensors.read(plan, (tensor) => receiver.add(name, tensor));
-    else await tensors.skip(end - begin);
+    if (plan) receiver.add(name, await tensors.read(plan));
     onProgress?.({ file, loaded: dataStart + end, total: fileSize });
   }
   await tensors.finish();

@@ -1,5 +1,12 @@
 import { type DType, FormatError } from '@tensorloom/core';
-import { halfToFloat, isFloat, traitsOf } from '@tensorloom/core/toolkit';
+import {
+  bfloatToFloat,
+  FLOAT_DTYPES,
+  halfToFloat,
+  isFloat,
+  type NarrowFloat,
+  traitsOf,
+} from '@tensorloom/core/toolkit';
 
 /** A tensor as a file describes it. */
 export interface StoredTensor {
@@ -29,19 +36,6 @@ interface StoredType {
   readonly read: (data: DataView, index: number) => number;
 }
 
-const word = new DataView(new ArrayBuffer(4));
-
-function bfloatToFloat(bits: number): number {
-  word.setUint32(0, bits << 16);
-  return word.getFloat32(0);
-}
-
-/** Most large models come as BF16, which is the upper half of a float32 and so needs no arithmetic. */
-function widenBfloats(data: DataView, result: ArrayBuffer, first: number): void {
-  const words = new Uint32Array(result, 4 * first, data.byteLength / 2);
-  for (let i = 0; i < words.length; i++) words[i] = data.getUint16(2 * i, true) << 16;
-}
-
 const STORED_TYPES = new Map<string, StoredType>([
   ['F64', { dtype: 'float64', read: (data, i) => data.getFloat64(8 * i, true) }],
   ['F32', { dtype: 'float32', read: (data, i) => data.getFloat32(4 * i, true) }],
@@ -58,17 +52,6 @@ const STORED_TYPES = new Map<string, StoredType>([
   ['BOOL', { dtype: 'bool', read: (data, i) => Math.min(data.getUint8(i), 1) }],
 ]);
 
-const ARRAYS = {
-  float64: Float64Array,
-  float32: Float32Array,
-  float16: Uint16Array,
-  bfloat16: Uint16Array,
-  int32: Int32Array,
-  uint32: Uint32Array,
-  uint8: Uint8Array,
-  bool: Uint8Array,
-};
-
 /** The least magnitude that would round to an infinity. */
 const OVERFLOWS: Partial<Record<DType, number>> = {
   float16: 65520,
@@ -81,47 +64,96 @@ export function bitsOf(type: string): number {
   return type === 'BOOL' ? 8 : Number(/^(?:BF|[FIUC])(\d+)/.exec(type)?.[1]);
 }
 
-/** Turns stored elements into those of a tensor of `dtype`. */
-export interface Decoder {
-  readonly dtype: DType;
-  /** Writes a run of elements to `result`, from its element `first` on. Absent if the bytes serve as they are. */
-  readonly decode?: (bytes: Uint8Array, result: ArrayBuffer, first: number) => void;
+/** How a device can convert stored floats. */
+export interface Cast {
+  /** The dtype whose bytes they are. */
+  readonly from: DType;
+  /** The least magnitude that does not fit, if they can be so large. */
+  readonly overflow?: number;
 }
 
-/**
- * Floats become `floatDType`, if it is given. They are converted here on the host: a cast on the device would need
- * room for both forms, and a tensor may be larger than a GPU lets one kernel see.
- */
-export function decoderFor({ subject, type, bigEndian }: StoredTensor, floatDType: DType | undefined): Decoder {
+/** Turns stored elements into those of a tensor of `dtype`. It has neither way if the bytes serve as they are. */
+export interface Decoder {
+  readonly dtype: DType;
+  /** Writes elements to the start of `result`. `first` is the number of the first, for messages. */
+  readonly decode?: (bytes: Uint8Array, result: Uint8Array<ArrayBuffer>, first: number) => void;
+  readonly cast?: Cast;
+}
+
+/** Floats become `floatDType`, if it is given. */
+export function decoderFor(tensor: StoredTensor, floatDType: DType | undefined): Decoder {
+  const { subject, type, bigEndian } = tensor;
   const stored = STORED_TYPES.get(type);
   if (!stored) {
     const known = [...STORED_TYPES.keys()].join(', ');
     throw new FormatError(`${subject} has the dtype ${type}, which is not supported. These are: ${known}`);
   }
   const dtype = floatDType && isFloat(stored.dtype) ? floatDType : stored.dtype;
-  if (TYPE_NAMES[dtype] === type && !bigEndian) return { dtype };
+  // Any byte but zero is true in a file, and only 1 is on a device.
+  if (TYPE_NAMES[dtype] === type && !bigEndian && dtype !== 'bool') return { dtype };
 
   const width = bitsOf(type) / 8;
-  const [{ narrow }, exact] = [traitsOf(dtype), !isFloat(dtype)];
-  const overflow = OVERFLOWS[dtype] ?? Number.POSITIVE_INFINITY;
-  const decode = (bytes: Uint8Array, result: ArrayBuffer, first: number) => {
+  const [{ narrow, array }, exact] = [traitsOf(dtype), !isFloat(dtype)];
+  const overflow = overflowOf(dtype);
+  const from = FLOAT_DTYPES.find((each) => TYPE_NAMES[each] === type);
+  const decode: Decoder['decode'] = (bytes, result, first) => {
     const { buffer, byteOffset, length } = bigEndian ? swapBytes(bytes, width) : bytes;
     const data = new DataView(buffer, byteOffset, length);
-    if (type === 'BF16' && dtype === 'float32') return widenBfloats(data, result, first);
-    const values = new ARRAYS[dtype](result, first * ARRAYS[dtype].BYTES_PER_ELEMENT, length / width);
-    for (let i = 0; i < values.length; i++) {
+    const count = length / width;
+    if (type === 'BF16' && dtype === 'float32') {
+      return widenBfloats(data, new Uint32Array(result.buffer, result.byteOffset, count));
+    }
+    const values = new array(result.buffer, result.byteOffset, count);
+    const done = type === 'BF16' && dtype === 'float16' ? bfloatsToHalves(data, values as Uint16Array) : 0;
+    for (let i = done; i < count; i++) {
       const value = stored.read(data, i);
       values[i] = narrow ? narrow.toBits(value) : value;
       if (exact ? values[i] !== value : Math.abs(value) >= overflow && Number.isFinite(value)) {
-        const shown = Number.isSafeInteger(value) ? value : `about ${value.toPrecision(3)}`;
-        const remedy = exact ? '' : '. Load it with a wider dtype';
-        throw new FormatError(
-          `${subject} is ${type}, and its element ${first + i}, ${shown}, does not fit in ${dtype}${remedy}`,
-        );
+        throw misfit(tensor, dtype, first + i, value);
       }
     }
   };
-  return { dtype, decode };
+  if (!from || bigEndian) return { dtype, decode };
+  return { dtype, decode, cast: { from, overflow: overflowOf(from) > overflow ? overflow : undefined } };
+}
+
+/** The error for an element that `dtype` cannot hold. */
+export function misfit({ subject, type }: StoredTensor, dtype: DType, index: number, value: number): FormatError {
+  const shown = Number.isSafeInteger(value) ? value : `about ${value.toPrecision(3)}`;
+  const wider = type === 'BF16' ? 'a wider dtype, or as bfloat16' : 'a wider dtype';
+  const remedy = isFloat(dtype) ? `. Load it with ${wider}` : '';
+  return new FormatError(
+    `${subject} is ${type}, and its element ${index}, ${shown}, does not fit in ${dtype}${remedy}`,
+  );
+}
+
+function overflowOf(dtype: DType): number {
+  return OVERFLOWS[dtype] ?? Number.POSITIVE_INFINITY;
+}
+
+// Most large models come as BF16, so on the host too its conversions have loops of their own.
+
+function widenBfloats(data: DataView, words: Uint32Array): void {
+  for (let i = 0; i < words.length; i++) words[i] = data.getUint16(2 * i, true) << 16;
+}
+
+/** The bits of the float16 for those of each bfloat16, or -1 if it does not fit. */
+let halfTable: Int32Array | undefined;
+
+/** Converts up to the first element that does not fit, and tells how many that were. */
+function bfloatsToHalves(data: DataView, halves: Uint16Array): number {
+  const { toBits } = traitsOf('float16').narrow as NarrowFloat;
+  halfTable ??= new Int32Array(2 ** 16).map((_, bits) => {
+    const value = bfloatToFloat(bits);
+    return Math.abs(value) >= overflowOf('float16') && Number.isFinite(value) ? -1 : toBits(value);
+  });
+  const table = halfTable;
+  for (let i = 0; i < halves.length; i++) {
+    const bits = table[data.getUint16(2 * i, true)];
+    if (bits < 0) return i;
+    halves[i] = bits;
+  }
+  return halves.length;
 }
 
 /** Widths are powers of two, so flipping the low bits of an index mirrors it within its element. */
