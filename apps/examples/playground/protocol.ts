@@ -26,7 +26,7 @@ export type ModelSource =
 export interface ModelChoice {
   source: ModelSource;
   backend: BackendName;
-  weights: 'float32' | 'float16' | 'int8' | 'int4';
+  weights: 'float32' | 'float16' | 'bfloat16' | 'int8' | 'int4';
 }
 
 export interface LoadedModel {

@@ -4,11 +4,14 @@ import { startDevice } from './devices.js';
 import { nonEmpty, nonNegative, nonNegativeInteger } from './flag-values.js';
 import { ProgressBar } from './progress-bar.js';
 
+const DTYPES = ['float32', 'float16', 'bfloat16'] as const;
+
 /** A command with the flags that say which model to run, where and how. */
 export function modelCommand(name: string, usualModel: string) {
   return new Command(name)
     .option('--model <id>', 'A model on the hub, or a local folder', nonEmpty, usualModel)
     .option('--backend <name>', 'Where to run it (default: the best backend that starts)', nonEmpty)
+    .addOption(new Option('--dtype <dtype>', 'What the weights become (default: float32)').choices(DTYPES))
     .addOption(
       new Option('--quantize <dtype>', 'Packs the weights: less memory, and less exact').choices(['int8', 'int4']),
     );
@@ -23,17 +26,18 @@ export const seedFlag = new Option('--seed <n>', 'Makes sampling repeatable').ar
 interface ModelChoice {
   model: string;
   backend?: string;
+  dtype?: (typeof DTYPES)[number];
   quantize?: 'int8' | 'int4';
 }
 
 /** Starts the device and loads the tokenizer, with progress on stderr. The weights, which take long, wait for `load`. */
-export async function openModel({ model: source, backend, quantize }: ModelChoice) {
+export async function openModel({ model: source, backend, dtype, quantize }: ModelChoice) {
   const device = await startDevice(backend);
   const bar = new ProgressBar(process.stderr);
   const onProgress = bar.update.bind(bar);
   return {
     tokenizer: await loadTokenizer(source, { onProgress }).finally(() => bar.close()),
     load: <Kind extends ModelKind>(kind: Kind) =>
-      loadModel(source, { kind, device, quantize, onProgress }).finally(() => bar.close()),
+      loadModel(source, { kind, device, dtype, quantize, onProgress }).finally(() => bar.close()),
   };
 }

@@ -25,6 +25,13 @@ test('a query ranks the texts by cosine, with packed weights too', async () => {
   expect(Number.parseFloat(second)).toBeCloseTo(vectorOf(0).reduce((sum, x, i) => sum + x * vectorOf(3)[i], 0));
 });
 
+test('--dtype bfloat16 gives nearly the same vector', async () => {
+  const { stdout } = await runCli([...flags, '--text', sentences[0], '--dtype', 'bfloat16']);
+  const errors = JSON.parse(stdout).embedding.map((x, i) => Math.abs(x - vectorOf(0)[i]));
+  expect(Math.max(...errors)).toBeGreaterThan(1e-4);
+  expect(Math.max(...errors)).toBeLessThan(2e-2);
+});
+
 test.each([
   ['no text', [], '\n', 2, /There is no text/],
   ['UTF-16 without a mark', [], Buffer.from('The loom', 'utf16le'), 1, /Line 1 of stdin is not UTF-8/],

@@ -11,7 +11,7 @@ const { ArgumentError, DTYPES } = core;
 const withoutFloat64 = wrapped(({ info }) => ({ info: { ...info, dtypes: DTYPES.slice(0, -1) } }), 'narrow');
 
 describe('runConformance', () => {
-  it('counts cases, and skips only those that need float64', async () => {
+  it('counts cases, and skips those that need float64', async () => {
     const seen = [];
     const onProgress = ({ done, total, result }) => seen.push(`${done}/${total} ${result.dtype} ${result.status}`);
     const report = await runConformance(withoutFloat64, { filter: 'create/eye/float', onProgress });
@@ -23,6 +23,15 @@ describe('runConformance', () => {
       skipped: 1,
     });
     expect(seen).toEqual(['1/3 float16 passed', '2/3 float32 passed', '3/3 float64 skipped']);
+  });
+
+  it('skips those that need bfloat16, and never shows it to a backend that lacks it', async () => {
+    const plugin = wrapped((backend) => ({
+      info: { ...backend.info, dtypes: DTYPES.filter((dtype) => dtype !== 'bfloat16') },
+      prepare: (kernel) => (/bfloat/i.test(JSON.stringify(kernel)) ? expect.unreachable() : backend.prepare(kernel)),
+    }));
+    const filter = ['info', 'eye/*float16', 'cast/float32/from-*float16'];
+    expect(await runConformance(plugin, { filter })).toMatchObject({ passed: 3, failed: 0, skipped: 2 });
   });
 
   it('fails a backend that lacks any other dtype', async () => {

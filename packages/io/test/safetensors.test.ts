@@ -109,7 +109,7 @@ describe('dtypes', () => {
     expect(await contents(fileOf(['x', type, [2], stored]))).toEqual([['x', dtype, [2], values]]);
   });
 
-  test('dtype converts floats on the host, and leaves integers alone', async () => {
+  test('dtype converts small floats on the host, and leaves integers alone', async () => {
     const file = fileOf(
       ['brain', 'BF16', [1], Uint16Array.of(0xc049)],
       ['single', 'F32', [1], Float32Array.of(0.1)],
@@ -262,7 +262,8 @@ describe('saving', () => {
     expect(loaded.tensors.size).toBe(tensors.size);
     for (const [name, t] of tensors) {
       const back = loaded.tensors.get(name);
-      expect([back.dtype, back.shape, await back.data()]).toEqual([t.dtype, t.shape, await t.data()]);
+      const dtype = t.dtype === 'bfloat16' ? 'float32' : t.dtype;
+      expect([back.dtype, back.shape, await back.data()]).toEqual([dtype, t.shape, await t.data()]);
     }
   });
 

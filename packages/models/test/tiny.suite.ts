@@ -91,6 +91,15 @@ async function describeFamily(family, folder, tiny, device, { mostDispatches, qu
       expect(await collect(generate(half, tiny.prompt, { maxTokens: 3 }))).toEqual(tiny.greedy.slice(0, 3));
     });
 
+    test('so do bfloat16 weights, with three bits fewer', async () => {
+      const brief = await loadModel(folder, { device, dtype: 'bfloat16' });
+      const logits = brief.forward(ids(tiny.batch));
+      expect(logits.dtype).toBe('bfloat16');
+      await expectWithin(logits, tiny.batchLogits, 8 * 5e-2);
+      const decode = (cache) => collect(generate(brief, tiny.prompt, { maxTokens: 2, cache }));
+      expect([await decode(true), await decode(false)]).toEqual([tiny.greedy.slice(0, 2), tiny.greedy.slice(0, 2)]);
+    });
+
     test(`${quantize} gives what its unpacked weights give, also when decoding`, async () => {
       const [packed, unpacked] = await loadPackedAndUnpacked(folder, quantize, device);
       await expectWithin(packed.forward(ids(tiny.batch)), await unpacked.forward(ids(tiny.batch)).data(), 2e-4);

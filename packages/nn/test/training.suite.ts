@@ -31,14 +31,18 @@ export function describeTraining(device, { eagerSteps, adamWOptions = {} }) {
     },
   );
 
-  test(`a float16 parameter adds up steps that are each too small for it, on ${device.name}`, async () => {
-    const placement = { dtype: 'float16', device };
-    const weight = scope(() => variable(tensor([1, -64], placement)));
-    const gradient = tensor([2 ** -14, -1], placement);
-    const optimizer = new Adam(new Map([['weight', weight]]), { lr: 2 ** -13, eps: 0 });
-    for (let step = 0; step < 256; step++) optimizer.step(new Map([['weight', gradient]]));
-    expect(await weight.array()).toEqual([1 - 2 ** -5, -64 + 2 ** -5]);
-    expect(optimizer.stateDict().get('weight.exp_avg_sq').dtype).toBe('float32');
-    for (const owner of [optimizer, weight, gradient]) owner.dispose();
-  });
+  test.each(['float16', 'bfloat16'])(
+    `a %s parameter adds up steps too small for it, on ${device.name}`,
+    async (dtype) => {
+      const placement = { dtype, device };
+      const weight = scope(() => variable(tensor([1, -64], placement)));
+      const gradient = tensor([2 ** -14, -1], placement);
+      const lr = dtype === 'float16' ? 2 ** -13 : 2 ** -10;
+      const optimizer = new Adam(new Map([['weight', weight]]), { lr, eps: 0 });
+      for (let step = 0; step < 256; step++) optimizer.step(new Map([['weight', gradient]]));
+      expect(await weight.array()).toEqual([1 - 256 * lr, -64 + 256 * lr]);
+      expect(optimizer.stateDict().get('weight.exp_avg_sq').dtype).toBe('float32');
+      for (const owner of [optimizer, weight, gradient]) owner.dispose();
+    },
+  );
 }

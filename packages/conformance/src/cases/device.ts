@@ -1,5 +1,6 @@
 import { DTYPES, randn, scope, tensor } from '@tensorloom/core';
 import { backendOf } from '@tensorloom/core/backend';
+import { PartialTensor } from '@tensorloom/core/toolkit';
 import { type Case, comparison, OPTIONAL_DTYPES, procedure } from '../harness/case.js';
 import { compare, demand } from '../harness/compare.js';
 import { input } from '../harness/inputs.js';
@@ -39,6 +40,7 @@ export function* deviceCases(): Iterable<Case> {
     });
   }
   yield procedure('tensor', 'float32', 'copies', copies);
+  yield procedure('tensor', 'uint8', 'parts', parts);
   yield procedure('device', 'float32', 'synchronize', async ({ device, scope }) => {
     scope.run(() => tensor([1, 2, 3], { device }).add(1));
     await device.synchronize();
@@ -68,6 +70,22 @@ async function copies({ device, scope }: Bench): Promise<void> {
       [0],
     );
   }
+}
+
+/** `writeAt`, where there is one, changes its own bytes alone, after the work before it. */
+async function parts({ device, scope }: Bench): Promise<void> {
+  if (!backendOf('parts', device).writeAt) return;
+  const values = Uint8Array.from({ length: 103 }, (_, i) => i + 1);
+  const partial = new PartialTensor(device, 'uint8', [values.length]);
+  const whole = scope.run(() => {
+    partial.append(values.subarray(0, 16));
+    partial.appendCast(tensor(Int32Array.from(values.subarray(16, 48)), { device }));
+    partial.append(values.subarray(48, 64));
+    partial.append(values.subarray(64));
+    return partial.finish();
+  });
+  const expected = { dtype: 'uint8', shape: [values.length], values } as const;
+  compare('a tensor that was written in parts', { ...expected, values: await whole.data() }, expected, 'exact', [0]);
 }
 
 /** A backend that keeps what it is told to free runs out. The buffers are never touched, so this is cheap if it is right. */

@@ -5,7 +5,7 @@ import { bitsOf, decoderFor, type StoredTensor } from './stored-types.js';
 import { type Plan, Uploader } from './uploader.js';
 
 /** Large enough that a part's own costs do not show, and small enough to stay in a processor's cache on its way. */
-const PART_BYTES = 4 * 2 ** 20;
+const PART_BYTES = 8 * 2 ** 20;
 
 /** Throws if the device cannot take the tensor whose data begins at `start`. Plan all before reading any. */
 export function planTensor(stored: StoredTensor, start: number, device: Device, floatDType: DType | undefined): Plan {

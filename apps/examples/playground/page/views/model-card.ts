@@ -12,7 +12,7 @@ import { attentionLink } from './attention-link.js';
 
 const HUB = 'https://huggingface.co';
 const SUGGESTIONS = ['HuggingFaceTB/SmolLM2-135M-Instruct', 'openai-community/gpt2'];
-const WEIGHTS: ModelChoice['weights'][] = ['float32', 'float16', 'int8', 'int4'];
+const WEIGHTS: ModelChoice['weights'][] = ['float32', 'float16', 'bfloat16', 'int8', 'int4'];
 const NO_MODEL =
   'GPT-2 and Llama models load from safetensors. SmolLM2 is a download of 270 MB, which is kept for next time.';
 const UNCACHED = 'This browser would not keep the weights, so the next visit downloads them again. ';
