@@ -16,6 +16,7 @@ import { layerCases } from './layers.js';
 import { layoutCases } from './layouts.js';
 import { matmulCases } from './matmul.js';
 import { orderCases } from './order.js';
+import { projectionCases } from './projections.js';
 import { pytorchCases } from './pytorch.js';
 import { quantizedCases } from './quantized.js';
 import { queueCases } from './queue.js';
@@ -49,6 +50,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   state: stateCases,
   check: checkCases,
   compile: compileCases,
+  projection: projectionCases,
   grad: gradientCases,
   backward: rowGradientCases,
   queue: queueCases,
