@@ -116,7 +116,7 @@ describe('loadModel', () => {
 
   test('an option that it would ignore is an error', async () => {
     await expect(loadModel(TINY, { quantize: 'int2' })).rejects.toThrow(/quantize must be one of int8, int4/);
-    await expect(loadModel(TINY, { dtype: 'bfloat16' })).rejects.toThrow(/loadModel: dtype must be one of float16/);
+    await expect(loadModel(TINY, { dtype: 'int32' })).rejects.toThrow(/loadModel: dtype must be one of float16/);
     await expect(loadModel(TINY, { dType: 'float16' })).rejects.toThrow(/loadModel: unknown option 'dType'/);
     await expect(loadModel(TINY, 'float16')).rejects.toThrow(/loadModel: options must be an object/);
     const model = await loadModel(TINY);

@@ -2,6 +2,7 @@
 
 export const USAGE = {
   mapRead: 0x1,
+  mapWrite: 0x2,
   copySource: 0x4,
   copyTarget: 0x8,
   uniform: 0x40,
@@ -10,3 +11,4 @@ export const USAGE = {
 };
 export const COMPUTE_STAGE = 0x4;
 export const MAP_READ = 0x1;
+export const MAP_WRITE = 0x2;

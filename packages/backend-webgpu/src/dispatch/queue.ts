@@ -4,6 +4,7 @@ import type { Pace } from '../device/pace.js';
 import type { Session } from '../device/request.js';
 import { type DeviceBuffer, LARGE_BYTES } from '../memory/buffer.js';
 import { StagingPool } from '../memory/staging.js';
+import { UploadPool } from '../memory/upload-pool.js';
 import {
   type BatchCommand,
   type Command,
@@ -32,6 +33,7 @@ export class Queue {
   readonly #device: GPUDevice;
   readonly #pace: Pace;
   readonly #staging: StagingPool;
+  readonly #uploads?: UploadPool;
   readonly #encoder: Encoder;
   #open: BatchCommand[] = [];
   #openNumber = 0;
@@ -57,6 +59,7 @@ export class Queue {
     this.#device = device;
     this.#pace = pace;
     this.#staging = new StagingPool(device);
+    this.#uploads = poller && new UploadPool(device, poller);
     this.#encoder = new Encoder(device, abilities.limits, this.#staging, census);
     device.lost.then(({ message, reason }) => {
       this.#loss = message || reason;
@@ -79,9 +82,10 @@ export class Queue {
     // A write joins the GPU's queue at once, ahead of the open batch.
     if (buffer.lastBatch === this.#openNumber) this.flush();
     this.progress.begin();
-    const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () =>
-      writeWords(this.#device.queue, buffer, byteOffset ?? 0, bytes),
-    );
+    const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () => {
+      const start = byteOffset ?? 0;
+      if (!this.#uploads?.write(buffer.handle, start, bytes)) writeWords(this.#device.queue, buffer, start, bytes);
+    });
     this.#follow([{ kind: 'upload', buffers: [buffer], isPart: byteOffset !== undefined }], verdict, bytes.length, 0);
   }
 
@@ -155,6 +159,7 @@ export class Queue {
     this.flush();
     this.#encoder.dispose();
     this.#staging.dispose();
+    this.#uploads?.dispose();
   }
 
   /** A command that WebGPU refuses takes its whole submit with it, so these run alone. */
