@@ -15,7 +15,7 @@ function cli(...args) {
 
 it('runs the backend that a package is named after', async () => {
   const { code, stdout, stderr } = await cli('@tensorloom/backend-cpu', '--filter', 'unary/abs/*int');
-  expect(stdout).toMatch(/^abs +· +✓ +✓ +✓ +· +· +·$/m);
+  expect(stdout).toMatch(/^abs +· +✓ +✓ +✓ +· +· +· +·$/m);
   expect(stdout).toMatch(/^ok +cpu \(JavaScript reference\): 3 passed, 0 failed, 0 skipped/m);
   expect(stderr).toContain('cpu: 3/3, 0 failed');
   expect(code).toBe(0);

@@ -79,7 +79,7 @@ describe('runConformance', () => {
       return { lost, launch: () => lose('unplugged') };
     });
     const report = await runConformance(plugin, { filter: 'create/ones' });
-    expect(report).toMatchObject({ passed: 6, failed: 1 });
+    expect(report).toMatchObject({ passed: 7, failed: 1 });
   });
 
   it('stops when aborted, and disposes of its device', async () => {
@@ -137,9 +137,9 @@ it('formatReports has a mark for each op, dtype and backend', async () => {
     await runConformance(confusing('minimum', 'maximum'), options),
   ];
   expect(formatReports(reports, { table: true }).split('\n').slice(0, 3)).toEqual([
-    'op          bool   uint8   int32   uint32   float16   float32   float64',
-    'minimum     · ·    · ·     · ·     · ·      ✓ ✗       ✓ ✗       - ✗',
-    'shiftLeft   · ·    · ·     ✓ ✓     · ·      · ·       · ·       · ·',
+    'op          bool   uint8   int32   uint32   float16   bfloat16   float32   float64',
+    'minimum     · ·    · ·     · ·     · ·      ✓ ✗       · ·        ✓ ✗       - ✗',
+    'shiftLeft   · ·    · ·     ✓ ✓     · ·      · ·       · ·        · ·       · ·',
   ]);
 });
 
@@ -172,7 +172,7 @@ describe('the list of cases', () => {
 
   it('has every dtype that an op accepts', () => {
     const refused =
-      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/float|^oneHot\/(bool|float)|^(attention\w*|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!float)/;
+      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/b?float|^oneHot\/(bool|b?float)|^(attention\w*|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!b?float)/;
     const pairs = ops.flatMap((op) => DTYPES.map((dtype) => `${op}/${dtype}`));
     expect(pairs.filter((pair) => !refused.test(pair) && !names.some((name) => name.includes(`/${pair}/`)))).toEqual(
       [],
