@@ -1,7 +1,7 @@
 // Runs in the browser, as a user's own module would.
 import { wasm } from '@tensorloom/backend-wasm';
 import { init, ones, registerBackend } from '@tensorloom/core';
-import { openRepository } from '@tensorloom/io';
+import { loadSafetensors, openRepository } from '@tensorloom/io';
 
 export async function read(endpoint, files) {
   const repository = await openRepository('owner/model', { endpoint, retries: 0 });
@@ -10,6 +10,15 @@ export async function read(endpoint, files) {
     for (const file of files) uploads.push((await repository.readJson(file)).n);
     return uploads;
   });
+}
+
+/** The last value of each tensor in `names`, loaded from a URL, or from a `Blob` of it. */
+export async function lastValues(url, names, asBlob) {
+  registerBackend(wasm({ threads: 1 }));
+  await init();
+  const source = asBlob ? await (await fetch(url)).blob() : url;
+  const { tensors } = await loadSafetensors(source, { dtype: 'float16', filter: (name) => names.includes(name) });
+  return Promise.all([...tensors.values()].map((tensor) => tensor.slice(-1).item()));
 }
 
 /** Makes and forgets 5 GiB of tensors. Gives the last value that it read, and whether a timer ran meanwhile. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { fileOf, serve } from '../../packages/io/test/files.js';
 import { serveUploads } from '../../packages/io/test/hub.js';
 import { describeInChromium } from './pages.js';
 
@@ -43,6 +44,33 @@ describeInChromium('files-page.js', (open) => {
     expect([await read([FILES[0]]), hub.requests]).toEqual([[1], []]);
     await reload();
     expect(await read(FILES)).toEqual([expected, expected]);
+  });
+
+  test("a filter seeks in another origin's file, whose size and version are hidden, and in a Blob", async () => {
+    const row = (name, length, bits) => [name, 'BF16', [length], new Uint16Array(length).fill(bits)];
+    const file = fileOf(
+      row('a', 2 ** 20, 0),
+      row('b', 40_000, 0x4000),
+      row('c', 2 ** 20, 0),
+      row('d', 1, 0x4040),
+      row('e', 2 ** 20, 0),
+    );
+    let sent = 0;
+    const { url } = await serve(({ headers }, response) => {
+      const [, from = 0, to] = /^bytes=(\d+)-(\d*)$/.exec(headers.range) ?? [];
+      const body = file.subarray(Number(from), to ? Number(to) + 1 : undefined);
+      sent += body.length;
+      response.setHeader('access-control-allow-origin', '*').setHeader('cache-control', 'no-store');
+      if (headers.range)
+        response.setHeader('content-range', `bytes ${from}-${Number(from) + body.length - 1}/${file.length}`);
+      response.writeHead(headers.range ? 206 : 200, { 'content-length': body.length }).end(body);
+    });
+    const { page, complaints } = await open();
+    const load = (asBlob) =>
+      page.evaluate(([url, asBlob]) => window.lastValues(url, ['b', 'd'], asBlob), [url, asBlob]);
+    expect(await load(false)).toEqual([2, 3]);
+    expect(sent).toBeLessThan(2 ** 18);
+    expect([await load(true), complaints]).toEqual([[2, 3], []]);
   });
 
   test('a page without Cache Storage keeps to one commit', async () => {

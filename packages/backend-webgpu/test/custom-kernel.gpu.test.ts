@@ -32,6 +32,15 @@ test('has bindings, parameters and several outputs, and compiles once for all si
   expect(() => kernel([ones([1])], { factor: 1, every: -1 })).toThrow(/every is -1, which is no u32/);
 });
 
+test('loads and stores bfloat16 with its whole range', async () => {
+  const kernel = define(
+    { source: 'fn main(index: u32) { store_output0(index, load_input0(index) * 1001.0); }' },
+    ([x]) => [x],
+  );
+  const [y] = kernel([tensor([1, -(2 ** 40), 2 ** -40], { dtype: 'bfloat16' })]);
+  expect([y.dtype, await valuesOf(y)]).toEqual(['bfloat16', [1000, -1000 * 2 ** 40, 1000 * 2 ** -40]]);
+});
+
 test("the library's own function names are free for the user", async () => {
   const source = '// No infinity() here.\nconst infinity = 9.0;\nfn main(index: u32) { output0[index] = infinity; }';
   expect(await valuesOf(define({ source })([ones([1])])[0])).toEqual([9]);
