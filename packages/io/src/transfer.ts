@@ -118,6 +118,8 @@ export class Transfer {
         isShort = next.done && this.#received < due();
         if (isShort && this.#received === receivedBefore) throw new Error('the answer ended early');
       } catch (cause) {
+        // There would be nothing left to ask for.
+        if (end !== undefined && this.#received >= end) return;
         const message = `${this.name} broke off after ${this.#received} bytes: ${rootCause(cause)}`;
         await this.#backOff(new DownloadError(message, { status, cause }));
         [next, isShort] = [{ done: true, value: undefined }, true];
