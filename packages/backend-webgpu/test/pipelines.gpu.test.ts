@@ -81,19 +81,22 @@ test('a loss rejects the reads that wait for a pipeline', async () => {
   for (const { reason } of await Promise.allSettled(waits)) expect(reason).toBeInstanceOf(tl.DeviceLostError);
 });
 
-test("an understudy has its work's pipelines compiled, two at a time and after those that are needed", async () => {
+test("an understudy has its work's pipelines compiled, a few at a time and after those that are needed", async () => {
   const { device, release, aside } = await startWithSlowCompiler();
   const understudy = understudyOf(device);
-  const work = (x) => x.sqrt().neg().abs().sum();
+  const ops = ['exp', 'log', 'sin', 'cos', 'tanh', 'erf', 'sigmoid', 'gelu', 'silu', 'sqrt', 'log1p', 'expm1'];
+  const work = (x) => ops.map((op) => x[op]());
   work(tensor([1, 4], { device: understudy }));
-  expect(device.stats()).toMatchObject({ kernelsCompiled: 2, dispatches: 0, peakBytes: 0, uploadedBytes: 0 });
+  expect(aside.length).toBeGreaterThanOrEqual(2);
+  expect(aside.length).toBeLessThan(ops.length);
+  expect(device.stats()).toMatchObject({ dispatches: 0, peakBytes: 0, uploadedBytes: 0 });
   const needed = tensor([1, 4]).max();
   expect(aside.at(-1)[0].label).toMatch(/max/);
   release();
   await understudy.synchronize();
-  expect(device.stats().kernelsCompiled).toBe(5);
-  expect(await Promise.all([needed, work(tensor([1, 4]))].map(valuesOf))).toEqual([[4], [3]]);
-  expect(device.stats().kernelsCompiled).toBe(5);
+  expect(device.stats().kernelsCompiled).toBe(ops.length + 1);
+  expect(await Promise.all([needed, work(tensor([1, 4]))[ops.indexOf('sqrt')]].map(valuesOf))).toEqual([[4], [1, 2]]);
+  expect(device.stats().kernelsCompiled).toBe(ops.length + 1);
 });
 
 test('a result and the flags of its checks come in the submit that computes them, also when they are prefetched', async () => {

@@ -10,6 +10,9 @@ import { PackableLayer } from './quantization.js';
 /** Kernels may fuse across two layers, and any more only repeat them. */
 const LAYERS = 2;
 
+/** If less of the time goes into waiting for the compiler, that has its own cache, and more calls would only slow the load. */
+const LEAST_WAITING = 2 / 3;
+
 /**
  * Kernels come in variants for the lengths of the prompt and of the cache, and each way of sampling has its own. The likeliest
  * calls come first. They have a seed, so that they leave the user's random stream alone.
@@ -19,6 +22,7 @@ const CALLS: readonly (readonly [promptLength: number, options: GenerateOptions]
   [100, { topP: 0.9, seed: 0 }],
   [500, { topK: 40, topP: 0.9, seed: 0 }],
   [2000, { temperature: 0.7, seed: 0 }],
+  [256, {}],
   [50, { topK: 40, seed: 0 }],
   [10, {}],
   [3, {}],
@@ -36,14 +40,18 @@ export async function rehearse(
   const device = understudyOf(layout.device);
   if (!device) return;
   try {
+    const start = performance.now();
+    let waited = 0;
     const model = buildOn(device, blueprint, layout);
     for (const [length, options] of CALLS) {
       const prompt = Array(Math.min(length, model.contextLength - 2)).fill(0);
       // The second token's step is queued before the first is yielded.
       for await (const _ of generate(model, prompt, { ...options, stopTokens: [] })) break;
+      const queued = performance.now();
       await device.synchronize();
       await shareThread();
-      if (!isLoading()) return;
+      waited += performance.now() - queued;
+      if (!isLoading() || waited < LEAST_WAITING * (performance.now() - start)) return;
     }
   } catch {
     // This only saves time. If the user's own call meets the same trouble, such as a limit of the device, that reports it.

@@ -75,8 +75,11 @@ export class Pipeline {
 }
 
 const CACHED_PIPELINES = 1024;
-/** Dawn has this many threads for pipelines. Any more would wait in its queue, ahead of those that a launch needs. */
-const COMPILER_THREADS = 2;
+/**
+ * How many pipelines the driver is given ahead of need. Dawn has two threads for them, and any more wait in its queue, ahead of
+ * those that a launch needs. Short sources are quick, though, and would leave it idle while this thread is busy.
+ */
+const AHEAD = { pipelines: 2, characters: 16_000 };
 
 /** A pipeline that no launch needs yet. */
 interface Wish {
@@ -91,7 +94,8 @@ export class Pipelines {
   readonly #device: GPUDevice;
   readonly #bySource = new BoundedCache<string, Pipeline>(CACHED_PIPELINES);
   readonly #layouts = new BoundedCache<string, Layouts>(CACHED_PIPELINES);
-  readonly #compiling = new Set<Promise<void>>();
+  /** With the length of each one's source. */
+  readonly #compiling = new Map<Promise<void>, number>();
   readonly #wishes: Wish[] = [];
 
   constructor(device: GPUDevice) {
@@ -118,11 +122,13 @@ export class Pipelines {
   /** Drops what has not begun, and resolves when the driver has finished the rest. */
   async stop(): Promise<void> {
     for (const { resolve } of this.#wishes.splice(0)) resolve();
-    await Promise.all(this.#compiling);
+    await Promise.all(this.#compiling.keys());
   }
 
   #grantWishes(): void {
-    while (this.#compiling.size < COMPILER_THREADS && this.#wishes.length > 0) {
+    while (this.#wishes.length > 0) {
+      const characters = [...this.#compiling.values()].reduce((a, b) => a + b, this.#wishes[0].recipe.source.length);
+      if (this.#compiling.size >= AHEAD.pipelines && characters > AHEAD.characters) return;
       const { recipe, parametersStay, resolve } = this.#wishes.shift() as Wish;
       resolve(this.obtain(recipe, parametersStay).compiled);
     }
@@ -131,7 +137,7 @@ export class Pipelines {
   #compile(recipe: Recipe, layouts: Layouts): Pipeline {
     const pipeline = new Pipeline(this.#device, recipe, layouts);
     const { compiled } = pipeline;
-    this.#compiling.add(compiled);
+    this.#compiling.set(compiled, recipe.source.length);
     compiled.then(() => {
       this.#compiling.delete(compiled);
       this.#grantWishes();
