@@ -225,3 +225,27 @@ test('flags that were merged are not merged again once the merged one has passed
   expect(fresh.count('dispatches', total)).toBe(19);
   expect(outcome(spoiled)).toBe('it failed');
 });
+
+test('a compiled function follows a variable that it only reads, however long that has stayed the same', () => {
+  const weight = variable(scope(() => ones([2, 2])));
+  const read = compile(() => weight.slice(0).add(1));
+  const afterRest = (change) => {
+    for (let call = 0; call < 3; call++) outcome(read());
+    change();
+    return outcome(read());
+  };
+  expect(afterRest(() => weight.write(zeros([1, 2])))).toEqual([1, 1]);
+  expect(afterRest(compile(() => weight.write(ones([1, 2]))))).toEqual([2, 2]);
+  const square = () => tl.arange(4).reshape([2, 2]).cast('float32');
+  expect(afterRest(() => weight.assign(square().transpose()))).toEqual([1, 3]);
+  // The verdict reaches the variable only when the scope ends, which is after a call has seen it without one.
+  const failLate = () =>
+    scope(() => {
+      weight.assign(square());
+      read();
+      fail();
+    });
+  expect(afterRest(failLate)).toBe('it failed');
+  expect(afterRest(() => weight.assign(square()))).toEqual([1, 2]);
+  expect(() => afterRest(() => weight.dispose())).toThrow(tl.DisposedError);
+});

@@ -46,6 +46,12 @@ const abandoned = /* @__PURE__ */ new FinalizationRegistry<Holdings>((holdings) 
 const MAX_UNWATCHED = 256;
 
 let allowsSurvivors = false;
+let changes = 0;
+
+/** It grows whenever storage that `isObserved` loses a handle, as when its variable is written, or gets a verdict. */
+export function observedChanges(): number {
+  return changes;
+}
 
 /**
  * Reference-counted memory on a device. It starts without a buffer, and gets one from the launch or upload that
@@ -63,6 +69,8 @@ export class Storage {
   pins = 0;
   /** When it was filled. The checks of a scope that began later do not cover it. */
   birth = now();
+  /** Whether a plan counts on hearing of its changes. */
+  isObserved = false;
   readonly #holdings: Holdings;
   #watched = false;
   static #unwatched: Storage[] = [];
@@ -93,6 +101,7 @@ export class Storage {
   }
 
   set verdict(verdict: Verdict | undefined) {
+    if (this.isObserved && verdict) changes++;
     setVerdict(this.#holdings, verdict);
   }
 
@@ -152,6 +161,7 @@ export class Storage {
 
   /** `release`, for a tensor. */
   detachHandle(): void {
+    if (this.isObserved) changes++;
     this.#holdings.handles--;
     this.device.tally.liveTensors--;
     this.release();

@@ -10,6 +10,7 @@ import { moveToCopy, unshare, type Variable } from '../../tensor/variable.js';
 import { Guards } from './guards.js';
 import { inputStorageOf } from './inputs.js';
 import { optimize } from './optimize/index.js';
+import { ReadVariables } from './read-variables.js';
 import { Replay } from './replay.js';
 import type { Cause } from './retraces.js';
 import { type Cell, Schedule } from './schedule.js';
@@ -48,7 +49,9 @@ export class Plan {
   readonly #homes: readonly Device[];
   readonly #guards: Guards;
   readonly #freshScalars: readonly FreshScalar[];
-  readonly #cellCount: number;
+  readonly #readOnly: ReadVariables;
+  /** The rest of `variables`. */
+  readonly #changing: readonly PlannedVariable[];
   readonly #constantCells: readonly Cell[];
   readonly #resultCells: readonly Cell[];
 
@@ -77,13 +80,19 @@ export class Plan {
       ...this.variables.flatMap(productsOf),
     ];
     const flags = results.slice(tracedResults.length).map((flag) => locate(flag).cell);
-    this.verdicts = new PlanVerdicts(trace, products, flags, (storage) => schedule.cellOf(storage));
+    const readOnly = this.variables.filter(isOnlyRead);
+    const readCells = new Set(readOnly.map(({ initial }) => initial.cell));
+    this.#changing = this.variables.filter((variable) => !isOnlyRead(variable));
+    this.#readOnly = new ReadVariables(
+      readOnly.map(({ source, initial }) => ({ variable: source as Variable, index: initial.cell.index })),
+      schedule.cells.length,
+    );
+    this.verdicts = new PlanVerdicts(trace, products, flags, readCells, (storage) => schedule.cellOf(storage));
     this.replays = [...schedule.instructions].map(([device, instructions]) => new Replay(device, instructions));
     this.#guards = new Guards(trace.guards);
     const captured = [...trace.constants, ...finals.map(({ storage }) => storage)];
     this.#homes = [...new Set(captured.map(({ device }) => device))];
     this.#freshScalars = trace.freshScalars;
-    this.#cellCount = schedule.cells.length;
     this.#constantCells = schedule.cells.filter(({ origin }) => origin && !origin.trace);
     this.#resultCells = schedule.cells.filter(({ role }) => role === 'result');
     this.constants = [...trace.constants].map((constant) => constant.retain());
@@ -93,7 +102,7 @@ export class Plan {
   causeOfRetrace({ state }: Call): Cause | undefined {
     const guard = this.#guards.firstBroken();
     if (guard) return guard;
-    for (const { source, initial } of this.variables) {
+    for (const { source, initial } of this.#readOnly.areUnchanged ? this.#changing : this.variables) {
       if (!liesAlike(variableAt(source, state).value, initial.value)) return layoutChange(initial.value);
     }
     return undefined;
@@ -103,8 +112,8 @@ export class Plan {
   run({ inputs, state }: Call): Tensor[] {
     assertNoOtherCopyRecords();
     for (const device of this.#homes) device.assertUsable();
-    const storages = new Array<Storage>(this.#cellCount);
-    const buffers = new Array<unknown>(this.#cellCount);
+    const { storages, buffers } = this.#readOnly.bind();
+    const areReadCellsClear = this.#readOnly.areUnchanged;
     const held: Storage[] = [];
     const bind = ({ index }: Cell, storage: Storage) => {
       held.push(storage.retain());
@@ -113,7 +122,7 @@ export class Plan {
     };
     const resolve = ({ value, cell }: Located) => viewOf(storages[cell.index], value);
     try {
-      for (const { source, initial, isChangedInPlace } of this.variables) {
+      for (const { source, initial, isChangedInPlace } of this.#changing) {
         const variable = variableAt(source, state);
         if (isChangedInPlace) unshare(variable);
         bind(initial.cell, variable.value.storage);
@@ -121,14 +130,14 @@ export class Plan {
       for (let i = 0; i < inputs.length; i++) bind(this.parameters[i].cell, inputStorageOf(inputs[i]));
       for (const cell of this.#constantCells) bind(cell, cell.origin as Storage);
       for (const cell of this.#resultCells) bind(cell, Storage.like(cell.origin as Storage));
-      const inherited = this.verdicts.gather(storages);
+      const inherited = this.verdicts.gather(storages, areReadCellsClear);
       this.verdicts.probe(inherited, bind);
       for (const scalar of this.#freshScalars) scalar.value = scalar.draw();
 
       for (const replay of this.replays) replay.run(storages, buffers);
 
       this.verdicts.settle(storages, inherited);
-      for (const { source, final, isSpared } of this.variables) {
+      for (const { source, final, isSpared } of this.#changing) {
         if (!final) continue;
         const variable = variableAt(source, state);
         variable.rebind(resolve(final));
@@ -151,6 +160,10 @@ export class Plan {
 function productsOf({ initial, final, isChangedInPlace, isSpared }: PlannedVariable): Outcome[] {
   if (final) return [{ traced: final.value.storage, cell: final.cell, isCovered: !isSpared }];
   return isChangedInPlace ? [{ traced: initial.value.storage, cell: initial.cell, isCovered: false }] : [];
+}
+
+function isOnlyRead({ source, final, isChangedInPlace }: PlannedVariable): boolean {
+  return typeof source !== 'number' && !final && !isChangedInPlace;
 }
 
 function variableAt(source: Variable | number, state: readonly Variable[]): Variable {

@@ -14,6 +14,12 @@ export interface Outcome {
   readonly isCovered: boolean;
 }
 
+/** An argument, variable or constant of a call, with its bit. */
+interface Source {
+  readonly cell: Cell;
+  readonly mask: bigint;
+}
+
 /** The verdicts among a call's sources, each with the mask of the sources that have it. */
 export type Inherited = ReadonlyMap<Verdict, bigint>;
 
@@ -24,12 +30,18 @@ export class PlanVerdicts {
   /** The cells that a call fills with `probe` before it runs. */
   readonly probes: readonly { readonly cell: Cell; readonly mask: bigint }[];
   readonly #messages: ReadonlySet<string>;
-  readonly #sources: readonly Cell[];
-  /** The mask of each source. */
-  readonly #bits: readonly bigint[];
+  readonly #sources: readonly Source[];
+  /** Those that are not variables which the plan only reads. */
+  readonly #changingSources: readonly Source[];
   readonly #products = new Map<Cell, { readonly mask: bigint; readonly isCovered: boolean }>();
 
-  constructor(trace: Trace, products: readonly Outcome[], flags: readonly Cell[], cellOf: (storage: Storage) => Cell) {
+  constructor(
+    trace: Trace,
+    products: readonly Outcome[],
+    flags: readonly Cell[],
+    readCells: ReadonlySet<Cell>,
+    cellOf: (storage: Storage) => Cell,
+  ) {
     const { lineage, checks } = trace;
     this.flags = flags;
     this.probes = checks.probes.map(({ placeholder, mask }) => ({ cell: cellOf(placeholder), mask }));
@@ -40,16 +52,16 @@ export class PlanVerdicts {
       const mask = other.mask | lineage.maskOf([traced, ...(isCovered ? checks.flags.values() : [])]);
       this.#products.set(cell, { mask, isCovered: isCovered && other.isCovered });
     }
-    this.#sources = lineage.sources.map(cellOf);
-    this.#bits = lineage.sources.map((_, bit) => 1n << BigInt(bit));
+    this.#sources = lineage.sources.map((source, bit) => ({ cell: cellOf(source), mask: 1n << BigInt(bit) }));
+    this.#changingSources = this.#sources.filter(({ cell }) => !readCells.has(cell));
   }
 
-  /** Call it before the steps, as it may need memory. */
-  gather(storages: readonly Storage[]): Inherited {
+  /** Call it before the steps, as it may need memory. If `areReadCellsClear`, those have no verdicts. */
+  gather(storages: readonly Storage[], areReadCellsClear: boolean): Inherited {
     const inherited = new Map<Verdict, bigint>();
-    for (let bit = 0; bit < this.#sources.length; bit++) {
-      const { verdict } = storages[this.#sources[bit].index];
-      if (verdict) inherited.set(verdict, (inherited.get(verdict) ?? 0n) | this.#bits[bit]);
+    for (const { cell, mask } of areReadCellsClear ? this.#changingSources : this.#sources) {
+      const { verdict } = storages[cell.index];
+      if (verdict) inherited.set(verdict, (inherited.get(verdict) ?? 0n) | mask);
     }
     if (inherited.size > 0) Verdict.compact([...inherited.keys()]);
     return inherited;
