@@ -11,7 +11,7 @@ import { PackableLayer } from './quantization.js';
 const LAYERS = 2;
 
 /** If less of the time goes into waiting for the compiler, that has its own cache, and more calls would only slow the load. */
-const LEAST_WAITING = 2 / 3;
+const LEAST_WAITING = 0.8;
 
 /**
  * Kernels come in variants for the lengths of the prompt and of the cache, and each way of sampling has its own. The likeliest
