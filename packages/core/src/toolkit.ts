@@ -13,8 +13,9 @@ export {
   RULES,
   type Rule,
 } from './data/arguments.js';
+export { bfloatToFloat } from './data/bfloat16.js';
 export { isOfOtherCopy } from './data/copies.js';
-export { FLOAT_DTYPES, type FloatDType, isFloat, isNarrowFloat, traitsOf } from './data/dtype.js';
+export { FLOAT_DTYPES, type FloatDType, isFloat, isNarrowFloat, type NarrowFloat, traitsOf } from './data/dtype.js';
 export { halfToFloat } from './data/float16.js';
 export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
@@ -24,6 +25,7 @@ export { withArity } from './ops/arity.js';
 export { gatherMatmul } from './ops/fused/gather-matmul.js';
 export { quantizedGather } from './ops/fused/quantized-gather.js';
 export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from './ops/packed.js';
+export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
