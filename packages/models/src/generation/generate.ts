@@ -1,7 +1,7 @@
 import { CheckError, compile, keep, scope, type Tensor, tensor } from '@tensorloom/core';
 import { prefetch } from '@tensorloom/core/toolkit';
 import type { KVCache } from '@tensorloom/nn';
-import type { LanguageModel } from '../language-model.js';
+import type { LanguageModel } from '../model/language-model.js';
 import { Loan } from './loan.js';
 import { checkArguments, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
 import { NO_TOKEN, readId, Sampler } from './sampler.js';

@@ -1,7 +1,7 @@
 import { ArgumentError, LimitError } from '@tensorloom/core';
 import { checkRules, describe, isList, isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { KVCache } from '@tensorloom/nn';
-import type { LanguageModel } from '../language-model.js';
+import type { LanguageModel } from '../model/language-model.js';
 
 /** Options of {@link generate}. */
 export interface GenerateOptions {

@@ -1,7 +1,7 @@
 import { type Compiled, compile, type Tensor } from '@tensorloom/core';
 import { compileQuietly, Interchangeable, unobserved } from '@tensorloom/core/toolkit';
 import { KVCache, Module } from '@tensorloom/nn';
-import type { LanguageModel } from '../language-model.js';
+import type { LanguageModel } from '../model/language-model.js';
 import { inputOf } from './sampler.js';
 
 /** Feeds a choice to a model and its cache, and gives the next logits. */

@@ -2,11 +2,11 @@ import type { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkRules, describe, isWhole, RULES } from '@tensorloom/core/toolkit';
 import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
+import { Config } from '../model/config.js';
 import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
-import { Config } from './config.js';
-import { applySettings, IGNORED_SETTINGS, prepareText } from './tokenizing/definition.js';
-import { mendSteps } from './tokenizing/steps.js';
-import { chatEncoder } from './tokenizing/typed-tokens.js';
+import { applySettings, IGNORED_SETTINGS, prepareText } from './definition.js';
+import { mendSteps } from './steps.js';
+import { chatEncoder } from './typed-tokens.js';
 
 /** Options of {@link Tokenizer.encode}. */
 export interface EncodeOptions {

@@ -10,16 +10,16 @@ import {
   Module,
   scaledDotProductAttention,
 } from '@tensorloom/nn';
-import { ACTIVATIONS } from './activations.js';
-import type { Architecture } from './architecture.js';
-import { throughBlocks } from './blocks.js';
-import type { Config } from './config.js';
-import { Decoder, positionEmbeddings } from './decoder.js';
-import type { LanguageModel } from './language-model.js';
-import { type MelSettings, readMelSettings } from './speech/log-mel.js';
-import { FRAMES_PER_TIME } from './speech/segments.js';
-import { readSpecialTokens, type SpecialTokens } from './speech/special-tokens.js';
-import type { SpeechModel } from './speech/speech-model.js';
+import { ACTIVATIONS } from '../blocks/activations.js';
+import { Decoder, positionEmbeddings } from '../blocks/decoder.js';
+import { throughBlocks } from '../blocks/stack.js';
+import type { Architecture } from '../model/architecture.js';
+import type { Config } from '../model/config.js';
+import type { LanguageModel } from '../model/language-model.js';
+import { type MelSettings, readMelSettings } from '../tasks/speech/log-mel.js';
+import { FRAMES_PER_TIME } from '../tasks/speech/segments.js';
+import { readSpecialTokens, type SpecialTokens } from '../tasks/speech/special-tokens.js';
+import type { SpeechModel } from '../tasks/speech/speech-model.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
 

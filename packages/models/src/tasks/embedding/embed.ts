@@ -1,8 +1,8 @@
 import { ArgumentError, CheckError, concat, keep, scope, type Tensor, tensor, zeros } from '@tensorloom/core';
 import { checkRules, describe, isList, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
-import type { EncoderModel } from '../encoder-model.js';
-import { requireInContext } from '../inputs.js';
-import type { Tokenizer } from '../tokenizer.js';
+import { requireInContext } from '../../model/inputs.js';
+import type { Tokenizer } from '../../text/tokenizer.js';
+import type { EncoderModel } from './encoder-model.js';
 import { POOLS, type Pooling } from './pooling.js';
 
 /** Options of {@link embed}. The first three default to the model's `sentenceSettings`. */

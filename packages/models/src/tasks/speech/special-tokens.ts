@@ -1,4 +1,4 @@
-import { Config } from '../config.js';
+import { Config } from '../../model/config.js';
 
 /** What a multilingual model is asked to do. It translates into English. */
 export type Task = 'transcribe' | 'translate';

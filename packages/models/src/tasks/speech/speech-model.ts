@@ -1,6 +1,6 @@
 import type { Device, Tensor } from '@tensorloom/core';
 import type { Module } from '@tensorloom/nn';
-import type { LanguageModel } from '../language-model.js';
+import type { LanguageModel } from '../../model/language-model.js';
 import type { MelSettings } from './log-mel.js';
 import type { SpecialTokens } from './special-tokens.js';
 

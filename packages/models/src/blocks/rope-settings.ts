@@ -1,4 +1,4 @@
-import type { Config } from './config.js';
+import type { Config } from '../model/config.js';
 
 /** The radians by which each pair of a head turns for each position, and the factor on the turned queries and keys. */
 export interface RopeSettings {

@@ -1,8 +1,8 @@
 import type { Tensor } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/toolkit';
 import { Embedding, Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
-import type { Blueprint } from './architecture.js';
-import { TransposedLinear } from './transposed-linear.js';
+import { TransposedLinear } from '../blocks/transposed-linear.js';
+import type { Blueprint } from '../model/architecture.js';
 
 export const BITS = { int8: 8, int4: 4 } as const;
 

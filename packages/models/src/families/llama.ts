@@ -9,13 +9,19 @@ import {
   rope,
   scaledDotProductAttention,
 } from '@tensorloom/nn';
-import { ACTIVATIONS, type Activation } from './activations.js';
-import type { Architecture } from './architecture.js';
-import { throughBlocks } from './blocks.js';
-import type { Config } from './config.js';
-import { type AttentionObserver, Decoder, type DecoderSettings, readStopTokens, requireCausal } from './decoder.js';
-import type { LanguageModel } from './language-model.js';
-import { readRope } from './rope-settings.js';
+import { ACTIVATIONS, type Activation } from '../blocks/activations.js';
+import {
+  type AttentionObserver,
+  Decoder,
+  type DecoderSettings,
+  readStopTokens,
+  requireCausal,
+} from '../blocks/decoder.js';
+import { readRope } from '../blocks/rope-settings.js';
+import { throughBlocks } from '../blocks/stack.js';
+import type { Architecture } from '../model/architecture.js';
+import type { Config } from '../model/config.js';
+import type { LanguageModel } from '../model/language-model.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
 

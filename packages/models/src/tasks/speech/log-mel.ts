@@ -1,6 +1,6 @@
 import { type Device, keep, Scope, scope, type Tensor, tensor } from '@tensorloom/core';
 import { conv1d } from '@tensorloom/nn';
-import type { Config } from '../config.js';
+import type { Config } from '../../model/config.js';
 
 /** How a model wants its sound. */
 export interface MelSettings {

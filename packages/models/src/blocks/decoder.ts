@@ -1,11 +1,11 @@
 import { ArgumentError, arange, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
-import type { ModelFolder } from './architecture.js';
-import type { Config } from './config.js';
-import { dropStep } from './generation/step.js';
-import { requireIds, requireInContext } from './inputs.js';
-import type { ForwardOptions, LanguageModel } from './language-model.js';
+import { dropStep } from '../generation/step.js';
+import type { ModelFolder } from '../model/architecture.js';
+import type { Config } from '../model/config.js';
+import { requireIds, requireInContext } from '../model/inputs.js';
+import type { ForwardOptions, LanguageModel } from '../model/language-model.js';
 
 const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'lastOnly', 'onAttention'];
 

@@ -1,6 +1,6 @@
 import { ArgumentError } from '@tensorloom/core';
-import type { ModelFolder } from '../architecture.js';
-import type { Config } from '../config.js';
+import type { ModelFolder } from '../../model/architecture.js';
+import type { Config } from '../../model/config.js';
 import type { Pooling } from './pooling.js';
 
 /** How a text becomes one vector. */

@@ -1,9 +1,9 @@
 import { type Device, scope, zeros } from '@tensorloom/core';
 import { shareThread, understudyOf } from '@tensorloom/core/toolkit';
-import type { Blueprint } from './architecture.js';
-import { generate } from './generation/generate.js';
-import type { GenerateOptions } from './generation/options.js';
-import type { LanguageModel } from './language-model.js';
+import { generate } from '../generation/generate.js';
+import type { GenerateOptions } from '../generation/options.js';
+import type { Blueprint } from '../model/architecture.js';
+import type { LanguageModel } from '../model/language-model.js';
 import type { WeightLayout } from './load-weights.js';
 import { PackableLayer } from './quantization.js';
 

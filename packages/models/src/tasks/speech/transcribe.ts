@@ -1,8 +1,8 @@
 import { ArgumentError, concat, keep, scope, type Tensor, tensor } from '@tensorloom/core';
 import { describe, shareThread } from '@tensorloom/core/toolkit';
-import { generate } from '../generation/generate.js';
-import type { LanguageModel } from '../language-model.js';
-import type { Tokenizer } from '../tokenizer.js';
+import { generate } from '../../generation/generate.js';
+import type { LanguageModel } from '../../model/language-model.js';
+import type { Tokenizer } from '../../text/tokenizer.js';
 import { type AudioSource, loadAudio } from './audio.js';
 import { LogMel } from './log-mel.js';
 import { readOptions, requireSpeechModel, type Segment, type TranscribeOptions } from './options.js';

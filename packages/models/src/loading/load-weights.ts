@@ -11,7 +11,7 @@ import {
 } from '@tensorloom/core';
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
-import type { Blueprint } from './architecture.js';
+import type { Blueprint } from '../model/architecture.js';
 import { BITS, PackableLayer, type Quantization, WEIGHT_PARTS } from './quantization.js';
 
 export interface WeightOptions {

@@ -8,10 +8,7 @@ import {
   Module,
   scaledDotProductAttention,
 } from '@tensorloom/nn';
-import { ACTIVATIONS } from './activations.js';
-import type { Architecture } from './architecture.js';
-import { throughBlocks } from './blocks.js';
-import type { Config } from './config.js';
+import { ACTIVATIONS } from '../blocks/activations.js';
 import {
   type AttentionObserver,
   Decoder,
@@ -19,9 +16,12 @@ import {
   positionEmbeddings,
   readStopTokens,
   requireCausal,
-} from './decoder.js';
-import type { LanguageModel } from './language-model.js';
-import { TransposedLinear } from './transposed-linear.js';
+} from '../blocks/decoder.js';
+import { throughBlocks } from '../blocks/stack.js';
+import { TransposedLinear } from '../blocks/transposed-linear.js';
+import type { Architecture } from '../model/architecture.js';
+import type { Config } from '../model/config.js';
+import type { LanguageModel } from '../model/language-model.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
 

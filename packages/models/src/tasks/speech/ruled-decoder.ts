@@ -11,7 +11,7 @@ import {
   zeros,
 } from '@tensorloom/core';
 import { type KVCache, Module } from '@tensorloom/nn';
-import type { LanguageModel } from '../language-model.js';
+import type { LanguageModel } from '../../model/language-model.js';
 import type { SpecialTokens } from './special-tokens.js';
 
 const NEVER = Number.NEGATIVE_INFINITY;

@@ -1,4 +1,4 @@
-import type { Config } from '../config.js';
+import type { Config } from '../model/config.js';
 
 // What the tokenizers library must be given to split a text as Python's does.
 
