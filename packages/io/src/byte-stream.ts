@@ -45,6 +45,11 @@ export class ByteReader {
     return this.#position;
   }
 
+  /** The next bytes, as far as they are at hand. They are still to be read. */
+  get arrived(): Uint8Array {
+    return this.#rest;
+  }
+
   /**
    * The next `length` bytes, or fewer at the end. They may be the source's own memory, so do not write to them. If they
    * span several chunks, they are gathered in what `room` gives.

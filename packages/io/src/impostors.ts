@@ -11,7 +11,7 @@ const SIGNATURES: readonly (readonly [RegExp, string])[] = [
   [/^\x1f\x8b\x08/, 'a gzip file; unpack it'],
   [/^\x89HDF\r\n/, 'an HDF5 file'],
   [/^\0{32}/, 'a run of zeros, as a download or a copy leaves that never finished'],
-  [/^GGUF/, 'a GGUF file'],
+  [/^GGUF/, 'a GGUF file, which loadGguf reads'],
   [/^\x93NUMPY/, 'an npy file, which loadNpy reads'],
   [/^.{4}\0{4}\{/s, 'a safetensors file, which loadSafetensors reads'],
 ];

@@ -1,5 +1,9 @@
 export type { Progress } from './byte-stream.js';
 export { DownloadError, FileError } from './errors.js';
+export type { GgufFile, ReadGgufOptions } from './gguf/file.js';
+export { type Gguf, type LoadGgufOptions, loadGguf, type OpenGgufOptions, openGguf } from './gguf/load.js';
+export type { GgufWeight } from './gguf/tensors.js';
+export type { GgufValue } from './gguf/values.js';
 export { type LoadNpyOptions, loadNpy } from './npy/load.js';
 export { saveNpy, serializeNpy } from './npy/save.js';
 export { type FileBytes, type ReadBytesOptions, readBytes } from './read-bytes.js';

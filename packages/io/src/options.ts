@@ -5,6 +5,7 @@ import { checkRules, isFloat, isWhole, RULES, type Rule } from '@tensorloom/core
 const OPTIONS = {
   device: ['a device from `await getDevice(name)`', (value) => typeof Object(value).synchronize === 'function'],
   dtype: ["'float16', 'bfloat16', 'float32' or 'float64'", (value) => isFloat(value as DType)],
+  file: RULES.text,
   filter: RULES.callback,
   onProgress: RULES.callback,
   signal: RULES.signal,

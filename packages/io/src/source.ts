@@ -3,12 +3,12 @@ import { platform } from '#platform';
 import { type ByteStream, streamBlob, streamBytes } from './byte-stream.js';
 import { download } from './download.js';
 import { FileError } from './errors.js';
-import type { OpenOptions } from './platform/platform.js';
+import type { DownloadOptions } from './transfer.js';
 
 /** Where a file comes from: a path (in a browser, relative to the page), a URL, a `Blob` or its bytes. */
 export type Source = string | URL | Blob | ArrayBuffer | ArrayBufferView;
 
-export async function openSource(source: Source, options: OpenOptions = {}): Promise<ByteStream> {
+export async function openSource(source: Source, options: DownloadOptions = {}): Promise<ByteStream> {
   if (source instanceof Blob) return streamBlob(source, 'name' in source ? String(source.name) : 'the Blob');
   if (source instanceof ArrayBuffer) return streamBytes(new Uint8Array(source), 'the bytes');
   if (ArrayBuffer.isView(source)) {

@@ -80,6 +80,23 @@ export class HubFolder {
     throw new DownloadError(`The files of "${this.#id}" keep changing while ${file} is being downloaded; try again`);
   }
 
+  /** Opens a file of which little will be read. Unless the cache has it, it comes from the hub and is not stored. */
+  async peek(file: string, request: FileRequest): Promise<ByteStream | undefined> {
+    const upload = await this.#current();
+    const cached = await this.#cache.open(this.#uploads.keyOf(upload, file));
+    if (cached) return cached;
+    const ask = (revision: string) => this.#client.ask(revision, file, { signal: request.signal, willSeek: true });
+    try {
+      // The hub may have dropped the commit.
+      const source = upload.commit ? (await ask(upload.commit)).source : undefined;
+      const answer = source ? { source, notFound: undefined } : await ask(this.#name);
+      if (answer.notFound) throw answer.notFound;
+      return answer.source;
+    } catch (error) {
+      throw error instanceof DownloadError ? this.#explain(error, file) : error;
+    }
+  }
+
   /** If the cache has only some of these files, sees that the hub can complete them, before any is put to use. */
   async prepare(files: readonly string[]): Promise<void> {
     const upload = await this.#current();

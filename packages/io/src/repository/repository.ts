@@ -56,10 +56,12 @@ export interface Repository {
 
 type TensorOptions = Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>;
 
-const OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeout', 'onProgress', 'signal'] as const;
+export const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeout', 'onProgress', 'signal'] as const;
 
 interface Folder {
   open(file: string, request: FileRequest): Promise<ByteStream | undefined>;
+  /** Only the hub's `open` downloads all of a file. */
+  peek?: HubFolder['peek'];
   /** Only the hub's files may be replaced by those of another upload, so only it has these two. */
   prepare?: HubFolder['prepare'];
   together?: HubFolder['together'];
@@ -78,11 +80,9 @@ export async function openRepository(
   hubIdOrFolder: RepositorySource,
   options: RepositoryOptions = {},
 ): Promise<Repository> {
-  checkReadOptions('openRepository', options, [...OPTIONS]);
+  checkReadOptions('openRepository', options, [...REPOSITORY_OPTIONS]);
   const { onProgress, signal } = options;
-  const [name, folder] = isFileMap(hubIdOrFolder)
-    ? ['the given folder', folderOfBlobs(hubIdOrFolder)]
-    : [String(hubIdOrFolder), await findFolder(pathOrUrl(hubIdOrFolder), options)];
+  const [name, folder] = await openFolder(hubIdOrFolder, options);
 
   const openIfPresent = (file: string, request: FileRequest) => {
     if (!isFileName(file)) {
@@ -128,7 +128,7 @@ export async function openRepository(
         const { request, onRead } = requestWeights(file, report, loadOptions);
         const stream = await (optional ? openIfPresent(file, { ...request, optional }) : open(file, request));
         const readOptions = { ...loadOptions, device, signal, onProgress: onRead };
-        return stream && consume(stream, () => readInto(into, stream, readOptions));
+        return stream && consume(stream, () => readInto(into, stream, readOptions, (name) => receiver.keepsType?.(name) ?? false));
       };
 
       let hasBegun = false;
@@ -164,6 +164,12 @@ function requestWeights(file: string, onProgress: RepositoryOptions['onProgress'
     request: { verify: verifySafetensors, onProgress: onDownload, willSeek: filter !== undefined },
     onRead: (progress: Progress) => downloaded || onProgress?.({ ...progress, file }),
   };
+}
+
+/** Gives the folder, and what messages call it. */
+export async function openFolder(source: RepositorySource, options: RepositoryOptions): Promise<[string, Folder]> {
+  if (isFileMap(source)) return ['the given folder', folderOfBlobs(source)];
+  return [String(source), await findFolder(pathOrUrl(source), options)];
 }
 
 function isFileMap(source: RepositorySource): source is ReadonlyMap<string, Blob> {

@@ -29,6 +29,8 @@ export interface Safetensors {
 export interface TensorReceiver {
   /** Gets the names of all tensors, those that `filter` leaves out too, before the first is read. */
   begin?(names: readonly string[]): void;
+  /** Whether a tensor of floats is spared the conversion to `dtype`. */
+  keepsType?(name: string): boolean;
   /** The tensor is the receiver's to dispose, whatever happens afterwards. */
   add(name: string, tensor: Tensor): void;
 }
@@ -71,6 +73,7 @@ export async function readInto(
   receiver: TensorReceiver,
   stream: ByteStream,
   { device, dtype, filter = () => true, onProgress, signal }: LoadSafetensorsOptions & { device: Device },
+  keepsType?: (name: string) => boolean,
 ): Promise<Record<string, string>> {
   const file = stream.name;
   const reader = new ByteReader(stream, signal);
@@ -78,7 +81,7 @@ export async function readInto(
 
   const plans = entries.map(({ name, type, shape, begin }) => {
     const stored = { subject: `Tensor "${name}" in ${file}`, type, shape };
-    return filter(name) ? planTensor(stored, dataStart + begin, device, dtype) : undefined;
+    return filter(name) ? planTensor(stored, dataStart + begin, device, keepsType?.(name) ? undefined : dtype) : undefined;
   });
   const opened = { stream, reader, fileSize, wrongSize: (size?: number) => wrongSize(file, size, fileSize) };
   const tensors = new TensorReader(

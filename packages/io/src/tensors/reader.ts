@@ -36,14 +36,14 @@ export class TensorReader {
 
   /** The plans are in the file's order, and each must be read in turn. */
   constructor(file: OpenedFile, plans: readonly Plan[], device: Device, signal?: AbortSignal) {
-    this.#parts = readSpans(file, plans.flatMap(spansOf));
+    this.#parts = readSpans(file, plans.flatMap(spansOfPlan));
     this.#uploader = new Uploader(device, plans);
     this.#signal = signal;
   }
 
   /** The next tensor, which is the caller's to dispose. */
   read(plan: Plan): Promise<Tensor> {
-    return this.#uploader.upload(plan, this.#take(spansOf(plan).length));
+    return this.#uploader.upload(plan, this.#take(spansOfPlan(plan).length));
   }
 
   /** Throws unless the file ends where its header says, and the uploads have gone well. */
@@ -62,11 +62,14 @@ export class TensorReader {
   }
 }
 
-/** An empty tensor has none. */
-function spansOf({ start, type, shape }: Plan): Span[] {
-  const total = (sizeOf(shape) * bitsOf(type)) / 8;
-  return Array.from({ length: Math.ceil(total / PART_BYTES) }, (_, i) => ({
-    start: start + i * PART_BYTES,
-    length: Math.min(PART_BYTES, total - i * PART_BYTES),
+function spansOfPlan({ start, type, shape }: Plan): Span[] {
+  return spansOf(start, (sizeOf(shape) * bitsOf(type)) / 8);
+}
+
+/** Cuts `total` bytes into parts. An empty tensor has none. */
+export function spansOf(start: number, total: number, partBytes = PART_BYTES): Span[] {
+  return Array.from({ length: Math.ceil(total / partBytes) }, (_, i) => ({
+    start: start + i * partBytes,
+    length: Math.min(partBytes, total - i * partBytes),
   }));
 }

@@ -15,6 +15,8 @@ export interface OpenedFile {
   readonly reader: ByteReader;
   /** What the header describes. */
   readonly fileSize: number;
+  /** How many more bytes may follow. */
+  readonly padding?: number;
   readonly wrongSize: WrongSize;
 }
 
@@ -63,7 +65,7 @@ async function* readAhead(
 }
 
 async function* readInOrder(
-  { stream, reader, fileSize, wrongSize }: OpenedFile,
+  { stream, reader, fileSize, padding = 0, wrongSize }: OpenedFile,
   spans: readonly Span[],
   room: () => Uint8Array<ArrayBuffer>,
 ): AsyncGenerator<Uint8Array, void> {
@@ -84,7 +86,7 @@ async function* readInOrder(
     if (reader.position < start + length) throw endedEarly();
     if (index < spans.length) yield bytes;
   }
-  if (reader.position === fileSize && (await reader.skip(Infinity)) > 0) throw wrongSize(reader.position);
+  if (reader.position === fileSize && (await reader.skip(Infinity)) > padding) throw wrongSize(reader.position);
 }
 
 /** Where the spans from `first` on are followed by a gap that is worth a seek. */

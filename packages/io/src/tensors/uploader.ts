@@ -56,7 +56,7 @@ export class Uploader {
           this.#untrackedBytes += stored.length;
         }
         first += (8 * part.length) / bitsOf(type);
-        await this.#keepPace();
+        await this.keepPace();
       }
       while (this.#queue.some(({ isCheck }) => isCheck)) await this.#awaitOldest();
       return tensor.finish();
@@ -78,7 +78,7 @@ export class Uploader {
       else rest.set(part);
       first += (8 * part.length) / bitsOf(type);
     }
-    await this.#keepPace();
+    await this.keepPace();
     this.#untrackedBytes += plan.bytes;
     return fromBytes(whole.subarray(0, plan.bytes), { dtype, shape, device: this.#device });
   }
@@ -119,8 +119,9 @@ export class Uploader {
     return this.#staging;
   }
 
-  /** Waits only for the oldest work, so that the device has more to do meanwhile. */
-  async #keepPace(): Promise<void> {
+  /** Waits only for the oldest work, so that the device has more to do meanwhile. `bytes` went there by another way. */
+  async keepPace(bytes = 0): Promise<void> {
+    this.#untrackedBytes += bytes;
     if (this.#untrackedBytes >= QUEUED_BYTES / 4) this.#track(this.#device.synchronize(), false);
     while (this.#queuedBytes >= QUEUED_BYTES) await this.#awaitOldest();
   }
