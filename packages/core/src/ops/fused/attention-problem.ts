@@ -65,6 +65,8 @@ export interface AttentionProblem {
 
 const OP = 'attention';
 const DEFAULT_BLOCK_SIZE = 256;
+/** For wider heads. Every block makes a pass over the sums, which are then larger than the scores of a short one. */
+const WIDE_BLOCK_SIZE = 1024;
 
 export function checkAttention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOptions): AttentionProblem {
   checkOptions(OP, options, ['scale', 'mask', 'causal', 'window', 'softcap', 'keyLengths', 'dropout', 'blockSize']);
@@ -156,12 +158,13 @@ function checkSettings(options: AttentionOptions, dim: number, positions: number
     throw new ArgumentError(`${OP}: softcap must be a positive number, not ${describe(softcap)}`);
   }
   if (!(dropout >= 0 && dropout <= 1)) throw new ArgumentError(`${OP}: dropout must be from 0 to 1, not ${dropout}`);
+  const usualBlockSize = dim > DEFAULT_BLOCK_SIZE ? WIDE_BLOCK_SIZE : DEFAULT_BLOCK_SIZE;
   return {
     scale,
     causal: causal === 'topLeft' ? causal : causal ? ('bottomRight' as const) : ('none' as const),
     window: isGiven(window) && checkInteger(OP, 'window', window, 1) < positions ? window : 0,
     softcap: softcap ?? 0,
-    blockSize: checkInteger(OP, 'blockSize', options.blockSize ?? DEFAULT_BLOCK_SIZE, 1),
+    blockSize: checkInteger(OP, 'blockSize', options.blockSize ?? usualBlockSize, 1),
     dropout: dropout > 0 ? drawDropout(dropout) : undefined,
   };
 }

@@ -82,29 +82,42 @@ function sumInSight(weights: Tensor, others: Tensor, sight: Tensor, type: Scalar
   return multiply(OP, weights, finitePart(others), type, (sum) => epilogue(sum.add(rest)));
 }
 
-/** One product counts both infinities, as two digits in this base. A float32 holds those exactly. */
-const BASE = 4096;
+/** Whether an element is +∞, and whether it is -∞. NaN counts as both, whose sum it is. */
+export function infinitiesIn(element: Term): [up: Term, down: Term] {
+  return [element.less(Infinity).not(), element.greater(-Infinity).not()];
+}
+
+/** Zero, an infinity or NaN, by which of the infinities are among the summands. */
+export function sumOfInfinities(hasUp: Term, hasDown: Term, type: ScalarType): Term {
+  return constant(Infinity, type).when(hasUp, 0).add(constant(-Infinity, type).when(hasDown, 0));
+}
+
+/**
+ * One product counts both infinities: each -∞ adds this, and each +∞ takes 1 away. A float16 holds every such factor exactly, and a
+ * float32 their sum.
+ */
+const BASE = 2048;
 
 /** What the others in sight add up to without their finite elements: zero, an infinity or NaN. */
 function nonFiniteSums(others: Tensor, sight: Tensor, type: ScalarType): Term {
   const length = others.shape[others.ndim - 2];
-  const element = load(others.value);
-  // NaN counts as both infinities, whose sum it is.
-  const [up, down] = [element.less(Infinity), element.greater(-Infinity)].map((is) => is.not().cast('float32'));
-  const digits = evaluate(OP, up.add(down.mul(BASE)), 'float32');
+  const [up, down] = infinitiesIn(load(others.value)).map((is) => is.cast('float32'));
+  // Where a device has matrix units, a product of float16s takes a fraction of the time.
+  const dtype = others.device.info.dtypes.includes('float16') ? 'float16' : 'float32';
+  const digits = evaluate(OP, down.mul(BASE).sub(up), dtype);
+  const ones = evaluate(OP, load(sight.value).cast('float32'), dtype);
 
   let sum = constant(0, type);
   for (let start = 0; start < length; start += BASE - 1) {
     const count = Math.min(BASE - 1, length - start);
     const partOf = (x: Tensor, fromEnd: number) => narrow(x, x.ndim - fromEnd, start, count);
     const earlier = sum;
-    const added = multiply(OP, partOf(sight, 1), partOf(digits, 2), type, (counts) => {
+    const added = multiply(OP, partOf(ones, 1), partOf(digits, 2), type, (counts) => {
       const hasUp = counts
         .cast('int32')
         .and(BASE - 1)
         .greater(0);
-      const [positive, negative] = [Infinity, -Infinity].map((value) => constant(value, type));
-      return earlier.add(positive.when(hasUp, 0)).add(negative.when(counts.greaterEqual(BASE), 0));
+      return earlier.add(sumOfInfinities(hasUp, counts.greater(0), type));
     });
     sum = load(added.value);
   }
