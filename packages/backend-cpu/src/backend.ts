@@ -11,6 +11,7 @@ import {
   takeHostMemory,
 } from '@tensorloom/core/backend';
 import { Elements, type Operands } from './elements.js';
+import { attention } from './kernels/attention.js';
 import { gather, scatter } from './kernels/indexing.js';
 import { map } from './kernels/map.js';
 import { matmul } from './kernels/matmul.js';
@@ -18,15 +19,15 @@ import { scan, sort } from './kernels/order.js';
 import { quantizedMatmul } from './kernels/quantized-matmul.js';
 import { reduce } from './kernels/reduce.js';
 
-const KERNELS = { map, reduce, matmul, scan, sort, gather, scatter, quantizedMatmul };
+const KERNELS = { map, reduce, matmul, scan, sort, gather, scatter, quantizedMatmul, attention };
 
 interface CpuProgram extends Program {
   readonly kernel: Kernel;
 }
 
 /**
- * Runs each kernel as it is launched, in plain loops. Fused ops run as their specification, but for the quantised product,
- * which would unpack a whole weight for every token.
+ * Runs each kernel as it is launched, in plain loops. Fused ops run as their specification, but for the quantised product and
+ * attention, which would copy a whole weight or a whole cache for every token.
  */
 export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
   readonly info: DeviceInfo = {
@@ -37,7 +38,12 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
     priority: PRIORITY.reference,
   };
 
-  readonly offers: KernelOffers = { map: ['sideOutputs'], matmul: ['epilogue'], quantizedMatmul: ['epilogue'] };
+  readonly offers: KernelOffers = {
+    map: ['sideOutputs'],
+    matmul: ['epilogue'],
+    quantizedMatmul: ['epilogue'],
+    attention: ['mask', 'keyLengths', 'softcap', 'window', 'topLeft', 'bottomRight'],
+  };
 
   allocate(bytes: number): Uint8Array {
     return takeHostMemory(bytes, () => new Uint8Array(bytes));

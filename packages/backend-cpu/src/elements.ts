@@ -18,9 +18,31 @@ export class Elements {
     this.#stored[address] = this.#narrow ? this.#narrow.toBits(value) : value;
   }
 
-  /** Copies `target.length` elements that lie `stride` apart. */
-  copyTo(target: Float64Array, address: number, stride: number): void {
-    for (let i = 0; i < target.length; i++) target[i] = this.get(address + i * stride);
+  /** Copies `length` elements that lie `stride` apart. */
+  copyTo(target: Float64Array, address: number, stride: number, length = target.length): void {
+    for (let i = 0; i < length; i++) target[i] = this.get(address + i * stride);
+  }
+
+  /** The reverse of `copyTo`. */
+  copyFrom(source: Float64Array, address: number, stride: number, length: number): void {
+    for (let i = 0; i < length; i++) this.set(address + i * stride, source[i]);
+  }
+
+  /** The sum of `factors` times as many elements that lie `stride` apart. */
+  dot(factors: Float64Array, address: number, stride: number): number {
+    const [stored, narrow] = [this.#stored, this.#narrow];
+    let sum = 0;
+    if (narrow)
+      for (let i = 0; i < factors.length; i++) sum += factors[i] * narrow.fromBits(stored[address + i * stride]);
+    else for (let i = 0, at = address; i < factors.length; i++, at += stride) sum += factors[i] * stored[at];
+    return sum;
+  }
+
+  /** Adds `factor` times each of `sums.length` elements that lie `stride` apart. */
+  addTo(sums: Float64Array, factor: number, address: number, stride: number): void {
+    const [stored, narrow] = [this.#stored, this.#narrow];
+    if (narrow) for (let i = 0; i < sums.length; i++) sums[i] += factor * narrow.fromBits(stored[address + i * stride]);
+    else for (let i = 0, at = address; i < sums.length; i++, at += stride) sums[i] += factor * stored[at];
   }
 }
 

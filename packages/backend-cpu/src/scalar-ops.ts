@@ -14,7 +14,7 @@ import { erf, erfc } from './erf.js';
 
 export type ScalarFunction = (a: number, b: number, c: number) => number;
 
-const FLOAT_OPS: Record<Exclude<ScalarOp, 'cast'>, ScalarFunction> = {
+export const FLOAT_OPS: Record<Exclude<ScalarOp, 'cast'>, ScalarFunction> = {
   sqrt: Math.sqrt,
   exp: Math.exp,
   expm1: Math.expm1,

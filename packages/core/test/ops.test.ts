@@ -97,7 +97,8 @@ test('a composite op is one kernel, and a view is none', () => {
 
 test('attention in blocks needs no score matrix', () => {
   const x = tl.randn([1024, 4], { seed: 1 });
-  attention(x, x, x, { blockSize: 16 });
+  // With dropout, the CPU backend has no kernel for it.
+  attention(x, x, x, { blockSize: 16, dropout: 0.1 });
   expect(fresh.device.stats().peakBytes).toBeLessThan((1024 * 1024 * 4) / 10);
 });
 

@@ -1,15 +1,13 @@
-import { forEachStep, type MapKernel } from '@tensorloom/core/backend';
+import type { MapKernel } from '@tensorloom/core/backend';
 import type { Operands } from '../elements.js';
-import { addressedBy, evaluatorOf } from '../expression.js';
+import { addressedBy, evaluatorOf, forEachRun, storeRun } from '../expression.js';
 
 export function map(kernel: MapKernel, operands: Operands): void {
-  const { sideOutputs = [] } = kernel;
-  const values = new Float64Array(kernel.body.length);
-  const body = evaluatorOf(kernel.body, operands, values);
-  forEachStep(kernel.shape, addressedBy(kernel), (addresses) => {
-    operands.output.set(addresses[addresses.length - 1], body(addresses));
-    for (const { output, node } of sideOutputs) {
-      operands.outputs[output].set(addresses[addresses.length - 1 - output], values[node]);
-    }
+  const { body, sideOutputs = [] } = kernel;
+  const evaluate = evaluatorOf(body, operands);
+  forEachRun(kernel.shape, addressedBy(kernel), (run) => {
+    const values = evaluate(run);
+    storeRun(operands, 0, run, values[body.length - 1]);
+    for (const { output, node } of sideOutputs) storeRun(operands, output, run, values[node]);
   });
 }

@@ -1,7 +1,7 @@
 import { forEachStep, isFloat, type MatmulKernel } from '@tensorloom/core/backend';
 import type { Elements, Operands } from '../elements.js';
-import { addressedBy, evaluatorOf } from '../expression.js';
-import { TO_TYPE } from '../scalar-ops.js';
+import { addressedBy, finisherOf } from '../expression.js';
+import { roundAll } from '../runs.js';
 
 /** One matrix of the right operand. */
 interface Matrix {
@@ -15,11 +15,10 @@ export function matmul(kernel: MatmulKernel, operands: Operands): void {
   const { shape, type } = kernel;
   const [a, b] = operands.inputs;
   const [columns, depth] = shape.slice(-2);
-  const epilogue = evaluatorOf(kernel.epilogue, operands);
+  const finish = finisherOf(kernel.epilogue, operands);
   const addressed = addressedBy(kernel);
   const columnStrides = addressed.map(({ strides }) => strides[shape.length - 2]);
   const [aDepthStride, bDepthStride] = addressed.map(({ strides }) => strides[shape.length - 1]);
-  const toType = TO_TYPE[isFloat(type) ? 'float64' : type];
   const rowTimesMatrix = !isFloat(type)
     ? wrappingProduct
     : Math.abs(columnStrides[1]) < Math.abs(bDepthStride)
@@ -35,32 +34,20 @@ export function matmul(kernel: MatmulKernel, operands: Operands): void {
       { elements: b, start: starts[1], columnStride: columnStrides[1], rowStride: bDepthStride },
       sums,
     );
-    const addresses = [...starts];
-    for (const sum of sums) {
-      operands.output.set(addresses[addresses.length - 1], epilogue(addresses, toType(sum)));
-      for (let i = 0; i < addresses.length; i++) addresses[i] += columnStrides[i];
-    }
+    if (!isFloat(type)) roundAll(sums, columns, type);
+    finish({ starts, strides: columnStrides, length: columns }, sums);
   });
 }
 
 // These two give the same sums. Each walks the matrix in the order in which it is stored.
 
 function productByColumns(row: Float64Array, { elements, start, columnStride, rowStride }: Matrix, sums: Float64Array) {
-  for (let n = 0; n < sums.length; n++) {
-    let sum = 0;
-    for (let k = 0, at = start + n * columnStride; k < row.length; k++, at += rowStride)
-      sum += row[k] * elements.get(at);
-    sums[n] = sum;
-  }
+  for (let n = 0; n < sums.length; n++) sums[n] = elements.dot(row, start + n * columnStride, rowStride);
 }
 
 function productByRows(row: Float64Array, { elements, start, columnStride, rowStride }: Matrix, sums: Float64Array) {
   sums.fill(0);
-  for (let k = 0; k < row.length; k++) {
-    const factor = row[k];
-    for (let n = 0, at = start + k * rowStride; n < sums.length; n++, at += columnStride)
-      sums[n] += factor * elements.get(at);
-  }
+  for (let k = 0; k < row.length; k++) elements.addTo(sums, row[k], start + k * rowStride, columnStride);
 }
 
 function wrappingProduct(row: Float64Array, { elements, start, columnStride, rowStride }: Matrix, sums: Float64Array) {

@@ -1,6 +1,6 @@
 import { forEachStep, type QuantizedMatmulKernel } from '@tensorloom/core/backend';
 import type { Operands } from '../elements.js';
-import { addressedBy, evaluatorOf } from '../expression.js';
+import { addressedBy, finisherOf } from '../expression.js';
 
 /** Unpacks one row of the weight at a time, and multiplies every row of x by it. */
 export function quantizedMatmul(kernel: QuantizedMatmulKernel, operands: Operands): void {
@@ -30,15 +30,18 @@ export function quantizedMatmul(kernel: QuantizedMatmulKernel, operands: Operand
     }
   };
 
-  const epilogue = evaluatorOf(kernel.epilogue, operands);
+  const finish = finisherOf(kernel.epilogue, operands);
   const addressed = addressedBy(kernel);
+  const rowStrides = addressed.map(({ strides }) => strides[0]);
+  const sums = new Float64Array(rows);
   for (let column = 0; column < columns; column++) {
     unpack(column);
     for (let row = 0; row < rows; row++) {
       let sum = 0;
       for (let k = 0; k < depth; k++) sum += factors[row * depth + k] * weights[k];
-      const addresses = addressed.map(({ offset, strides }) => offset + row * strides[0] + column * strides[1]);
-      operands.output.set(addresses[addresses.length - 1], epilogue(addresses, sum));
+      sums[row] = sum;
     }
+    const starts = addressed.map(({ offset, strides }) => offset + column * strides[1]);
+    finish({ starts, strides: rowStrides, length: rows }, sums);
   }
 }

@@ -80,7 +80,7 @@ function* hiddenFromAll(dtype: DType): Iterable<Case> {
   );
   yield ignore('nan-out-of-reach', (key) => key < 50, [{ ...base, causal: true, window: 5 }]);
 
-  const cached = { heads: [2, 6], kvHeads: [2, 2], keys: 1500, causal: true, keyLengths: [1400, 9] };
+  const cached = { heads: [2, 6], kvHeads: [2, 2], keys: 2100, causal: true, keyLengths: [1400, 9] };
   yield ignore(
     'nan-in-long-cache',
     everyThird,
@@ -102,6 +102,11 @@ function* hiddenFromSome(dtype: DType): Iterable<Case> {
     { ...problem, v: speckled(base.keys, isSpoiled) },
   ];
   yield attend('nan-in-future', eachSide({ ...base, causal: true }, late));
+  const [isKept] = masksHiding([base.keys], everyThird);
+  yield attend('nan-in-padded-future', [
+    ...eachSide({ ...base, causal: true, keyLengths: [68, 9], mask: isKept }, (key) => key >= 63 || key === 7),
+    { ...base, causal: 'topLeft', blockSize: 8, v: speckled(base.keys, (key) => key >= 9) },
+  ]);
   yield attend(
     'nan-before-window',
     eachSide({ ...base, causal: true, window: 5 }, (key) => key >= 52 && key < 55),
@@ -110,10 +115,10 @@ function* hiddenFromSome(dtype: DType): Iterable<Case> {
     'nan-behind-some-masks',
     eachSide({ ...base, mask: input('bool', [16, 70], mostlyTrue) }, (key) => key % 23 === 0),
   );
-  const decoding = { heads: [2, 6], kvHeads: [2, 2], keys: 1500, causal: true, keyLengths: [1500, 1499] };
+  const decoding = { heads: [2, 6], kvHeads: [2, 2], keys: 2100, causal: true, keyLengths: [2100, 2099] };
   yield attend(
     'nan-in-long-future',
-    [1, 2, 7].map((queries) => ({ ...decoding, queries, v: speckled(1500, (key) => key >= 1497) })),
+    [1, 2, 7].map((queries) => ({ ...decoding, queries, v: speckled(2100, (key) => key >= 2097) })),
   );
 
   // A weight that underflows to zero does not hide its key.
@@ -151,5 +156,26 @@ function* gradients(): Iterable<Case> {
       ...trialOf({ ...banded, ...rows }),
       run: (operands) => grad(loss)(operands),
     })),
+  );
+
+  // Without a window, such a cotangent reaches every key up to the query's own, but for those past the length.
+  yield comparison(
+    'attention',
+    'float32',
+    'gradient-nan-in-cotangent',
+    [35, 12].map((length): Trial => {
+      const trial = trialOf({ ...few, keyLengths: [length] });
+      const cotangent = input(
+        'float32',
+        [...few.heads, few.queries, DIM],
+        speckled(few.queries, (row) => row % 6 === 3 && row < 16),
+      );
+      return {
+        ...trial,
+        inputs: [...trial.inputs, cotangent],
+        run: ([q, k, v, keyLengths, g]) =>
+          grad((v: Tensor) => attention(q, k, v, { causal: true, keyLengths }).mul(g).sum())(v),
+      };
+    }),
   );
 }

@@ -4,7 +4,7 @@ import { input } from '../harness/inputs.js';
 import type { Sampler } from '../harness/values.js';
 import { attendIn, DIM, mostlyTrue, unit } from './attention-problem.js';
 
-const KEYS = 1500;
+const KEYS = 2100;
 
 /** Few queries on many keys, which a backend may split between workers. */
 export function* longAttentionCases(dtype: DType): Iterable<Case> {

@@ -76,6 +76,17 @@ function* heads(dtype: DType): Iterable<Case> {
     'usual-head-sizes',
     [64, 128].map((dim) => ({ queries: 67, keys: 35, dim })),
   );
+  const decoding = { heads: [4], kvHeads: [1], queries: 1, keys: 70, causal: true };
+  yield attend('decoding-head-sizes', [
+    { ...decoding, dim: 24, valueDim: 40 },
+    { ...decoding, dim: 256, queries: 2 },
+    { ...decoding, dim: 576, valueDim: 512 },
+    { ...decoding, heads: [40, 4], kvHeads: [40, 1], keys: 20, dim: 16 },
+  ]);
+  yield attend('wide-heads', [
+    { ...FEW, dim: 264, causal: true },
+    { ...FEW, dim: 264, causal: true, window: 9 },
+  ]);
   yield attend('value-sizes', [
     { ...FEW, valueDim: 71 },
     { ...FEW, dim: 40, valueDim: 3 },
@@ -108,6 +119,11 @@ function* layouts(): Iterable<Case> {
       const [q, k, v] = [0, 1, 2].map((part) => packed.slice(null, null, part).transpose(1, 2));
       return attention(q, k, v, { causal: true });
     },
+  });
+  yield comparison('attention', 'float16', 'one-tensor', {
+    ...trialOf(FEW),
+    inputs: [input('float16', [2, 35, DIM], unit)],
+    run: ([x]) => attention(x, x, x),
   });
   yield comparison('attention', 'float32', 'float16-cache', {
     ...trialOf(FEW),
