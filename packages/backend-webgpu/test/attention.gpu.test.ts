@@ -28,7 +28,8 @@ test.each([
   [40, 70, 'float32', [/^attention \d/]],
   [40, 70, 'float16', [halfKernel]],
   [1, 70, 'float32', [/^decode /]],
-  [1, 1500, 'float32', [/^decode /, /^attention parts/]],
+  [1, 2048, 'float32', [/^decode /]],
+  [1, 2100, 'float32', [/^decode /, /^attention parts/]],
 ])('%i queries on %i keys in %s stay fused with every option', async (queries, keys, dtype, expected) => {
   const [inputs, options] = problem(queries, keys, dtype);
   expect(await kernelsOf(() => attention(...inputs, options))).toEqual(
@@ -38,7 +39,12 @@ test.each([
 
 test('many heads on few keys take a short block', async () => {
   const [q, k] = [1, 20].map((rows) => randn([300, rows, 4]));
-  expect(await kernelsOf(() => attention(q, k, k))).toEqual(['decode 8 teams 2 deep']);
+  expect(await kernelsOf(() => attention(q, k, k))).toEqual(['decode 128 threads 4 deep']);
+});
+
+test('decoding stays fused with heads that are too wide for the other kernels', async () => {
+  const [q, k] = [1, 20].map((rows) => randn([2, rows, 320]));
+  expect(await kernelsOf(() => attention(q, k, k))).toEqual([expect.stringMatching(/^decode /)]);
 });
 
 test("one query's weights add up to 1 in the backward pass too, however large its scores", async () => {

@@ -38,7 +38,10 @@ const CASES = {
   },
   attention: { all: ['attention/'], few: ['attention/*/float32/causal-keys', 'attention/*/gradient-causal'] },
   'matrix-attention': { all: ['attention/*/float16'], few: ['attention/*/float16/causal-keys'] },
-  decode: { all: ['attention/'], few: ['attention/attention/float32/long-one-query'] },
+  decode: {
+    all: ['attention/'],
+    few: ['attention/attention/float32/long-one-query', 'attention/*/float16/decoding-head-sizes'],
+  },
 };
 
 const kindOf = (variant) => variant.split(' ')[0];

@@ -4,12 +4,12 @@ import {
   attentionSizes,
   bytesPerElement,
 } from '@tensorloom/core/backend';
-import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer, Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
 import type { Target } from '../planner.js';
-import { DECODE_LAYOUTS, decodeAttention, decodeMemory, MOST_DECODE_ROWS } from './decode.js';
+import { decodeAttention } from './decode.js';
+import { DECODE_LAYOUTS, MOST_DECODE_ROWS } from './decode-blocks.js';
 import { flashAttention } from './flash.js';
 import { GRID_BLOCKS, type GridBlock, gridMemory } from './grid.js';
 import { matrixAttention } from './matrix.js';
@@ -29,24 +29,58 @@ interface Offer {
   readonly usual?: Candidate;
 }
 
-/** The bytes of keys and values that a team can have in flight before its threads run out of registers. */
-const MOST_TEAM_BYTES = 4096;
+/** Beyond this, only a decoding thread's sums fit its registers. */
+export const LARGEST_HEAD = 256;
 /** From this head size on, sharing each key between more rows is worth having fewer workgroups. */
 const WIDE_HEAD = 96;
 /** With fewer blocks than this, much of a large GPU is idle. */
 const ENOUGH_BLOCKS = 256;
+/** Up to this many blocks, each has a core of a large GPU to itself. */
+const FEW_BLOCKS = 128;
+/** Up to this many keys, one workgroup is through them before a second dispatch could join several. */
+const MOST_UNSPLIT_KEYS = 1024;
+/** A cache is seldom full, so decoding goes unsplit up to twice as many, unless a head's keys have more elements than this. */
+const MOST_UNSPLIT_ELEMENTS = 1280 * 128;
+
+/** Whether attention with so many rows on each set of keys is decoding. */
+export function isDecoding(kernel: AttentionLoops, rows: number): boolean {
+  // A backward pass computes the scores again, and should round them as the forward one did.
+  return rows <= 2 * MOST_DECODE_ROWS && kernel.outputs.length === 1 && kernel.outputs[0].name === 'y';
+}
+
+export function headSizeOf(kernel: AttentionLoops): number {
+  const { dim, valueDim } = attentionSizes(kernel);
+  return Math.max(dim, valueDim);
+}
+
+/** The most keys that some row can see. */
+export function keysInSight(kernel: AttentionLoops): number {
+  const { queries, keys } = attentionSizes(kernel);
+  return kernel.window > 0 ? Math.min(keys, kernel.window + queries) : keys;
+}
+
+/** Whether the keys are so many that sharing them out between workgroups is worth a second dispatch to join those. */
+export function maySplit(kernel: AttentionLoops, rows: number): boolean {
+  const mostDecoded = Math.min(2 * MOST_UNSPLIT_KEYS, MOST_UNSPLIT_ELEMENTS / headSizeOf(kernel));
+  return keysInSight(kernel) > (isDecoding(kernel, rows) ? mostDecoded : MOST_UNSPLIT_KEYS);
+}
 
 export function chooseBlock(kernel: AttentionLoops, rows: number, target: Target): Answer<Candidate> {
   const [decode, matrix, flash] = [decodeOffer, matrixOffer, flashOffer].map((offer) => offer(kernel, rows, target));
-  // A backward pass computes the scores again, and should round them as the forward one did.
-  const isFew = rows <= 2 * MOST_DECODE_ROWS && kernel.outputs.length === 1;
-  const usual = isFew ? decode.usual : (matrix.usual ?? flash.usual);
+  const isWide = headSizeOf(kernel) > LARGEST_HEAD;
+  const isFew = isWide || isDecoding(kernel, rows);
   const { variant, groups } = target.choose({
-    variants: [...flash.variants, ...matrix.variants, ...decode.variants],
-    usual,
+    variants: isWide ? decode.variants : [...flash.variants, ...matrix.variants, ...decode.variants],
+    usual: isFew ? decode.usual : (matrix.usual ?? flash.usual),
   });
-  // Joining a decoding workgroup's teams takes as long as a few blocks, so it pays to have fewer.
-  return { variant, groups: isFew ? groups / 2 : groups };
+  // Decoding takes many registers, and a workgroup that has to wait for its turn costs as much as several blocks of keys.
+  const share = hasNarrowKeys(kernel) ? 0.75 : 0.5;
+  return { variant, groups: isFew ? groups * share : groups };
+}
+
+/** Keys and values of two bytes take half the registers while they are in flight. */
+function hasNarrowKeys({ inputs }: AttentionLoops): boolean {
+  return inputs.slice(1, 3).every(({ dtype }) => bytesPerElement(dtype) === 2);
 }
 
 /** The first block that `isApt` is the usual one, or else the last. */
@@ -61,18 +95,17 @@ function offerOf<Some extends Block>(
   return { variants, usual: variants.at(blocks.findIndex(isApt)) };
 }
 
-function decodeOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
-  const { heads, keys, dim, valueDim } = attentionSizes(kernel);
-  const [, k, v] = kernel.inputs;
-  const keyBytes = dim * bytesPerElement(k.dtype) + valueDim * bytesPerElement(v.dtype);
-  const blocks = DECODE_LAYOUTS.map(({ on }) => on(ceilDiv(rows, ceilDiv(rows, MOST_DECODE_ROWS))));
-  // On few keys a long block idles. With few heads that costs little, and one shader for every length is worth more.
-  const isFilled = (block: Block) => heads < ENOUGH_BLOCKS || block.keys < keys;
+function decodeOffer(kernel: AttentionLoops, rows: number, { subgroups }: Target): Offer {
+  const { heads, queries } = attentionSizes(kernel);
+  // With little to read, waiting is what takes the time. So rows spread over the GPU, though each then reads the keys again.
+  const mostRows = maySplit(kernel, rows) ? rows : Math.min(rows, (heads * queries) / FEW_BLOCKS);
+  const blocks = DECODE_LAYOUTS.flatMap(({ on }) => on(mostRows, headSizeOf(kernel), subgroups?.least ?? 1) ?? []);
+  // Where blocks are many, small ones keep more of them running at once.
+  const areFew = (block: Block) => !maySplit(kernel, rows) && (heads * queries) / block.rows <= FEW_BLOCKS;
   return offerOf(
     decodeAttention,
-    blocks.filter((block) => decodeMemory(block) <= limits.maxComputeWorkgroupStorageSize),
-    (block) =>
-      isFilled(block) && block.inFlight * keyBytes <= MOST_TEAM_BYTES && (block.teams <= 8 || block.rows === 1),
+    blocks,
+    (block) => areFew(block) && (block.inFlight === 4 || (block.rows === 1 && hasNarrowKeys(kernel))),
   );
 }
 

@@ -1,166 +1,158 @@
-import { attentionSizes, range } from '@tensorloom/core/backend';
-import { ceilDiv } from '../../device/sizes.js';
+import { range } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
-import type { Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { lines } from '../../wgsl/syntax.js';
+import { lines, vec4Of } from '../../wgsl/syntax.js';
+import { type DecodeBlock, LANE_COLUMNS } from './decode-blocks.js';
 import { declareFinish, NO_MAX } from './finish.js';
+import { declareJoin } from './join.js';
+import { declareLaneColumns } from './lane-columns.js';
 import { declareRules } from './rules.js';
-import { type Block, declareQuads, forEachBlock, type Work } from './work.js';
+import { declareSwaps, type Swaps } from './swap.js';
+import { forEachBlock, type Work } from './work.js';
 
 // Attention for a few rows, as in decoding. Little is reused, so keys and values go straight to registers, in wide,
-// neighbouring loads. A team of LANES threads shares out the columns of a key, and runs a softmax of its own over the keys
+// neighbouring loads. The lanes of a team share out the columns of a key, and each team runs a softmax of its own over the keys
 // that it gets. The teams are joined at the end.
-const LANES = 16;
-/**
- * Spreads the threads that add up the lanes' products over the banks of workgroup memory. The spare float is 1 if the row sees
- * the key, and 0 otherwise.
- */
-const PITCH = LANES + 1;
+//
+// A lane multiplies its columns for every row, but does the softmax of only one, its `own`. Its registers number r are for the row
+// `own ^ r`. So what it has for the partner at `lane ^ r` is always in register r, and no lane has to pick what it sends.
 
-/** More rows than this would not fit a thread's registers. */
-export const MOST_DECODE_ROWS = 4;
-
-export interface DecodeBlock extends Block {
-  readonly teams: number;
-  /** The keys that a team loads before it waits for any. */
-  readonly inFlight: number;
-}
-
-export interface DecodeLayout extends Variant {
-  on(rows: number): DecodeBlock;
-}
-
-function decodeLayout(teams: number, inFlight: number): DecodeLayout {
-  const name = `decode ${teams} teams ${inFlight} deep`;
-  return { name, on: (rows) => ({ name, teams, inFlight, rows, keys: teams * inFlight, threads: teams * LANES }) };
-}
-
-/** From the most loads in flight to the fewest. */
-export const DECODE_LAYOUTS = [decodeLayout(16, 8), decodeLayout(8, 8), decodeLayout(8, 4), decodeLayout(8, 2)];
-
-export function decodeMemory({ rows, keys, threads, teams }: DecodeBlock): number {
-  return rows * keys * (PITCH + 1) * 4 + threads * 16 + teams * rows * 8;
-}
+/** Stands for the weight of a hidden key, since a weight of zero would not cancel a NaN. */
+const HIDDEN = '-1.0f';
 
 export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock): Recipe {
-  const { rows, keys, teams, threads, inFlight } = block;
-  const { dim, valueDim } = attentionSizes(work.kernel);
-  shader.declare(/* wgsl */ `var<workgroup> products: array<f32, ${keys * rows * PITCH}>;
-    var<workgroup> scores: array<f32, ${keys * rows}>;
-    var<workgroup> tallies: array<vec2f, ${teams * rows}>;
-    var<workgroup> exchange: array<vec4f, ${threads}>;`);
-  for (const name of ['q', 'k', 'v'] as const) declareQuads(shader, work, name);
+  const { rows, keys, lanes, teams, threads, inFlight, reach } = block;
+  const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareLaneColumns(shader, work, name, lanes));
   const rules = declareRules(shader, work, 'singly');
   declareFinish(shader, work);
+  const swaps = declareSwaps(shader, threads, reach);
 
-  const [keyQuads, valueQuads] = [dim, valueDim].map((columns) => ceilDiv(columns, 4 * LANES));
-  const column = (quad: number) => `(lane + ${quad * LANES}u) * 4u`;
-  /** Where in the block a team's key number `i` is, and its score for row `r`. */
-  const place = (i: number) => `(team + ${i * teams}u)`;
-  const item = (i: number, r: number) => `(${place(i)} + ${r * keys}u)`;
+  const key = (i: number, first = 'start') => `${first} + team + ${i * teams}u`;
   const eachRow = (line: (r: number) => string) => lines(rows, line);
   const eachKey = (line: (i: number) => string) => lines(inFlight, line);
-  const eachSum = (line: (sum: string, r: number, quad: number) => string) =>
-    eachRow((r) => lines(valueQuads, (quad) => line(`sum${r}_${quad}`, r, quad)));
+  /** The keys in flight go through the softmax in fours. */
+  const eachFour = (line: (f: number) => string) => lines(inFlight / 4, line);
+  const eachQuad = (line: (quad: number) => string) => lines(2, line);
 
   // Beyond the end the last key is loaded again, and gets no weight.
-  const fetch = (name: 'k' | 'v', quads: number) =>
-    eachKey((i) =>
-      lines(
-        quads,
-        (quad) => `let ${name}${i}_${quad} = fetch_${name}(head, min(start + ${place(i)}, end - 1u), ${column(quad)});`,
-      ),
-    );
-  const multiply = (i: number) => `{
-    ${lines(keyQuads, (quad) => `let key${quad} = quad_k(k${i}_${quad}, ${column(quad)});`)}
-    ${eachRow(
-      (r) =>
-        `products[${item(i, r)} * ${PITCH}u + lane] = ${range(keyQuads)
-          .map((quad) => `dot(query${r}_${quad}, key${quad})`)
-          .join(' + ')};`,
-    )}
-  }`;
-  const score = (pass: number) => /* wgsl */ `{
-    let item = thread + ${pass * threads}u;
-    if (item < ${keys * rows}u) {
-      let product = ${range(LANES)
-        .map((lane) => `products[item * ${PITCH}u + ${lane}u]`)
-        .join(' + ')};
-      let key = start + item % ${keys}u;
-      scores[item] = ${rules.score('product', `scored${pass}`, 'key')};
-      products[item * ${PITCH}u + ${LANES}u] = f32(${rules.sees(`scored${pass}`, 'key')});
-    }
-  }`;
-  const weigh = (r: number) => /* wgsl */ `${eachKey((i) => `let score${r}_${i} = scores[${item(i, r)}];`)}
-    let higher${r} = ${range(inFlight).reduce((most, i) => `max(${most}, score${r}_${i})`, `row_max${r}`)};
-    let decay${r} = exp_weight(row_max${r} - higher${r});
-    row_max${r} = higher${r};
-    row_sum${r} *= decay${r};`;
-  // A weight of zero would not cancel a hidden NaN.
-  const add = (i: number) => `{
-    ${eachRow(
-      (r) => `let weight${r} = weight_of(score${r}_${i}, row_max${r});
-      row_sum${r} += weight${r};
-      let is_seen${r} = products[${item(i, r)} * ${PITCH}u + ${LANES}u] != 0.0;
-      let kept${r} = vec4(${rules.kept(`weight${r}`, `row${r}`, `start + ${place(i)}`)});`,
-    )}
-    ${lines(valueQuads, (quad) => `let value${quad} = quad_v(v${i}_${quad}, ${column(quad)});`)}
-    ${eachSum((sum, r, quad) => `${sum} = select(${sum}, fma(kept${r}, value${quad}, ${sum}), is_seen${r});`)}
-  }`;
-  const joinTeams = (r: number) => /* wgsl */ `{
-    var row_max = row_max${r};
-    for (var other = 0u; other < ${teams}u; other++) { row_max = max(row_max, tallies[other + ${r * teams}u].x); }
-    var row_sum = 0.0f;
-    for (var other = 0u; other < ${teams}u; other++) {
-      let tally = tallies[other + ${r * teams}u];
-      row_sum += tally.y * exp_weight(tally.x - row_max);
-    }
-    ${lines(
-      valueQuads,
-      (quad) => `exchange[thread] = sum${r}_${quad} * exp_weight(row_max${r} - row_max);
-      workgroupBarrier();
-      if (team == 0u) {
-        var sums = vec4f();
-        for (var other = 0u; other < ${teams}u; other++) { sums += exchange[other * ${LANES}u + lane]; }
-        finish(head, part, first_row + ${r}u, ${column(quad)}, sums, row_max, row_sum);
-      }
-      workgroupBarrier();`,
-    )}
-  }`;
+  const fetch = (first: string, declaration = '') =>
+    Object.entries({ k, v })
+      .map(([name, { fetch }]) =>
+        eachKey((i) => `${declaration}${name}${i} = ${fetch(`min(${key(i, first)}, last_key)`)};`),
+      )
+      .join('\n');
 
-  const passes = ceilDiv(keys * rows, threads);
+  const product = (r: number, i: number) => {
+    const [first, ...others] = range(LANE_COLUMNS).map((c) =>
+      [`query${r}`, `key${i}`].map((x) => `${x}_${c >> 2}[${c % 4}]`),
+    );
+    return others.reduce((sum, factors) => `fma(${factors}, ${sum})`, first.join(' * '));
+  };
+  /** Leaves each lane with its own row's whole products in register 0. */
+  const addLanes = (f: number) => {
+    const add = (r: number, from: number, mask: number) =>
+      `products${f}_${r} += ${swaps.quad(`products${f}_${from}`, mask)};`;
+    const halve = (mask: number) => lines(mask, (r) => add(r, r + mask, mask));
+    return [...masksOf(1, rows).reverse().map(halve), ...masksOf(rows, lanes).map((mask) => add(0, 0, mask))].join(
+      '\n',
+    );
+  };
+  const score = (f: number) => /* wgsl */ `${addLanes(f)}
+    let scores${f} = ${vec4Of((j) => rules.score(`products${f}_0[${j}]`, 'row', key(4 * f + j)))};
+    higher = max(higher, max(max(scores${f}.x, scores${f}.y), max(scores${f}.z, scores${f}.w)));`;
+  const marked = (weight: string, i: number) =>
+    `select(${HIDDEN}, ${rules.kept(weight, 'row', key(i))}, ${rules.sees('row', key(i))})`;
+  const weigh = (f: number) => /* wgsl */ `let all${f} = ${vec4Of((j) => `weight_of(scores${f}[${j}], row_max)`)};
+    row_sum += dot(all${f}, vec4(1.0));
+    let weights${f}_0 = ${vec4Of((j) => marked(`all${f}[${j}]`, 4 * f + j))};
+    ${lines(rows - 1, (r) => `let weights${f}_${r + 1} = ${swaps.quad(`weights${f}_0`, r + 1)};`)}`;
+  const addValue = (i: number, r: number, quad: number) => {
+    const [sum, weight] = [`sum${2 * r + quad}`, `weights${i >> 2}_${r}[${i % 4}]`];
+    const isSeen = `bitcast<u32>(${weight}) != bitcast<u32>(${HIDDEN})`;
+    return `${sum} = select(${sum}, fma(vec4(${weight}), value${i}_${quad}, ${sum}), ${isSeen});`;
+  };
+
   return forEachBlock(
     shader,
     work,
     block,
-    /* wgsl */ `let lane = thread % ${LANES}u;
-    let team = thread / ${LANES}u;
+    /* wgsl */ `${swaps.start}
+    let lane = place % ${lanes}u;
+    let team = place / ${lanes}u;
+    let own = lane % ${rows}u;
+    let last_key = max(end, 1u) - 1u;
+    ${fetch('begin', 'var ')}
     ${eachRow(
-      (r) => `let row${r} = row_of(head, first_row + ${r}u, key_count);
-      ${lines(keyQuads, (quad) => `let query${r}_${quad} = quad_q(fetch_q(head, min(first_row + ${r}u, params.last_row), ${column(quad)}), ${column(quad)});`)}
-      var row_max${r} = ${NO_MAX};
-      var row_sum${r} = 0.0f;`,
+      (r) => `let q${r} = ${q.fetch(`min(first_row + (own ^ ${r}u), params.last_row)`)};
+      ${eachQuad((quad) => `let query${r}_${quad} = ${q.quad(`q${r}`, quad)};`)}`,
     )}
-    ${eachSum((sum) => `var ${sum} = vec4f();`)}
-    ${lines(passes, (pass) => `let scored${pass} = row_of(head, first_row + (thread + ${pass * threads}u) / ${keys}u, key_count);`)}
+    let row = row_of(head, first_row + own, key_count);
+    var row_max = ${NO_MAX};
+    var row_sum = 0.0f;
+    ${lines(2 * rows, (i) => `var sum${i} = vec4f();`)}
 
     for (var start = begin; start < end; start += ${keys}u) {
-      ${fetch('k', keyQuads)}
-      ${fetch('v', valueQuads)}
-      ${eachKey(multiply)}
-      workgroupBarrier();
-      ${lines(passes, score)}
-      workgroupBarrier();
-      ${eachRow(weigh)}
-      ${eachSum((sum, r) => `${sum} *= decay${r};`)}
-      ${eachKey(add)}
+      ${eachKey((i) => eachQuad((quad) => `let key${i}_${quad} = ${k.quad(`k${i}`, quad)};`))}
+      ${eachFour((f) => eachRow((r) => `var products${f}_${r} = ${vec4Of((j) => product(r, 4 * f + j))};`))}
+      // The next block's loads start as soon as the keys' registers are free.
+      ${eachKey((i) => `let fetched${i} = v${i};`)}
+      if (start + ${keys}u < end) {
+        ${fetch(`start + ${keys}u`)}
+      }
+      var higher = row_max;
+      ${eachFour(score)}
+      ${raiseMax(rows, swaps)}
+      ${eachFour(weigh)}
+      ${eachKey(
+        (i) => `${eachQuad((quad) => `let value${i}_${quad} = ${v.quad(`fetched${i}`, quad)};`)}
+        ${eachRow((r) => eachQuad((quad) => addValue(i, r, quad)))}`,
+      )}
     }
-
-    if (lane == 0u) {
-      ${eachRow((r) => `tallies[team + ${r * teams}u] = vec2(row_max${r}, row_sum${r});`)}
-    }
-    workgroupBarrier();
-    ${eachRow(joinTeams)}`,
+    ${joinTeams(shader, block, swaps)}`,
   );
+}
+
+/** The powers of two from `least` on that are below `end`. */
+function masksOf(least: number, end: number): number[] {
+  return range(Math.log2(end / least)).map((step) => least << step);
+}
+
+/** Makes `higher` the max of the thread's own row, and rescales the sums of every row. */
+function raiseMax(rows: number, swaps: Swaps): string {
+  return /* wgsl */ `let decay0 = exp_weight(row_max - higher);
+    row_max = higher;
+    row_sum *= decay0;
+    ${lines(rows - 1, (r) => `let decay${r + 1} = ${swaps.single('decay0', r + 1)};`)}
+    ${lines(2 * rows, (i) => `sum${i} *= decay${i >> 1};`)}`;
+}
+
+/**
+ * Neighbouring teams first add their sums by swaps. At each step a thread hands half of its quads to its partner, until it has
+ * only the one with its team's number. What is left is joined through workgroup memory.
+ */
+function joinTeams(shader: Shader, { rows, lanes, threads, reach }: DecodeBlock, swaps: Swaps): string {
+  const results = 2 * rows * lanes;
+  const span = Math.max(results, reach);
+  const masks = masksOf(lanes, span);
+  const addUp = (mask: number) => {
+    if (mask >= results) return `sum0 += ${swaps.quad('sum0', mask)};`;
+    const pick = (a: number, b: number) => `select(sum${a}, sum${b}, (place & ${mask}u) != 0u)`;
+    return lines(
+      results / 2 / mask,
+      (i) => `sum${i} = ${pick(2 * i, 2 * i + 1)} + ${swaps.quad(pick(2 * i + 1, 2 * i), mask)};`,
+    );
+  };
+  declareJoin(shader, threads, span);
+  return /* wgsl */ `var higher = row_max;
+    ${masks.map((mask) => `higher = max(higher, ${swaps.single('higher', mask)});`).join('\n')}
+    ${raiseMax(rows, swaps)}
+    ${masks.map((mask) => `${addUp(mask)}\nrow_sum += ${swaps.single('row_sum', mask)};`).join('\n')}
+    offer(place, Part(sum0, row_max, row_sum));
+    if (place < ${results}u) {
+      // The first lanes have the rows for their own in order, so a row's number is also the place of its max.
+      let summed_row = own ^ (team / 2u);
+      let joined = join(place, summed_row);
+      let column = lane * ${LANE_COLUMNS}u + team % 2u * 4u;
+      finish(head, part, first_row + summed_row, column, joined.sums, joined.row_max, joined.row_sum);
+    }`;
 }

@@ -1,17 +1,12 @@
 import type { BoundOperand } from '@tensorloom/core/backend';
 import { type AttentionLoop, attentionRules, attentionSizes } from '@tensorloom/core/backend';
-import { ceilDiv, ceilPowerOfTwo } from '../../device/sizes.js';
-import type { Recipe } from '../../dispatch/recipe.js';
+import { ceilDiv } from '../../device/sizes.js';
 import { Writer } from '../../wgsl/operands.js';
-import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
-import { foldByTeams, TEAM_VARIANTS } from '../teams.js';
+import type { Shader } from '../../wgsl/shader.js';
 import { loopsOf, placeOfRow, type Work } from './work.js';
 
 /** The max of a row that has seen no key. */
 export const NO_MAX = '-0x1.fffffep+127f';
-
-/** Eight neighbouring threads read neighbouring quads of a part. */
-const MOST_LANES = WORKGROUP_SIZE / 8;
 
 /** For each query and part, the quads of its sums, and then one with its max and its sum of weights. */
 export function partialsShape({ kernel, parts }: Work): number[] {
@@ -23,33 +18,35 @@ export function partialsShape({ kernel, parts }: Work): number[] {
 export function declareFinish(shader: Shader, work: Work): void {
   const { queries, valueDim } = attentionSizes(work.kernel);
   const store = work.partials ? storePart(shader, work, work.partials) : storeResult(shader, work);
-  shader.declare(/* wgsl */ `fn finish(first_head: u32, part: u32, row: u32, column: u32, sums: vec4f, row_max: f32, row_sum: f32) {
+  shader.declare(/* wgsl */ `fn finish(head: u32, part: u32, row: u32, column: u32, sums: vec4f, row_max: f32, row_sum: f32) {
     if (row > ${shader.param('last_row', queries * work.sharing - 1)} || column >= ${valueDim}u) { return; }
-    ${placeOfRow(shader, work.sharing)}
+    ${placeOfRow(work)}
     ${store}
   }`);
 }
 
-function storeResult(shader: Shader, { kernel }: Work): string {
+function storeResult(shader: Shader, work: Work): string {
+  const { kernel } = work;
   const gain = attentionRules(kernel).hasDropout ? shader.namedScalar(kernel, 'gain', 'f32') : '1.0';
-  const place = loopsOf(shader, kernel).index({ queries: 'query' });
+  const place = loopsOf(shader, work).index({ queries: 'query' });
   const statistics = kernel.outputs.slice(1).map((operand, i) => {
     const name = ['row_max', 'row_sum'][i];
     return `if (column == 0u) { ${new Writer(shader, `${name}s`, operand, kernel.shape).at(place, name)} }`;
   });
   return /* wgsl */ `let values = select(sums * div_f32(${gain}, row_sum), vec4f(), magnitude_bits(row_sum) == 0u);
-    ${storeQuad(shader, kernel, { queries: 'query' }, 'valueDim')}
+    ${storeQuad(shader, work, { queries: 'query' }, 'valueDim')}
     ${statistics.join('\n')}`;
 }
 
 /** Writes `values` to a row of the first output, from `column` on and as far as the row goes. It needs `head`. */
 export function storeQuad(
   shader: Shader,
-  kernel: Work['kernel'],
+  work: Work,
   row: Partial<Record<AttentionLoop, string>>,
   along: AttentionLoop,
 ): string {
-  const loops = loopsOf(shader, kernel);
+  const { kernel } = work;
+  const loops = loopsOf(shader, work);
   const output = new Writer(shader, 'output', kernel.outputs[0], kernel.shape, loops.axis(along));
   const at = (column: string) => loops.index({ ...row, [along]: column });
   const lanes = `min(4u, ${attentionSizes(kernel)[along]}u - column)`;
@@ -61,42 +58,8 @@ function storePart(shader: Shader, work: Work, partials: BoundOperand): string {
   const shape = partialsShape(work);
   const [, parts, cells] = shape;
   shader.bind('partials', partials, shape, 'read_write', 'vec4f');
-  const query = `head * ${shader.param('queries', attentionSizes(work.kernel).queries)} + query`;
+  const query = `(head * ${work.sharing}u + member) * ${shader.param('queries', attentionSizes(work.kernel).queries)} + query`;
   return /* wgsl */ `let start = ((${query}) * ${shader.param('parts', parts)} + part) * ${cells}u;
     partials[start + column / 4u] = sums;
     if (column == 0u) { partials[start + ${cells - 1}u] = vec4(row_max, row_sum, 0.0, 0.0); }`;
-}
-
-/** Brings the parts of each row to one max, adds them, and writes the result. */
-export function joinParts(shader: Shader, work: Work, partials: BoundOperand): Recipe {
-  const shape = partialsShape(work);
-  const [rows, parts, cells] = shape;
-  const quads = cells - 1;
-  const queries = shader.param('queries', attentionSizes(work.kernel).queries);
-  shader.bind('partials', partials, shape, 'read', 'vec4f');
-  declareFinish(shader, { kernel: work.kernel, sharing: 1, parts: 1 });
-  shader.declare(/* wgsl */ `struct Part { sums: vec4f, row_max: f32, row_sum: f32 }
-
-  fn join(a: Part, b: Part) -> Part {
-    let row_max = max(a.row_max, b.row_max);
-    let decay = vec2(exp_weight(a.row_max - row_max), exp_weight(b.row_max - row_max));
-    return Part(a.sums * decay.x + b.sums * decay.y, row_max, a.row_sum * decay.x + b.row_sum * decay.y);
-  }`);
-  const lanes = Math.min(MOST_LANES, ceilPowerOfTwo(parts));
-  const folds = { results: rows * quads, steps: parts, lanesAdjacent: false };
-  return foldByTeams(
-    shader,
-    'attention parts',
-    { ...folds, lanes, parts: 1, span: parts, variant: TEAM_VARIANTS[0] },
-    {
-      type: 'Part',
-      empty: `Part(vec4f(), ${NO_MAX}, 0.0)`,
-      joined: 'join(a, b)',
-      before: `let row = result / ${quads}u; let quad = result % ${quads}u;`,
-      step: /* wgsl */ `let start = (row * params.steps + step) * ${cells}u;
-        let tally = partials[start + ${quads}u];
-        let value = Part(partials[start + quad], tally.x, tally.y);`,
-      after: `finish(row / ${queries}, 0u, row % ${queries}, quad * 4u, folded.sums, folded.row_max, folded.row_sum);`,
-    },
-  );
 }

@@ -1,5 +1,5 @@
 import type { AttentionGradientKernel, Bound } from '@tensorloom/core/backend';
-import { attentionRules, attentionSizes, byName } from '@tensorloom/core/backend';
+import { ATTENTION_MATRICES, attentionRules, attentionSizes, byName } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
@@ -23,11 +23,11 @@ export function attentionGradient(shader: Shader, kernel: Bound<AttentionGradien
   const work = { kernel, sharing: 1, parts: 1 };
   const grid = new Grid(shader, work, block);
   const rules = declareRules(shader, work, 'singly');
-  declareSummaries(shader, kernel);
+  declareSummaries(shader, work);
   declareWeight(shader, kernel, rules);
-  declareStore(shader, kernel);
+  declareStore(shader, work, kernel.of);
   const named = { ...block, name: `gradient of ${kernel.of} (${block.name})` };
-  return kernel.of === 'q' ? byQueries(shader, work, named, grid) : byKeys(shader, kernel, named, grid, rules);
+  return kernel.of === 'q' ? byQueries(shader, work, named, grid) : byKeys(shader, work, named, grid, rules);
 }
 
 /** A seen query or key that is not finite is in the weights already, unless it has left the score without a slope. */
@@ -54,11 +54,12 @@ function byQueries(shader: Shader, work: Work, block: GridBlock, grid: Grid): Re
 
 function byKeys(
   shader: Shader,
-  kernel: Bound<AttentionGradientKernel>,
+  work: Work & { readonly kernel: AttentionGradientKernel },
   block: GridBlock,
   grid: Grid,
   rules: Rules,
 ): Recipe {
+  const { kernel } = work;
   const { heads, queries, keys } = attentionSizes(kernel);
   const own = { first: 'first_row', end: 'key_count' };
   const others = { first: 'start', end: 'end' };
@@ -88,7 +89,7 @@ function byKeys(
     block.threads,
     /* wgsl */ `let head = group % ${shader.param('heads', heads)};
     let first_row = group / params.heads * ${block.rows}u;
-    ${keyCountOf(shader, kernel)}
+    ${keyCountOf(shader, work)}
     var begin = 0u;
     var end = select(0u, ${allQueries}, first_row < key_count);
     ${kernel.causal === 'none' ? '' : narrowByPosition()}
@@ -145,8 +146,9 @@ function walk(
 }
 
 /** Declares `summary_of`. A query beyond the last has an inverse sum of weights of zero, and so no weight. */
-function declareSummaries(shader: Shader, kernel: Bound<AttentionGradientKernel>): void {
-  const loops = loopsOf(shader, kernel);
+function declareSummaries(shader: Shader, work: Work): void {
+  const { kernel } = work;
+  const loops = loopsOf(shader, work);
   const summaries = shader.bind('summaries', byName(kernel.inputs).summary, kernel.shape, 'read', 'vec4f');
   shader.declare(/* wgsl */ `struct Summary { row_max: f32, inverse_sum: f32, agreement: f32 }
 
@@ -174,11 +176,11 @@ function declareWeight(shader: Shader, kernel: AttentionGradientKernel, rules: R
   }`);
 }
 
-function declareStore(shader: Shader, kernel: Bound<AttentionGradientKernel>): void {
-  const [rows, columns] = [kernel.of === 'q' ? 'queries' : 'keys', kernel.of === 'v' ? 'valueDim' : 'dim'] as const;
-  const sizes = attentionSizes(kernel);
+function declareStore(shader: Shader, work: Work, of: AttentionGradientKernel['of']): void {
+  const [rows, columns] = ATTENTION_MATRICES[of];
+  const sizes = attentionSizes(work.kernel);
   shader.declare(/* wgsl */ `fn store(head: u32, row: u32, column: u32, values: vec4f) {
     if (row >= ${shader.param(rows, sizes[rows])} || column >= ${sizes[columns]}u) { return; }
-    ${storeQuad(shader, kernel, { [rows]: 'row' }, columns)}
+    ${storeQuad(shader, work, { [rows]: 'row' }, columns)}
   }`);
 }

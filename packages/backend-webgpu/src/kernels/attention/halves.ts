@@ -64,12 +64,12 @@ function declareCell(shader: Shader, work: Work, name: 'q' | 'k' | 'v'): void {
   const byHalves = () => /* wgsl */ `var halves = array<u32, ${HALVES}>();
     for (var i = 0u; i < min(${HALVES}u, ${columns}u - column); i++) {
       let at = ${addresses.of(at('column + i'))};
-      halves[i] = (${name}[at / 2u] >> (at % 2u * 16u)) & 0xffffu;
+      halves[i] = (${addresses.array}[at / 2u] >> (at % 2u * 16u)) & 0xffffu;
     }
     return ${vec4Of((word) => `halves[${2 * word}] | (halves[${2 * word + 1}] << 16u)`)};`;
-  shader.declare(/* wgsl */ `fn cell_${name}(first_head: u32, row: u32, column: u32) -> vec4u {
+  shader.declare(/* wgsl */ `fn cell_${name}(head: u32, row: u32, column: u32) -> vec4u {
     if (column >= ${columns}u) { return vec4u(); }
     ${code}
-    ${isWhole ? `return ${name}[(${addresses.of(at('column'))}) / ${HALVES}u];` : byHalves()}
+    ${isWhole ? `return ${addresses.array}[(${addresses.of(at('column'))}) / ${HALVES}u];` : byHalves()}
   }`);
 }

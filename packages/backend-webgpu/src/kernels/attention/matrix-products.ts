@@ -37,8 +37,9 @@ export function productsOf(kernel: AttentionLoops, block: MatrixBlock): Products
   const add = (sum: string, a: string, b: string) => `${sum} = subgroupMatrixMultiplyAccumulate(${a}, ${b}, ${sum});`;
   // A workgroup may have more subgroups than the block needs.
   const ifNeeded = (code: string) => `if (subgroup < ${subgroups}u) {\n${code}\n}`;
-  const eachStep = (length: number, code: string) =>
-    ifNeeded(`for (var step = 0u; step < ${keys / length}u; step++) {\n${code}\n}`);
+  const eachStep = (code: string) => ifNeeded(`for (var step = 0u; step < ${keys / unit.k}u; step++) {\n${code}\n}`);
+  const eachProduct = (line: (product: string, firstKey: number) => string) =>
+    lines(keys / unit.n, (i) => line(`product${i}`, i * unit.n));
   const eachSum = (chunk: number, line: (sum: string, cell: string) => string) => {
     const first = (chunk * keys) / unit.n;
     return ifNeeded(
@@ -50,14 +51,17 @@ export function productsOf(kernel: AttentionLoops, block: MatrixBlock): Products
   return {
     start: `${lines(depth, (d) => `let query${d} = ${load(left, q, ownRows, `${d * depthCells}u`)};`)}
       ${lines(width, (c) => `var sum${c} = ${result}();`)}`,
-    score: eachStep(
-      unit.n,
-      `var product = ${result}();
-      ${lines(depth, (d) => add('product', `query${d}`, load(right, k, `step * ${unit.n}u`, `${d * depthCells}u`, 'col_major')))}
-      ${store('product', `step * ${unit.n / 4}u`)}`,
+    // Each product waits for the last one of its sum, so the sums take turns.
+    score: ifNeeded(
+      `${eachProduct((product) => `var ${product} = ${result}();`)}
+      ${lines(depth, (d) =>
+        eachProduct((product, key) =>
+          add(product, `query${d}`, load(right, k, `${key}u`, `${d * depthCells}u`, 'col_major')),
+        ),
+      )}
+      ${eachProduct((product, key) => store(product, `${key / 4}u`))}`,
     ),
     addValues: eachStep(
-      unit.k,
       `let leading = ${load(left, strip, ownRows, `step * ${2 * depthCells}u`)};
       let rest = ${load(left, strip, ownRows, `step * ${2 * depthCells}u + ${depthCells}u`)};
       ${lines(

@@ -10,21 +10,29 @@ import type { KernelLimits } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
-import { chooseBlock, chooseGradientBlock } from './choice.js';
+import {
+  chooseBlock,
+  chooseGradientBlock,
+  headSizeOf,
+  isDecoding,
+  keysInSight,
+  LARGEST_HEAD,
+  maySplit,
+} from './choice.js';
+import { LARGEST_DECODE_HEAD } from './decode-blocks.js';
 import { attentionEffort } from './effort.js';
-import { joinParts, partialsShape } from './finish.js';
+import { partialsShape } from './finish.js';
 import { attentionGradient } from './gradient.js';
+import { joinParts } from './join.js';
 
-const LARGEST_HEAD = 256;
 /** With more queries than this, a head fills blocks well enough by itself. */
 const MOST_QUERIES_TO_SHARE = 64;
-/** Up to this many keys, one workgroup is through them before a second dispatch could join several. */
-const MOST_UNSPLIT_KEYS = 1024;
 const LEAST_KEYS_IN_PART = 128;
 
 export function supportsAttention(kernel: AttentionLoops, limits: KernelLimits): boolean {
-  const { dim, valueDim } = attentionSizes(kernel);
-  return Math.max(dim, valueDim) <= LARGEST_HEAD && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
+  const rows = attentionSizes(kernel).queries * sharingOf(kernel);
+  const largest = isDecoding(kernel, rows) ? LARGEST_DECODE_HEAD : LARGEST_HEAD;
+  return headSizeOf(kernel) <= largest && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
 }
 
 export function planAttention(kernel: Bound<AttentionLoops>, planner: Planner): void {
@@ -42,16 +50,18 @@ export function planAttentionGradient(kernel: Bound<AttentionGradientKernel>, pl
 }
 
 function planPiece(kernel: Bound<AttentionLoops>, planner: Planner): void {
-  const { heads, queries, keys } = attentionSizes(kernel);
+  const { heads, queries } = attentionSizes(kernel);
   const sharing = sharingOf(kernel);
   const rows = queries * sharing;
   const { variant: block, groups } = chooseBlock(kernel, rows, planner.target);
 
-  const inSight = kernel.window > 0 ? Math.min(keys, kernel.window + queries) : keys;
   const toFillDevice = groups / ((heads / sharing) * ceilDiv(rows, block.rows));
   const partBytes = sizeOf(partialsShape({ kernel, sharing, parts: 1 })) * 4;
-  const most = Math.min(inSight / LEAST_KEYS_IN_PART, planner.limits.maxStorageBufferBindingSize / partBytes);
-  const parts = inSight > MOST_UNSPLIT_KEYS ? Math.max(1, Math.floor(Math.min(toFillDevice, most))) : 1;
+  const most = Math.min(
+    keysInSight(kernel) / LEAST_KEYS_IN_PART,
+    planner.limits.maxStorageBufferBindingSize / partBytes,
+  );
+  const parts = maySplit(kernel, rows) ? Math.max(1, Math.floor(Math.min(toFillDevice, most))) : 1;
 
   const work = { kernel, sharing, parts };
   const partials = parts > 1 ? planner.temporary('float32', partialsShape(work)) : undefined;
@@ -60,7 +70,7 @@ function planPiece(kernel: Bound<AttentionLoops>, planner: Planner): void {
 }
 
 /** The length of the last loop over heads, if the keys, their values and their count stay the same along it. */
-function sharingOf(kernel: Bound<AttentionLoops>): number {
+function sharingOf(kernel: AttentionLoops): number {
   const { shape, inputs } = kernel;
   const axis = shape.length - 5;
   const shared = [...inputs.slice(1, 3), byName(kernel.inputs).keyLengths ?? inputs[1]];

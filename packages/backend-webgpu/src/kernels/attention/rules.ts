@@ -24,7 +24,7 @@ export interface Rules {
 export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in quads'): Rules {
   const { kernel } = work;
   const { hasMask, hasSoftcap, hasDropout } = attentionRules(kernel);
-  const keyAxis = loopsOf(shader, kernel).axis('keys');
+  const keyAxis = loopsOf(shader, work).axis('keys');
   const mask = hasMask
     ? new Reader(shader, 'mask', byName(kernel.inputs).mask, kernel.shape, keys === 'in quads' ? keyAxis : undefined)
     : undefined;
@@ -96,19 +96,20 @@ export function leadOf(shader: Shader, kernel: Work['kernel']): string {
 }
 
 /** Rows beyond the last stand for the last. */
-function declareRow(shader: Shader, { kernel, sharing }: Work, mask?: Reader): void {
+function declareRow(shader: Shader, work: Work, mask?: Reader): void {
+  const { kernel, sharing } = work;
   const { causal, hasDropout } = attentionRules(kernel);
   const { positions = [] } = kernel;
   const { queries } = attentionSizes(kernel);
-  const loops = loopsOf(shader, kernel);
+  const loops = loopsOf(shader, work);
   const index = loops.index({ queries: 'query' });
   const seed = () =>
     `scramble(u32(${new Counter(shader, 'row_number', positions[0]).at(index)}) ^ ${shader.namedScalar(kernel, 'rowSeed', 'u32')})`;
   shader.declare(/* wgsl */ `struct Row { range: vec2u, mask_start: u32, seed: u32 }
 
-  fn row_of(first_head: u32, any_row: u32, key_count: u32) -> Row {
+  fn row_of(head: u32, any_row: u32, key_count: u32) -> Row {
     let row = min(any_row, ${shader.param('last_row', queries * sharing - 1)});
-    ${placeOfRow(shader, sharing)}
+    ${placeOfRow(work)}
     ${loops.code}
     ${
       causal === 'none'

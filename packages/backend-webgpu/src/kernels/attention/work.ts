@@ -35,15 +35,21 @@ export interface Work {
   readonly partials?: BoundOperand;
 }
 
-/** Names the steps of attention's loops, within the current head. */
-export function loopsOf(shader: Shader, { shape }: AttentionLoops) {
-  const head = shader.unravel('h', 'head', shape.slice(0, -ATTENTION_LOOPS.length));
+/**
+ * Names the steps of attention's loops, within the current head. Heads that are taken as one have a single `head`, and differ by
+ * their `member`.
+ */
+export function loopsOf(shader: Shader, { kernel: { shape }, sharing }: Work) {
+  const heads = shape.slice(0, -ATTENTION_LOOPS.length);
+  const head = shader.unravel('h', 'head', sharing > 1 ? heads.slice(0, -1) : heads);
   return {
     /** Needs `head`. */
     code: head.code,
-    axis: (loop: AttentionLoop) => shape.length - ATTENTION_LOOPS.length + ATTENTION_LOOPS.indexOf(loop),
+    axis: (loop: AttentionLoop) => heads.length + ATTENTION_LOOPS.indexOf(loop),
+    /** With a counter of the queries, it needs `member`. */
     index: (counters: Partial<Record<AttentionLoop, string>>): Index => [
       ...head.index,
+      ...(sharing > 1 ? [counters.queries && 'member'] : []),
       ...ATTENTION_LOOPS.map((loop) => counters[loop]),
     ],
   };
@@ -51,9 +57,10 @@ export function loopsOf(shader: Shader, { shape }: AttentionLoops) {
 
 export type Matrix = keyof typeof ATTENTION_MATRICES;
 
-/** An input as a matrix, for a function whose arguments are `first_head`, `row` and `column`. */
-export function matrixOf(shader: Shader, { kernel, sharing }: Work, name: Matrix) {
-  const loops = loopsOf(shader, kernel);
+/** An input as a matrix, for a function whose arguments are `head`, `row` and `column`. */
+export function matrixOf(shader: Shader, work: Work, name: Matrix) {
+  const { kernel } = work;
+  const loops = loopsOf(shader, work);
   const [rowLoop, columnLoop] = ATTENTION_MATRICES[name];
   const axis = loops.axis(columnLoop);
   const hasQueries = rowLoop === 'queries';
@@ -62,35 +69,35 @@ export function matrixOf(shader: Shader, { kernel, sharing }: Work, name: Matrix
     axis,
     columns: kernel.shape[axis],
     /** Defines what `at` uses. */
-    code: `${hasQueries ? placeOfRow(shader, sharing) : 'let head = first_head;'}\n${loops.code}`,
+    code: `${hasQueries ? placeOfRow(work) : ''}\n${loops.code}`,
     at: (column: string) => loops.index({ [rowLoop]: hasQueries ? 'query' : 'row', [columnLoop]: column }),
   };
 }
 
 /** Defines `key_count` from `head`. */
-export function keyCountOf(shader: Shader, kernel: Bound<AttentionLoops>): string {
+export function keyCountOf(shader: Shader, work: Work): string {
+  const { kernel } = work;
   const keys = shader.param('keys', attentionSizes(kernel).keys);
   const operand = byName(kernel.inputs).keyLengths;
   if (!operand) return `let key_count = ${keys};`;
-  const loops = loopsOf(shader, kernel);
+  const loops = loopsOf(shader, work);
   const length = new Reader(shader, 'lengths', operand, kernel.shape).at(loops.index({}));
   return `${loops.code}\nlet key_count = min(u32(max(0, ${length})), ${keys});`;
 }
 
-/** Defines `head` and `query` from `first_head` and `row`. */
-export function placeOfRow(shader: Shader, sharing: number): string {
-  if (sharing === 1) return 'let head = first_head; let query = row;';
-  return `let head = first_head + row % ${shader.param('sharing', sharing)}; let query = row / params.sharing;`;
+/** Defines `member` and `query` from `row`. The divisor is in the source, since it is fixed for a model and dividing is slow. */
+export function placeOfRow({ sharing }: Work): string {
+  return `let member = row % ${sharing}u; let query = row / ${sharing}u;`;
 }
 
 /**
- * Declares `fetch_<name>(first_head, row, column)`, which starts the load of four elements, and `quad_<name>(fetched, column)`,
+ * Declares `fetch_<name>(head, row, column)`, which starts the load of four elements, and `quad_<name>(fetched, column)`,
  * which gives them, with zeros beyond the row's end. It returns the length of a row.
  */
 export function declareQuads(shader: Shader, work: Work, name: Matrix): number {
   const { operand, axis, columns, code, at } = matrixOf(shader, work, name);
   const reader = new Reader(shader, name, operand, work.kernel.shape, axis);
-  shader.declare(/* wgsl */ `fn fetch_${name}(first_head: u32, row: u32, column: u32) -> ${reader.packedType} {
+  shader.declare(/* wgsl */ `fn fetch_${name}(head: u32, row: u32, column: u32) -> ${reader.packedType} {
     ${code}
     return ${reader.packedQuad(at('column'))};
   }
@@ -110,8 +117,8 @@ export function forEachBlock(shader: Shader, work: Work, block: Block, body: str
   const { heads, queries } = attentionSizes(kernel);
   const rows = queries * sharing;
   const blocks = ceilDiv(rows, block.rows);
-  const place = shader.unravel('place', 'group', [blocks, parts, heads / sharing]);
-  const [fromLast, part, headSet] = place.index;
+  const place = shader.unravel('place', 'group', [blocks, heads / sharing, ...(parts > 1 ? [parts] : [])]);
+  const [fromLast, head, part = '0u'] = place.index;
   // The lengths are only known here, so this is where the keys are shared out.
   const narrowToPart = () => /* wgsl */ `let part_blocks = ${shader.param('parts', parts)} * ${block.keys}u;
     let span = (max(end, begin) - begin + part_blocks - 1u) / part_blocks * ${block.keys}u;
@@ -123,11 +130,11 @@ export function forEachBlock(shader: Shader, work: Work, block: Block, body: str
     (blocks * parts * heads) / sharing,
     block.threads,
     /* wgsl */ `${place.code}
-    let head = ${headSet} * ${shader.param('sharing', sharing)};
+    let head = ${head};
     let part = ${part};
     // The last rows see the most keys, so they start first.
     let first_row = (${shader.param('last_block', blocks - 1)} - ${fromLast}) * ${block.rows}u;
-    ${keyCountOf(shader, kernel)}
+    ${keyCountOf(shader, work)}
     let top = row_of(head, first_row, key_count).range;
     let bottom = row_of(head, first_row + ${block.rows - 1}u, key_count).range;
     let seen_by_all = vec2(bottom.x, top.y);
