@@ -35,12 +35,10 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
   const eachQuad = (line: (quad: number) => string) => lines(2, line);
 
   // Beyond the end the last key is loaded again, and gets no weight.
-  const fetch = (first: string, declaration = '') =>
-    Object.entries({ k, v })
-      .map(([name, { fetch }]) =>
-        eachKey((i) => `${declaration}${name}${i} = ${fetch(`min(${key(i, first)}, last_key)`)};`),
-      )
-      .join('\n');
+  const fetch = (name: 'k' | 'v', first: string, declaration = '') =>
+    eachKey((i) => `${declaration}${name}${i} = ${{ k, v }[name].fetch(`min(${key(i, first)}, last_key)`)};`);
+  // Keys and values have a condition each, since NVIDIA's compiler makes slower code of one for both.
+  const fetchNext = (name: 'k' | 'v') => `if (start + ${keys}u < end) {\n${fetch(name, `start + ${keys}u`)}\n}`;
 
   const product = (r: number, i: number) => {
     const [first, ...others] = range(LANE_COLUMNS).map((c) =>
@@ -81,7 +79,8 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     let team = place / ${lanes}u;
     let own = lane % ${rows}u;
     let last_key = max(end, 1u) - 1u;
-    ${fetch('begin', 'var ')}
+    ${fetch('k', 'begin', 'var ')}
+    ${fetch('v', 'begin', 'var ')}
     ${eachRow(
       (r) => `let q${r} = ${q.fetch(`min(first_row + (own ^ ${r}u), params.last_row)`)};
       ${eachQuad((quad) => `let query${r}_${quad} = ${q.quad(`q${r}`, quad)};`)}`,
@@ -92,13 +91,12 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     ${lines(2 * rows, (i) => `var sum${i} = vec4f();`)}
 
     for (var start = begin; start < end; start += ${keys}u) {
+      ${eachKey((i) => `let fetched${i} = v${i};`)}
       ${eachKey((i) => eachQuad((quad) => `let key${i}_${quad} = ${k.quad(`k${i}`, quad)};`))}
       ${eachFour((f) => eachRow((r) => `var products${f}_${r} = ${vec4Of((j) => product(r, 4 * f + j))};`))}
       // The next block's loads start as soon as the keys' registers are free.
-      ${eachKey((i) => `let fetched${i} = v${i};`)}
-      if (start + ${keys}u < end) {
-        ${fetch(`start + ${keys}u`)}
-      }
+      ${fetchNext('k')}
+      ${fetchNext('v')}
       var higher = row_max;
       ${eachFour(score)}
       ${raiseMax(rows, swaps)}
