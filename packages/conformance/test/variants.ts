@@ -20,6 +20,16 @@ const CASES = {
     all: ['rows/', 'backward/', 'large/softmax', 'large/layerNorm'],
     few: ['rows/softmax/float32/lengths', 'backward/layerNormGradient/float32/many-rows'],
   },
+  join: {
+    all: ['reduce/', 'linalg/', 'rows/', 'backward/', 'choice/', 'large/sum', 'large/softmax', 'large/layerNorm'],
+    few: [
+      'reduce/sum/float32/rows',
+      'reduce/sum/float32/columns',
+      'reduce/argMax/float32/ties',
+      'rows/softmax/float32/lengths',
+      'choice/chooseToken/float32/ties',
+    ],
+  },
   tile: {
     all: ['linalg/', 'large/matmul', 'quantized/*/tiles'],
     few: ['large/matmul/float32/many-ragged-tiles-of-128'],
@@ -49,7 +59,7 @@ function watched(plugin, variant, seen) {
         seen.isUsed ||= backend
           .sourceOf(program)
           .split('\n')
-          .some((line) => line === `// ${variant}` || line.endsWith(`(${variant})`));
+          .some((line) => line === `// ${variant}` || (line.startsWith('// ') && line.includes(`(${variant})`)));
         return program;
       };
       return backend;
@@ -75,5 +85,6 @@ async function expectToPass(variant, filter, { skip }) {
   const report = await runConformance(watched(plugin, variant, seen), { filter });
   expect(report.failed, formatReports([report])).toBe(0);
   skip(needsMatrices(variant) && !seen.features.includes(MATRICES), 'this adapter has no subgroup matrices');
+  skip(variant === 'join by subgroups' && !seen.features.includes('subgroups'), 'this adapter has no subgroups');
   expect(seen.isUsed).toBe(true);
 }

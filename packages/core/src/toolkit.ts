@@ -1,5 +1,5 @@
-// What a library on top of core needs besides the ops: checks of arguments, facts about dtypes, and the hooks by which
-// modules, optimizers and caches keep their state right through traces and failed work.
+// What a library on top of core needs besides the ops: checks of arguments, facts about dtypes, the choice of a token, and the
+// hooks by which modules, optimizers and caches keep their state right through traces and failed work.
 
 export {
   checkEach,
@@ -20,6 +20,7 @@ export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';
 export { withArity } from './ops/arity.js';
+export { type ChoiceOptions, chooseToken } from './ops/fused/choice.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';

@@ -3,6 +3,7 @@ import { Plan } from '../plan/plan.js';
 import { planDecode, suitsDecoding } from './attention/decode.js';
 import { planForward } from './attention/forward.js';
 import { planGradient } from './attention/gradient.js';
+import { planChoice } from './choice.js';
 import { planMove } from './indexing.js';
 import { planMap } from './map.js';
 import { planMatmul, planQuantizedMatmul } from './matmul/plan.js';
@@ -11,6 +12,7 @@ import { planRows, suitsRows } from './rows.js';
 import { planScan } from './scan.js';
 import { planScatterAdd } from './scatter-add.js';
 import { planSort } from './sort.js';
+import { planTopK, suitsTopK } from './top-k.js';
 
 interface Implementation<Some extends Kernel> {
   readonly features?: readonly string[];
@@ -46,6 +48,8 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
     features: [...ATTENTION_FEATURES, 'max', 'sum'],
   },
   attentionGradient: { plan: planGradient, features: ATTENTION_FEATURES },
+  topK: { plan: planTopK, suits: suitsTopK, features: ['descending'] },
+  choice: { plan: planChoice, features: ['noise', 'scale', 'topP'] },
 };
 
 export const OFFERS = offersOf(KINDS);

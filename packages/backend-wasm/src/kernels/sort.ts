@@ -29,7 +29,7 @@ export function planSort(plan: Plan, nest: Bound<SortKernel>): void {
 }
 
 /** Integers in the order of the values, with NaN last and the two zeros equal. */
-function sortKeys(values: Numbers, descending: boolean): Ints {
+export function sortKeys(values: Numbers, descending: boolean): Ints {
   const flip = descending ? -1 : 0;
   if (values instanceof Ints) return values.as(Ints).xor(values.sign === 'u' ? flip ^ (1 << 31) : flip);
   const { bits } = values.add(0);

@@ -2,6 +2,7 @@ import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/cor
 import type { KernelLimits } from '../device/limits.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
 import { planAttention, planAttentionGradient, supportsAttention } from './attention/plan.js';
+import { planChoice, supportsChoice } from './choice/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap, supportsMap } from './map.js';
@@ -14,7 +15,7 @@ import { normGradientShader, normShader, normStatisticsShader } from './rows/nor
 import { rowKind } from './rows/plan.js';
 import { softmaxGradientShader, softmaxShader } from './rows/softmax.js';
 import { planScan } from './scan.js';
-import { planSort } from './sort.js';
+import { planSort, planTopK, supportsTopK } from './sort/plan.js';
 
 interface Implementation<Some extends Kernel> {
   readonly features?: readonly string[];
@@ -47,6 +48,8 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
   attentionGradient: { plan: planAttentionGradient, suits: supportsAttention, features: ATTENTION_FEATURES },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue'] },
+  topK: { plan: planTopK, suits: supportsTopK, features: ['descending'] },
+  choice: { plan: planChoice, suits: supportsChoice, features: ['noise', 'scale', 'topP'] },
   custom: { plan: planCustom },
 };
 

@@ -2,6 +2,7 @@ import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type Expression, type ReduceKernel, type Reduction, range, type ScalarType } from '@tensorloom/core/backend';
 import type { Recipe } from '../dispatch/recipe.js';
 import { spell } from '../wgsl/expression.js';
+import { shuffleOf } from '../wgsl/fold.js';
 import { Formula } from '../wgsl/formula.js';
 import { Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
@@ -57,7 +58,8 @@ export function reduceShader(
 ): Recipe {
   const { shape, reduction, place } = stage;
   const kept = shape.length - stage.reducedAxes;
-  const { empty, joined } = declareState(shader, reduction, wgslTypeOf(typeOf(stage)));
+  const valueType = wgslTypeOf(typeOf(stage));
+  const { empty, joined } = declareState(shader, reduction, valueType);
   shader.declare(`fn join(a: State, b: State) -> State { return ${joined}; }`);
 
   const outer = shader.unravel('i', quads === 'results' ? 'result * 4u' : 'result', shape.slice(0, kept));
@@ -87,10 +89,15 @@ export function reduceShader(
   const served = quads === 'results' ? states : [states.reduce((a, b) => `join(${a}, ${b})`)];
   const type = `array<State, ${served.length}>`;
   const list = (entry: (i: number) => string) => `${type}(${served.map((_, i) => entry(i))})`;
+  const shuffled = (state: string) =>
+    place
+      ? `State(${shuffleOf(valueType, `${state}.value`)}, ${shuffleOf('i32', `${state}.index`)})`
+      : `${shuffleOf(valueType, state)}`;
   return foldByTeams(shader, `reduce ${reduction}`, teams, {
     type,
     empty: list(() => empty),
     joined: list((i) => `join(a[${i}], b[${i}])`),
+    shuffled: list((i) => shuffled(`value[${i}]`)),
     before: outer.code,
     step: `${loads}\nlet value = ${list((i) => served[i])};`,
     after: lines(served.length, (i) => `{ let nth = ${i}u; let state = folded[${i}]; ${stores.join('\n')} }`),

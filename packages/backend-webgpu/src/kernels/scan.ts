@@ -1,19 +1,30 @@
 import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type Expression, type ScanKernel, scalarTypeOf, sizeOf } from '@tensorloom/core/backend';
-import { ceilDiv } from '../device/sizes.js';
+import { ceilDiv, ceilPowerOfTwo } from '../device/sizes.js';
 import type { Recipe } from '../dispatch/recipe.js';
 import { Reader, Writer } from '../wgsl/operands.js';
-import type { Shader } from '../wgsl/shader.js';
-import { wgslTypeOf } from '../wgsl/syntax.js';
+import { declareRunningSum } from '../wgsl/running-sum.js';
+import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
+import { lines, wgslTypeOf } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
 import { planReduce } from './reduce.js';
 import { halve, loopToCut } from './windows.js';
 
 /** The elements that one thread sums in a row. */
-const CHUNK = 32;
+const IN_A_ROW = 8;
+/** Where rows lie side by side in memory, neighbouring threads take neighbouring rows: at least and at most so many. */
+const NEIGHBOURS = 8;
+const MOST_ACROSS = 32;
+
+/** A team of `lanes` threads, which lie `spacing` apart, takes a chunk of a row. */
+interface ScanTeams {
+  readonly lanes: number;
+  readonly spacing: number;
+}
 
 /**
- * Sums each chunk, scans those sums in the same way, and then scans each chunk from what came before it.
+ * Sums each chunk, scans those sums in the same way, and then scans each chunk from what came before it. A single pass
+ * would have workgroups wait for each other, which WebGPU does not allow, and add floats in an order that varies.
  * Within this file a second input, if there is one, holds the sum that each row starts from.
  */
 export function planScan(kernel: Bound<ScanKernel>, planner: Planner): void {
@@ -57,8 +68,18 @@ function planRowSums({ shape, inputs, outputs }: Bound<ScanKernel>, planner: Pla
   return chunkSums;
 }
 
-function chunkShape({ shape }: ScanKernel): number[] {
-  return shape.with(-1, ceilDiv(shape[shape.length - 1], CHUNK));
+function teamsOf({ shape, inputs: [{ strides }] }: ScanKernel): ScanTeams {
+  const last = shape.length - 1;
+  const distance = (axis: number) => Math.abs(strides[axis] ?? 0) || Infinity;
+  const isAcross = distance(last - 1) < distance(last) && shape[last - 1] >= NEIGHBOURS;
+  const most = isAcross ? WORKGROUP_SIZE / Math.min(MOST_ACROSS, ceilPowerOfTwo(shape[last - 1])) : WORKGROUP_SIZE;
+  const lanes = Math.min(most, ceilPowerOfTwo(shape[last] / IN_A_ROW));
+  return { lanes, spacing: isAcross ? WORKGROUP_SIZE / lanes : 1 };
+}
+
+function chunkShape(kernel: ScanKernel): number[] {
+  const { shape } = kernel;
+  return shape.with(-1, ceilDiv(shape[shape.length - 1], teamsOf(kernel).lanes * IN_A_ROW));
 }
 
 /** With `chunkSums` it writes only each chunk's sum. `carries` holds the running sum at the end of each chunk. */
@@ -68,27 +89,54 @@ function scanShader(
   { chunkSums, carries }: { chunkSums?: BoundOperand; carries?: BoundOperand },
 ): Recipe {
   const { shape } = kernel;
+  const last = shape.length - 1;
+  const teams = teamsOf(kernel);
   const chunks = chunkShape(kernel);
   const type = wgslTypeOf(scalarTypeOf(kernel.outputs[0].dtype));
+  const lanes = shader.param('lanes', teams.lanes);
+  const spacing = shader.param('spacing', teams.spacing);
+  const length = shader.param('length', shape[last]);
   const rows = shader.param('rows', sizeOf(shape.slice(0, -1)));
-  const { code, index } = shader.unravel('i', `item % ${rows}`, shape.slice(0, -1));
-  const input = new Reader(shader, 'input', kernel.inputs[0], shape);
-  const output = new Writer(shader, 'output', chunkSums ?? kernel.outputs[0], chunkSums ? chunks : shape);
-  const start = kernel.inputs.at(1);
-  const carried = carries && new Reader(shader, 'carries', carries, chunks).at([...index, 'chunk - 1u']);
-  return shader.forEachItem(
-    'scan',
-    sizeOf(chunks),
-    /* wgsl */ `${code}
-    let chunk = item / ${rows};
-    var carry = ${type}(${start && !chunkSums ? new Reader(shader, 'start', start, shape).at(index) : ''});
+  const { code, index } = shader.unravel('i', `team % ${rows}`, shape.slice(0, -1));
+  const input = new Reader(shader, 'input', kernel.inputs[0], shape, last);
+  const eachQuad = (line: (quad: number, step: string) => string) =>
+    lines(IN_A_ROW / 4, (quad) => line(quad, `(first + ${4 * quad}u)`));
+  declareRunningSum(shader, type, lanes);
+
+  const storeSum = (sums: BoundOperand) => `if (lane == ${lanes} - 1u && end > 0u) {
+    ${new Writer(shader, 'output', sums, chunks).at([...index, 'chunk'], 'before + sum')}
+  }`;
+  const storeAll = () => {
+    const output = new Writer(shader, 'output', kernel.outputs[0], shape, last);
+    const start = kernel.inputs.at(1);
+    const carried = carries && new Reader(shader, 'carries', carries, chunks).at([...index, 'chunk - 1u']);
+    return /* wgsl */ `if (first >= end) { return; }
+    var carry = ${start ? new Reader(shader, 'start', start, shape).at(index) : `${type}()`};
     ${carried ? `if (chunk > 0u) { carry += ${carried}; }` : ''}
+    ${eachQuad(
+      (quad, step) => `if (${step} < end) {
+        let sums = carry + (before + sums${quad});
+        ${output.quad([...index, step], 'sums', 'end', '1u')}
+      }`,
+    )}`;
+  };
+  return shader.forEachGroup(
+    'scan',
+    ceilDiv(sizeOf(chunks) * teams.lanes, WORKGROUP_SIZE),
+    WORKGROUP_SIZE,
+    /* wgsl */ `let lane = thread / ${spacing} % ${lanes};
+    let team = group * (${WORKGROUP_SIZE}u / ${lanes}) + thread / (${spacing} * ${lanes}) + thread % ${spacing};
+    let chunk = team / ${rows};
+    let first = (chunk * ${lanes} + lane) * ${IN_A_ROW}u;
+    let end = select(0u, ${length}, chunk < ${shader.param('chunks', chunks[last])});
+    ${code}
+    ${eachQuad(
+      (quad, step) => `let loaded${quad} = vec4<${type}>(${input.quad([...index, step], `${length} - 1u`)});
+      var sums${quad} = select(vec4<${type}>(), loaded${quad}, ${step} + vec4u(0, 1, 2, 3) < vec4(end));`,
+    )}
     var sum = ${type}();
-    let end = min((chunk + 1u) * ${CHUNK}u, ${shader.param('length', shape[shape.length - 1])});
-    for (var step = chunk * ${CHUNK}u; step < end; step++) {
-      sum += ${type}(${input.at([...index, 'step'])});
-      ${chunkSums ? '' : output.at([...index, 'step'], 'carry + sum')}
-    }
-    ${chunkSums ? output.at([...index, 'chunk'], 'sum') : ''}`,
+    ${eachQuad((quad) => lines(4, (i) => `sum += sums${quad}[${i}]; sums${quad}[${i}] = sum;`))}
+    let before = sum_before(sum, thread, lane, ${spacing});
+    ${chunkSums ? storeSum(chunkSums) : storeAll()}`,
   );
 }

@@ -13,7 +13,7 @@ import type { Recipe } from '../dispatch/recipe.js';
 import { type Index, Reader, Writer } from '../wgsl/operands.js';
 import type { Shader } from '../wgsl/shader.js';
 import type { Planner } from './planner.js';
-import { planSort } from './sort.js';
+import { planSort } from './sort/plan.js';
 import { choiceOf, entriesOf, type Window, windowsOf } from './table.js';
 import { piecesOf } from './windows.js';
 

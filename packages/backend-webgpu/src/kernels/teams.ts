@@ -2,9 +2,9 @@ import { range } from '@tensorloom/core/backend';
 import { ceilDiv, ceilPowerOfTwo } from '../device/sizes.js';
 import type { Recipe } from '../dispatch/recipe.js';
 import type { Variant } from '../tuning/choice.js';
-import { declareFold } from '../wgsl/fold.js';
 import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
 import { lines } from '../wgsl/syntax.js';
+import { chooseJoin, Joiner, type Joining, type JoinVariant } from './joiner.js';
 import type { Planner } from './planner.js';
 
 /** `results` folds of `steps` each. */
@@ -26,6 +26,8 @@ export interface Teams extends Folds {
   readonly parts: number;
   readonly span: number;
   readonly variant: TeamVariant;
+  /** By default in memory. */
+  readonly join?: JoinVariant;
 }
 
 export const TEAM_VARIANTS: readonly TeamVariant[] = [
@@ -58,15 +60,11 @@ export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
   const inARow = ceilDiv(steps, lanes);
   const toFillDevice = inARow < LEAST_TO_SPLIT ? 1 : Math.floor(Math.min(fillsDevice / lanes, inARow / 8));
   const span = ceilDiv(inARow, Math.max(ceilDiv(inARow, MOST_IN_A_ROW), toFillDevice)) * lanes;
-  return { ...folds, lanes, parts: ceilDiv(steps, span), span, variant };
+  return { ...folds, lanes, parts: ceilDiv(steps, span), span, variant, join: chooseJoin(planner) };
 }
 
 /** The WGSL of a fold. All of it sees `result` and `part`. */
-export interface FoldCode {
-  /** The type that is folded, its value that changes nothing, and how `a` and `b` join. */
-  readonly type: string;
-  readonly empty: string;
-  readonly joined: string;
+export interface FoldCode extends Joining {
   readonly before: string;
   /** Statements that define `value` for `step`. */
   readonly step: string;
@@ -79,7 +77,8 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
   const span = shader.param('span', teams.span);
   const groupsPerPart = ceilDiv(teams.results * teams.lanes, WORKGROUP_SIZE);
   const perPart = shader.param('groups_per_part', groupsPerPart);
-  declareFold(shader, 'fold', fold.type, lanes, fold.joined);
+  const joiner = new Joiner(shader, teams.join);
+  const join = joiner.declare('fold', fold, lanes, 'first');
 
   const loop = (
     inFlight: number,
@@ -88,10 +87,9 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
     state = ${range(inFlight).reduce((joined, i) => `fold_pair(${joined}, value${i})`, 'state')};
   }`;
   const { inFlight } = teams.variant;
-  return shader.forEachGroup(
+  return joiner.finish(
     `${name} (${teams.variant.name})`,
     groupsPerPart * teams.parts,
-    WORKGROUP_SIZE,
     /* wgsl */ `let spacing = ${shader.param('spacing', teams.lanesAdjacent ? 1 : WORKGROUP_SIZE / teams.lanes)};
     let lane = thread / spacing % ${lanes};
     let result = group % ${perPart} * (${WORKGROUP_SIZE}u / ${lanes}) + thread / (spacing * ${lanes}) + thread % spacing;
@@ -104,7 +102,7 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
     let end = select(0u, min((part + 1u) * ${span}, ${shader.param('steps', teams.steps)}), is_real);
     ${inFlight > 1 ? loop(inFlight) : ''}
     ${loop(1)}
-    let folded = fold(state, thread, lane, spacing);
+    let folded = ${join('state', 'lane', 'spacing')};
     if (is_real && lane == 0u) {
       ${fold.after}
     }`,

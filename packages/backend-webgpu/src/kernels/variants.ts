@@ -1,4 +1,5 @@
 import { ATTENTION_VARIANTS } from './attention/choice.js';
+import { JOIN_VARIANTS } from './joiner.js';
 import { MAP_VARIANTS } from './map.js';
 import { MATRIX_TILES, TILES } from './matmul/tiles.js';
 import { ROW_VARIANTS } from './rows/plan.js';
@@ -6,7 +7,7 @@ import { TEAM_VARIANTS } from './teams.js';
 
 /** The names that `webgpu({ variants })` takes. A name's first word is its kind. */
 export function listVariants(): string[] {
-  return [MAP_VARIANTS, TEAM_VARIANTS, ROW_VARIANTS, TILES, MATRIX_TILES, ATTENTION_VARIANTS]
+  return [MAP_VARIANTS, TEAM_VARIANTS, ROW_VARIANTS, JOIN_VARIANTS, TILES, MATRIX_TILES, ATTENTION_VARIANTS]
     .flat()
     .map(({ name }) => name);
 }

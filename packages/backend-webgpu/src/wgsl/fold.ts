@@ -1,4 +1,5 @@
 import { type Shader, WORKGROUP_SIZE } from './shader.js';
+import { lines } from './syntax.js';
 
 /**
  * Declares `fn <name>(value, thread, lane, spacing)`, which combines the values of the `lanes` threads of a team in a
@@ -18,5 +19,59 @@ export function declareFold(shader: Shader, name: string, type: string, lanes: s
       workgroupBarrier();
     }
     return ${name}_shared[thread - lane * spacing];
+  }`);
+}
+
+/** The WGSL that gives the `value` of the thread whose lane in the subgroup differs from this one's by the bits of `mask`. */
+export function shuffleOf(type: string, value = 'value'): string | undefined {
+  if (type === 'bool') return `bool(subgroupShuffleXor(u32(${value}), mask))`;
+  if (/^([fiu]32|vec\d[fiu])$/.test(type)) return `subgroupShuffleXor(${value}, mask)`;
+  const columns = /^mat(\d)x\df$/.exec(type)?.[1];
+  return columns && `${type}(${lines(Number(columns), (column) => `subgroupShuffleXor(${value}[${column}], mask),`)})`;
+}
+
+/**
+ * Runs `body` with the threads numbered anew, so that each `subgroup_width` of them in a row are one subgroup. Their own numbers need have
+ * nothing to do with subgroups. If those are not all full, the threads keep their numbers and the width is 1.
+ */
+export function numberedBySubgroup(body: string): string {
+  return /* wgsl */ `let are_full = subgroups * subgroup_size == ${WORKGROUP_SIZE}u;
+  let subgroup_width = select(1u, subgroup_size, are_full);
+  {
+    let thread = select(thread, subgroup * subgroup_size + subgroup_lane, are_full);
+    ${body}
+  }`;
+}
+
+/**
+ * As `declareFold`, for threads that are `numberedBySubgroup`, whose `subgroup_width` is a further argument. Shuffles join what
+ * lies in one subgroup, and only a team that spans several goes through memory. The threads that meet `needs` get the result.
+ */
+export function declareSubgroupFold(
+  shader: Shader,
+  name: string,
+  { type, joined, shuffled }: { type: string; joined: string; shuffled: string },
+  lanes: string,
+  needs: string,
+): void {
+  shader.useSubgroups();
+  shader.declare(/* wgsl */ `var<workgroup> ${name}_shared: array<${type}, ${WORKGROUP_SIZE}>;
+  fn ${name}_pair(a: ${type}, b: ${type}) -> ${type} { return ${joined}; }
+  fn ${name}(own: ${type}, thread: u32, lane: u32, spacing: u32, width: u32) -> ${type} {
+    let reach = ${lanes} * spacing;
+    var value = own;
+    for (var mask = spacing; mask < min(reach, width); mask *= 2u) { value = ${name}_pair(value, ${shuffled}); }
+    let gap = max(spacing, width);
+    if (gap < reach) {
+      workgroupBarrier();
+      ${name}_shared[thread] = value;
+      workgroupBarrier();
+      if (${needs}) {
+        let first = thread - lane * spacing;
+        value = ${name}_shared[first];
+        for (var at = gap; at < reach; at += gap) { value = ${name}_pair(value, ${name}_shared[first + at]); }
+      }
+    }
+    return value;
   }`);
 }

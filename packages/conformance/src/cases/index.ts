@@ -4,6 +4,7 @@ import { binaryCases } from './binary.js';
 import { castCases } from './cast.js';
 import { chainCases } from './chains.js';
 import { checkCases } from './checks.js';
+import { choiceCases } from './choice.js';
 import { compileCases } from './compile.js';
 import { contractCases } from './contract.js';
 import { creationCases } from './creation.js';
@@ -36,6 +37,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   shape: shapeCases,
   reduce: reductionCases,
   order: orderCases,
+  choice: choiceCases,
   index: indexingCases,
   linalg: matmulCases,
   quantized: quantizedCases,

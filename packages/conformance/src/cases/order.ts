@@ -6,6 +6,7 @@ import type { Trial } from '../harness/trial.js';
 import {
   around,
   extremes,
+  integers,
   mixture,
   oneOf,
   type Sampler,
@@ -56,6 +57,8 @@ export function* orderCases(): Iterable<Case> {
     }
   }
 
+  yield* longCases();
+
   const patterns: Sampler[] = [(_, i) => i, (_, i) => -i, () => 7, () => Number.NaN, (_, i) => i % 2];
   yield comparison(
     'argSort',
@@ -86,6 +89,62 @@ export function* orderCases(): Iterable<Case> {
   });
 }
 
+/** Rows that take several workgroups, and for `topK` several rounds. */
+function* longCases(): Iterable<Case> {
+  const whole = (shape: Shape, layout?: Input['layout']) => input('float32', shape, integers(-999, 999), layout);
+  const edges = [7, 8, 9, 14, 15, ...around(1792, 2048, 3584), 5377, 9000];
+  yield comparison(
+    'argSort',
+    'float32',
+    'tile-edges',
+    edges.map((length) => ranked(whole([2, length]), 1)),
+  );
+  yield comparison('cumSum', 'int32', 'tile-edges', [
+    ...edges.map((length) => scanned(input('int32', [2, length]), 1)),
+    ...[9, 40].map((columns) => scanned(input('int32', [4200, columns]), 0)),
+  ]);
+
+  const lengths = [1, 9, 130, ...around(1792, 4096), 8200];
+  yield comparison(
+    'topK',
+    'float32',
+    'lengths',
+    lengths.map((length) => picked(whole([3, length]), [1, Math.min(length, 50)])),
+  );
+  yield comparison('topK', 'float32', 'counts', picked(whole([2, 9000]), [2, 112, 113, 128, 129, 1792, 1793, 4000, 9000]));
+  yield comparison('topK', 'float16', 'vocabulary', picked(input('float16', [1, 70_001], uniform(-4, 4)), [50, 128]));
+  yield comparison('topK', 'float32', 'axes', [picked(whole([2100, 3, 2]), [5], 0), picked(whole([9, 35, 3]), [5], 1)]);
+  yield comparison(
+    'topK',
+    'float32',
+    'views',
+    VIEWS.map((layout) => picked(whole([3, 2000], layout), [5])),
+  );
+  yield comparison('topK', 'float32', 'empty', [picked(whole([0, 4]), [2]), picked(whole([4, 0]), [0])]);
+
+  // The fourth gives all the largest to a few of a workgroup's threads.
+  const patterns: Sampler[] = [
+    (_, i) => i,
+    () => 7,
+    () => Number.NaN,
+    (random, i) => (i % 256) + random(),
+    oneOf([-Infinity, Infinity, Number.NaN, 0]),
+  ];
+  const long = patterns.map((values) => input('float32', [9000], values));
+  yield comparison(
+    'topK',
+    'float32',
+    'patterns',
+    long.map((x) => picked(x, [50, 112, 300])),
+  );
+  yield comparison(
+    'argSort',
+    'float32',
+    'long-patterns',
+    long.map((x) => ranked(x, 0)),
+  );
+}
+
 function* everyOp(dtype: DType): Iterable<Case> {
   yield comparison('cumSum', dtype, 'values', {
     ...scanned(input(dtype, [3, 70]), -1),
@@ -107,6 +166,14 @@ function* everyOp(dtype: DType): Iterable<Case> {
 
 function scanned(x: Input, axis: number): Trial {
   return { label: `axis ${axis}`, inputs: [x], run: ([x]) => x.cumSum(axis) };
+}
+
+function picked(x: Input, counts: number[], axis = -1): Trial {
+  return {
+    label: `${counts.join(', ')} along axis ${axis}, the largest and the smallest`,
+    inputs: [x],
+    run: ([x]) => counts.flatMap((k) => [true, false].map((largest) => x.topK(k, { axis, largest }).indices)),
+  };
 }
 
 function ranked(x: Input, axis: number): Trial {

@@ -113,5 +113,20 @@ export interface QuantizedMatmulKernel extends FusedNest {
   readonly epilogue: Expression;
 }
 
+/** Loops `[...batch, k, row]`: `y` has the int32 indices that a sort of `x` along the row would put first. */
+export interface TopKKernel extends FusedNest {
+  readonly kind: 'topK';
+  readonly descending: boolean;
+}
+
+/**
+ * Loops `[1, 2, tokens]`: `y` is the int32 id of the best of the `logits`, twice, or -1 and 0 if the largest is not finite.
+ * With `noise?`, which brings `scale?`, the best is by (logit − the largest) · scale − log(−log(max(noise, 2⁻²⁵))).
+ * With `topP?` too, a token only counts if those that a descending sort puts before it have less than that part of the softmax.
+ */
+export interface ChoiceKernel extends FusedNest {
+  readonly kind: 'choice';
+}
+
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
-export type FusedKernel = RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel;
+export type FusedKernel = RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | TopKKernel | ChoiceKernel;

@@ -2,13 +2,15 @@ import { checkOptions, describe } from '../data/arguments.js';
 import { type DType, sumDTypeOf } from '../data/dtype.js';
 import { ShapeError } from '../data/errors.js';
 import { formatShape, resolveAxis } from '../data/shape.js';
+import type { TopKKernel } from '../kernel/fused-kernels.js';
 import { operandOf, type ScanKernel, type SortKernel } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
 import { scope } from '../tensor/scope.js';
-import { blankValue, type Value } from '../tensor/storage.js';
+import { blankValue, type Value, viewOf } from '../tensor/storage.js';
 import { recordGradient } from '../tensor/tape.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 import { copy } from './evaluate.js';
+import { defineFused } from './fused/run.js';
 import { takeAlongAxis, UNCHECKED } from './indexing.js';
 import { rowLoops } from './rows.js';
 import { flip, narrow } from './view.js';
@@ -57,11 +59,36 @@ export function topK(x: Tensor, k: number, options: TopKOptions = {}): { values:
     );
   }
   return scope(() => {
-    // Copied, since a view would keep every index alive.
-    const indices = copy(narrow(sortedIndices('topK', x, along, { descending: largest }), along, 0, k).value);
+    // Indices have no gradient, so the kernel gets a view that `grad` does not follow.
+    const [indices] = runTopK({ x: viewOf(x.value.storage, x.value), axis: along, k, descending: Boolean(largest) });
     return { values: takeAlongAxis(x, indices, along, UNCHECKED), indices };
   });
 }
+
+const runTopK = /* @__PURE__ */ defineFused<TopKKernel, { x: Value; axis: number; k: number; descending: boolean }>({
+  name: 'topK',
+  loops: ['k', 'row'],
+  inputs: ['x'],
+  outputs: ['y'],
+  options: ['descending'],
+  excludes: ['prologue', 'epilogue'],
+  layOut: ({ x, axis, k, descending }) => ({
+    loops: {
+      shape: [...x.shape.toSpliced(axis, 1), k, x.shape[axis]],
+      place: ({ strides, offset }, name) => ({
+        strides: [...strides.toSpliced(axis, 1), ...(name === 'y' ? [strides[axis], 0] : [0, strides[axis]])],
+        offset,
+      }),
+    },
+    settings: { descending },
+    inputs: { x },
+    outputs: { y: blankValue(x.storage.device, 'int32', x.shape.with(axis, k)) },
+  }),
+  // Copied, since a view would keep every index alive.
+  decompose: ({ x, axis, k, descending }) => [
+    copy(narrow(run({ kind: 'sort', descending }, x, axis, 'int32'), axis, 0, k).value),
+  ],
+});
 
 function sortedIndices(op: string, x: Tensor, axis: number, options: SortOptions): Tensor {
   const { descending } = checkOptions(op, options, ['descending']);

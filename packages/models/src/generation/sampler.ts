@@ -1,7 +1,8 @@
-import { arange, type Device, rand, scope, type Tensor, where } from '@tensorloom/core';
+import { type Device, rand, scope, type Tensor, where } from '@tensorloom/core';
+import { chooseToken } from '@tensorloom/core/toolkit';
 import type { GenerateOptions } from './options.js';
 
-/** Anything colder is as good as greedy, and could round to a division by zero. */
+/** Anything colder is as good as greedy. */
 const COLDEST = 1e-20;
 
 /** What is chosen from logits that are not numbers. */
@@ -48,57 +49,15 @@ export class Sampler {
    */
   choose(logits: Tensor, noise: Tensor | null): Tensor {
     return scope(() => {
-      const scores = logits.reshape([-1]).cast('float32');
-      if (!noise) return likeliest(scores);
-      const best = scores.max();
-      const id = this.#draw(scores.sub(best).div(this.#temperature), noise);
-      return where(best.isFinite(), id, fallbacks(id.device));
+      const scores = logits.reshape([-1]);
+      if (!noise) return chooseToken(scores);
+      const options = { temperature: this.#temperature, topP: this.#topP };
+      if (this.#candidates === scores.size) return chooseToken(scores, noise, options);
+      const { values, indices } = scores.topK(this.#candidates);
+      const ranks = chooseToken(values, noise, options);
+      return where(ranks.equal(NO_TOKEN), ranks, indices.take(ranks, 0, { outOfRange: 'ignore' }));
     });
   }
-
-  #draw(scores: Tensor, noise: Tensor): Tensor {
-    if (this.#candidates === scores.size && this.#topP === 1) return drawIndex(scores, noise);
-    const { values, indices } = scores.topK(this.#candidates);
-    const drawn = drawIndex(this.#topP === 1 ? values : nucleus(values, this.#topP), noise);
-    return indices.take(drawn, 0, { outOfRange: 'ignore' });
-  }
-}
-
-/** The choice from logits that are not numbers. */
-function fallbacks(device: Device): Tensor {
-  return arange(NO_TOKEN, 1, 1, { dtype: 'int32', device });
-}
-
-/**
- * The index of the best score, or NO_TOKEN if that is not finite, in one reduction and not two. A row of rivals goes before
- * the scores, and so wins ties: NaN, which beats all, for a score of NaN or infinity, and minus infinity for any other.
- */
-function likeliest(scores: Tensor): Tensor {
-  const rivals = scores.sub(Number.POSITIVE_INFINITY);
-  const row = arange(0, 2, 1, { dtype: 'int32', device: scores.device }).unsqueeze(1);
-  const isRival = row.broadcastTo([2, 2, scores.size]).equal(0);
-  return where(isRival, rivals, scores).argMax([1, 2]).sub(scores.size).maximum(fallbacks(scores.device));
-}
-
-/** Of scores in falling order, rules out those that come after a probability of `topP` has been reached. */
-function nucleus(scores: Tensor, topP: number): Tensor {
-  const probabilities = scores.softmax();
-  const before = probabilities.cumSum(0).sub(probabilities);
-  return where(before.less(Math.max(topP, COLDEST)), scores, Number.NEGATIVE_INFINITY);
-}
-
-/** The Gumbel-max trick: the largest score, once each has Gumbel noise added, is a sample of their softmax. */
-function drawIndex(scores: Tensor, uniform: Tensor): Tensor {
-  // A noise of exactly 0 would rule a token out, even the only one left.
-  return scores
-    .sub(
-      uniform
-        .maximum(2 ** -25)
-        .log()
-        .neg()
-        .log(),
-    )
-    .argMax();
 }
 
 /** Spreads seeds apart, so that the steps of seed 1 are not those of seed 0, one later. */

@@ -3,6 +3,7 @@ import { byName, isFloat, type RowKernel } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
+import { chooseJoin } from '../joiner.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
 import { RowTeam, type RowVariant } from './team.js';
@@ -43,8 +44,9 @@ function planRows(build: RowShader<RowKernel>, kernel: Bound<RowKernel>, planner
   const last = kernel.shape.length - 1;
   const variants = ROW_VARIANTS.filter(({ held }) => held === 0 || kernel.shape[last] <= held * 4 * WORKGROUP_SIZE);
   const { variant } = planner.target.choose({ variants });
+  const join = chooseJoin(planner);
   for (const piece of piecesOf(kernel, last, planner.limits)) {
-    planner.dispatch((shader) => build(new RowTeam(shader, piece, variant), piece));
+    planner.dispatch((shader) => build(new RowTeam(shader, piece, variant, join), piece));
   }
 }
 

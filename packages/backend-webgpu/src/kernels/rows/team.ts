@@ -3,11 +3,11 @@ import { byName, type Expression, type FormulaName, type RowKernel, sizeOf } fro
 import { ceilDiv, ceilPowerOfTwo } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
-import { declareFold } from '../../wgsl/fold.js';
 import { Formula } from '../../wgsl/formula.js';
 import { type Index, isAligned, Reader, Writer } from '../../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
+import { Joiner, type Joining, type JoinVariant } from '../joiner.js';
 
 /** Neighbouring threads that read neighbouring memory, and threads in all, that a GPU needs to run at full speed. */
 const ENOUGH_THREADS = { perRow: 8, inAll: 2 ** 15 };
@@ -20,13 +20,6 @@ export interface RowVariant extends Variant {
 function lanesFor(rows: number, quads: number, { held }: RowVariant): number {
   const forSpeed = Math.min(quads, Math.max(ENOUGH_THREADS.perRow, ENOUGH_THREADS.inAll / rows));
   return Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.max(quads / Math.max(1, held), forSpeed)));
-}
-
-/** How the values of a fold join: their WGSL type, the value that changes nothing, and the joining of `a` and `b`. */
-export interface Joining {
-  readonly type: string;
-  readonly empty: string;
-  readonly joined: string;
 }
 
 export const SUM: Joining = { type: 'f32', empty: '0.0f', joined: 'a + b' };
@@ -47,6 +40,7 @@ export class RowTeam {
   readonly operands: Readonly<Record<string, BoundOperand>>;
   readonly #kernel: Bound<RowKernel>;
   readonly #variant: RowVariant;
+  readonly #joiner: Joiner;
   readonly #laneCount: number;
   readonly #lanes: string;
   readonly #row: { code: string; index: Index };
@@ -55,7 +49,7 @@ export class RowTeam {
   readonly #inputs = new Map<string, { fetch: Fetch; isHeld: boolean; reader?: Reader }>();
   readonly #statements: string[] = [];
 
-  constructor(shader: Shader, kernel: Bound<RowKernel>, variant: RowVariant) {
+  constructor(shader: Shader, kernel: Bound<RowKernel>, variant: RowVariant, join: JoinVariant) {
     const { shape, inputs, outputs } = kernel;
     const last = shape.length - 1;
     const rows = sizeOf(shape.slice(0, -1));
@@ -64,6 +58,7 @@ export class RowTeam {
     this.operands = byName(inputs);
     this.#kernel = kernel;
     this.#variant = variant;
+    this.#joiner = new Joiner(shader, join);
     this.#laneCount = lanesFor(rows, ceilDiv(shape[last], 4), variant);
     this.#lanes = shader.param('lanes', this.#laneCount);
     this.#row = shader.unravel('i', `min(row, ${shader.param('rows', rows)} - 1u)`, shape.slice(0, -1));
@@ -147,9 +142,9 @@ export class RowTeam {
   }
 
   /** Defines `name` as the join of a value of each thread of the team. */
-  join(name: string, { type, joined }: Joining, own: string): void {
-    declareFold(this.shader, `fold_${name}`, type, this.#lanes, joined);
-    this.run(`let ${name} = fold_${name}(${own}, thread, lane, 1u);`);
+  join(name: string, joining: Joining, own: string): void {
+    const join = this.#joiner.declare(`fold_${name}`, joining, this.#lanes);
+    this.run(`let ${name} = ${join(own, 'lane')};`);
   }
 
   /** Finishes by storing `result` for each element. */
@@ -213,10 +208,9 @@ export class RowTeam {
 
   #finish(name: string): Recipe {
     const lanes = this.#lanes;
-    return this.shader.forEachGroup(
+    return this.#joiner.finish(
       `${name} (${this.#variant.name})`,
       ceilDiv(sizeOf(this.#kernel.shape.slice(0, -1)) * this.#laneCount, WORKGROUP_SIZE),
-      WORKGROUP_SIZE,
       /* wgsl */ `let lane = thread % ${lanes};
       let row = group * (${WORKGROUP_SIZE}u / ${lanes}) + thread / ${lanes};
       let end = select(0u, ${this.length}, row < params.rows);

@@ -1,0 +1,172 @@
+import type { BoundOperand } from '@tensorloom/core/backend';
+import type { Recipe } from '../../dispatch/recipe.js';
+import { declareRunningSum } from '../../wgsl/running-sum.js';
+import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
+import { lines } from '../../wgsl/syntax.js';
+import type { Joining } from '../joiner.js';
+import { MAX_KEY, NO_BID, type Tokens } from './tokens.js';
+
+// A choice among many tokens, a chunk to a workgroup. The nucleus needs no sort: a histogram of the weights by depth shows the
+// `edge`, the bin in which it ends. Earlier bins are in it and later ones are not, so only a winner from the edge is in question.
+
+/** There are no more chunks than a workgroup has threads. */
+export interface Chunks {
+  readonly span: number;
+  readonly count: number;
+  /** For a draw: the key of each chunk's largest logit. */
+  readonly tops?: BoundOperand;
+  /** For a nucleus: the low words of the bins' weights, and then the high ones. */
+  readonly bins?: BoundOperand;
+  /**
+   * Two vec4u for each chunk. First its best bid up to the edge, and its best before the edge. Then whether it has a token in
+   * the edge, the edge, the weight that the nucleus has room for there, and the top.
+   */
+  readonly bids: BoundOperand;
+}
+
+const BINS = 4 * WORKGROUP_SIZE;
+export const BIN_WORDS = 2 * BINS;
+
+/** 64 bins for each doubling of the depth, from 2⁻¹¹ to 32, so that flat logits spread over many bins as peaked ones do. */
+const BIN_OF = /* wgsl */ `fn bin_of(depth: f32) -> u32 {
+  return u32(clamp(i32(magnitude_bits(depth) >> 17u) - (127 - 11) * 64, 0, ${BINS - 1}));
+}`;
+
+const TWO_BIDS: Joining = {
+  type: 'vec4u',
+  empty: `vec4(${NO_BID}, ${NO_BID})`,
+  joined: 'vec4(better(a.xy, b.xy), better(a.zw, b.zw))',
+};
+
+function bind({ shader }: Tokens, chunks: Chunks, name: 'tops' | 'bins' | 'bids', element: string, writes = false) {
+  const words = { tops: chunks.count, bins: BIN_WORDS, bids: chunks.count * 8 }[name];
+  shader.bind(name, chunks[name] as BoundOperand, [words], writes ? 'read_write' : 'read', element);
+}
+
+function eachInChunk(tokens: Tokens, { span }: Chunks, chunk: string, statement: string): string {
+  const length = tokens.shader.param('span', span);
+  return tokens.each(`${chunk} * ${length}`, `min((${chunk} + 1u) * ${length}, ${tokens.count})`, statement);
+}
+
+/** The thread's own chunk, or the last. Joining that one twice changes no maximum. */
+function chunkOfThread({ shader }: Tokens, { count }: Chunks): string {
+  return `min(thread, ${shader.param('last_chunk', count - 1)})`;
+}
+
+function defineTop(tokens: Tokens, chunks: Chunks): string {
+  bind(tokens, chunks, 'tops', 'u32');
+  return `${tokens.join('top_key', MAX_KEY, `tops[${chunkOfThread(tokens, chunks)}]`)}\nlet top = value_of(top_key);`;
+}
+
+/** It also empties the bins. */
+export function findTops(tokens: Tokens, chunks: Chunks): Recipe {
+  bind(tokens, chunks, 'tops', 'u32', true);
+  if (chunks.bins) bind(tokens, chunks, 'bins', 'vec4u', true);
+  const empty = `if (group == 0u) { bins[thread] = vec4u(); bins[thread + ${WORKGROUP_SIZE}u] = vec4u(); }`;
+  return tokens.finish(
+    'choice tops',
+    chunks.count,
+    /* wgsl */ `${chunks.bins ? empty : ''}
+    var own = 0u;
+    ${eachInChunk(tokens, chunks, 'group', 'own = max(own, key_of(logit));')}
+    ${tokens.join('top_key', MAX_KEY, 'own')}
+    if (thread == 0u) { tops[group] = top_key; }`,
+  );
+}
+
+/** Weights are added as 64-bit integers, in units of 2⁻³¹, so that the order of the additions does not show. */
+export function weighBins(tokens: Tokens, chunks: Chunks): Recipe {
+  bind(tokens, chunks, 'bins', 'atomic<u32>', true);
+  tokens.shader.declare(`${BIN_OF}\nvar<workgroup> own_bins: array<atomic<u32>, ${BIN_WORDS}>;`);
+  const add = (bins: string, high: string) => `if (low > 0u) { ${high} += u32(atomicAdd(&${bins}[bin], low) > ~low); }
+    if (${high} > 0u) { atomicAdd(&${bins}[bin + ${BINS}u], ${high}); }`;
+  const weigh = `let bin = bin_of(depth);
+    let low = saturate_u32(round(exp_weight(-depth) * 0x1p31f));
+    var carry = 0u;
+    ${add('own_bins', 'carry')}`;
+  return tokens.finish(
+    'choice weights',
+    chunks.count,
+    /* wgsl */ `${defineTop(tokens, chunks)}
+    ${eachInChunk(tokens, chunks, 'group', weigh)}
+    workgroupBarrier();
+    for (var bin = thread; bin < ${BINS}u; bin += ${WORKGROUP_SIZE}u) {
+      let low = atomicLoad(&own_bins[bin]);
+      var high = atomicLoad(&own_bins[bin + ${BINS}u]);
+      ${add('bins', 'high')}
+    }`,
+  );
+}
+
+/** Defines `edge` and `room`. Each workgroup finds them for itself, which is quicker than another dispatch. */
+function defineEdge(tokens: Tokens, chunks: Chunks): string {
+  const { shader } = tokens;
+  bind(tokens, chunks, 'bins', 'vec4u');
+  declareRunningSum(shader, 'f32', `${WORKGROUP_SIZE}u`);
+  shader.declare(`${BIN_OF}
+    var<workgroup> total: f32;
+    var<workgroup> shared_edge: atomic<u32>;
+    var<workgroup> has_edge: atomic<u32>;
+    var<workgroup> befores: array<vec4f, ${WORKGROUP_SIZE}>;`);
+  return /* wgsl */ `let weights = vec4f(bins[thread]) * 0x1p-31f + vec4f(bins[thread + ${WORKGROUP_SIZE}u]) * 2.0;
+    let own_before = vec4(0.0, weights.x, weights.x + weights.y, weights.x + weights.y + weights.z);
+    let before = own_before + sum_before(own_before.w + weights.w, thread, thread, 1u);
+    befores[thread] = before;
+    if (thread == ${WORKGROUP_SIZE - 1}u) { total = before.w + weights.w; }
+    workgroupBarrier();
+    let limit = total * ${tokens.scalar('topP')};
+    var last_in = 0u;
+    ${lines(4, (i) => `if (before[${i}] < limit && weights[${i}] > 0.0) { last_in = 4u * thread + ${i}u; }`)}
+    if (last_in > 0u) { atomicMax(&shared_edge, last_in); }
+    workgroupBarrier();
+    let edge = atomicLoad(&shared_edge);
+    let room = limit - befores[edge / 4u][edge % 4u];`;
+}
+
+export function findBids(tokens: Tokens, chunks: Chunks): Recipe {
+  bind(tokens, chunks, 'bids', 'vec4u', true);
+  const enter = 'own = vec4(better(own.xy, bid), own.zw);';
+  // Where the top is not finite, depths mean nothing.
+  const enterIfIn = `let bin = select(0u, bin_of(depth), is_finite(top));
+    if (bin <= edge) { ${enter} }
+    if (bin < edge) { own = vec4(own.xy, better(own.zw, bid)); }
+    if (bin == edge) { atomicStore(&has_edge, 1u); }`;
+  const summary = 'bids[2u * group + 1u] = vec4(atomicLoad(&has_edge), edge, bitcast<u32>(room), top_key);';
+  return tokens.finish(
+    'choice bids',
+    chunks.count,
+    /* wgsl */ `${chunks.tops ? defineTop(tokens, chunks) : ''}
+    ${chunks.bins ? defineEdge(tokens, chunks) : ''}
+    var own = ${TWO_BIDS.empty};
+    ${eachInChunk(tokens, chunks, 'group', chunks.bins ? enterIfIn : enter)}
+    ${tokens.join('best', TWO_BIDS, 'own')}
+    if (thread == 0u) { bids[2u * group] = best; ${chunks.bins ? summary : ''} }`,
+  );
+}
+
+export function settle(tokens: Tokens, chunks: Chunks): Recipe {
+  bind(tokens, chunks, 'bids', 'vec4u');
+  const chunk = chunkOfThread(tokens, chunks);
+  const narrow = () => {
+    tokens.shader.declare(`${BIN_OF}\nvar<workgroup> with_edge: array<atomic<u32>, ${WORKGROUP_SIZE / 32}>;`);
+    const sweep = (statement: string) => `for (var word = 0u; word < ${WORKGROUP_SIZE / 32}u; word++) {
+      for (var rest = atomicLoad(&with_edge[word]); rest != 0u; rest &= rest - 1u) {
+        let chunk = word * 32u + firstTrailingBit(rest);
+        ${eachInChunk(tokens, chunks, 'chunk', statement)}
+      }
+    }`;
+    return /* wgsl */ `let edge = bids[1].y;
+    let room = bitcast<f32>(bids[1].z);
+    let top = value_of(bids[1].w);
+    if (thread == ${chunk} && bids[2u * ${chunk} + 1u].x != 0u) { atomicOr(&with_edge[thread / 32u], 1u << (thread % 32u)); }
+    ${tokens.narrow(sweep, (logit) => `bin_of(${tokens.depthOf(logit)}) == edge`, 'best.zw')}`;
+  };
+  return tokens.finish(
+    'choice',
+    1,
+    /* wgsl */ `${tokens.join('best', TWO_BIDS, `bids[2u * ${chunk}]`)}
+    var winner = best.xy;
+    ${chunks.bins ? narrow() : ''}
+    ${tokens.store()}`,
+  );
+}

@@ -1,0 +1,62 @@
+import { type Bound, type ChoiceKernel, isFloat } from '@tensorloom/core/backend';
+import type { KernelLimits } from '../../device/limits.js';
+import { ceilDiv } from '../../device/sizes.js';
+import type { Recipe } from '../../dispatch/recipe.js';
+import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
+import { chooseJoin, type Joining } from '../joiner.js';
+import type { Planner } from '../planner.js';
+import { fitsWithoutLoops } from '../windows.js';
+import { BIN_WORDS, type Chunks, findBids, findTops, settle, weighBins } from './chunks.js';
+import { BEST_BID, MAX_KEY, NO_BID, SWEEP, Tokens } from './tokens.js';
+
+/** Up to here, one workgroup is done before a second dispatch could start. */
+const MOST_FOR_ONE_GROUP = 4 * SWEEP;
+
+const SUM: Joining = { type: 'f32', empty: '0.0f', joined: 'a + b' };
+
+export function supportsChoice(kernel: ChoiceKernel, limits: KernelLimits): boolean {
+  const scratchFits = limits.maxStorageBufferBindingSize >= BIN_WORDS * 4;
+  return scratchFits && kernel.inputs.every(({ dtype }) => isFloat(dtype)) && fitsWithoutLoops(kernel, 0, limits);
+}
+
+export function planChoice(kernel: Bound<ChoiceKernel>, planner: Planner): void {
+  const [, , tokens] = kernel.shape;
+  const join = chooseJoin(planner);
+  if (tokens <= MOST_FOR_ONE_GROUP) {
+    planner.dispatch((shader) => chooseAlone(new Tokens(shader, kernel, join)));
+    return;
+  }
+  const span = ceilDiv(tokens, WORKGROUP_SIZE * SWEEP) * SWEEP;
+  const count = ceilDiv(tokens, span);
+  const words = (scalar: string, length: number) =>
+    kernel.scalarNames.includes(scalar) ? planner.temporary('uint32', [length]) : undefined;
+  const bids = planner.temporary('uint32', [count * 8]);
+  const chunks: Chunks = { span, count, bids, tops: words('scale', count), bins: words('topP', BIN_WORDS) };
+  for (const pass of [chunks.tops && findTops, chunks.bins && weighBins, findBids, settle]) {
+    if (pass) planner.dispatch((shader) => pass(new Tokens(shader, kernel, join), chunks));
+  }
+}
+
+function chooseAlone(tokens: Tokens): Recipe {
+  const sweep = (statement: string) => tokens.each('0u', tokens.count, statement);
+  const findTop = () => `var own_top = 0u;
+    ${sweep('own_top = max(own_top, key_of(logit));')}
+    ${tokens.join('top_key', MAX_KEY, 'own_top')}
+    let top = value_of(top_key);`;
+  const narrow = () => `var own_total = 0.0f;
+    ${sweep('own_total += exp_weight(-depth);')}
+    ${tokens.join('total', SUM, 'own_total')}
+    let room = total * ${tokens.scalar('topP')};
+    ${tokens.narrow(sweep, () => 'true', NO_BID)}`;
+  return tokens.finish(
+    'choice',
+    1,
+    /* wgsl */ `${tokens.has('scale') ? findTop() : ''}
+    var own = ${NO_BID};
+    ${sweep('own = better(own, bid);')}
+    ${tokens.join('best', BEST_BID, 'own')}
+    var winner = best;
+    ${tokens.has('topP') ? narrow() : ''}
+    ${tokens.store()}`,
+  );
+}

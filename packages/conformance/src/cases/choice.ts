@@ -1,0 +1,72 @@
+import { type DType, stack } from '@tensorloom/core';
+import { type ChoiceOptions, chooseToken } from '@tensorloom/core/toolkit';
+import { type Case, comparison } from '../harness/case.js';
+import { type Input, input, VIEWS } from '../harness/inputs.js';
+import type { Trial } from '../harness/trial.js';
+import { around, FLOATS, integers, oneOf, type Sampler, uniform } from '../harness/values.js';
+
+// With the same noise, every backend must draw the same token.
+
+/** A few tokens, which one workgroup takes, and many. */
+const SIZES = [301, 5003];
+/** No sum of a few equal weights meets one of these, where rounding would decide. */
+const OPTIONS: ChoiceOptions[] = [
+  {},
+  { temperature: 0.3 },
+  { topP: 0.9031 },
+  { topP: 0.3071, temperature: 2 },
+  { topP: 0.0213 },
+  { topP: 1e-60 },
+];
+
+export function* choiceCases(): Iterable<Case> {
+  const bySize = (values: Sampler, dtype: DType = 'float32') => SIZES.map((size) => drawn(input(dtype, [size], values)));
+  const each = (topic: string, trials: Trial[]) => comparison('chooseToken', 'float32', topic, trials);
+  const rarely =
+    (rare: number, usual: Sampler): Sampler =>
+    (random, index) =>
+      index % 150 === 149 ? rare : usual(random, index);
+
+  for (const dtype of [...FLOATS, 'int32'] as const) {
+    yield comparison('chooseToken', dtype, 'values', bySize(dtype === 'int32' ? integers(-9, 9) : uniform(-3, 3), dtype));
+  }
+  yield each(
+    'lengths',
+    [1, 2, 5, ...around(1024, 4096)].map((size) => drawn(input('float32', [size], uniform(-3, 3)), 1)),
+  );
+  yield comparison('chooseToken', 'float16', 'vocabulary', drawn(input('float16', [270_000], uniform(-9, 9)), 1, [{ topP: 0.5 }]));
+  yield each(
+    'views',
+    VIEWS.map((layout) => drawn(input('float32', [4100], uniform(-3, 3), layout), 1)),
+  );
+  yield each('flat', [uniform(0, 1e-3), uniform(1e4, 1e4 + 1)].flatMap((values) => bySize(values)));
+  yield each('peaked', bySize((random) => -12 * random() ** 0.1));
+  yield each('ties', [() => 7, integers(-2, 0), oneOf([0, -0])].flatMap((values) => bySize(values)));
+  yield each('masked', [rarely(1, () => -Infinity), oneOf([-Infinity, 0, 1])].flatMap((values) => bySize(values)));
+  yield each(
+    'not-finite',
+    [rarely(Number.NaN, uniform(-3, 3)), rarely(Infinity, uniform(-3, 3)), () => -Infinity].flatMap((values) =>
+      SIZES.map((size) => drawn(input('float32', [size], values), 1)),
+    ),
+  );
+  const extremes = [{ temperature: 1e-60 }, { temperature: 1e60 }, { temperature: 1e60, topP: 0.3071 }];
+  yield each(
+    'temperatures',
+    SIZES.map((size) => drawn(input('float32', [size], oneOf([-Infinity, -50, 49, 50])), 2, extremes)),
+  );
+  yield each(
+    'zero-noise',
+    SIZES.map((size) => drawn(input('float32', [size], rarely(1, () => -Infinity)), 1, OPTIONS, () => 0)),
+  );
+}
+
+/** The greedy choice, and some draws with each of the options. */
+function drawn(logits: Input, draws = 4, options = OPTIONS, noise: Sampler = uniform(0, 0.999_999)): Trial {
+  return {
+    inputs: [logits, input('float32', [draws, ...logits.shape], noise)],
+    run: ([logits, noises]) => [
+      chooseToken(logits),
+      ...options.map((each) => stack(Array.from({ length: draws }, (_, i) => chooseToken(logits, noises.slice(i), each)))),
+    ],
+  };
+}
