@@ -42,7 +42,8 @@ function writeChoice(task: Task, hasTopP: boolean): void {
   const top = logits.floats(task.origin.with(TOKENS, winner));
   const isFinite = top.isFinite().any();
   if (noise) when(isFinite, () => draw(task, top, winner, hasTopP));
-  for (const copy of [0, 1]) task.output.store(task.origin.with(COPIES, copy), splat(isFinite.select(winner, copy - 1)));
+  for (const copy of [0, 1])
+    task.output.store(task.origin.with(COPIES, copy), splat(isFinite.select(winner, copy - 1)));
 }
 
 function draw(task: Task, top: Floats, winner: Int, hasTopP: boolean): void {

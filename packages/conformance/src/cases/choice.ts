@@ -20,7 +20,8 @@ const OPTIONS: ChoiceOptions[] = [
 ];
 
 export function* choiceCases(): Iterable<Case> {
-  const bySize = (values: Sampler, dtype: DType = 'float32') => SIZES.map((size) => drawn(input(dtype, [size], values)));
+  const bySize = (values: Sampler, dtype: DType = 'float32') =>
+    SIZES.map((size) => drawn(input(dtype, [size], values)));
   const each = (topic: string, trials: Trial[]) => comparison('chooseToken', 'float32', topic, trials);
   const rarely =
     (rare: number, usual: Sampler): Sampler =>
@@ -28,21 +29,43 @@ export function* choiceCases(): Iterable<Case> {
       index % 150 === 149 ? rare : usual(random, index);
 
   for (const dtype of [...FLOATS, 'int32'] as const) {
-    yield comparison('chooseToken', dtype, 'values', bySize(dtype === 'int32' ? integers(-9, 9) : uniform(-3, 3), dtype));
+    yield comparison(
+      'chooseToken',
+      dtype,
+      'values',
+      bySize(dtype === 'int32' ? integers(-9, 9) : uniform(-3, 3), dtype),
+    );
   }
   yield each(
     'lengths',
     [1, 2, 5, ...around(1024, 4096)].map((size) => drawn(input('float32', [size], uniform(-3, 3)), 1)),
   );
-  yield comparison('chooseToken', 'float16', 'vocabulary', drawn(input('float16', [270_000], uniform(-9, 9)), 1, [{ topP: 0.5 }]));
+  yield comparison(
+    'chooseToken',
+    'float16',
+    'vocabulary',
+    drawn(input('float16', [270_000], uniform(-9, 9)), 1, [{ topP: 0.5 }]),
+  );
   yield each(
     'views',
     VIEWS.map((layout) => drawn(input('float32', [4100], uniform(-3, 3), layout), 1)),
   );
-  yield each('flat', [uniform(0, 1e-3), uniform(1e4, 1e4 + 1)].flatMap((values) => bySize(values)));
-  yield each('peaked', bySize((random) => -12 * random() ** 0.1));
-  yield each('ties', [() => 7, integers(-2, 0), oneOf([0, -0])].flatMap((values) => bySize(values)));
-  yield each('masked', [rarely(1, () => -Infinity), oneOf([-Infinity, 0, 1])].flatMap((values) => bySize(values)));
+  yield each(
+    'flat',
+    [uniform(0, 1e-3), uniform(1e4, 1e4 + 1)].flatMap((values) => bySize(values)),
+  );
+  yield each(
+    'peaked',
+    bySize((random) => -12 * random() ** 0.1),
+  );
+  yield each(
+    'ties',
+    [() => 7, integers(-2, 0), oneOf([0, -0])].flatMap((values) => bySize(values)),
+  );
+  yield each(
+    'masked',
+    [rarely(1, () => -Infinity), oneOf([-Infinity, 0, 1])].flatMap((values) => bySize(values)),
+  );
   yield each(
     'not-finite',
     [rarely(Number.NaN, uniform(-3, 3)), rarely(Infinity, uniform(-3, 3)), () => -Infinity].flatMap((values) =>
@@ -56,7 +79,18 @@ export function* choiceCases(): Iterable<Case> {
   );
   yield each(
     'zero-noise',
-    SIZES.map((size) => drawn(input('float32', [size], rarely(1, () => -Infinity)), 1, OPTIONS, () => 0)),
+    SIZES.map((size) =>
+      drawn(
+        input(
+          'float32',
+          [size],
+          rarely(1, () => -Infinity),
+        ),
+        1,
+        OPTIONS,
+        () => 0,
+      ),
+    ),
   );
 }
 
@@ -66,7 +100,9 @@ function drawn(logits: Input, draws = 4, options = OPTIONS, noise: Sampler = uni
     inputs: [logits, input('float32', [draws, ...logits.shape], noise)],
     run: ([logits, noises]) => [
       chooseToken(logits),
-      ...options.map((each) => stack(Array.from({ length: draws }, (_, i) => chooseToken(logits, noises.slice(i), each)))),
+      ...options.map((each) =>
+        stack(Array.from({ length: draws }, (_, i) => chooseToken(logits, noises.slice(i), each))),
+      ),
     ],
   };
 }

@@ -111,7 +111,12 @@ function* longCases(): Iterable<Case> {
     'lengths',
     lengths.map((length) => picked(whole([3, length]), [1, Math.min(length, 50)])),
   );
-  yield comparison('topK', 'float32', 'counts', picked(whole([2, 9000]), [2, 112, 113, 128, 129, 1792, 1793, 4000, 9000]));
+  yield comparison(
+    'topK',
+    'float32',
+    'counts',
+    picked(whole([2, 9000]), [2, 112, 113, 128, 129, 1792, 1793, 4000, 9000]),
+  );
   yield comparison('topK', 'float16', 'vocabulary', picked(input('float16', [1, 70_001], uniform(-4, 4)), [50, 128]));
   yield comparison('topK', 'float32', 'axes', [picked(whole([2100, 3, 2]), [5], 0), picked(whole([9, 35, 3]), [5], 1)]);
   yield comparison(

@@ -129,4 +129,5 @@ export interface ChoiceKernel extends FusedNest {
 }
 
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
-export type FusedKernel = RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | TopKKernel | ChoiceKernel;
+export type FusedKernel =
+  RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | TopKKernel | ChoiceKernel;

@@ -3,7 +3,15 @@ import { ceilDiv, ceilPowerOfTwo } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
-import { type Destination, type Entries, lengthOf, PADDING, readEntries, type Source, writeEntries } from './entries.js';
+import {
+  type Destination,
+  type Entries,
+  lengthOf,
+  PADDING,
+  readEntries,
+  type Source,
+  writeEntries,
+} from './entries.js';
 
 // A merge sort by merge paths: a search finds how many of the first n results come from each of two runs, so every thread and
 // every workgroup can make its own stretch of the results. On a tie the earlier run goes first, which keeps the sort stable.

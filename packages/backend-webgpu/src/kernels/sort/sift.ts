@@ -31,7 +31,8 @@ export function sift(shader: Shader, from: Source, to: Entries, k: number): Reci
   const wanted = shader.param('k', k);
   const { code, index } = shader.unravel('i', `group / ${chunks}`, rowShape);
   const [entryAt, store] = [readEntries(shader, from, index), writeEntries(shader, to, index)];
-  const eachEntry = (statement: string) => /* wgsl */ `
+  const eachEntry = (statement: string) =>
+    /* wgsl */ `
     for (var place = first; place < end; place += ${IN_FLIGHT * WORKGROUP_SIZE}u) {
       ${lines(IN_FLIGHT, (i) => `let entry${i} = ${entryAt(`min(place + ${i * WORKGROUP_SIZE}u, end - 1u)`)};`)}
       ${lines(IN_FLIGHT, (i) => `if (place + ${i * WORKGROUP_SIZE}u < end) { let entry = entry${i}; ${statement} }`)}
