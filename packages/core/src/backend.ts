@@ -1,6 +1,7 @@
 // All that a backend needs from core.
 
 export { checkOptions, checkProgressOptions, describe } from './data/arguments.js';
+export { bfloatToFloat, floatToBfloat } from './data/bfloat16.js';
 export { BoundedCache } from './data/bounded-cache.js';
 export { isOfOtherCopy } from './data/copies.js';
 export {
@@ -38,6 +39,7 @@ export type * from './kernel/fused-kernels.js';
 export type * from './kernel/kernel.js';
 export { simplify } from './kernel/kinds.js';
 export { forEachStep, narrowLoop, withLoops } from './kernel/loops.js';
+export * from './kernel/projection.js';
 export { SCRAMBLE } from './kernel/scramble.js';
 export { backendOf, bufferOf, wrapBuffer } from './tensor/interop.js';
 export type { Tensor } from './tensor/tensor.js';

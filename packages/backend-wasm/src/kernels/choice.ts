@@ -1,9 +1,10 @@
 import type { Bound, ChoiceKernel } from '@tensorloom/core/backend';
 import { repeat, when } from '../assembler/control.js';
 import type { Int } from '../assembler/int.js';
-import { type Floats, splat } from '../assembler/numbers.js';
+import { type Floats, Ints, splat, Uints } from '../assembler/numbers.js';
 import { LANES } from '../assembler/vector.js';
 import { expWeight, log } from '../math/exponential.js';
+import { scramble } from '../math/scramble.js';
 import { type Plan, roundUp } from '../plan/plan.js';
 import { FLOAT_BYTES } from '../task/elements.js';
 import { indicesIn, type Lanes, type Place } from '../task/lanes.js';
@@ -23,37 +24,43 @@ type Element = (place: Place, lanes: Lanes) => Floats;
 
 export function planChoice(plan: Plan, nest: Bound<ChoiceKernel>): void {
   const { shape, scalarNames } = nest;
+  const [isDrawn, hasTopP] = ['scale', 'topP'].map((name) => scalarNames.includes(name));
   const row = roundUp(shape[TOKENS], LANES) * FLOAT_BYTES;
   plan.add({
     name: 'choice',
     write: writeChoice,
-    structure: scalarNames.includes('topP'),
+    structure: { isDrawn, hasTopP },
     nest,
     cycles: 4,
     box: shape,
     sizes: { bids: 0, weights: row },
-    workspace: scalarNames.length * row,
+    workspace: (Number(isDrawn) + Number(hasTopP)) * row,
   });
 }
 
-function writeChoice(task: Task, hasTopP: boolean): void {
-  const { logits, noise } = task.operands;
+function writeChoice(task: Task, { isDrawn, hasTopP }: { isDrawn: boolean; hasTopP: boolean }): void {
+  const { logits } = task.operands;
   const winner = argMax(task, (...at) => logits.floats(...at)).variable();
   const top = logits.floats(task.origin.with(TOKENS, winner));
-  const isFinite = top.isFinite().any();
-  if (noise) when(isFinite, () => draw(task, top, winner, hasTopP));
+  const hasToken = top.isFinite().any();
+  if (isDrawn) when(hasToken, () => draw(task, top, winner, hasTopP));
   for (const copy of [0, 1])
-    task.output.store(task.origin.with(COPIES, copy), splat(isFinite.select(winner, copy - 1)));
+    task.output.store(task.origin.with(COPIES, copy), splat(hasToken.select(winner, copy - 1)));
 }
 
 function draw(task: Task, top: Floats, winner: Int, hasTopP: boolean): void {
-  const { logits, noise } = task.operands;
+  const { logits } = task.operands;
   const scale = task.floatScalar('scale');
   const score: Element = (...at) => {
     const logit = logits.floats(...at);
     return logit.sub(top).mul(scale);
   };
-  const gumbel: Element = (...at) => log(log(noise.floats(...at).atLeast(2 ** -25)).neg()).neg();
+  const [first, second] = ['firstKey', 'secondKey'].map((key) => task.scalar(key, 'uint32').as(Uints));
+  const gumbel: Element = (...at) => {
+    const word = scramble(scramble(first.xor(indicesIn(TOKENS, ...at))).add(second));
+    const bits = word.shiftRight(8).as(Ints).toFloats();
+    return log(log(bits.atLeast(0.5).mul(2 ** -24)).neg()).neg();
+  };
   const bid = stored(task, 'bids', (...at) => score(...at).add(gumbel(...at)));
   winner.set(argMax(task, bid));
   if (!hasTopP) return;

@@ -49,7 +49,7 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   },
   attentionGradient: { plan: planGradient, features: ATTENTION_FEATURES },
   topK: { plan: planTopK, suits: suitsTopK, features: ['descending'] },
-  choice: { plan: planChoice, features: ['noise', 'scale', 'topP'] },
+  choice: { plan: planChoice, features: ['scale', 'firstKey', 'secondKey', 'topP'] },
 };
 
 export const OFFERS = offersOf(KINDS);

@@ -39,13 +39,12 @@ export class Joiner {
 
   /**
    * Declares a fold over teams of `lanes` threads, and `<name>_pair`, which joins two values. It gives the WGSL of a call, which
-   * every thread must reach. The result is there for `'all'` lanes, or only for the `'first'`.
+   * every thread must reach, and past a barrier if it does so again. The result is there for `'all'` lanes, or only for the `'first'`.
    */
   declare(name: string, joining: Joining, lanes: string, to: 'all' | 'first' = 'all') {
     const { type, joined, shuffled = shuffleOf(type) } = joining;
     const shuffles = this.#variant.shuffles && shuffled !== undefined;
-    const needs = to === 'all' ? 'true' : 'lane == 0u';
-    if (shuffles) declareSubgroupFold(this.#shader, name, { type, joined, shuffled }, lanes, needs);
+    if (shuffles) declareSubgroupFold(this.#shader, name, { type, joined, shuffled }, lanes, to);
     else declareFold(this.#shader, name, type, lanes, joined);
     this.#hasShuffled ||= shuffles;
     return (value: string, lane: string, spacing = '1u') =>

@@ -12,8 +12,7 @@ import { halve, loopToCut } from './windows.js';
 
 /** The elements that one thread sums in a row. */
 const IN_A_ROW = 8;
-/** Where rows lie side by side in memory, neighbouring threads take neighbouring rows: at least and at most so many. */
-const NEIGHBOURS = 8;
+/** Where rows lie side by side in memory, neighbouring threads take neighbouring rows, at most so many. */
 const MOST_ACROSS = 32;
 
 /** A team of `lanes` threads, which lie `spacing` apart, takes a chunk of a row. */
@@ -40,10 +39,15 @@ export function planScan(kernel: Bound<ScanKernel>, planner: Planner): void {
     planner.dispatch((shader) => scanShader(shader, kernel, {}));
   } else {
     const type = scalarTypeOf(kernel.outputs[0].dtype);
-    const [chunkSums, carries] = [planner.temporary(type, shape), planner.temporary(type, shape)];
+    const chunkSums = planner.temporary(type, shape);
     planner.dispatch((shader) => scanShader(shader, kernel, { chunkSums }));
+    if (shape[shape.length - 1] <= teamsOf(kernel).lanes * IN_A_ROW) {
+      planner.dispatch((shader) => scanShader(shader, kernel, { earlier: chunkSums }));
+      return;
+    }
+    const carries = planner.temporary(type, shape);
     planScan({ kind: 'scan', shape, inputs: [chunkSums], outputs: [carries] }, planner);
-    planner.dispatch((shader) => scanShader(shader, kernel, { carries }));
+    planner.dispatch((shader) => scanShader(shader, kernel, { earlier: carries, areScanned: true }));
   }
 }
 
@@ -71,7 +75,7 @@ function planRowSums({ shape, inputs, outputs }: Bound<ScanKernel>, planner: Pla
 function teamsOf({ shape, inputs: [{ strides }] }: ScanKernel): ScanTeams {
   const last = shape.length - 1;
   const distance = (axis: number) => Math.abs(strides[axis] ?? 0) || Infinity;
-  const isAcross = distance(last - 1) < distance(last) && shape[last - 1] >= NEIGHBOURS;
+  const isAcross = distance(last - 1) < distance(last);
   const most = isAcross ? WORKGROUP_SIZE / Math.min(MOST_ACROSS, ceilPowerOfTwo(shape[last - 1])) : WORKGROUP_SIZE;
   const lanes = Math.min(most, ceilPowerOfTwo(shape[last] / IN_A_ROW));
   return { lanes, spacing: isAcross ? WORKGROUP_SIZE / lanes : 1 };
@@ -82,12 +86,15 @@ function chunkShape(kernel: ScanKernel): number[] {
   return shape.with(-1, ceilDiv(shape[shape.length - 1], teamsOf(kernel).lanes * IN_A_ROW));
 }
 
-/** With `chunkSums` it writes only each chunk's sum. `carries` holds the running sum at the end of each chunk. */
-function scanShader(
-  shader: Shader,
-  kernel: Bound<ScanKernel>,
-  { chunkSums, carries }: { chunkSums?: BoundOperand; carries?: BoundOperand },
-): Recipe {
+interface Pass {
+  /** Where to write each chunk's sum, and nothing else. */
+  readonly chunkSums?: BoundOperand;
+  /** The chunks' sums. Unless they `areScanned`, each team adds up those before its own, which saves a dispatch. */
+  readonly earlier?: BoundOperand;
+  readonly areScanned?: boolean;
+}
+
+function scanShader(shader: Shader, kernel: Bound<ScanKernel>, { chunkSums, earlier, areScanned }: Pass): Recipe {
   const { shape } = kernel;
   const last = shape.length - 1;
   const teams = teamsOf(kernel);
@@ -101,18 +108,25 @@ function scanShader(
   const input = new Reader(shader, 'input', kernel.inputs[0], shape, last);
   const eachQuad = (line: (quad: number, step: string) => string) =>
     lines(IN_A_ROW / 4, (quad) => line(quad, `(first + ${4 * quad}u)`));
-  declareRunningSum(shader, type, lanes);
+  declareRunningSum(shader, `vec2<${type}>`, lanes);
 
-  const storeSum = (sums: BoundOperand) => `if (lane == ${lanes} - 1u && end > 0u) {
-    ${new Writer(shader, 'output', sums, chunks).at([...index, 'chunk'], 'before + sum')}
+  // Each lane brings a share of what came before the chunk.
+  const gather = (operand: BoundOperand) => {
+    const reader = new Reader(shader, 'earlier', operand, chunks);
+    const add = (nth: string) => `if (${nth} < chunk && end > 0u) { share += ${reader.at([...index, nth])}; }`;
+    return areScanned
+      ? `if (lane == 0u) { ${add('chunk - 1u')} }`
+      : lines(IN_A_ROW, (i) => add(`lane + ${i}u * ${lanes}`));
+  };
+
+  const storeSum = (sums: BoundOperand) => `if (lane == 0u && end > 0u) {
+    ${new Writer(shader, 'output', sums, chunks).at([...index, 'chunk'], 'running[1].x')}
   }`;
   const storeAll = () => {
     const output = new Writer(shader, 'output', kernel.outputs[0], shape, last);
     const start = kernel.inputs.at(1);
-    const carried = carries && new Reader(shader, 'carries', carries, chunks).at([...index, 'chunk - 1u']);
     return /* wgsl */ `if (first >= end) { return; }
-    var carry = ${start ? new Reader(shader, 'start', start, shape).at(index) : `${type}()`};
-    ${carried ? `if (chunk > 0u) { carry += ${carried}; }` : ''}
+    let carry = running[1].y${start ? ` + ${new Reader(shader, 'start', start, shape).at(index)}` : ''};
     ${eachQuad(
       (quad, step) => `if (${step} < end) {
         let sums = carry + (before + sums${quad});
@@ -134,9 +148,12 @@ function scanShader(
       (quad, step) => `let loaded${quad} = vec4<${type}>(${input.quad([...index, step], `${length} - 1u`)});
       var sums${quad} = select(vec4<${type}>(), loaded${quad}, ${step} + vec4u(0, 1, 2, 3) < vec4(end));`,
     )}
+    var share = ${type}();
+    ${earlier ? gather(earlier) : ''}
     var sum = ${type}();
     ${eachQuad((quad) => lines(4, (i) => `sum += sums${quad}[${i}]; sums${quad}[${i}] = sum;`))}
-    let before = sum_before(sum, thread, lane, ${spacing});
+    let running = running_sum(vec2(sum, share), thread, lane, ${spacing});
+    let before = running[0].x;
     ${chunkSums ? storeSum(chunkSums) : storeAll()}`,
   );
 }

@@ -45,31 +45,40 @@ export function numberedBySubgroup(body: string): string {
 
 /**
  * As `declareFold`, for threads that are `numberedBySubgroup`, whose `subgroup_width` is a further argument. Shuffles join what
- * lies in one subgroup, and only a team that spans several goes through memory. The threads that meet `needs` get the result.
+ * lies in one subgroup, and only a team that spans several goes through memory. A barrier must come between two calls.
  */
 export function declareSubgroupFold(
   shader: Shader,
   name: string,
   { type, joined, shuffled }: { type: string; joined: string; shuffled: string },
   lanes: string,
-  needs: string,
+  to: 'all' | 'first',
 ): void {
   shader.useSubgroups();
   shader.declare(/* wgsl */ `var<workgroup> ${name}_shared: array<${type}, ${WORKGROUP_SIZE}>;
   fn ${name}_pair(a: ${type}, b: ${type}) -> ${type} { return ${joined}; }
-  fn ${name}(own: ${type}, thread: u32, lane: u32, spacing: u32, width: u32) -> ${type} {
-    let reach = ${lanes} * spacing;
+  fn ${name}_neighbours(own: ${type}, count: u32, spacing: u32) -> ${type} {
     var value = own;
-    for (var mask = spacing; mask < min(reach, width); mask *= 2u) { value = ${name}_pair(value, ${shuffled}); }
-    let gap = max(spacing, width);
-    if (gap < reach) {
-      workgroupBarrier();
+    for (var mask = spacing; mask < count * spacing; mask *= 2u) { value = ${name}_pair(value, ${shuffled}); }
+    return value;
+  }
+  fn ${name}(own: ${type}, thread: u32, lane: u32, spacing: u32, width: u32) -> ${type} {
+    // So many of a team's lanes share a subgroup.
+    let together = clamp(width >> firstTrailingBit(spacing), 1u, ${lanes});
+    var value = ${name}_neighbours(own, together, spacing);
+    if (together < ${lanes}) {
       ${name}_shared[thread] = value;
       workgroupBarrier();
-      if (${needs}) {
+      if (${to === 'all' ? 'true' : 'lane < together'}) {
+        // Those lanes share out what the team's subgroups have left.
+        let readers = min(together, ${lanes} >> firstTrailingBit(together));
         let first = thread - lane * spacing;
-        value = ${name}_shared[first];
-        for (var at = gap; at < reach; at += gap) { value = ${name}_pair(value, ${name}_shared[first + at]); }
+        var other = (lane & (readers - 1u)) * together;
+        value = ${name}_shared[first + other * spacing];
+        for (other += readers * together; other < ${lanes}; other += readers * together) {
+          value = ${name}_pair(value, ${name}_shared[first + other * spacing]);
+        }
+        value = ${name}_neighbours(value, readers, spacing);
       }
     }
     return value;

@@ -1,13 +1,13 @@
 import { type Shader, WORKGROUP_SIZE } from './shader.js';
 
 /**
- * Declares `fn sum_before(value, thread, lane, spacing)`, which adds up the values of the lower lanes of a thread's team. A team's
- * threads lie `spacing` apart. Every thread calls it, once.
+ * Declares `fn running_sum(value, thread, lane, spacing)`, which gives two sums: of the values of the lower lanes of a thread's
+ * team, and of all its lanes. A team's threads lie `spacing` apart. Every thread calls it, once.
  */
 export function declareRunningSum(shader: Shader, type: string, lanes: string): void {
   // The rounds write to two halves in turn, and so need only one barrier each.
   shader.declare(/* wgsl */ `var<workgroup> running_sums: array<${type}, ${2 * WORKGROUP_SIZE}>;
-  fn sum_before(value: ${type}, thread: u32, lane: u32, spacing: u32) -> ${type} {
+  fn running_sum(value: ${type}, thread: u32, lane: u32, spacing: u32) -> array<${type}, 2> {
     var sum = value;
     var at = thread;
     running_sums[at] = sum;
@@ -18,7 +18,8 @@ export function declareRunningSum(shader: Shader, type: string, lanes: string): 
       running_sums[at] = sum;
       workgroupBarrier();
     }
-    if (lane == 0u) { return ${type}(); }
-    return running_sums[at - spacing];
+    var before = ${type}();
+    if (lane > 0u) { before = running_sums[at - spacing]; }
+    return array(before, running_sums[at + (${lanes} - 1u - lane) * spacing]);
   }`);
 }

@@ -1,11 +1,11 @@
-import { type DType, stack } from '@tensorloom/core';
-import { type ChoiceOptions, chooseToken } from '@tensorloom/core/toolkit';
+import { compile, type DType, stack, type Tensor } from '@tensorloom/core';
+import { type ChoiceOptions, chooseToken, range } from '@tensorloom/core/toolkit';
 import { type Case, comparison } from '../harness/case.js';
 import { type Input, input, VIEWS } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
 import { around, FLOATS, integers, oneOf, type Sampler, uniform } from '../harness/values.js';
 
-// With the same noise, every backend must draw the same token.
+// With the same seed, every backend must draw the same token.
 
 /** A few tokens, which one workgroup takes, and many. */
 const SIZES = [301, 5003];
@@ -72,37 +72,52 @@ export function* choiceCases(): Iterable<Case> {
       SIZES.map((size) => drawn(input('float32', [size], values), 1)),
     ),
   );
-  const extremes = [{ temperature: 1e-60 }, { temperature: 1e60 }, { temperature: 1e60, topP: 0.3071 }];
+  const extremes = [{ temperature: 1e-19 }, { temperature: 1e60 }, { temperature: 1e60, topP: 0.3071 }];
   yield each(
     'temperatures',
     SIZES.map((size) => drawn(input('float32', [size], oneOf([-Infinity, -50, 49, 50])), 2, extremes)),
   );
+  // This seed gives token 53 a noise of exactly 0, and no other token can be drawn.
   yield each(
     'zero-noise',
-    SIZES.map((size) =>
-      drawn(
-        input(
-          'float32',
-          [size],
-          rarely(1, () => -Infinity),
-        ),
-        1,
-        OPTIONS,
-        () => 0,
-      ),
-    ),
+    SIZES.map((size) => ({
+      inputs: [input('float32', [size], (_, index) => (index === 53 ? 0 : -Infinity))],
+      run: ([logits]) => chooseToken(logits, { temperature: 1, nextSeed: () => 140_947 }),
+      expected: [{ dtype: 'int32', shape: [2], values: [53, 53] }],
+    })),
+  );
+  yield each(
+    'compiled',
+    SIZES.map((size) => ({
+      inputs: [input('float32', [size], uniform(-3, 3))],
+      run: ([logits]) => {
+        const options = { temperature: 1, topP: 0.9031, nextSeed: counter() };
+        const choose = compile((x: Tensor) => chooseToken(x, options));
+        try {
+          return range(3).map(() => choose(logits));
+        } finally {
+          choose.dispose();
+        }
+      },
+      expected: ([logits]) =>
+        range(3).map((seed) => chooseToken(logits, { temperature: 1, topP: 0.9031, nextSeed: () => seed })),
+    })),
   );
 }
 
+function counter(): () => number {
+  let count = 0;
+  return () => count++;
+}
+
 /** The greedy choice, and some draws with each of the options. */
-function drawn(logits: Input, draws = 4, options = OPTIONS, noise: Sampler = uniform(0, 0.999_999)): Trial {
+function drawn(logits: Input, draws = 4, options = OPTIONS): Trial {
   return {
-    inputs: [logits, input('float32', [draws, ...logits.shape], noise)],
-    run: ([logits, noises]) => [
-      chooseToken(logits),
-      ...options.map((each) =>
-        stack(Array.from({ length: draws }, (_, i) => chooseToken(logits, noises.slice(i), each))),
-      ),
-    ],
+    inputs: [logits],
+    run: ([logits]) => {
+      const nextSeed = counter();
+      const draw = (each: ChoiceOptions) => chooseToken(logits, { temperature: 1, nextSeed, ...each });
+      return [chooseToken(logits), ...options.map((each) => stack(range(draws).map(() => draw(each))))];
+    },
   };
 }

@@ -1,5 +1,6 @@
 import type { Case } from '../harness/case.js';
 import { attentionCases } from './attention.js';
+import { bfloat16Cases } from './bfloat16.js';
 import { binaryCases } from './binary.js';
 import { castCases } from './cast.js';
 import { chainCases } from './chains.js';
@@ -16,6 +17,7 @@ import { layerCases } from './layers.js';
 import { layoutCases } from './layouts.js';
 import { matmulCases } from './matmul.js';
 import { orderCases } from './order.js';
+import { projectionCases } from './projections.js';
 import { pytorchCases } from './pytorch.js';
 import { quantizedCases } from './quantized.js';
 import { queueCases } from './queue.js';
@@ -44,11 +46,13 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   rows: rowCases,
   attention: attentionCases,
   layer: layerCases,
+  bfloat16: bfloat16Cases,
   contract: contractCases,
   pytorch: pytorchCases,
   state: stateCases,
   check: checkCases,
   compile: compileCases,
+  projection: projectionCases,
   grad: gradientCases,
   backward: rowGradientCases,
   queue: queueCases,

@@ -121,7 +121,9 @@ export interface TopKKernel extends FusedNest {
 
 /**
  * Loops `[1, 2, tokens]`: `y` is the int32 id of the best of the `logits`, twice, or -1 and 0 if the largest is not finite.
- * With `noise?`, which brings `scale?`, the best is by (logit − the largest) · scale − log(−log(max(noise, 2⁻²⁵))).
+ *
+ * A draw brings `scale?`, `firstKey?` and `secondKey?`. The best is then by (logit − the largest) · scale − log(−log(noise)), where
+ * the noise is `scramble(scramble(id ^ firstKey) + secondKey) >>> 8`, or a half if that is 0, times 2⁻²⁴.
  * With `topP?` too, a token only counts if those that a descending sort puts before it have less than that part of the softmax.
  */
 export interface ChoiceKernel extends FusedNest {

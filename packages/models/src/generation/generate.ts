@@ -98,19 +98,18 @@ async function* decodeWithCache(
   cache: readonly KVCache[],
   { count, feedLast }: { count: number; feedLast: boolean },
 ): AsyncGenerator<number> {
-  const predict = (ids: Tensor, noise: Tensor | null) =>
-    sampler.choose(model.forward(ids, { cache, lastOnly: true }), noise);
-  const step = compile((token: Tensor, noise: Tensor | null) => predict(inputOf(token), noise));
+  const predict = (ids: Tensor) => sampler.choose(model.forward(ids, { cache, lastOnly: true }));
+  const step = compile((token: Tensor) => predict(inputOf(token)));
 
   let token: Tensor | undefined;
   try {
-    token = keep(scope(() => predict(batchOf(prompt, model), sampler.noise(model.device))));
+    token = keep(scope(() => predict(batchOf(prompt, model))));
     for (let index = 1; index <= count; index++) {
       const current: Tensor = token;
       const id = readId(current);
       // If the step throws, nobody waits for this read.
       id.catch(() => {});
-      if (index < count || feedLast) token = keep(scope(() => step(current, sampler.noise(model.device))));
+      if (index < count || feedLast) token = keep(scope(() => step(current)));
       current.dispose();
       yield await id;
     }
@@ -130,7 +129,7 @@ async function* decodeFromScratch(
   for (let index = 0; index < count; index++) {
     const token = scope(() => {
       const logits = model.forward(batchOf(sequence, model), { lastOnly: true });
-      return keep(sampler.choose(logits, sampler.noise(model.device)));
+      return keep(sampler.choose(logits));
     });
     const id = await readId(token).finally(() => token.dispose());
     sequence.push(id);

@@ -80,7 +80,8 @@ export function weighBins(tokens: Tokens, chunks: Chunks): Recipe {
   tokens.shader.declare(`${BIN_OF}\nvar<workgroup> own_bins: array<atomic<u32>, ${BIN_WORDS}>;`);
   const add = (bins: string, high: string) => `if (low > 0u) { ${high} += u32(atomicAdd(&${bins}[bin], low) > ~low); }
     if (${high} > 0u) { atomicAdd(&${bins}[bin + ${BINS}u], ${high}); }`;
-  const weigh = `let bin = bin_of(depth);
+  const weigh = `let depth = ${tokens.depthOf()};
+    let bin = bin_of(depth);
     let low = saturate_u32(round(exp_weight(-depth) * 0x1p31f));
     var carry = 0u;
     ${add('own_bins', 'carry')}`;
@@ -104,17 +105,15 @@ function defineEdge(tokens: Tokens, chunks: Chunks): string {
   bind(tokens, chunks, 'bins', 'vec4u');
   declareRunningSum(shader, 'f32', `${WORKGROUP_SIZE}u`);
   shader.declare(`${BIN_OF}
-    var<workgroup> total: f32;
     var<workgroup> shared_edge: atomic<u32>;
     var<workgroup> has_edge: atomic<u32>;
     var<workgroup> befores: array<vec4f, ${WORKGROUP_SIZE}>;`);
   return /* wgsl */ `let weights = vec4f(bins[thread]) * 0x1p-31f + vec4f(bins[thread + ${WORKGROUP_SIZE}u]) * 2.0;
     let own_before = vec4(0.0, weights.x, weights.x + weights.y, weights.x + weights.y + weights.z);
-    let before = own_before + sum_before(own_before.w + weights.w, thread, thread, 1u);
+    let running = running_sum(own_before.w + weights.w, thread, thread, 1u);
+    let before = running[0] + own_before;
     befores[thread] = before;
-    if (thread == ${WORKGROUP_SIZE - 1}u) { total = before.w + weights.w; }
-    workgroupBarrier();
-    let limit = total * ${tokens.scalar('topP')};
+    let limit = running[1] * ${tokens.scalar('topP')};
     var last_in = 0u;
     ${lines(4, (i) => `if (before[${i}] < limit && weights[${i}] > 0.0) { last_in = 4u * thread + ${i}u; }`)}
     if (last_in > 0u) { atomicMax(&shared_edge, last_in); }
@@ -125,12 +124,13 @@ function defineEdge(tokens: Tokens, chunks: Chunks): string {
 
 export function findBids(tokens: Tokens, chunks: Chunks): Recipe {
   bind(tokens, chunks, 'bids', 'vec4u', true);
-  const enter = 'own = vec4(better(own.xy, bid), own.zw);';
+  const enter = `let bid = ${tokens.bid}; own = vec4(better(own.xy, bid), own.zw);`;
   // Where the top is not finite, depths mean nothing.
-  const enterIfIn = `let bin = select(0u, bin_of(depth), is_finite(top));
-    if (bin <= edge) { ${enter} }
-    if (bin < edge) { own = vec4(own.xy, better(own.zw, bid)); }
-    if (bin == edge) { atomicStore(&has_edge, 1u); }`;
+  const enterIfIn = () => `let bin = select(0u, bin_of(${tokens.depthOf()}), is_finite(top));
+    if (bin <= edge) {
+      ${enter}
+      if (bin < edge) { own = vec4(own.xy, better(own.zw, bid)); } else { atomicStore(&has_edge, 1u); }
+    }`;
   const summary = 'bids[2u * group + 1u] = vec4(atomicLoad(&has_edge), edge, bitcast<u32>(room), top_key);';
   return tokens.finish(
     'choice bids',
@@ -138,8 +138,9 @@ export function findBids(tokens: Tokens, chunks: Chunks): Recipe {
     /* wgsl */ `${chunks.tops ? defineTop(tokens, chunks) : ''}
     ${chunks.bins ? defineEdge(tokens, chunks) : ''}
     var own = ${TWO_BIDS.empty};
-    ${eachInChunk(tokens, chunks, 'group', chunks.bins ? enterIfIn : enter)}
+    ${eachInChunk(tokens, chunks, 'group', chunks.bins ? enterIfIn() : enter)}
     ${tokens.join('best', TWO_BIDS, 'own')}
+    workgroupBarrier();
     if (thread == 0u) { bids[2u * group] = best; ${chunks.bins ? summary : ''} }`,
   );
 }

@@ -1,4 +1,4 @@
-import { type Bound, type ChoiceKernel, isFloat } from '@tensorloom/core/backend';
+import type { Bound, ChoiceKernel } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
@@ -16,7 +16,7 @@ const SUM: Joining = { type: 'f32', empty: '0.0f', joined: 'a + b' };
 
 export function supportsChoice(kernel: ChoiceKernel, limits: KernelLimits): boolean {
   const scratchFits = limits.maxStorageBufferBindingSize >= BIN_WORDS * 4;
-  return scratchFits && kernel.inputs.every(({ dtype }) => isFloat(dtype)) && fitsWithoutLoops(kernel, 0, limits);
+  return scratchFits && fitsWithoutLoops(kernel, 0, limits);
 }
 
 export function planChoice(kernel: Bound<ChoiceKernel>, planner: Planner): void {
@@ -44,7 +44,7 @@ function chooseAlone(tokens: Tokens): Recipe {
     ${tokens.join('top_key', MAX_KEY, 'own_top')}
     let top = value_of(top_key);`;
   const narrow = () => `var own_total = 0.0f;
-    ${sweep('own_total += exp_weight(-depth);')}
+    ${sweep(`own_total += exp_weight(-${tokens.depthOf()});`)}
     ${tokens.join('total', SUM, 'own_total')}
     let room = total * ${tokens.scalar('topP')};
     ${tokens.narrow(sweep, () => 'true', NO_BID)}`;
@@ -53,7 +53,7 @@ function chooseAlone(tokens: Tokens): Recipe {
     1,
     /* wgsl */ `${tokens.has('scale') ? findTop() : ''}
     var own = ${NO_BID};
-    ${sweep('own = better(own, bid);')}
+    ${sweep(`own = better(own, ${tokens.bid});`)}
     ${tokens.join('best', BEST_BID, 'own')}
     var winner = best;
     ${tokens.has('topP') ? narrow() : ''}

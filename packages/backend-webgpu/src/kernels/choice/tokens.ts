@@ -1,4 +1,4 @@
-import { type Bound, byName, type ChoiceKernel } from '@tensorloom/core/backend';
+import type { Bound, ChoiceKernel } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
 import { Reader, Writer } from '../../wgsl/operands.js';
 import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
@@ -6,7 +6,7 @@ import { SORT_KEYS } from '../../wgsl/sort-key.js';
 import { lines } from '../../wgsl/syntax.js';
 import { Joiner, type Joining, type JoinVariant } from '../joiner.js';
 
-// A token's `depth` is how far its scaled logit lies below the `top` one, and its weight is exp(-depth). Its `bid` is a vec2u of
+// A token's depth is how far its scaled logit lies below the `top` one, and its weight is exp(-depth). Its bid is a vec2u of
 // its score's key and its id, and the best bid wins.
 
 /** The tokens that a workgroup takes at once. */
@@ -33,7 +33,7 @@ export class Tokens {
   readonly count: string;
   readonly #kernel: Bound<ChoiceKernel>;
   readonly #joiner: Joiner;
-  readonly #readers = new Map<string, Reader>();
+  #logits?: Reader;
 
   constructor(shader: Shader, kernel: Bound<ChoiceKernel>, join: JoinVariant) {
     this.shader = shader;
@@ -56,35 +56,30 @@ export class Tokens {
     return `let ${name} = ${this.#joiner.declare(`fold_${name}`, joining, `${WORKGROUP_SIZE}u`)(own, 'thread')};`;
   }
 
-  /** Runs `statement` for the thread's share of the tokens from `start` to `end`. It sees `token`, `logit`, `depth` and `bid`. */
+  /** Runs `statement` for the thread's share of the tokens from `start` to `end`. It sees `token` and `logit`. */
   each(start: string, end: string, statement: string): string {
-    const isDrawn = this.has('scale');
-    const [usesBid, usesDepth] = [/\bbid\b/.test(statement), /\bdepth\b/.test(statement)];
-    // A noise of exactly 0 would rule a token out. Where the top is not finite, it has to win as it is.
-    const score = (lane: number) =>
-      isDrawn ? `select(logit, -depth - log_f32(-log_f32(max(noises[${lane}], 0x1p-25f))), is_finite(top))` : 'logit';
+    const forLane = (lane: number) =>
+      `if (first + ${lane}u < ${end}) { let token = first + ${lane}u; let logit = logits[${lane}]; ${statement} }`;
     return /* wgsl */ `for (var first = ${start} + 4u * thread; first < ${end}; first += ${SWEEP}u) {
-      let logits = ${this.#quad('logits', 'first')};
-      ${usesBid && isDrawn ? `let noises = ${this.#quad('noise', 'first')};` : ''}
-      ${lines(
-        4,
-        (lane) => `if (first + ${lane}u < ${end}) {
-          let token = first + ${lane}u;
-          let logit = logits[${lane}];
-          ${usesDepth || (usesBid && isDrawn) ? `let depth = ${this.depthOf('logit')};` : ''}
-          ${usesBid ? `let bid = vec2(key_of(${score(lane)}), token);` : ''}
-          ${statement}
-        }`,
-      )}
+      let logits = ${this.#quad('first')};
+      ${lines(4, forLane)}
     }`;
   }
 
-  depthOf(logit: string): string {
-    return `(top - ${logit}) * ${this.scalar('scale')}`;
+  /** The bid of `token`, whose `logit` is at hand. Where the top is not finite, it has to win as it is. */
+  get bid(): string {
+    if (!this.has('scale')) return 'vec2(key_of(logit), token)';
+    const [first, second] = ['firstKey', 'secondKey'].map((key) => this.shader.namedScalar(this.#kernel, key, 'u32'));
+    const noise = `max(f32(scramble(scramble(token ^ ${first}) + ${second}) >> 8u), 0.5) * 0x1p-24f`;
+    return `vec2(key_of(select(logit, -${this.depthOf()} - log_f32(-log_f32(${noise})), is_finite(top))), token)`;
+  }
+
+  depthOf(logit = 'logit'): string {
+    return `((top - ${logit}) * ${this.scalar('scale')})`;
   }
 
   logitOf(token: string): string {
-    return `${this.#quad('logits', `(${token} & ~3u)`)}[${token} & 3u]`;
+    return `${this.#quad(`(${token} & ~3u)`)}[${token} & 3u]`;
   }
 
   /**
@@ -105,8 +100,8 @@ export class Tokens {
       var mass = 0.0f;
       var next = ${sure};
       ${sweep(`if (${isInQuestion('logit')} && (key_of(logit) > bar || (key_of(logit) == bar && token < tried.y))) {
-        mass += exp_weight(-depth);
-        next = better(next, bid);
+        mass += exp_weight(-${this.depthOf()});
+        next = better(next, ${this.bid});
       }`)}
       ${this.join('tally', TALLY, 'vec3(next, bitcast<u32>(mass))')}
       let is_out = bitcast<f32>(tally.z) >= room && tally.y < ${this.count};
@@ -125,10 +120,8 @@ export class Tokens {
     return this.#joiner.finish(name, groups, body);
   }
 
-  #quad(name: string, first: string): string {
-    const { inputs, shape } = this.#kernel;
-    const reader = this.#readers.get(name) ?? new Reader(this.shader, `${name}_input`, byName(inputs)[name], shape, 2);
-    this.#readers.set(name, reader);
-    return reader.quad([undefined, undefined, first], `${this.count} - 1u`);
+  #quad(first: string): string {
+    this.#logits ??= new Reader(this.shader, 'input', this.#kernel.inputs[0], this.#kernel.shape, 2);
+    return this.#logits.quad([undefined, undefined, first], `${this.count} - 1u`);
   }
 }

@@ -1,100 +1,96 @@
 import { checkRules, type Rule } from '../../data/arguments.js';
 import { isFloat } from '../../data/dtype.js';
-import { ArgumentError, ShapeError } from '../../data/errors.js';
+import { ShapeError } from '../../data/errors.js';
 import { formatShape } from '../../data/shape.js';
 import type { ChoiceKernel } from '../../kernel/fused-kernels.js';
 import { scope } from '../../tensor/scope.js';
+import type { Scalar } from '../../tensor/step.js';
 import { blankValue, type Value, viewOf } from '../../tensor/storage.js';
 import { checkTensor, Tensor } from '../../tensor/tensor.js';
-import { arange } from '../create.js';
+import { arange, generate } from '../create.js';
 import { UNCHECKED } from '../indexing.js';
+import { freshKeys, hashedIndices } from '../random.js';
 import { defineFused } from './run.js';
 
-/** Options of `chooseToken`, which only count with noise. */
+/** Options of `chooseToken`. */
 export interface ChoiceOptions {
-  /** What the logits are divided by. By default 1. */
+  /** What the logits are divided by. With 0, the default, the likeliest token is chosen and the other options do not count. */
   readonly temperature?: number;
   /** Draws from the fewest likeliest tokens whose probabilities add up to this. Of equal ones, the lowest ids come first. */
   readonly topP?: number;
+  /** Gives the seed of a draw. A compiled function asks anew at each call. Without it, draws follow `manualSeed`. */
+  readonly nextSeed?: () => number;
 }
 
 const OPTIONS: Record<keyof ChoiceOptions, Rule> = {
-  temperature: ['a number above 0', (value) => typeof value === 'number' && value > 0],
+  temperature: ['a number, 0 or more', (value) => typeof value === 'number' && value >= 0],
   topP: ['above 0 and at most 1', (value) => typeof value === 'number' && value > 0 && value <= 1],
+  nextSeed: ['a function', (value) => typeof value === 'function'],
 };
 
-/** Scalars keep between this and its inverse, so that none becomes zero or infinite as a float32. */
+/** A colder draw is as good as greedy. No scalar goes below this, so that none becomes zero as a float32. */
 const LEAST = 1e-20;
 
 /**
- * The likeliest token of a vector of logits, or given a uniform `noise` for each token, a draw from their softmax. The result is
- * int32 `[2]`, the token's id twice. If the largest logit is not finite it is `[-1, 0]`, so the second can always be fed back.
+ * The likeliest token of a vector of logits, or a draw from their softmax. The result is int32 `[2]`, the token's id twice. If
+ * the largest logit is not finite it is `[-1, 0]`, so the second can be fed back to a model before anyone has seen the first.
  */
-export function chooseToken(logits: Tensor, noise: Tensor | null = null, options: ChoiceOptions = {}): Tensor {
+export function chooseToken(logits: Tensor, options: ChoiceOptions = {}): Tensor {
   checkRules('chooseToken', options, OPTIONS);
-  const { shape, size, device } = checkTensor('chooseToken', logits);
-  if (shape.length !== 1 || size === 0 || (noise && `${checkTensor('chooseToken', noise).shape}` !== `${shape}`)) {
-    const shapes = [shape, ...(noise ? [noise.shape] : [])].map(formatShape).join(' and ');
-    throw new ShapeError(`chooseToken: expected a vector of logits, and as much noise or none, not ${shapes}`);
+  const { shape, size, dtype } = checkTensor('chooseToken', logits);
+  if (shape.length !== 1 || size === 0) {
+    throw new ShapeError(`chooseToken: expected a vector of one or more logits, not ${formatShape(shape)}`);
   }
-  if (noise && noise.device !== device) {
-    throw new ArgumentError(`chooseToken: the logits are on ${device.name}, and the noise is on ${noise.device.name}`);
-  }
-  const { temperature = 1, topP = 1 } = options;
-  const floats = (x: Tensor) => {
-    const { value } = isFloat(x.dtype) ? x : x.cast('float32');
-    // An id has no gradient.
-    return viewOf(value.storage, value);
-  };
   return scope(() => {
-    const draw = noise && {
-      noise: floats(noise),
-      scale: Math.min(Math.max(1 / temperature, LEAST), 1 / LEAST),
-      topP: topP < 1 ? Math.max(topP, LEAST) : undefined,
-    };
-    return runChoice({ logits: floats(logits), ...draw })[0];
+    const { value } = isFloat(dtype) ? logits : logits.cast('float32');
+    // An id has no gradient, so the kernel gets a view that `grad` does not follow.
+    return runChoice({ logits: viewOf(value.storage, value), draw: drawOf(options) })[0];
   });
 }
 
-interface Choice {
-  readonly logits: Value;
-  readonly noise?: Value;
-  readonly scale?: number;
-  readonly topP?: number;
+/** The scalars of a draw. */
+type Draw = Readonly<{ scale: number; firstKey: Scalar; secondKey: Scalar; topP?: number }>;
+
+function drawOf({ temperature = 0, topP = 1, nextSeed }: ChoiceOptions): Draw | undefined {
+  if (temperature < LEAST) return undefined;
+  const [firstKey, secondKey] = freshKeys('chooseToken', nextSeed);
+  const scale = Math.max(1 / temperature, LEAST);
+  return { scale, firstKey, secondKey, topP: topP < 1 ? Math.max(topP, LEAST) : undefined };
 }
 
-const runChoice = /* @__PURE__ */ defineFused<ChoiceKernel, Choice>({
+const runChoice = /* @__PURE__ */ defineFused<ChoiceKernel, { logits: Value; draw?: Draw }>({
   name: 'choice',
   loops: ['copies', 'tokens'],
-  inputs: ['logits', 'noise?'],
+  inputs: ['logits'],
   outputs: ['y'],
-  scalars: ['scale?', 'topP?'],
+  scalars: ['scale?', 'firstKey?', 'secondKey?', 'topP?'],
   excludes: ['prologue', 'epilogue'],
-  layOut: ({ logits, noise, scale, topP }) => ({
+  layOut: ({ logits, draw }) => ({
     loops: {
       shape: [2, logits.shape[0]],
       place: ({ strides: [stride], offset }, name) => ({ strides: name === 'y' ? [stride, 0] : [0, stride], offset }),
     },
     settings: {},
-    inputs: { logits, noise },
+    inputs: { logits },
     outputs: { y: blankValue(logits.storage.device, 'int32', [2]) },
-    scalars: { scale, topP },
+    scalars: draw,
   }),
-  decompose({ logits: value, noise, scale = 1, topP }) {
+  decompose({ logits: value, draw }) {
     const logits = new Tensor(value).cast('float32');
     const failure = arange(-1, 1, 1, { dtype: 'int32', device: logits.device });
     const top = logits.max();
-    const id = noise ? draw(logits, top, new Tensor(noise).cast('float32'), scale, topP) : logits.argMax();
-    return [top.isFinite().where(id, failure)];
+    return [top.isFinite().where(draw ? drawId(logits, top, draw) : logits.argMax(), failure)];
   },
 });
 
 /** The Gumbel-max trick: the largest score, once each has Gumbel noise added, is a sample of their softmax. */
-function draw(logits: Tensor, top: Tensor, uniform: Tensor, scale: number, topP?: number): Tensor {
-  const scores = logits.sub(top).mul(scale);
+function drawId(logits: Tensor, top: Tensor, { scale, firstKey, secondKey, topP }: Draw): Tensor {
+  const { shape, device } = logits;
+  const bits = hashedIndices(shape, firstKey, secondKey).apply('shiftRight', 8).cast('float32');
   // A noise of exactly 0 would rule a token out, even the only one left.
-  const positive = uniform.maximum(2 ** -25);
-  const bids = scores.sub(positive.log().neg().log());
+  const noise = bits.apply('maximum', 0.5).mul(2 ** -24);
+  const scores = logits.sub(top).mul(scale);
+  const bids = scores.sub(generate('chooseToken', noise.log().neg().log(), { shape, device, dtype: 'float32' }));
   if (topP === undefined) return bids.argMax();
   const order = logits.argSort(0, { descending: true });
   const weights = scores.take(order, 0, UNCHECKED).exp();
