@@ -47,9 +47,9 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   readonly readSyncHint = 'in Node register webgpuSync() from @tensorloom/backend-webgpu/sync';
   readonly device: GPUDevice;
   readonly queue: Queue;
+  readonly pipelines: Pipelines;
   readonly target: Target;
   readonly #session: Session;
-  readonly #pipelines: Pipelines;
   readonly #buffers = new Set<DeviceBuffer>();
   /** What the self-test used, which is none of the user's work. */
   #baseline: WorkCounters = { dispatches: 0, submits: 0, kernelsCompiled: 0 };
@@ -76,7 +76,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.queue = new Queue(session);
     this.target = { ...abilities, choose: chooserFor(tuning ? entriesOf(tuning) : measuredFor(vendor), variants) };
     this.#session = session;
-    this.#pipelines = new Pipelines(device);
+    this.pipelines = new Pipelines(device);
   }
 
   allocate(bytes: number): DeviceBuffer {
@@ -95,12 +95,12 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     this.queue.upload(buffer, bytes);
   }
 
-  read(buffer: DeviceBuffer, byteOffset: number, byteLength: number): Promise<Uint8Array> {
-    return this.queue.read(buffer, byteOffset, byteLength);
+  read(buffer: DeviceBuffer, byteOffset: number, byteLength: number, isFollowed?: boolean): Promise<Uint8Array> {
+    return this.queue.read(buffer, byteOffset, byteLength, isFollowed);
   }
 
   supports(kernel: Kernel): boolean {
-    return supportsKernel(kernel, this.target.limits);
+    return supportsKernel(kernel, this.target);
   }
 
   prepare(kernel: Kernel, choose = this.target.choose): GpuProgram {
@@ -128,7 +128,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
       const { recipe } = step;
       let pipeline = repeats ? step.staying : step.moving;
       if (!pipeline || pipeline.status === 'refused') {
-        pipeline = this.#pipelines.obtain(recipe, repeats);
+        pipeline = this.pipelines.obtain(recipe, repeats);
         step[repeats ? 'staying' : 'moving'] = pipeline;
       }
       const buffers = recipe.bindings.map(({ slot }) => bufferAt(slot, launch));
@@ -137,6 +137,10 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
       else this.queue.dispatch(command);
       overwrites = [];
     }
+  }
+
+  async precompile({ steps }: GpuProgram, repeats: boolean): Promise<void> {
+    await Promise.all(steps.map(({ recipe }) => this.pipelines.precompile(recipe, repeats)));
   }
 
   makeRoom(): void {
@@ -156,7 +160,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
     return {
       dispatches: this.queue.dispatches - this.#baseline.dispatches,
       submits: this.queue.submits - this.#baseline.submits,
-      kernelsCompiled: this.#pipelines.compiled - this.#baseline.kernelsCompiled,
+      kernelsCompiled: this.pipelines.compiled - this.#baseline.kernelsCompiled,
     };
   }
 
@@ -168,6 +172,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   }
 
   dispose(): void {
+    this.pipelines.stop();
     this.queue.dispose();
     for (const buffer of this.#buffers) this.free(buffer);
     if (this.#session.isOwned) this.device.destroy();
@@ -177,7 +182,7 @@ export class WebGpuBackend implements Backend<DeviceBuffer, GpuProgram> {
   #dispatchInParts(step: CompiledDispatch, whole: DispatchCommand): void {
     let { overwrites } = whole;
     for (const recipe of partsWithin(this.#session.pace.budget, step)) {
-      this.queue.dispatch({ ...whole, recipe, pipeline: this.#pipelines.obtain(recipe, false), overwrites });
+      this.queue.dispatch({ ...whole, recipe, pipeline: this.pipelines.obtain(recipe, false), overwrites });
       overwrites = [];
     }
   }

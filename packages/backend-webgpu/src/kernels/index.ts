@@ -1,5 +1,6 @@
 import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../device/limits.js';
+import type { MatrixUnit } from '../device/matrices.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
 import { planAttention, planAttentionGradient, supportsAttention } from './attention/plan.js';
 import { planChoice, supportsChoice } from './choice/plan.js';
@@ -10,6 +11,7 @@ import { planMatmul } from './matmul/plan.js';
 import { planQuantized, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
 import { planBundle, planProjection, supportsBundle, supportsProjection } from './projection/plan.js';
+import { planQuantizedGather, supportsQuantizedGather } from './quantized-gather.js';
 import { planReduce } from './reduce.js';
 import { crossEntropyGradientShader, crossEntropyShader } from './rows/cross-entropy.js';
 import { normGradientShader, normShader, normStatisticsShader } from './rows/norm.js';
@@ -21,7 +23,7 @@ import { planSort, planTopK, supportsTopK } from './sort/plan.js';
 interface Implementation<Some extends Kernel> {
   readonly features?: readonly string[];
   /** Without it, every kernel that has only those features is taken. */
-  suits?(kernel: Some, limits: KernelLimits): boolean;
+  suits?(kernel: Some, limits: KernelLimits, matrices?: MatrixUnit): boolean;
   plan(kernel: Bound<Some>, planner: Planner): void;
 }
 
@@ -53,6 +55,7 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   crossEntropyGradient: rowKind(crossEntropyGradientShader, ['weight', 'smoothing']),
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
   attentionGradient: { plan: planAttentionGradient, suits: supportsAttention, features: ATTENTION_FEATURES },
+  quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue'] },
   topK: { plan: planTopK, suits: supportsTopK, features: ['descending'] },
   choice: { plan: planChoice, suits: supportsChoice, features: ['scale', 'firstKey', 'secondKey', 'topP'] },
@@ -67,10 +70,10 @@ function implementationOf({ kind }: Kernel) {
   return KINDS[kind] as Implementation<Kernel>;
 }
 
-export function supportsKernel(kernel: Kernel, limits: KernelLimits): boolean {
+export function supportsKernel(kernel: Kernel, { limits, matrices }: Target): boolean {
   const sidesFit =
     !kernel.sideOutputs || kernel.inputs.length + kernel.outputs.length <= limits.maxStorageBuffersPerShaderStage;
-  return sidesFit && (implementationOf(kernel).suits?.(kernel, limits) ?? true);
+  return sidesFit && (implementationOf(kernel).suits?.(kernel, limits, matrices) ?? true);
 }
 
 /** The dispatches that run a kernel within a device's limits. This needs no device. */

@@ -87,12 +87,16 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
     state = ${range(inFlight).reduce((joined, i) => `fold_pair(${joined}, value${i})`, 'state')};
   }`;
   const { inFlight } = teams.variant;
+  const spacing = teams.lanesAdjacent ? 1 : WORKGROUP_SIZE / teams.lanes;
+  // A short fold takes less time than a few divisions would, so these powers of two become shifts.
+  const bitsOf = (name: string, power: number) => shader.param(`${name}_bits`, Math.log2(power));
   return joiner.finish(
     `${name} (${teams.variant.name})`,
     groupsPerPart * teams.parts,
-    /* wgsl */ `let spacing = ${shader.param('spacing', teams.lanesAdjacent ? 1 : WORKGROUP_SIZE / teams.lanes)};
-    let lane = thread / spacing % ${lanes};
-    let result = group % ${perPart} * (${WORKGROUP_SIZE}u / ${lanes}) + thread / (spacing * ${lanes}) + thread % spacing;
+    /* wgsl */ `let spacing = ${shader.param('spacing', spacing)};
+    let lane = (thread >> ${bitsOf('spacing', spacing)}) & (${lanes} - 1u);
+    let team = (thread >> ${bitsOf('reach', spacing * teams.lanes)}) + (thread & (spacing - 1u));
+    let result = group % ${perPart} * ${shader.param('teams', WORKGROUP_SIZE / teams.lanes)} + team;
     let part = group / ${perPart};
     let is_real = result < ${shader.param('results', teams.results)};
     ${fold.before}

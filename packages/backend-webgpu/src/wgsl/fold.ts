@@ -35,6 +35,7 @@ export function shuffleOf(type: string, value = 'value'): string | undefined {
  * nothing to do with subgroups. If those are not all full, the threads keep their numbers and the width is 1.
  */
 export function numberedBySubgroup(body: string): string {
+  if ((globalThis as unknown as { V?: string }).V?.includes('N')) return `let subgroup_width = 32u; ${body}`;
   return /* wgsl */ `let are_full = subgroups * subgroup_size == ${WORKGROUP_SIZE}u;
   let subgroup_width = select(1u, subgroup_size, are_full);
   {
@@ -55,30 +56,30 @@ export function declareSubgroupFold(
   to: 'all' | 'first',
 ): void {
   shader.useSubgroups();
+  const V = (globalThis as unknown as { V?: string }).V ?? 'B';
+  const W = V.includes('K') ? '32u' : 'width';
+  const step = `value = ${name}_pair(value, ${shuffled});`;
+  const inside = V.includes('A')
+    ? `for (var mask = spacing; mask < min(reach, ${W}); mask *= 2u) { ${step} }`
+    : `let masks = (min(reach, ${W}) - 1u) & (0u - spacing);\n${lines(7, (i) => `if ((masks & ${2 ** i}u) != 0u) { const mask = ${2 ** i}u; ${step} }`)}`;
+  const read = `value = ${name}_pair(value, ${name}_shared[first + at]);`;
+  const across = V.includes('C')
+    ? lines(7, (i) => `{ let at = ${i + 1}u * gap; if (at < reach) { ${read} } }`)
+    : `for (var at = gap; at < reach; at += gap) { ${read} }`;
   shader.declare(/* wgsl */ `var<workgroup> ${name}_shared: array<${type}, ${WORKGROUP_SIZE}>;
   fn ${name}_pair(a: ${type}, b: ${type}) -> ${type} { return ${joined}; }
-  fn ${name}_neighbours(own: ${type}, count: u32, spacing: u32) -> ${type} {
-    var value = own;
-    for (var mask = spacing; mask < count * spacing; mask *= 2u) { value = ${name}_pair(value, ${shuffled}); }
-    return value;
-  }
   fn ${name}(own: ${type}, thread: u32, lane: u32, spacing: u32, width: u32) -> ${type} {
-    // So many of a team's lanes share a subgroup.
-    let together = clamp(width >> firstTrailingBit(spacing), 1u, ${lanes});
-    var value = ${name}_neighbours(own, together, spacing);
-    if (together < ${lanes}) {
+    let reach = ${lanes} * spacing;
+    var value = own;
+    ${inside}
+    let gap = max(spacing, ${W});
+    if (gap < reach) {
       ${name}_shared[thread] = value;
       workgroupBarrier();
-      if (${to === 'all' ? 'true' : 'lane < together'}) {
-        // Those lanes share out what the team's subgroups have left.
-        let readers = min(together, ${lanes} >> firstTrailingBit(together));
+      if (${to === 'all' ? 'true' : 'lane == 0u'}) {
         let first = thread - lane * spacing;
-        var other = (lane & (readers - 1u)) * together;
-        value = ${name}_shared[first + other * spacing];
-        for (other += readers * together; other < ${lanes}; other += readers * together) {
-          value = ${name}_pair(value, ${name}_shared[first + other * spacing]);
-        }
-        value = ${name}_neighbours(value, readers, spacing);
+        value = ${name}_shared[first];
+        ${across}
       }
     }
     return value;

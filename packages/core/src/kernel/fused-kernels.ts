@@ -113,6 +113,15 @@ export interface QuantizedMatmulKernel extends FusedNest {
   readonly epilogue: Expression;
 }
 
+/**
+ * Loops `[indices, rows, groups, words, slots, 2]`, whose last four lie over `codes` and `ranges` as in a `quantizedMatmul`. For
+ * each of the int32 `indices`, `y` gets the weights of the one row that it picks, and one position numbers the rows. A negative
+ * index counts from the end, and one out of range gives NaN.
+ */
+export interface QuantizedGatherKernel extends FusedNest {
+  readonly kind: 'quantizedGather';
+}
+
 /** Loops `[...batch, k, row]`: `y` has the int32 indices that a sort of `x` along the row would put first. */
 export interface TopKKernel extends FusedNest {
   readonly kind: 'topK';
@@ -132,4 +141,4 @@ export interface ChoiceKernel extends FusedNest {
 
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
 export type FusedKernel =
-  RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | TopKKernel | ChoiceKernel;
+  RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | QuantizedGatherKernel | TopKKernel | ChoiceKernel;
