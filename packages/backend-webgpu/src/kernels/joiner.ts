@@ -12,8 +12,10 @@ export interface JoinVariant extends Variant {
 const IN_MEMORY: JoinVariant = { name: 'join in memory', shuffles: false };
 export const JOIN_VARIANTS: readonly JoinVariant[] = [{ name: 'join by subgroups', shuffles: true }, IN_MEMORY];
 
-export function chooseJoin({ target }: Planner): JoinVariant {
-  return target.choose({ variants: JOIN_VARIANTS.filter(({ shuffles }) => target.subgroups || !shuffles) }).variant;
+/** Where a kernel only waits for memory, shuffles gain nothing and may cost a little, so the caller says whether they `pay`. */
+export function chooseJoin({ target }: Planner, pay = true): JoinVariant {
+  const variants = target.subgroups ? JOIN_VARIANTS : [IN_MEMORY];
+  return target.choose({ variants, usual: pay ? variants[0] : IN_MEMORY }).variant;
 }
 
 /** How the values of a fold join. */

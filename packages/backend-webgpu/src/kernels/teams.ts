@@ -60,7 +60,7 @@ export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
   const inARow = ceilDiv(steps, lanes);
   const toFillDevice = inARow < LEAST_TO_SPLIT ? 1 : Math.floor(Math.min(fillsDevice / lanes, inARow / 8));
   const span = ceilDiv(inARow, Math.max(ceilDiv(inARow, MOST_IN_A_ROW), toFillDevice)) * lanes;
-  return { ...folds, lanes, parts: ceilDiv(steps, span), span, variant, join: chooseJoin(planner) };
+  return { ...folds, lanes, parts: ceilDiv(steps, span), span, variant, join: chooseJoin(planner, lanesAdjacent) };
 }
 
 /** The WGSL of a fold. All of it sees `result` and `part`. */

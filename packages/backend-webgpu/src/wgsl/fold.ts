@@ -1,6 +1,8 @@
 import { type Shader, WORKGROUP_SIZE } from './shader.js';
 import { lines } from './syntax.js';
 
+const LARGEST_SUBGROUP = 128;
+
 /**
  * Declares `fn <name>(value, thread, lane, spacing)`, which combines the values of the `lanes` threads of a team in a
  * tree and gives the result to each. A team's threads lie `spacing` apart, and `lanes` is a power of two.
@@ -35,7 +37,6 @@ export function shuffleOf(type: string, value = 'value'): string | undefined {
  * nothing to do with subgroups. If those are not all full, the threads keep their numbers and the width is 1.
  */
 export function numberedBySubgroup(body: string): string {
-  if ((globalThis as unknown as { V?: string }).V?.includes('N')) return `let subgroup_width = 32u; ${body}`;
   return /* wgsl */ `let are_full = subgroups * subgroup_size == ${WORKGROUP_SIZE}u;
   let subgroup_width = select(1u, subgroup_size, are_full);
   {
@@ -56,30 +57,24 @@ export function declareSubgroupFold(
   to: 'all' | 'first',
 ): void {
   shader.useSubgroups();
-  const V = (globalThis as unknown as { V?: string }).V ?? 'B';
-  const W = V.includes('K') ? '32u' : 'width';
-  const step = `value = ${name}_pair(value, ${shuffled});`;
-  const inside = V.includes('A')
-    ? `for (var mask = spacing; mask < min(reach, ${W}); mask *= 2u) { ${step} }`
-    : `let masks = (min(reach, ${W}) - 1u) & (0u - spacing);\n${lines(7, (i) => `if ((masks & ${2 ** i}u) != 0u) { const mask = ${2 ** i}u; ${step} }`)}`;
-  const read = `value = ${name}_pair(value, ${name}_shared[first + at]);`;
-  const across = V.includes('C')
-    ? lines(7, (i) => `{ let at = ${i + 1}u * gap; if (at < reach) { ${read} } }`)
-    : `for (var at = gap; at < reach; at += gap) { ${read} }`;
+  const shuffle = (mask: number) =>
+    `if ((masks & ${mask}u) != 0u) { const mask = ${mask}u; value = ${name}_pair(value, ${shuffled}); }`;
   shader.declare(/* wgsl */ `var<workgroup> ${name}_shared: array<${type}, ${WORKGROUP_SIZE}>;
   fn ${name}_pair(a: ${type}, b: ${type}) -> ${type} { return ${joined}; }
   fn ${name}(own: ${type}, thread: u32, lane: u32, spacing: u32, width: u32) -> ${type} {
     let reach = ${lanes} * spacing;
     var value = own;
-    ${inside}
-    let gap = max(spacing, ${W});
+    // The bits in which the numbers of a team's threads differ within a subgroup.
+    let masks = (min(reach, width) - 1u) & (0u - spacing);
+    ${lines(Math.log2(LARGEST_SUBGROUP), (bit) => shuffle(2 ** bit))}
+    let gap = max(spacing, width);
     if (gap < reach) {
       ${name}_shared[thread] = value;
       workgroupBarrier();
       if (${to === 'all' ? 'true' : 'lane == 0u'}) {
         let first = thread - lane * spacing;
         value = ${name}_shared[first];
-        ${across}
+        for (var at = gap; at < reach; at += gap) { value = ${name}_pair(value, ${name}_shared[first + at]); }
       }
     }
     return value;

@@ -141,4 +141,10 @@ export interface ChoiceKernel extends FusedNest {
 
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
 export type FusedKernel =
-  RowKernel | AttentionKernel | AttentionGradientKernel | QuantizedMatmulKernel | QuantizedGatherKernel | TopKKernel | ChoiceKernel;
+  | RowKernel
+  | AttentionKernel
+  | AttentionGradientKernel
+  | QuantizedMatmulKernel
+  | QuantizedGatherKernel
+  | TopKKernel
+  | ChoiceKernel;

@@ -1,5 +1,5 @@
 import type { Bound } from '@tensorloom/core/backend';
-import { byName, isFloat, type RowKernel } from '@tensorloom/core/backend';
+import { byName, isFloat, type RowKernel, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
@@ -16,6 +16,9 @@ type RowShader<Some extends RowKernel> = (team: RowTeam, kernel: Some) => Recipe
 const LONGEST_ROW = 2 ** 16;
 /** Cross-entropy comes with a row for each token of a batch, which is work enough. */
 const MOST_CLASSES = 2 ** 18;
+
+/** With more elements than this, a join's time is hidden behind the loads of other workgroups. */
+const MOST_FOR_SHUFFLES = 2 ** 18;
 
 export const ROW_VARIANTS: readonly RowVariant[] = [
   { name: 'rows held 4', held: 4 },
@@ -44,7 +47,7 @@ function planRows(build: RowShader<RowKernel>, kernel: Bound<RowKernel>, planner
   const last = kernel.shape.length - 1;
   const variants = ROW_VARIANTS.filter(({ held }) => held === 0 || kernel.shape[last] <= held * 4 * WORKGROUP_SIZE);
   const { variant } = planner.target.choose({ variants });
-  const join = chooseJoin(planner);
+  const join = chooseJoin(planner, sizeOf(kernel.shape) <= MOST_FOR_SHUFFLES);
   for (const piece of piecesOf(kernel, last, planner.limits)) {
     planner.dispatch((shader) => build(new RowTeam(shader, piece, variant, join), piece));
   }
