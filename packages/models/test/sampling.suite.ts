@@ -81,6 +81,20 @@ export function describeSampling(device, draws) {
       }
     });
 
+    test('a step with topP takes at most two dispatches more than a greedy one', async () => {
+      const model = constantModel(new Float32Array(VOCABULARY), device);
+      const dispatchesOfStep = async (options) => {
+        const counts = [];
+        for await (const _ of generate(model, [0], { ...options, maxTokens: 5 }))
+          counts.push(device.stats().dispatches);
+        return counts[2] - counts[1];
+      };
+      const greedy = await dispatchesOfStep({});
+      // The model itself takes one.
+      expect(greedy).toBeLessThanOrEqual(3);
+      expect(await dispatchesOfStep({ topP: 0.9, seed: 1 })).toBeLessThanOrEqual(greedy + 2);
+    });
+
     test.each([{}, { temperature: 1 }, { topP: 0.9 }, { topK: 40, topP: 0.9 }])(
       'with %o, logits whose largest is not finite are an error',
       async (options) => {
