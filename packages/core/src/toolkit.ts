@@ -1,5 +1,5 @@
-// What a library on top of core needs besides the ops: checks of arguments, facts about dtypes, and the hooks by which
-// modules, optimizers and caches keep their state right through traces and failed work.
+// What a library on top of core needs besides the ops: checks of arguments, facts about dtypes, the choice of a token, and the
+// hooks by which modules, optimizers and caches keep their state right through traces and failed work.
 
 export {
   checkEach,
@@ -22,6 +22,7 @@ export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';
 export { understudyOf } from './device/understudy.js';
 export { withArity } from './ops/arity.js';
+export { type ChoiceOptions, chooseToken } from './ops/fused/choice.js';
 export { gatherMatmul } from './ops/fused/gather-matmul.js';
 export { quantizedGather } from './ops/fused/quantized-gather.js';
 export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from './ops/packed.js';

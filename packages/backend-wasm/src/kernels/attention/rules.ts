@@ -1,9 +1,10 @@
-import { type AttentionRules, attentionAxes, DROPOUT_BITS, SCRAMBLE } from '@tensorloom/core/backend';
+import { type AttentionRules, attentionAxes, DROPOUT_BITS } from '@tensorloom/core/backend';
 import { type Int, int } from '../../assembler/int.js';
 import { type Floats, floats, ints, splat, Uints } from '../../assembler/numbers.js';
 import { Mask } from '../../assembler/vector.js';
 import { tanh } from '../../math/exponential.js';
 import { isTrue } from '../../math/scalar-ops.js';
+import { scramble } from '../../math/scramble.js';
 import { indicesIn, type Lanes, type Place, type Range } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 
@@ -101,8 +102,4 @@ export class Rules {
     if (hasWindow) rules.push(ownKey.sub(splat(this.task.size('window'))).isLess(key));
     return rules;
   }
-}
-
-function scramble(words: Uints): Uints {
-  return SCRAMBLE.reduce((x, [shift, factor]) => x.xor(x.shiftRight(shift)).mul(factor), words);
 }
