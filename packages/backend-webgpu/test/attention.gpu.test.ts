@@ -42,9 +42,10 @@ test('many heads on few keys take a short block', async () => {
   expect(await kernelsOf(() => attention(q, k, k))).toEqual(['decode 128 threads 4 deep']);
 });
 
-test('decoding stays fused with heads that are too wide for the other kernels', async () => {
-  const [q, k] = [1, 20].map((rows) => randn([2, rows, 320]));
+test('wide heads stay fused', async () => {
+  const [q, k] = [1, 20].map((rows) => randn([2, rows, 264]));
   expect(await kernelsOf(() => attention(q, k, k))).toEqual([expect.stringMatching(/^decode /)]);
+  expect(await kernelsOf(() => attention(k, k, k))).toEqual([expect.stringMatching(/^attention 1 rows/)]);
 });
 
 test("one query's weights add up to 1 in the backward pass too, however large its scores", async () => {

@@ -85,7 +85,8 @@ function* heads(dtype: DType): Iterable<Case> {
   ]);
   yield attend('wide-heads', [
     { ...FEW, dim: 264, causal: true },
-    { ...FEW, dim: 264, causal: true, window: 9 },
+    { ...FEW, dim: 1032, causal: true },
+    { ...FEW, dim: 1032, causal: true, window: 9 },
   ]);
   yield attend('value-sizes', [
     { ...FEW, valueDim: 71 },

@@ -29,8 +29,8 @@ interface Offer {
   readonly usual?: Candidate;
 }
 
-/** Beyond this, only a decoding thread's sums fit its registers. */
-export const LARGEST_HEAD = 256;
+/** Beyond this, a thread's registers hold the sums of only one row. */
+const LARGEST_USUAL_HEAD = 256;
 /** From this head size on, sharing each key between more rows is worth having fewer workgroups. */
 const WIDE_HEAD = 96;
 /** With fewer blocks than this, much of a large GPU is idle. */
@@ -67,10 +67,9 @@ export function maySplit(kernel: AttentionLoops, rows: number): boolean {
 
 export function chooseBlock(kernel: AttentionLoops, rows: number, target: Target): Answer<Candidate> {
   const [decode, matrix, flash] = [decodeOffer, matrixOffer, flashOffer].map((offer) => offer(kernel, rows, target));
-  const isWide = headSizeOf(kernel) > LARGEST_HEAD;
-  const isFew = isWide || isDecoding(kernel, rows);
+  const isFew = isDecoding(kernel, rows);
   const { variant, groups } = target.choose({
-    variants: isWide ? decode.variants : [...flash.variants, ...matrix.variants, ...decode.variants],
+    variants: [...flash.variants, ...matrix.variants, ...decode.variants],
     usual: isFew ? decode.usual : (matrix.usual ?? flash.usual),
   });
   // Decoding takes many registers, and a workgroup that has to wait for its turn costs as much as several blocks of keys.
@@ -111,7 +110,7 @@ function decodeOffer(kernel: AttentionLoops, rows: number, { subgroups }: Target
 
 function matrixOffer(kernel: AttentionLoops, rows: number, { limits, matrices: unit }: Target): Offer {
   const { heads, queries, dim } = attentionSizes(kernel);
-  const blocks = unit ? MATRIX_LAYOUTS.map(({ on }) => on(unit)) : [];
+  const blocks = unit && headSizeOf(kernel) <= LARGEST_USUAL_HEAD ? MATRIX_LAYOUTS.map(({ on }) => on(unit)) : [];
   return offerOf(
     matrixAttention,
     blocks.filter((block) => suitsMatrixBlock(kernel, block, limits)),
@@ -123,16 +122,22 @@ function matrixOffer(kernel: AttentionLoops, rows: number, { limits, matrices: u
 }
 
 function flashOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
-  const blocks = GRID_BLOCKS.filter((block) => gridMemory(block, 1) <= limits.maxComputeWorkgroupStorageSize);
+  const blocks = gridBlocksFor(kernel).filter((block) => gridMemory(block, 1) <= limits.maxComputeWorkgroupStorageSize);
   return offerOf(flashAttention, blocks, (block) => suitsGrid(kernel, rows, block));
 }
 
 export function chooseGradientBlock(kernel: AttentionGradientKernel, { limits, choose }: Target): GridBlock {
   const { queries, keys } = attentionSizes(kernel);
   const owned = kernel.of === 'v' ? 1 : 2;
-  const variants = GRID_BLOCKS.filter((block) => gridMemory(block, owned) <= limits.maxComputeWorkgroupStorageSize);
+  const variants = gridBlocksFor(kernel).filter(
+    (block) => gridMemory(block, owned) <= limits.maxComputeWorkgroupStorageSize,
+  );
   const usual = variants.find((block) => suitsGrid(kernel, kernel.of === 'q' ? queries : keys, block));
   return choose({ variants, usual }).variant;
+}
+
+function gridBlocksFor(kernel: AttentionLoops): GridBlock[] {
+  return GRID_BLOCKS.filter(({ threadRows }) => threadRows === 1 || headSizeOf(kernel) <= LARGEST_USUAL_HEAD);
 }
 
 function suitsGrid(kernel: AttentionLoops, rows: number, block: GridBlock): boolean {

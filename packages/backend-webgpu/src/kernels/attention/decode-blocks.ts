@@ -7,7 +7,7 @@ export const MOST_DECODE_ROWS = 4;
 /** The columns of a key that one thread takes. In float16 they are the widest load that there is. */
 export const LANE_COLUMNS = 8;
 /** A workgroup needs two teams, and no device has to offer it more than 256 threads. */
-export const LARGEST_DECODE_HEAD = 128 * LANE_COLUMNS;
+export const LARGEST_HEAD = 128 * LANE_COLUMNS;
 
 /** Its rows are a power of two. Each layout fits the default limits. */
 export interface DecodeBlock extends Block {

@@ -10,16 +10,8 @@ import type { KernelLimits } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
-import {
-  chooseBlock,
-  chooseGradientBlock,
-  headSizeOf,
-  isDecoding,
-  keysInSight,
-  LARGEST_HEAD,
-  maySplit,
-} from './choice.js';
-import { LARGEST_DECODE_HEAD } from './decode-blocks.js';
+import { chooseBlock, chooseGradientBlock, headSizeOf, keysInSight, maySplit } from './choice.js';
+import { LARGEST_HEAD } from './decode-blocks.js';
 import { attentionEffort } from './effort.js';
 import { partialsShape } from './finish.js';
 import { attentionGradient } from './gradient.js';
@@ -30,9 +22,7 @@ const MOST_QUERIES_TO_SHARE = 64;
 const LEAST_KEYS_IN_PART = 128;
 
 export function supportsAttention(kernel: AttentionLoops, limits: KernelLimits): boolean {
-  const rows = attentionSizes(kernel).queries * sharingOf(kernel);
-  const largest = isDecoding(kernel, rows) ? LARGEST_DECODE_HEAD : LARGEST_HEAD;
-  return headSizeOf(kernel) <= largest && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
+  return headSizeOf(kernel) <= LARGEST_HEAD && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
 }
 
 export function planAttention(kernel: Bound<AttentionLoops>, planner: Planner): void {
