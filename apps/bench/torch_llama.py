@@ -19,15 +19,17 @@ def recorded_columns(model):
     return [i * (model["vocabulary"] - 1) // (RECORDED_LOGITS - 1) for i in range(RECORDED_LOGITS)]
 
 
-def weight_maker(hashes, dtype):
+def weight_maker(hashes, dtype, as_q4_0=False):
     """Gives a function from a weight's number, shape, center and step to its values."""
     levels = (hashes(0, PERIOD * GROUP_SIZE) >> 20) - 7.5
     levels[0::GROUP_SIZE] = 7.5 * levels[0::GROUP_SIZE].sign()
     levels[1::GROUP_SIZE] = -levels[0::GROUP_SIZE]
+    # See src/rows/llama-gguf.ts.
+    matrix_levels = levels + (hashes(0, PERIOD) % 2 - 0.5).repeat_interleave(GROUP_SIZE) if as_q4_0 else levels
 
     def make(number, shape, center, step):
         start, size = hashes(number, 1).item() % PERIOD * GROUP_SIZE, math.prod(shape)
-        period = (center + step * levels).to(dtype).roll(-start)
+        period = (center + step * (matrix_levels if len(shape) == 2 else levels)).to(dtype).roll(-start)
         return period[:size].repeat(math.ceil(size / len(period)))[:size].view(shape)
 
     return make

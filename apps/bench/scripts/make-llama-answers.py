@@ -1,6 +1,6 @@
 """Records in src/rows/llama-models.json what transformers gives, in float32, after the benchmark's short prompt.
 
-Build the benchmark before, and format and build it after. It needs torch and transformers.
+It records only what the file lacks. Build the benchmark before, and format and build it after. It needs torch and transformers.
 """
 
 import json
@@ -23,10 +23,9 @@ import { configOf } from './dist/rows/llama-folder.js';
 const model = llama(process.argv[1]);
 console.log(JSON.stringify([configOf(model), weightsOf(model), promptOf(model, SHORT_PROMPT)]));
 """
-make_weight = weight_maker(hashes, torch.float32)
 
 
-def fill_while_running(module, number, recipe):
+def fill_while_running(module, number, recipe, make_weight):
     """The largest model takes 32 GB, so only one weight is held at a time."""
 
     def fill(*_):
@@ -37,7 +36,8 @@ def fill_while_running(module, number, recipe):
 
 
 @torch.no_grad()
-def answer(name, sizes):
+def answer(name, sizes, as_q4_0=False):
+    make_weight = weight_maker(hashes, torch.float32, as_q4_0)
     command = ["node", "--input-type=module", "--eval", DESCRIBE_MODEL, name]
     config, recipes, prompt = json.loads(subprocess.check_output(command, cwd=BENCH))
     with torch.device("meta"):
@@ -45,16 +45,20 @@ def answer(name, sizes):
     ids = hashes(0, 0).new_tensor([prompt, prompt])
     model.model.rotary_emb = type(model.model.rotary_emb)(model.config).to(ids.device)
     for number, recipe in enumerate(recipes):
-        fill_while_running(model.get_submodule(recipe["name"].removesuffix(".weight")), number, recipe)
+        fill_while_running(model.get_submodule(recipe["name"].removesuffix(".weight")), number, recipe, make_weight)
     if sizes["isTied"]:
-        fill_while_running(model.lm_head, 0, recipes[0])
+        fill_while_running(model.lm_head, 0, recipes[0], make_weight)
     # RoPE does nothing at position 0.
     positions = ids.new_tensor([list(range(len(prompt))), [0] * len(prompt)])
     logits = model(ids, attention_mask=torch.ones_like(ids), position_ids=positions, logits_to_keep=1).logits[:, 0]
     print(f"{name}: the logits have a standard deviation of {logits.std():.2f}")
-    turned, plain = ([round(logit, 4) for logit in row] for row in logits[:, recorded_columns(sizes)].tolist())
-    return {"sizes": sizes, "logits": turned, "withoutRope": plain}
+    return [[round(logit, 4) for logit in row] for row in logits[:, recorded_columns(sizes)].tolist()]
 
 
 models = json.loads(MODELS.read_text())
-MODELS.write_text(json.dumps({name: answer(name, model["sizes"]) for name, model in models.items()}) + "\n")
+for name, model in models.items():
+    if "logits" not in model:
+        model["logits"], model["withoutRope"] = answer(name, model["sizes"])
+    if "asQ4_0" not in model:
+        model["asQ4_0"], _ = answer(name, model["sizes"], as_q4_0=True)
+MODELS.write_text(json.dumps(models) + "\n")

@@ -21,7 +21,7 @@ export async function writeModels(rows: readonly Row[], contenders: readonly Con
     const work = workload.operation;
     if (work.kind !== 'llama') continue;
     for (const { id } of contenders.filter((contender) => isFor(workload, contender))) {
-      if (id === 'llama') writers.set(ggufOf(root, work.model), (path) => writeGguf(work.model, path));
+      if (id === 'llama' || work.gguf) writers.set(ggufOf(root, work), (path) => writeGguf(work, path));
       else if (id !== 'torch') writers.set(folderOf(root, work), (path) => writeLlamaFolder(work, path));
     }
   }

@@ -11,6 +11,7 @@ import { evaluateTargets } from '../src/report/targets.js';
 import { expectedSample, sampleOf } from '../src/rows/check.js';
 import { llama, weightsOf } from '../src/rows/llama.js';
 import { folderOf, writeLlamaFolder } from '../src/rows/llama-folder.js';
+import { ggufOf, writeGguf } from '../src/rows/llama-gguf.js';
 import { isFor, type LlamaWork, sizeOf, type Workload } from '../src/rows/workload.js';
 import { selectWorkloads } from '../src/rows/workloads.js';
 import { measure } from '../src/worker/measure.js';
@@ -18,6 +19,8 @@ import { decode, decoderOf } from '../src/worker/measure-decoding.js';
 import type { RowResult } from '../src/worker/protocol.js';
 import { timingOf } from '../src/worker/timing.js';
 import { measured, reportOf } from './reports.js';
+
+const GGUF_ROWS = ['1b gguf q4_0', '8b gguf q4_k'];
 
 const settings = { batchMilliseconds: 0, boundsChecks: true };
 const files = mkdtempSync(join(tmpdir(), 'bench-'));
@@ -36,6 +39,10 @@ beforeAll(async () => {
     const work = taskOf(filter).workload.operation as LlamaWork;
     await writeLlamaFolder(work, folderOf(files, work));
   }
+  for (const filter of GGUF_ROWS) {
+    const work = taskOf(filter).workload.operation as LlamaWork;
+    await writeGguf(work, ggufOf(files, work));
+  }
 });
 
 afterAll(() => rmSync(files, { recursive: true }));
@@ -47,7 +54,7 @@ test('the models have as many weights as the published ones', () => {
   expect(counts).toEqual([1_235_814_400, 8_030_261_248, 134_515_008]);
 });
 
-test.each(['topP', '1b f16, a step', '8b int4, a prompt', 'int8, loading', 'first token'])(
+test.each(['topP', '1b f16, a step', '8b int4, a prompt', 'int8, loading', 'first token', ...GGUF_ROWS])(
   "the row '%s' agrees with transformers, and with a pass that has no cache",
   async (filter) => {
     const task = taskOf(filter);
@@ -92,6 +99,11 @@ test('a yardstick decides the targets that name it, by rate or by time', () => {
   expect(verdicts('8b int4, decoding', { ours: measured(4), llama: measured(4) })).toEqual([[1, 'falls short']]);
   expect(verdicts('8b int4, decoding', { ours: measured(4), torch: measured(5) })).toEqual([
     [undefined, 'not measured'],
+  ]);
+  const fileAndCache = selectWorkloads(['8b gguf q4_k'], false)[0].memory?.beyond ?? 0;
+  expect(verdicts('8b gguf q4_k', { ours: { ...measured(4), peakBytes: 1.25 * fileAndCache }, llama: measured(5) })).toEqual([
+    [1.25, 'holds'],
+    [1.25, 'falls short'],
   ]);
   expect(verdicts('first token', { ours: measured(1), baseline: measured(4) })).toEqual([[0.25, 'holds']]);
   expect(verdicts('first token', { ours: measured(3), baseline: measured(4) })).toEqual([[0.75, 'falls short']]);

@@ -1,6 +1,6 @@
 export type { Progress } from './byte-stream.js';
 export { DownloadError, FileError } from './errors.js';
-export type { GgufFile, ReadGgufOptions } from './gguf/file.js';
+export type { GgufFile, GgufTensorInfo, ReadGgufOptions } from './gguf/file.js';
 export { type Gguf, type LoadGgufOptions, loadGguf, type OpenGgufOptions, openGguf } from './gguf/load.js';
 export type { GgufWeight } from './gguf/tensors.js';
 export type { GgufValue } from './gguf/values.js';

@@ -1,4 +1,5 @@
 export type { ModelKind, ModelOfKind } from './families/architectures.js';
+export type { SourceOptions } from './gguf/source.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions } from './generation/options.js';
 export { type LoadModelOptions, loadModel } from './loading/load-model.js';

@@ -22,7 +22,7 @@ interface Test {
 
 const workOf = ({ workload }: RowTask) => workload.operation as LlamaWork;
 
-/** The rows of one model. A start of the program takes longer than they do, so they share one. */
+/** The rows of one file. A start of the program takes longer than they do, so they share one. */
 async function runTests(program: string, file: string, works: readonly LlamaWork[]): Promise<Test[]> {
   const prompt = works.find(({ timed }) => timed === 'prompt')?.prompt ?? 0;
   const tokens = works.find(({ timed }) => timed === 'decoding')?.tokens ?? 0;
@@ -42,16 +42,16 @@ export async function start({ llamaBench }: Settings, tasks: readonly RowTask[])
   if (!llamaBench) throw new Error('it needs --llama-bench');
   const known = new Map<string, Test[]>();
   const testsOf = async (task: RowTask) => {
-    const { model } = workOf(task);
-    const works = tasks.map(workOf).filter((work) => work.model.name === model.name);
-    const tests = known.get(model.name) ?? (await runTests(llamaBench, ggufOf(task.files, model), works));
-    known.set(model.name, tests);
+    const file = ggufOf(task.files, workOf(task));
+    const works = tasks.map(workOf).filter((work) => ggufOf(task.files, work) === file);
+    const tests = known.get(file) ?? (await runTests(llamaBench, file, works));
+    known.set(file, tests);
     return tests;
   };
   // Only a run tells the version.
   const [{ build_commit, gpu_info }] = await testsOf(tasks[0]);
   return {
-    identity: { version: `${build_commit}, Vulkan, Q4_0`, adapter: gpu_info, boundsChecks: false },
+    identity: { version: `${build_commit}, Vulkan`, adapter: gpu_info, boundsChecks: false },
     async perform(task) {
       const isPrompt = workOf(task).timed === 'prompt';
       const [fastest] = (await testsOf(task))

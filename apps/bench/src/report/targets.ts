@@ -55,6 +55,8 @@ function describe(target: Target): string {
       return `no ${COUNT_NAMES[target.count]} after the second token`;
     case 'addedMemory':
       return `under ${target.underMiB} MiB beyond inputs, outputs and gradients`;
+    case 'timesFileAndCache':
+      return `a peak of memory within ${target.atMost}× the file and the cache`;
     case 'oneDispatch':
       return 'one dispatch';
     case 'noNewObjects':
@@ -125,6 +127,13 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
       const value = mebibytesOf(row, ours);
       if (value === undefined) return undefined;
       return { value, measured: `${value.toFixed(1)} MiB`, holds: value < target.underMiB };
+    }
+    case 'timesFileAndCache': {
+      const { memory } = row.workload;
+      if (!memory || ours.peakBytes === undefined) return undefined;
+      const value = ours.peakBytes / memory.beyond;
+      const measured = `${value.toFixed(3)}× (${Math.round(ours.peakBytes / 2 ** 20)} MiB)`;
+      return { value, measured, holds: value <= target.atMost };
     }
     case 'oneDispatch':
       return counts && { value: counts.dispatches, measured: `${counts.dispatches}`, holds: counts.dispatches === 1 };

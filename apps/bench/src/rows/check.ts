@@ -36,7 +36,7 @@ export function sampleOf(workload: Workload): Sample {
 export function expectedSample(workload: Workload): number[][] {
   const { operation, dtype } = workload;
   if (operation.kind === 'decoding') return [expectedTokens(operation, dtype)];
-  if (operation.kind === 'llama') return recordedLogits(operation.model);
+  if (operation.kind === 'llama') return recordedLogits(operation);
   if (operation.kind === 'training' || operation.kind === 'attentionGradients') return recordedAnswer(workload);
   const { rows, columns } = sampleOf(workload);
   return rows.map((row) => columns.map(referenceRow(workload, row)));

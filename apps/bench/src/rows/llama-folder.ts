@@ -9,7 +9,7 @@ import { type Llama, type LlamaWork, sizeOf } from './workload.js';
 const SHARD_SIZE = 2.5e9;
 
 /** From the bits of a float32 that the format holds exactly, and that is not zero. */
-const ENCODERS = {
+export const ENCODERS = {
   BF16: (bits: number) => bits >>> 16,
   F16: (bits: number) => ((bits >>> 16) & 0x8000) | (((bits & 0x7fffffff) >>> 13) - (112 << 10)),
 };

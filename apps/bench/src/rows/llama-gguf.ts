@@ -1,17 +1,15 @@
-// A model of the same shape for llama-bench, in Q4_0 and without a tokenizer. Its codes are random.
+// A Llama of llama.ts as a GGUF file without a tokenizer, which both we and llama-bench read.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hash } from './inputs.js';
-import { repeat } from './llama-folder.js';
-import { type Llama, type Shape, sizeOf } from './workload.js';
+import { type LlamaWeight, levels, PERIOD, weightsOf } from './llama.js';
+import { configOf, ENCODERS, repeat } from './llama-folder.js';
+import { type GgufType, GROUP_SIZE, type Llama, type LlamaWork, sizeOf } from './workload.js';
 
 const VERSION = 3;
 const ALIGNMENT = 32;
 const VALUE_TYPES = { uint32: 4, float32: 6, string: 8 };
-const TENSOR_TYPES = { float32: 0, q4: 2 };
-/** A block of Q4_0 is a float16 scale and 32 codes. */
-const BLOCK = { size: 32, halves: 9, scale: 0x1800 };
-const REPEATED_BLOCKS = 2 ** 18;
+const FLOAT32 = 0;
 
 const bytes = ({ buffer }: ArrayBufferView) => new Uint8Array(buffer);
 const uint32 = (value: number) => bytes(Uint32Array.of(value));
@@ -19,65 +17,157 @@ const uint64 = (value: number) => bytes(BigUint64Array.of(BigInt(value)));
 const text = (words: string) => Buffer.concat([uint64(words.length), Buffer.from(words)]);
 const aligned = (length: number) => Math.ceil(length / ALIGNMENT) * ALIGNMENT;
 
-const isMatrix = (shape: Shape) => shape.length === 2;
-const lengthOf = (shape: Shape) => aligned(sizeOf(shape) * (isMatrix(shape) ? (2 * BLOCK.halves) / BLOCK.size : 4));
+const half = (value: number) => ENCODERS.F16(new Uint32Array(Float32Array.of(value).buffer)[0]);
+
+interface BlockType {
+  readonly id: number;
+  readonly groups: number;
+  readonly bytes: number;
+  /** Fills the block that starts at a group of the period. `level` gives its levels by their place in it. */
+  write(block: Buffer, group: number, level: (place: number) => number, step: number): void;
+}
+
+const BLOCK_TYPES: Record<GgufType, BlockType> = {
+  // Its codes count from 8, and the levels from 7.5. So its weights are half a step off, down or, by a negative scale, up.
+  Q4_0: {
+    id: 2,
+    groups: 1,
+    bytes: 18,
+    write(block, group, level, step) {
+      const isUp = (hash(group) >>> 8) % 2 === 1;
+      block.writeUInt16LE(half(isUp ? -step : step));
+      for (let i = 0; i < 16; i++) block[2 + i] = (level(i) | (level(16 + i) << 4)) ^ (isUp ? 0xff : 0);
+    },
+  },
+  // Every group has a scale of 2 and a minimum of 15, in half steps, which is exact.
+  Q4_K: {
+    id: 12,
+    groups: 8,
+    bytes: 144,
+    write(block, _, level, step) {
+      for (const at of [0, 2]) block.writeUInt16LE(half(step / 2), at);
+      block.fill(2, 4, 8).fill(15, 8, 12).fill(0xf2, 12, 16);
+      for (let i = 0; i < 128; i++) {
+        const place = 64 * (i >> 5) + (i & 31);
+        block[16 + i] = level(place) | (level(place + 32) << 4);
+      }
+    },
+  },
+};
+
+const NAMES: Record<string, string> = {
+  embed_tokens: 'token_embd',
+  norm: 'output_norm',
+  lm_head: 'output',
+  input_layernorm: 'attn_norm',
+  q_proj: 'attn_q',
+  k_proj: 'attn_k',
+  v_proj: 'attn_v',
+  o_proj: 'attn_output',
+  post_attention_layernorm: 'ffn_norm',
+  gate_proj: 'ffn_gate',
+  up_proj: 'ffn_up',
+  down_proj: 'ffn_down',
+};
+
+function nameOf({ name }: LlamaWeight): string {
+  const layer = /\.(\d+)\./.exec(name)?.[1];
+  return `${layer ? `blk.${layer}.` : ''}${NAMES[name.split('.').at(-2) as string]}.weight`;
+}
+
+const lengthOf = ({ shape }: LlamaWeight, { groups, bytes }: BlockType) =>
+  shape.length === 2 ? (sizeOf(shape) / GROUP_SIZE / groups) * bytes : sizeOf(shape) * 4;
 
 function encode(value: string | number): Uint8Array[] {
   if (typeof value === 'string') return [uint32(VALUE_TYPES.string), text(value)];
-  if (Number.isInteger(value)) return [uint32(VALUE_TYPES.uint32), uint32(value)];
-  return [uint32(VALUE_TYPES.float32), bytes(Float32Array.of(value))];
+  return [uint32(VALUE_TYPES.uint32), uint32(value)];
 }
 
-/** The inputs come first in a shape. The head is always tied, since a step reads as much either way. */
-function tensorsOf({ width, inner, layers, heads, keyHeads, vocabulary }: Llama): [string, Shape][] {
-  const keyWidth = (width / heads) * keyHeads;
-  const block = (name: string): [string, Shape][] => [
-    [`${name}.attn_norm`, [width]],
-    [`${name}.attn_q`, [width, width]],
-    [`${name}.attn_k`, [width, keyWidth]],
-    [`${name}.attn_v`, [width, keyWidth]],
-    [`${name}.attn_output`, [width, width]],
-    [`${name}.ffn_norm`, [width]],
-    [`${name}.ffn_gate`, [width, inner]],
-    [`${name}.ffn_up`, [width, inner]],
-    [`${name}.ffn_down`, [inner, width]],
-  ];
-  const blocks = Array.from({ length: layers }, (_, layer) => block(`blk.${layer}`));
-  return [['token_embd', [width, vocabulary]], ['output_norm', [width]], ...blocks.flat()];
-}
-
-function* ggufBytes(model: Llama): Generator<Uint8Array> {
+function headerOf(model: Llama, type: BlockType): Uint8Array {
+  const config = configOf(model);
   const settings = Object.entries({
     'general.architecture': 'llama',
     'tokenizer.ggml.model': 'none',
     'llama.vocab_size': model.vocabulary,
-    'llama.context_length': 131072,
+    'llama.context_length': config.max_position_embeddings,
     'llama.embedding_length': model.width,
     'llama.feed_forward_length': model.inner,
     'llama.block_count': model.layers,
     'llama.attention.head_count': model.heads,
     'llama.attention.head_count_kv': model.keyHeads,
-    'llama.attention.layer_norm_rms_epsilon': 1e-5,
   });
-  const tensors = tensorsOf(model);
-  const parts = [Buffer.from('GGUF'), uint32(VERSION), uint64(tensors.length), uint64(settings.length)];
+  const floats = { 'attention.layer_norm_rms_epsilon': config.rms_norm_eps, 'rope.freq_base': config.rope_theta };
+  const weights = weightsOf(model);
+  const count = settings.length + Object.keys(floats).length;
+  const parts = [Buffer.from('GGUF'), uint32(VERSION), uint64(weights.length), uint64(count)];
   for (const [key, value] of settings) parts.push(text(key), ...encode(value));
+  for (const [key, value] of Object.entries(floats)) {
+    parts.push(text(`llama.${key}`), uint32(VALUE_TYPES.float32), bytes(Float32Array.of(value)));
+  }
   let offset = 0;
-  for (const [name, shape] of tensors) {
-    const type = isMatrix(shape) ? TENSOR_TYPES.q4 : TENSOR_TYPES.float32;
-    parts.push(text(`${name}.weight`), uint32(shape.length), ...shape.map(uint64), uint32(type), uint64(offset));
-    offset += lengthOf(shape);
+  for (const weight of weights) {
+    const { shape } = weight;
+    const id = shape.length === 2 ? type.id : FLOAT32;
+    parts.push(text(nameOf(weight)), uint32(shape.length), ...shape.toReversed().map(uint64), uint32(id), uint64(offset));
+    offset += aligned(lengthOf(weight, type));
   }
   const header = Buffer.concat(parts);
-  yield Buffer.concat([header], aligned(header.length));
-
-  const blocks = new Uint16Array(REPEATED_BLOCKS * BLOCK.halves).map((_, i) =>
-    i % BLOCK.halves === 0 ? BLOCK.scale : hash(i) >>> 16,
-  );
-  const ones = new Float32Array(model.width).fill(1);
-  for (const [, shape] of tensors) yield* repeat(bytes(isMatrix(shape) ? blocks : ones), 0, lengthOf(shape));
+  return Buffer.concat([header], aligned(header.length));
 }
 
-export const ggufOf = (root: string, { name }: Llama) => join(root, `${name}.gguf`);
+/** Blocks repeat after as many blocks as the period has groups. */
+function periodOfBlocks(type: BlockType, period: Uint8Array, step: number): Uint8Array {
+  const blocks = Buffer.alloc(PERIOD * type.bytes);
+  for (let i = 0; i < PERIOD; i++) {
+    const group = (i * type.groups) % PERIOD;
+    const level = (place: number) => period[(group * GROUP_SIZE + place) % period.length];
+    type.write(blocks.subarray(i * type.bytes, (i + 1) * type.bytes), group, level, step);
+  }
+  return blocks;
+}
 
-export const writeGguf = (model: Llama, file: string) => writeFile(file, ggufBytes(model));
+/** llama.cpp has the rows that RoPE turns together next to each other, where transformers has them half a head apart. */
+function pairRows(matrix: Buffer, rows: number, headDim: number): Uint8Array {
+  const length = matrix.length / rows;
+  const paired = Array.from({ length: rows }, (_, row) => {
+    const inHead = row % headDim;
+    const from = row - inHead + (inHead >> 1) + (inHead % 2) * (headDim / 2);
+    return matrix.subarray(from * length, (from + 1) * length);
+  });
+  return Buffer.concat(paired);
+}
+
+function* ggufBytes(model: Llama, type: BlockType): Generator<Uint8Array> {
+  yield headerOf(model, type);
+  const period = levels();
+  const known = new Map<number, Uint8Array>();
+  for (const weight of weightsOf(model)) {
+    const { name, shape, center, step, start } = weight;
+    const length = lengthOf(weight, type);
+    if (shape.length === 1) {
+      const valueAt = (i: number) => center + step * (period[(start + i) % period.length] - 7.5);
+      yield bytes(Float32Array.from({ length: shape[0] }, (_, i) => valueAt(i)));
+    } else {
+      const blocks = known.get(step) ?? periodOfBlocks(type, period, step);
+      known.set(step, blocks);
+      let group = start / GROUP_SIZE;
+      while (group % type.groups !== 0) group += PERIOD;
+      const chunks = repeat(blocks, (group / type.groups) * type.bytes, length);
+      if (/[qk]_proj/.test(name)) yield pairRows(Buffer.concat([...chunks]), shape[0], model.width / model.heads);
+      else yield* chunks;
+    }
+    yield new Uint8Array(aligned(length) - length);
+  }
+}
+
+/** The size of the file, but for its header. */
+export const ggufSizeOf = (model: Llama, type: GgufType) =>
+  weightsOf(model).reduce((total, weight) => total + lengthOf(weight, BLOCK_TYPES[type]), 0);
+
+/** Where we read safetensors, llama.cpp has Q4_0. */
+const typeOf = ({ gguf = 'Q4_0' }: LlamaWork) => gguf;
+
+export const ggufOf = (root: string, work: LlamaWork) => join(root, `${work.model.name}-${typeOf(work)}.gguf`);
+
+export const writeGguf = (work: LlamaWork, file: string) =>
+  writeFile(file, ggufBytes(work.model, BLOCK_TYPES[typeOf(work)]));

@@ -1,6 +1,7 @@
 // The rows of whole Llamas. Each is run by us, and by the yardstick that its target names.
 import { llama, SHORT_PROMPT } from './llama.js';
-import { type LlamaWork, type Target, timesYardstick, type Workload, withinYardstick } from './workload.js';
+import { ggufSizeOf } from './llama-gguf.js';
+import { bytesOf, type GgufType, type LlamaWork, type Target, timesYardstick, type Workload, withinYardstick } from './workload.js';
 
 /** Without `shader-f16` and subgroup matrices, which Chrome hides on NVIDIA's cards. */
 const BROWSER_FEATURES = ['subgroups', 'timestamp-query'];
@@ -11,10 +12,10 @@ type Work = Pick<LlamaWork, 'model'> & Partial<LlamaWork>;
 export function llamaRow(title: string, work: Work, ...targets: Target[]): Workload {
   const defaults = { timed: 'decoding', stored: 'BF16', dtype: 'float16', prompt: SHORT_PROMPT, batch: 1 } as const;
   const operation: LlamaWork = { kind: 'llama', tokens: 1, ...defaults, ...work };
-  const { model, timed, dtype, quantize, prompt, tokens, batch } = operation;
+  const { model, timed, dtype, gguf, quantize, prompt, tokens, batch } = operation;
   const isRate = timed === 'decoding' || timed === 'prompt';
   return {
-    name: `Llama ${model.name} ${quantize ?? ABBREVIATIONS[dtype]}, ${title}`,
+    name: `Llama ${model.name} ${(gguf && `GGUF ${gguf}`) ?? quantize ?? ABBREVIATIONS[dtype]}, ${title}`,
     group: 'Llamas',
     operation,
     dtype: dtype === 'float32' ? dtype : 'float16',
@@ -27,10 +28,20 @@ export function llamaRow(title: string, work: Work, ...targets: Target[]): Workl
   };
 }
 
+function ggufRow(work: Work, gguf: GgufType): Workload {
+  const memoryTarget: Target = { kind: 'timesFileAndCache', atMost: 1.1 };
+  const row = llamaRow('decoding', { ...work, gguf }, timesYardstick('llama', 1), memoryTarget);
+  const { model, prompt, tokens } = row.operation as LlamaWork;
+  const keysAndValues = [2, model.layers, model.keyHeads, prompt + tokens, model.width / model.heads];
+  return { ...row, memory: { beyond: ggufSizeOf(model, gguf) + bytesOf([keysAndValues], row.dtype) } };
+}
+
 export function llamaRows(long: (length: number) => number, isReduced: boolean): Workload[] {
   const small = { model: llama(isReduced ? '0.5M' : '1B'), tokens: isReduced ? 16 : 128 };
   const large = { model: llama(isReduced ? '0.7M' : '8B'), tokens: isReduced ? 16 : 64 };
   const [smallPacked, largePacked] = [small, large].map((work): Work => ({ ...work, quantize: 'int4' }));
+  // The rows of Q4_K are multiples of 256.
+  const forGguf = isReduced ? [{ ...small, model: llama('1.4M') }, { ...large, model: llama('1.7M') }] : [small, large];
   const [prompt, longPrompt] = [2048, 8192].map(long);
 
   const greedy = llamaRow('decoding', smallPacked, timesYardstick('llama', 1.2));
@@ -51,6 +62,7 @@ export function llamaRows(long: (length: number) => number, isReduced: boolean):
     ),
     llamaRow('decoding', largePacked, timesYardstick('llama', 1.1)),
     reading(largePacked),
+    ...forGguf.flatMap((work) => [ggufRow(work, 'Q4_0'), ggufRow(work, 'Q4_K')]),
     ...[small, large].flatMap((work) => [
       llamaRow('decoding', work, timesYardstick('torch', 0.85)),
       llamaRow('a step of 32 sequences', { ...work, batch: 32, tokens: work.tokens / 2 }, timesYardstick('torch', 0.7)),

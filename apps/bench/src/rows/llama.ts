@@ -4,7 +4,7 @@ import MODELS from './llama-models.json' with { type: 'json' };
 import { GROUP_SIZE, type Llama, type LlamaWork, type Shape } from './workload.js';
 
 /** Weights repeat after this many groups. It is a prime above any vocabulary, so no two tokens share a row. */
-const PERIOD = 131071;
+export const PERIOD = 131071;
 /** The standard deviation of `levels`. */
 const LEVEL_SPREAD = 4.8;
 const RECORDED_LOGITS = 32;
@@ -14,9 +14,9 @@ export const SHORT_PROMPT = 8;
 export const llama = (name: keyof typeof MODELS): Llama => ({ name, ...MODELS[name].sizes });
 
 /** What transformers gives in float32. */
-export function recordedLogits({ name }: Llama): number[][] {
-  const { logits, withoutRope } = MODELS[name as keyof typeof MODELS];
-  return [logits, withoutRope];
+export function recordedLogits({ model, gguf }: LlamaWork): number[][] {
+  const { logits, withoutRope, asQ4_0 } = MODELS[model.name as keyof typeof MODELS];
+  return gguf === 'Q4_0' ? [asQ4_0] : [logits, withoutRope];
 }
 
 export const recordedColumns = ({ vocabulary }: Llama) =>
@@ -26,8 +26,8 @@ export const promptOf = ({ vocabulary }: Llama, length: number, sequence = 0) =>
   Array.from({ length }, (_, i) => (hash(sequence * length + i) >>> 8) % vocabulary);
 
 /** Rows that have the same key use one loaded model. */
-export const keyOf = ({ model, stored, dtype, quantize, features }: LlamaWork) =>
-  [model.name, stored, dtype, quantize, features].join();
+export const keyOf = ({ model, stored, gguf, dtype, quantize, features }: LlamaWork) =>
+  [model.name, gguf ?? stored, dtype, quantize, features].join();
 
 /** One period of levels from 0 to 15. Every group holds the lowest and the highest, so that quantising loses nothing. */
 export function levels(): Uint8Array {

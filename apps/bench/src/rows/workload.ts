@@ -59,12 +59,16 @@ export interface Llama {
   readonly isTied: boolean;
 }
 
+export type GgufType = 'Q4_0' | 'Q4_K';
+
 /** Loads a Llama from its folder, and continues `batch` prompts of `prompt` tokens by `tokens` more. */
 export interface LlamaWork {
   readonly kind: 'llama';
   readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding';
   readonly model: Llama;
   readonly stored: 'BF16' | 'F16';
+  /** It is loaded from a GGUF file whose matrices all have this type, and not from its folder. */
+  readonly gguf?: GgufType;
   readonly dtype: DType | 'bfloat16';
   readonly quantize?: Decoding['quantize'];
   readonly batch: number;
@@ -134,6 +138,8 @@ export type Target =
   | { readonly kind: 'dispatchesPerLayer'; readonly layers: number; readonly atMost: number }
   | { readonly kind: 'noneAfterSecondToken'; readonly count: 'shadersCompiled' | 'copiesOnWrite' | 'grownBytes' }
   | { readonly kind: 'addedMemory'; readonly underMiB: number }
+  /** The row's `memory` has the bytes of the two. */
+  | { readonly kind: 'timesFileAndCache'; readonly atMost: number }
   | { readonly kind: 'oneDispatch' }
   | { readonly kind: 'noNewObjects' };
 

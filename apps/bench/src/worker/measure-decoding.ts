@@ -1,6 +1,8 @@
 import type { Decoder, Library } from '../contenders/library.js';
 import { folderOf } from '../rows/llama-folder.js';
+import { ggufOf } from '../rows/llama-gguf.js';
 import { widthOf } from '../rows/workload.js';
+import { meterBuffers } from './buffer-meter.js';
 import type { RowResult, RowTask, Settings } from './protocol.js';
 import { BATCHES, LATEST_START, median, WARM_UP_BATCH_LENGTHS } from './timing.js';
 
@@ -30,7 +32,9 @@ export async function decode(decoder: Decoder, fewestTokens: number, millisecond
 export async function decoderOf<T>(library: Library<T>, { workload, files }: RowTask): Promise<Decoder> {
   const { operation, dtype } = workload;
   if (operation.kind === 'decoding' && library.loadDecoder) return library.loadDecoder(operation, dtype);
-  if (operation.kind === 'llama' && library.loadLlama) return library.loadLlama(operation, folderOf(files, operation));
+  if (operation.kind === 'llama' && library.loadLlama) {
+    return library.loadLlama(operation, (operation.gguf ? ggufOf : folderOf)(files, operation));
+  }
   throw new Error('this contender does not decode');
 }
 
@@ -62,6 +66,7 @@ export async function measureDecoding<T>(
   task: RowTask,
   { batchMilliseconds }: Settings,
 ): Promise<RowResult> {
+  const peakOf = task.workload.memory && library.gpu && meterBuffers(library.gpu, { countsMappable: false });
   const decoder = await decoderOf(library, task);
   const coldCounts = await decoder.count?.();
   await warmUpDecoder(decoder, WARM_UP_BATCH_LENGTHS * batchMilliseconds);
@@ -71,6 +76,8 @@ export async function measureDecoding<T>(
   do runs.push(await decode(decoder, FEWEST_TOKENS, LONGEST_RUN * batchMilliseconds));
   while (runs.length < BATCHES && performance.now() < deadline);
   await library.finish();
+  // The check that follows holds the logits of a whole text, which decoding never does.
+  const peakBytes = peakOf?.();
   const counts = coldCounts ?? (await decoder.countWarm?.());
   const values = await valuesOf(
     decoder,
@@ -85,6 +92,7 @@ export async function measureDecoding<T>(
     callsPerBatch: fewest,
     values,
     counts,
+    peakBytes,
     stoppedAfter: fewest < widthOf(task.workload.output) ? fewest : undefined,
   };
 }

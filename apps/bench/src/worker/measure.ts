@@ -28,7 +28,8 @@ export async function measure<T>(library: Library<T>, task: RowTask, settings: S
   const lack = library.dtypes.includes(dtype) ? library.lacks?.(task.workload) : dtype;
   if (lack) return { status: 'unsupported', reason: `it has no ${lack}` };
   const peakOf = memory && library.gpu && meterBuffers(library.gpu);
-  const result = { ...(await measureOperation(library, task, settings)), peakBytes: peakOf?.() };
+  const result = await measureOperation(library, task, settings);
+  const peakBytes = result.peakBytes ?? peakOf?.();
   await library.trim?.();
-  return { status: 'done', result };
+  return { status: 'done', result: { ...result, peakBytes } };
 }

@@ -5,6 +5,7 @@ import { FileError } from '../errors.js';
 import type { FileRequest } from '../repository/hub.js';
 import { type Header, readHeader } from './header.js';
 import { type GgufWeight, orderTensor, readNumbers, readTensors } from './tensors.js';
+import { partNamesOf } from './types.js';
 import type { GgufValue } from './values.js';
 
 /** Options of {@link GgufFile.read}. */
@@ -19,13 +20,22 @@ export interface ReadGgufOptions {
   filter?: (name: string) => boolean;
 }
 
+/** What a header says of a tensor. */
+export interface GgufTensorInfo {
+  /** A name such as `Q4_K`. */
+  readonly type: string;
+  /** In our order, which is the reverse of the file's. */
+  readonly shape: readonly number[];
+  /** The names of the tensors that it has as a {@link GgufWeight}, if it is read as one. */
+  readonly parts?: readonly string[];
+}
+
 /** A GGUF file, or all parts of a split one, of which only the headers have been read. */
 export interface GgufFile {
   /** What messages call it. */
   readonly name: string;
   readonly metadata: Record<string, GgufValue>;
-  /** Shapes are in our order, and a type is a name such as `Q4_K`. */
-  readonly tensors: ReadonlyMap<string, { readonly type: string; readonly shape: readonly number[] }>;
+  readonly tensors: ReadonlyMap<string, GgufTensorInfo>;
   /** Gives the tensors one at a time, each the caller's to dispose. If one cannot be read, it throws before it fetches any. */
   read(options?: ReadGgufOptions): AsyncGenerator<[name: string, tensor: Tensor | GgufWeight]>;
   /** Reads a small tensor of floats to the host, and as little else as the source allows. */
@@ -74,7 +84,7 @@ export async function openParts(place: Place, { onProgress, signal }: Watch): Pr
     name: place.name,
     metadata: parts[0].metadata,
     tensors: new Map(
-      parts.flatMap(({ entries }) => entries.map(({ name, type, shape }) => [name, { type: type.name, shape }])),
+      parts.flatMap(({ entries }) => entries.map(({ name, type, shape }) => [name, { type: type.name, shape, parts: partNamesOf(type) }])),
     ),
 
     async *read({ device = defaultDevice(), dtype, unpack, filter } = {}) {

@@ -81,6 +81,10 @@ export function typeOf(number: number): GgufType | undefined {
   return { name, size, bytes, layout };
 }
 
+export function partNamesOf({ layout }: GgufType): string[] | undefined {
+  return layout && ['codes', 'scales', ...(layout.high ? ['highCodes'] : []), ...(layout.multipliers ? ['multipliers'] : [])];
+}
+
 /** The names of the quantised types that can be read. */
 export function packedTypeNames(): string[] {
   return Object.values(TYPES).flatMap(([name, , , layout]) => (layout ? [name] : []));

@@ -1,9 +1,10 @@
 import { type Device, defaultDevice } from '@tensorloom/core';
 import { checkOptions, checkRules, FLOAT_DTYPES, type FloatDType, oneOf } from '@tensorloom/core/toolkit';
-import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
+import type { Repository, RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
 import { ARCHITECTURES, type ModelKind, type ModelOfKind } from '../families/architectures.js';
 import { keepStep } from '../generation/step.js';
+import { openModelSource, type SourceOptions } from '../gguf/source.js';
 import type { Architecture, Blueprint, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
 import type { LanguageModel } from '../model/language-model.js';
@@ -12,7 +13,7 @@ import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
 
 /** Options of {@link loadModel}. */
-export interface LoadModelOptions extends RepositoryOptions {
+export interface LoadModelOptions extends SourceOptions {
   /** Default: the default device. */
   device?: Device;
   /** What the weights become, whatever the file holds. Default: `'float32'`. */
@@ -31,10 +32,11 @@ const REPOSITORY_OPTIONS = [
   'onProgress',
   'signal',
 ] as const;
-const OPTIONS = ['kind', 'device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] as const;
+const OPTIONS = ['kind', 'device', 'dtype', 'quantize', 'file', ...REPOSITORY_OPTIONS] as const;
 
 /**
  * Loads a model as it is published: from a folder, the URL of one, or the Hugging Face hub. It comes in evaluation mode.
+ * A path or URL that ends in `.gguf`, or the option `file`, names a GGUF file, whose quantised weights stay packed.
  * An unknown architecture, an unsupported setting, or weights that do not fit the config are a `FormatError`.
  * It gives whatever the folder holds, and is typed as a language model. With `kind`, it is typed as that kind, and a
  * folder that holds another is a `FormatError`.
@@ -64,7 +66,7 @@ export async function loadModel(
     },
   );
 
-  const repository = await openRepository(hubIdOrFolder, repositoryOptions);
+  const repository = await openModelSource(hubIdOrFolder, repositoryOptions);
   return repository.together(() => readModel(repository, kind, { source: repository.name, device, dtype, quantize }));
 }
 

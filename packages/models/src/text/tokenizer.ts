@@ -1,7 +1,8 @@
 import type { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkRules, describe, isWhole, RULES } from '@tensorloom/core/toolkit';
-import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
+import type { Repository, RepositorySource } from '@tensorloom/io';
+import { openModelSource, type SourceOptions } from '../gguf/source.js';
 import { Config } from '../model/config.js';
 import { type ChatMessage, type ChatOptions, loadChatTemplate } from './chat-template.js';
 import { applySettings, IGNORED_SETTINGS, prepareText } from './definition.js';
@@ -41,7 +42,8 @@ export interface ChatTokenizer extends Tokenizer {
 }
 
 /**
- * Loads a model's `tokenizer.json`: from a folder, the URL of one, or the Hugging Face hub.
+ * Loads a model's `tokenizer.json`: from a folder, the URL of one, or the Hugging Face hub. A GGUF file's tokenizer is
+ * read from its header, by a path or URL that ends in `.gguf` or by `file`.
  *
  * @example
  * const tokenizer = await loadTokenizer('openai-community/gpt2');
@@ -49,9 +51,9 @@ export interface ChatTokenizer extends Tokenizer {
  */
 export async function loadTokenizer(
   hubIdOrFolder: RepositorySource,
-  options: RepositoryOptions = {},
+  options: SourceOptions = {},
 ): Promise<ChatTokenizer> {
-  const repository = await openRepository(hubIdOrFolder, options);
+  const repository = await openModelSource(hubIdOrFolder, options);
   return repository.together(() => readTokenizer(repository));
 }
 
