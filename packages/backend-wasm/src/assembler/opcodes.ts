@@ -80,6 +80,7 @@ const VECTOR = {
   'i16x8.shr_s': 140,
   'i16x8.shr_u': 141,
   'f64x2.nearest': 148,
+  'i16x8.mul': 149,
   'i32x4.abs': 160,
   'i32x4.neg': 161,
   'i32x4.extend_low_i16x8_u': 169,

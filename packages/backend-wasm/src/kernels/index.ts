@@ -21,6 +21,7 @@ interface Implementation<Some extends Kernel> {
 
 const ROWS = { suits: suitsRows, plan: planRows };
 const AFTER = ['epilogue', 'sideOutputs'];
+const PACKED = ['ranges', 'scales', 'highCodes', 'multipliers'];
 // biome-ignore format: a list of words
 const ATTENTION_FEATURES = [
   'mask', 'keyLengths', 'softcap', 'topLeft', 'bottomRight', 'window', 'rowSeed', 'keySeed', 'leastKept', 'gain',
@@ -40,7 +41,7 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   norm: { ...ROWS, features: ['centered', 'weight', 'bias', 'prologue', ...AFTER] },
   normStatistics: { ...ROWS, features: ['centered', 'mean'] },
   normGradient: { ...ROWS, features: ['centered', 'weight', 'mean', ...AFTER] },
-  quantizedMatmul: { plan: planQuantizedMatmul, features: ['epilogue', 'ranges'] },
+  quantizedMatmul: { plan: planQuantizedMatmul, features: ['epilogue', ...PACKED] },
   attention: {
     plan: (plan, kernel) => (suitsDecoding(kernel) ? planDecode : planForward)(plan, kernel),
     features: [...ATTENTION_FEATURES, 'max', 'sum'],

@@ -1,4 +1,4 @@
-import type { Expression } from '@tensorloom/core/backend';
+import type { Expression, Packing } from '@tensorloom/core/backend';
 import type { Floats } from '../../assembler/numbers.js';
 import type { Nest } from '../../plan/nest.js';
 import { evaluate } from '../../task/expression.js';
@@ -12,13 +12,7 @@ export interface ProductStructure {
   readonly right: number;
   readonly epilogue: Expression;
   /** If the right input holds codes. */
-  readonly quantized?: QuantizedFormat;
-}
-
-export interface QuantizedFormat {
-  /** The words in a group, and the codes in a word. */
-  readonly words: number;
-  readonly slots: number;
+  readonly packing?: Packing;
 }
 
 export interface Product {

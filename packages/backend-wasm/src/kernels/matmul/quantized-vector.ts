@@ -1,17 +1,16 @@
-import { byName, range, type Shape } from '@tensorloom/core/backend';
+import { byName, type Packing, range, type Shape } from '@tensorloom/core/backend';
 import { loop, when } from '../../assembler/control.js';
 import { Int, int } from '../../assembler/int.js';
 import { Floats, floats, Ints } from '../../assembler/numbers.js';
 import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
-import { toFloats } from '../../math/scalar-ops.js';
 import { type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
-import { decode, FLOAT_BYTES, floatAt, loadRun } from '../../task/elements.js';
+import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { type Place, padded, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { sumOf } from '../fold.js';
-import { finish, loopsOf, type Product, type ProductStructure, type QuantizedFormat } from './product.js';
-import { codeBits, codesToFloats, topCode, unpackedSource } from './quantized.js';
-import { FIRST_RECORD, planRounding, RECORD, vectorsInRun } from './rounding.js';
+import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
+import { codesToFloats, PackedRows, slotsOf, unpackedSource } from './quantized.js';
+import { FIRST_RECORD, FLOAT_FIELDS, groupsInRun, planRounding, RECORD, vectorsInRun } from './rounding.js';
 import { inFourStreams } from './streams.js';
 
 // A few rows of x times a quantised weight, in 16-bit integers. `rounding.ts` prepares x, and has the formula.
@@ -24,15 +23,14 @@ const LEAST_COLUMNS = 16;
 const RECORDS_AT_ONCE = 64;
 const SUMS_BYTES = LANES * VECTOR_BYTES;
 
-/** Whole vectors of codes are loaded at once, and so is a low with its high. */
+/** Whole vectors of codes are loaded at once. */
 export function suitsQuantizedDots({ nest }: Product): boolean {
-  const { codes, ranges, highs } = byName(nest.inputs);
-  return nest.shape[0] <= MOST_ROWS && codes.strides[2] === 1 && highs.offset === ranges.offset + 1;
+  return nest.shape[0] <= MOST_ROWS && byName(nest.inputs).codes.strides[2] === 1;
 }
 
 export function planQuantizedDots(plan: Plan, product: Product): void {
   const { structure } = product;
-  const records = { ...planRounding(plan, product, structure.quantized as QuantizedFormat), name: 'records' };
+  const records = { ...planRounding(plan, product, structure.packing as Packing), name: 'records' };
   const nest = { ...product.nest, inputs: [...product.nest.inputs, records] };
   const box = boxOfColumns(nest.shape, plan.threads);
   const dotsAt = RECORDS_AT_ONCE * SUMS_BYTES;
@@ -49,7 +47,7 @@ function boxOfColumns([m, n, k]: Shape, threads: number): number[] {
 }
 
 function write(task: Task, structure: ProductStructure): void {
-  const format = structure.quantized as QuantizedFormat;
+  const format = structure.packing as Packing;
   const { n } = loopsOf(task);
   const rows = task.span(n);
   const dots = task.area('dotsAt');
@@ -64,12 +62,12 @@ function write(task: Task, structure: ProductStructure): void {
 }
 
 /** The integers and the floats have a loop each, since one loop for both makes V8 run out of registers. */
-function fourDots(task: Task, format: QuantizedFormat, rows: readonly Place[]): Floats {
-  const { k } = loopsOf(task);
-  const { records, codes, ranges } = task.operands;
-  const start = records.address(rows[0]);
+function fourDots(task: Task, format: Packing, rows: readonly Place[]): Floats {
+  const weight = new PackedRows(task, format, rows);
+  const start = task.operands.records.address(rows[0]);
   const length = Int.load(start);
   const total = floats(0).variable();
+  const numbersOf = format.groupSize < format.blockSize ? keptNumbers(weight) : (block: Int) => weight.numbersOf(block);
 
   // This counts from zero, since a long step from an address near the end of memory would wrap.
   loop(0, length, RECORDS_AT_ONCE * RECORD.bytes, (done) => {
@@ -83,40 +81,45 @@ function fourDots(task: Task, format: QuantizedFormat, rows: readonly Place[]): 
       });
     };
     eachRecord((record, sums) => {
-      const count = (vectorsInRun(format) * format.slots) / 2;
+      const count = (vectorsInRun(format) * slotsOf(format)) / 2;
       const integers = range(count).map((index) => Ints.load(record, RECORD.integers + index * VECTOR_BYTES));
       const word = Int.load(record, RECORD.word);
-      for (const [index, row] of rows.entries()) {
-        codesAt(codes.address(row.with(k, word)), format)
+      for (const index of range(LANES)) {
+        weight
+          .codesAlong(index, word, vectorsInRun(format))
           .map((eight, slot) => eight.apply('i32x4.dot_i16x8_s', integers[slot]))
           .reduce((sum, products) => sum.add(products))
           .store(sums, index * VECTOR_BYTES);
       }
     });
     eachRecord((record, sums) => {
-      const dots = codesToFloats(sumEach(range(LANES).map((index) => Ints.load(sums, index * VECTOR_BYTES))));
+      const vectors = range(LANES).map((index) => Ints.load(sums, index * VECTOR_BYTES));
+      const dots = groupsInRun(format) === 1 ? [sumEach(vectors)] : sumHalves(vectors);
       const group = Int.load(record, RECORD.group);
-      const pairs = rows.map((row) => loadRun(ranges.dtype, ranges.address(row.with(k, group)), 0));
-      const [low, high] = transpose(pairs)
-        .slice(0, 2)
-        .map((bits) => toFloats(decode(bits, ranges.dtype)));
-      const [scale, offset, sum] = [RECORD.scale, RECORD.offset, RECORD.sum].map((at) => Floats.loadSplat(record, at));
-      total.set(total.add(dots.mulAdd(scale, offset).mulAdd(high.sub(low), low.mul(sum))));
+      const levels = weight.levelsOf(group, dots.length, numbersOf(weight.blockOf(group)));
+      const terms = levels.map(({ low, span }, nth) => {
+        const [scale, offset, sum] = FLOAT_FIELDS.map((field) =>
+          Floats.loadSplat(record, RECORD[field] + nth * FLOAT_BYTES),
+        );
+        return codesToFloats(dots[nth]).mulAdd(scale, offset).mulAdd(span, low.mul(sum));
+      });
+      total.set(total.add(sumOf(terms)));
     });
   });
   return total;
 }
 
-/** The codes of a run in 16-bit lanes, a vector for each slot of such a lane. */
-function codesAt(address: Int, format: QuantizedFormat): Ints[] {
-  const slots = format.slots / 2;
-  return range(vectorsInRun(format)).flatMap((vector) => {
-    const packed = Ints.load(address, vector * VECTOR_BYTES);
-    return range(slots).map((slot) => {
-      const shifted = slot === 0 ? packed : packed.shiftBy('i16x8.shr_u', slot * codeBits(format));
-      return slot === slots - 1 ? shifted : shifted.and(topCode(format) * 0x10001);
+/** Gives the numbers of a block, and keeps them for its other groups. */
+function keptNumbers(weight: PackedRows): (block: Int) => Floats[] {
+  const current = int(0).variable();
+  const kept = weight.numbersOf(current).map((number) => number.variable());
+  return (block) => {
+    when(block.sub(current), () => {
+      for (const [index, number] of weight.numbersOf(block).entries()) kept[index].set(number);
+      current.set(block);
     });
-  });
+    return kept;
+  };
 }
 
 /** The sums of four vectors, as the lanes of one. */
@@ -126,12 +129,18 @@ function sumEach([a, b, c, d]: readonly Ints[]): Ints {
   return upper.shuffle(lower, [0, 2]).add(upper.shuffle(lower, [1, 3]));
 }
 
+/** As `sumEach`, for the lower halves and for the upper ones. */
+function sumHalves(vectors: readonly Ints[]): Ints[] {
+  const [a, b, c, d] = transpose(vectors);
+  return [a.add(b), c.add(d)];
+}
+
 /** Works each weight out by itself, for an x that is too large or too small for the records, or is not finite. */
-function dotsInFloats(task: Task, format: QuantizedFormat, place: Place): Floats {
+function dotsInFloats(task: Task, format: Packing, place: Place): Floats {
   const { n, k } = loopsOf(task);
   const source = unpackedSource(task, place, format);
   const sum = floats(0).variable();
-  loop(0, task.length(k), format.slots, (depth) => {
+  loop(0, task.length(k), slotsOf(format), (depth) => {
     const weights = source.read(int(place[n]), task.span(n).to, depth, task.length(k));
     const terms = weights.map((weight, slot) => weight.mul(task.operands.x.floats(place.with(k, depth.add(slot)))));
     sum.set(sum.add(sumOf(terms)));

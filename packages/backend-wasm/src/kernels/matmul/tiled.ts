@@ -93,8 +93,8 @@ function write(task: Task, structure: ProductStructure): void {
   const addBlock = (matrix: Place, from: Int) => {
     const depth = part.to.sub(from).atMost(task.size('depth'));
     const depths = { from, to: from.add(depth) };
-    const weights = structure.quantized
-      ? unpackedSource(task, matrix, structure.quantized)
+    const weights = structure.packing
+      ? unpackedSource(task, matrix, structure.packing)
       : sourceOf(task.inputs[structure.right], matrix, n, k);
     const right = pack(weights, columns, depths, RIGHT_WIDTH, rightAt);
     const left = pack(sourceOf(task.inputs[structure.left], matrix, m, k), rows, depths, LEFT_WIDTH, task.workspace);
