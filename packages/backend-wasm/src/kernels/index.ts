@@ -5,7 +5,7 @@ import { planForward } from './attention/forward.js';
 import { planGradient } from './attention/gradient.js';
 import { planMove } from './indexing.js';
 import { planMap } from './map.js';
-import { planMatmul, planQuantizedMatmul } from './matmul/plan.js';
+import { planGatherMatmul, planMatmul, planQuantizedMatmul, suitsGatherMatmul } from './matmul/plan.js';
 import { planReduce } from './reduce-plan.js';
 import { planRows, suitsRows } from './rows.js';
 import { planScan } from './scan.js';
@@ -42,6 +42,11 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   normStatistics: { ...ROWS, features: ['centered', 'mean'] },
   normGradient: { ...ROWS, features: ['centered', 'weight', 'mean', ...AFTER] },
   quantizedMatmul: { plan: planQuantizedMatmul, features: ['epilogue', ...PACKED] },
+  gatherMatmul: {
+    plan: planGatherMatmul,
+    suits: suitsGatherMatmul,
+    features: ['epilogue', 'weight', 'codes', ...PACKED],
+  },
   attention: {
     plan: (plan, kernel) => (suitsDecoding(kernel) ? planDecode : planForward)(plan, kernel),
     features: [...ATTENTION_FEATURES, 'max', 'sum'],

@@ -1,5 +1,7 @@
 import {
   type Bound,
+  byName,
+  type GatherMatmulKernel,
   type MatmulKernel,
   productAsReduction,
   type QuantizedMatmulKernel,
@@ -34,6 +36,24 @@ export function planMatmul(plan: Plan, kernel: Bound<MatmulKernel>): void {
 export function planQuantizedMatmul(plan: Plan, kernel: Bound<QuantizedMatmulKernel>): void {
   const product = withCodes(kernel);
   (suitsQuantizedDots(product) ? planQuantizedDots : planTiled)(plan, product);
+}
+
+/** The dots load whole vectors of codes. */
+export function suitsGatherMatmul({ inputs }: GatherMatmulKernel): boolean {
+  const { codes } = byName(inputs);
+  return !codes || codes.strides.at(-3) === 1;
+}
+
+/** Each row has a matrix of its own, so each is a vector times a matrix. */
+export function planGatherMatmul(plan: Plan, kernel: Bound<GatherMatmulKernel>): void {
+  const { shape, inputs, epilogue } = kernel;
+  const [tokens, slots, n, matrices, ...summed] = range(shape.length);
+  const nest = withOrder({ ...kernel, shape: shape.with(matrices, 1) }, [matrices, tokens, slots, n, ...summed]);
+  const { weight } = byName(inputs);
+  const { structure, ...product } = weight
+    ? { nest, structure: { left: 0, right: inputs.indexOf(weight), epilogue } }
+    : withCodes(nest);
+  (weight ? planDots : planQuantizedDots)(plan, { ...product, structure: { ...structure, matrices: shape[matrices] } });
 }
 
 /** Lanes run along n, so a product that is narrow there is done as its transpose. */

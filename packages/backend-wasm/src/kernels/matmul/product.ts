@@ -1,4 +1,5 @@
 import type { Expression, Packing } from '@tensorloom/core/backend';
+import { Int } from '../../assembler/int.js';
 import type { Floats } from '../../assembler/numbers.js';
 import type { Nest } from '../../plan/nest.js';
 import { evaluate } from '../../task/expression.js';
@@ -13,6 +14,8 @@ export interface ProductStructure {
   readonly epilogue: Expression;
   /** If the right input holds codes. */
   readonly packing?: Packing;
+  /** If the right input is so many matrices. The first loop then leads from one to the next, and has one step: that in `picks`. */
+  readonly matrices?: number;
 }
 
 export interface Product {
@@ -22,6 +25,11 @@ export interface Product {
 
 export function loopsOf({ rank }: Task) {
   return { m: rank - 3, n: rank - 2, k: rank - 1 };
+}
+
+/** The place, moved to the matrix that it picks. */
+export function picked(task: Task, { matrices }: ProductStructure, place: Place): Place {
+  return matrices ? place.with(0, Int.load(task.operands.picks.address(place)).clamp(0, matrices - 1)) : place;
 }
 
 export function finish(task: Task, { epilogue }: ProductStructure, place: Place, lanes: Lanes, sum: Floats): void {

@@ -8,7 +8,7 @@ import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { type Place, padded, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { sumOf } from '../fold.js';
-import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
+import { finish, loopsOf, type Product, type ProductStructure, picked } from './product.js';
 import { codesToFloats, PackedRows, slotsOf, unpackedSource } from './quantized.js';
 import { FIRST_RECORD, FLOAT_FIELDS, groupsInRun, planRounding, RECORD, vectorsInRun } from './rounding.js';
 import { inFourStreams } from './streams.js';
@@ -34,16 +34,17 @@ export function planQuantizedDots(plan: Plan, product: Product): void {
   const nest = { ...product.nest, inputs: [...product.nest.inputs, records] };
   const box = boxOfColumns(nest.shape, plan.threads);
   const dotsAt = RECORDS_AT_ONCE * SUMS_BYTES;
-  const workspace = dotsAt + roundUp(box[1], LANES) * FLOAT_BYTES;
+  const workspace = dotsAt + roundUp(box[box.length - 2], LANES) * FLOAT_BYTES;
   plan.add({ name: 'quantized dots', write, structure, nest, cycles: CYCLES, box, sizes: { dotsAt }, workspace });
 }
 
-/** A task takes every row of x, so that its part of the weight comes from memory once. */
-function boxOfColumns([m, n, k]: Shape, threads: number): number[] {
+/** A task takes every row along m, so that its part of a weight that they share comes from memory once. */
+function boxOfColumns(shape: Shape, threads: number): number[] {
+  const [m, n, k] = shape.slice(-3);
   const wanted = Math.ceil((m * n * k * CYCLES) / TASK_CYCLES);
   // A small model's products have few tasks, so one left over would keep the other threads waiting for much of the time.
   const tasks = wanted > threads ? wanted - (wanted % threads) : wanted;
-  return [m, Math.min(n, roundUp(n / tasks, LEAST_COLUMNS)), k];
+  return [...shape.slice(0, -3).fill(1), m, Math.min(n, roundUp(n / tasks, LEAST_COLUMNS)), k];
 }
 
 function write(task: Task, structure: ProductStructure): void {
@@ -52,8 +53,9 @@ function write(task: Task, structure: ProductStructure): void {
   const rows = task.span(n);
   const dots = task.area('dotsAt');
   task.overOuter(2, (outer) => {
-    inFourStreams(outer, rows, dots, (places) => fourDots(task, format, places));
-    walkWarily(rows, outer, (place, lanes) => {
+    const matrix = picked(task, structure, outer);
+    inFourStreams(matrix, rows, dots, (places) => fourDots(task, format, places));
+    walkWarily(rows, matrix, (place, lanes) => {
       const sum = padded(Floats.load(floatAt(dots, int(place[n]).sub(rows.from))), lanes, 0).variable();
       when(sum.isFinite().not().any(), () => sum.set(dotsInFloats(task, format, place)));
       finish(task, structure, place, lanes, sum);

@@ -9,7 +9,7 @@ import { walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { LEAST_RUN, planMap } from '../map.js';
 import { planFinalFold } from '../reduce-plan.js';
-import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
+import { finish, loopsOf, type Product, type ProductStructure, picked } from './product.js';
 import { addRows, dotRows } from './streams.js';
 
 // A vector times a matrix, which is as fast as memory can hand over the matrix.
@@ -38,7 +38,7 @@ function boxOfDots({ nest: { shape } }: Product, cycles: number): number[] {
   return boxOf(shape, cycles, [...range(shape.length - 2).fill(1), LEAST_RUN / 2, shape[shape.length - 1]]);
 }
 
-/** For a matrix whose elements are neighbours along k. */
+/** It takes any matrix, and is meant for one whose elements are neighbours along k. */
 export function planDots(plan: Plan, given: Product): void {
   const product = withDenseVector(plan, given);
   const box = boxOfDots(product, CYCLES / 2);
@@ -51,7 +51,7 @@ function writeDots(task: Task, structure: ProductStructure): void {
   const [vector, matrix] = [structure.left, structure.right].map((index) => task.inputs[index]);
   const rows = task.span(n);
   task.overOuter(2, (outer) => {
-    dotRows(matrix, outer, rows, task.span(k), vector.address(outer), task.workspace);
+    dotRows(matrix, picked(task, structure, outer), rows, task.span(k), vector.address(outer), task.workspace);
     walkWarily(rows, outer, (place, lanes) =>
       finish(task, structure, place, lanes, Floats.load(floatAt(task.workspace, int(place[n]).sub(rows.from)))),
     );
