@@ -60,6 +60,9 @@ test.each([
   ['running sums of columns', (make) => make([150, 101]).greater(0).cumSum(0)],
   ['sorted rows', (make) => make([100, 70]).argSort()],
   ['sorted columns', (make) => make([150, 101]).sort(0)],
+  ['the largest of rows', (make) => make([9, 2000], 'float16', 500).topK(7).indices],
+  ['many of the largest of rows', (make) => make([9, 2000], 'float16', 500).topK(200).indices],
+  ['the largest of columns', (make) => make([150, 101]).topK(7, { axis: 0 }).indices],
   ['an embedding', (make) => make([500, 33]).take(make([7, 40], 'int32', 520), 0, { outOfRange: 'ignore' })],
   [
     'a scatter',

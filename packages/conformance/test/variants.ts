@@ -20,6 +20,16 @@ const CASES = {
     all: ['rows/', 'backward/', 'large/softmax', 'large/layerNorm'],
     few: ['rows/softmax/float32/lengths', 'backward/layerNormGradient/float32/many-rows'],
   },
+  join: {
+    all: ['reduce/', 'linalg/', 'rows/', 'backward/', 'choice/', 'large/sum', 'large/softmax', 'large/layerNorm'],
+    few: [
+      'reduce/sum/float32/rows',
+      'reduce/sum/float32/columns',
+      'reduce/argMax/float32/ties',
+      'rows/softmax/float32/lengths',
+      'choice/chooseToken/float32/ties',
+    ],
+  },
   vector: {
     all: ['projection/', 'linalg/', 'quantized/'],
     few: ['projection/gated/*/one-row', 'projection/linear/*/few-rows'],
@@ -38,7 +48,10 @@ const CASES = {
   },
   attention: { all: ['attention/'], few: ['attention/*/float32/causal-keys', 'attention/*/gradient-causal'] },
   'matrix-attention': { all: ['attention/*/float16'], few: ['attention/*/float16/causal-keys'] },
-  decode: { all: ['attention/'], few: ['attention/attention/float32/long-one-query'] },
+  decode: {
+    all: ['attention/'],
+    few: ['attention/attention/float32/long-one-query', 'attention/*/float16/decoding-head-sizes'],
+  },
 };
 
 const kindOf = (variant) => variant.split(' ')[0];
@@ -57,7 +70,7 @@ function watched(plugin, variant, seen) {
         seen.isUsed ||= backend
           .sourceOf(program)
           .split('\n')
-          .some((line) => line === `// ${variant}` || line.endsWith(`(${variant})`));
+          .some((line) => line === `// ${variant}` || (line.startsWith('// ') && line.includes(`(${variant})`)));
         return program;
       };
       return backend;
@@ -83,5 +96,6 @@ async function expectToPass(variant, filter, { skip }) {
   const report = await runConformance(watched(plugin, variant, seen), { filter });
   expect(report.failed, formatReports([report])).toBe(0);
   skip(needsMatrices(variant) && !seen.features.includes(MATRICES), 'this adapter has no subgroup matrices');
+  skip(variant === 'join by subgroups' && !seen.features.includes('subgroups'), 'this adapter has no subgroups');
   expect(seen.isUsed).toBe(true);
 }

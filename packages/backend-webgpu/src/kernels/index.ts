@@ -3,6 +3,7 @@ import type { KernelLimits } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
 import { planAttention, planAttentionGradient, supportsAttention } from './attention/plan.js';
+import { planChoice, supportsChoice } from './choice/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap, supportsMap } from './map.js';
@@ -24,7 +25,7 @@ import { normGradientShader, normShader, normStatisticsShader } from './rows/nor
 import { rowKind } from './rows/plan.js';
 import { softmaxGradientShader, softmaxShader } from './rows/softmax.js';
 import { planScan } from './scan.js';
-import { planSort } from './sort.js';
+import { planSort, planTopK, supportsTopK } from './sort/plan.js';
 
 interface Implementation<Some extends Kernel> {
   readonly features?: readonly string[];
@@ -64,6 +65,8 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue', ...WEIGHT_OPERANDS] },
   gatherMatmul: { plan: planAsProjection, suits: supportsAsProjection, features: ['epilogue', ...WEIGHT_OPERANDS] },
+  topK: { plan: planTopK, suits: supportsTopK, features: ['descending'] },
+  choice: { plan: planChoice, suits: supportsChoice, features: ['scale', 'firstKey', 'secondKey', 'topP'] },
   projection: { plan: planProjection, suits: supportsProjection, features: PROJECTION_FEATURES },
   bundle: { plan: planBundle, suits: supportsBundle },
   custom: { plan: planCustom },

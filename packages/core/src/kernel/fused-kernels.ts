@@ -133,6 +133,23 @@ export interface QuantizedGatherKernel extends FusedNest {
   readonly kind: 'quantizedGather';
 }
 
+/** Loops `[...batch, k, row]`: `y` has the int32 indices that a sort of `x` along the row would put first. */
+export interface TopKKernel extends FusedNest {
+  readonly kind: 'topK';
+  readonly descending: boolean;
+}
+
+/**
+ * Loops `[1, 2, tokens]`: `y` is the int32 id of the best of the `logits`, twice, or -1 and 0 if the largest is not finite.
+ *
+ * A draw brings `scale?`, `firstKey?` and `secondKey?`. The best is then by (logit − the largest) · scale − log(−log(noise)), where
+ * the noise is `scramble(scramble(id ^ firstKey) + secondKey) >>> 8`, or a half if that is 0, times 2⁻²⁴.
+ * With `topP?` too, a token only counts if those that a descending sort puts before it have less than that part of the softmax.
+ */
+export interface ChoiceKernel extends FusedNest {
+  readonly kind: 'choice';
+}
+
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
 export type FusedKernel =
   | RowKernel
@@ -140,4 +157,6 @@ export type FusedKernel =
   | AttentionGradientKernel
   | GatherMatmulKernel
   | QuantizedMatmulKernel
-  | QuantizedGatherKernel;
+  | QuantizedGatherKernel
+  | TopKKernel
+  | ChoiceKernel;

@@ -103,8 +103,8 @@ async function* decodeWithCache(
 ): AsyncGenerator<number> {
   const step = stepOf(model, cache);
   // It is compiled apart, so that the model's step serves any settings.
-  const choose = compile((logits: Tensor, noise: Tensor | null) => sampler.choose(logits, noise));
-  const predict = (logits: () => Tensor) => keep(scope(() => choose(logits(), sampler.noise(model.device))));
+  const choose = compile((logits: Tensor) => sampler.choose(logits));
+  const predict = (logits: () => Tensor) => keep(scope(() => choose(logits())));
 
   let token: Tensor | undefined;
   let fetched: Promise<unknown> | undefined;
@@ -138,7 +138,7 @@ async function* decodeFromScratch(
   for (let index = 0; index < count; index++) {
     const token = scope(() => {
       const logits = model.forward(batchOf(sequence, model), { lastOnly: true });
-      return keep(sampler.choose(logits, sampler.noise(model.device)));
+      return keep(sampler.choose(logits));
     });
     const id = await readId(token).finally(() => token.dispose());
     sequence.push(id);
