@@ -9,9 +9,11 @@ import {
   type Program,
   runHostKernel,
   takeHostMemory,
+  WEIGHT_OPERANDS,
 } from '@tensorloom/core/backend';
 import { Elements, type Operands } from './elements.js';
 import { attention } from './kernels/attention.js';
+import { gatherMatmul } from './kernels/gather-matmul.js';
 import { gather, scatter } from './kernels/indexing.js';
 import { map } from './kernels/map.js';
 import { matmul } from './kernels/matmul.js';
@@ -19,15 +21,15 @@ import { scan, sort } from './kernels/order.js';
 import { quantizedMatmul } from './kernels/quantized-matmul.js';
 import { reduce } from './kernels/reduce.js';
 
-const KERNELS = { map, reduce, matmul, scan, sort, gather, scatter, quantizedMatmul, attention };
+const KERNELS = { map, reduce, matmul, scan, sort, gather, scatter, quantizedMatmul, gatherMatmul, attention };
 
 interface CpuProgram extends Program {
   readonly kernel: Kernel;
 }
 
 /**
- * Runs each kernel as it is launched, in plain loops. Fused ops run as their specification, but for the quantised product and
- * attention, which would copy a whole weight or a whole cache for every token.
+ * Runs each kernel as it is launched, in plain loops. Fused ops run as their specification, but for quantised and gathering
+ * products and attention, which would copy a whole weight or a whole cache for every token.
  */
 export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
   readonly info: DeviceInfo = {
@@ -41,7 +43,8 @@ export class CpuBackend implements Backend<Uint8Array, CpuProgram> {
   readonly offers: KernelOffers = {
     map: ['sideOutputs'],
     matmul: ['epilogue'],
-    quantizedMatmul: ['epilogue', 'ranges', 'scales', 'highCodes', 'multipliers'],
+    quantizedMatmul: ['epilogue', ...WEIGHT_OPERANDS],
+    gatherMatmul: ['epilogue', ...WEIGHT_OPERANDS],
     attention: ['mask', 'keyLengths', 'softcap', 'window', 'topLeft', 'bottomRight'],
   };
 

@@ -5,9 +5,11 @@ import { onTestFinished } from 'vitest';
 let started = 0;
 
 /** A device that lasts as long as the test. */
-export function startWasm(options = {}) {
-  const name = `wasm-${started++}`;
-  registerBackend(wasm({ name, ...options }));
+export function startDevice(plugin, options = {}) {
+  const name = `${plugin.name}-${started++}`;
+  registerBackend(plugin({ name, ...options }));
   onTestFinished(() => unregisterBackend(name));
   return getDevice(name);
 }
+
+export const startWasm = (options = {}) => startDevice(wasm, options);

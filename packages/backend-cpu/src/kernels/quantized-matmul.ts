@@ -1,4 +1,4 @@
-import { byName, forEachStep, type Operand, packingOf, type QuantizedMatmulKernel } from '@tensorloom/core/backend';
+import { byName, forEachStep, type LoopNest, packingOf, type QuantizedMatmulKernel } from '@tensorloom/core/backend';
 import type { Operands } from '../elements.js';
 import { addressedBy, finisherOf } from '../expression.js';
 
@@ -19,32 +19,39 @@ export function quantizedMatmul(kernel: QuantizedMatmulKernel, operands: Operand
   const rowStrides = addressed.map(({ strides }) => strides[0]);
   const sums = new Float64Array(rows);
   for (let column = 0; column < columns; column++) {
-    unpack(column, weights);
+    const starts = addressed.map(({ offset, strides }) => offset + column * strides[1]);
+    unpack(starts, weights);
     for (let row = 0; row < rows; row++) {
       let sum = 0;
       for (let k = 0; k < depth; k++) sum += factors[row * depth + k] * weights[k];
       sums[row] = sum;
     }
-    const starts = addressed.map(({ offset, strides }) => offset + column * strides[1]);
     finish({ starts, strides: rowStrides, length: rows }, sums);
   }
 }
 
-/** Gives the function that fills `weights` with one row of the weight. */
-function unpackerOf({ shape, inputs }: QuantizedMatmulKernel, operands: Operands) {
-  const [, , blocks, words, slots] = shape;
-  const parts = byName(inputs.map((input, index) => ({ ...input, elements: operands.inputs[index] })));
+/** Gives the function that fills `weights` with one row of a packed weight, from where that starts in each input. */
+export function unpackerOf({ shape, inputs }: LoopNest, operands: Operands) {
+  const [blocks, words, slots] = shape.slice(-4);
+  const parts = byName(
+    inputs.map(({ name, strides }, index) => ({
+      name,
+      index,
+      strides: strides.slice(-4),
+      elements: operands.inputs[index],
+    })),
+  );
   const { codes, ranges, scales, highCodes, multipliers } = parts;
   const ends = ranges ?? scales;
-  const { scheme, bits, highBits, groupSize } = packingOf(shape, parts);
+  const { scheme, bits, highBits, groupSize } = packingOf(shape, byName(inputs));
   const [lowBits, groupWords] = [bits - highBits, groupSize / slots];
   const [lowMask, highMask] = [2 ** lowBits - 1, 2 ** highBits - 1];
 
-  return (column: number, weights: Float64Array) => {
+  return (starts: readonly number[], weights: Float64Array) => {
     for (let block = 0, k = 0; block < blocks; block++) {
-      const start = ({ offset, strides }: Operand) => offset + column * strides[1] + block * strides[2];
+      const start = ({ index, strides }: typeof codes) => starts[index] + block * strides[0];
       for (let word = 0; word < words; ) {
-        let [a, b] = [ends.elements.get(start(ends)), ends.elements.get(start(ends) + ends.strides[5])];
+        let [a, b] = [ends.elements.get(start(ends)), ends.elements.get(start(ends) + ends.strides[3])];
         const multiplier = (at: number) => multipliers.elements.get(start(multipliers) + at);
         const group = word / groupWords;
         if (multipliers && scheme === 'symmetric') a *= multiplier(group) - 128;
@@ -53,7 +60,7 @@ function unpackerOf({ shape, inputs }: QuantizedMatmulKernel, operands: Operands
           scheme === 'ranges' ? [a, (b - a) / lowMask] : [scheme === 'affine' ? b : -a * 2 ** (bits - 1), a];
 
         for (const end = word + groupWords; word < end; word++) {
-          const lows = codes.elements.get(start(codes) + word * codes.strides[3]);
+          const lows = codes.elements.get(start(codes) + word * codes.strides[1]);
           const highs = highCodes
             ? highCodes.elements.get(start(highCodes) + ((word * highBits) >> 2)) >>> ((word * highBits) & 3)
             : 0;

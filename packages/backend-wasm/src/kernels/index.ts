@@ -1,4 +1,4 @@
-import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/core/backend';
+import { type Bound, bindOperands, type Kernel, offersOf, WEIGHT_OPERANDS } from '@tensorloom/core/backend';
 import { Plan } from '../plan/plan.js';
 import { planDecode, suitsDecoding } from './attention/decode.js';
 import { planForward } from './attention/forward.js';
@@ -23,7 +23,7 @@ interface Implementation<Some extends Kernel> {
 
 const ROWS = { suits: suitsRows, plan: planRows };
 const AFTER = ['epilogue', 'sideOutputs'];
-const PACKED = ['ranges', 'scales', 'highCodes', 'multipliers'];
+const PRODUCT_FEATURES = ['epilogue', ...WEIGHT_OPERANDS];
 // biome-ignore format: a list of words
 const ATTENTION_FEATURES = [
   'mask', 'keyLengths', 'softcap', 'topLeft', 'bottomRight', 'window', 'rowSeed', 'keySeed', 'leastKept', 'gain',
@@ -43,11 +43,11 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   norm: { ...ROWS, features: ['centered', 'weight', 'bias', 'prologue', ...AFTER] },
   normStatistics: { ...ROWS, features: ['centered', 'mean'] },
   normGradient: { ...ROWS, features: ['centered', 'weight', 'mean', ...AFTER] },
-  quantizedMatmul: { plan: planQuantizedMatmul, features: ['epilogue', ...PACKED] },
+  quantizedMatmul: { plan: planQuantizedMatmul, features: PRODUCT_FEATURES },
   gatherMatmul: {
     plan: planGatherMatmul,
     suits: suitsGatherMatmul,
-    features: ['epilogue', 'weight', 'codes', ...PACKED],
+    features: PRODUCT_FEATURES,
   },
   attention: {
     plan: (plan, kernel) => (suitsDecoding(kernel) ? planDecode : planForward)(plan, kernel),

@@ -1,5 +1,5 @@
 import { compile, type DType, type Tensor } from '@tensorloom/core';
-import { dequantize, quantizedMatmul, type ScaledWeight } from '@tensorloom/core/fused';
+import { dequantize, type PackedWeight, quantize, quantizedMatmul, type ScaledWeight } from '@tensorloom/core/fused';
 import { type FloatDType, gatherMatmul, packCodes, quantizedGather } from '@tensorloom/core/toolkit';
 import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
@@ -23,6 +23,7 @@ const FORMATS: Record<string, Format> = {
   q4_0: { bits: 4, groupSize: 32, numbers: 1, groupsInBlock: 1 },
   q4_1: { bits: 4, groupSize: 32, numbers: 2, groupsInBlock: 1 },
   q5_0: { bits: 5, groupSize: 32, numbers: 1, groupsInBlock: 1 },
+  q5_1: { bits: 5, groupSize: 32, numbers: 2, groupsInBlock: 1 },
   q8_0: { bits: 8, groupSize: 32, numbers: 1, groupsInBlock: 1 },
   q4_k: { bits: 4, groupSize: 32, numbers: 2, groupsInBlock: 8 },
   q5_k: { bits: 5, groupSize: 32, numbers: 2, groupsInBlock: 8 },
@@ -143,6 +144,32 @@ function picking(dtype: FloatDType, [tokens, slots, rowsOfX]: readonly number[],
   };
 }
 
+/** A transposed weight whose rows are no whole vectors, and one that is packed with ranges. */
+function otherExperts(): Trial[] {
+  const picks = input('int32', [2, 2], integers(0, MATRICES - 1));
+  const trial = (label: string, depth: number, weightFrom: (stored: Tensor) => Tensor | PackedWeight): Trial => ({
+    label,
+    inputs: [
+      input('float32', [2, 2, depth], uniform(-1, 1)),
+      picks,
+      input('float32', [depth, MATRICES * COLUMNS], integers(0, 1)),
+    ],
+    run: ([x, chosen, stored]) => gatherMatmul(x, weightFrom(stored.transpose()), chosen, MATRICES),
+    expected: ([x, chosen, stored]) =>
+      times(x.unsqueeze(2), stored.transpose().reshape([MATRICES, COLUMNS, depth]).take(chosen)).reshape([
+        2,
+        2,
+        COLUMNS,
+      ]),
+    accuracy: 'sum',
+    magnitude: depth / 4,
+  });
+  return [
+    trial('transposed', 11, (weight) => weight),
+    trial('ranges', 64, (weight) => quantize(weight, { bits: 8, groupSize: 32 })),
+  ];
+}
+
 /** Two products that pick alike, as an expert's gate does, and one that picks otherwise. */
 function gatedExperts(): Trial {
   const weights = [0, 1].map(() => input('float32', [MATRICES * COLUMNS, 32], uniform(-1, 1)));
@@ -190,5 +217,6 @@ export function* scaledCases(): Iterable<Case> {
     picking('float32', shapes[1], FORMATS.q6_k),
     picking('float32', shapes[0], FORMATS.q4_1),
   );
+  yield each('gatherMatmul', 'float32', 'layouts', ...otherExperts());
   yield each('gatherMatmul', 'float32', 'compiled', gatedExperts());
 }
