@@ -1,4 +1,4 @@
-import { ArgumentError, arange, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
+import { ArgumentError, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
 import { dropStep } from '../generation/step.js';
@@ -6,6 +6,7 @@ import type { ModelFolder } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
 import { requireIds, requireInContext } from '../model/inputs.js';
 import type { ForwardOptions, LanguageModel } from '../model/language-model.js';
+import { type Pass, startPass } from './pass.js';
 
 const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'lastOnly', 'onAttention'];
 
@@ -16,9 +17,9 @@ export interface DecoderSettings {
   layers: number;
   kvHeads: number;
   headDim: number;
+  /** For each layer, how many positions a token attends to, itself included. Undefined, or left out, means all. */
+  windows?: readonly (number | undefined)[];
 }
-
-export type AttentionObserver = ForwardOptions['onAttention'];
 
 /** What language models share: the checks of their input, and their caches. A family adds the arithmetic. */
 export abstract class Decoder extends Module implements LanguageModel {
@@ -28,6 +29,7 @@ export abstract class Decoder extends Module implements LanguageModel {
   readonly stopTokens: readonly number[];
   readonly #family: string;
   readonly #layers: number;
+  readonly #windows: readonly (number | undefined)[];
   readonly #cacheLayout;
 
   constructor(family: string, settings: DecoderSettings, { dtype, device = defaultDevice() }: LayerOptions) {
@@ -38,11 +40,12 @@ export abstract class Decoder extends Module implements LanguageModel {
     this.stopTokens = settings.stopTokens;
     this.#family = family;
     this.#layers = settings.layers;
+    this.#windows = settings.windows ?? [];
     this.#cacheLayout = { numKvHeads: settings.kvHeads, headDim: settings.headDim, dtype, device };
   }
 
   /** Ids `[batch, sequence]` to the last block's output. It runs in a scope, as `logits` does. */
-  protected abstract hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor;
+  protected abstract hiddenStates(ids: Tensor, pass: Pass): Tensor;
 
   protected abstract logits(hiddenStates: Tensor): Tensor;
 
@@ -61,7 +64,7 @@ export abstract class Decoder extends Module implements LanguageModel {
     requireInContext(this.#family, Math.max(ids.shape[1], cache?.[0].maxLength ?? 0), this.contextLength);
 
     const pass = () => {
-      const states = this.hiddenStates(ids, cache, onAttention);
+      const states = this.hiddenStates(ids, startPass(ids, this.#windows, options));
       return this.logits(lastOnly ? states.slice(null, [-1, null]) : states);
     };
     return scope(() => KVCache.inLockstep(cache || [], pass));
@@ -91,17 +94,10 @@ function createCaches(layers: number, options: KVCacheOptions): KVCache[] {
   }
 }
 
-/** The rows of a table of positions for where in their text `ids` stand. Call it in a scope, before the ids are cached. */
-export function positionEmbeddings(table: Tensor, ids: Tensor, cache?: readonly KVCache[]): Tensor {
+/** The rows of a table of positions for where in their text the tokens stand. Call it in a scope. */
+export function positionEmbeddings(table: Tensor, pass: Pass): Tensor {
   // Positions only run out when the cache does, and that has a check of its own.
-  return table.take(positionsOf(ids, cache), 0, { outOfRange: 'ignore' });
-}
-
-function positionsOf(ids: Tensor, cache?: readonly KVCache[]): Tensor {
-  const start = cache?.[0].length;
-  // The position of a single token is the cache's length, with no kernel to compute it.
-  if (start && ids.shape[1] === 1) return start;
-  return arange(0, ids.shape[1], 1, { dtype: 'int32', device: ids.device }).add(start ?? 0);
+  return table.take(pass.positions(), 0, { outOfRange: 'ignore' });
 }
 
 export async function readStopTokens(config: Config, folder: ModelFolder): Promise<number[]> {

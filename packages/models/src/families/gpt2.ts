@@ -1,22 +1,8 @@
 import { scope, type Tensor } from '@tensorloom/core';
-import {
-  Embedding,
-  type KVCache,
-  LayerNorm,
-  type LayerOptions,
-  Linear,
-  Module,
-  scaledDotProductAttention,
-} from '@tensorloom/nn';
+import { Embedding, LayerNorm, type LayerOptions, Linear, Module } from '@tensorloom/nn';
 import { ACTIVATIONS } from '../blocks/activations.js';
-import {
-  type AttentionObserver,
-  Decoder,
-  type DecoderSettings,
-  positionEmbeddings,
-  readStopTokens,
-  requireCausal,
-} from '../blocks/decoder.js';
+import { Decoder, type DecoderSettings, positionEmbeddings, readStopTokens, requireCausal } from '../blocks/decoder.js';
+import type { Pass } from '../blocks/pass.js';
 import { throughBlocks } from '../blocks/stack.js';
 import { TransposedLinear } from '../blocks/transposed-linear.js';
 import type { Architecture } from '../model/architecture.js';
@@ -66,14 +52,12 @@ class SelfAttention extends Module {
     this.#scale = scaleByLayer ? scale / (layer + 1) : scale;
   }
 
-  forward(x: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
+  forward(x: Tensor, pass: Pass, index: number): Tensor {
     const [batch, length, width] = x.shape;
     return scope(() => {
       const heads = this.c_attn.forward(x).reshape([batch, length, 3 * this.#heads, width / this.#heads]);
       const [q, k, v] = heads.transpose(1, 2).chunk(3, 1);
-      observe?.({ q, k, v, scale: this.#scale });
-      const { keys = k, values = v, keyLengths } = cache?.append(k, v) ?? {};
-      const attended = scaledDotProductAttention(q, keys, values, { causal: true, scale: this.#scale, keyLengths });
+      const attended = pass.attend(index, q, k, v, { scale: this.#scale });
       return this.c_proj.forward(attended.transpose(1, 2).reshape(x.shape));
     });
   }
@@ -110,9 +94,9 @@ class Block extends Module {
     this.mlp = new FeedForward(settings, options);
   }
 
-  forward(x: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
+  forward(x: Tensor, pass: Pass, index: number): Tensor {
     return scope(() => {
-      const attended = x.add(this.attn.forward(this.ln_1.forward(x), cache, observe));
+      const attended = x.add(this.attn.forward(this.ln_1.forward(x), pass, index));
       return attended.add(this.mlp.forward(this.ln_2.forward(attended)));
     });
   }
@@ -135,9 +119,9 @@ class GPT2 extends Decoder {
     this.lm_head = tied ? null : new Linear(width, vocabSize, { bias: false, ...options });
   }
 
-  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor {
-    const embedded = this.wte.forward(ids).add(positionEmbeddings(this.wpe.weight, ids, cache));
-    return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, cache?.[layer], observe));
+  protected hiddenStates(ids: Tensor, pass: Pass): Tensor {
+    const embedded = this.wte.forward(ids).add(positionEmbeddings(this.wpe.weight, pass));
+    return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, pass, layer));
   }
 
   protected logits(hiddenStates: Tensor): Tensor {

@@ -1,22 +1,8 @@
 import { keep, scope, type Tensor, tensor } from '@tensorloom/core';
-import {
-  Embedding,
-  type KVCache,
-  type LayerOptions,
-  Linear,
-  Module,
-  RMSNorm,
-  rope,
-  scaledDotProductAttention,
-} from '@tensorloom/nn';
+import { Embedding, type LayerOptions, Linear, Module, RMSNorm, rope } from '@tensorloom/nn';
 import { ACTIVATIONS, type Activation } from '../blocks/activations.js';
-import {
-  type AttentionObserver,
-  Decoder,
-  type DecoderSettings,
-  readStopTokens,
-  requireCausal,
-} from '../blocks/decoder.js';
+import { Decoder, type DecoderSettings, readStopTokens, requireCausal } from '../blocks/decoder.js';
+import type { Pass } from '../blocks/pass.js';
 import { readRope } from '../blocks/rope-settings.js';
 import { throughBlocks } from '../blocks/stack.js';
 import type { Architecture } from '../model/architecture.js';
@@ -75,18 +61,16 @@ class SelfAttention extends Module {
     this.#scale = magnitude ** 2 / Math.sqrt(headDim);
   }
 
-  forward(x: Tensor, frequencies: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
+  forward(x: Tensor, frequencies: Tensor, pass: Pass, index: number): Tensor {
     const [batch, length] = x.shape;
     const project = (layer: Linear) => {
       const all = layer.forward(x);
       return all.reshape([batch, length, all.shape[2] / this.#headDim, this.#headDim]).transpose(1, 2);
     };
     return scope(() => {
-      const turn = { frequencies, offset: cache?.length };
+      const turn = { frequencies, offset: pass.offset };
       const [q, k, v] = [rope(project(this.q_proj), turn), rope(project(this.k_proj), turn), project(this.v_proj)];
-      observe?.({ q, k, v, scale: this.#scale });
-      const { keys = k, values = v, keyLengths } = cache?.append(k, v) ?? {};
-      const attended = scaledDotProductAttention(q, keys, values, { causal: true, scale: this.#scale, keyLengths });
+      const attended = pass.attend(index, q, k, v, { scale: this.#scale });
       return this.o_proj.forward(attended.transpose(1, 2).reshape([batch, length, q.shape[1] * this.#headDim]));
     });
   }
@@ -127,9 +111,9 @@ class Block extends Module {
     this.mlp = new GatedFeedForward(settings, options);
   }
 
-  forward(x: Tensor, frequencies: Tensor, cache?: KVCache, observe?: AttentionObserver): Tensor {
+  forward(x: Tensor, frequencies: Tensor, pass: Pass, index: number): Tensor {
     return scope(() => {
-      const attended = x.add(this.self_attn.forward(this.input_layernorm.forward(x), frequencies, cache, observe));
+      const attended = x.add(this.self_attn.forward(this.input_layernorm.forward(x), frequencies, pass, index));
       return attended.add(this.mlp.forward(this.post_attention_layernorm.forward(attended)));
     });
   }
@@ -153,11 +137,9 @@ class Llama extends Decoder {
     this.#frequencies = keep(tensor(frequencies, { device: this.device }));
   }
 
-  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor {
+  protected hiddenStates(ids: Tensor, pass: Pass): Tensor {
     const embedded = this.embed_tokens.forward(ids);
-    return throughBlocks(embedded, this.layers, (block, x, i) =>
-      block.forward(x, this.#frequencies, cache?.[i], observe),
-    );
+    return throughBlocks(embedded, this.layers, (block, x, i) => block.forward(x, this.#frequencies, pass, i));
   }
 
   protected logits(hiddenStates: Tensor): Tensor {

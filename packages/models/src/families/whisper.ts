@@ -3,7 +3,6 @@ import { describe } from '@tensorloom/core/toolkit';
 import {
   Conv1d,
   Embedding,
-  type KVCache,
   LayerNorm,
   type LayerOptions,
   Linear,
@@ -12,6 +11,7 @@ import {
 } from '@tensorloom/nn';
 import { ACTIVATIONS } from '../blocks/activations.js';
 import { Decoder, positionEmbeddings } from '../blocks/decoder.js';
+import type { Pass } from '../blocks/pass.js';
 import { throughBlocks } from '../blocks/stack.js';
 import type { Architecture } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
@@ -52,7 +52,8 @@ function readSettings(config: Config) {
 type Settings = ReturnType<typeof readSettings> & { melSettings: MelSettings; specialTokens: SpecialTokens };
 type Stack = Settings['encoder' | 'decoder'];
 /** Each `[batch, heads, positions, headDim]`. */
-type Keys = { keys: Tensor; values: Tensor; keyLengths?: Tensor };
+type Keys = { keys: Tensor; values: Tensor };
+type Attend = (q: Tensor, k: Tensor, v: Tensor) => Tensor;
 
 class Attention extends Module {
   readonly q_proj: Linear;
@@ -70,17 +71,13 @@ class Attention extends Module {
     this.#heads = heads;
   }
 
-  keysOf(x: Tensor, cache?: KVCache): Keys {
-    return scope(() => {
-      const [keys, values] = [this.#split(this.k_proj.forward(x)), this.#split(this.v_proj.forward(x))];
-      return cache?.append(keys, values) ?? { keys, values };
-    });
+  keysOf(x: Tensor): Keys {
+    return scope(() => ({ keys: this.#split(this.k_proj.forward(x)), values: this.#split(this.v_proj.forward(x)) }));
   }
 
-  forward(x: Tensor, { keys, values, keyLengths }: Keys, causal = false): Tensor {
+  forward(x: Tensor, { keys, values }: Keys, attend: Attend = scaledDotProductAttention): Tensor {
     return scope(() => {
-      const queries = this.#split(this.q_proj.forward(x));
-      const attended = scaledDotProductAttention(queries, keys, values, { causal, keyLengths });
+      const attended = attend(this.#split(this.q_proj.forward(x)), keys, values);
       return this.out_proj.forward(attended.transpose(1, 2).reshape(x.shape));
     });
   }
@@ -110,9 +107,9 @@ abstract class Layer extends Module {
     this.#activation = stack.activation;
   }
 
-  protected attendToSelf(x: Tensor, causal: boolean, cache?: KVCache): Tensor {
+  protected attendToSelf(x: Tensor, attend?: Attend): Tensor {
     const normed = this.self_attn_layer_norm.forward(x);
-    return x.add(this.self_attn.forward(normed, this.self_attn.keysOf(normed, cache), causal));
+    return x.add(this.self_attn.forward(normed, this.self_attn.keysOf(normed), attend));
   }
 
   protected feedForward(x: Tensor): Tensor {
@@ -122,7 +119,7 @@ abstract class Layer extends Module {
 
 class EncoderLayer extends Layer {
   forward(x: Tensor): Tensor {
-    return scope(() => this.feedForward(this.attendToSelf(x, false)));
+    return scope(() => this.feedForward(this.attendToSelf(x)));
   }
 }
 
@@ -136,9 +133,9 @@ class DecoderLayer extends Layer {
     this.encoder_attn = new Attention(stack, options);
   }
 
-  forward(x: Tensor, sound: Keys, cache?: KVCache): Tensor {
+  forward(x: Tensor, sound: Keys, pass: Pass, index: number): Tensor {
     return scope(() => {
-      const read = this.attendToSelf(x, true, cache);
+      const read = this.attendToSelf(x, (q, k, v) => pass.attend(index, q, k, v));
       return this.feedForward(read.add(this.encoder_attn.forward(this.encoder_attn_layer_norm.forward(read), sound)));
     });
   }
@@ -183,11 +180,11 @@ class TextDecoder extends Module {
     this.layer_norm = new LayerNorm(stack.width, options);
   }
 
-  forward(ids: Tensor, sound: readonly Keys[], cache?: readonly KVCache[]): Tensor {
+  forward(ids: Tensor, sound: readonly Keys[], pass: Pass): Tensor {
     return scope(() => {
-      const embedded = this.embed_tokens.forward(ids).add(positionEmbeddings(this.embed_positions.weight, ids, cache));
+      const embedded = this.embed_tokens.forward(ids).add(positionEmbeddings(this.embed_positions.weight, pass));
       return this.layer_norm.forward(
-        throughBlocks(embedded, this.layers, (layer, x, i) => layer.forward(x, sound[i], cache?.[i])),
+        throughBlocks(embedded, this.layers, (layer, x, i) => layer.forward(x, sound[i], pass, i)),
       );
     });
   }
@@ -206,12 +203,12 @@ class Listener extends Decoder {
     this.#sound = sound.map(({ keys, values }) => ({ keys: keep(keys), values: keep(values) }));
   }
 
-  protected hiddenStates(ids: Tensor, cache?: readonly KVCache[]): Tensor {
+  protected hiddenStates(ids: Tensor, pass: Pass): Tensor {
     const [windows] = this.#sound[0].keys.shape;
     if (windows !== 1 && windows !== ids.shape[0]) {
       throw new ShapeError(`Whisper: ids are [${ids.shape.join(', ')}], but the features are a batch of ${windows}`);
     }
-    return this.#model.decoder.forward(ids, this.#sound, cache);
+    return this.#model.decoder.forward(ids, this.#sound, pass);
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
