@@ -52,6 +52,26 @@ export function freshKey(): Scalar {
   return freshScalar(() => nextKey(sharedStream()));
 }
 
+/**
+ * The two keys with which `rand` would hash, for a kernel that does so itself. They come from the shared stream, or else from the
+ * seed that `nextSeed` gives. A compiled function draws them anew at each call.
+ */
+export function freshKeys(op: string, nextSeed?: () => number): [Scalar, Scalar] {
+  if (!nextSeed) return [freshKey(), freshKey()];
+  let stream: KeyStream;
+  const first = freshScalar(() => {
+    stream = { seed: checkInteger(op, 'seed', nextSeed()), count: 0 };
+    return nextKey(stream);
+  });
+  return [first, freshScalar(() => nextKey(stream))];
+}
+
+/** The keyed hash of each element's index. */
+export function hashedIndices(shape: Shape, first: Scalar, second: Scalar): Term {
+  const index = position(denseLayout(shape)).cast('uint32');
+  return scrambleTerm(scrambleTerm(index.apply('xor', parameter(first, 'uint32'))).add(parameter(second, 'uint32')));
+}
+
 /** Restarts the stream of every random op that has no seed of its own, those in compiled functions included. */
 export function manualSeed(seed: number): void {
   assertNotTracing('call manualSeed');
@@ -76,9 +96,8 @@ export function setRandomState(state: string): void {
 /** Each call of the result gives 32 more random bits for every element. */
 export function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
   const seeded = seed === undefined ? undefined : { seed: checkInteger(op, 'seed', seed), count: 0 };
-  const key = () => parameter(seeded ? nextKey(seeded) : freshKey(), 'uint32');
-  const index = position(denseLayout(shape)).cast('uint32');
-  return () => scrambleTerm(scrambleTerm(index.apply('xor', key())).add(key()));
+  const key = () => (seeded ? nextKey(seeded) : freshKey());
+  return () => hashedIndices(shape, key(), key());
 }
 
 function prepare(op: string, shape: Shape, options: RandomOptions, fallback?: DType) {
