@@ -10,7 +10,7 @@ import { expect, onTestFinished } from 'vitest';
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
-const fixture = (name) => join(import.meta.dirname, 'fixtures', name);
+export const fixture = (name) => join(import.meta.dirname, 'fixtures', name);
 
 /** What Python computed with a model. */
 export const recorded = (name) => readJson(fixture(`${name}.expected.json`));

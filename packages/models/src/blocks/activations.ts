@@ -1,5 +1,6 @@
 import { gelu, relu, silu, type Tensor } from '@tensorloom/core';
 
+/** An element-wise function. */
 export type Activation = (x: Tensor) => Tensor;
 
 const tanhGelu: Activation = (x) => gelu(x, { approximate: 'tanh' });

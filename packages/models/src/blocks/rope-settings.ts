@@ -1,9 +1,19 @@
 import type { Config } from '../model/config.js';
 
-/** The radians by which each pair of a head turns for each position, and the factor on the turned queries and keys. */
+/** How RoPE turns queries and keys. */
 export interface RopeSettings {
+  /** The radians by which each pair turns for each position. If they are too few for a head, its end is left as it is. */
   frequencies: number[];
+  /** The factor on what is turned. */
   magnitude: number;
+  /** The frequencies for all of a text that has more than `beyond` tokens, as longrope has them. */
+  long?: { beyond: number; frequencies: number[] };
+}
+
+/** The sizes that RoPE depends on. */
+export interface RopeShape {
+  headDim: number;
+  contextLength: number;
 }
 
 interface Unscaled {
@@ -24,7 +34,9 @@ function slowed(frequencies: number[], factor: number, share: (frequency: number
 
 const unchanged = (_: Config, { frequencies }: Unscaled) => ({ frequencies, magnitude: 1 });
 
-const SCALINGS: Record<string, (options: Config, unscaled: Unscaled) => RopeSettings> = {
+type Scaling = (options: Config, unscaled: Unscaled) => RopeSettings;
+
+const SCALINGS: Record<string, Scaling> = {
   default: unchanged,
   // It sets in only beyond max_position_embeddings, where a model's context ends.
   dynamic: unchanged,
@@ -62,24 +74,59 @@ const SCALINGS: Record<string, (options: Config, unscaled: Unscaled) => RopeSett
   },
 };
 
+const longrope: Scaling = (options, { frequencies, contextLength, trainedLength }) => {
+  const dividedBy = (key: string) => {
+    const factors = options.numbers(key);
+    if (factors?.length !== frequencies.length || factors.includes(0)) {
+      return options.refuse(key, `it must be a list of ${frequencies.length} numbers above 0`);
+    }
+    return frequencies.map((frequency, pair) => frequency / factors[pair]);
+  };
+  const factor = Math.max(options.positive('factor', contextLength / trainedLength), 1);
+  const long = { beyond: trainedLength, frequencies: dividedBy('long_factor') };
+  return {
+    frequencies: dividedBy('short_factor'),
+    magnitude: options.positive('attention_factor', Math.sqrt(1 + Math.log(factor) / Math.log(trainedLength))),
+    long: contextLength > trainedLength ? long : undefined,
+  };
+};
+
 /** Reads `rope_theta` and `rope_scaling`, or the `rope_parameters` in which transformers 5 keeps both. */
-export function readRope(config: Config, headDim: number, contextLength: number): RopeSettings {
+export function readRope(config: Config, shape: RopeShape): RopeSettings {
+  return readScaled(config, shape, SCALINGS, false);
+}
+
+/** The same as Phi-3 has it: with `partial_rotary_factor`, and no scaling but longrope, once called `su` or `yarn`. */
+export function readLongRope(config: Config, shape: RopeShape): RopeSettings {
+  return readScaled(config, shape, { default: unchanged, longrope, su: longrope, yarn: longrope }, true);
+}
+
+function readScaled(config: Config, shape: RopeShape, scalings: Record<string, Scaling>, mayBePartial: boolean) {
+  const { headDim, contextLength } = shape;
   const options = config.section(config.isOn('rope_scaling') ? 'rope_scaling' : 'rope_parameters');
   config.requireOff('rope_interleaved', 'rope_traditional');
   options.requireOff('mrope_section', 'full_attention', 'sliding_attention');
-  for (const place of [config, options]) {
-    if (place.number('partial_rotary_factor', 1) !== 1) place.refuse('partial_rotary_factor', 'only 1 is supported');
+  const partial = 'partial_rotary_factor';
+  for (const place of mayBePartial ? [] : [config, options]) {
+    if (place.number(partial, 1) !== 1) place.refuse(partial, 'only 1 is supported');
+  }
+  const place = options.has(partial) ? options : config;
+  const turned = Math.floor(headDim * place.positive(partial, 1));
+  if (turned === headDim && turned % 2 !== 0)
+    config.refuse('head_dim', `RoPE needs heads of an even size, not ${headDim}`);
+  if (turned === 0 || turned > headDim || turned % 2 !== 0) {
+    place.refuse(partial, `it must leave RoPE an even part of a head of ${headDim}`);
   }
 
   const base = options.positive('rope_theta', config.positive('rope_theta', 10_000));
-  const frequencies = Array.from({ length: headDim / 2 }, (_, pair) => base ** ((-2 * pair) / headDim));
+  const frequencies = Array.from({ length: turned / 2 }, (_, pair) => base ** ((-2 * pair) / turned));
   const trained = 'original_max_position_embeddings';
   const trainedLength = config.size(trained, options.size(trained, contextLength));
   // A factor alone does not say how it stretches the context.
   const fallback = options.number('factor', 1) === 1 ? 'default' : undefined;
   const scale = options.choice(
     options.isOn('type') && !options.isOn('rope_type') ? 'type' : 'rope_type',
-    SCALINGS,
+    scalings,
     fallback,
   );
   return scale(options, { frequencies, base, contextLength, trainedLength });

@@ -1,6 +1,7 @@
 import { scope, type Tensor } from '@tensorloom/core';
 import { Embedding, LayerNorm, type LayerOptions, Linear, Module } from '@tensorloom/nn';
 import { ACTIVATIONS } from '../blocks/activations.js';
+import { joinHeads, splitHeads } from '../blocks/attention.js';
 import { Decoder, type DecoderSettings, positionEmbeddings, readStopTokens, requireCausal } from '../blocks/decoder.js';
 import type { Pass } from '../blocks/pass.js';
 import { throughBlocks } from '../blocks/stack.js';
@@ -41,24 +42,21 @@ type Settings = ReturnType<typeof readSettings>;
 class SelfAttention extends Module {
   readonly c_attn: TransposedLinear;
   readonly c_proj: TransposedLinear;
-  readonly #heads: number;
+  readonly #headDim: number;
   readonly #scale: number;
 
-  constructor({ width, heads, scale, scaleByLayer }: Settings, layer: number, options: LayerOptions) {
+  constructor({ width, headDim, scale, scaleByLayer }: Settings, layer: number, options: LayerOptions) {
     super();
     this.c_attn = new TransposedLinear(width, 3 * width, options);
     this.c_proj = new TransposedLinear(width, width, options);
-    this.#heads = heads;
+    this.#headDim = headDim;
     this.#scale = scaleByLayer ? scale / (layer + 1) : scale;
   }
 
   forward(x: Tensor, pass: Pass, index: number): Tensor {
-    const [batch, length, width] = x.shape;
     return scope(() => {
-      const heads = this.c_attn.forward(x).reshape([batch, length, 3 * this.#heads, width / this.#heads]);
-      const [q, k, v] = heads.transpose(1, 2).chunk(3, 1);
-      const attended = pass.attend(index, q, k, v, { scale: this.#scale });
-      return this.c_proj.forward(attended.transpose(1, 2).reshape(x.shape));
+      const [q, k, v] = splitHeads(this.c_attn.forward(x), this.#headDim).chunk(3, 1);
+      return this.c_proj.forward(joinHeads(pass.attend(index, q, k, v, { scale: this.#scale })));
     });
   }
 }

@@ -76,7 +76,8 @@ async function* decodeWithOwnCache(
 ): AsyncGenerator<number> {
   const sequence = [...prompt];
   for (let left = count; left > 0; ) {
-    const stretch = Math.min(left, left === count ? room : sequence.length);
+    const untilReread = (model.rereadsAfter ?? Infinity) + 1 - sequence.length;
+    const stretch = Math.min(left, left === count ? room : sequence.length, untilReread > 0 ? untilReread : left);
     const cache = model.createCache({ maxLength: cacheLengthFor(model, sequence.length + stretch) });
     try {
       for await (const id of decodeWithCache(model, sampler, sequence, cache, { count: stretch, feedLast: false })) {

@@ -2,9 +2,9 @@ import { type Device, defaultDevice } from '@tensorloom/core';
 import { checkOptions, checkRules, FLOAT_DTYPES, type FloatDType, oneOf } from '@tensorloom/core/toolkit';
 import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
-import { ARCHITECTURES, type ModelKind, type ModelOfKind } from '../families/architectures.js';
+import { architectureOf, KINDS, type ModelKind, type ModelOfKind } from '../families/architectures.js';
 import { keepStep } from '../generation/step.js';
-import type { Architecture, Blueprint, ModelFolder } from '../model/architecture.js';
+import type { Blueprint, Configured, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
 import type { LanguageModel } from '../model/language-model.js';
 import { loadWeights, type WeightLayout, type WeightOptions } from './load-weights.js';
@@ -46,8 +46,11 @@ const OPTIONS = ['kind', 'device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] a
 export function loadModel<Kind extends ModelKind>(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind: Kind },
-): Promise<ModelOfKind<Kind>>;
-export function loadModel(hubIdOrFolder: RepositorySource, options?: LoadModelOptions): Promise<LanguageModel>;
+): Promise<ModelOfKind<Kind> & Configured>;
+export function loadModel(
+  hubIdOrFolder: RepositorySource,
+  options?: LoadModelOptions,
+): Promise<LanguageModel & Configured>;
 export async function loadModel(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind?: ModelKind } = {},
@@ -58,7 +61,7 @@ export async function loadModel(
     'loadModel',
     { kind, dtype, quantize: quantize || undefined },
     {
-      kind: oneOf(Object.values(ARCHITECTURES).map((architecture) => architecture.kind)),
+      kind: oneOf(KINDS),
       dtype: oneOf(FLOAT_DTYPES),
       quantize: oneOf(Object.keys(BITS)),
     },
@@ -71,11 +74,8 @@ export async function loadModel(
 async function readModel(repository: Repository, kind: ModelKind | undefined, options: WeightOptions): Promise<Module> {
   const folder = folderOf(repository);
   const config = await folder.config('config.json');
-  const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', ARCHITECTURES);
-  if (kind !== undefined && kind !== architecture.kind) {
-    config.refuse('model_type', `that is of the kind '${architecture.kind}', and '${kind}' is needed`);
-  }
-  config.requireOff('quantization_config', 'auto_map');
+  const architecture = architectureOf(config, { kind, dtype: options.dtype });
+  config.requireOff('quantization_config');
   const blueprint = await architecture.plan(config, folder);
   if (architecture.kind !== 'language') return loadWeights(repository, blueprint, options);
   return loadLanguageModel(repository, blueprint as Blueprint<LanguageModel>, options);

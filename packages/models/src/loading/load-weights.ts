@@ -12,6 +12,7 @@ import {
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint } from '../model/architecture.js';
+import { Joiner } from './joining.js';
 import { BITS, PackableLayer, type Quantization, WEIGHT_PARTS } from './quantization.js';
 
 export interface WeightOptions {
@@ -38,8 +39,9 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
     },
     add: (name, tensor) => assembly?.add(name, tensor),
   };
+  const joiner = new Joiner(receiver, blueprint, options.source);
   try {
-    await repository.readWeights(receiver, { device, dtype, filter });
+    await repository.readWeights(joiner, { device, dtype, filter });
     const model = (assembly as Assembly).finish();
     if (options.quantize) await requirePacked(model, options);
     await tieCopiedHead(model, blueprint);
@@ -48,6 +50,7 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
     assembly?.model.dispose();
     throw error;
   } finally {
+    joiner.release();
     assembly?.release();
   }
 }
@@ -73,7 +76,7 @@ async function areEqual(one?: Tensor, other?: Tensor): Promise<boolean> {
 
 /** Packing checks its weights on the device. Without this read, a failure would only show in the model's first result. */
 async function requirePacked(model: Module, { source }: WeightOptions): Promise<void> {
-  const ranges = [...model.stateDict()].filter(([name]) => name.endsWith('.weight.ranges'));
+  const ranges = [...model.stateDict()].filter(([name]) => name.endsWith('.ranges'));
   if (ranges.length === 0) return;
   const probe = keep(scope(() => stack(ranges.map(([, each]) => each.slice(0, 0, 0)))));
   try {

@@ -1,6 +1,8 @@
 import type { Tensor } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/toolkit';
 import { Embedding, Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
+import { MixtureOfExperts } from '../blocks/experts.js';
+import { StackedLinear } from '../blocks/stacked-linear.js';
 import { TransposedLinear } from '../blocks/transposed-linear.js';
 import type { Blueprint } from '../model/architecture.js';
 
@@ -18,7 +20,7 @@ const VOCABULARY_BITS = 8;
 /** The first of these that divides a layer's inputs is taken. A layer that none fits stays in floats. */
 const GROUP_SIZES = [32, 24, 16, 8];
 
-type Layer = Linear | TransposedLinear | Embedding;
+type Layer = Linear | TransposedLinear | StackedLinear | Embedding;
 
 /** A layer whose weight can be packed. It starts blank. */
 export class PackableLayer {
@@ -42,10 +44,11 @@ export class PackableLayer {
   }
 
   private constructor(layer: Layer, isVocabulary: boolean) {
-    const { shape } = layer.weight;
+    const { shape, size } = layer.weight;
     this.isVocabulary = isVocabulary;
     this.#layer = layer;
-    [this.#outputs, this.#inputs] = layer instanceof TransposedLinear ? shape.toReversed() : shape;
+    this.#inputs = shape[layer instanceof TransposedLinear ? 0 : shape.length - 1];
+    this.#outputs = size / this.#inputs;
   }
 
   /** Packs `weight` and frees it, if it fits the layer and a group fits its rows. Tells whether it did. */
@@ -77,6 +80,9 @@ export class PackableLayer {
 }
 
 function layersIn(value: unknown): Layer[] {
-  if (value instanceof Linear || value instanceof TransposedLinear || value instanceof Embedding) return [value];
+  if ([Linear, TransposedLinear, StackedLinear, Embedding].some((type) => value instanceof type))
+    return [value as Layer];
+  // A router is small, and a rounding error in it would pick other experts.
+  if (value instanceof MixtureOfExperts) return layersIn(value.experts);
   return value instanceof Module || Array.isArray(value) ? Object.values(value).flatMap(layersIn) : [];
 }

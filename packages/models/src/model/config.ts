@@ -14,6 +14,22 @@ export class Config {
     this.#name = name;
   }
 
+  /** The settings as plain data, in a copy. */
+  toJSON(): Record<string, unknown> {
+    return structuredClone(this.#settings);
+  }
+
+  /** These settings, with defaults for those that are absent. One that is `null` stays so, which often switches it off. */
+  withDefaults(defaults: Record<string, unknown>): Config {
+    const given = Object.entries(this.#settings).filter(([, value]) => value !== undefined);
+    return new Config({ ...defaults, ...Object.fromEntries(given) }, this.#name);
+  }
+
+  /** These settings, with some replaced. */
+  with(settings: Record<string, unknown>): Config {
+    return new Config({ ...this.#settings, ...settings }, this.#name);
+  }
+
   has(key: string): boolean {
     return (this.#settings[key] ?? null) !== null;
   }
@@ -27,6 +43,12 @@ export class Config {
     const value = this.#settings[key] ?? fallback;
     if (!isCount(value) || value === 0) this.refuse(key, 'it must be a whole number above 0');
     return value <= most ? value : this.refuse(key, `the limit is ${most}`);
+  }
+
+  /** A whole number, 0 or more. */
+  count(key: string, fallback: number): number {
+    const value = this.#settings[key] ?? fallback;
+    return value === 0 ? 0 : this.size(key, fallback);
   }
 
   /** A number of layers. */
@@ -76,6 +98,17 @@ export class Config {
     return ids.every(isCount) ? ids : this.refuse(key, 'it must be a token id or a list of them');
   }
 
+  /** A list of numbers that are not negative. */
+  numbers(key: string): number[] | undefined {
+    return this.#list(key, (item): item is number => isNumber(item) && item >= 0, 'numbers, 0 or more');
+  }
+
+  /** The entry of `choices` for each name of a list. */
+  choices<T>(key: string, choices: Record<string, T>): T[] | undefined {
+    const isKnown = (item: unknown): item is string => typeof item === 'string' && Object.hasOwn(choices, item);
+    return this.#list(key, isKnown, Object.keys(choices).join(' or '))?.map((name) => choices[name]);
+  }
+
   /** The entry of `choices` that the setting names. */
   choice<T>(key: string, choices: Record<string, T>, fallback?: string): T {
     const value = this.#settings[key] ?? fallback;
@@ -101,10 +134,17 @@ export class Config {
     for (const key of keys) if (this.isOn(key)) this.refuse(key, 'that setting is not supported');
   }
 
+  /** Throws a `FormatError` that names the file, the setting and its value, and ends in "but" and the reason. */
   refuse(key: string, reason: string): never {
     const value = this.#settings[key];
     const shown = typeof value === 'number' ? value : (JSON.stringify(value) ?? 'missing');
     throw new FormatError(`${this.#name}: ${key} is ${shown}, but ${reason}`);
+  }
+
+  #list<T>(key: string, isItem: (item: unknown) => item is T, items: string): T[] | undefined {
+    const list = this.#settings[key] ?? undefined;
+    if (list === undefined || (Array.isArray(list) && list.every(isItem))) return list;
+    return this.refuse(key, `it must be a list of ${items}`);
   }
 }
 

@@ -28,6 +28,8 @@ export interface LanguageModel extends Module {
   readonly vocabSize: number;
   /** The most positions that it can attend to. */
   readonly contextLength: number;
+  /** If set, what it caches of a text no longer serves once that has more tokens than this, as with longrope. */
+  readonly rereadsAfter?: number;
   /** The ids that end a text. */
   readonly stopTokens: readonly number[];
   /** int32 `[batch, sequence]` to logits `[batch, sequence, vocabSize]`. */

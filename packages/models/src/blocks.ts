@@ -1,0 +1,16 @@
+// The parts that our families of models are made of, for making others.
+
+export { ACTIVATIONS, type Activation } from './blocks/activations.js';
+export { Attention, type AttentionSettings, joinHeads, type LayerPass, splitHeads } from './blocks/attention.js';
+export { Decoder, type DecoderSettings, positionEmbeddings, readStopTokens } from './blocks/decoder.js';
+export { type ExpertSettings, Experts, expertParts, MixtureOfExperts } from './blocks/experts.js';
+export { type FeedForwardSettings, GatedFeedForward } from './blocks/feed-forward.js';
+export { type AttendingLayer, DecoderLayer, type LayerParts } from './blocks/layer.js';
+export { type NormMaker, OffsetRMSNorm, rmsNorms, type Sublayer } from './blocks/norms.js';
+export type { Pass, PassAttentionOptions } from './blocks/pass.js';
+export { type RopeSettings, type RopeShape, readLongRope, readRope } from './blocks/rope-settings.js';
+export { readTransformer, readWindows, type TransformerSettings, type WindowOptions } from './blocks/settings.js';
+export { StackedLinear } from './blocks/stacked-linear.js';
+export { type TransformerFamily, type TransformerPlan, transformerFamily } from './blocks/transformer.js';
+export type { Architecture, Blueprint, ModelFolder, ModelForm, WeightPart } from './model/architecture.js';
+export { Config } from './model/config.js';
