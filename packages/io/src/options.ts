@@ -7,6 +7,7 @@ const OPTIONS = {
   dtype: ["'float16', 'bfloat16', 'float32' or 'float64'", (value) => isFloat(value as DType)],
   file: RULES.text,
   filter: RULES.callback,
+  keepsType: RULES.callback,
   onProgress: RULES.callback,
   signal: RULES.signal,
   revision: RULES.text,

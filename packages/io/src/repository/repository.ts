@@ -46,7 +46,7 @@ export interface Repository {
   /** Reads a safetensors file onto a device. */
   loadSafetensors(file: string, options?: TensorOptions): Promise<Safetensors>;
   /** Reads `model.safetensors`, or else the shards that `model.safetensors.index.json` lists, a tensor at a time. */
-  readWeights(receiver: TensorReceiver, options?: TensorOptions): Promise<void>;
+  readWeights(receiver: TensorReceiver, options?: WeightsOptions): Promise<void>;
   /**
    * Runs `read`, which reads several files. If the hub can no longer complete the upload that the first of them came from,
    * it runs `read` once more, on the new upload. Outside it, that is a `DownloadError`.
@@ -55,6 +55,11 @@ export interface Repository {
 }
 
 type TensorOptions = Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>;
+
+interface WeightsOptions extends TensorOptions {
+  /** Whether a tensor of floats is spared the conversion to `dtype`. */
+  keepsType?: (name: string) => boolean;
+}
 
 export const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeout', 'onProgress', 'signal'] as const;
 
@@ -119,7 +124,7 @@ export async function openRepository(
     },
 
     async readWeights(receiver, loadOptions = {}) {
-      checkReadOptions('readWeights', loadOptions, ['device', 'dtype', 'filter']);
+      checkReadOptions('readWeights', loadOptions, ['device', 'dtype', 'filter', 'keepsType']);
       if (typeof receiver?.add !== 'function') {
         throw new ArgumentError(`readWeights: the receiver must have an add method, but is ${describe(receiver)}`);
       }
@@ -128,7 +133,7 @@ export async function openRepository(
         const { request, onRead } = requestWeights(file, report, loadOptions);
         const stream = await (optional ? openIfPresent(file, { ...request, optional }) : open(file, request));
         const readOptions = { ...loadOptions, device, signal, onProgress: onRead };
-        return stream && consume(stream, () => readInto(into, stream, readOptions, (name) => receiver.keepsType?.(name) ?? false));
+        return stream && consume(stream, () => readInto(into, stream, readOptions, loadOptions.keepsType));
       };
 
       let hasBegun = false;

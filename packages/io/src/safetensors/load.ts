@@ -29,8 +29,6 @@ export interface Safetensors {
 export interface TensorReceiver {
   /** Gets the names of all tensors, those that `filter` leaves out too, before the first is read. */
   begin?(names: readonly string[]): void;
-  /** Whether a tensor of floats is spared the conversion to `dtype`. */
-  keepsType?(name: string): boolean;
   /** The tensor is the receiver's to dispose, whatever happens afterwards. */
   add(name: string, tensor: Tensor): void;
 }

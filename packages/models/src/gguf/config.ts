@@ -45,7 +45,7 @@ const FAMILIES: Record<string, (known: Known) => Settings> = {
     const period = windowOf(own) ? own.size('attention.sliding_window_pattern', 6) : 1;
     return {
       model_type: 'gemma3_text',
-      sliding_window: windowOf(own),
+      sliding_window: windowOf(own) ?? own.positive('context_length'),
       layer_types: Array.from({ length: layers }, (_, i) => ((i + 1) % period ? 'sliding_attention' : 'full_attention')),
       rope_local_base_freq: own.positive('rope.freq_base_swa', 10_000),
       query_pre_attn_scalar: layers === GEMMA_27B_LAYERS ? width / heads : headDim,
@@ -94,7 +94,7 @@ export async function configOf(file: GgufFile): Promise<Settings> {
   return {
     vocab_size: embedding.shape[0],
     hidden_size: width,
-    intermediate_size: size(own.has('feed_forward_length') || !own.isOn('expert_count') ? 'feed_forward_length' : 'expert_feed_forward_length'),
+    intermediate_size: size('feed_forward_length'),
     num_hidden_layers: layers,
     num_attention_heads: heads,
     num_key_value_heads: own.size('attention.head_count_kv', heads),
@@ -123,16 +123,19 @@ async function ropeScalingOf(file: GgufFile, own: Config, pairs: number): Promis
   const magnitude = own.positive('rope.scaling.attn_factor', 1);
 
   const { always, short, long } = ROPE_FACTORS;
-  if ([always, short, long].some((name) => file.tensors.has(name))) {
-    if (isStretched) own.refuse('rope.scaling.factor', 'the file also has a factor for each frequency');
-    const fixed = file.tensors.has(always) ? await factorsIn(always) : undefined;
-    const factors = { short_factor: fixed ?? (await factorsIn(short)), long_factor: fixed ?? (await factorsIn(long)) };
+  const has = (name: string) => file.tensors.has(name);
+  if (isStretched && [always, short, long].some(has)) {
+    own.refuse('rope.scaling.factor', 'the file also has a factor for each frequency');
+  }
+  if (has(short) || has(long)) {
+    const factors = { short_factor: await factorsIn(short), long_factor: await factorsIn(long) };
     return {
       original_max_position_embeddings: trained,
       rope_scaling: { rope_type: 'longrope', ...factors, attention_factor: magnitude },
     };
   }
-  if (magnitude !== 1) own.refuse('rope.scaling.attn_factor', 'that needs a factor for each frequency');
+  if (magnitude !== 1) own.refuse('rope.scaling.attn_factor', 'only longrope may have one');
+  if (has(always)) return { rope_scaling: { rope_type: 'divided', factors: await factorsIn(always) } };
   if (!isStretched) return {};
   const yarn = {
     original_max_position_embeddings: trained,

@@ -50,7 +50,9 @@ function namesOf(file: GgufFile, architecture: string): Map<string, string> {
     weights.map((name) => {
       const [, layer, stem, role] = /^(?:blk\.(\d+)\.)?(\w+)\.(weight|bias)$/.exec(name) ?? [];
       const table = layer ? inLayers : OUTSIDE_LAYERS;
-      if (Object.hasOwn(table, stem)) return [name, `${layer ? `model.layers.${layer}.` : ''}${table[stem]}.${role}`];
+      // transformers has no `.weight` in the name of a stack of experts.
+      const ending = name.endsWith('_exps.weight') ? '' : `.${role}`;
+      if (Object.hasOwn(table, stem)) return [name, `${layer ? `model.layers.${layer}.` : ''}${table[stem]}${ending}`];
       throw new FormatError(`${file.name} has the tensor "${name}", which is no part of a ${architecture} model`);
     }),
   );
@@ -78,7 +80,8 @@ export async function readWeights(
   const isPaired = (name: string) => architecture === 'llama' && /\.attn_[qk]\./.test(name);
   // Gemma's norms multiply by one more than their weights, and the file has that added already.
   const isRaised = (name: string) => architecture === 'gemma3' && name.endsWith('norm.weight');
-  const unpack = (name: string) => (file.tensors.get(name)?.shape.length ?? 0) < 2;
+  // Vectors and routers are never packed in a model.
+  const unpack = (name: string) => file.tensors.get(name)?.shape.length === 1 || name.includes('.ffn_gate_inp.');
   const partsOf = (name: string) => (unpack(name) ? [] : (file.tensors.get(name)?.parts ?? []));
 
   receiver.begin?.(

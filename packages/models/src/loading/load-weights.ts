@@ -2,6 +2,7 @@ import {
   ArgumentError,
   CheckError,
   type Device,
+  DTypeError,
   FormatError,
   keep,
   ShapeError,
@@ -11,8 +12,10 @@ import {
 } from '@tensorloom/core';
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
-import type { Blueprint } from '../model/architecture.js';
+import type { Blueprint, ModelForm } from '../model/architecture.js';
+import { Joiner } from './joining.js';
 import { BITS, PackableLayer, type Quantization, WEIGHT_PARTS } from './quantization.js';
+import { isScales, type PartLayouts, ScaledWeights } from './scaled.js';
 
 export interface WeightOptions {
   /** What messages call the model. */
@@ -25,7 +28,13 @@ export interface WeightOptions {
 }
 
 /** What decides the kernels of a model, besides its config. */
-export type WeightLayout = Pick<WeightOptions, 'device' | 'dtype' | 'quantize'> & { readonly tied: boolean };
+export interface WeightLayout extends Pick<WeightOptions, 'device' | 'dtype' | 'quantize'>, ModelForm {
+  /** The weights with scales, by name, as far as they are known. */
+  readonly scaled: ReadonlyMap<string, PartLayouts>;
+}
+
+/** The formats in a file vary from weight to weight, and those of the first two layers stand for the rest. */
+const IN_FIRST_LAYERS = /\.[01]\./;
 
 /** Makes the model of a blueprint and fills it. On failure nothing stays allocated. */
 export async function loadWeights(repository: Repository, blueprint: Blueprint<Module>, options: WeightOptions) {
@@ -38,8 +47,9 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
     },
     add: (name, tensor) => assembly?.add(name, tensor),
   };
+  const joiner = new Joiner(receiver, blueprint, options.source);
   try {
-    await repository.readWeights(receiver, { device, dtype, filter });
+    await repository.readWeights(joiner, { device, dtype, filter, keepsType: isScales });
     const model = (assembly as Assembly).finish();
     if (options.quantize) await requirePacked(model, options);
     await tieCopiedHead(model, blueprint);
@@ -48,6 +58,7 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
     assembly?.model.dispose();
     throw error;
   } finally {
+    joiner.release();
     assembly?.release();
   }
 }
@@ -73,7 +84,7 @@ async function areEqual(one?: Tensor, other?: Tensor): Promise<boolean> {
 
 /** Packing checks its weights on the device. Without this read, a failure would only show in the model's first result. */
 async function requirePacked(model: Module, { source }: WeightOptions): Promise<void> {
-  const ranges = [...model.stateDict()].filter(([name]) => name.endsWith('.weight.ranges'));
+  const ranges = [...model.stateDict()].filter(([name]) => name.endsWith('.ranges'));
   if (ranges.length === 0) return;
   const probe = keep(scope(() => stack(ranges.map(([, each]) => each.slice(0, 0, 0)))));
   try {
@@ -98,6 +109,7 @@ class Assembly {
   readonly #packable: Map<string, PackableLayer>;
   /** A model that was saved packed loads as it is, so what it holds in floats stays so. */
   readonly #wasSavedPacked: boolean;
+  readonly #scaled: ScaledWeights;
   readonly #arrived = new Map<string, Tensor>();
   #announceLayout?: (quantize: Quantization | undefined) => void;
 
@@ -106,12 +118,21 @@ class Assembly {
     const { names, tied } = matchNames(blueprint, stored, source);
     this.#source = source;
     this.#names = names;
-    this.model = blueprint.build({ device, dtype, initialize: false }, { tied });
+    const ours = [...names.values()];
+    const form = { tied, splitsExperts: ours.some((name) => /\.experts\.gate_proj(\.|$)/.test(name)) };
+    this.#scaled = new ScaledWeights(ours);
+    if (quantize && this.#scaled.waiting.length > 0) {
+      throw new ArgumentError(`The weights of ${source} are packed already, so leave quantize out`);
+    }
+    this.model = blueprint.build({ device, dtype, initialize: false }, form);
     this.#wanted = this.model.stateDict();
     this.#quantization = quantize;
     this.#packable = PackableLayer.allIn(this.model, blueprint);
-    this.#wasSavedPacked = stored.some((name) => name.endsWith('.weight.codes'));
-    this.#announceLayout = (packedAs) => options.onLayout?.({ device, dtype, quantize: packedAs, tied });
+    this.#wasSavedPacked = stored.some((name) => name.endsWith('.codes'));
+    this.#announceLayout = (packedAs) => {
+      this.#announceLayout = undefined;
+      options.onLayout?.({ device, dtype, quantize: packedAs, ...form, scaled: this.#scaled.layouts });
+    };
     if (!this.#wasSavedPacked) this.#announceLayout(quantize);
   }
 
@@ -125,6 +146,7 @@ class Assembly {
       this.#arrived.delete(name);
     }
     this.#adoptPacked(name.replace(/\.(codes|ranges)$/, ''));
+    this.#adoptScaled(name);
   }
 
   finish(): Module {
@@ -158,14 +180,34 @@ class Assembly {
       throw new ArgumentError(`The weights of ${this.#source} are int${format.bits} already, so leave quantize out`);
     }
     layer.adopt(codes, ranges, format);
-    if (!layer.isVocabulary) {
-      this.#announceLayout?.(format.bits === 4 ? 'int4' : 'int8');
-      this.#announceLayout = undefined;
-    }
+    if (!layer.isVocabulary) this.#announceLayout?.(format.bits === 4 ? 'int4' : 'int8');
     this.#packable.delete(weight);
     for (const name of names) {
       this.#arrived.get(name)?.dispose();
       this.#arrived.delete(name);
+    }
+  }
+
+  /** Gives a layer its weight with scales, if this is the last of its parts. */
+  #adoptScaled(name: string): void {
+    const { weight = '', parts = {} } = this.#scaled.completedBy(name, this.#arrived) ?? {};
+    const layer = this.#packable.get(weight);
+    if (!layer) return;
+    try {
+      layer.adoptScaled(parts);
+    } catch (cause) {
+      if (!(cause instanceof ShapeError || cause instanceof ArgumentError || cause instanceof DTypeError)) throw cause;
+      const found = Object.entries(parts).map(([part, { dtype, shape }]) => `${part} of ${dtype} [${shape.join(', ')}]`);
+      const wanted = this.#wanted.get(weight)?.shape.join(', ');
+      throw this.#mismatch(`${weight} must be [${wanted}], and ${found.join(' and ')} are no packed form of that`, { cause });
+    }
+    this.#packable.delete(weight);
+    for (const [part, tensor] of Object.entries(parts)) {
+      tensor.dispose();
+      this.#arrived.delete(`${weight}.${part}`);
+    }
+    if (this.#announceLayout && !this.#scaled.waiting.some((each) => IN_FIRST_LAYERS.test(each))) {
+      this.#announceLayout(undefined);
     }
   }
 

@@ -1,6 +1,9 @@
-import type { Tensor } from '@tensorloom/core';
+import { ArgumentError, type Tensor } from '@tensorloom/core';
+import type { ScaledWeight } from '@tensorloom/core/fused';
 import { isFloat } from '@tensorloom/core/toolkit';
 import { Embedding, Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
+import { MixtureOfExperts } from '../blocks/experts.js';
+import { StackedLinear } from '../blocks/stacked-linear.js';
 import { TransposedLinear } from '../blocks/transposed-linear.js';
 import type { Blueprint } from '../model/architecture.js';
 
@@ -10,7 +13,7 @@ export const BITS = { int8: 8, int4: 4 } as const;
 export type Quantization = keyof typeof BITS;
 
 /** What the names of a weight's tensors end in, when it is in floats and when it is packed. */
-export const WEIGHT_PARTS = ['', '.codes', '.ranges'];
+export const WEIGHT_PARTS = ['', '.codes', '.ranges', '.highCodes', '.scales', '.multipliers'];
 
 /** The embedding and the head lose much more at 4 bits than the blocks do. */
 const VOCABULARY_BITS = 8;
@@ -18,7 +21,7 @@ const VOCABULARY_BITS = 8;
 /** The first of these that divides a layer's inputs is taken. A layer that none fits stays in floats. */
 const GROUP_SIZES = [32, 24, 16, 8];
 
-type Layer = Linear | TransposedLinear | Embedding;
+type Layer = Linear | TransposedLinear | StackedLinear | Embedding;
 
 /** A layer whose weight can be packed. It starts blank. */
 export class PackableLayer {
@@ -42,10 +45,11 @@ export class PackableLayer {
   }
 
   private constructor(layer: Layer, isVocabulary: boolean) {
-    const { shape } = layer.weight;
+    const { shape, size } = layer.weight;
     this.isVocabulary = isVocabulary;
     this.#layer = layer;
-    [this.#outputs, this.#inputs] = layer instanceof TransposedLinear ? shape.toReversed() : shape;
+    this.#inputs = shape[layer instanceof TransposedLinear ? 0 : shape.length - 1];
+    this.#outputs = size / this.#inputs;
   }
 
   /** Packs `weight` and frees it, if it fits the layer and a group fits its rows. Tells whether it did. */
@@ -68,6 +72,16 @@ export class PackableLayer {
     return hasCodes && hasRanges && (bits === 4 || bits === 8) && groupSize % 8 === 0 ? { bits, groupSize } : undefined;
   }
 
+  /** Takes a weight with scales, which stays the caller's. The shapes of its parts tell its format. */
+  adoptScaled(parts: Record<string, Tensor>): void {
+    const { codes, highCodes, scales, multipliers } = parts;
+    const bits = (32 * (codes.shape[1] + (highCodes?.shape[1] ?? 0))) / this.#inputs;
+    const groupSize = this.#inputs / (multipliers ?? scales).shape[1];
+    const layer = this.#layer;
+    if (layer instanceof TransposedLinear) throw new ArgumentError('A transposed layer takes no weight with scales');
+    layer.setPacked({ ...parts, bits, groupSize, dtype: layer.weight.dtype } as ScaledWeight);
+  }
+
   /** Takes a packed weight, which stays the caller's. */
   adopt(codes: Tensor, ranges: Tensor, format: QuantizeOptions): void {
     // Packing the blank weight gives the layer its variables for these.
@@ -77,6 +91,9 @@ export class PackableLayer {
 }
 
 function layersIn(value: unknown): Layer[] {
-  if (value instanceof Linear || value instanceof TransposedLinear || value instanceof Embedding) return [value];
+  if ([Linear, TransposedLinear, StackedLinear, Embedding].some((type) => value instanceof type))
+    return [value as Layer];
+  // A router is small, and a rounding error in it would pick other experts.
+  if (value instanceof MixtureOfExperts) return layersIn(value.experts);
   return value instanceof Module || Array.isArray(value) ? Object.values(value).flatMap(layersIn) : [];
 }

@@ -1,14 +1,43 @@
-import type { Tensor } from '@tensorloom/core';
-import type { ScaledWeight } from '@tensorloom/core/fused';
-import type { FloatDType } from '@tensorloom/core/toolkit';
+import type { DType, Tensor } from '@tensorloom/core';
 
-/** The tensors that a weight with scales may have. Each is saved under the weight's name, a dot, and its own. */
-export const SCALED_PARTS = ['codes', 'highCodes', 'scales', 'multipliers'];
+/** Each part of a weight with scales is stored under the weight's name, a dot, and its own. */
+const PART = /^(.*)\.(codes|highCodes|scales|multipliers)$/;
 
-/** The weight with rows of `inputs` that these parts make. Their shapes tell its format, which `setPacked` checks. */
-export function scaledWeightOf(parts: Record<string, Tensor>, inputs: number, dtype: FloatDType): ScaledWeight {
-  const { codes, highCodes, scales, multipliers } = parts;
-  const bits = (32 * (codes.shape[1] + (highCodes?.shape[1] ?? 0))) / inputs;
-  const groupSize = inputs / (multipliers ?? scales).shape[1];
-  return { ...parts, codes, scales, bits: bits as ScaledWeight['bits'], groupSize, dtype };
+/** The shape and dtype of each part of a weight. */
+export type PartLayouts = Record<string, { readonly shape: readonly number[]; readonly dtype: DType }>;
+
+/** Scales are float16 in a model of any dtype. */
+export const isScales = (name: string) => name.endsWith('.scales');
+
+/** Knows which of a checkpoint's weights have scales, as those from a GGUF file do, and when each is complete. */
+export class ScaledWeights {
+  /** Of those that have been complete, by name. */
+  readonly layouts = new Map<string, PartLayouts>();
+  /** The names of the parts of the others. */
+  readonly #waiting = new Map<string, string[]>();
+
+  constructor(names: readonly string[]) {
+    const all = new Set(names);
+    for (const name of names) {
+      const [, weight, part] = PART.exec(name) ?? [];
+      if (!all.has(`${weight}.scales`) || !all.has(`${weight}.codes`)) continue;
+      this.#waiting.set(weight, [...(this.#waiting.get(weight) ?? []), part]);
+    }
+  }
+
+  /** The names of the weights that are not complete yet. */
+  get waiting(): string[] {
+    return [...this.#waiting.keys()];
+  }
+
+  /** The weight that the tensor of this name completes, if it does. */
+  completedBy(name: string, arrived: ReadonlyMap<string, Tensor>) {
+    const [, weight] = PART.exec(name) ?? [];
+    const names = this.#waiting.get(weight);
+    if (!names?.every((part) => arrived.has(`${weight}.${part}`))) return undefined;
+    const parts = names.map((part) => [part, arrived.get(`${weight}.${part}`) as Tensor] as const);
+    this.#waiting.delete(weight);
+    this.layouts.set(weight, Object.fromEntries(parts.map(([part, { shape, dtype }]) => [part, { shape, dtype }])));
+    return { weight, parts: Object.fromEntries(parts) };
+  }
 }
