@@ -89,6 +89,8 @@ export async function* readTensors(
     signal?.throwIfAborted();
   } finally {
     repacker.dispose();
+    // Later work is unlikely to want buffers of the parts' sizes.
+    if (orders.some(({ plan }) => !plan)) device.trim();
   }
 }
 

@@ -1,0 +1,18 @@
+import { join } from 'node:path';
+import { tensor } from '@tensorloom/core';
+import { loadModel } from '@tensorloom/models';
+import { expectWithin, recorded } from './checkpoints.js';
+
+export const expected = recorded('gguf');
+export const FOLDER = join(import.meta.dirname, 'fixtures/gguf');
+export const ggufPath = (name) => join(FOLDER, `${name}.gguf`);
+
+export const logitsOf = (model) =>
+  model.forward(tensor([expected.prompt], { dtype: 'int32', device: model.device }), { lastOnly: true });
+
+/** The logits must be those of transformers for the weights that Python unpacks. */
+export async function expectLogits(name, device) {
+  const model = await loadModel(ggufPath(name), { device });
+  await expectWithin(logitsOf(model), expected.logits[name], 1e-4);
+  model.dispose();
+}
