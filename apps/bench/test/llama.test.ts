@@ -101,7 +101,9 @@ test('a yardstick decides the targets that name it, by rate or by time', () => {
     [undefined, 'not measured'],
   ]);
   const fileAndCache = selectWorkloads(['8b gguf q4_k'], false)[0].memory?.beyond ?? 0;
-  expect(verdicts('8b gguf q4_k', { ours: { ...measured(4), peakBytes: 1.25 * fileAndCache }, llama: measured(5) })).toEqual([
+  expect(
+    verdicts('8b gguf q4_k', { ours: { ...measured(4), peakBytes: 1.25 * fileAndCache }, llama: measured(5) }),
+  ).toEqual([
     [1.25, 'holds'],
     [1.25, 'falls short'],
   ]);

@@ -36,7 +36,11 @@ export function ranged(files) {
     const part = file.subarray(Number(first), last ? Number(last) + 1 : undefined);
     const range = { 'content-range': `bytes ${first}-${Number(first) + part.length - 1}/${file.length}` };
     handle.sent += part.length;
-    response.writeHead(headers.range ? 206 : 200, { 'content-length': part.length, etag: '"1"', ...(headers.range && range) });
+    response.writeHead(headers.range ? 206 : 200, {
+      'content-length': part.length,
+      etag: '"1"',
+      ...(headers.range && range),
+    });
     response.end(part);
   };
   handle.sent = 0;

@@ -10,7 +10,9 @@ export async function expectTypesUnpack(device, source = fixture('gguf/types.ggu
   for (const [name, theirs] of expected) {
     const ours = tensors.get(name);
     // Adding zero makes the two zeros one.
-    const [found, wanted] = await Promise.all([ours, theirs].map(async (each) => (await each.data()).map((x) => x + 0)));
+    const [found, wanted] = await Promise.all(
+      [ours, theirs].map(async (each) => (await each.data()).map((x) => x + 0)),
+    );
     expect([name, ours.shape, found]).toEqual([name, theirs.shape, wanted]);
     for (const each of [ours, theirs]) each.dispose();
   }

@@ -59,7 +59,11 @@ test('metadata has every kind of value, and a quantised tensor stays packed', as
 
 test('a tensor of several parts has each block in its place, and takes the memory of its file', async () => {
   const fast = await freshWasm('parts');
-  const { tensors: small } = await loadGguf(TYPES, { device: fast, dtype: 'float32', filter: (name) => name === 'Q6_K' });
+  const { tensors: small } = await loadGguf(TYPES, {
+    device: fast,
+    dtype: 'float32',
+    filter: (name) => name === 'Q6_K',
+  });
   const blocks = await small.get('Q6_K').reshape([4, 256]).array();
   // That tensor is the file's last. Three of its blocks repeat, so that the second part does not start as the first.
   const rows = 2 ** 14 + 5;
@@ -151,7 +155,9 @@ test('another type, or a truncated file, costs only its header, from a server an
   const hub = { endpoint: url, cacheDir: scratchFolder() };
   for (const [file, message] of Object.entries({ 'other.gguf': /"y".*type Q2_K.*Q4_0/, 'cut.gguf': /truncated/ })) {
     await expect(loadGguf(`${url}/${file}`)).rejects.toMatchObject(refusal('FormatError', message));
-    await expect(openGguf('a/b', { ...hub, file }).then(readAll)).rejects.toMatchObject(refusal('FormatError', message));
+    await expect(openGguf('a/b', { ...hub, file }).then(readAll)).rejects.toMatchObject(
+      refusal('FormatError', message),
+    );
   }
   expect(handle.sent).toBe(4 * 2 ** 16);
   expect([...(await loadGguf(other, { filter: (name) => name === 'x' })).tensors.keys()]).toEqual(['x']);
@@ -178,6 +184,8 @@ test('a file that is replaced after its header was read is refused', async () =>
 test('after an abort nothing stays allocated', async () => {
   const controller = new AbortController();
   const onProgress = ({ loaded }) => loaded > 2000 && controller.abort();
-  await expect(loadGguf(TYPES, { signal: controller.signal, onProgress })).rejects.toMatchObject({ name: 'AbortError' });
+  await expect(loadGguf(TYPES, { signal: controller.signal, onProgress })).rejects.toMatchObject({
+    name: 'AbortError',
+  });
   expect(device.stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
 });

@@ -1,7 +1,7 @@
 export { type ModelKind, type ModelOfKind, registerArchitecture } from './families/architectures.js';
-export type { SourceOptions } from './gguf/source.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions } from './generation/options.js';
+export type { SourceOptions } from './gguf/source.js';
 export { type LoadModelOptions, loadModel } from './loading/load-model.js';
 export type { Quantization } from './loading/quantization.js';
 export type { Configured } from './model/architecture.js';

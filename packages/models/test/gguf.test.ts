@@ -32,7 +32,9 @@ beforeEach(async (context) => {
   device = await freshDevice(context);
 });
 
-test.each(Object.keys(expected.logits))("%s has transformers' logits", (name) => expectLogits(name, fast));
+test.each(Object.keys(expected.logits))("%s has transformers' logits", (name) => expectLogits(name, device));
+
+test('so has one with K types on Wasm', () => expectLogits('llama', fast));
 
 test('on the CPU a model is packed, has its stop tokens, decodes as it reads, and frees all', async () => {
   const model = await loadModel(FOLDER, { file: 'llama.gguf' });
@@ -59,7 +61,11 @@ test.each([
 });
 
 test.each([
-  ['another architecture', patched(read('qwen2'), 'qwen2', -5, Buffer.from('mamba')), /architecture is "mamba".*llama, qwen2/],
+  [
+    'another architecture',
+    patched(read('qwen2'), 'qwen2', -5, Buffer.from('mamba')),
+    /architecture is "mamba".*llama, qwen2/,
+  ],
   ['a strange tensor', renamed(read('qwen2'), 'blk.0.ffn_up.weight', 'blk.0.ssm_in.weight'), /"blk.0.ssm_in.weight"/],
   ['a missing setting', renamed(read('qwen2'), 'qwen2.block_count', 'qwen2.block_other'), /block_count is missing/],
   ['another scaling', renamed(read('qwen3'), 'yarn', 'wool'), /scaling.type is "wool"/],
@@ -72,7 +78,9 @@ test.each([
 
 test('weights that do not fit the settings are refused, and nothing stays', async () => {
   const file = patched(read('qwen2'), 'qwen2.feed_forward_length', 4, uint32(64));
-  await expect(loadModel(...asSource(file))).rejects.toMatchObject(refusal('FormatError', /_proj\.weight must be \[64, 32\]/));
+  await expect(loadModel(...asSource(file))).rejects.toMatchObject(
+    refusal('FormatError', /_proj\.weight must be \[64, 32\]/),
+  );
   await expect(loadModel(ggufPath('qwen2'), { quantize: 'int4' })).rejects.toThrow(/packed already/);
   await expect(loadModel(ggufPath('qwen2'), { file: 'x.gguf' })).rejects.toThrow(/leave the option file out/);
   expect(device.stats().liveTensors).toBe(0);

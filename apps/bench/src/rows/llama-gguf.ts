@@ -23,8 +23,10 @@ interface BlockType {
   readonly id: number;
   readonly groups: number;
   readonly bytes: number;
-  /** Fills the block that starts at a group of the period. `level` gives its levels by their place in it. */
-  write(block: Buffer, group: number, level: (place: number) => number, step: number): void;
+  /** How many float16 scales a block starts with, and their size in steps. */
+  readonly scales: readonly [count: number, steps: number];
+  /** Fills the block that has these levels, from this group of the period on. Of its scales it sets only the sign. */
+  write(block: Uint8Array, levels: Uint8Array, group: number): void;
 }
 
 const BLOCK_TYPES: Record<GgufType, BlockType> = {
@@ -33,10 +35,11 @@ const BLOCK_TYPES: Record<GgufType, BlockType> = {
     id: 2,
     groups: 1,
     bytes: 18,
-    write(block, group, level, step) {
-      const isUp = (hash(group) >>> 8) % 2 === 1;
-      block.writeUInt16LE(half(isUp ? -step : step));
-      for (let i = 0; i < 16; i++) block[2 + i] = (level(i) | (level(16 + i) << 4)) ^ (isUp ? 0xff : 0);
+    scales: [1, 1],
+    write(block, levels, group) {
+      const flip = (hash(group) >>> 8) % 2 === 1 ? 0xff : 0;
+      block[1] = flip & 0x80;
+      for (let i = 0; i < 16; i++) block[2 + i] = (levels[i] | (levels[16 + i] << 4)) ^ flip;
     },
   },
   // Every group has a scale of 2 and a minimum of 15, in half steps, which is exact.
@@ -44,12 +47,12 @@ const BLOCK_TYPES: Record<GgufType, BlockType> = {
     id: 12,
     groups: 8,
     bytes: 144,
-    write(block, _, level, step) {
-      for (const at of [0, 2]) block.writeUInt16LE(half(step / 2), at);
+    scales: [2, 0.5],
+    write(block, levels) {
       block.fill(2, 4, 8).fill(15, 8, 12).fill(0xf2, 12, 16);
       for (let i = 0; i < 128; i++) {
         const place = 64 * (i >> 5) + (i & 31);
-        block[16 + i] = level(place) | (level(place + 32) << 4);
+        block[16 + i] = levels[place] | (levels[place + 32] << 4);
       }
     },
   },
@@ -108,7 +111,13 @@ function headerOf(model: Llama, type: BlockType): Uint8Array {
   for (const weight of weights) {
     const { shape } = weight;
     const id = shape.length === 2 ? type.id : FLOAT32;
-    parts.push(text(nameOf(weight)), uint32(shape.length), ...shape.toReversed().map(uint64), uint32(id), uint64(offset));
+    parts.push(
+      text(nameOf(weight)),
+      uint32(shape.length),
+      ...shape.toReversed().map(uint64),
+      uint32(id),
+      uint64(offset),
+    );
     offset += aligned(lengthOf(weight, type));
   }
   const header = Buffer.concat(parts);
@@ -116,14 +125,22 @@ function headerOf(model: Llama, type: BlockType): Uint8Array {
 }
 
 /** Blocks repeat after as many blocks as the period has groups. */
-function periodOfBlocks(type: BlockType, period: Uint8Array, step: number): Uint8Array {
-  const blocks = Buffer.alloc(PERIOD * type.bytes);
+function periodOfBlocks(type: BlockType, period: Uint8Array): Uint8Array {
+  const blocks = new Uint8Array(PERIOD * type.bytes);
+  const twice = new Uint8Array(Buffer.concat([period, period]));
   for (let i = 0; i < PERIOD; i++) {
     const group = (i * type.groups) % PERIOD;
-    const level = (place: number) => period[(group * GROUP_SIZE + place) % period.length];
-    type.write(blocks.subarray(i * type.bytes, (i + 1) * type.bytes), group, level, step);
+    type.write(blocks.subarray(i * type.bytes), twice.subarray(group * GROUP_SIZE), group);
   }
   return blocks;
+}
+
+function withScales(blocks: Uint8Array, type: BlockType, step: number): Uint8Array {
+  const halves = new Uint16Array(blocks.slice().buffer);
+  const [count, steps] = type.scales;
+  const scale = half(step * steps);
+  for (let at = 0; at < halves.length; at += type.bytes / 2) for (let i = 0; i < count; i++) halves[at + i] |= scale;
+  return bytes(halves);
 }
 
 /** llama.cpp has the rows that RoPE turns together next to each other, where transformers has them half a head apart. */
@@ -140,6 +157,7 @@ function pairRows(matrix: Buffer, rows: number, headDim: number): Uint8Array {
 function* ggufBytes(model: Llama, type: BlockType): Generator<Uint8Array> {
   yield headerOf(model, type);
   const period = levels();
+  const unscaled = periodOfBlocks(type, period);
   const known = new Map<number, Uint8Array>();
   for (const weight of weightsOf(model)) {
     const { name, shape, center, step, start } = weight;
@@ -148,7 +166,7 @@ function* ggufBytes(model: Llama, type: BlockType): Generator<Uint8Array> {
       const valueAt = (i: number) => center + step * (period[(start + i) % period.length] - 7.5);
       yield bytes(Float32Array.from({ length: shape[0] }, (_, i) => valueAt(i)));
     } else {
-      const blocks = known.get(step) ?? periodOfBlocks(type, period, step);
+      const blocks = known.get(step) ?? withScales(unscaled, type, step);
       known.set(step, blocks);
       let group = start / GROUP_SIZE;
       while (group % type.groups !== 0) group += PERIOD;

@@ -1,7 +1,15 @@
 // The rows of whole Llamas. Each is run by us, and by the yardstick that its target names.
 import { llama, SHORT_PROMPT } from './llama.js';
 import { ggufSizeOf } from './llama-gguf.js';
-import { bytesOf, type GgufType, type LlamaWork, type Target, timesYardstick, type Workload, withinYardstick } from './workload.js';
+import {
+  bytesOf,
+  type GgufType,
+  type LlamaWork,
+  type Target,
+  timesYardstick,
+  type Workload,
+  withinYardstick,
+} from './workload.js';
 
 /** Without `shader-f16` and subgroup matrices, which Chrome hides on NVIDIA's cards. */
 const BROWSER_FEATURES = ['subgroups', 'timestamp-query'];
@@ -41,7 +49,12 @@ export function llamaRows(long: (length: number) => number, isReduced: boolean):
   const large = { model: llama(isReduced ? '0.7M' : '8B'), tokens: isReduced ? 16 : 64 };
   const [smallPacked, largePacked] = [small, large].map((work): Work => ({ ...work, quantize: 'int4' }));
   // The rows of Q4_K are multiples of 256.
-  const forGguf = isReduced ? [{ ...small, model: llama('1.4M') }, { ...large, model: llama('1.7M') }] : [small, large];
+  const forGguf = isReduced
+    ? [
+        { ...small, model: llama('1.4M') },
+        { ...large, model: llama('1.7M') },
+      ]
+    : [small, large];
   const [prompt, longPrompt] = [2048, 8192].map(long);
 
   const greedy = llamaRow('decoding', smallPacked, timesYardstick('llama', 1.2));

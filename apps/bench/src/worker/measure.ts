@@ -24,10 +24,11 @@ function measureOperation<T>(library: Library<T>, task: RowTask, settings: Setti
 
 /** Times one row. After an error the process ends, so nothing is freed. */
 export async function measure<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<Outcome<RowResult>> {
-  const { dtype, memory } = task.workload;
+  const { dtype, memory, operation } = task.workload;
   const lack = library.dtypes.includes(dtype) ? library.lacks?.(task.workload) : dtype;
   if (lack) return { status: 'unsupported', reason: `it has no ${lack}` };
-  const peakOf = memory && library.gpu && meterBuffers(library.gpu);
+  // A Llama's row takes its own peak, before its outputs are checked.
+  const peakOf = memory && operation.kind !== 'llama' && library.gpu ? meterBuffers(library.gpu) : undefined;
   const result = await measureOperation(library, task, settings);
   const peakBytes = result.peakBytes ?? peakOf?.();
   await library.trim?.();

@@ -84,7 +84,9 @@ export async function openParts(place: Place, { onProgress, signal }: Watch): Pr
     name: place.name,
     metadata: parts[0].metadata,
     tensors: new Map(
-      parts.flatMap(({ entries }) => entries.map(({ name, type, shape }) => [name, { type: type.name, shape, parts: partNamesOf(type) }])),
+      parts.flatMap(({ entries }) =>
+        entries.map(({ name, type, shape }) => [name, { type: type.name, shape, parts: partNamesOf(type) }]),
+      ),
     ),
 
     async *read({ device = defaultDevice(), dtype, unpack, filter } = {}) {

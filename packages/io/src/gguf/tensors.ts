@@ -28,7 +28,13 @@ export interface Order {
 const PART_WEIGHTS = 2 ** 22;
 
 /** Throws if the tensor cannot be read onto the device. Order all before reading any. */
-export function orderTensor(entry: Entry, file: string, device: Device, dtype: FloatDType | undefined, unpack: boolean) {
+export function orderTensor(
+  entry: Entry,
+  file: string,
+  device: Device,
+  dtype: FloatDType | undefined,
+  unpack: boolean,
+) {
   const { name, type, shape, start } = entry;
   const subject = `Tensor "${name}" in ${file}`;
   const order: Order = { entry, dtype: dtype ?? 'float32', unpack };

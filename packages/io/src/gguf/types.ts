@@ -82,7 +82,9 @@ export function typeOf(number: number): GgufType | undefined {
 }
 
 export function partNamesOf({ layout }: GgufType): string[] | undefined {
-  return layout && ['codes', 'scales', ...(layout.high ? ['highCodes'] : []), ...(layout.multipliers ? ['multipliers'] : [])];
+  return (
+    layout && ['codes', 'scales', ...(layout.high ? ['highCodes'] : []), ...(layout.multipliers ? ['multipliers'] : [])]
+  );
 }
 
 /** The names of the quantised types that can be read. */

@@ -61,7 +61,16 @@ interface WeightsOptions extends TensorOptions {
   keepsType?: (name: string) => boolean;
 }
 
-export const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeout', 'onProgress', 'signal'] as const;
+export const REPOSITORY_OPTIONS = [
+  'revision',
+  'cacheDir',
+  'endpoint',
+  'token',
+  'retries',
+  'timeout',
+  'onProgress',
+  'signal',
+] as const;
 
 interface Folder {
   open(file: string, request: FileRequest): Promise<ByteStream | undefined>;

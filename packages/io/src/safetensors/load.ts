@@ -79,7 +79,9 @@ export async function readInto(
 
   const plans = entries.map(({ name, type, shape, begin }) => {
     const stored = { subject: `Tensor "${name}" in ${file}`, type, shape };
-    return filter(name) ? planTensor(stored, dataStart + begin, device, keepsType?.(name) ? undefined : dtype) : undefined;
+    return filter(name)
+      ? planTensor(stored, dataStart + begin, device, keepsType?.(name) ? undefined : dtype)
+      : undefined;
   });
   const opened = { stream, reader, fileSize, wrongSize: (size?: number) => wrongSize(file, size, fileSize) };
   const tensors = new TensorReader(

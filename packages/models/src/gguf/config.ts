@@ -46,7 +46,9 @@ const FAMILIES: Record<string, (known: Known) => Settings> = {
     return {
       model_type: 'gemma3_text',
       sliding_window: windowOf(own) ?? own.positive('context_length'),
-      layer_types: Array.from({ length: layers }, (_, i) => ((i + 1) % period ? 'sliding_attention' : 'full_attention')),
+      layer_types: Array.from({ length: layers }, (_, i) =>
+        (i + 1) % period ? 'sliding_attention' : 'full_attention',
+      ),
       rope_local_base_freq: own.positive('rope.freq_base_swa', 10_000),
       query_pre_attn_scalar: layers === GEMMA_27B_LAYERS ? width / heads : headDim,
       final_logit_softcapping: own.number('final_logit_softcapping', 0) || null,
@@ -141,7 +143,9 @@ async function ropeScalingOf(file: GgufFile, own: Config, pairs: number): Promis
     original_max_position_embeddings: trained,
     beta_fast: own.positive('rope.scaling.yarn_beta_fast', 32),
     beta_slow: own.positive('rope.scaling.yarn_beta_slow', 1),
-    ...(own.has('rope.scaling.yarn_attn_factor') && { attention_factor: own.positive('rope.scaling.yarn_attn_factor') }),
+    ...(own.has('rope.scaling.yarn_attn_factor') && {
+      attention_factor: own.positive('rope.scaling.yarn_attn_factor'),
+    }),
   };
   return { rope_scaling: { rope_type: type, factor, ...(type === 'yarn' && yarn) } };
 }

@@ -11,7 +11,8 @@ export interface SourceOptions extends RepositoryOptions {
 /** Opens a model's folder, or a GGUF file as though it were one. */
 export async function openModelSource(source: RepositorySource, options: SourceOptions): Promise<Repository> {
   const { file, ...rest } = Object(options) as SourceOptions;
-  if (file === undefined && !namesGguf(source)) return openRepository(source, 'file' in Object(options) ? rest : options);
+  if (file === undefined && !namesGguf(source))
+    return openRepository(source, 'file' in Object(options) ? rest : options);
   if (file !== undefined && namesGguf(source)) {
     throw new ArgumentError(`${describe(source)} is a GGUF file already, so leave the option file out`);
   }

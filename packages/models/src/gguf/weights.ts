@@ -85,7 +85,9 @@ export async function readWeights(
   const partsOf = (name: string) => (unpack(name) ? [] : (file.tensors.get(name)?.parts ?? []));
 
   receiver.begin?.(
-    [...names].flatMap(([name, ours]) => (partsOf(name).length ? partsOf(name).map((part) => `${ours}.${part}`) : ours)),
+    [...names].flatMap(([name, ours]) =>
+      partsOf(name).length ? partsOf(name).map((part) => `${ours}.${part}`) : ours,
+    ),
   );
   const tensors = file.read({
     device,

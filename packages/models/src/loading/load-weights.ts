@@ -197,9 +197,13 @@ class Assembly {
       layer.adoptScaled(parts);
     } catch (cause) {
       if (!(cause instanceof ShapeError || cause instanceof ArgumentError || cause instanceof DTypeError)) throw cause;
-      const found = Object.entries(parts).map(([part, { dtype, shape }]) => `${part} of ${dtype} [${shape.join(', ')}]`);
+      const found = Object.entries(parts).map(
+        ([part, { dtype, shape }]) => `${part} of ${dtype} [${shape.join(', ')}]`,
+      );
       const wanted = this.#wanted.get(weight)?.shape.join(', ');
-      throw this.#mismatch(`${weight} must be [${wanted}], and ${found.join(' and ')} are no packed form of that`, { cause });
+      throw this.#mismatch(`${weight} must be [${wanted}], and ${found.join(' and ')} are no packed form of that`, {
+        cause,
+      });
     }
     this.#packable.delete(weight);
     for (const [part, tensor] of Object.entries(parts)) {

@@ -66,7 +66,10 @@ function buildOn(device: Device, blueprint: Blueprint<LanguageModel>, layout: We
   const packable = PackableLayer.allIn(model, blueprint);
   for (const [name, variable] of model.stateDict()) {
     scope(() => {
-      const parts = Object.entries(scaled.get(name) ?? {}).map(([part, { shape, dtype }]) => [part, zeros(shape, { dtype, device })]);
+      const parts = Object.entries(scaled.get(name) ?? {}).map(([part, { shape, dtype }]) => [
+        part,
+        zeros(shape, { dtype, device }),
+      ]);
       if (parts.length > 0) return packable.get(name)?.adoptScaled(Object.fromEntries(parts));
       const weight = zeros(variable.shape, { dtype: variable.dtype, device });
       if (!(quantize && packable.get(name)?.pack(weight, quantize))) variable.assign(weight);
