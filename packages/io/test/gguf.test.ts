@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { wasm } from '@tensorloom/backend-wasm';
-import { getDevice, registerBackend } from '@tensorloom/core';
+import { type Device, getDevice, registerBackend } from '@tensorloom/core';
 import { dequantize } from '@tensorloom/core/fused';
 import { mapPacked } from '@tensorloom/core/toolkit';
 import { loadGguf, openGguf } from '@tensorloom/io';
@@ -17,7 +17,7 @@ const SPLIT = Object.fromEntries(PARTS.map((name) => [name, read(name)]));
 const LARGE = ggufOf([['x', 0, [2 ** 20], Buffer.alloc(2 ** 22)]]);
 const refusal = (name, message) => ({ name, message: expect.stringMatching(message) });
 
-let device;
+let device: Device;
 beforeEach(async (context) => {
   device = await freshDevice(context);
 });

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { wasm } from '@tensorloom/backend-wasm';
-import { getDevice, registerBackend } from '@tensorloom/core';
+import { type Device, getDevice, registerBackend } from '@tensorloom/core';
 import { saveSafetensors } from '@tensorloom/io';
 import { generate, loadModel, loadTokenizer } from '@tensorloom/models';
 import { beforeEach, expect, test } from 'vitest';
@@ -27,7 +27,7 @@ function withPre(pre) {
   return renamed(file.subarray(0, file.findLastIndex(Boolean) + 1), 'smollm', pre);
 }
 
-let device;
+let device: Device;
 beforeEach(async (context) => {
   device = await freshDevice(context);
 });
