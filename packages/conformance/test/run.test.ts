@@ -11,7 +11,7 @@ const { ArgumentError, DTYPES } = core;
 const withoutFloat64 = wrapped(({ info }) => ({ info: { ...info, dtypes: DTYPES.slice(0, -1) } }), 'narrow');
 
 describe('runConformance', () => {
-  it('counts cases, and skips only those that need float64', async () => {
+  it('counts cases, and skips those that need float64', async () => {
     const seen = [];
     const onProgress = ({ done, total, result }) => seen.push(`${done}/${total} ${result.dtype} ${result.status}`);
     const report = await runConformance(withoutFloat64, { filter: 'create/eye/float', onProgress });
@@ -23,6 +23,15 @@ describe('runConformance', () => {
       skipped: 1,
     });
     expect(seen).toEqual(['1/3 float16 passed', '2/3 float32 passed', '3/3 float64 skipped']);
+  });
+
+  it('skips those that need bfloat16, and never shows it to a backend that lacks it', async () => {
+    const plugin = wrapped((backend) => ({
+      info: { ...backend.info, dtypes: DTYPES.filter((dtype) => dtype !== 'bfloat16') },
+      prepare: (kernel) => (/bfloat/i.test(JSON.stringify(kernel)) ? expect.unreachable() : backend.prepare(kernel)),
+    }));
+    const filter = ['info', 'eye/*float16', 'cast/float32/from-*float16'];
+    expect(await runConformance(plugin, { filter })).toMatchObject({ passed: 3, failed: 0, skipped: 2 });
   });
 
   it('fails a backend that lacks any other dtype', async () => {
@@ -70,7 +79,7 @@ describe('runConformance', () => {
       return { lost, launch: () => lose('unplugged') };
     });
     const report = await runConformance(plugin, { filter: 'create/ones' });
-    expect(report).toMatchObject({ passed: 6, failed: 1 });
+    expect(report).toMatchObject({ passed: 7, failed: 1 });
   });
 
   it('stops when aborted, and disposes of its device', async () => {
@@ -128,9 +137,9 @@ it('formatReports has a mark for each op, dtype and backend', async () => {
     await runConformance(confusing('minimum', 'maximum'), options),
   ];
   expect(formatReports(reports, { table: true }).split('\n').slice(0, 3)).toEqual([
-    'op          bool   uint8   int32   uint32   float16   float32   float64',
-    'minimum     · ·    · ·     · ·     · ·      ✓ ✗       ✓ ✗       - ✗',
-    'shiftLeft   · ·    · ·     ✓ ✓     · ·      · ·       · ·       · ·',
+    'op          bool   uint8   int32   uint32   float16   bfloat16   float32   float64',
+    'minimum     · ·    · ·     · ·     · ·      ✓ ✗       · ·        ✓ ✗       - ✗',
+    'shiftLeft   · ·    · ·     ✓ ✓     · ·      · ·       · ·        · ·       · ·',
   ]);
 });
 
@@ -163,7 +172,7 @@ describe('the list of cases', () => {
 
   it('has every dtype that an op accepts', () => {
     const refused =
-      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/float|^oneHot\/(bool|float)|^(attention\w*|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!float)/;
+      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/b?float|^oneHot\/(bool|b?float)|^(attention\w*|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!b?float)/;
     const pairs = ops.flatMap((op) => DTYPES.map((dtype) => `${op}/${dtype}`));
     expect(pairs.filter((pair) => !refused.test(pair) && !names.some((name) => name.includes(`/${pair}/`)))).toEqual(
       [],

@@ -11,6 +11,7 @@ import type { Pace } from '../device/pace.js';
 import type { Session } from '../device/request.js';
 import { type DeviceBuffer, LARGE_BYTES } from '../memory/buffer.js';
 import { StagingPool } from '../memory/staging.js';
+import { UploadPool } from '../memory/upload-pool.js';
 import { Batch, HeldBatches } from './batches.js';
 import {
   type BatchCommand,
@@ -41,6 +42,7 @@ export class Queue {
   readonly #device: GPUDevice;
   readonly #pace: Pace;
   readonly #staging: StagingPool;
+  readonly #uploads?: UploadPool;
   readonly #encoder: Encoder;
   readonly #held = new HeldBatches((batch) => this.#submit(batch));
   #open = new Batch(0);
@@ -59,6 +61,7 @@ export class Queue {
     this.#device = device;
     this.#pace = pace;
     this.#staging = new StagingPool(device);
+    this.#uploads = poller && new UploadPool(device, poller);
     this.#encoder = new Encoder(device, abilities.limits, this.#staging, census);
     device.lost.then(({ message, reason }) => {
       this.#loss = message || reason;
@@ -73,13 +76,14 @@ export class Queue {
     if (runsAlone) this.#closeAfter(command);
   }
 
-  upload(buffer: DeviceBuffer, bytes: Uint8Array): void {
+  /** Given `byteOffset`, the rest of the buffer still counts. */
+  upload(buffer: DeviceBuffer, bytes: Uint8Array, byteOffset?: number): void {
     // A write joins the GPU's queue at once, ahead of the batches that have not been submitted.
     if (buffer.lastBatch === this.#open.number) this.#close();
     if (this.#held.needs(buffer) && this.#held.admits(bytes.length)) {
       const copy = takeHostMemory(bytes.length, () => new Uint8Array(bytes));
-      this.#held.defer(buffer, () => this.#write(buffer, copy));
-    } else this.#write(buffer, bytes);
+      this.#held.defer(buffer, () => this.#write(buffer, copy, byteOffset));
+    } else this.#write(buffer, bytes, byteOffset);
   }
 
   /** If it `isFollowed` by another read, it waits to share that one's submit. */
@@ -155,6 +159,7 @@ export class Queue {
     this.flush();
     this.#encoder.dispose();
     this.#staging.dispose();
+    this.#uploads?.dispose();
   }
 
   /** A command that WebGPU refuses takes its whole submit with it, so these run alone. */
@@ -205,10 +210,13 @@ export class Queue {
     this.#encoder.collectReads();
   }
 
-  #write(buffer: DeviceBuffer, bytes: Uint8Array): void {
+  #write(buffer: DeviceBuffer, bytes: Uint8Array, byteOffset: number | undefined): void {
     this.progress.begin();
-    const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () => buffer.write(this.#device.queue, bytes));
-    this.#follow([{ kind: 'upload', buffers: [buffer] }], verdict, bytes.length, 0);
+    const verdict = watch(this.#device, `upload ${bytes.length} bytes`, () => {
+      const start = byteOffset ?? 0;
+      if (!this.#uploads?.write(buffer.handle, start, bytes)) buffer.write(this.#device.queue, start, bytes);
+    });
+    this.#follow([{ kind: 'upload', buffers: [buffer], isPart: byteOffset !== undefined }], verdict, bytes.length, 0);
   }
 
   #follow(commands: readonly Command[], verdict: Promise<Fault | undefined>, bytes: number, operations: number): void {

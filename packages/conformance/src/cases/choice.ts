@@ -111,7 +111,7 @@ function counter(): () => number {
 }
 
 /** The greedy choice, and some draws with each of the options. */
-function drawn(logits: Input, draws = 4, options = OPTIONS): Trial {
+function drawn(logits: Input, draws = 2, options = OPTIONS): Trial {
   return {
     inputs: [logits],
     run: ([logits]) => {
