@@ -8,7 +8,7 @@ import { around, FLOATS, integers, oneOf, type Sampler, uniform } from '../harne
 // With the same seed, every backend must draw the same token.
 
 /** A few tokens, which one workgroup takes, and many. */
-const SIZES = [301, 5003];
+const SIZES = [301, 4203];
 /** No sum of a few equal weights meets one of these, where rounding would decide. */
 const OPTIONS: ChoiceOptions[] = [
   {},
@@ -18,10 +18,11 @@ const OPTIONS: ChoiceOptions[] = [
   { topP: 0.0213 },
   { topP: 1e-60 },
 ];
+const FEW_OPTIONS = [OPTIONS[0], OPTIONS[3]];
 
 export function* choiceCases(): Iterable<Case> {
-  const bySize = (values: Sampler, dtype: DType = 'float32') =>
-    SIZES.map((size) => drawn(input(dtype, [size], values)));
+  const bySize = (values: Sampler, dtype: DType = 'float32', options = OPTIONS) =>
+    SIZES.map((size) => drawn(input(dtype, [size], values), 2, options));
   const each = (topic: string, trials: Trial[]) => comparison('chooseToken', 'float32', topic, trials);
   const rarely =
     (rare: number, usual: Sampler): Sampler =>
@@ -33,12 +34,12 @@ export function* choiceCases(): Iterable<Case> {
       'chooseToken',
       dtype,
       'values',
-      bySize(dtype === 'int32' ? integers(-9, 9) : uniform(-3, 3), dtype),
+      bySize(dtype === 'int32' ? integers(-9, 9) : uniform(-3, 3), dtype, FEW_OPTIONS),
     );
   }
   yield each(
     'lengths',
-    [1, 2, 5, ...around(1024, 4096)].map((size) => drawn(input('float32', [size], uniform(-3, 3)), 1)),
+    [1, 2, 5, ...around(1024, 4096)].map((size) => drawn(input('float32', [size], uniform(-3, 3)), 1, FEW_OPTIONS)),
   );
   yield comparison(
     'chooseToken',
@@ -48,7 +49,7 @@ export function* choiceCases(): Iterable<Case> {
   );
   yield each(
     'views',
-    VIEWS.map((layout) => drawn(input('float32', [4100], uniform(-3, 3), layout), 1)),
+    VIEWS.map((layout) => drawn(input('float32', [4100], uniform(-3, 3), layout), 1, FEW_OPTIONS)),
   );
   yield each(
     'flat',

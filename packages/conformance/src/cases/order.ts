@@ -111,12 +111,7 @@ function* longCases(): Iterable<Case> {
     'lengths',
     lengths.map((length) => picked(whole([2, length]), [1, Math.min(length, 50)])),
   );
-  yield comparison(
-    'topK',
-    'float32',
-    'counts',
-    picked(whole([9000]), [112, 113, 128, 129, 1793, 9000]),
-  );
+  yield comparison('topK', 'float32', 'counts', picked(whole([9000]), [112, 113, 128, 129, 1793, 9000]));
   yield comparison('topK', 'float16', 'vocabulary', picked(input('float16', [1, 70_001], uniform(-4, 4)), [128]));
   yield comparison('topK', 'float32', 'axes', [picked(whole([2100, 3, 2]), [5], 0), picked(whole([9, 35, 3]), [5], 1)]);
   yield comparison(
