@@ -2,7 +2,12 @@ import { type Bound, bindOperands, type Kernel, offersOf } from '@tensorloom/cor
 import type { KernelLimits } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
-import { planAttention, planAttentionGradient, supportsAttention } from './attention/plan.js';
+import {
+  planAttention,
+  planAttentionGradient,
+  supportsAttention,
+  supportsAttentionGradient,
+} from './attention/plan.js';
 import { planChoice, supportsChoice } from './choice/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
@@ -54,7 +59,7 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   crossEntropy: rowKind(crossEntropyShader, ['weight', 'smoothing']),
   crossEntropyGradient: rowKind(crossEntropyGradientShader, ['weight', 'smoothing']),
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
-  attentionGradient: { plan: planAttentionGradient, suits: supportsAttention, features: ATTENTION_FEATURES },
+  attentionGradient: { plan: planAttentionGradient, suits: supportsAttentionGradient, features: ATTENTION_FEATURES },
   quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue'] },
   topK: { plan: planTopK, suits: supportsTopK, features: ['descending'] },

@@ -30,7 +30,7 @@ interface Offer {
 }
 
 /** Beyond this, a thread's registers hold the sums of only one row. */
-const LARGEST_USUAL_HEAD = 256;
+export const LARGEST_USUAL_HEAD = 256;
 /** From this head size on, sharing each key between more rows is worth having fewer workgroups. */
 const WIDE_HEAD = 96;
 /** With fewer blocks than this, much of a large GPU is idle. */
