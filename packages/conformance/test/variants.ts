@@ -31,15 +31,15 @@ const CASES = {
     ],
   },
   vector: {
-    all: ['projection/', 'linalg/', 'quantized/'],
+    all: ['projection/', 'linalg/', 'quantized/', 'scaled/'],
     few: ['projection/gated/*/one-row', 'projection/linear/*/few-rows'],
   },
   panels: {
-    all: ['projection/*/float16', 'linalg/*/float16', 'quantized/*/float16'],
+    all: ['projection/*/float16', 'linalg/*/float16', 'quantized/*/float16', 'scaled/*/float16'],
     few: ['projection/gated/float16/many-rows', 'projection/linear/float16/most-rows'],
   },
   tile: {
-    all: ['linalg/', 'large/matmul', 'quantized/*/tiles'],
+    all: ['linalg/', 'large/matmul', 'quantized/*/tiles', 'scaled/*/*-tiles'],
     few: ['large/matmul/float32/many-ragged-tiles-of-128'],
   },
   matrix: {

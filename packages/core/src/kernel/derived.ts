@@ -1,7 +1,5 @@
 import type { Expression } from './expression.js';
-import type { QuantizedMatmulKernel } from './fused-kernels.js';
 import type { FormulaName, LoopNest, MatmulKernel, Operand, ReduceKernel, SideOutput } from './kernel.js';
-import { withLoops } from './loops.js';
 
 // What any fast backend works out from a kernel.
 
@@ -50,30 +48,6 @@ export function productAsReduction({ type, ...nest }: Bound<MatmulKernel>): Boun
     { op: 'mul', type, args: [0, 1] },
   ];
   return { ...nest, kind: 'reduce', reduction: 'sum', reducedAxes: 1, prologue };
-}
-
-/** A quantised product over the loops of an ordinary one, and how its weight is packed. */
-export interface QuantizedProduct {
-  /** Over `[m, n, k]`. Along k, `x` steps by elements, `codes` by words and the weight's other parts by blocks. */
-  readonly nest: Bound<QuantizedMatmulKernel>;
-  /** The words in a block, and the codes in a word. */
-  readonly words: number;
-  readonly slots: number;
-  /** From the low of a range to its high. */
-  readonly highOffset: number;
-}
-
-/** An operand, or a position. */
-type Addressed = Omit<Operand, 'dtype'>;
-
-/** Merges the loops along which a quantised product sums. */
-export function quantizedProduct(kernel: Bound<QuantizedMatmulKernel>): QuantizedProduct {
-  const [m, n, groups, words, slots] = kernel.shape;
-  const steps: Record<string, number> = { codes: 3, ranges: 2, scales: 2, highCodes: 2, multipliers: 2 };
-  const nest = withLoops(kernel, [m, n, groups * words * slots], ({ strides, name = '' }: Addressed) => ({
-    strides: [strides[0], strides[1], strides[steps[name] ?? 4]],
-  }));
-  return { nest, words, slots, highOffset: kernel.inputs[2].strides[5] };
 }
 
 /** The nodes of one of a kernel's formulas that are stored besides its result, each with its place among the outputs. */

@@ -20,6 +20,7 @@ export const SAMPLE = [
   'index/scatterAdd/float32/collisions',
   'linalg/matmul/float32/values',
   'quantized/quantizedMatmul/float32/special',
+  'scaled/gatherMatmul/float16/values',
   'rows/layerNorm/float32/many-rows',
   'attention/attention/float16/values',
   'layer/rope/float32/values',

@@ -1,5 +1,5 @@
 import type { Bound } from '@tensorloom/core/backend';
-import { byName, type MatmulKernel, type QuantizedMatmulKernel, quantizedProduct } from '@tensorloom/core/backend';
+import { byName, type MatmulKernel, type QuantizedMatmulKernel, sizeOf, withLoops } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import { widestLoad } from '../packed-lines.js';
 import type { Planner } from '../planner.js';
@@ -35,7 +35,10 @@ function planPiece(kernel: Bound<QuantizedMatmulKernel>, planner: Planner): void
 
 /** The product over `[m, n, k]`. Its right factor only says what the weight would be like if it were stored. */
 function asMatmul(kernel: Bound<QuantizedMatmulKernel>): Bound<MatmulKernel> {
-  const { nest } = quantizedProduct(kernel);
+  const [m, n, ...summed] = kernel.shape;
+  const nest = withLoops(kernel, [m, n, sizeOf(summed.slice(0, 3))], ({ strides }) => ({
+    strides: [strides[0], strides[1], strides[4]],
+  }));
   const weight = { ...nest.inputs[2], name: 'right', strides: [0, nest.shape[2], 1], offset: 0 };
   return { ...nest, kind: 'matmul', inputs: nest.inputs.with(1, weight) };
 }
