@@ -28,6 +28,7 @@ export { quantizedGather } from './ops/fused/quantized-gather.js';
 export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from './ops/packed.js';
 export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
+export { writeAlongAxis } from './ops/write.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { prefetch, readsAtOnce } from './tensor/transfer.js';

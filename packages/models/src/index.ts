@@ -3,7 +3,13 @@ export { generate } from './generation/generate.js';
 export type { GenerateOptions } from './generation/options.js';
 export { type LoadModelOptions, loadModel } from './loading/load-model.js';
 export type { Quantization } from './loading/quantization.js';
-export type { AttentionInputs, ForwardOptions, LanguageModel } from './model/language-model.js';
+export type {
+  AttentionInputs,
+  CacheOptions,
+  DecoderModel,
+  ForwardOptions,
+  LanguageModel,
+} from './model/language-model.js';
 export { type EmbedOptions, embed } from './tasks/embedding/embed.js';
 export type { EncoderModel, EncoderOptions } from './tasks/embedding/encoder-model.js';
 export type { Pooling } from './tasks/embedding/pooling.js';

@@ -121,7 +121,7 @@ describe('loadModel', () => {
     await expect(loadModel(TINY, 'float16')).rejects.toThrow(/loadModel: options must be an object/);
     const model = await loadModel(TINY);
     const ids = zeros([1, 3], { dtype: 'int32' });
-    expect(() => model.forward(ids, { attentionMask: ids })).toThrow(/unknown option 'attentionMask'/);
+    expect(() => model.forward(ids, { mask: ids })).toThrow(/unknown option 'mask'/);
     expect(() => model.forward(ids, model.createCache())).toThrow(/options must be an object/);
     expect(() => model.createCache(8)).toThrow(/options must be an object, not 8/);
   });

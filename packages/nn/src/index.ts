@@ -16,8 +16,10 @@ export type {
   ScaledWeight,
 } from '@tensorloom/core/fused';
 export type { MultiHeadAttentionOptions } from './attention.js';
+export { KVCache } from './cache/kv-cache.js';
+export { type CacheMark, ModelCache } from './cache/model-cache.js';
+export type { CachedKeys, KVCacheAttendOptions, KVCacheOptions } from './cache/options.js';
 export * from './functions.js';
-export { type CachedKeys, KVCache, type KVCacheOptions } from './kv-cache.js';
 export { Conv1d, Conv2d, type ConvOptions } from './layers/convolution.js';
 export { Dropout, type DropoutLayerOptions } from './layers/dropout.js';
 export { Embedding, type EmbeddingOptions } from './layers/embedding.js';

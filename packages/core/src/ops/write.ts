@@ -48,6 +48,20 @@ export function write(variable: Variable, part: Tensor, options: WriteOptions = 
   if (variable.value !== before) refuseGradient([before, value], [variable.value], NO_GRADIENT);
 }
 
+/**
+ * Writes each element of `part` in place, at the index along `axis` that `indices` gives it. They are int32, and broadcast to
+ * `part`, which is as long as the variable on its other axes. An index out of range writes nothing.
+ */
+export function writeAlongAxis(variable: Variable, indices: Tensor, part: Tensor, axis: number): void {
+  const { value, shape } = variable.checkCompatible('write', part);
+  const before = variable.value;
+  scope(() => {
+    // The part may be the variable itself, whose storage must then not count as unshared.
+    scatterInto(variable, checkIndices('write', indices, variable), new Tensor(value).value, axis);
+  });
+  if (sizeOf(shape) > 0) refuseGradient([before, value], [variable.value], NO_GRADIENT);
+}
+
 /** The contents, laid out so that kernels can write into them. */
 function dense(variable: Variable): Value {
   if (!isContiguous(variable.value)) variable.store(launchMap(load(variable.value), variable));
@@ -81,6 +95,10 @@ function writeFrom(variable: Variable, start: Tensor, part: Value, axis: number,
   // The start of a single position is its index, which spares a decoding step a kernel. Otherwise an index that is still
   // negative is moved out of range, or it would count from the end a second time.
   const picks = count === 1 ? given : evaluate('write', index.unless(index.less(0), length), 'int32').value;
+  scatterInto(variable, picks, part, axis);
+}
+
+function scatterInto(variable: Variable, picks: Value, part: Value, axis: number): void {
   const indices = viewOf(picks.storage, broadcastLayout(picks, part.shape));
   const indexing = { indices, axis, place: placeAlong(axis, part.shape) };
   variable.store(launchScatter(dense(variable), part, indexing, 'replace'));

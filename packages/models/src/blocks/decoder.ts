@@ -1,14 +1,16 @@
-import { ArgumentError, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
+import { ArgumentError, type Device, defaultDevice, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/toolkit';
-import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
+import { KVCache, type KVCacheOptions, type LayerOptions, ModelCache, Module } from '@tensorloom/nn';
 import { dropStep } from '../generation/step.js';
 import type { ModelFolder } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
-import { requireIds, requireInContext } from '../model/inputs.js';
-import type { ForwardOptions, LanguageModel } from '../model/language-model.js';
+import { requireIds, requireInContext, requireLikeIds } from '../model/inputs.js';
+import type { CacheOptions, DecoderModel, ForwardOptions } from '../model/language-model.js';
+import { FrontedBatch } from './padding.js';
 import { type Pass, startPass } from './pass.js';
 
-const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'lastOnly', 'onAttention'];
+const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'attentionMask', 'lastOnly', 'hiddenStates', 'onAttention'];
+const CACHE_OPTIONS: (keyof CacheOptions)[] = ['batch', 'maxLength', 'maxRewind'];
 
 export interface DecoderSettings {
   vocabSize: number;
@@ -22,7 +24,7 @@ export interface DecoderSettings {
 }
 
 /** What language models share: the checks of their input, and their caches. A family adds the arithmetic. */
-export abstract class Decoder extends Module implements LanguageModel {
+export abstract class Decoder extends Module implements DecoderModel {
   readonly device: Device;
   readonly vocabSize: number;
   readonly contextLength: number;
@@ -44,14 +46,17 @@ export abstract class Decoder extends Module implements LanguageModel {
     this.#cacheLayout = { numKvHeads: settings.kvHeads, headDim: settings.headDim, dtype, device };
   }
 
-  /** Ids `[batch, sequence]` to the last block's output. It runs in a scope, as `logits` does. */
+  /** Ids `[batch, sequence]` to the last block's output, after the final norm. It runs in a scope, as `logits` does. */
   protected abstract hiddenStates(ids: Tensor, pass: Pass): Tensor;
 
+  /** The head alone. */
   protected abstract logits(hiddenStates: Tensor): Tensor;
 
   forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
-    const { cache, lastOnly = false, onAttention } = checkOptions(this.#family, options, FORWARD_OPTIONS);
+    checkOptions(this.#family, options, FORWARD_OPTIONS);
+    const { cache, attentionMask, lastOnly, hiddenStates, onAttention } = options;
     requireIds(this.#family, ids);
+    requireLikeIds(this.#family, ids, { attentionMask });
     if (cache && (cache.length !== this.#layers || !cache.every?.((layer) => layer instanceof KVCache))) {
       throw new ArgumentError(
         `${this.#family}: cache must be a list of ${this.#layers} KVCaches, as createCache gives`,
@@ -63,17 +68,27 @@ export abstract class Decoder extends Module implements LanguageModel {
     // With this, positions can only run out when the cache does, and the cache reports that.
     requireInContext(this.#family, Math.max(ids.shape[1], cache?.[0].maxLength ?? 0), this.contextLength);
 
+    const rows = cache?.[0].batch ?? ids.shape[0];
+    if (rows !== ids.shape[0]) {
+      throw new ShapeError(`${this.#family}: ids are [${ids.shape.join(', ')}], but the cache has a batch of ${rows}`);
+    }
+
     const pass = () => {
-      const states = this.hiddenStates(ids, startPass(ids, this.#windows, options));
-      return this.logits(lastOnly ? states.slice(null, [-1, null]) : states);
+      const padded = attentionMask ? new FrontedBatch(this.#family, ids, attentionMask) : undefined;
+      const all = this.hiddenStates(padded?.ids ?? ids, startPass(ids, this.#windows, options, padded?.counts));
+      const states = lastOnly ? (padded?.last(all) ?? all.slice(null, [-1, null])) : (padded?.inPlace(all) ?? all);
+      return hiddenStates ? states : this.logits(states);
     };
     return scope(() => KVCache.inLockstep(cache || [], pass));
   }
 
-  createCache(options: { batch?: number; maxLength?: number } = {}): KVCache[] {
-    const { batch = 1, maxLength = this.contextLength } = checkOptions('createCache', options, ['batch', 'maxLength']);
+  createCache(options: CacheOptions = {}): ModelCache {
+    const { batch, maxLength = this.contextLength, maxRewind } = checkOptions('createCache', options, CACHE_OPTIONS);
     requireInContext(this.#family, maxLength, this.contextLength);
-    return createCaches(this.#layers, { ...this.#cacheLayout, batch, maxLength });
+    const layout = { ...this.#cacheLayout, batch, maxLength, maxRewind };
+    return createCaches(
+      Array.from({ length: this.#layers }, (_, layer) => ({ ...layout, window: this.#windows[layer] })),
+    );
   }
 
   override dispose(): void {
@@ -83,11 +98,11 @@ export abstract class Decoder extends Module implements LanguageModel {
 }
 
 /** An empty cache for each layer, or on failure none. */
-function createCaches(layers: number, options: KVCacheOptions): KVCache[] {
+function createCaches(layers: readonly KVCacheOptions[]): ModelCache {
   const caches: KVCache[] = [];
   try {
-    while (caches.length < layers) caches.push(new KVCache(options));
-    return caches;
+    for (const options of layers) caches.push(new KVCache(options));
+    return new ModelCache(caches);
   } catch (error) {
     for (const cache of caches) cache.dispose();
     throw error;

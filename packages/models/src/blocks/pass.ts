@@ -1,4 +1,4 @@
-import { arange, type Tensor } from '@tensorloom/core';
+import { ArgumentError, arange, full, type Tensor, where } from '@tensorloom/core';
 import { scaledDotProductAttention } from '@tensorloom/nn';
 import type { ForwardOptions } from '../model/language-model.js';
 
@@ -12,10 +12,12 @@ export interface PassAttentionOptions {
 
 /** One call of a language model, as its layers see it: where the tokens stand, and what they attend to. Use it in a scope. */
 export interface Pass {
-  /** The position of each row's first token, for `rope`: an int32 scalar or `[batch]`, or undefined for 0. */
+  /** The position of each row's first token, for `rope`: int32 `[batch]`, or undefined for 0. */
   readonly offset: Tensor | undefined;
   /** The position of each token, for a table of positions: int32, which broadcasts to `[batch, sequence]`. */
   positions(): Tensor;
+  /** int32 `[batch]`: how many positions each row has with these tokens. Padding does not count. */
+  lengths(): Tensor;
   /**
    * A layer's causal attention, over the cache and these tokens, within the layer's window. `q` and the result are
    * `[batch, heads, sequence, headDim]`, and `k` and `v` `[batch, kvHeads, sequence, headDim]`. Each layer calls it once.
@@ -23,24 +25,37 @@ export interface Pass {
   attend(layer: number, q: Tensor, k: Tensor, v: Tensor, options?: PassAttentionOptions): Tensor;
 }
 
+/** `counts` says how many tokens each row of `ids` has before its padding, if it may have any. */
 export function startPass(
   ids: Tensor,
   windows: readonly (number | undefined)[],
   { cache, onAttention }: ForwardOptions,
+  counts?: Tensor,
 ): Pass {
-  const offset = cache?.[0].length.reshape([]);
+  const [, count] = ids.shape;
+  const { device } = ids;
+  const offset = cache?.[0].lengths();
   return {
     offset,
     positions() {
-      // The position of a single token is the cache's length, with no kernel to compute it.
-      if (offset && ids.shape[1] === 1) return offset;
-      return arange(0, ids.shape[1], 1, { dtype: 'int32', device: ids.device }).add(offset ?? 0);
+      const start = offset?.reshape([-1, 1]);
+      // The position of a single token is its row's length, with no kernel to compute it.
+      if (start && count === 1 && !counts) return start;
+      const columns = arange(0, count, 1, { dtype: 'int32', device });
+      const positions = columns.add(start ?? 0);
+      // Padding could otherwise stand past the end of a table.
+      return counts ? where(columns.less(counts.unsqueeze(1)), positions, 0) : positions;
     },
+    lengths: () => (counts ?? full([ids.shape[0]], count, { dtype: 'int32', device })).add(offset ?? 0),
     attend(layer, q, k, v, { scale = 1 / Math.sqrt(q.shape[3]), softcap } = {}) {
       onAttention?.({ q, k, v, scale });
-      const { keys = k, values = v, keyLengths } = cache?.[layer].append(k, v) ?? {};
       const window = windows[layer];
-      return scaledDotProductAttention(q, keys, values, { causal: true, scale, softcap, window, keyLengths });
+      if (!cache) return scaledDotProductAttention(q, k, v, { causal: true, scale, softcap, window });
+      // Left out, the window would be the cache's own.
+      if (window === undefined && cache[layer].window !== undefined) {
+        throw new ArgumentError(`cache: layer ${layer} attends to all positions, but its KVCache has a window`);
+      }
+      return cache[layer].attend(q, k, v, { scale, softcap, window, counts });
     },
   };
 }

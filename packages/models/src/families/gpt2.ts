@@ -7,7 +7,7 @@ import { throughBlocks } from '../blocks/stack.js';
 import { TransposedLinear } from '../blocks/transposed-linear.js';
 import type { Architecture } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
-import type { LanguageModel } from '../model/language-model.js';
+import type { DecoderModel } from '../model/language-model.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
 
@@ -121,16 +121,15 @@ class GPT2 extends Decoder {
 
   protected hiddenStates(ids: Tensor, pass: Pass): Tensor {
     const embedded = this.wte.forward(ids).add(positionEmbeddings(this.wpe.weight, pass));
-    return throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, pass, layer));
+    return this.ln_f.forward(throughBlocks(embedded, this.h, (block, x, layer) => block.forward(x, pass, layer)));
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
-    const normed = this.ln_f.forward(hiddenStates);
-    return this.lm_head?.forward(normed) ?? this.wte.asLinear(normed);
+    return this.lm_head?.forward(hiddenStates) ?? this.wte.asLinear(hiddenStates);
   }
 }
 
-export const gpt2: Architecture<'language', LanguageModel> = {
+export const gpt2: Architecture<'language', DecoderModel> = {
   kind: 'language',
   async plan(config, folder) {
     const settings = { ...readSettings(config), stopTokens: await readStopTokens(config, folder) };

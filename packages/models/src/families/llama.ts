@@ -7,7 +7,7 @@ import { readRope } from '../blocks/rope-settings.js';
 import { throughBlocks } from '../blocks/stack.js';
 import type { Architecture } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
-import type { LanguageModel } from '../model/language-model.js';
+import type { DecoderModel } from '../model/language-model.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
 
@@ -139,12 +139,13 @@ class Llama extends Decoder {
 
   protected hiddenStates(ids: Tensor, pass: Pass): Tensor {
     const embedded = this.embed_tokens.forward(ids);
-    return throughBlocks(embedded, this.layers, (block, x, i) => block.forward(x, this.#frequencies, pass, i));
+    return this.norm.forward(
+      throughBlocks(embedded, this.layers, (block, x, i) => block.forward(x, this.#frequencies, pass, i)),
+    );
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
-    const normed = this.norm.forward(hiddenStates);
-    return this.lm_head?.forward(normed) ?? this.embed_tokens.asLinear(normed);
+    return this.lm_head?.forward(hiddenStates) ?? this.embed_tokens.asLinear(hiddenStates);
   }
 
   override dispose(): void {
@@ -153,7 +154,7 @@ class Llama extends Decoder {
   }
 }
 
-export const llama: Architecture<'language', LanguageModel> = {
+export const llama: Architecture<'language', DecoderModel> = {
   kind: 'language',
   async plan(config, folder) {
     const settings = { ...readSettings(config), stopTokens: await readStopTokens(config, folder) };

@@ -15,7 +15,7 @@ import type { Pass } from '../blocks/pass.js';
 import { throughBlocks } from '../blocks/stack.js';
 import type { Architecture } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
-import type { LanguageModel } from '../model/language-model.js';
+import type { DecoderModel } from '../model/language-model.js';
 import { type MelSettings, readMelSettings } from '../tasks/speech/log-mel.js';
 import { FRAMES_PER_TIME } from '../tasks/speech/segments.js';
 import { readSpecialTokens, type SpecialTokens } from '../tasks/speech/special-tokens.js';
@@ -260,7 +260,7 @@ class Whisper extends Module implements SpeechModel {
     return this.encoder.forward(features);
   }
 
-  listen(features: Tensor): LanguageModel {
+  listen(features: Tensor): DecoderModel {
     return scope(() => {
       const encoded = this.encode(features);
       return new Listener(

@@ -34,7 +34,7 @@ export async function* generate(
   // A borrowed cache runs a token ahead, and a failure may leave its layers uneven. It is cut back to this.
   let kept: number | undefined;
   try {
-    kept = borrowed ? await borrowed[0].length.item() : 0;
+    kept = await loan.begin();
     const used = kept + prompt.length;
     const budget = borrowed
       ? tokenBudget(maxTokens, used, borrowed[0].maxLength, 'the cache')

@@ -6,7 +6,7 @@ import { ARCHITECTURES, type ModelKind, type ModelOfKind } from '../families/arc
 import { keepStep } from '../generation/step.js';
 import type { Architecture, Blueprint, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
-import type { LanguageModel } from '../model/language-model.js';
+import type { DecoderModel, LanguageModel } from '../model/language-model.js';
 import { loadWeights, type WeightLayout, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
@@ -47,7 +47,7 @@ export function loadModel<Kind extends ModelKind>(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind: Kind },
 ): Promise<ModelOfKind<Kind>>;
-export function loadModel(hubIdOrFolder: RepositorySource, options?: LoadModelOptions): Promise<LanguageModel>;
+export function loadModel(hubIdOrFolder: RepositorySource, options?: LoadModelOptions): Promise<DecoderModel>;
 export async function loadModel(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind?: ModelKind } = {},

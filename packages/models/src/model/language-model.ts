@@ -1,5 +1,5 @@
 import type { Device, Tensor } from '@tensorloom/core';
-import type { KVCache, Module } from '@tensorloom/nn';
+import type { KVCache, ModelCache, Module } from '@tensorloom/nn';
 
 /** What a layer gives to its causal attention. The tensors end with the callback, unless it `keep`s what it makes of them. */
 export interface AttentionInputs {
@@ -16,10 +16,27 @@ export interface AttentionInputs {
 export interface ForwardOptions {
   /** From `createCache`. The ids then follow the positions that it holds, and are added to it. */
   cache?: readonly KVCache[];
-  /** Computes the logits of the last position alone, `[batch, 1, vocabSize]`. */
+  /**
+   * Shaped as the ids, with 1 for a token and 0 for padding, which may be anywhere. Each row then gets what it would get alone, and
+   * a cache gets only its tokens. The results for padding mean nothing.
+   */
+  attentionMask?: Tensor | null;
+  /** Computes the logits of each row's last token alone, `[batch, 1, vocabSize]`. */
   lastOnly?: boolean;
-  /** Is called by each layer in turn, for looking at what the model attends to. */
+  /** Gives the last hidden states in place of the logits: `[batch, sequence, width]`, after the final norm. */
+  hiddenStates?: boolean;
+  /** Is called by each layer in turn, for looking at what the model attends to. It sees all padding moved to the right. */
   onAttention?: (inputs: AttentionInputs) => void;
+}
+
+/** Options of {@link DecoderModel.createCache}. */
+export interface CacheOptions {
+  /** Default: 1. */
+  batch?: number;
+  /** How many positions each row can have. Default: the whole context. */
+  maxLength?: number;
+  /** How far layers with a window can be truncated. Each keeps that many positions beside its window. Default: 32. */
+  maxRewind?: number;
 }
 
 /** A model that predicts the next token. `generate` runs any module that has these members. */
@@ -34,4 +51,10 @@ export interface LanguageModel extends Module {
   forward(ids: Tensor, options?: ForwardOptions): Tensor;
   /** An empty cache for each layer, which the caller disposes. Defaults: a batch of 1, and the whole context. */
   createCache(options?: { batch?: number; maxLength?: number }): KVCache[];
+}
+
+/** A language model from `loadModel`. It takes all of {@link ForwardOptions}, where `generate` needs only `cache` and `lastOnly`. */
+export interface DecoderModel extends LanguageModel {
+  /** An empty cache, which the caller disposes. */
+  createCache(options?: CacheOptions): ModelCache;
 }

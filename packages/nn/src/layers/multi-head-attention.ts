@@ -9,7 +9,7 @@ import {
 } from '@tensorloom/core/fused';
 import { checkEach, checkOptions, describe, formatShape, OPTIONS, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { checkMaskAxes, joinHeads, splitHeads } from '../attention.js';
-import { KVCache, undoOnFailure } from '../kv-cache.js';
+import { KVCache, undoOnFailure } from '../cache/kv-cache.js';
 import { Module } from '../module.js';
 import { Linear, linear } from './linear.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
@@ -187,7 +187,7 @@ export class MultiHeadAttention extends Module {
     if (!this.#rope) return [q, k, v];
     const turn = (y: Tensor, offset: Tensor | number) => rope(y, { ...this.#rope, offset });
     const position = firstQueryPosition(q, k, options);
-    return [turn(withEachOffset(q, position), position), turn(k, options.cache?.length ?? 0), v];
+    return [turn(withEachOffset(q, position), position), turn(k, options.cache?.lengths() ?? 0), v];
   }
 
   /** Projects the query, the key and the value. Neighbours that are the same tensor share one product. */
@@ -209,10 +209,10 @@ export class MultiHeadAttention extends Module {
 
 /** Where causality puts the first query among the keys, of which `k` holds those that are not cached yet. */
 function firstQueryPosition(q: Tensor, k: Tensor, { cache, causal, keyLengths }: AttendOptions): Tensor | number {
-  if (causal !== true) return cache?.length ?? 0;
+  if (causal !== true) return cache?.lengths() ?? 0;
   const [queries, keys] = [q, k].map(({ shape }) => shape[shape.length - 2]);
   const ahead = keys - queries;
-  const lead = cache ? (ahead === 0 ? cache.length : cache.length.add(ahead)) : ahead;
+  const lead = cache ? (ahead === 0 ? cache.lengths() : cache.lengths().add(ahead)) : ahead;
   // With lengths, which a cache has too, a row of fewer keys than queries is a padded one and starts at 0.
   if (!keyLengths) return typeof lead === 'number' || ahead >= 0 ? lead : lead.maximum(0);
   if (typeof lead === 'number' && lead <= 0) return 0;

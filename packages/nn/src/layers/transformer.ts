@@ -2,7 +2,7 @@ import { ArgumentError, gelu, relu, scope, type Tensor } from '@tensorloom/core'
 import { checkChance } from '@tensorloom/core/fused';
 import { checkEach, checkOptions, describe, OPTIONS, RULES, TENSOR } from '@tensorloom/core/toolkit';
 import { checkMaskAxes } from '../attention.js';
-import { undoOnFailure } from '../kv-cache.js';
+import { undoOnFailure } from '../cache/kv-cache.js';
 import { Module } from '../module.js';
 import { Dropout } from './dropout.js';
 import { LayerNorm } from './layer-norm.js';

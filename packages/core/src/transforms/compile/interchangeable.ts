@@ -1,10 +1,15 @@
 import type { Variable } from '../../tensor/variable.js';
 
-const states = /* @__PURE__ */ new WeakMap<object, readonly Variable[]>();
+interface State {
+  readonly variables: readonly Variable[];
+  readonly settings: string;
+}
 
-/** Says that these variables, with their dtypes and shapes, are all that a traced function can learn from `holder`. */
-export function declareState(holder: object, variables: readonly Variable[]): void {
-  states.set(holder, variables);
+const states = /* @__PURE__ */ new WeakMap<object, State>();
+
+/** Says that these variables, with their dtypes and shapes, and what `settings` spells, are all that a traced function can learn from `holder`. */
+export function declareState(holder: object, variables: readonly Variable[], settings = ''): void {
+  states.set(holder, { variables, settings });
 }
 
 /**
@@ -20,9 +25,11 @@ export class Interchangeable<Holder extends object = object> {
 
   /** Each of `holders` has been given to `declareState`. */
   constructor(holders: readonly Holder[]) {
-    const variables = holders.flatMap((holder) => states.get(holder) as readonly Variable[]);
+    const declared = holders.map((holder) => states.get(holder) as State);
+    const variables = declared.flatMap((state) => state.variables);
     this.holders = [...holders];
     this.variables = variables;
-    this.form = variables.map((each) => `${variables.indexOf(each)} ${each.dtype} ${each.shape}`).join(';');
+    const forms = variables.map((each) => `${variables.indexOf(each)} ${each.dtype} ${each.shape}`);
+    this.form = [...forms, ...declared.map((state) => state.settings)].join(';');
   }
 }

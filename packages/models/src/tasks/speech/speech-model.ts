@@ -1,6 +1,6 @@
 import type { Device, Tensor } from '@tensorloom/core';
 import type { Module } from '@tensorloom/nn';
-import type { LanguageModel } from '../../model/language-model.js';
+import type { DecoderModel } from '../../model/language-model.js';
 import type { MelSettings } from './log-mel.js';
 import type { SpecialTokens } from './special-tokens.js';
 
@@ -17,5 +17,5 @@ export interface SpeechModel extends Module {
    * Gives the language model of what is said in these features. It holds their keys and values for cross-attention, and
    * only borrows the weights. The caller disposes it.
    */
-  listen(features: Tensor): LanguageModel;
+  listen(features: Tensor): DecoderModel;
 }
