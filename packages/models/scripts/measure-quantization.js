@@ -50,7 +50,7 @@ async function predict(model, ids) {
     favourites.push(...(await results[1].data()));
     for (const result of results) result.dispose();
   }
-  for (const layer of cache) layer.dispose();
+  cache.dispose();
   return { scores, favourites };
 }
 

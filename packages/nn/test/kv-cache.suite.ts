@@ -97,20 +97,27 @@ export function describeKVCache(device) {
     });
   });
 
-  test(`KVCache on ${device.name}: a compiled step takes at most three kernels for each cache, and one for all their checks`, async () => {
-    const caches = [1, 2, 1].map(newCache);
-    const position = k.slice(null, null, [0, 1]);
-    const step = compile(() => {
-      for (const cache of caches) cache.append(position, position);
-    });
-    step();
-    const { dispatches } = device.stats();
-    step();
-    expect(device.stats().dispatches - dispatches).toBeLessThanOrEqual(3 * caches.length + 1);
-    for (const { length } of caches) await expect(length.item()).rejects.toThrow(/maxLength of 1/);
-    for (const cache of caches) cache.truncate(1);
-    expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([1, 1, 1]);
-  });
+  // A batch has a length for each row, and beside them that of the longest.
+  test.each([
+    [1, 1],
+    [2, 2],
+  ])(
+    `KVCache on ${device.name}: a compiled step of %i rows takes at most three kernels for each cache, and %i for all their checks`,
+    async (batch, shared) => {
+      const caches = [1, 2, 1].map((maxLength) => new KVCache({ batch, numKvHeads: 2, headDim: 3, maxLength, device }));
+      const position = k.slice([0, batch], null, [0, 1]);
+      const step = compile(() => {
+        for (const cache of caches) cache.append(position, position);
+      });
+      step();
+      const { dispatches } = device.stats();
+      step();
+      expect(device.stats().dispatches - dispatches).toBeLessThanOrEqual(3 * caches.length + shared);
+      for (const { length } of caches) await expect(length.item()).rejects.toThrow(/maxLength of 1/);
+      for (const cache of caches) cache.truncate(1);
+      expect(await Promise.all(caches.map(({ length }) => length.item()))).toEqual([1, 1, 1]);
+    },
+  );
 
   test(`KVCache on ${device.name}: caches in lockstep share the kernels for their length`, async () => {
     const caches = [2, 2, 2].map(newCache);

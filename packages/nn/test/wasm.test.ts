@@ -1,5 +1,6 @@
 import { wasm } from '@tensorloom/backend-wasm';
 import { init, registerBackend } from '@tensorloom/core';
+import { describeCacheRows } from './cache-rows.suite.js';
 import { describeCachedAttention } from './cached-attention.suite.js';
 import { describeFusion } from './fusion.suite.js';
 import { describeKVCache } from './kv-cache.suite.js';
@@ -19,5 +20,6 @@ describePyTorchModules(device, [
 ]);
 describeCachedAttention(device);
 describeKVCache(device);
+describeCacheRows(device, 12);
 describeQuantization(device);
 describeFusion(device);

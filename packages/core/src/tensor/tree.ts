@@ -38,7 +38,11 @@ export function mapLeaves(tree: unknown, replace: (leaf: unknown) => unknown, de
   if (!isContainer(tree)) return replace(tree);
   if (depth > MAX_DEPTH)
     throw new ArgumentError(`A structure of tensors contains itself, or nests over ${MAX_DEPTH} deep`);
-  if (Array.isArray(tree)) return tree.map((child) => mapLeaves(child, replace, depth + 1));
+  if (Array.isArray(tree)) {
+    const copy = tree.map((child) => mapLeaves(child, replace, depth + 1));
+    // The copy of a subclass may be a plain list, which lacks its methods.
+    return copy.constructor !== tree.constructor && copy.every((child, index) => child === tree[index]) ? tree : copy;
+  }
   const entries = entriesOf(tree).map(([key, child]) => [key, mapLeaves(child, replace, depth + 1)] as const);
   return tree instanceof Map ? new Map(entries) : Object.fromEntries(entries);
 }

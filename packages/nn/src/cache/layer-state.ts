@@ -42,9 +42,7 @@ export function truncate(layers: readonly LayerState[], length: number | Tensor)
       positions.checkRewind(holds);
       if (holds) canRewind = canRewind?.logicalAnd(holds) ?? holds;
     }
-    for (const { positions } of layers) {
-      positions.cut(canRewind ? where(canRewind, keptIn(positions), positions.maxLength) : keptIn(positions));
-    }
+    for (const { positions } of layers) positions.cut(keptIn(positions), canRewind);
   });
 }
 

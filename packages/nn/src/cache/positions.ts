@@ -93,10 +93,12 @@ export class Positions {
     check(isFailed.logicalNot().logicalOr(isSound.logicalAnd(rowsAreSound)), KEEPS_FAILED_WORK);
   }
 
-  cut(kept: Tensor | number): void {
-    const lengths = this.lengths.minimum(kept);
+  /** Keeps at most `kept` positions of each row, or all of them if `isAllowed` is false. */
+  cut(kept: Tensor | number, isAllowed?: Tensor): void {
+    const shorter = this.lengths.minimum(kept);
+    const lengths = isAllowed ? where(isAllowed, shorter, this.lengths) : shorter;
     this.follow({ lengths: lengths, length: longestOf(lengths) });
-    this.sound.assign(this.sound.minimum(kept));
+    this.sound.assign(this.sound.minimum(lengths));
     this.reach?.assign(where(lengths.equal(0), 0, this.reach));
   }
 }
