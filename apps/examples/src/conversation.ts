@@ -1,9 +1,10 @@
+import { CheckError } from '@tensorloom/core';
 import {
   type ChatMessage,
   type ChatTokenizer,
+  type DecoderModel,
   type GenerateOptions,
   generate,
-  type LanguageModel,
 } from '@tensorloom/models';
 import { CommandError } from './errors.js';
 import { TextStream } from './text-stream.js';
@@ -20,7 +21,7 @@ export interface ConversationOptions extends Pick<GenerateOptions, 'temperature'
 
 /** A chat with a model. Its cache lasts from turn to turn, so each turn computes only what is new. */
 export class Conversation {
-  readonly #model: LanguageModel;
+  readonly #model: DecoderModel;
   readonly #tokenizer: ChatTokenizer;
   readonly #options: ConversationOptions;
   readonly #cache;
@@ -28,7 +29,7 @@ export class Conversation {
   #cachedIds: number[] = [];
   #turns: ChatMessage[] = [];
 
-  constructor(model: LanguageModel, tokenizer: ChatTokenizer, options: ConversationOptions) {
+  constructor(model: DecoderModel, tokenizer: ChatTokenizer, options: ConversationOptions) {
     this.#model = model;
     this.#tokenizer = tokenizer;
     this.#options = options;
@@ -40,7 +41,7 @@ export class Conversation {
     const { context, temperature, seed, notify } = this.#options;
     const { turns, ids } = this.#fit([...this.#turns, { role: 'user', content: message }]);
     const maxTokens = Math.min(this.#options.maxTokens, context - ids.length);
-    const unread = ids.slice(this.#keepWhatMatches(ids));
+    const unread = ids.slice(await this.#keepWhatMatches(ids));
     const stream = new TextStream((some) => this.#decode(some), []);
     const reply: number[] = [];
     try {
@@ -79,12 +80,18 @@ export class Conversation {
   }
 
   /** Cuts the cache back to what it shares with `ids`, since a template may respell earlier turns, and gives that length. */
-  #keepWhatMatches(ids: number[]): number {
+  async #keepWhatMatches(ids: number[]): Promise<number> {
     // The last token is always read, for its logits.
     const shared = ids.findIndex((id, index) => id !== this.#cachedIds[index] || index === ids.length - 1);
-    for (const layer of this.#cache) layer.truncate(shared);
-    this.#cachedIds = ids.slice(0, shared);
-    return shared;
+    this.#cache.truncate(shared);
+    const kept = await this.#cache[0].length.item().catch((error) => {
+      // A layer with a window cannot go far back, so the whole chat is read again.
+      if (!(error instanceof CheckError)) throw error;
+      this.#cache.reset();
+      return 0;
+    });
+    this.#cachedIds = ids.slice(0, kept);
+    return kept;
   }
 
   #decode(ids: number[]): string {
