@@ -1,6 +1,7 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
 import { describeTinyBert } from './bert.suite.js';
+import { describeFamilies } from './families.suite.js';
 import { describePadding } from './padding.suite.js';
 import { describeTinyLanguageModels } from './tiny.suite.js';
 
@@ -9,3 +10,4 @@ const device = await init();
 await describeTinyLanguageModels(device);
 await describePadding(device);
 await describeTinyBert(device);
+describeFamilies(device);
