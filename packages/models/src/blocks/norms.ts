@@ -26,7 +26,11 @@ export class OffsetRMSNorm extends Module {
   }
 
   forward(x: Tensor): Tensor {
-    // In 16 bits, adding the 1 would round most of a small weight away.
-    return scope(() => rmsNorm(x, this.weight.cast('float32').add(1), { eps: this.#eps }).cast(x.dtype));
+    return scope(() => {
+      // In 16 bits, adding the 1 would round most of a small weight away.
+      const scale = this.weight.cast('float32').add(1);
+      // After the norm, the sum fuses with it. As the norm's weight, it would take a kernel of its own.
+      return rmsNorm(x, null, { eps: this.#eps }).mul(scale).cast(x.dtype);
+    });
   }
 }

@@ -39,7 +39,7 @@ export class Rotation {
   #frequenciesOf(pass: Pass): Tensor {
     const { long } = this.#settings;
     if (!long || !this.#longFrequencies) return this.#frequencies;
-    const isLong = largest(pass.positions()).greaterEqual(long.beyond);
+    const isLong = largest(pass.lengths()).greater(long.beyond);
     if (pass.offset) {
       const cached = largest(pass.offset);
       check(

@@ -24,24 +24,42 @@ const BUNDLE = /* @__PURE__ */ defineKind<BundleKernel>({
 export function bundleProducts(steps: readonly Step[]): Step[] {
   const canDelay = delayTest(steps);
   const fused: (Step | undefined)[] = [];
-  /** The latest products of each `x`, as long as nothing has read their results. */
-  const open = new Map<Storage, { members: Step[]; from: number }>();
+  /** The latest products of each `x`. They are open as long as nothing has read their results. */
+  const latest = new Map<Storage, { members: Step[]; from: number; isOpen: boolean }>();
   const rowsBehind = new Map<Storage, Storage>();
+  const [writtenAt, readAt] = [new Map<Storage, number>(), new Map<Storage, number>()];
+  const put = (step: Step, place: number) => {
+    fused[place] = step;
+    for (const output of step.outputs) writtenAt.set(output, place);
+    for (const read of readsOf(step)) readAt.set(read, Math.max(place, readAt.get(read) ?? 0));
+  };
+  // Only a write in place moves up, as that of v does past the norms of q and k. It takes no memory for longer.
+  const canAdvance = (step: Step, to: number) =>
+    step.base !== undefined &&
+    (readAt.get(step.base) ?? -1) < to &&
+    readsOf(step).every((read) => (writtenAt.get(read) ?? -1) < to);
+
   for (const [place, step] of steps.entries()) {
-    for (const read of readsOf(step)) open.delete(rowsBehind.get(read) as Storage);
+    for (const read of readsOf(step)) {
+      const group = latest.get(rowsBehind.get(read) as Storage);
+      if (group) group.isOpen = false;
+    }
     const product = asProjection(step);
     if (!product) {
-      fused.push(step);
+      put(step, place);
       continue;
     }
     const [x] = product.inputs;
-    const { members = [], from = 0 } = open.get(x) ?? {};
-    const canWait = members.length > 0 && members.every((member) => canDelay(member, from, place));
-    const bundle = canWait ? bundleOf([...members, product]) : undefined;
+    const { members = [], from = 0, isOpen = false } = latest.get(x) ?? {};
+    const canJoin = isOpen
+      ? members.every((member) => canDelay(member, from, place))
+      : members.length > 0 && canAdvance(product, from);
+    const bundle = canJoin ? bundleOf([...members, product]) : undefined;
     if (bundle) fused[from] = undefined;
-    open.set(x, { members: bundle ? [...members, product] : [product], from: place });
+    const to = bundle && !isOpen ? from : place;
+    latest.set(x, { members: bundle ? [...members, product] : [product], from: to, isOpen: to === place });
     rowsBehind.set(product.outputs[0], x);
-    fused.push(bundle ?? step);
+    put(bundle ?? step, to);
   }
   return fused.filter((step) => step !== undefined);
 }
