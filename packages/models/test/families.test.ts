@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import { defaultDevice, ones, tensor } from '@tensorloom/core';
 import { saveSafetensors } from '@tensorloom/io';
 import { generate, loadModel } from '@tensorloom/models';
-import { crossEntropy, dequantize, quantize } from '@tensorloom/nn';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { collect, editedCheckpoint, expectWithin, freshDevice, refusal, renamed } from './checkpoints.js';
+import { collect, editedCheckpoint, expectWithin, freshDevice, refusal } from './checkpoints.js';
 import { FAMILIES, tinyOf } from './families.suite.js';
 
 beforeEach(freshDevice);
@@ -13,7 +12,7 @@ beforeEach(freshDevice);
 const ids = (rows) => tensor(rows, { dtype: 'int32' });
 const lastLogits = (model, { text }) => model.forward(ids([text]), { lastOnly: true });
 
-describe.each([...FAMILIES, 'qwen3-moe-stacked'])('%s', (family) => {
+describe.each(FAMILIES)('%s', (family) => {
   const tiny = tinyOf(family);
 
   for (const { settings, lastLogits: expected } of [{ settings: {}, ...tiny }, ...tiny.variants]) {
@@ -23,17 +22,6 @@ describe.each([...FAMILIES, 'qwen3-moe-stacked'])('%s', (family) => {
       await expectWithin(lastLogits(model, tiny), expected, 1e-4);
     });
   }
-
-  test('has the parameters of transformers by name, and their gradients', async () => {
-    const model = await loadModel(tiny.folder);
-    const [inputs, targets] = [ids([tiny.text]), ids(tiny.text.slice(1))];
-    const [, gradients] = model.valueAndGrad(() => crossEntropy(model.forward(inputs).slice(0, [0, -1]), targets));
-    const expected = renamed(new Map(Object.entries(tiny.gradientNorms)), (name) => name.replace(/^model\./, ''));
-    expect([...model.stateDict().keys()].sort()).toEqual([...expected.keys()].sort());
-    for (const [name, norm] of expected) {
-      expect(Math.hypot(...(await gradients.get(name).data())), name).toBeCloseTo(norm, 3);
-    }
-  });
 
   test.each([undefined, 'int4'])('reads what stateDict saved, and frees all (quantize: %s)', async (quantize) => {
     const folder = await editedCheckpoint({}, undefined, tiny.folder);
@@ -46,27 +34,6 @@ describe.each([...FAMILIES, 'qwen3-moe-stacked'])('%s', (family) => {
     // Two sets of ids and two of logits are left.
     expect(defaultDevice().stats().liveTensors).toBe(4);
   });
-
-  test('int8 packs each matrix but a router, and gives what the unpacked weights give', async () => {
-    const [packed, unpacked] = [await loadModel(tiny.folder, { quantize: 'int8' }), await loadModel(tiny.folder)];
-    for (const [name, weight] of unpacked.parameters()) {
-      if (weight.ndim === 1 || name.endsWith('.gate.weight')) continue;
-      expect(packed.stateDict().has(`${name}.codes`), name).toBe(true);
-      const inputs = weight.shape.at(-1);
-      const codes = quantize(weight.reshape([-1, inputs]), { bits: 8, groupSize: Math.min(inputs, 32) });
-      weight.assign(dequantize(codes).reshape(weight.shape));
-    }
-    await expectWithin(lastLogits(packed, tiny), await lastLogits(unpacked, tiny).data(), 2e-4);
-  });
-
-  test.each([['bfloat16', 8 * 5e-2], ...(family === 'gemma3' ? [] : [['float16', 5e-2]])])(
-    '%s gives nearly the same',
-    async (dtype, tolerance) => {
-      const logits = lastLogits(await loadModel(tiny.folder, { dtype }), tiny);
-      expect(logits.dtype).toBe(dtype);
-      await expectWithin(logits, tiny.lastLogits, tolerance);
-    },
-  );
 });
 
 test.each([

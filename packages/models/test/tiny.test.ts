@@ -1,5 +1,6 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
+import { THOROUGH } from '../../../test/thorough.js';
 import { describeTinyBert } from './bert.suite.js';
 import { describeFamilies } from './families.suite.js';
 import { describePadding } from './padding.suite.js';
@@ -10,4 +11,4 @@ const device = await init();
 await describeTinyLanguageModels(device);
 await describePadding(device);
 await describeTinyBert(device);
-describeFamilies(device);
+describeFamilies(device, THOROUGH);
