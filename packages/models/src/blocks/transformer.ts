@@ -2,7 +2,7 @@ import type { Tensor } from '@tensorloom/core';
 import { Embedding, type LayerOptions, Linear } from '@tensorloom/nn';
 import type { Architecture, Blueprint, ModelForm } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
-import type { LanguageModel } from '../model/language-model.js';
+import type { DecoderModel } from '../model/language-model.js';
 import type { LayerPass } from './attention.js';
 import { Decoder, type DecoderSettings, readStopTokens } from './decoder.js';
 import type { AttendingLayer } from './layer.js';
@@ -14,7 +14,7 @@ import type { TransformerSettings } from './settings.js';
 import { throughBlocks } from './stack.js';
 
 /** A model that is laid out as Llama is: `embed_tokens`, `layers`, `norm` and `lm_head`. */
-export interface TransformerPlan extends TransformerSettings, Pick<Blueprint<LanguageModel>, 'partOf'> {
+export interface TransformerPlan extends TransformerSettings, Pick<Blueprint<DecoderModel>, 'partOf'> {
   /** Makes the layer of this index. */
   layer(index: number, options: LayerOptions, form: ModelForm): AttendingLayer;
   /** The RoPE of the layer of this index, or undefined for none. Layers that get the same object share its table. */
@@ -64,13 +64,12 @@ class Transformer extends Decoder {
     });
     const embedded = this.embed_tokens.forward(ids);
     const first = embeddingScale === undefined ? embedded : embedded.mul(embeddingScale);
-    return throughBlocks(first, this.layers, (block, x, layer) => block.forward(x, passOf(layer)));
+    return this.norm.forward(throughBlocks(first, this.layers, (block, x, layer) => block.forward(x, passOf(layer))));
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
     const cap = this.#plan.logitSoftcap;
-    const normed = this.norm.forward(hiddenStates);
-    const logits = this.lm_head?.forward(normed) ?? this.embed_tokens.asLinear(normed);
+    const logits = this.lm_head?.forward(hiddenStates) ?? this.embed_tokens.asLinear(hiddenStates);
     return cap === undefined ? logits : logits.div(cap).tanh().mul(cap);
   }
 
@@ -87,7 +86,7 @@ function mapOnce<Item, Result>(items: readonly (Item | undefined)[], make: (item
 }
 
 /** What {@link transformerFamily} takes. */
-export interface TransformerFamily extends Omit<Architecture<'language', LanguageModel>, 'kind' | 'plan'> {
+export interface TransformerFamily extends Omit<Architecture<'language', DecoderModel>, 'kind' | 'plan'> {
   /** What messages call it. */
   name: string;
   /** The settings that a `config.json` may leave out, where they differ from Llama's. */
@@ -97,7 +96,7 @@ export interface TransformerFamily extends Omit<Architecture<'language', Languag
 }
 
 /** A family of language models that are laid out as Llama is, for `registerArchitecture`. */
-export function transformerFamily(family: TransformerFamily): Architecture<'language', LanguageModel> {
+export function transformerFamily(family: TransformerFamily): Architecture<'language', DecoderModel> {
   const { name, defaults = {}, read, ...traits } = family;
   return {
     ...traits,

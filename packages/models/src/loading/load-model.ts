@@ -7,7 +7,7 @@ import { keepStep } from '../generation/step.js';
 import { openModelSource, type SourceOptions } from '../gguf/source.js';
 import type { Blueprint, Configured, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
-import type { LanguageModel } from '../model/language-model.js';
+import type { DecoderModel, LanguageModel } from '../model/language-model.js';
 import { loadWeights, type WeightLayout, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
@@ -52,7 +52,7 @@ export function loadModel<Kind extends ModelKind>(
 export function loadModel(
   hubIdOrFolder: RepositorySource,
   options?: LoadModelOptions,
-): Promise<LanguageModel & Configured>;
+): Promise<DecoderModel & Configured>;
 export async function loadModel(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind?: ModelKind } = {},
