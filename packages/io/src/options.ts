@@ -6,6 +6,7 @@ const OPTIONS = {
   device: ['a device from `await getDevice(name)`', (value) => typeof Object(value).synchronize === 'function'],
   dtype: ["'float16', 'bfloat16', 'float32' or 'float64'", (value) => isFloat(value as DType)],
   filter: RULES.callback,
+  file: RULES.text,
   onProgress: RULES.callback,
   signal: RULES.signal,
   revision: RULES.text,

@@ -1,8 +1,9 @@
 export type { ModelKind, ModelOfKind } from './families/architectures.js';
 export { generate } from './generation/generate.js';
-export type { GenerateOptions } from './generation/options.js';
+export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
 export { type LoadModelOptions, loadModel } from './loading/load-model.js';
 export type { Quantization } from './loading/quantization.js';
+export type { GenerationConfig } from './model/generation-config.js';
 export type { AttentionInputs, ForwardOptions, LanguageModel } from './model/language-model.js';
 export { type EmbedOptions, embed } from './tasks/embedding/embed.js';
 export type { EncoderModel, EncoderOptions } from './tasks/embedding/encoder-model.js';

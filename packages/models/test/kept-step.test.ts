@@ -94,11 +94,12 @@ test.each([
       inner.forward = (x) => steer(forward(x));
     },
   ],
-])("a user's own %s may read what it likes, and is traced for each call", async (_, install) => {
+])("a user's own %s may read what it likes, and with `compile` is traced for each call", async (_, install) => {
   let factor = 1;
   install(model.norm, (x) => x.mul(factor));
-  expect(await run()).toEqual(greedy.slice(0, 4));
+  expect(await run({ compile: true })).toEqual(greedy.slice(0, 4));
   factor = -1;
+  expect(await run({ compile: true })).toEqual(await run({ cache: false }));
   expect(await run()).toEqual(await run({ cache: false }));
 });
 

@@ -35,6 +35,8 @@ export interface RepositoryOptions extends HubOptions {
 export interface Repository {
   /** What messages call it. */
   readonly name: string;
+  /** Whether it was opened by an id on the hub. */
+  readonly isOnHub: boolean;
   /** Reads a file that holds a JSON object. */
   readJson(file: string): Promise<Record<string, unknown>>;
   /** As `readJson`, but gives `undefined` if there is no such file. */
@@ -45,8 +47,8 @@ export interface Repository {
   readTextIfPresent(file: string): Promise<string | undefined>;
   /** Reads a safetensors file onto a device. */
   loadSafetensors(file: string, options?: TensorOptions): Promise<Safetensors>;
-  /** Reads `model.safetensors`, or else the shards that `model.safetensors.index.json` lists, a tensor at a time. */
-  readWeights(receiver: TensorReceiver, options?: TensorOptions): Promise<void>;
+  /** Reads `model.safetensors`, or else the shards that `model.safetensors.index.json` lists, a tensor at a time. `file` names another file or index. */
+  readWeights(receiver: TensorReceiver, options?: TensorOptions & { file?: string }): Promise<void>;
   /**
    * Runs `read`, which reads several files. If the hub can no longer complete the upload that the first of them came from,
    * it runs `read` once more, on the new upload. Outside it, that is a `DownloadError`.
@@ -106,6 +108,7 @@ export async function openRepository(
 
   return {
     name,
+    isOnHub: folder instanceof HubFolder,
     together: (read) => together(read),
     readJson: async (file) => consume(await open(file, { verify: readJsonObject }), readJsonObject),
     readJsonIfPresent: (file) => readIfPresent(file, readJsonObject),
@@ -119,11 +122,11 @@ export async function openRepository(
     },
 
     async readWeights(receiver, loadOptions = {}) {
-      checkReadOptions('readWeights', loadOptions, ['device', 'dtype', 'filter']);
+      checkReadOptions('readWeights', loadOptions, ['device', 'dtype', 'filter', 'file']);
       if (typeof receiver?.add !== 'function') {
         throw new ArgumentError(`readWeights: the receiver must have an add method, but is ${describe(receiver)}`);
       }
-      const { device = defaultDevice() } = loadOptions;
+      const { device = defaultDevice(), file: named } = loadOptions;
       const read = async (file: string, into: TensorReceiver, report: typeof onProgress, optional = false) => {
         const { request, onRead } = requestWeights(file, report, loadOptions);
         const stream = await (optional ? openIfPresent(file, { ...request, optional }) : open(file, request));
@@ -140,12 +143,14 @@ export async function openRepository(
         add: (name, tensor) => receiver.add(name, tensor),
       };
       const readAll = async () => {
-        if (await read(WEIGHTS, watched, onProgress, true)) return;
-        const index = await readIfPresent(SHARD_INDEX, readShardIndex);
+        if (!named?.endsWith('.json') && (await read(named ?? WEIGHTS, watched, onProgress, !named))) return;
+        const index = await readIfPresent(named ?? SHARD_INDEX, readShardIndex);
         const needed = index ? shardsWith(index, loadOptions.filter) : [];
         if (index) await folder.prepare?.(needed);
         // With neither file, asking for the usual one gives the error that fits the place.
-        await (index ? readShards(index, needed, read, watched, onProgress) : read(WEIGHTS, watched, onProgress));
+        await (index
+          ? readShards(index, needed, read, watched, onProgress)
+          : read(named ?? WEIGHTS, watched, onProgress));
       };
       // What the receiver has been given cannot be taken back.
       await together(readAll, () => !hasBegun);

@@ -105,8 +105,9 @@ function positionsOf(ids: Tensor, cache?: readonly KVCache[]): Tensor {
 }
 
 export async function readStopTokens(config: Config, folder: ModelFolder): Promise<number[]> {
-  const generation = await folder.optionalConfig('generation_config.json');
-  return generation.ids('eos_token_id') ?? config.ids('eos_token_id') ?? [];
+  // As in transformers, a generation_config.json decides alone, even if it names no token.
+  const hasOwn = await folder.repository.readJsonIfPresent('generation_config.json');
+  return (hasOwn ? await folder.config('generation_config.json') : config).ids('eos_token_id') ?? [];
 }
 
 /** Throws unless each position attends to itself and all before it. transformers heeds these settings in any family. */

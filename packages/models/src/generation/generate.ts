@@ -1,11 +1,15 @@
-import { CheckError, compile, keep, scope, type Tensor, tensor } from '@tensorloom/core';
-import { prefetch } from '@tensorloom/core/toolkit';
-import type { KVCache } from '@tensorloom/nn';
+import { CheckError } from '@tensorloom/core';
 import type { LanguageModel } from '../model/language-model.js';
+import { Chooser } from './chooser.js';
+import { type Decoding, decodeFromScratch, decodeWithCache, decodeWithOwnCache } from './decode.js';
 import { Loan } from './loan.js';
-import { checkArguments, type GenerateOptions, readPrompt, readStopTokens, tokenBudget } from './options.js';
-import { NO_TOKEN, readId, Sampler } from './sampler.js';
-import { cacheLengthFor, stepOf } from './step.js';
+import { checkArguments, type GenerateOptions, readIds, readPrompt, readStopTokens, tokenBudget } from './options.js';
+import { NO_TOKEN } from './sampler.js';
+import { isAsBuilt, plainStep, stepOf } from './step.js';
+import { Transcript } from './transcript.js';
+
+const NO_CHOICE =
+  "generate: the model's logits are NaN or infinite; its weights are damaged or overflow, or every token is ruled out";
 
 /** Without `maxTokens`, a cache starts with room for this many. A long context's would take gigabytes, mostly in vain. */
 const FIRST_ROOM = 1024;
@@ -29,123 +33,66 @@ export async function* generate(
   const stopTokens = readStopTokens(options.stopTokens ?? model.stopTokens);
   signal?.throwIfAborted();
 
+  const cachedIds = options.cachedIds && readIds('cachedIds', options.cachedIds, model.vocabSize);
   const borrowed = typeof cache === 'boolean' ? undefined : cache;
   const loan = new Loan(borrowed ?? [], signal);
+  const transcript = new Transcript(model, borrowed);
   // A borrowed cache runs a token ahead, and a failure may leave its layers uneven. It is cut back to this.
   let kept: number | undefined;
+  let chooser: Chooser | undefined;
   try {
-    kept = borrowed ? await borrowed[0].length.item() : 0;
+    kept = await transcript.start(prompt, cachedIds);
     const used = kept + prompt.length;
     const budget = borrowed
       ? tokenBudget(maxTokens, used, borrowed[0].maxLength, 'the cache')
       : tokenBudget(maxTokens, used, model.contextLength, "the model's context");
+    chooser = new Chooser(model, options, { length: used, budget, stopTokens, ids: (user) => transcript.ids(user) });
     if (budget === 0 && !borrowed) return;
 
-    const sampler = new Sampler(options, model.vocabSize);
+    const decoding = decodingOf(model, chooser, options);
+    const owes = borrowed && !decoding.runsAhead;
     const tokens = borrowed
-      ? decodeWithCache(model, sampler, prompt, borrowed, { count: budget, feedLast: true })
+      ? decodeWithCache(decoding, prompt, borrowed, { count: budget, feedLast: true })
       : cache
-        ? decodeWithOwnCache(model, sampler, prompt, { count: budget, room: maxTokens ?? FIRST_ROOM })
-        : decodeFromScratch(model, sampler, prompt, budget);
+        ? decodeWithOwnCache(decoding, prompt, { count: budget, room: maxTokens ?? FIRST_ROOM })
+        : decodeFromScratch(decoding, prompt, budget);
+    if (owes && budget === 0) transcript.owe(prompt);
     let yielded = 0;
     for await (const id of tokens) {
       signal?.throwIfAborted();
-      if (id === NO_TOKEN) {
-        throw new CheckError("generate: the model's logits are NaN or infinite; its weights are damaged, or overflow");
-      }
+      if (id === NO_TOKEN) throw new CheckError(NO_CHOICE);
       if (stopTokens.has(id)) break;
+      if (chooser.logprobs) options.onLogprobs?.(chooser.logprobs);
       yielded++;
       kept = used + yielded;
+      transcript.add(id);
+      if (owes) transcript.owe([id]);
       loan.isPaused = true;
       yield id;
       signal?.throwIfAborted();
       loan.isPaused = false;
+      if (yielded < budget) transcript.owe(undefined);
     }
     kept = used + yielded;
   } finally {
-    loan.end(kept);
-  }
-}
-
-/** A text that outgrows the `room` is read into a cache of twice its length, in one pass, as a prompt is. */
-async function* decodeWithOwnCache(
-  model: LanguageModel,
-  sampler: Sampler,
-  prompt: readonly number[],
-  { count, room }: { count: number; room: number },
-): AsyncGenerator<number> {
-  const sequence = [...prompt];
-  for (let left = count; left > 0; ) {
-    const stretch = Math.min(left, left === count ? room : sequence.length);
-    const cache = model.createCache({ maxLength: cacheLengthFor(model, sequence.length + stretch) });
+    chooser?.dispose();
     try {
-      for await (const id of decodeWithCache(model, sampler, sequence, cache, { count: stretch, feedLast: false })) {
-        sequence.push(id);
-        yield id;
-      }
+      transcript.settle();
     } finally {
-      for (const layer of cache) layer.dispose();
+      if (kept !== undefined) transcript.truncate(kept);
+      loan.end(kept);
     }
-    left -= stretch;
   }
 }
 
-/**
- * Feeds each token back on the device, and queues its step while the token is still on its way to the host.
- * The last is fed back only for the sake of a cache that outlives the call.
- */
-async function* decodeWithCache(
-  model: LanguageModel,
-  sampler: Sampler,
-  prompt: readonly number[],
-  cache: readonly KVCache[],
-  { count, feedLast }: { count: number; feedLast: boolean },
-): AsyncGenerator<number> {
-  const step = stepOf(model, cache);
-  // It is compiled apart, so that the model's step serves any settings.
-  const choose = compile((logits: Tensor) => sampler.choose(logits));
-  const predict = (logits: () => Tensor) => keep(scope(() => choose(logits())));
-
-  let token: Tensor | undefined;
-  let fetched: Promise<unknown> | undefined;
-  try {
-    token = predict(() => model.forward(batchOf(prompt, model), { cache, lastOnly: true }));
-    for (let index = 1; index <= count; index++) {
-      const current: Tensor = token;
-      const id = readId(current);
-      // If the step throws, nobody waits for this read.
-      id.catch(() => {});
-      if (index < count || feedLast) token = predict(() => step(current));
-      if (index < count) fetched = prefetch(token);
-      current.dispose();
-      yield await id;
-    }
-  } finally {
-    await fetched;
-    token?.dispose();
-    step.dispose();
-    choose.dispose();
-  }
-}
-
-async function* decodeFromScratch(
-  model: LanguageModel,
-  sampler: Sampler,
-  prompt: readonly number[],
-  count: number,
-): AsyncGenerator<number> {
-  const sequence = [...prompt];
-  for (let index = 0; index < count; index++) {
-    const token = scope(() => {
-      const logits = model.forward(batchOf(sequence, model), { lastOnly: true });
-      return keep(sampler.choose(logits));
-    });
-    const id = await readId(token).finally(() => token.dispose());
-    sequence.push(id);
-    yield id;
-  }
-}
-
-function batchOf(ids: readonly number[], { device }: LanguageModel): Tensor {
-  return tensor(Int32Array.from(ids), { shape: [1, ids.length], device });
+/** A user's own layer or method may have state that `compile` cannot see, so it is compiled only if they ask. */
+function decodingOf(model: LanguageModel, chooser: Chooser, { compile, processLogits }: GenerateOptions): Decoding {
+  const asBuilt = isAsBuilt(model);
+  const compiles = compile ?? asBuilt;
+  return {
+    model,
+    chooser,
+    runsAhead: compiles && !processLogits,
+    stepFor: (cache) => (compiles ? stepOf(model, cache, asBuilt) : plainStep(model, cache)),
+  };
 }

@@ -5,6 +5,11 @@ import type { GenerateOptions } from './options.js';
 /** What is chosen from logits that are not numbers. */
 export const NO_TOKEN = -1;
 
+const UNCHECKED = { outOfRange: 'ignore' } as const;
+
+/** A smaller setting could become zero as a float32. */
+const LEAST = 1e-20;
+
 /** The token of a choice as the next input, int32 `[1, 1]`. It is a view, and so takes no kernel. */
 export function inputOf(choice: Tensor): Tensor {
   return scope(() => choice.slice(1).reshape([1, 1]));
@@ -20,11 +25,15 @@ export async function readId(choice: Tensor): Promise<number> {
 export class Sampler {
   readonly #options: ChoiceOptions;
   readonly #topK: number | undefined;
+  /** How far a logit may lie below the best, by `minP`. */
+  readonly #reach: number | undefined;
 
-  constructor({ temperature, topK, topP, seed }: GenerateOptions, vocabSize: number) {
+  constructor({ temperature, topK, topP, minP, seed }: GenerateOptions, vocabSize: number) {
     let step = 0;
+    const heat = temperature ?? ((topK ?? topP ?? minP ?? seed) === undefined ? 0 : 1);
+    this.#reach = minP && heat > 0 ? -heat * Math.log(minP) : undefined;
     this.#options = {
-      temperature: temperature ?? ((topK ?? topP ?? seed) === undefined ? 0 : 1),
+      temperature: heat,
       topP,
       nextSeed: seed === undefined ? undefined : () => stepSeed(seed, step++),
     };
@@ -38,12 +47,31 @@ export class Sampler {
   choose(logits: Tensor): Tensor {
     return scope(() => {
       const scores = logits.reshape([-1]);
-      if (this.#topK === undefined) return chooseToken(scores, this.#options);
+      if (this.#topK === undefined) return this.#draw(scores);
       const { values, indices } = scores.topK(this.#topK);
-      const ranks = chooseToken(values, this.#options);
-      return where(ranks.equal(NO_TOKEN), ranks, indices.take(ranks, 0, { outOfRange: 'ignore' }));
+      return idsAt(this.#draw(values), indices);
     });
   }
+
+  #draw(logits: Tensor): Tensor {
+    if (this.#reach === undefined) return chooseToken(logits, this.#options);
+    const { temperature = 1, topP = 1 } = this.#options;
+    const scores = logits.cast('float32');
+    const gaps = scores.sub(scores.max());
+    const likely = where(gaps.less(-this.#reach), Number.NEGATIVE_INFINITY, scores);
+    if (topP === 1) return chooseToken(likely, this.#options);
+    // As in transformers, `topP` counts the probabilities of all tokens, those that `minP` rules out too.
+    const order = scores.argSort(0, { descending: true });
+    const probabilities = gaps.take(order, 0, UNCHECKED).div(Math.max(temperature, LEAST)).softmax();
+    const isOut = probabilities.cumSum(0).sub(probabilities).greaterEqual(Math.max(topP, LEAST));
+    const candidates = where(isOut, Number.NEGATIVE_INFINITY, likely.take(order, 0, UNCHECKED));
+    return idsAt(chooseToken(candidates, { ...this.#options, topP: 1 }), order);
+  }
+}
+
+/** A choice among some tokens, as a choice among all. */
+function idsAt(ranks: Tensor, ids: Tensor): Tensor {
+  return where(ranks.equal(NO_TOKEN), ranks, ids.take(ranks, 0, UNCHECKED));
 }
 
 /** Spreads seeds apart, so that the steps of seed 1 are not those of seed 0, one later. */

@@ -33,14 +33,24 @@ export function dropStep(model: LanguageModel): void {
   keptSteps.delete(model);
 }
 
+/** Whether the model came from `loadModel`, and has no layer or method of a user's own. */
+export function isAsBuilt(model: LanguageModel): boolean {
+  const kept = keptSteps.get(model);
+  return kept !== undefined && [...prototypesIn(model)].every((prototype) => kept.prototypes.has(prototype));
+}
+
+/** A step that calls `forward` for every token. */
+export function plainStep(model: LanguageModel, cache: readonly KVCache[]): Step {
+  return Object.assign((choice: Tensor) => forward(model, cache, choice), { dispose() {} });
+}
+
 /**
- * The step for one loop, which disposes it. A user's own layer or method may read state that `compile` does not follow, and
+ * The compiled step for one loop, which disposes it. A user's own layer or method may read state that `compile` does not follow, and
  * that changes between loops, so a model that has any is traced anew.
  */
-export function stepOf(model: LanguageModel, cache: readonly KVCache[]): Step {
-  const kept = keptSteps.get(model);
-  const isAsBuilt = kept && [...prototypesIn(model)].every((prototype) => kept.prototypes.has(prototype));
-  if (!isAsBuilt || cache.some((layer) => Object.getPrototypeOf(layer) !== KVCache.prototype)) {
+export function stepOf(model: LanguageModel, cache: readonly KVCache[], asBuilt: boolean): Step {
+  const kept = asBuilt && keptSteps.get(model);
+  if (!kept || cache.some((layer) => Object.getPrototypeOf(layer) !== KVCache.prototype)) {
     return compile((choice: Tensor) => forward(model, cache, choice));
   }
   const argument = new Interchangeable(cache);

@@ -1,12 +1,15 @@
 import { type Device, defaultDevice } from '@tensorloom/core';
 import { checkOptions, checkRules, FLOAT_DTYPES, type FloatDType, oneOf } from '@tensorloom/core/toolkit';
-import { openRepository, type Repository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
+import type { Repository, RepositoryOptions, RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
 import { ARCHITECTURES, type ModelKind, type ModelOfKind } from '../families/architectures.js';
 import { keepStep } from '../generation/step.js';
 import type { Architecture, Blueprint, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
 import type { LanguageModel } from '../model/language-model.js';
+import { type Adapter, withAdapter } from './adapter.js';
+import { withBase, withNamedWeights } from './find-base.js';
+import { readGenerationConfig } from './generation-settings.js';
 import { loadWeights, type WeightLayout, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
@@ -19,6 +22,8 @@ export interface LoadModelOptions extends RepositoryOptions {
   dtype?: FloatDType;
   /** Packs weights as they arrive: the blocks' projections in these bits, and the embedding of tokens and the head in 8. */
   quantize?: Quantization;
+  /** A LoRA adapter from PEFT to merge into the weights, or `false` for none. Default: the one that the folder holds. */
+  adapter?: RepositorySource | false;
 }
 
 const REPOSITORY_OPTIONS = [
@@ -31,7 +36,7 @@ const REPOSITORY_OPTIONS = [
   'onProgress',
   'signal',
 ] as const;
-const OPTIONS = ['kind', 'device', 'dtype', 'quantize', ...REPOSITORY_OPTIONS] as const;
+const OPTIONS = ['kind', 'device', 'dtype', 'quantize', 'adapter', ...REPOSITORY_OPTIONS] as const;
 
 /**
  * Loads a model as it is published: from a folder, the URL of one, or the Hugging Face hub. It comes in evaluation mode.
@@ -53,7 +58,7 @@ export async function loadModel(
   options: LoadModelOptions & { kind?: ModelKind } = {},
 ): Promise<Module> {
   const given = checkOptions('loadModel', options, [...OPTIONS]);
-  const { kind, device = defaultDevice(), dtype = 'float32', quantize, ...repositoryOptions } = given;
+  const { kind, device = defaultDevice(), dtype = 'float32', quantize, adapter, ...repositoryOptions } = given;
   checkRules(
     'loadModel',
     { kind, dtype, quantize: quantize || undefined },
@@ -64,29 +69,37 @@ export async function loadModel(
     },
   );
 
-  const repository = await openRepository(hubIdOrFolder, repositoryOptions);
-  return repository.together(() => readModel(repository, kind, { source: repository.name, device, dtype, quantize }));
+  return withBase(hubIdOrFolder, adapter, repositoryOptions, (base, found) =>
+    readModel(base, found, kind, { source: base.name, device, dtype, quantize }),
+  );
 }
 
-async function readModel(repository: Repository, kind: ModelKind | undefined, options: WeightOptions): Promise<Module> {
-  const folder = folderOf(repository);
+async function readModel(
+  base: Repository,
+  adapter: Adapter | undefined,
+  kind: ModelKind | undefined,
+  options: WeightOptions,
+): Promise<Module> {
+  const folder = folderOf(base);
   const config = await folder.config('config.json');
   const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', ARCHITECTURES);
   if (kind !== undefined && kind !== architecture.kind) {
     config.refuse('model_type', `that is of the kind '${architecture.kind}', and '${kind}' is needed`);
   }
-  config.requireOff('quantization_config', 'auto_map');
+  config.requireOff('quantization_config', 'auto_map', 'configuration_files');
   const blueprint = await architecture.plan(config, folder);
+  const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
   if (architecture.kind !== 'language') return loadWeights(repository, blueprint, options);
   return loadLanguageModel(repository, blueprint as Blueprint<LanguageModel>, options);
 }
 
 async function loadLanguageModel(repository: Repository, blueprint: Blueprint<LanguageModel>, options: WeightOptions) {
+  const generationConfig = await readGenerationConfig(repository);
   let isLoading = true;
   const onLayout = (layout: WeightLayout) => rehearse(blueprint, layout, () => isLoading);
   try {
     const model = (await loadWeights(repository, blueprint, { ...options, onLayout })) as LanguageModel;
-    keepStep(model);
+    keepStep(Object.assign(model, { generationConfig }));
     return model;
   } finally {
     isLoading = false;

@@ -46,7 +46,7 @@ export async function rehearse(
     for (const [length, options] of CALLS) {
       const prompt = Array(Math.min(length, model.contextLength - 2)).fill(0);
       // The second token's step is queued before the first is yielded.
-      for await (const _ of generate(model, prompt, { ...options, stopTokens: [] })) break;
+      for await (const _ of generate(model, prompt, { ...options, stopTokens: [], compile: true })) break;
       const queued = performance.now();
       await device.synchronize();
       await shareThread();

@@ -1,5 +1,6 @@
 import type { Device, Tensor } from '@tensorloom/core';
 import type { KVCache, Module } from '@tensorloom/nn';
+import type { GenerationConfig } from './generation-config.js';
 
 /** What a layer gives to its causal attention. The tensors end with the callback, unless it `keep`s what it makes of them. */
 export interface AttentionInputs {
@@ -30,6 +31,8 @@ export interface LanguageModel extends Module {
   readonly contextLength: number;
   /** The ids that end a text. */
   readonly stopTokens: readonly number[];
+  /** What its folder says of the tokens that may come, for `generate` to honour. */
+  readonly generationConfig?: GenerationConfig;
   /** int32 `[batch, sequence]` to logits `[batch, sequence, vocabSize]`. */
   forward(ids: Tensor, options?: ForwardOptions): Tensor;
   /** An empty cache for each layer, which the caller disposes. Defaults: a batch of 1, and the whole context. */

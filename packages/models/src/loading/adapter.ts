@@ -1,0 +1,213 @@
+import { type Device, FormatError, keep, scope, type Tensor } from '@tensorloom/core';
+import { formatShape, isFloat } from '@tensorloom/core/toolkit';
+import type { Repository, TensorReceiver } from '@tensorloom/io';
+import { Linear, type Module } from '@tensorloom/nn';
+import { TransposedLinear } from '../blocks/transposed-linear.js';
+import type { Blueprint } from '../model/architecture.js';
+import type { AdapterConfig } from './adapter-config.js';
+
+/** A LoRA adapter whose settings have been read. */
+export interface Adapter {
+  readonly repository: Repository;
+  readonly settings: AdapterConfig;
+}
+
+/** What an adapter holds for one tensor of the base. */
+interface Change {
+  /** The name of the tensor's layer in transformers. */
+  readonly module: string;
+  /** It stands in for the base's tensor. */
+  replacement?: Tensor;
+  a?: Tensor;
+  b?: Tensor;
+  /** DoRA's length for each output. */
+  magnitude?: Tensor;
+  /** It is scaled as the factors are, and added to a bias. */
+  shift?: Tensor;
+  /** Whether the base's weight is `[in, out]`. */
+  isTransposed?: boolean;
+}
+
+/** By the end of its name, which of a layer's tensors a tensor of the adapter changes, and how. The first to fit counts. */
+const PARTS: readonly (readonly [
+  ending: RegExp,
+  of: string,
+  role: 'replacement' | 'a' | 'b' | 'magnitude' | 'shift',
+])[] = [
+  [/\.lora_(A\.weight|embedding_A)$/, 'weight', 'a'],
+  [/\.lora_(B\.weight|embedding_B)$/, 'weight', 'b'],
+  [/\.lora_B\.bias$/, 'bias', 'shift'],
+  [/\.lora_magnitude_vector(\.weight)?$/, 'weight', 'magnitude'],
+  [/(\.base_layer)?\.weight$/, 'weight', 'replacement'],
+  [/(\.base_layer)?\.bias$/, 'bias', 'replacement'],
+];
+
+/** The base, with the adapter merged into each of its weights as that arrives. */
+export function withAdapter(base: Repository, adapter: Adapter | undefined, blueprint: Blueprint<Module>): Repository {
+  if (!adapter) return base;
+  return {
+    ...base,
+    async readWeights(receiver, options = {}) {
+      const { device } = options;
+      const { tensors } = await adapter.repository.loadSafetensors('adapter_model.safetensors', {
+        device,
+        dtype: 'float32',
+      });
+      try {
+        await base.readWeights(new Merger(adapter, tensors, blueprint, receiver, device), options);
+      } finally {
+        for (const tensor of tensors.values()) tensor.dispose();
+      }
+    },
+  };
+}
+
+class Merger implements TensorReceiver {
+  readonly #adapter: Adapter;
+  readonly #blueprint: Blueprint<Module>;
+  readonly #receiver: TensorReceiver;
+  /** By the model's names. */
+  readonly #changes = new Map<string, Change>();
+  /** If the base holds a tied embedding and head once, and the adapter may part them: its name there, and the other's. */
+  #tie?: { readonly stored: string; readonly other: string };
+
+  constructor(
+    adapter: Adapter,
+    tensors: ReadonlyMap<string, Tensor>,
+    blueprint: Blueprint<Module>,
+    receiver: TensorReceiver,
+    device: Device | undefined,
+  ) {
+    this.#adapter = adapter;
+    this.#blueprint = blueprint;
+    this.#receiver = receiver;
+    if (tensors.size === 0) this.#refuse('it holds no tensors');
+    // PEFT goes by the class of a layer, whatever `fan_in_fan_out` says, and a square weight does not tell.
+    const blank = blueprint.build({ device, initialize: false }, { tied: false });
+    try {
+      for (const [key, tensor] of tensors) this.#note(key, tensor, blank);
+    } finally {
+      blank.dispose();
+    }
+    for (const change of this.#changes.values()) this.#checkFactors(change);
+    this.#shareReplacement();
+  }
+
+  begin(stored: readonly string[]): void {
+    const { rename, embedding, head } = this.#blueprint;
+    const origins = new Map(stored.map((origin) => [rename(origin), origin]));
+    const pair = head?.tied ? [embedding, head.weight] : [];
+    const [held, other] = origins.has(pair[0]) ? pair : pair.toReversed();
+    const origin = held && origins.get(held);
+    if (origin && !origins.has(other) && pair.some((name) => this.#changes.has(name))) {
+      this.#tie = { stored: origin, other };
+      origins.set(other, other);
+    }
+    for (const name of this.#changes.keys()) {
+      if (origins.has(name)) continue;
+      if (origins.has(`${name}.codes`)) this.#refusePacked(name);
+      this.#refuse(`it changes ${name}, which the base does not have`);
+    }
+    this.#receiver.begin?.(this.#tie ? [...stored, this.#tie.other] : stored);
+  }
+
+  add(stored: string, tensor: Tensor): void {
+    const name = this.#blueprint.rename(stored) ?? stored;
+    const other = stored === this.#tie?.stored ? this.#tie.other : undefined;
+    if (!other && !this.#changes.has(name)) {
+      this.#receiver.add(stored, tensor);
+      return;
+    }
+    try {
+      this.#receiver.add(stored, this.#merged(name, tensor));
+      // If the two still come out equal, the loader ties them again.
+      if (other) this.#receiver.add(other, this.#merged(other, tensor));
+    } finally {
+      tensor.dispose();
+    }
+  }
+
+  #note(key: string, tensor: Tensor, blank: Module): void {
+    const [ending, of, role] = PARTS.find(([each]) => each.test(key)) ?? this.#refuse(`${key} is no part of LoRA`);
+    const module = key.replace(/^base_model\.model\./, '').replace(ending, '');
+    const name = this.#blueprint.rename(`${module}.${of}`);
+    if (name === undefined) return;
+    const change = this.#changes.get(name) ?? { module };
+    this.#changes.set(name, change);
+    change[role] = tensor;
+    if (role !== 'a') return;
+    const path = name.split('.').slice(0, -1);
+    const layer = path.reduce<unknown>((owner, field) => Object(owner)[field], blank);
+    change.isTransposed =
+      key.endsWith('embedding_A') ||
+      layer instanceof TransposedLinear ||
+      (!(layer instanceof Linear) && this.#adapter.settings.config.flag('fan_in_fan_out', false));
+  }
+
+  #checkFactors({ module, a, b, magnitude, shift }: Change): void {
+    if (!(a || b || magnitude)) return;
+    const { settings } = this.#adapter;
+    if (!a || !b || shift) this.#refuse(`it lacks one of the two factors for ${module}`);
+    if (settings.config.flag('use_dora', false) !== Boolean(magnitude)) {
+      settings.config.refuse('use_dora', `the adapter holds ${magnitude ? 'a' : 'no'} magnitude for ${module}`);
+    }
+    if (!(settings.config.flag('ensure_weight_tying', false) && `${module}.weight` === this.#blueprint.head?.weight)) {
+      settings.requireTarget(module);
+    }
+    const rank = settings.rankOf(module);
+    if (a.ndim === 2 && b.ndim === 2 && a.shape[0] === rank && b.shape[1] === rank) return;
+    const shapes = `${formatShape(a.shape)} and ${formatShape(b.shape)}`;
+    this.#refuse(`its factors for ${module} are ${shapes}, and not matrices of rank ${rank}`);
+  }
+
+  /** To replace a tied embedding or head replaces both, unless PEFT has made a copy of it for the adapter alone. */
+  #shareReplacement(): void {
+    const { embedding, head } = this.#blueprint;
+    if (!head?.tied) return;
+    const { settings } = this.#adapter;
+    const pair = [embedding, head.weight];
+    for (const [index, name] of pair.entries()) {
+      const { module, replacement } = this.#changes.get(name) ?? {};
+      if (!module || !replacement) continue;
+      if (settings.isCopied(module) && !settings.config.flag('ensure_weight_tying', false)) continue;
+      const other = pair[1 - index];
+      this.#changes.set(other, { module, replacement, ...this.#changes.get(other) });
+    }
+  }
+
+  /** A new tensor, in the dtype of the base's. The sum is made in float32, so that it is rounded only once. */
+  #merged(name: string, base: Tensor): Tensor {
+    const { module = name, replacement, a, b, magnitude, shift, isTransposed } = this.#changes.get(name) ?? {};
+    if (!isFloat(base.dtype)) this.#refusePacked(name);
+    const requireShape = (shape: readonly number[], expected: readonly number[] = base.shape) => {
+      if (shape.join() === expected.join()) return;
+      this.#refuse(`its change to ${name} is ${formatShape(shape)}, where the base needs ${formatShape(expected)}`);
+    };
+    const upright = (matrix: Tensor) => (isTransposed ? matrix.transpose() : matrix);
+    const merge = () => {
+      for (const each of [replacement, shift]) if (each) requireShape(each.shape);
+      const start = replacement ?? base;
+      if (shift) return start.cast('float32').add(shift.mul(this.#adapter.settings.scaleOf(module)));
+      if (!a || !b) return start;
+      const [outputs, inputs] = [b.shape[0], a.shape[1]];
+      requireShape(isTransposed ? [inputs, outputs] : [outputs, inputs]);
+      const scaled = b.mul(this.#adapter.settings.scaleOf(module));
+      const sum = start.cast('float32').add(isTransposed ? a.transpose().matmul(scaled.transpose()) : scaled.matmul(a));
+      if (!magnitude) return sum;
+      requireShape([magnitude.size], [outputs]);
+      const lengths = upright(sum).square().sum(1).sqrt();
+      return sum.mul(upright(magnitude.reshape([outputs]).div(lengths).unsqueeze(1)));
+    };
+    return keep(scope(() => merge().cast(base.dtype)));
+  }
+
+  #refusePacked(name: string): never {
+    this.#refuse(
+      `${name} is packed already. Load a base in floats, with quantize to pack it after the merge, or give adapter: false`,
+    );
+  }
+
+  #refuse(fault: string): never {
+    throw new FormatError(`The adapter in ${this.#adapter.repository.name} cannot be merged: ${fault}`);
+  }
+}

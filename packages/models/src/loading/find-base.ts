@@ -1,0 +1,86 @@
+import {
+  DownloadError,
+  openRepository,
+  type Progress,
+  type Repository,
+  type RepositoryOptions,
+  type RepositorySource,
+} from '@tensorloom/io';
+import type { Config } from '../model/config.js';
+import type { Adapter } from './adapter.js';
+import { ADAPTER_CONFIG, AdapterConfig } from './adapter-config.js';
+
+const BASE = 'base_model_name_or_path';
+const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
+const URL_START = /^\s*([a-z][a-z\d+.-]+:|[\\/]{2})/i;
+
+/**
+ * Calls `read` with the files of a model's base and with its adapter, if it has one. `chosen` takes the place of an adapter
+ * that the folder holds. The base is found as transformers finds it: a folder with a config.json is its own base, while an
+ * adapter on the hub always means the base that it names, since weights beside it there are often merged already.
+ */
+export async function withBase<Result>(
+  source: RepositorySource,
+  chosen: RepositorySource | false | undefined,
+  options: RepositoryOptions,
+  read: (base: Repository, adapter: Adapter | undefined) => Promise<Result>,
+): Promise<Result> {
+  const open = (other: RepositorySource, revision?: string) => openRepository(other, { ...options, revision });
+  let downloads = 0;
+  const onProgress = (progress: Progress) => {
+    downloads++;
+    options.onProgress?.(progress);
+  };
+  // The options are checked as the caller gave them.
+  const isWatched = options.onProgress === undefined || typeof options.onProgress === 'function';
+  const repository = await openRepository(source, isWatched ? { ...options, onProgress } : options);
+
+  const findOwn = () =>
+    repository.readJsonIfPresent(ADAPTER_CONFIG).catch(async (error) => {
+      if (!(error instanceof DownloadError && repository.isOnHub)) throw error;
+      // A cache may hold a whole model, and no note that it has no adapter. That must open while the hub does not answer.
+      const before = downloads;
+      await repository.readJson('config.json');
+      if (downloads > before) throw error;
+      return undefined;
+    });
+
+  return repository.together(async () => {
+    if (chosen === false) return read(repository, undefined);
+    if (chosen !== undefined) {
+      const files = await open(chosen);
+      return files.together(async () => read(repository, adapterOf(files, await files.readJson(ADAPTER_CONFIG))));
+    }
+    const json = await findOwn();
+    if (!json) return read(repository, undefined);
+    const adapter = adapterOf(repository, json);
+    if (!repository.isOnHub && (await repository.readJsonIfPresent('config.json'))) return read(repository, adapter);
+    const { config } = adapter.settings;
+    const isOnDisk = !repository.isOnHub && !(source instanceof Map) && !/^https?:/i.test(String(source));
+    const base = await open(nameOfBase(config, isOnDisk), config.text('revision', '') || undefined);
+    return base.together(() => read(base, adapter));
+  });
+}
+
+function adapterOf(repository: Repository, json: Record<string, unknown>): Adapter {
+  return { repository, settings: new AdapterConfig(json, repository.name) };
+}
+
+/** A file that came from elsewhere does not get to choose a server, or a path on this machine. */
+function nameOfBase(config: Config, isOnDisk: boolean): string {
+  const name = config.text(BASE, '');
+  if (HUB_ID.test(name) || (isOnDisk && name !== '' && !URL_START.test(name))) return name;
+  const allowed = isOnDisk ? 'a hub id or a folder' : 'a hub id';
+  return config.refuse(BASE, `it must be ${allowed}. Name the base yourself, with loadModel(base, { adapter })`);
+}
+
+/** The repository, with the weights that `config.json` names if it names any. */
+export function withNamedWeights(repository: Repository, config: Config): Repository {
+  const key = 'transformers_weights';
+  if (!config.has(key)) return repository;
+  const file = config.text(key, '');
+  if (!/\.safetensors(\.index\.json)?$/.test(file) || file.split(/[\\/]/).some((part) => /^\.{0,2}$/.test(part))) {
+    config.refuse(key, "it must name a safetensors file or index inside the model's folder");
+  }
+  return { ...repository, readWeights: (receiver, options) => repository.readWeights(receiver, { ...options, file }) };
+}
