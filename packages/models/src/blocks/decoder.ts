@@ -1,13 +1,16 @@
-import { ArgumentError, arange, type Device, defaultDevice, scope, type Tensor } from '@tensorloom/core';
+import { ArgumentError, type Device, defaultDevice, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/toolkit';
-import { KVCache, type KVCacheOptions, type LayerOptions, Module } from '@tensorloom/nn';
+import { KVCache, type KVCacheOptions, type LayerOptions, ModelCache, Module } from '@tensorloom/nn';
 import { dropStep } from '../generation/step.js';
 import type { ModelFolder } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
-import { requireIds, requireInContext } from '../model/inputs.js';
-import type { ForwardOptions, LanguageModel } from '../model/language-model.js';
+import { requireIds, requireInContext, requireLikeIds } from '../model/inputs.js';
+import type { CacheOptions, DecoderModel, ForwardOptions } from '../model/language-model.js';
+import { FrontedBatch } from './padding.js';
+import { type Pass, startPass } from './pass.js';
 
-const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'lastOnly', 'onAttention'];
+const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'attentionMask', 'lastOnly', 'hiddenStates', 'onAttention'];
+const CACHE_OPTIONS: (keyof CacheOptions)[] = ['batch', 'maxLength', 'maxRewind'];
 
 export interface DecoderSettings {
   vocabSize: number;
@@ -16,18 +19,19 @@ export interface DecoderSettings {
   layers: number;
   kvHeads: number;
   headDim: number;
+  /** For each layer, how many positions a token attends to, itself included. Undefined, or left out, means all. */
+  windows?: readonly (number | undefined)[];
 }
 
-export type AttentionObserver = ForwardOptions['onAttention'];
-
 /** What language models share: the checks of their input, and their caches. A family adds the arithmetic. */
-export abstract class Decoder extends Module implements LanguageModel {
+export abstract class Decoder extends Module implements DecoderModel {
   readonly device: Device;
   readonly vocabSize: number;
   readonly contextLength: number;
   readonly stopTokens: readonly number[];
   readonly #family: string;
   readonly #layers: number;
+  readonly #windows: readonly (number | undefined)[];
   readonly #cacheLayout;
 
   constructor(family: string, settings: DecoderSettings, { dtype, device = defaultDevice() }: LayerOptions) {
@@ -38,17 +42,21 @@ export abstract class Decoder extends Module implements LanguageModel {
     this.stopTokens = settings.stopTokens;
     this.#family = family;
     this.#layers = settings.layers;
+    this.#windows = settings.windows ?? [];
     this.#cacheLayout = { numKvHeads: settings.kvHeads, headDim: settings.headDim, dtype, device };
   }
 
-  /** Ids `[batch, sequence]` to the last block's output. It runs in a scope, as `logits` does. */
-  protected abstract hiddenStates(ids: Tensor, cache?: readonly KVCache[], observe?: AttentionObserver): Tensor;
+  /** Ids `[batch, sequence]` to the last block's output, after the final norm. It runs in a scope, as `logits` does. */
+  protected abstract hiddenStates(ids: Tensor, pass: Pass): Tensor;
 
+  /** The head alone. */
   protected abstract logits(hiddenStates: Tensor): Tensor;
 
   forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
-    const { cache, lastOnly = false, onAttention } = checkOptions(this.#family, options, FORWARD_OPTIONS);
+    checkOptions(this.#family, options, FORWARD_OPTIONS);
+    const { cache, attentionMask, lastOnly, hiddenStates, onAttention } = options;
     requireIds(this.#family, ids);
+    requireLikeIds(this.#family, ids, { attentionMask });
     if (cache && (cache.length !== this.#layers || !cache.every?.((layer) => layer instanceof KVCache))) {
       throw new ArgumentError(
         `${this.#family}: cache must be a list of ${this.#layers} KVCaches, as createCache gives`,
@@ -60,17 +68,27 @@ export abstract class Decoder extends Module implements LanguageModel {
     // With this, positions can only run out when the cache does, and the cache reports that.
     requireInContext(this.#family, Math.max(ids.shape[1], cache?.[0].maxLength ?? 0), this.contextLength);
 
+    const rows = cache?.[0].batch ?? ids.shape[0];
+    if (rows !== ids.shape[0]) {
+      throw new ShapeError(`${this.#family}: ids are [${ids.shape.join(', ')}], but the cache has a batch of ${rows}`);
+    }
+
     const pass = () => {
-      const states = this.hiddenStates(ids, cache, onAttention);
-      return this.logits(lastOnly ? states.slice(null, [-1, null]) : states);
+      const padded = attentionMask ? new FrontedBatch(this.#family, ids, attentionMask) : undefined;
+      const all = this.hiddenStates(padded?.ids ?? ids, startPass(ids, this.#windows, options, padded?.counts));
+      const states = lastOnly ? (padded?.last(all) ?? all.slice(null, [-1, null])) : (padded?.inPlace(all) ?? all);
+      return hiddenStates ? states : this.logits(states);
     };
     return scope(() => KVCache.inLockstep(cache || [], pass));
   }
 
-  createCache(options: { batch?: number; maxLength?: number } = {}): KVCache[] {
-    const { batch = 1, maxLength = this.contextLength } = checkOptions('createCache', options, ['batch', 'maxLength']);
+  createCache(options: CacheOptions = {}): ModelCache {
+    const { batch, maxLength = this.contextLength, maxRewind } = checkOptions('createCache', options, CACHE_OPTIONS);
     requireInContext(this.#family, maxLength, this.contextLength);
-    return createCaches(this.#layers, { ...this.#cacheLayout, batch, maxLength });
+    const layout = { ...this.#cacheLayout, batch, maxLength, maxRewind };
+    return createCaches(
+      Array.from({ length: this.#layers }, (_, layer) => ({ ...layout, window: this.#windows[layer] })),
+    );
   }
 
   override dispose(): void {
@@ -80,28 +98,21 @@ export abstract class Decoder extends Module implements LanguageModel {
 }
 
 /** An empty cache for each layer, or on failure none. */
-function createCaches(layers: number, options: KVCacheOptions): KVCache[] {
+function createCaches(layers: readonly KVCacheOptions[]): ModelCache {
   const caches: KVCache[] = [];
   try {
-    while (caches.length < layers) caches.push(new KVCache(options));
-    return caches;
+    for (const options of layers) caches.push(new KVCache(options));
+    return new ModelCache(caches);
   } catch (error) {
     for (const cache of caches) cache.dispose();
     throw error;
   }
 }
 
-/** The rows of a table of positions for where in their text `ids` stand. Call it in a scope, before the ids are cached. */
-export function positionEmbeddings(table: Tensor, ids: Tensor, cache?: readonly KVCache[]): Tensor {
+/** The rows of a table of positions for where in their text the tokens stand. Call it in a scope. */
+export function positionEmbeddings(table: Tensor, pass: Pass): Tensor {
   // Positions only run out when the cache does, and that has a check of its own.
-  return table.take(positionsOf(ids, cache), 0, { outOfRange: 'ignore' });
-}
-
-function positionsOf(ids: Tensor, cache?: readonly KVCache[]): Tensor {
-  const start = cache?.[0].length;
-  // The position of a single token is the cache's length, with no kernel to compute it.
-  if (start && ids.shape[1] === 1) return start;
-  return arange(0, ids.shape[1], 1, { dtype: 'int32', device: ids.device }).add(start ?? 0);
+  return table.take(pass.positions(), 0, { outOfRange: 'ignore' });
 }
 
 export async function readStopTokens(config: Config, folder: ModelFolder): Promise<number[]> {

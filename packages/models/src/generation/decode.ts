@@ -24,7 +24,8 @@ export async function* decodeWithOwnCache(
   const { model } = decoding;
   const sequence = [...prompt];
   for (let left = count; left > 0; ) {
-    const stretch = Math.min(left, left === count ? room : sequence.length);
+    const untilReread = (model.rereadsAfter ?? Infinity) + 1 - sequence.length;
+    const stretch = Math.min(left, left === count ? room : sequence.length, untilReread > 0 ? untilReread : left);
     const cache = model.createCache({ maxLength: cacheLengthFor(model, sequence.length + stretch) });
     try {
       for await (const id of decodeWithCache(decoding, sequence, cache, { count: stretch, feedLast: false })) {

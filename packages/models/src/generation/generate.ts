@@ -41,7 +41,7 @@ export async function* generate(
   let kept: number | undefined;
   let chooser: Chooser | undefined;
   try {
-    kept = await transcript.start(prompt, cachedIds);
+    kept = await transcript.start(prompt, cachedIds, () => loan.begin());
     const used = kept + prompt.length;
     const budget = borrowed
       ? tokenBudget(maxTokens, used, borrowed[0].maxLength, 'the cache')

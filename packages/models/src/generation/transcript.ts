@@ -19,13 +19,13 @@ export class Transcript {
     this.#cache = cache;
   }
 
-  /** Starts the text with what the cache holds and the prompt, and tells how many tokens the cache holds. */
-  async start(prompt: readonly number[], cachedIds: readonly number[] | undefined): Promise<number> {
+  /** Starts the text with what the cache holds and the prompt, and gives the cache's length, which `measure` reads. */
+  async start(prompt: readonly number[], cachedIds: readonly number[] | undefined, measure: () => Promise<number>): Promise<number> {
     const first = this.#cache?.[0];
     const earlier = first && transcripts.get(first);
     // A loop that was aborted or dropped may never get to do this itself.
     earlier?.settle();
-    const held = first ? await first.length.item() : 0;
+    const held = await measure();
     if (cachedIds && cachedIds.length !== held) {
       throw new ArgumentError(`generate: cachedIds has ${cachedIds.length} ids, but the cache holds ${held} tokens`);
     }

@@ -2,11 +2,11 @@ import { type Device, defaultDevice } from '@tensorloom/core';
 import { checkOptions, checkRules, FLOAT_DTYPES, type FloatDType, oneOf } from '@tensorloom/core/toolkit';
 import type { Repository, RepositoryOptions, RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
-import { ARCHITECTURES, type ModelKind, type ModelOfKind } from '../families/architectures.js';
+import { architectureOf, KINDS, type ModelKind, type ModelOfKind } from '../families/architectures.js';
 import { keepStep } from '../generation/step.js';
-import type { Architecture, Blueprint, ModelFolder } from '../model/architecture.js';
+import type { Blueprint, Configured, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
-import type { LanguageModel } from '../model/language-model.js';
+import type { DecoderModel, LanguageModel } from '../model/language-model.js';
 import { type Adapter, withAdapter } from './adapter.js';
 import { withBase, withNamedWeights } from './find-base.js';
 import { readGenerationConfig } from './generation-settings.js';
@@ -51,8 +51,11 @@ const OPTIONS = ['kind', 'device', 'dtype', 'quantize', 'adapter', ...REPOSITORY
 export function loadModel<Kind extends ModelKind>(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind: Kind },
-): Promise<ModelOfKind<Kind>>;
-export function loadModel(hubIdOrFolder: RepositorySource, options?: LoadModelOptions): Promise<LanguageModel>;
+): Promise<ModelOfKind<Kind> & Configured>;
+export function loadModel(
+  hubIdOrFolder: RepositorySource,
+  options?: LoadModelOptions,
+): Promise<DecoderModel & Configured>;
 export async function loadModel(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind?: ModelKind } = {},
@@ -63,7 +66,7 @@ export async function loadModel(
     'loadModel',
     { kind, dtype, quantize: quantize || undefined },
     {
-      kind: oneOf(Object.values(ARCHITECTURES).map((architecture) => architecture.kind)),
+      kind: oneOf(KINDS),
       dtype: oneOf(FLOAT_DTYPES),
       quantize: oneOf(Object.keys(BITS)),
     },
@@ -82,11 +85,8 @@ async function readModel(
 ): Promise<Module> {
   const folder = folderOf(base);
   const config = await folder.config('config.json');
-  const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', ARCHITECTURES);
-  if (kind !== undefined && kind !== architecture.kind) {
-    config.refuse('model_type', `that is of the kind '${architecture.kind}', and '${kind}' is needed`);
-  }
-  config.requireOff('quantization_config', 'auto_map', 'configuration_files');
+  const architecture = architectureOf(config, { kind, dtype: options.dtype });
+  config.requireOff('quantization_config', 'configuration_files');
   const blueprint = await architecture.plan(config, folder);
   const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
   if (architecture.kind !== 'language') return loadWeights(repository, blueprint, options);
