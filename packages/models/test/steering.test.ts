@@ -175,6 +175,20 @@ describe.each(Object.entries(CACHES))('with %s cache', (_, makeCache) => {
   });
 });
 
+test('the loaded model inside a wrapper still takes its compiled step', async () => {
+  const { vocabSize, contextLength, stopTokens } = model;
+  const [createCache, forward] = [model.createCache.bind(model), model.forward.bind(model)];
+  const wrapper = { device, vocabSize, contextLength, stopTokens, createCache, forward };
+  const measure = async (on, options = {}) => {
+    const { dispatches } = device.stats();
+    return { ids: await run(options, prompt, on), dispatches: device.stats().dispatches - dispatches };
+  };
+  const watched = { ...wrapper, forward: (ids, options) => forward(ids, { ...options, onAttention() {} }) };
+  const [wrapped, uncompiled] = [await measure(wrapper), await measure(watched)];
+  expect(wrapped.ids).toEqual(uncompiled.ids);
+  expect(wrapped.dispatches).toBeLessThan(uncompiled.dispatches);
+});
+
 test.each([
   ['ends', (tokens) => tokens.next(), 2],
   ['is left', (tokens) => tokens.return(), 8],

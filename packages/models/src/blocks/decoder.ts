@@ -1,7 +1,7 @@
 import { ArgumentError, type Device, defaultDevice, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/toolkit';
 import { KVCache, type KVCacheOptions, type LayerOptions, ModelCache, Module } from '@tensorloom/nn';
-import { dropStep } from '../generation/step.js';
+import { dropStep, forwardInKeptStep } from '../generation/step.js';
 import type { ModelFolder } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
 import { requireIds, requireInContext, requireLikeIds } from '../model/inputs.js';
@@ -79,7 +79,7 @@ export abstract class Decoder extends Module implements DecoderModel {
       const states = lastOnly ? (padded?.last(all) ?? all.slice(null, [-1, null])) : (padded?.inPlace(all) ?? all);
       return hiddenStates ? states : this.logits(states);
     };
-    return scope(() => KVCache.inLockstep(cache || [], pass));
+    return forwardInKeptStep(this, ids, options) ?? scope(() => KVCache.inLockstep(cache || [], pass));
   }
 
   createCache(options: CacheOptions = {}): ModelCache {

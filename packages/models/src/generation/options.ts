@@ -59,7 +59,7 @@ export interface GenerateOptions {
   /** The ids of all that `cache` holds. Penalties and `processLogits` need them if `forward` put any of it there. */
   cachedIds?: Iterable<number>;
   /**
-   * Whether the model's step is compiled, and queued a token ahead. That is faster, but freezes JavaScript state that `forward`
+   * Whether all of `forward` is compiled, and queued a token ahead. That is faster, but freezes JavaScript state that `forward`
    * reads. Default: true for a model from `loadModel` that has no layer or method of your own.
    */
   compile?: boolean;

@@ -1,7 +1,7 @@
-import { type Compiled, compile, type Tensor } from '@tensorloom/core';
+import { type Compiled, compile, scope, type Tensor } from '@tensorloom/core';
 import { compileQuietly, Interchangeable, unobserved } from '@tensorloom/core/toolkit';
 import { KVCache, Module } from '@tensorloom/nn';
-import type { LanguageModel } from '../model/language-model.js';
+import type { ForwardOptions, LanguageModel } from '../model/language-model.js';
 import { inputOf } from './sampler.js';
 
 /** Feeds a choice to a model and its cache, and gives the next logits. */
@@ -17,6 +17,9 @@ interface KeptStep {
 }
 
 const keptSteps = /* @__PURE__ */ new WeakMap<LanguageModel, KeptStep>();
+
+/** Whether a plain step is running, and has not passed into a kept one. */
+let isInPlainStep = false;
 
 const SHORTEST_CACHE = 256;
 
@@ -39,9 +42,32 @@ export function isAsBuilt(model: LanguageModel): boolean {
   return kept !== undefined && [...prototypesIn(model)].every((prototype) => kept.prototypes.has(prototype));
 }
 
-/** A step that calls `forward` for every token. */
+/** A step that calls `forward` for every token, and so freezes none of its state. */
 export function plainStep(model: LanguageModel, cache: readonly KVCache[]): Step {
-  return Object.assign((choice: Tensor) => forward(model, cache, choice), { dispose() {} });
+  return Object.assign((choice: Tensor) => asPlainStep(true, () => forward(model, cache, choice)), { dispose() {} });
+}
+
+/** The logits from a model's kept step, if a wrapper's plain step asks it for just that. So only the wrapper goes uncompiled. */
+export function forwardInKeptStep(model: LanguageModel, ids: Tensor, options: ForwardOptions): Tensor | undefined {
+  if (!isInPlainStep) return undefined;
+  const { cache, lastOnly, ...others } = options;
+  if (!cache || ids.size !== 1 || Object.values(others).some(Boolean)) return undefined;
+  if (!isAsBuilt(model) || hasOwnLayer(cache)) return undefined;
+  return asPlainStep(false, () => scope(() => stepOf(model, cache, true)(ids.reshape([1]).broadcastTo([2]))));
+}
+
+function asPlainStep(isPlain: boolean, run: () => Tensor): Tensor {
+  const before = isInPlainStep;
+  isInPlainStep = isPlain;
+  try {
+    return run();
+  } finally {
+    isInPlainStep = before;
+  }
+}
+
+function hasOwnLayer(cache: readonly KVCache[]): boolean {
+  return cache.some((layer) => Object.getPrototypeOf(layer) !== KVCache.prototype);
 }
 
 /**
@@ -50,7 +76,7 @@ export function plainStep(model: LanguageModel, cache: readonly KVCache[]): Step
  */
 export function stepOf(model: LanguageModel, cache: readonly KVCache[], asBuilt: boolean): Step {
   const kept = asBuilt && keptSteps.get(model);
-  if (!kept || cache.some((layer) => Object.getPrototypeOf(layer) !== KVCache.prototype)) {
+  if (!kept || hasOwnLayer(cache)) {
     return compile((choice: Tensor) => forward(model, cache, choice));
   }
   const argument = new Interchangeable(cache);
