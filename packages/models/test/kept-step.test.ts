@@ -87,6 +87,7 @@ test.each([
       model.norm = new Steered();
     },
   ],
+  ['object', (inner, steer) => Object.assign(model, { norm: { forward: (x) => steer(inner.forward(x)) } })],
   [
     'method',
     (inner, steer) => {

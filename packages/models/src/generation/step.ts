@@ -94,11 +94,11 @@ function forward(model: LanguageModel, cache: readonly KVCache[], choice: Tensor
   return model.forward(inputOf(choice), { cache, lastOnly: true });
 }
 
-/** The prototypes of all objects and functions in the fields of a model, of its modules and of their lists. */
+/** The prototypes of all objects and functions in the fields of a model, of its modules, and of their lists and plain objects. */
 function prototypesIn(model: LanguageModel): Set<unknown> {
   const items = new Set<object>([model]);
   for (const item of items) {
-    if (!(item instanceof Module || Array.isArray(item))) continue;
+    if (!(item instanceof Module || Array.isArray(item) || Object.getPrototypeOf(item) === Object.prototype)) continue;
     for (const field of Object.values(unobserved(item))) if (Object(field) === field) items.add(field);
   }
   return new Set([...items].map(Object.getPrototypeOf));
