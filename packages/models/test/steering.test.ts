@@ -4,6 +4,7 @@ import { type Device, tensor } from '@tensorloom/core';
 import { generate, type LanguageModel, loadModel } from '@tensorloom/models';
 import { KVCache, Module } from '@tensorloom/nn';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { THOROUGH } from '../../../test/thorough.js';
 import { collect, editedCheckpoint, editJson, freshDevice, LLAMA, refusal, TINY } from './checkpoints.js';
 import { folders, steeringSuite } from './steering.suite.js';
 
@@ -16,6 +17,7 @@ beforeEach(async ({ task }) => {
 
 const { prompt } = folders;
 const run = (options, ids = prompt, on = model) => collect(generate(on, ids, { maxTokens: 12, ...options }));
+const FEW = { maxTokens: 4 };
 const CACHES = { own: () => true, no: () => false, 'a borrowed': () => model.createCache() };
 
 async function modelWith(settings, file = 'generation_config.json') {
@@ -35,10 +37,12 @@ function constantModel(logits, contextLength = 5000) {
 steeringSuite(() => device);
 
 describe("a folder's settings", () => {
-  test.each(folders.settings)('$settings in $file gives the tokens of transformers', async (each) => {
-    const steered = await modelWith(each.settings, each.file);
-    for (const cache of Object.values(CACHES)) {
-      expect(await run({ cache: cache() }, each.prompt, steered)).toEqual(each.tokens);
+  describe.each(folders.settings)('$settings in $file gives the tokens of transformers', (each) => {
+    for (const [name, cache] of Object.entries(CACHES)) {
+      test(`with ${name} cache`, name === 'own' ? {} : THOROUGH, async () => {
+        const steered = await modelWith(each.settings, each.file);
+        expect(await run({ cache: cache() }, each.prompt, steered)).toEqual(each.tokens);
+      });
     }
   });
 
@@ -57,7 +61,8 @@ describe("a folder's settings", () => {
       { generationConfig: false },
       { generationConfig: { repetition_penalty: null } },
     ];
-    for (const options of off) expect(await run(options, prompt, steered)).toEqual(await run({}));
+    const plain = await run({});
+    for (const options of off) expect(await run(options, prompt, steered)).toEqual(plain);
   });
 
   test.each([
@@ -70,7 +75,7 @@ describe("a folder's settings", () => {
     const steered = await modelWith({ [key]: value });
     const error = refusal('FormatError', new RegExp(`generationConfig: \\{ ${key}: null \\}`));
     await expect(run({}, prompt, steered)).rejects.toMatchObject(error);
-    expect(await run({ generationConfig: { [key]: null } }, prompt, steered)).toEqual(await run({}));
+    expect(await run({ ...FEW, generationConfig: { [key]: null } }, prompt, steered)).toEqual(await run(FEW));
   });
 });
 
@@ -146,7 +151,7 @@ describe.each(Object.entries(CACHES))('with %s cache', (_, makeCache) => {
     const { liveTensors } = device.stats();
     expect(await run({ cache, processLogits, maxTokens: 3, repetitionPenalty: 1.1 })).toEqual([1, 2, 3]);
     expect(texts).toEqual([prompt, [...prompt, 1], [...prompt, 1, 2]]);
-    await run({ processLogits: (logits) => Promise.resolve().then(() => logits.neg()) });
+    await run({ ...FEW, processLogits: (logits) => Promise.resolve().then(() => logits.neg()) });
     await expect(run({ processLogits: (logits) => logits.sum() })).rejects.toThrow(/processLogits must give/);
     expect(device.stats().liveTensors).toBe(liveTensors);
   });

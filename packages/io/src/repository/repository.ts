@@ -35,7 +35,7 @@ export interface RepositoryOptions extends HubOptions {
 export interface Repository {
   /** What messages call it. */
   readonly name: string;
-  /** Whether it was opened by an id on the hub. */
+  /** Whether it is a folder on the hub. */
   readonly isOnHub: boolean;
   /** Reads a file that holds a JSON object. */
   readJson(file: string): Promise<Record<string, unknown>>;
@@ -47,8 +47,11 @@ export interface Repository {
   readTextIfPresent(file: string): Promise<string | undefined>;
   /** Reads a safetensors file onto a device. */
   loadSafetensors(file: string, options?: TensorOptions): Promise<Safetensors>;
-  /** Reads `model.safetensors`, or else the shards that `model.safetensors.index.json` lists, a tensor at a time. `file` names another file or index. */
-  readWeights(receiver: TensorReceiver, options?: TensorOptions & { file?: string }): Promise<void>;
+  /**
+   * Reads `model.safetensors`, or else the shards that `model.safetensors.index.json` lists, a tensor at a time. The option `file`
+   * names another such file or index.
+   */
+  readWeights(receiver: TensorReceiver, options?: WeightsOptions & { file?: string }): Promise<void>;
   /**
    * Runs `read`, which reads several files. If the hub can no longer complete the upload that the first of them came from,
    * it runs `read` once more, on the new upload. Outside it, that is a `DownloadError`.
@@ -58,10 +61,17 @@ export interface Repository {
 
 type TensorOptions = Omit<LoadSafetensorsOptions, 'onProgress' | 'signal'>;
 
-const OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeout', 'onProgress', 'signal'] as const;
+interface WeightsOptions extends TensorOptions {
+  /** Whether a tensor of floats is spared the conversion to `dtype`. */
+  keepsType?: (name: string) => boolean;
+}
+
+export const REPOSITORY_OPTIONS = ['revision', 'cacheDir', 'endpoint', 'token', 'retries', 'timeout', 'onProgress', 'signal'] as const;
 
 interface Folder {
   open(file: string, request: FileRequest): Promise<ByteStream | undefined>;
+  /** Only the hub's `open` downloads all of a file. */
+  peek?: HubFolder['peek'];
   /** Only the hub's files may be replaced by those of another upload, so only it has these two. */
   prepare?: HubFolder['prepare'];
   together?: HubFolder['together'];
@@ -80,11 +90,9 @@ export async function openRepository(
   hubIdOrFolder: RepositorySource,
   options: RepositoryOptions = {},
 ): Promise<Repository> {
-  checkReadOptions('openRepository', options, [...OPTIONS]);
+  checkReadOptions('openRepository', options, [...REPOSITORY_OPTIONS]);
   const { onProgress, signal } = options;
-  const [name, folder] = isFileMap(hubIdOrFolder)
-    ? ['the given folder', folderOfBlobs(hubIdOrFolder)]
-    : [String(hubIdOrFolder), await findFolder(pathOrUrl(hubIdOrFolder), options)];
+  const [name, folder] = await openFolder(hubIdOrFolder, options);
 
   const openIfPresent = (file: string, request: FileRequest) => {
     if (!isFileName(file)) {
@@ -122,7 +130,7 @@ export async function openRepository(
     },
 
     async readWeights(receiver, loadOptions = {}) {
-      checkReadOptions('readWeights', loadOptions, ['device', 'dtype', 'filter', 'file']);
+      checkReadOptions('readWeights', loadOptions, ['device', 'dtype', 'filter', 'keepsType', 'file']);
       if (typeof receiver?.add !== 'function') {
         throw new ArgumentError(`readWeights: the receiver must have an add method, but is ${describe(receiver)}`);
       }
@@ -131,7 +139,7 @@ export async function openRepository(
         const { request, onRead } = requestWeights(file, report, loadOptions);
         const stream = await (optional ? openIfPresent(file, { ...request, optional }) : open(file, request));
         const readOptions = { ...loadOptions, device, signal, onProgress: onRead };
-        return stream && consume(stream, () => readInto(into, stream, readOptions));
+        return stream && consume(stream, () => readInto(into, stream, readOptions, loadOptions.keepsType));
       };
 
       let hasBegun = false;
@@ -169,6 +177,12 @@ function requestWeights(file: string, onProgress: RepositoryOptions['onProgress'
     request: { verify: verifySafetensors, onProgress: onDownload, willSeek: filter !== undefined },
     onRead: (progress: Progress) => downloaded || onProgress?.({ ...progress, file }),
   };
+}
+
+/** Gives the folder, and what messages call it. */
+export async function openFolder(source: RepositorySource, options: RepositoryOptions): Promise<[string, Folder]> {
+  if (isFileMap(source)) return ['the given folder', folderOfBlobs(source)];
+  return [String(source), await findFolder(pathOrUrl(source), options)];
 }
 
 function isFileMap(source: RepositorySource): source is ReadonlyMap<string, Blob> {

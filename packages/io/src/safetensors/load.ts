@@ -71,6 +71,7 @@ export async function readInto(
   receiver: TensorReceiver,
   stream: ByteStream,
   { device, dtype, filter = () => true, onProgress, signal }: LoadSafetensorsOptions & { device: Device },
+  keepsType?: (name: string) => boolean,
 ): Promise<Record<string, string>> {
   const file = stream.name;
   const reader = new ByteReader(stream, signal);
@@ -78,7 +79,7 @@ export async function readInto(
 
   const plans = entries.map(({ name, type, shape, begin }) => {
     const stored = { subject: `Tensor "${name}" in ${file}`, type, shape };
-    return filter(name) ? planTensor(stored, dataStart + begin, device, dtype) : undefined;
+    return filter(name) ? planTensor(stored, dataStart + begin, device, keepsType?.(name) ? undefined : dtype) : undefined;
   });
   const opened = { stream, reader, fileSize, wrongSize: (size?: number) => wrongSize(file, size, fileSize) };
   const tensors = new TensorReader(

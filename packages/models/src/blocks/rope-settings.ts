@@ -32,6 +32,14 @@ function slowed(frequencies: number[], factor: number, share: (frequency: number
   });
 }
 
+function dividedBy(options: Config, key: string, frequencies: number[]): number[] {
+  const factors = options.numbers(key);
+  if (factors?.length !== frequencies.length || factors.includes(0)) {
+    return options.refuse(key, `it must be a list of ${frequencies.length} numbers above 0`);
+  }
+  return frequencies.map((frequency, pair) => frequency / factors[pair]);
+}
+
 const unchanged = (_: Config, { frequencies }: Unscaled) => ({ frequencies, magnitude: 1 });
 
 type Scaling = (options: Config, unscaled: Unscaled) => RopeSettings;
@@ -45,6 +53,9 @@ const SCALINGS: Record<string, Scaling> = {
     frequencies: slowed(frequencies, options.positive('factor'), () => 1),
     magnitude: 1,
   }),
+
+  // A GGUF file does not say how its frequencies were scaled, only by how much.
+  divided: (options, unscaled) => ({ frequencies: dividedBy(options, 'factors', unscaled.frequencies), magnitude: 1 }),
 
   llama3(options, { frequencies, trainedLength }) {
     const [fewTurns, manyTurns] = [options.positive('low_freq_factor'), options.positive('high_freq_factor')];
@@ -75,17 +86,10 @@ const SCALINGS: Record<string, Scaling> = {
 };
 
 const longrope: Scaling = (options, { frequencies, contextLength, trainedLength }) => {
-  const dividedBy = (key: string) => {
-    const factors = options.numbers(key);
-    if (factors?.length !== frequencies.length || factors.includes(0)) {
-      return options.refuse(key, `it must be a list of ${frequencies.length} numbers above 0`);
-    }
-    return frequencies.map((frequency, pair) => frequency / factors[pair]);
-  };
   const factor = Math.max(options.positive('factor', contextLength / trainedLength), 1);
-  const long = { beyond: trainedLength, frequencies: dividedBy('long_factor') };
+  const long = { beyond: trainedLength, frequencies: dividedBy(options, 'long_factor', frequencies) };
   return {
-    frequencies: dividedBy('short_factor'),
+    frequencies: dividedBy(options, 'short_factor', frequencies),
     magnitude: options.positive('attention_factor', Math.sqrt(1 + Math.log(factor) / Math.log(trainedLength))),
     long: contextLength > trainedLength ? long : undefined,
   };

@@ -105,7 +105,7 @@ class Merger implements TensorReceiver {
     }
     for (const name of this.#changes.keys()) {
       if (origins.has(name)) continue;
-      if (origins.has(`${name}.codes`)) this.#refusePacked(name);
+      if ((pair.includes(name) ? pair : [name]).some((each) => origins.has(`${each}.codes`))) this.#refusePacked(name);
       this.#refuse(`it changes ${name}, which the base does not have`);
     }
     this.#receiver.begin?.(this.#tie ? [...stored, this.#tie.other] : stored);

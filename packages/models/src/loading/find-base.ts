@@ -3,9 +3,9 @@ import {
   openRepository,
   type Progress,
   type Repository,
-  type RepositoryOptions,
   type RepositorySource,
 } from '@tensorloom/io';
+import { openModelSource, type SourceOptions } from '../gguf/source.js';
 import type { Config } from '../model/config.js';
 import type { Adapter } from './adapter.js';
 import { ADAPTER_CONFIG, AdapterConfig } from './adapter-config.js';
@@ -22,10 +22,11 @@ const URL_START = /^\s*([a-z][a-z\d+.-]+:|[\\/]{2})/i;
 export async function withBase<Result>(
   source: RepositorySource,
   chosen: RepositorySource | false | undefined,
-  options: RepositoryOptions,
+  options: SourceOptions,
   read: (base: Repository, adapter: Adapter | undefined) => Promise<Result>,
 ): Promise<Result> {
-  const open = (other: RepositorySource, revision?: string) => openRepository(other, { ...options, revision });
+  const { file: _, ...access } = options;
+  const open = (other: RepositorySource, revision?: string) => openRepository(other, { ...access, revision });
   let downloads = 0;
   const onProgress = (progress: Progress) => {
     downloads++;
@@ -33,7 +34,7 @@ export async function withBase<Result>(
   };
   // The options are checked as the caller gave them.
   const isWatched = options.onProgress === undefined || typeof options.onProgress === 'function';
-  const repository = await openRepository(source, isWatched ? { ...options, onProgress } : options);
+  const repository = await openModelSource(source, isWatched ? { ...options, onProgress } : options);
 
   const findOwn = () =>
     repository.readJsonIfPresent(ADAPTER_CONFIG).catch(async (error) => {

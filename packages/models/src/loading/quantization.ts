@@ -1,4 +1,5 @@
-import type { Tensor } from '@tensorloom/core';
+import { ArgumentError, type Tensor } from '@tensorloom/core';
+import type { ScaledWeight } from '@tensorloom/core/fused';
 import { isFloat } from '@tensorloom/core/toolkit';
 import { Embedding, Linear, Module, type QuantizeOptions } from '@tensorloom/nn';
 import { MixtureOfExperts } from '../blocks/experts.js';
@@ -12,7 +13,7 @@ export const BITS = { int8: 8, int4: 4 } as const;
 export type Quantization = keyof typeof BITS;
 
 /** What the names of a weight's tensors end in, when it is in floats and when it is packed. */
-export const WEIGHT_PARTS = ['', '.codes', '.ranges'];
+export const WEIGHT_PARTS = ['', '.codes', '.ranges', '.highCodes', '.scales', '.multipliers'];
 
 /** The embedding and the head lose much more at 4 bits than the blocks do. */
 const VOCABULARY_BITS = 8;
@@ -69,6 +70,16 @@ export class PackableLayer {
     const hasCodes = codes.dtype === 'uint32' && codes.shape.join() === [this.#outputs, words].join();
     const hasRanges = isFloat(ranges.dtype) && ranges.shape.join() === [this.#outputs, groups, 2].join();
     return hasCodes && hasRanges && (bits === 4 || bits === 8) && groupSize % 8 === 0 ? { bits, groupSize } : undefined;
+  }
+
+  /** Takes a weight with scales, which stays the caller's. The shapes of its parts tell its format. */
+  adoptScaled(parts: Record<string, Tensor>): void {
+    const { codes, highCodes, scales, multipliers } = parts;
+    const bits = (32 * (codes.shape[1] + (highCodes?.shape[1] ?? 0))) / this.#inputs;
+    const groupSize = this.#inputs / (multipliers ?? scales).shape[1];
+    const layer = this.#layer;
+    if (layer instanceof TransposedLinear) throw new ArgumentError('A transposed layer takes no weight with scales');
+    layer.setPacked({ ...parts, bits, groupSize, dtype: layer.weight.dtype } as ScaledWeight);
   }
 
   /** Takes a packed weight, which stays the caller's. */

@@ -60,11 +60,14 @@ export async function rehearse(
   }
 }
 
-function buildOn(device: Device, blueprint: Blueprint<LanguageModel>, { dtype, quantize, tied }: WeightLayout) {
-  const model = blueprint.build({ device, dtype, initialize: false }, { tied, layers: LAYERS });
+function buildOn(device: Device, blueprint: Blueprint<LanguageModel>, layout: WeightLayout) {
+  const { dtype, quantize, tied, splitsExperts, scaled } = layout;
+  const model = blueprint.build({ device, dtype, initialize: false }, { tied, splitsExperts, layers: LAYERS });
   const packable = PackableLayer.allIn(model, blueprint);
   for (const [name, variable] of model.stateDict()) {
     scope(() => {
+      const parts = Object.entries(scaled.get(name) ?? {}).map(([part, { shape, dtype }]) => [part, zeros(shape, { dtype, device })]);
+      if (parts.length > 0) return packable.get(name)?.adoptScaled(Object.fromEntries(parts));
       const weight = zeros(variable.shape, { dtype: variable.dtype, device });
       if (!(quantize && packable.get(name)?.pack(weight, quantize))) variable.assign(weight);
     });
