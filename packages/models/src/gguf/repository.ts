@@ -23,6 +23,7 @@ export async function openGgufRepository(source: RepositorySource, options: Open
   };
   return {
     name: file.name,
+    isOnHub: false,
     readJson: async (name) => files.get(name)?.() ?? lack(name),
     readJsonIfPresent: async (name) => files.get(name)?.(),
     readJsonListIfPresent: async () => undefined,

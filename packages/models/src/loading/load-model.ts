@@ -4,10 +4,13 @@ import type { Repository, RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
 import { architectureOf, KINDS, type ModelKind, type ModelOfKind } from '../families/architectures.js';
 import { keepStep } from '../generation/step.js';
-import { openModelSource, type SourceOptions } from '../gguf/source.js';
+import type { SourceOptions } from '../gguf/source.js';
 import type { Blueprint, Configured, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
 import type { DecoderModel, LanguageModel } from '../model/language-model.js';
+import { type Adapter, withAdapter } from './adapter.js';
+import { withBase, withNamedWeights } from './find-base.js';
+import { readGenerationConfig } from './generation-settings.js';
 import { loadWeights, type WeightLayout, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
@@ -20,6 +23,8 @@ export interface LoadModelOptions extends SourceOptions {
   dtype?: FloatDType;
   /** Packs weights as they arrive: the blocks' projections in these bits, and the embedding of tokens and the head in 8. */
   quantize?: Quantization;
+  /** A LoRA adapter from PEFT to merge into the weights, or `false` for none. Default: the one that the folder holds. */
+  adapter?: RepositorySource | false;
 }
 
 const REPOSITORY_OPTIONS = [
@@ -32,7 +37,7 @@ const REPOSITORY_OPTIONS = [
   'onProgress',
   'signal',
 ] as const;
-const OPTIONS = ['kind', 'device', 'dtype', 'quantize', 'file', ...REPOSITORY_OPTIONS] as const;
+const OPTIONS = ['kind', 'device', 'dtype', 'quantize', 'adapter', 'file', ...REPOSITORY_OPTIONS] as const;
 
 /**
  * Loads a model as it is published: from a folder, the URL of one, or the Hugging Face hub. It comes in evaluation mode.
@@ -58,7 +63,7 @@ export async function loadModel(
   options: LoadModelOptions & { kind?: ModelKind } = {},
 ): Promise<Module> {
   const given = checkOptions('loadModel', options, [...OPTIONS]);
-  const { kind, device = defaultDevice(), dtype = 'float32', quantize, ...repositoryOptions } = given;
+  const { kind, device = defaultDevice(), dtype = 'float32', quantize, adapter, ...repositoryOptions } = given;
   checkRules(
     'loadModel',
     { kind, dtype, quantize: quantize || undefined },
@@ -69,26 +74,34 @@ export async function loadModel(
     },
   );
 
-  const repository = await openModelSource(hubIdOrFolder, repositoryOptions);
-  return repository.together(() => readModel(repository, kind, { source: repository.name, device, dtype, quantize }));
+  return withBase(hubIdOrFolder, adapter, repositoryOptions, (base, found) =>
+    readModel(base, found, kind, { source: base.name, device, dtype, quantize }),
+  );
 }
 
-async function readModel(repository: Repository, kind: ModelKind | undefined, options: WeightOptions): Promise<Module> {
-  const folder = folderOf(repository);
+async function readModel(
+  base: Repository,
+  adapter: Adapter | undefined,
+  kind: ModelKind | undefined,
+  options: WeightOptions,
+): Promise<Module> {
+  const folder = folderOf(base);
   const config = await folder.config('config.json');
   const architecture = architectureOf(config, { kind, dtype: options.dtype });
-  config.requireOff('quantization_config');
+  config.requireOff('quantization_config', 'configuration_files');
   const blueprint = await architecture.plan(config, folder);
+  const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
   if (architecture.kind !== 'language') return loadWeights(repository, blueprint, options);
   return loadLanguageModel(repository, blueprint as Blueprint<LanguageModel>, options);
 }
 
 async function loadLanguageModel(repository: Repository, blueprint: Blueprint<LanguageModel>, options: WeightOptions) {
+  const generationConfig = await readGenerationConfig(repository);
   let isLoading = true;
   const onLayout = (layout: WeightLayout) => rehearse(blueprint, layout, () => isLoading);
   try {
     const model = (await loadWeights(repository, blueprint, { ...options, onLayout })) as LanguageModel;
-    keepStep(model);
+    keepStep(Object.assign(model, { generationConfig }));
     return model;
   } finally {
     isLoading = false;
