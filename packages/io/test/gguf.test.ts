@@ -181,6 +181,15 @@ test('a file that is replaced after its header was read is refused', async () =>
   await expect(readAll(file)).rejects.toMatchObject(refusal('FileError', /changed while/));
 });
 
+test('a value that is too large for float16 is refused, and fits float32', async () => {
+  // A scale of 2¹⁵, and codes of 2.
+  const file = ggufOf([['x', 8, [32], Buffer.alloc(34, 2).fill(Buffer.of(0, 0x78), 0, 2)]]);
+  await expect(loadGguf(file, { dtype: 'float16' })).rejects.toMatchObject(refusal('FormatError', /"x".*wider dtype/));
+  expect(device.stats().liveTensors).toBe(0);
+  expect(await (await loadGguf(file, { dtype: 'float32' })).tensors.get('x').array()).toEqual(Array(32).fill(65536));
+  expect((await loadGguf(TYPES, { dtype: 'float16' })).tensors.get('Q6_K').dtype).toBe('float16');
+});
+
 test('after an abort nothing stays allocated', async () => {
   const controller = new AbortController();
   const onProgress = ({ loaded }) => loaded > 2000 && controller.abort();

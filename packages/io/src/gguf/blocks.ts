@@ -7,7 +7,7 @@ import type { BlockLayout, Field, GgufType } from './types.js';
 const SIGN_OF_HALF = 0x8000;
 const SIGN_OF_BYTE = 0x80;
 
-/** Turns quantised tensors into `ScaledWeight`s of the same size. The device moves the codes' bits, a part at a time. */
+/** Turns quantised tensors into `ScaledWeight`s of about the same size. The device moves the codes' bits, a part at a time. */
 export class Repacker {
   readonly #device: Device;
   readonly #repacks = new Map<string, ReturnType<typeof compileQuietly<[Tensor], Record<string, Tensor>>>>();

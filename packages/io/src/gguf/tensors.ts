@@ -1,6 +1,6 @@
 import { type Device, DTypeError, FormatError, LimitError, scope, type Tensor } from '@tensorloom/core';
 import { dequantize, type ScaledWeight } from '@tensorloom/core/fused';
-import { type FloatDType, partsOfPacked } from '@tensorloom/core/toolkit';
+import { type FloatDType, partsOfPacked, sizeOf } from '@tensorloom/core/toolkit';
 import { planTensor, spansOf } from '../tensors/reader.js';
 import { readSpans } from '../tensors/spans.js';
 import { decoderFor } from '../tensors/stored-types.js';
@@ -35,8 +35,8 @@ export function orderTensor(
   dtype: FloatDType | undefined,
   unpack: boolean,
 ) {
-  const { name, type, shape, start } = entry;
-  const subject = `Tensor "${name}" in ${file}`;
+  const { type, shape, start } = entry;
+  const subject = subjectOf(entry, file);
   const order: Order = { entry, dtype: dtype ?? 'float32', unpack };
   const planAs = (stored: string) => planTensor({ subject, type: stored, shape }, start, device, dtype);
   if (type.size === 1) return { ...order, plan: planAs(type.name) };
@@ -49,10 +49,11 @@ export function orderTensor(
     throw new DTypeError(`${subject} has scales in float16, which the device "${device.name}" lacks`);
   }
   if (unpack) planAs('F32');
-  const [codeBytes, most] = [(entry.bytes / type.bytes) * type.size * (type.layout.low.bits / 8), device.info.limits];
-  if (codeBytes <= most.maxBufferSize) return order;
+  const codeBytes = (sizeOf(shape) * type.layout.low.bits) / 8;
+  const { maxBufferSize } = device.info.limits;
+  if (codeBytes <= maxBufferSize) return order;
   throw new LimitError(
-    `${subject} has ${codeBytes} bytes of codes, and a buffer of the device "${device.name}" holds at most ${most.maxBufferSize}`,
+    `${subject} has ${codeBytes} bytes of codes, and a buffer of the device "${device.name}" holds at most ${maxBufferSize}`,
   );
 }
 
@@ -87,7 +88,7 @@ export async function* readTensors(
       if (plan) yield [entry, await uploader.upload(plan, bytes)];
       else {
         const weight = weightOf(await repacker.upload(entry, dtype, bytes), entry.shape);
-        yield [entry, unpack ? unpacked(weight) : weight];
+        yield [entry, unpack ? await unpacked(weight, subjectOf(entry, file.stream.name)) : weight];
       }
     }
     await parts.next();
@@ -107,12 +108,26 @@ function weightOf(packed: ScaledWeight, shape: readonly number[]): GgufWeight {
   return { ...packed, shape, dispose };
 }
 
-function unpacked(weight: GgufWeight): Tensor {
+/** Scales are float16, so only in that dtype can their products be too large. */
+async function unpacked(weight: GgufWeight, subject: string): Promise<Tensor> {
+  let values: Tensor | undefined;
   try {
-    return scope(() => dequantize(weight).reshape(weight.shape));
+    const all = scope(() => dequantize(weight).reshape(weight.shape));
+    values = all;
+    if (weight.dtype !== 'float16') return all;
+    const [overflows] = scope(() => [all.isInf().any().item()]);
+    if (!(await overflows)) return all;
+    throw new FormatError(`${subject} has a value that does not fit in float16. Load it with a wider dtype`);
+  } catch (error) {
+    values?.dispose();
+    throw error;
   } finally {
     weight.dispose();
   }
+}
+
+function subjectOf({ name }: Entry, file: string): string {
+  return `Tensor "${name}" in ${file}`;
 }
 
 /** The numbers of a tensor that is not quantised, on the host. */
