@@ -32,6 +32,8 @@ ADAPTERS = {
     "tied": ("tiny-llama", dict(target_modules=["embed_tokens"], ensure_weight_tying=True)),
     "saved-head": ("tiny-llama", dict(target_modules=["k_proj"], modules_to_save=["lm_head", "norm"])),
     "saved-tied": ("tiny-llama", dict(target_modules=["k_proj"], modules_to_save=["embed_tokens"], ensure_weight_tying=True)),
+    "joined": ("tiny-phi3", dict(target_modules=["qkv_proj", "gate_up_proj", "lm_head"])),
+    "scaled-embedding": ("tiny-gemma3", dict(target_modules=["embed_tokens", "lm_head"], modules_to_save=["q_norm"])),
     "dora": ("tiny-llama", dict(target_modules=["up_proj", "embed_tokens"], use_dora=True)),
     "dora-transposed": ("tiny-gpt2", dict(target_modules=["c_proj"], use_dora=True)),
 }
@@ -64,7 +66,7 @@ def record_adapter(name, base, settings):
     (folder / "adapter_config.json").write_text(json.dumps(config) + "\n")
     save_file({key: value.bfloat16() for key, value in tensors.items()}, folder / "adapter_model.safetensors")
 
-    last_logits = lambda model: model.eval()(torch.tensor([PROMPT])).logits[0, -1, ::8]
+    last_logits = lambda model: model.eval()(torch.tensor([PROMPT]) % model.config.vocab_size).logits[0, -1, ::8]
     logits = last_logits(PeftModel.from_pretrained(load(FIXTURES / base), folder))
     assert (logits - last_logits(load(FIXTURES / base))).abs().max() > 0.01, "the adapter must matter"
     if name == "plain":

@@ -10,11 +10,11 @@ export const fixture = (...parts) => join(import.meta.dirname, 'fixtures', ...pa
 /** The logits that the fixture has for each adapter. */
 export const someLogits = (model) =>
   model
-    .forward(tensor([folders.prompt], { dtype: 'int32', device: model.device }), { lastOnly: true })
+    .forward(tensor([folders.prompt.map((id) => id % model.vocabSize)], { dtype: 'int32', device: model.device }), { lastOnly: true })
     .reshape([-1])
     .take(
       tensor(
-        Int32Array.from({ length: 38 }, (_, i) => 8 * i),
+        Int32Array.from({ length: Math.ceil(model.vocabSize / 8) }, (_, i) => 8 * i),
         { device: model.device },
       ),
     );
