@@ -2,7 +2,7 @@ import { cpSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } 
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { defaultDevice, zeros } from '@tensorloom/core';
+import { defaultDevice, scope, zeros } from '@tensorloom/core';
 import { loadSafetensors, openRepository, saveSafetensors } from '@tensorloom/io';
 import { loadModel } from '@tensorloom/models';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
@@ -38,10 +38,13 @@ test.each(folders.adapters)(
   'the adapter "$name" gives the logits that it gives in PEFT',
   async ({ name, base, logits }) => {
     const model = await loadModel(fixture(base), { adapter: fixture('adapters', name) });
-    expect(defaultDevice().stats().liveTensors).toBeLessThanOrEqual(model.stateDict().size + 1);
-    await expectWithin(someLogits(model), logits, 1e-4);
-    const partsTheTie = ['embedding', 'head', 'saved-head', 'dora'].includes(name);
-    expect(model.stateDict().has('lm_head.weight')).toBe(partsTheTie);
+    const actual = scope(() => someLogits(model));
+    await expectWithin(actual, logits, 1e-4);
+    const hasOwnHead = ['embedding', 'head', 'saved-head', 'joined', 'scaled-embedding', 'dora'].includes(name);
+    expect(model.stateDict().has('lm_head.weight')).toBe(hasOwnHead);
+    model.dispose();
+    actual.dispose();
+    expect(defaultDevice().stats().liveTensors).toBe(0);
   },
 );
 
@@ -71,6 +74,11 @@ test('it is merged before the weights are packed, and weights that are packed al
   await expect(loadModel(savedPacked, { adapter: PLAIN })).rejects.toMatchObject(
     refusal('FormatError', /packed already/),
   );
+});
+
+test("a GGUF file's packed weights refuse one too", async () => {
+  const loading = loadModel(fixture('gguf', 'llama.gguf'), { adapter: PLAIN });
+  await expect(loading).rejects.toMatchObject(refusal('FormatError', /q_proj.weight is packed already/));
 });
 
 test('an encoder takes one too, in the dtype that is asked for', async () => {

@@ -10,7 +10,9 @@ export const fixture = (...parts) => join(import.meta.dirname, 'fixtures', ...pa
 /** The logits that the fixture has for each adapter. */
 export const someLogits = (model) =>
   model
-    .forward(tensor([folders.prompt.map((id) => id % model.vocabSize)], { dtype: 'int32', device: model.device }), { lastOnly: true })
+    .forward(tensor([folders.prompt.map((id) => id % model.vocabSize)], { dtype: 'int32', device: model.device }), {
+      lastOnly: true,
+    })
     .reshape([-1])
     .take(
       tensor(

@@ -20,7 +20,11 @@ export class Transcript {
   }
 
   /** Starts the text with what the cache holds and the prompt, and gives the cache's length, which `measure` reads. */
-  async start(prompt: readonly number[], cachedIds: readonly number[] | undefined, measure: () => Promise<number>): Promise<number> {
+  async start(
+    prompt: readonly number[],
+    cachedIds: readonly number[] | undefined,
+    measure: () => Promise<number>,
+  ): Promise<number> {
     const first = this.#cache?.[0];
     const earlier = first && transcripts.get(first);
     // A loop that was aborted or dropped may never get to do this itself.

@@ -1,10 +1,4 @@
-import {
-  DownloadError,
-  openRepository,
-  type Progress,
-  type Repository,
-  type RepositorySource,
-} from '@tensorloom/io';
+import { DownloadError, openRepository, type Progress, type Repository, type RepositorySource } from '@tensorloom/io';
 import { openModelSource, type SourceOptions } from '../gguf/source.js';
 import type { Config } from '../model/config.js';
 import type { Adapter } from './adapter.js';
