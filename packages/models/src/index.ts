@@ -1,11 +1,11 @@
 export { type ModelKind, type ModelOfKind, registerArchitecture } from './families/architectures.js';
-export type { SourceOptions } from './gguf/source.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
+export type { SourceOptions } from './gguf/source.js';
 export { type LoadModelOptions, loadModel } from './loading/load-model.js';
 export type { Quantization } from './loading/quantization.js';
-export type { GenerationConfig } from './model/generation-config.js';
 export type { Configured } from './model/architecture.js';
+export type { GenerationConfig } from './model/generation-config.js';
 export type {
   AttentionInputs,
   CacheOptions,
