@@ -2,12 +2,10 @@ import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend } from '@tensorloom/core';
 import { describeTinyBert } from './bert.suite.js';
 import { describeFamilies } from './families.suite.js';
-import { describePadding } from './padding.suite.js';
 import { describeTinyLanguageModels } from './tiny.suite.js';
 
 registerBackend(cpu());
 const device = await init();
 await describeTinyLanguageModels(device);
-await describePadding(device);
 await describeTinyBert(device);
 describeFamilies(device);

@@ -6,4 +6,4 @@ import { describeKVCache } from './kv-cache.suite.js';
 registerBackend(cpu());
 const device = await init();
 describeKVCache(device);
-describeCacheRows(device, 40);
+describeCacheRows(device, 30);

@@ -32,7 +32,7 @@ export function startPass(
   { cache, onAttention }: ForwardOptions,
   counts?: Tensor,
 ): Pass {
-  const [, count] = ids.shape;
+  const [batch, count] = ids.shape;
   const { device } = ids;
   const offset = cache?.[0].lengths();
   return {
@@ -46,7 +46,7 @@ export function startPass(
       // Padding could otherwise stand past the end of a table.
       return counts ? where(columns.less(counts.unsqueeze(1)), positions, 0) : positions;
     },
-    lengths: () => (counts ?? full([ids.shape[0]], count, { dtype: 'int32', device })).add(offset ?? 0),
+    lengths: () => offset?.add(counts ?? count) ?? counts ?? full([batch], count, { dtype: 'int32', device }),
     attend(layer, q, k, v, { scale = 1 / Math.sqrt(q.shape[3]), softcap } = {}) {
       onAttention?.({ q, k, v, scale });
       const window = windows[layer];

@@ -22,12 +22,12 @@ export class Rotation {
 
   /** The function that turns the queries and keys of a pass. Call both in a scope. */
   during(pass: Pass): (x: Tensor) => Tensor {
-    const turn = { frequencies: this.#frequenciesOf(pass), offset: pass.offset };
-    if (!this.#isPartial) return (x) => rope(x, turn);
+    const turn = this.#turnDuring(pass);
+    if (!this.#isPartial) return turn;
     const turned = 2 * this.#settings.frequencies.length;
     return (x) => {
       const [front, back] = [x.slice(null, null, null, [0, turned]), x.slice(null, null, null, [turned, null])];
-      return concat([rope(front, turn).mul(this.#settings.magnitude), back], -1);
+      return concat([turn(front).mul(this.#settings.magnitude), back], -1);
     };
   }
 
@@ -36,23 +36,22 @@ export class Rotation {
     this.#longFrequencies?.dispose();
   }
 
-  #frequenciesOf(pass: Pass): Tensor {
+  #turnDuring(pass: Pass): (x: Tensor) => Tensor {
+    const { offset } = pass;
+    const turnBy = (frequencies: Tensor) => (x: Tensor) => rope(x, { frequencies, offset });
     const { long } = this.#settings;
-    if (!long || !this.#longFrequencies) return this.#frequencies;
-    const isLong = largest(pass.positions()).greaterEqual(long.beyond);
-    if (pass.offset) {
-      const cached = largest(pass.offset);
+    if (!long || !this.#longFrequencies) return turnBy(this.#frequencies);
+    const isLong = pass.lengths().greater(long.beyond);
+    if (offset) {
       check(
-        cached.equal(0).logicalOr(cached.greater(long.beyond).equal(isLong)),
+        offset.equal(0).logicalOr(offset.greater(long.beyond).equal(isLong)),
         `longrope turns all keys differently once a text has more than ${long.beyond} tokens, so those in the cache ` +
           'no longer serve. Empty the cache, and pass the whole text again.',
       );
     }
-    return where(isLong, this.#longFrequencies, this.#frequencies);
+    if (isLong.size === 1) return turnBy(where(isLong, this.#longFrequencies, this.#frequencies));
+    // Each row goes by its own length, as it would alone.
+    const [turnLong, turnShort] = [this.#longFrequencies, this.#frequencies].map(turnBy);
+    return (x) => where(isLong.reshape([-1, 1, 1, 1]), turnLong(x), turnShort(x));
   }
-}
-
-/** A single number needs no kernel for this. */
-function largest(x: Tensor): Tensor {
-  return x.size === 1 ? x.reshape([]) : x.max();
 }
