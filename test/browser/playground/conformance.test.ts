@@ -11,7 +11,7 @@ const KERNELS = [
   'map vector', 'map scalar', 'map transposing', 'reduce sum', 'scan', 'sort merge', 'gather', 'scatter', 'matmul (tile',
   'matmul vector', 'quantized vector', 'softmax (', 'softmax gradient', 'layerNorm (', 'layerNorm statistics',
   'layerNorm gradient', 'crossEntropy (', 'crossEntropy gradient', 'attention', 'decode', 'gradient of q', 'gradient of k',
-  'gradient of v',
+  'gradient of v', 'topK sift', 'choice weights',
 ];
 
 const command = fileURLToPath(new URL('../../../packages/conformance/bin/tensorloom-conformance.js', import.meta.url));
