@@ -30,6 +30,17 @@ export async function describePadding(device) {
         await expectWithin(ofTokens(states), expected[family].states, 1e-4);
       });
 
+      if (family === 'llama')
+        test('padding adds nothing to a gradient', async () => {
+          const gradientsOf = (ids, attentionMask) => {
+            const loss = () => model.forward(ids, { attentionMask, lastOnly: true }).mean();
+            const [, gradients] = model.valueAndGrad(loss);
+            return [...gradients.values()][0];
+          };
+          const alone = gradientsOf(ints([[5, 6]]));
+          await expectWithin(gradientsOf(...padded([[-1, 5, 6, -1]])), await alone.data(), 1e-5);
+        });
+
       test('the rows of a cache go on from their own positions, to the end of the context', async () => {
         const end = Math.min(model.contextLength, 48);
         const long = Array.from({ length: end - 3 }, (_, i) => i + 1);

@@ -4,7 +4,7 @@ import { saveSafetensors } from '@tensorloom/io';
 import { generate, loadModel } from '@tensorloom/models';
 import { afterEach, expect, test, vi } from 'vitest';
 import { start, startReference, stopAll, stopRunningKernels } from '../../backend-webgpu/test/devices.js';
-import { collect, editedCheckpoint, LLAMA, TINY } from './checkpoints.js';
+import { collect, editedCheckpoint, fixture, LLAMA, renamed, TINY } from './checkpoints.js';
 
 afterEach(stopAll);
 
@@ -15,10 +15,19 @@ async function savedPacked() {
   return folder;
 }
 
+/** Only its last layer of four has a window. */
+async function lateWindow() {
+  const doubled = (weights) =>
+    new Map([...weights, ...renamed(weights, (name) => name.replace(/\.([01])\./, (_, n) => `.${+n + 2}.`))]);
+  const settings = { num_hidden_layers: 4, max_window_layers: 3, layer_types: null };
+  return editedCheckpoint(settings, doubled, fixture('tiny-qwen2'), await startReference());
+}
+
 test.each([
   ['GPT-2 in floats', () => TINY, {}],
   ['Llama, packed as it loads', () => LLAMA, { quantize: 'int4', dtype: 'float16' }],
   ['Llama, saved packed', savedPacked, {}],
+  ['Qwen2, with two kinds of layer', lateWindow, {}],
 ])('loading %s compiles all that a short prompt needs, and leaves no trace', async (_, folderOf, options) => {
   const folder = await folderOf();
   const device = await start();

@@ -41,6 +41,9 @@ class Transformer extends Decoder {
     const { vocabSize, width, headDim } = plan;
     const { tied, layers = plan.layers } = form;
     const indices = Array.from({ length: Math.min(layers, plan.layers) }, (_, index) => index);
+    // A shallow copy is for compiling kernels, and layers with a window have others than those without.
+    const otherKind = plan.windows?.findIndex((window) => window !== plan.windows?.[0]) ?? -1;
+    if (otherKind >= indices.length) indices[indices.length - 1] = otherKind;
     super(name, { ...plan, layers: indices.length, windows: indices.map((index) => plan.windows?.[index]) }, options);
     this.embed_tokens = new Embedding(vocabSize, width, options);
     this.layers = indices.map((index) => plan.layer(index, options, form));

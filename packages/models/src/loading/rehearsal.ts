@@ -2,6 +2,7 @@ import { type Device, scope, zeros } from '@tensorloom/core';
 import { shareThread, understudyOf } from '@tensorloom/core/toolkit';
 import { generate } from '../generation/generate.js';
 import type { GenerateOptions } from '../generation/options.js';
+import { keepStep } from '../generation/step.js';
 import type { Blueprint } from '../model/architecture.js';
 import type { LanguageModel } from '../model/language-model.js';
 import type { WeightLayout } from './load-weights.js';
@@ -43,6 +44,8 @@ export async function rehearse(
     const start = performance.now();
     let waited = 0;
     const model = buildOn(device, blueprint, layout);
+    // Its caches are then as long as those of the real model, and length decides whether a window is a ring.
+    keepStep(model);
     for (const [length, options] of CALLS) {
       const prompt = Array(Math.min(length, model.contextLength - 2)).fill(0);
       // The second token's step is queued before the first is yielded.
