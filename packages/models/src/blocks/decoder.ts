@@ -115,6 +115,7 @@ export function positionEmbeddings(table: Tensor, pass: Pass): Tensor {
   return table.take(pass.positions(), 0, { outOfRange: 'ignore' });
 }
 
+/** The ids that end a text, by the `eos_token_id` of a folder. */
 export async function readStopTokens(config: Config, folder: ModelFolder): Promise<number[]> {
   // As in transformers, a generation_config.json decides alone, even if it names no token.
   const hasOwn = await folder.repository.readJsonIfPresent('generation_config.json');
