@@ -9,7 +9,7 @@ import { describePlayground } from './visit.js';
 // biome-ignore format: a list of words
 const KERNELS = [
   'map vector', 'map scalar', 'map transposing', 'reduce sum', 'scan', 'sort merge', 'gather', 'scatter', 'matmul (tile',
-  'matmul vector', 'quantized vector', 'softmax (', 'softmax gradient', 'layerNorm (', 'layerNorm statistics',
+  'matmul vector', 'projection (vector', 'softmax (', 'softmax gradient', 'layerNorm (', 'layerNorm statistics',
   'layerNorm gradient', 'crossEntropy (', 'crossEntropy gradient', 'attention', 'decode', 'gradient of q', 'gradient of k',
   'gradient of v', 'topK sift', 'choice weights',
 ];
