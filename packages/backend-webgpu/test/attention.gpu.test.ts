@@ -1,4 +1,4 @@
-import { grad, randn, tensor } from '@tensorloom/core';
+import { compile, grad, randn, tensor } from '@tensorloom/core';
 import { attention } from '@tensorloom/core/fused';
 import { afterAll, expect, test } from 'vitest';
 import { keepSubgroupMatrices } from '../../../test/thorough.js';
@@ -42,10 +42,11 @@ test('many heads on few keys take a short block', async () => {
   expect(await kernelsOf(() => attention(q, k, k))).toEqual(['decode 128 threads 4 deep']);
 });
 
-test('wide heads stay fused', async () => {
+test('wide heads stay fused', () => {
   const [q, k] = [1, 20].map((rows) => randn([2, rows, 264]));
-  expect(await kernelsOf(() => attention(q, k, k))).toEqual([expect.stringMatching(/^decode /)]);
-  expect(await kernelsOf(() => attention(k, k, k))).toEqual([expect.stringMatching(/^attention 1 rows/)]);
+  const attend = compile((queries) => attention(queries, k, k));
+  expect(attend.source(q)).toMatch(/^\/\/ decode /m);
+  expect(attend.source(k)).toMatch(/^\/\/ attention 1 rows/m);
 });
 
 test("one query's weights add up to 1 in the backward pass too, however large its scores", async () => {
