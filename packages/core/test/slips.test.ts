@@ -53,3 +53,20 @@ test("an op serves as an array's callback, and does not take the index for an ar
   expect(tl.randint(1, 2, [3, 3, 1]).shape).toEqual([3, 3, 1]);
   expect(valuesOf(ones([1]).relu(undefined))).toEqual([1]);
 });
+
+test.each(['float16', 'bfloat16'])('a number is compared with %s as a value of that dtype', async (dtype) => {
+  const x = tensor([0.1, 4097], { dtype });
+  expect(await valuesOf(x.equal(0.1))).toEqual([1, 0]);
+  expect(await valuesOf(x.greaterEqual(4097))).toEqual([0, 1]);
+  expect(await valuesOf(x.clamp(0, 0.1).lessEqual(0.1))).toEqual([1, 1]);
+});
+
+test.each([
+  ['bfloat16', 2 ** 8],
+  ['float16', 2 ** 11],
+  ['float32', 2 ** 24],
+])('randint refuses a range whose integers %s would round', async (dtype, exact) => {
+  expect(await tl.randint(exact, exact + 1, [], { dtype }).item()).toBe(exact);
+  expect(() => tl.randint(0, exact + 2, [], { dtype })).toThrow(/only up to/);
+  expect(() => tl.randint(-exact - 1, 0, [], { dtype })).toThrow(tl.DTypeError);
+});

@@ -1,4 +1,4 @@
-import type { DType } from '@tensorloom/core';
+import { ArgumentError, type DType } from '@tensorloom/core';
 import { checkRules, isFloat, isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
 
 /** An option means the same in every call that takes it. */
@@ -15,6 +15,13 @@ const OPTIONS = {
   timeout: ['a number of milliseconds above 0', (value) => typeof value === 'number' && value > 0],
   token: RULES.text,
 } satisfies Record<string, Rule>;
+
+/** Whether `filter` lets a tensor through. A promise would count as yes, whatever it came to. */
+export function isWanted(name: string, filter?: (name: string) => boolean): boolean {
+  const answer: unknown = filter ? filter(name) : true;
+  if (answer instanceof Promise) throw new ArgumentError('filter must answer at once, but it gave a promise');
+  return Boolean(answer);
+}
 
 /** Throws at an option that is not among `known`, or whose value is of the wrong kind. */
 export function checkReadOptions<Options extends object>(

@@ -15,6 +15,7 @@ test.each([
   ["but is 'cpu'", () => loadSafetensors(bytes, { device: 'cpu' })],
   ['but is an object (Promise)', () => loadSafetensors(bytes, { device: getDevice('cpu') })],
   ['filter must be a function', () => loadSafetensors(bytes, { filter: ['x'] })],
+  ['filter must answer at once', () => loadSafetensors(bytes, { filter: async () => false })],
   ['signal must be an AbortSignal', () => loadSafetensors(bytes, { signal: new AbortController() })],
   ["unknown option 'branch'", () => openRepository(folder, { branch: 'v2' })],
   ['token must be a string', () => openRepository(folder, { token: true })],

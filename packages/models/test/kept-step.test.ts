@@ -94,6 +94,15 @@ test.each([
       inner.forward = (x) => steer(forward(x));
     },
   ],
+  [
+    'method on a prototype',
+    (inner, steer) => {
+      const { forward } = inner;
+      vi.spyOn(Object.getPrototypeOf(inner), 'forward').mockImplementation(function (x) {
+        return this === inner ? steer(forward.call(this, x)) : forward.call(this, x);
+      });
+    },
+  ],
 ])("a user's own %s may read what it likes, and is traced for each call", async (_, install) => {
   let factor = 1;
   install(model.norm, (x) => x.mul(factor));
@@ -120,6 +129,9 @@ test('disposing the model frees all, and ends a loop that is under way', async (
   const tokens = generate(model, prompt, { stopTokens: [] });
   await tokens.next();
   model.dispose();
-  await expect(collect(tokens)).rejects.toMatchObject({ name: 'DisposedError' });
+  await expect(collect(tokens)).rejects.toMatchObject({
+    name: 'DisposedError',
+    message: 'generate: the model was disposed',
+  });
   expect(device.stats()).toMatchObject({ liveTensors: 0, liveBytes: 0 });
 });

@@ -72,7 +72,13 @@ export function fractional(op: string, operands: readonly TensorLike[], formula:
 
 /** An element-wise op that compares or classifies numbers. */
 export function predicate(op: string, operands: readonly TensorLike[], formula: TermFunction): Tensor {
-  return evaluate(op, formula(...termsOf(op, operands, arithmeticTypeOf(commonDType(op, operands)))), 'bool');
+  const dtype = commonDType(op, operands);
+  const { narrow } = traitsOf(dtype);
+  // A number is rounded as the tensor's elements were, or 0.1 would differ from a float16 that was made from it.
+  const rounded = operands.map((operand) =>
+    narrow && typeof operand === 'number' ? narrow.fromBits(narrow.toBits(operand)) : operand,
+  );
+  return evaluate(op, formula(...termsOf(op, rounded, arithmeticTypeOf(dtype))), 'bool');
 }
 
 /** An element-wise op on truth values. Anything but zero is true. */

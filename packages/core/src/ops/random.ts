@@ -138,6 +138,10 @@ export function randint(low: number, high: number, shape: Shape, options: Random
   const span = checkInteger('randint', 'high', high) - checkInteger('randint', 'low', low);
   if (span <= 0) throw new ArgumentError(`randint: low (${low}) must be less than high (${high})`);
   for (const end of [low, high - 1]) checkFits('randint', end, isFloat(target.dtype) ? 'int32' : target.dtype);
+  const exact = 2 ** (traitsOf(target.dtype).narrow?.precision ?? (target.dtype === 'float32' ? 24 : 32));
+  if (Math.max(-low, high - 1) > exact) {
+    throw new DTypeError(`randint: ${target.dtype} holds every integer only up to ${exact}; use int32`);
+  }
 
   const step = span === 2 ** 32 ? word() : scaleDown(word(), word(), parameter(span, 'uint32'));
   const wrapped = step.add(parameter(low >>> 0, 'uint32'));

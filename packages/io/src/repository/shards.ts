@@ -1,6 +1,7 @@
 import { FormatError } from '@tensorloom/core';
 import type { ByteStream, Progress } from '../byte-stream.js';
 import { isJsonObject, readJsonObject } from '../json.js';
+import { isWanted } from '../options.js';
 import type { TensorReceiver } from '../safetensors/load.js';
 import { isFileName } from './file-name.js';
 
@@ -33,8 +34,8 @@ export async function readShardIndex(stream: ByteStream): Promise<ShardIndex> {
 }
 
 /** The files that hold a tensor which `filter` lets through. */
-export function shardsWith({ shards }: ShardIndex, filter: (name: string) => boolean = () => true): string[] {
-  return [...shards].filter(([, names]) => [...names].some((name) => filter(name))).map(([file]) => file);
+export function shardsWith({ shards }: ShardIndex, filter?: (name: string) => boolean): string[] {
+  return [...shards].filter(([, names]) => [...names].some((name) => isWanted(name, filter))).map(([file]) => file);
 }
 
 /** Reads the `needed` shards as though they were one file, with one list of names and one course of progress. */

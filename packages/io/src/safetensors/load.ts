@@ -1,7 +1,7 @@
 import { type Device, defaultDevice, type Tensor } from '@tensorloom/core';
 import type { FloatDType } from '@tensorloom/core/toolkit';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
-import { checkReadOptions } from '../options.js';
+import { checkReadOptions, isWanted } from '../options.js';
 import { openSource, type Source } from '../source.js';
 import { planTensor, TensorReader } from '../tensors/reader.js';
 import { readHeader, wrongSize } from './header.js';
@@ -70,7 +70,7 @@ export async function readSafetensors(
 export async function readInto(
   receiver: TensorReceiver,
   stream: ByteStream,
-  { device, dtype, filter = () => true, onProgress, signal }: LoadSafetensorsOptions & { device: Device },
+  { device, dtype, filter, onProgress, signal }: LoadSafetensorsOptions & { device: Device },
 ): Promise<Record<string, string>> {
   const file = stream.name;
   const reader = new ByteReader(stream, signal);
@@ -78,7 +78,7 @@ export async function readInto(
 
   const plans = entries.map(({ name, type, shape, begin }) => {
     const stored = { subject: `Tensor "${name}" in ${file}`, type, shape };
-    return filter(name) ? planTensor(stored, dataStart + begin, device, dtype) : undefined;
+    return isWanted(name, filter) ? planTensor(stored, dataStart + begin, device, dtype) : undefined;
   });
   const opened = { stream, reader, fileSize, wrongSize: (size?: number) => wrongSize(file, size, fileSize) };
   const tensors = new TensorReader(

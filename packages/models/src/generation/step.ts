@@ -1,4 +1,4 @@
-import { type Compiled, compile, type Tensor } from '@tensorloom/core';
+import { type Compiled, compile, DisposedError, type Tensor } from '@tensorloom/core';
 import { compileQuietly, Interchangeable, unobserved } from '@tensorloom/core/toolkit';
 import { KVCache, Module } from '@tensorloom/nn';
 import type { LanguageModel } from '../language-model.js';
@@ -12,8 +12,8 @@ export interface Step {
 
 interface KeptStep {
   readonly compiled: Compiled<[Interchangeable<KVCache>, Tensor], Tensor>;
-  /** Those of the modules that the model was built from. */
-  readonly prototypes: ReadonlySet<unknown>;
+  /** The classes and methods that the model was built from. */
+  readonly code: ReadonlySet<unknown>;
 }
 
 const keptSteps = /* @__PURE__ */ new WeakMap<LanguageModel, KeptStep>();
@@ -24,7 +24,7 @@ const SHORTEST_CACHE = 256;
 export function keepStep(model: LanguageModel): void {
   keptSteps.set(model, {
     compiled: compileQuietly((cache, choice) => forward(model, cache.holders, choice)),
-    prototypes: prototypesIn(model),
+    code: codeIn(model),
   });
 }
 
@@ -39,12 +39,16 @@ export function dropStep(model: LanguageModel): void {
  */
 export function stepOf(model: LanguageModel, cache: readonly KVCache[]): Step {
   const kept = keptSteps.get(model);
-  const isAsBuilt = kept && [...prototypesIn(model)].every((prototype) => kept.prototypes.has(prototype));
+  const isAsBuilt = kept && [...codeIn(model)].every((part) => kept.code.has(part));
   if (!isAsBuilt || cache.some((layer) => Object.getPrototypeOf(layer) !== KVCache.prototype)) {
     return compile((choice: Tensor) => forward(model, cache, choice));
   }
   const argument = new Interchangeable(cache);
-  return Object.assign((choice: Tensor) => kept.compiled(argument, choice), { dispose() {} });
+  const step = (choice: Tensor) => {
+    if (!keptSteps.has(model)) throw new DisposedError('generate: the model was disposed');
+    return kept.compiled(argument, choice);
+  };
+  return Object.assign(step, { dispose() {} });
 }
 
 /** The length of a cache for so many positions. A kept step has a plan for each length, so it gets four to a doubling. */
@@ -58,12 +62,17 @@ function forward(model: LanguageModel, cache: readonly KVCache[], choice: Tensor
   return model.forward(inputOf(choice), { cache, lastOnly: true });
 }
 
-/** The prototypes of all objects and functions in the fields of a model, of its modules and of their lists. */
-function prototypesIn(model: LanguageModel): Set<unknown> {
+/** The prototypes of all objects and functions in the fields of a model, of its modules and of their lists, with their methods. */
+function codeIn(model: LanguageModel): Set<unknown> {
   const items = new Set<object>([model]);
   for (const item of items) {
     if (!(item instanceof Module || Array.isArray(item))) continue;
     for (const field of Object.values(unobserved(item))) if (Object(field) === field) items.add(field);
   }
-  return new Set([...items].map(Object.getPrototypeOf));
+  const prototypes = new Set<object>([...items].map(Object.getPrototypeOf));
+  for (const prototype of prototypes) if (prototype instanceof Module) prototypes.add(Object.getPrototypeOf(prototype));
+  const members = [...prototypes].flatMap((prototype) =>
+    Object.values(Object.getOwnPropertyDescriptors(prototype ?? {})),
+  );
+  return new Set([...prototypes, ...members.map(({ value, get }) => value ?? get)]);
 }
