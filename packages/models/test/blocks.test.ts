@@ -23,7 +23,10 @@ test('a registered family makes its own layers, and the latest of a name is take
   const folder = await editedCheckpoint({ model_type: 'bigram' }, withoutLayers, LLAMA);
   await expect(loadModel(folder)).rejects.toThrow(/model_type is "bigram"/);
 
-  registerArchitecture('bigram', transformerFamily({ name: 'Old', read: (config) => config.refuse('vocab_size', 'no') }));
+  registerArchitecture(
+    'bigram',
+    transformerFamily({ name: 'Old', read: (config) => config.refuse('vocab_size', 'no') }),
+  );
   registerArchitecture('bigram', transformerFamily({ name: 'Bigram', read }));
   const [model, ids] = [await loadModel(folder), tensor([llama.prompt], { dtype: 'int32' })];
   const expected = model.embed_tokens.asLinear(model.norm.forward(model.embed_tokens.forward(ids)));

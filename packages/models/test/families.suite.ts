@@ -24,37 +24,41 @@ export function describeFamilies(device, options = {}, families = FAMILIES) {
       expect(await decode(model, tiny.greedy.length)).toEqual(tiny.greedy);
     });
 
-  test('has the parameters of transformers by name, and their gradients', options, async () => {
-    const model = await load();
-    const [inputs, targets] = [ids([tiny.text]), ids(tiny.text.slice(1))];
-    const [, gradients] = model.valueAndGrad(() => crossEntropy(model.forward(inputs).slice(0, [0, -1]), targets));
-    const expected = renamed(new Map(Object.entries(tiny.gradientNorms)), (name) => name.replace(/^model\./, ''));
-    expect([...model.stateDict().keys()].sort()).toEqual([...expected.keys()].sort());
-    for (const [name, norm] of expected) {
-      expect(Math.hypot(...(await gradients.get(name).data())), name).toBeCloseTo(norm, 3);
-    }
-  });
+    test('has the parameters of transformers by name, and their gradients', options, async () => {
+      const model = await load();
+      const [inputs, targets] = [ids([tiny.text]), ids(tiny.text.slice(1))];
+      const [, gradients] = model.valueAndGrad(() => crossEntropy(model.forward(inputs).slice(0, [0, -1]), targets));
+      const expected = renamed(new Map(Object.entries(tiny.gradientNorms)), (name) => name.replace(/^model\./, ''));
+      expect([...model.stateDict().keys()].sort()).toEqual([...expected.keys()].sort());
+      for (const [name, norm] of expected) {
+        expect(Math.hypot(...(await gradients.get(name).data())), name).toBeCloseTo(norm, 3);
+      }
+    });
 
-  test('int8 packs each matrix but a router, and gives what the unpacked weights give, also when decoding', options, async () => {
-    const [packed, unpacked] = [await load({ quantize: 'int8' }), await load()];
-    for (const [name, weight] of unpacked.parameters()) {
-      if (weight.ndim === 1 || name.endsWith('.gate.weight')) continue;
-      expect(packed.stateDict().has(`${name}.codes`), name).toBe(true);
-      const inputs = weight.shape.at(-1);
-      const codes = quantize(weight.reshape([-1, inputs]), { bits: 8, groupSize: Math.min(inputs, 32) });
-      weight.assign(dequantize(codes).reshape(weight.shape));
-    }
-    await expectWithin(lastLogits(packed), await lastLogits(unpacked).data(), 2e-4);
- expect(await decode(packed, 3)).toEqual(await decode(unpacked, 3));
-  });
+    test(
+      'int8 packs each matrix but a router, and gives what the unpacked weights give, also when decoding',
+      options,
+      async () => {
+        const [packed, unpacked] = [await load({ quantize: 'int8' }), await load()];
+        for (const [name, weight] of unpacked.parameters()) {
+          if (weight.ndim === 1 || name.endsWith('.gate.weight')) continue;
+          expect(packed.stateDict().has(`${name}.codes`), name).toBe(true);
+          const inputs = weight.shape.at(-1);
+          const codes = quantize(weight.reshape([-1, inputs]), { bits: 8, groupSize: Math.min(inputs, 32) });
+          weight.assign(dequantize(codes).reshape(weight.shape));
+        }
+        await expectWithin(lastLogits(packed), await lastLogits(unpacked).data(), 2e-4);
+        expect(await decode(packed, 3)).toEqual(await decode(unpacked, 3));
+      },
+    );
 
-  test.each([['bfloat16', 8 * 5e-2], ...(family === 'gemma3' ? [] : [['float16', 5e-2]])])(
-    '%s gives nearly the same',
-    async (dtype, tolerance) => {
-      const logits = lastLogits(await load({ dtype }));
-      expect(logits.dtype).toBe(dtype);
-      await expectWithin(logits, tiny.lastLogits, tolerance);
-    },
-  );
+    test.each([['bfloat16', 8 * 5e-2], ...(family === 'gemma3' ? [] : [['float16', 5e-2]])])(
+      '%s gives nearly the same',
+      async (dtype, tolerance) => {
+        const logits = lastLogits(await load({ dtype }));
+        expect(logits.dtype).toBe(dtype);
+        await expectWithin(logits, tiny.lastLogits, tolerance);
+      },
+    );
   });
 }

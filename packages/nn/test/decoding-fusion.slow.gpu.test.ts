@@ -1,5 +1,15 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
-import { compile, getDevice, manualSeed, randn, registerBackend, scope } from '@tensorloom/core';
+import {
+  compile,
+  getDevice,
+  manualSeed,
+  randn,
+  registerBackend,
+  scope,
+  tensor,
+  variable,
+  zeros,
+} from '@tensorloom/core';
 import {
   KVCache,
   LayerNorm,
@@ -107,5 +117,27 @@ describe("a compiled block of nn's layers", async () => {
 
   test('gives the same answers at default limits, in more dispatches', async () => {
     expect(await decode(Packed, baseline)).toBeGreaterThan(await decode(Packed, device));
+  });
+
+  test.each([
+    ['nothing', true],
+    ['the place', false],
+    ['the old contents', false],
+  ])('a write joins an earlier product, past a step that has to do with %s: %s', async (needed, joins) => {
+    const [first, second] = [0, 1].map(() => new Linear(WIDTH, HEAD, { device }));
+    const [x, place] = [randn([1, WIDTH], { device }), tensor(1, { dtype: 'int32', device })];
+    const stepOn = (table) => (x) => {
+      const [y, row] = [first.forward(x), second.forward(x)];
+      const normed = y.softmax();
+      const seen = needed === 'the old contents' ? table.add(normed).softmax() : normed;
+      table.write(row, { start: needed === 'the place' ? normed.argMax() : place, outOfRange: 'ignore' });
+      return seen;
+    };
+    const tables = [0, 1].map(() => variable(zeros([HEAD, HEAD], { device })));
+    const fused = compile(stepOn(tables[0]));
+    expect(fused.explain(x).includes('bundle')).toBe(joins);
+    for (const [one, other] of [[fused(x), stepOn(tables[1])(x)], tables]) {
+      expect(await one.sub(other).abs().max().item()).toBeLessThan(1e-5);
+    }
   });
 });
