@@ -47,7 +47,10 @@ export function describeFamilies(device, options = {}, families = FAMILIES) {
           const codes = quantize(weight.reshape([-1, inputs]), { bits: 8, groupSize: Math.min(inputs, 32) });
           weight.assign(dequantize(codes).reshape(weight.shape));
         }
-        await expectWithin(lastLogits(packed), await lastLogits(unpacked).data(), 2e-4);
+        const expected = await lastLogits(unpacked).data();
+        const ofPacking = Math.max(...expected.map((logit, id) => Math.abs(logit - tiny.lastLogits[id])));
+        // Wasm rounds the rows of a thin packed product to 16 bits, and promises a tenth of the error of packing for that.
+        await expectWithin(lastLogits(packed), expected, device.name === 'wasm' ? ofPacking / 10 : 2e-4);
         expect(await decode(packed, 3)).toEqual(await decode(unpacked, 3));
       },
     );

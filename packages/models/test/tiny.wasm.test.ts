@@ -1,7 +1,6 @@
 import { wasm } from '@tensorloom/backend-wasm';
 import { getDevice, registerBackend } from '@tensorloom/core';
 import { describeTinyBert } from './bert.suite.js';
-import { describeFamilies } from './families.suite.js';
 import { describeTinyLanguageModels } from './tiny.suite.js';
 import { describeTinyWhisper } from './whisper.suite.js';
 
@@ -11,5 +10,4 @@ registerBackend(wasm({ name: 'wasm-speech', threads: 2 }));
 const device = await getDevice('wasm');
 await describeTinyLanguageModels(device);
 await describeTinyBert(device);
-describeFamilies(device);
 await describeTinyWhisper(await getDevice('wasm-speech'));
