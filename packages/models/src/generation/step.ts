@@ -1,4 +1,4 @@
-import { type Compiled, compile, scope, type Tensor } from '@tensorloom/core';
+import { type Compiled, compile, DisposedError, scope, type Tensor } from '@tensorloom/core';
 import { compileQuietly, Interchangeable, unobserved } from '@tensorloom/core/toolkit';
 import { KVCache, Module } from '@tensorloom/nn';
 import type { ForwardOptions, LanguageModel } from '../model/language-model.js';
@@ -12,8 +12,8 @@ export interface Step {
 
 interface KeptStep {
   readonly compiled: Compiled<[Interchangeable<KVCache>, Tensor], Tensor>;
-  /** Those of the modules that the model was built from. */
-  readonly prototypes: ReadonlySet<unknown>;
+  /** The classes and methods that the model was built from. */
+  readonly code: ReadonlySet<unknown>;
 }
 
 const keptSteps = /* @__PURE__ */ new WeakMap<LanguageModel, KeptStep>();
@@ -27,7 +27,7 @@ const SHORTEST_CACHE = 256;
 export function keepStep(model: LanguageModel): void {
   keptSteps.set(model, {
     compiled: compileQuietly((cache, choice) => forward(model, cache.holders, choice)),
-    prototypes: prototypesIn(model),
+    code: codeIn(model),
   });
 }
 
@@ -39,7 +39,7 @@ export function dropStep(model: LanguageModel): void {
 /** Whether the model came from `loadModel`, and has no layer or method of a user's own. */
 export function isAsBuilt(model: LanguageModel): boolean {
   const kept = keptSteps.get(model);
-  return kept !== undefined && [...prototypesIn(model)].every((prototype) => kept.prototypes.has(prototype));
+  return kept !== undefined && [...codeIn(model)].every((part) => kept.code.has(part));
 }
 
 /** A step that calls `forward` for every token, and so freezes none of its state. */
@@ -80,7 +80,11 @@ export function stepOf(model: LanguageModel, cache: readonly KVCache[], asBuilt:
     return compile((choice: Tensor) => forward(model, cache, choice));
   }
   const argument = new Interchangeable(cache);
-  return Object.assign((choice: Tensor) => kept.compiled(argument, choice), { dispose() {} });
+  const step = (choice: Tensor) => {
+    if (!keptSteps.has(model)) throw new DisposedError('generate: the model was disposed');
+    return kept.compiled(argument, choice);
+  };
+  return Object.assign(step, { dispose() {} });
 }
 
 /** The length of a cache for so many positions. A kept step has a plan for each length, so it gets four to a doubling. */
@@ -94,12 +98,17 @@ function forward(model: LanguageModel, cache: readonly KVCache[], choice: Tensor
   return model.forward(inputOf(choice), { cache, lastOnly: true });
 }
 
-/** The prototypes of all objects and functions in the fields of a model, of its modules, and of their lists and plain objects. */
-function prototypesIn(model: LanguageModel): Set<unknown> {
+/** The prototypes, with their methods, of all that the fields of a model hold, and those of its modules, lists and plain objects. */
+function codeIn(model: LanguageModel): Set<unknown> {
   const items = new Set<object>([model]);
   for (const item of items) {
     if (!(item instanceof Module || Array.isArray(item) || Object.getPrototypeOf(item) === Object.prototype)) continue;
     for (const field of Object.values(unobserved(item))) if (Object(field) === field) items.add(field);
   }
-  return new Set([...items].map(Object.getPrototypeOf));
+  const prototypes = new Set<object>([...items].map(Object.getPrototypeOf));
+  for (const prototype of prototypes) if (prototype instanceof Module) prototypes.add(Object.getPrototypeOf(prototype));
+  const members = [...prototypes].flatMap((prototype) =>
+    Object.values(Object.getOwnPropertyDescriptors(prototype ?? {})),
+  );
+  return new Set([...prototypes, ...members.map(({ value, get }) => value ?? get)]);
 }
