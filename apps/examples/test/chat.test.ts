@@ -100,6 +100,16 @@ test('the command chats with a GGUF file', async () => {
   const [packed, letters] = await Promise.all([loadModel(path), loadTokenizer(path)]);
   const ids = [];
   for await (const id of generate(packed, letters.encode('abc'), { maxTokens: 3 })) ids.push(id);
-  const { stdout } = await runCli(['chat', '--model', path, '--backend', 'cpu', '--prompt', 'abc', '--max-tokens', '3']);
+  const { stdout } = await runCli([
+    'chat',
+    '--model',
+    path,
+    '--backend',
+    'cpu',
+    '--prompt',
+    'abc',
+    '--max-tokens',
+    '3',
+  ]);
   expect([ids.length, stdout]).toEqual([3, `${letters.decode(ids)}\n`]);
 });
