@@ -44,7 +44,6 @@ export const gemma3 = /* @__PURE__ */ transformerFamily({
     max_position_embeddings: 131072,
     tie_word_embeddings: true,
     sliding_window: 4096,
-    eos_token_id: 1,
   },
   read(config) {
     config.requireAnyOf('architectures', ['Gemma3ForCausalLM', 'Gemma3TextModel']);

@@ -12,7 +12,6 @@ export const mistral = /* @__PURE__ */ transformerFamily({
     num_key_value_heads: 8,
     max_position_embeddings: 131072,
     sliding_window: 4096,
-    eos_token_id: 2,
   },
   read(config) {
     config.requireAnyOf('architectures', ['MistralForCausalLM', 'MistralModel']);

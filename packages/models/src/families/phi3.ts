@@ -16,7 +16,6 @@ export const phi3 = /* @__PURE__ */ transformerFamily({
     max_position_embeddings: 4096,
     original_max_position_embeddings: 4096,
     rms_norm_eps: 1e-5,
-    eos_token_id: 32000,
   },
   read(config) {
     config.requireAnyOf('architectures', ['Phi3ForCausalLM', 'Phi3Model']);
