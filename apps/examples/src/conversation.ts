@@ -41,11 +41,13 @@ export class Conversation {
     const { context, temperature, seed, notify } = this.#options;
     const { turns, ids } = this.#fit([...this.#turns, { role: 'user', content: message }]);
     const maxTokens = Math.min(this.#options.maxTokens, context - ids.length);
-    const unread = ids.slice(await this.#keepWhatMatches(ids));
+    // No cache lasts across the length at which a model changes its RoPE, so `generate` is then left to make its own.
+    const isCached = ids.length + maxTokens <= (this.#model.rereadsAfter ?? Infinity);
+    const unread = ids.slice(isCached ? await this.#keepWhatMatches(ids) : 0);
     const stream = new TextStream((some) => this.#decode(some), []);
     const reply: number[] = [];
     try {
-      const options = { cache: this.#cache, maxTokens, temperature, seed, signal };
+      const options = { cache: isCached ? this.#cache : true, maxTokens, temperature, seed, signal };
       for await (const id of generate(this.#model, unread, options)) {
         reply.push(id);
         write(stream.push(id));
@@ -55,7 +57,7 @@ export class Conversation {
     } finally {
       write(`${stream.rest()}\n`);
     }
-    if (reply.length > 0) this.#cachedIds = [...ids, ...reply];
+    if (isCached && reply.length > 0) this.#cachedIds = [...ids, ...reply];
     this.#turns = [...turns, { role: 'assistant', content: this.#decode(reply) }];
     if (reply.length < maxTokens) return;
     notify(`The reply was cut ${maxTokens < this.#options.maxTokens ? 'where the context ends' : 'at --max-tokens'}.`);

@@ -113,3 +113,22 @@ test('the command chats with a GGUF file', async () => {
   ]);
   expect([ids.length, stdout]).toEqual([3, `${letters.decode(ids)}\n`]);
 });
+
+test('a conversation goes on past the length at which a model changes its RoPE', async () => {
+  const phi3 = await loadModel(`${tinyLlama}/../tiny-phi3`);
+  const digits = {
+    encodeChat: (turns) => turns.flatMap(({ content }) => content.match(/\d+/g)?.map(Number) ?? []),
+    decode: (ids) => ids.map((id) => `${id} `).join(''),
+  };
+  const conversation = new Conversation(phi3, digits, { context: 64, maxTokens: 4, notify() {} });
+  const text = [];
+  while (text.length < 2 * phi3.rereadsAfter) {
+    let reply = '';
+    await conversation.reply('5 6 7', (piece) => {
+      reply += piece;
+    });
+    const asked = text.push(5, 6, 7);
+    for await (const id of generate(phi3, [...text], { maxTokens: 4, cache: false })) text.push(id);
+    expect(reply).toBe(`${digits.decode(text.slice(asked))}\n`);
+  }
+});

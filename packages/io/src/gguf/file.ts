@@ -2,6 +2,7 @@ import { type Device, defaultDevice, FormatError, type Tensor } from '@tensorloo
 import type { FloatDType } from '@tensorloom/core/toolkit';
 import { type ByteStream, consume, type Progress } from '../byte-stream.js';
 import { FileError } from '../errors.js';
+import { isWanted } from '../options.js';
 import type { FileRequest } from '../repository/hub.js';
 import { type Header, readHeader } from './header.js';
 import { type GgufWeight, orderTensor, readNumbers, readTensors } from './tensors.js';
@@ -91,7 +92,7 @@ export async function openParts(place: Place, { onProgress, signal }: Watch): Pr
 
     async *read({ device = defaultDevice(), dtype, unpack, filter } = {}) {
       const work = parts.map((part) => {
-        const wanted = part.entries.filter(({ name }) => filter?.(name) ?? true);
+        const wanted = part.entries.filter(({ name }) => isWanted(name, filter));
         const orders = wanted.map((entry) =>
           orderTensor(entry, part.name, device, dtype?.(entry.name), unpack?.(entry.name) ?? false),
         );
