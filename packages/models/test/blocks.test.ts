@@ -1,9 +1,15 @@
 import { manualSeed, randn, tensor } from '@tensorloom/core';
-import { loadModel, registerArchitecture } from '@tensorloom/models';
-import { ACTIVATIONS, MixtureOfExperts, readTransformer, transformerFamily } from '@tensorloom/models/blocks';
+import { generate, loadModel, registerArchitecture } from '@tensorloom/models';
+import {
+  ACTIVATIONS,
+  MixtureOfExperts,
+  readTransformer,
+  splitHeads,
+  transformerFamily,
+} from '@tensorloom/models/blocks';
 import { dequantize, Module, quantize } from '@tensorloom/nn';
 import { beforeEach, expect, test } from 'vitest';
-import { BERT, editedCheckpoint, expectWithin, freshDevice, LLAMA, llama } from './checkpoints.js';
+import { BERT, collect, editedCheckpoint, expectWithin, freshDevice, LLAMA, llama } from './checkpoints.js';
 
 beforeEach(freshDevice);
 
@@ -59,4 +65,37 @@ test('experts with gate and up apart, each packed in its own way, give what join
   const x = randn([2, 3, 32]);
   await expectWithin(apart.forward(x), await joined.forward(x).data(), 1e-6);
   expect([...apart.stateDict().keys()]).toContain('experts.up_proj.codes');
+});
+
+async function loadFamily(changes) {
+  const read = (config) => ({ ...readTransformer(config), rope: () => undefined, ...changes });
+  registerArchitecture('mine', transformerFamily({ name: 'Mine', read }));
+  const withoutLayers = (weights) => new Map([...weights].filter(([name]) => !name.includes('layers')));
+  return loadModel(await editedCheckpoint({ model_type: 'mine' }, withoutLayers, LLAMA));
+}
+
+test("a registered family's layers are traced anew for each call of generate", async () => {
+  let shift = 0;
+  class Shift extends Module {
+    forward(x, pass) {
+      const heads = splitHeads(x, 16);
+      pass.attend(heads, heads, heads);
+      return x.add(shift);
+    }
+  }
+  const model = await loadFamily({ layer: () => new Shift(), kvHeads: 2 });
+  const run = (cache) => collect(generate(model, llama.prompt, { maxTokens: 4, stopTokens: [], cache }));
+  const before = await run(true);
+  shift = 3;
+  expect(await run(true)).toEqual(await run(false));
+  expect(await run(true)).not.toEqual(before);
+});
+
+test.each([
+  [{ logitSoftCap: 30 }, /unknown option 'logitSoftCap'/],
+  [{ windows: [4] }, /windows must be a list with a size or undefined for each layer/],
+  [{ rope: {} }, /rope must be a function/],
+  [{ layer: undefined }, /layer must be a function/],
+])('a family that reads %j is refused', async (changes, message) => {
+  await expect(loadFamily({ layer() {}, ...changes })).rejects.toThrow(message);
 });

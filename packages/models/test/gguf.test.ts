@@ -119,3 +119,8 @@ test.each([
 ])('an unknown or damaged tokenizer is refused, %#', async (file, message) => {
   await expect(loadTokenizer(...asSource(file))).rejects.toMatchObject(refusal('FormatError', message));
 });
+
+test('a U+FEFF within a text is decoded from its bytes', async () => {
+  const tokenizer = await loadTokenizer(`${import.meta.dirname}/fixtures/gguf/pieces.gguf`);
+  expect(tokenizer.decode(tokenizer.encode('a\ufeffa', { addSpecialTokens: false }))).toBe('a\ufeffa');
+});

@@ -225,3 +225,15 @@ test.each([
 ])('%o is refused', async (options, message) => {
   await expect(run(options)).rejects.toMatchObject(refusal('ArgumentError', message));
 });
+
+test('an abort ends the wait for processLogits, and frees all', async () => {
+  const controller = new AbortController();
+  const { liveTensors } = device.stats();
+  const processLogits = () => new Promise(() => setTimeout(() => controller.abort(new Error('enough'))));
+  await expect(run({ processLogits, signal: controller.signal })).rejects.toThrow('enough');
+  expect(device.stats().liveTensors).toBe(liveTensors);
+});
+
+test('an onLogprobs that rejects ends the loop with its error', async () => {
+  await expect(run({ onLogprobs: () => Promise.reject(new Error('full')) })).rejects.toThrow('full');
+});

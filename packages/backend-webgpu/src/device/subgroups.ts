@@ -9,9 +9,9 @@ export interface SubgroupSizes {
  * number says nothing about it.
  */
 export function subgroupSizesOf(
-  info: Partial<GPUAdapterInfo> = {},
+  info: { readonly subgroupMinSize?: number; readonly subgroupMaxSize?: number } = {},
   features: readonly string[],
-  gpu: GPU | undefined,
+  gpu: { readonly wgslLanguageFeatures?: { has(name: string): boolean } } | undefined,
 ): SubgroupSizes | undefined {
   const { subgroupMinSize: least, subgroupMaxSize: most } = info;
   const areUsable = features.includes('subgroups') && gpu?.wgslLanguageFeatures?.has('subgroup_id');

@@ -116,7 +116,7 @@ export interface GatherMatmulKernel extends FusedNest {
 
 /**
  * Loops `[m, n, blocks, words, slots, 2]`: `y = epilogue(Σ over blocks, words and slots of x · weight)`, summed in `type` or wider.
- * The weight has `codes`, with `ranges?`, or else `scales?` and perhaps `highCodes?` and `multipliers?`. `Packing` says what they mean.
+ * The weight has `codes`, with `ranges`, or else `scales?` and perhaps `highCodes?` and `multipliers?`. `Packing` says what they mean.
  */
 export interface QuantizedMatmulKernel extends FusedNest {
   readonly kind: 'quantizedMatmul';

@@ -24,6 +24,7 @@ export interface Packing {
   readonly groupSize: number;
 }
 
+/** The format of a weight, from its kernel's loops and its operands by name. */
 export function packingOf(shape: Shape, operands: Readonly<Record<string, Addressing | undefined>>): Packing {
   const { ranges, scales, highCodes, multipliers } = operands;
   const [words, slots] = shape.slice(-3);

@@ -12,6 +12,7 @@ import { type Pass, startPass } from './pass.js';
 const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'attentionMask', 'lastOnly', 'hiddenStates', 'onAttention'];
 const CACHE_OPTIONS: (keyof CacheOptions)[] = ['batch', 'maxLength', 'maxRewind'];
 
+/** What a {@link Decoder} must know of its model. */
 export interface DecoderSettings {
   vocabSize: number;
   contextLength: number;

@@ -1,4 +1,5 @@
 import type { Tensor } from '@tensorloom/core';
+import { checkEach, checkRules, isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { Embedding, type LayerOptions, Linear } from '@tensorloom/nn';
 import type { Architecture, Blueprint, ModelForm } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
@@ -88,6 +89,25 @@ function mapOnce<Item, Result>(items: readonly (Item | undefined)[], make: (item
   return items.map((item) => results.get(item));
 }
 
+/** A misspelt field would otherwise give other logits without a word. */
+function checkPlan(name: string, plan: TransformerPlan): TransformerPlan {
+  const { count, callback, flag } = RULES;
+  const number: Rule = ['a finite number', Number.isFinite];
+  const isWindow = (window: unknown) => window === undefined || isWhole(window, 1);
+  const windows: Rule = [
+    'a list with a size or undefined for each layer',
+    (list) => Array.isArray(list) && list.length === plan.layers && list.every(isWindow),
+  ];
+  // biome-ignore format: a table
+  checkRules(`${name}: read`, plan, {
+    width: count, heads: count, kvHeads: count, headDim: count, inner: count, layers: count, vocabSize: count, contextLength: count,
+    eps: number, embeddingScale: number, logitSoftcap: number, tied: flag, windows,
+    norm: callback, activation: callback, layer: callback, rope: callback, partOf: callback,
+  });
+  checkEach(`${name}: read`, callback, { layer: plan.layer, rope: plan.rope, norm: plan.norm });
+  return plan;
+}
+
 /** What {@link transformerFamily} takes. */
 export interface TransformerFamily extends Omit<Architecture<'language', DecoderModel>, 'kind' | 'plan'> {
   /** What messages call it. */
@@ -106,7 +126,7 @@ export function transformerFamily(family: TransformerFamily): Architecture<'lang
     kind: 'language',
     async plan(given, folder) {
       const config = given.withDefaults(defaults);
-      const plan = { ...read(config), stopTokens: await readStopTokens(config, folder) };
+      const plan = { ...checkPlan(name, read(config)), stopTokens: await readStopTokens(config, folder) };
       return {
         // Older checkpoints carry RoPE's frequencies.
         rename: (stored) => (stored.endsWith('rotary_emb.inv_freq') ? undefined : stored.replace(/^model\./, '')),

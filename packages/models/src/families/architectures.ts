@@ -60,6 +60,11 @@ export function registerArchitecture<Kind extends ModelKind>(
   registered.set(modelType, architecture);
 }
 
+/** Whether the family that a config names is a user's own. */
+export function isRegistered(config: Config): boolean {
+  return registered.has(String(config.toJSON().model_type));
+}
+
 /** The family that a config names, if it can give what is asked for. The models that it builds have `config`. */
 export function architectureOf(
   config: Config,

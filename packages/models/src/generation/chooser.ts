@@ -12,6 +12,7 @@ import {
 } from '@tensorloom/core';
 import { describe, formatShape } from '@tensorloom/core/toolkit';
 import type { LanguageModel } from '../model/language-model.js';
+import { untilAborted } from './abort.js';
 import { type GenerateOptions, readSteering, type TokenLogprobs } from './options.js';
 import { readId, Sampler } from './sampler.js';
 import { Steering, type Text } from './steering.js';
@@ -32,6 +33,7 @@ export class Chooser {
   readonly #steering: Steering;
   readonly #text: Text;
   readonly #process: GenerateOptions['processLogits'];
+  readonly #signal: AbortSignal | undefined;
   /** How many of the likeliest tokens are reported, if any log-probability is. */
   readonly #alternatives: number | undefined;
   readonly #steer = compile((logits: Tensor) => this.#steering.apply(logits.reshape([-1])).cast('float32'));
@@ -44,6 +46,7 @@ export class Chooser {
 
   constructor(model: LanguageModel, options: GenerateOptions, text: Text) {
     this.#text = text;
+    this.#signal = options.signal;
     this.#process = options.processLogits;
     if (this.#process) text.ids('processLogits');
     this.#alternatives = options.onLogprobs && Math.min(options.logprobs ?? 0, model.vocabSize);
@@ -65,7 +68,7 @@ export class Chooser {
       const logits = owner.run(() => scope(predict));
       const scores = owner.run(() => this.#steer(logits));
       const returned = owner.run(() => process(scores, this.#text.ids('processLogits')));
-      const result = (await returned) ?? scores;
+      const result = (await untilAborted(returned, this.#signal)) ?? scores;
       try {
         return owner.run(() => kept(this.#pick(logits, asScores(result, scores))));
       } finally {

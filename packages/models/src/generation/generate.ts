@@ -1,5 +1,6 @@
 import { CheckError } from '@tensorloom/core';
 import type { LanguageModel } from '../model/language-model.js';
+import { untilAborted } from './abort.js';
 import { Chooser } from './chooser.js';
 import { type Decoding, decodeFromScratch, decodeWithCache, decodeWithOwnCache } from './decode.js';
 import { Loan } from './loan.js';
@@ -62,7 +63,7 @@ export async function* generate(
       signal?.throwIfAborted();
       if (id === NO_TOKEN) throw new CheckError(NO_CHOICE);
       if (stopTokens.has(id)) break;
-      if (chooser.logprobs) options.onLogprobs?.(chooser.logprobs);
+      if (chooser.logprobs) await untilAborted(options.onLogprobs?.(chooser.logprobs), signal);
       yielded++;
       kept = used + yielded;
       transcript.add(id);

@@ -11,7 +11,8 @@ export interface Step {
 }
 
 interface KeptStep {
-  readonly compiled: Compiled<[Interchangeable<KVCache>, Tensor], Tensor>;
+  /** Absent for a family of a user's own, whose layers may read state that changes between loops. */
+  readonly compiled?: Compiled<[Interchangeable<KVCache>, Tensor], Tensor>;
   /** The classes and methods that the model was built from. */
   readonly code: ReadonlySet<unknown>;
 }
@@ -24,15 +25,15 @@ let isInPlainStep = false;
 const SHORTEST_CACHE = 256;
 
 /** Has a model that was just loaded keep its compiled step from one `generate` to the next, until `dropStep`. */
-export function keepStep(model: LanguageModel): void {
+export function keepStep(model: LanguageModel, isOfOurFamily: boolean): void {
   keptSteps.set(model, {
-    compiled: compileQuietly((cache, choice) => forward(model, cache.holders, choice)),
+    compiled: isOfOurFamily ? compileQuietly((cache, choice) => forward(model, cache.holders, choice)) : undefined,
     code: codeIn(model),
   });
 }
 
 export function dropStep(model: LanguageModel): void {
-  keptSteps.get(model)?.compiled.dispose();
+  keptSteps.get(model)?.compiled?.dispose();
   keptSteps.delete(model);
 }
 
@@ -52,7 +53,7 @@ export function forwardInKeptStep(model: LanguageModel, ids: Tensor, options: Fo
   if (!isInPlainStep) return undefined;
   const { cache, lastOnly, ...others } = options;
   if (!cache || ids.size !== 1 || Object.values(others).some(Boolean)) return undefined;
-  if (!isAsBuilt(model) || hasOwnLayer(cache)) return undefined;
+  if (!keptSteps.get(model)?.compiled || !isAsBuilt(model) || hasOwnLayer(cache)) return undefined;
   return asPlainStep(false, () => scope(() => stepOf(model, cache, true)(ids.reshape([1]).broadcastTo([2]))));
 }
 
@@ -75,21 +76,21 @@ function hasOwnLayer(cache: readonly KVCache[]): boolean {
  * that changes between loops, so a model that has any is traced anew.
  */
 export function stepOf(model: LanguageModel, cache: readonly KVCache[], asBuilt: boolean): Step {
-  const kept = asBuilt && keptSteps.get(model);
+  const kept = asBuilt && keptSteps.get(model)?.compiled;
   if (!kept || hasOwnLayer(cache)) {
     return compile((choice: Tensor) => forward(model, cache, choice));
   }
   const argument = new Interchangeable(cache);
   const step = (choice: Tensor) => {
     if (!keptSteps.has(model)) throw new DisposedError('generate: the model was disposed');
-    return kept.compiled(argument, choice);
+    return kept(argument, choice);
   };
   return Object.assign(step, { dispose() {} });
 }
 
 /** The length of a cache for so many positions. A kept step has a plan for each length, so it gets four to a doubling. */
 export function cacheLengthFor(model: LanguageModel, positions: number): number {
-  if (!keptSteps.has(model)) return positions;
+  if (!keptSteps.get(model)?.compiled) return positions;
   const grain = Math.max(SHORTEST_CACHE, 2 ** (Math.floor(Math.log2(positions)) - 2));
   return Math.min(Math.ceil(positions / grain) * grain, model.contextLength);
 }

@@ -2,7 +2,7 @@ import { type Device, defaultDevice } from '@tensorloom/core';
 import { checkOptions, checkRules, FLOAT_DTYPES, type FloatDType, oneOf } from '@tensorloom/core/toolkit';
 import type { Repository, RepositorySource } from '@tensorloom/io';
 import type { Module } from '@tensorloom/nn';
-import { architectureOf, KINDS, type ModelKind, type ModelOfKind } from '../families/architectures.js';
+import { architectureOf, isRegistered, KINDS, type ModelKind, type ModelOfKind } from '../families/architectures.js';
 import { keepStep } from '../generation/step.js';
 import type { SourceOptions } from '../gguf/source.js';
 import type { Blueprint, Configured, ModelFolder } from '../model/architecture.js';
@@ -92,16 +92,21 @@ async function readModel(
   const blueprint = await architecture.plan(config, folder);
   const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
   if (architecture.kind !== 'language') return loadWeights(repository, blueprint, options);
-  return loadLanguageModel(repository, blueprint as Blueprint<LanguageModel>, options);
+  return loadLanguageModel(repository, blueprint as Blueprint<LanguageModel>, options, !isRegistered(config));
 }
 
-async function loadLanguageModel(repository: Repository, blueprint: Blueprint<LanguageModel>, options: WeightOptions) {
+async function loadLanguageModel(
+  repository: Repository,
+  blueprint: Blueprint<LanguageModel>,
+  options: WeightOptions,
+  isOfOurFamily: boolean,
+) {
   const generationConfig = await readGenerationConfig(repository);
   let isLoading = true;
   const onLayout = (layout: WeightLayout) => rehearse(blueprint, layout, () => isLoading);
   try {
     const model = (await loadWeights(repository, blueprint, { ...options, onLayout })) as LanguageModel;
-    keepStep(Object.assign(model, { generationConfig }));
+    keepStep(Object.assign(model, { generationConfig }), isOfOurFamily);
     return model;
   } finally {
     isLoading = false;
@@ -110,7 +115,7 @@ async function loadLanguageModel(repository: Repository, blueprint: Blueprint<La
 
 function folderOf(repository: Repository): ModelFolder {
   const configOf = (file: string, settings: Record<string, unknown>) =>
-    new Config(settings, `${file} of ${repository.name}`);
+    new Config(settings, repository.name.endsWith('.gguf') ? repository.name : `${file} of ${repository.name}`);
   return {
     repository,
     config: async (file) => configOf(file, await repository.readJson(file)),

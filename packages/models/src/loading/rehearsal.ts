@@ -45,7 +45,7 @@ export async function rehearse(
     let waited = 0;
     const model = buildOn(device, blueprint, layout);
     // Its caches are then as long as those of the real model, and length decides whether a window is a ring.
-    keepStep(model);
+    keepStep(model, true);
     for (const [length, options] of CALLS) {
       const prompt = Array(Math.min(length, model.contextLength - 2)).fill(0);
       // The second token's step is queued before the first is yielded.

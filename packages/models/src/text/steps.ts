@@ -3,11 +3,13 @@ import { precompiledNormalizer } from './precompiled.js';
 
 // The library's steps that work otherwise than Python's, and that no definition can put right, are mended in place.
 
-/** What is used here of one of the library's normalizers or pre-tokenizers. */
+/** What is used here of one of the library's normalizers, pre-tokenizers or decoders. */
 interface Step {
   normalizers?: (Step | null)[];
   tokenizers?: (Step | null)[];
+  decoders?: (Step | null)[];
   pattern?: RegExp | null;
+  text_decoder?: unknown;
   normalize(text: string): string;
   pre_tokenize_text(text: string): string[];
 }
@@ -20,6 +22,13 @@ const SPACE = String.raw`\p{White_Space}`;
 export function mendSteps(tokenizer: Tokenizer, definition: Record<string, unknown>): void {
   mendNormalizer(tokenizer.normalizer as unknown as Step | null, definition.normalizer);
   mendPreTokenizer(tokenizer.pre_tokenizer as unknown as Step | null, definition.pre_tokenizer);
+  mendDecoder(tokenizer.decoder as unknown as Step | null);
+}
+
+/** A run of byte tokens may start anywhere in a text, so a U+FEFF at its start is no byte order mark. */
+function mendDecoder(step: Step | null): void {
+  step?.decoders?.forEach(mendDecoder);
+  if (step?.text_decoder) step.text_decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 }
 
 function mendNormalizer(step: Step | null, definition: unknown): void {

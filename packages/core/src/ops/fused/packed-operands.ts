@@ -6,7 +6,8 @@ import { contiguous } from '../view.js';
 
 // A packed weight as the operands of a product.
 
-export const PACKED_INPUTS = ['ranges?', 'scales?', 'highCodes?', 'multipliers?'];
+/** Ranges are the plain form, so they are no feature, though `scales` may take their place. */
+export const PACKED_INPUTS = ['ranges', 'scales?', 'highCodes?', 'multipliers?'];
 
 /** Call it in a scope. The entries of a scaled weight's block must lie side by side. */
 export function operandsOfPacked(packed: Packed): Record<string, Value> {
