@@ -19,14 +19,14 @@ export const phi3 = /* @__PURE__ */ transformerFamily({
   },
   read(config) {
     config.requireAnyOf('architectures', ['Phi3ForCausalLM', 'Phi3Model']);
-    const settings = { ...readTransformer(config), joined: true };
+    const settings = readTransformer(config);
     const rope = readLongRope(config, settings);
     return {
       ...settings,
       windows: readWindows(config, settings.layers),
       rope: () => rope,
       layer(_, options) {
-        const [attention, feedForward] = [new Attention(settings, options), new GatedFeedForward(settings, options)];
+        const [attention, feedForward] = [new Attention({ ...settings, joined: true }, options), new GatedFeedForward({ ...settings, joined: true }, options)];
         return new DecoderLayer({ ...settings, attention, feedForward }, options);
       },
     };
