@@ -26,7 +26,10 @@ export const phi3 = /* @__PURE__ */ transformerFamily({
       windows: readWindows(config, settings.layers),
       rope: () => rope,
       layer(_, options) {
-        const [attention, feedForward] = [new Attention({ ...settings, joined: true }, options), new GatedFeedForward({ ...settings, joined: true }, options)];
+        const [attention, feedForward] = [
+          new Attention({ ...settings, joined: true }, options),
+          new GatedFeedForward({ ...settings, joined: true }, options),
+        ];
         return new DecoderLayer({ ...settings, attention, feedForward }, options);
       },
     };
