@@ -32,7 +32,8 @@ const prefetched = /* @__PURE__ */ new WeakMap<Value, Promise<Uint8Array>>();
  * Starts the next read of a tensor now, so that it travels with the work that computes it. Only that read tells of a
  * failure. The promise resolves when the tensor's memory is no longer needed for this.
  */
-export function prefetch({ value }: Handle): Promise<unknown> {
+export function prefetch(tensor: Handle): Promise<unknown> {
+  const { value } = tensor;
   const checks = value.storage.verdict?.flags.map((flag) => flag.prefetch()) ?? [];
   const bytes = readBytes(value);
   prefetched.set(value, bytes);

@@ -24,6 +24,7 @@ export const SAMPLE = [
   'rows/layerNorm/float32/many-rows',
   'attention/attention/float16/values',
   'layer/rope/float32/values',
+  'bfloat16/rmsNorm/bfloat16/range',
   'contract/cast/float32/to-int32',
   'pytorch/softmax/float32/values-gradient',
   'pytorch/layerNorm/float32/values-gradient',
