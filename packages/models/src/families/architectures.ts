@@ -2,44 +2,50 @@ import { ArgumentError } from '@tensorloom/core';
 import { describe, type FloatDType } from '@tensorloom/core/toolkit';
 import type { Module } from '@tensorloom/nn';
 import type { Architecture } from '../model/architecture.js';
+import type { ClassifierModel } from '../model/classifier-model.js';
 import type { Config } from '../model/config.js';
-import { bert } from './bert.js';
-import { gemma3 } from './gemma3.js';
-import { gpt2 } from './gpt2.js';
-import { llama } from './llama.js';
-import { mistral } from './mistral.js';
-import { phi3 } from './phi3.js';
-import { qwen2 } from './qwen2.js';
-import { qwen3 } from './qwen3.js';
-import { qwen3Moe } from './qwen3-moe.js';
-import { whisper } from './whisper.js';
+import type { EncoderModel } from '../model/encoder-model.js';
+import type { DecoderModel } from '../model/language-model.js';
+import type { Seq2SeqModel } from '../model/seq2seq-model.js';
+import type { SpeechModel } from '../tasks/speech/speech-model.js';
+import { ENCODERS } from './encoders/families.js';
 
-/** By the `model_type` of `config.json`. */
-const ARCHITECTURES = {
-  gpt2,
-  llama,
-  mistral,
-  qwen2,
-  qwen3,
-  qwen3_moe: qwen3Moe,
-  gemma3_text: gemma3,
-  phi3,
-  bert,
-  whisper,
-};
-
-type Known = (typeof ARCHITECTURES)[keyof typeof ARCHITECTURES];
-type Built<Family, Kind extends string> = Family extends Architecture<Kind, infer Model> ? Model : never;
+interface Models {
+  language: DecoderModel;
+  encoder: EncoderModel;
+  classifier: ClassifierModel;
+  seq2seq: Seq2SeqModel;
+  speech: SpeechModel;
+}
 
 /** What a model is for. */
-export type ModelKind = Known['kind'];
+export type ModelKind = keyof Models;
 
 /** What `loadModel` gives for a kind. */
-export type ModelOfKind<Kind extends ModelKind> = Built<Known, Kind>;
+export type ModelOfKind<Kind extends ModelKind> = Models[Kind];
 
-export const KINDS: readonly ModelKind[] = ['language', 'encoder', 'speech'];
+export const KINDS: readonly ModelKind[] = ['language', 'encoder', 'classifier', 'seq2seq', 'speech'];
 
-const registered = /* @__PURE__ */ new Map<string, Architecture<ModelKind, Module>>();
+type AnyArchitecture = Architecture<ModelKind, Module>;
+
+/** A family that serves several kinds has an architecture for each, in order of preference. */
+type Family = AnyArchitecture | readonly AnyArchitecture[];
+
+/** By the `model_type` of `config.json`. A family's code is fetched when a folder names it. */
+const FAMILIES: Record<string, () => Promise<Family>> = {
+  gpt2: async () => (await import('./gpt2.js')).gpt2,
+  llama: async () => (await import('./llama.js')).llama,
+  mistral: async () => (await import('./mistral.js')).mistral,
+  qwen2: async () => (await import('./qwen2.js')).qwen2,
+  qwen3: async () => (await import('./qwen3.js')).qwen3,
+  qwen3_moe: async () => (await import('./qwen3-moe.js')).qwen3Moe,
+  gemma3_text: async () => (await import('./gemma3.js')).gemma3,
+  phi3: async () => (await import('./phi3.js')).phi3,
+  ...ENCODERS,
+  whisper: async () => (await import('./whisper.js')).whisper,
+};
+
+const registered = /* @__PURE__ */ new Map<string, () => Promise<Family>>();
 
 /**
  * Has `loadModel` open the folders whose `model_type` is this. It takes the place of any family that had the name, ours too,
@@ -57,7 +63,7 @@ export function registerArchitecture<Kind extends ModelKind>(
       `registerArchitecture: an architecture needs a function plan, and a kind that is one of ${KINDS.join(', ')}`,
     );
   }
-  registered.set(modelType, architecture);
+  registered.set(modelType, async () => architecture);
 }
 
 /** Whether the family that a config names is a user's own. */
@@ -65,15 +71,23 @@ export function isRegistered(config: Config): boolean {
   return registered.has(String(config.toJSON().model_type));
 }
 
+/** The architectures that can make a model of a folder, in order of preference. */
+export async function architecturesOf(config: Config): Promise<AnyArchitecture[]> {
+  const family = await config.choice('model_type', { ...FAMILIES, ...Object.fromEntries(registered) })();
+  return [family].flat().filter((architecture) => architecture.suits?.(config) ?? true);
+}
+
 /** The family that a config names, if it can give what is asked for. The models that it builds have `config`. */
-export function architectureOf(
+export async function architectureOf(
   config: Config,
   { kind, dtype }: { kind?: ModelKind; dtype?: FloatDType },
-): Architecture<ModelKind, Module> {
-  const all = { ...ARCHITECTURES, ...Object.fromEntries(registered) };
-  const architecture = config.choice<Architecture<ModelKind, Module>>('model_type', all);
-  if (kind !== undefined && kind !== architecture.kind) {
-    config.refuse('model_type', `that is of the kind '${architecture.kind}', and '${kind}' is needed`);
+): Promise<AnyArchitecture> {
+  const suited = await architecturesOf(config);
+  const architecture = suited.find((each) => kind === undefined || each.kind === kind);
+  if (!architecture) {
+    const kinds = suited.map((each) => `'${each.kind}'`).join(' or ');
+    if (!kinds) config.refuse('architectures', 'its family has no such model');
+    config.refuse('model_type', `that is of the kind ${kinds}, and '${kind}' is needed`);
   }
   if (!architecture.replacesCustomCode) config.requireOff('auto_map');
   if (dtype === 'float16' && architecture.overflowsFloat16) {

@@ -87,7 +87,7 @@ async function readModel(
 ): Promise<Module> {
   const folder = folderOf(base);
   const config = await folder.config('config.json');
-  const architecture = architectureOf(config, { kind, dtype: options.dtype });
+  const architecture = await architectureOf(config, { kind, dtype: options.dtype });
   config.requireOff('quantization_config', 'configuration_files');
   const blueprint = await architecture.plan(config, folder);
   const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);

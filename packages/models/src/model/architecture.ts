@@ -9,6 +9,8 @@ export interface Architecture<Kind extends string, Model extends Module> {
   readonly overflowsFloat16?: boolean;
   /** Whether it does what the Python code in a folder's `auto_map` does. Otherwise such a folder is refused. */
   readonly replacesCustomCode?: boolean;
+  /** Whether a folder of its family holds a model of this kind. Default: every one does. */
+  suits?(config: Config): boolean;
   /** Reads `config.json` and any other settings, and throws at one that it cannot honour. No weights are downloaded yet. */
   plan(config: Config, folder: ModelFolder): Promise<Blueprint<Model>>;
 }

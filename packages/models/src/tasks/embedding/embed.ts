@@ -1,9 +1,10 @@
 import { ArgumentError, CheckError, concat, keep, scope, type Tensor, tensor, zeros } from '@tensorloom/core';
 import { checkRules, describe, isList, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
+import type { EncoderModel } from '../../model/encoder-model.js';
 import { requireInContext } from '../../model/inputs.js';
+import type { Pooling } from '../../model/sentence-settings.js';
 import type { Tokenizer } from '../../text/tokenizer.js';
-import type { EncoderModel } from './encoder-model.js';
-import { POOLS, type Pooling } from './pooling.js';
+import { POOLS } from './pooling.js';
 
 /** Options of {@link embed}. The first three default to the model's `sentenceSettings`. */
 export interface EmbedOptions {

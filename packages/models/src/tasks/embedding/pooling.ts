@@ -1,4 +1,5 @@
 import { arange, type Tensor, where } from '@tensorloom/core';
+import type { Pooling } from '../../model/sentence-settings.js';
 
 /** States `[batch, sequence, width]`, of which each row's first `lengths` count, to `[batch, width]`. Runs in a scope. */
 type Pool = (states: Tensor, lengths: Tensor) => Tensor;
@@ -16,7 +17,4 @@ export const POOLS = {
   cls: (states) => states.slice(null, 0),
   max: (states, lengths) => withPadding(states, lengths, Number.NEGATIVE_INFINITY).max(1),
   meanSqrtLength: (states, lengths) => sum(states, lengths).div(lengths.unsqueeze(1).sqrt()),
-} satisfies Record<string, Pool>;
-
-/** The mean of a text's states, the first of them, their maximum, or their sum over the root of their number. */
-export type Pooling = keyof typeof POOLS;
+} satisfies Record<Pooling, Pool>;

@@ -1,18 +1,7 @@
 import { ArgumentError } from '@tensorloom/core';
 import type { ModelFolder } from '../../model/architecture.js';
 import type { Config } from '../../model/config.js';
-import type { Pooling } from './pooling.js';
-
-/** How a text becomes one vector. */
-export interface SentenceSettings {
-  readonly pooling: Pooling;
-  /** Whether each vector is scaled to a length of 1. */
-  readonly normalize: boolean;
-  /** A longer text is cut to this many tokens, the special ones included. */
-  readonly maxLength: number;
-  /** Whether a text is put in lower case before it is tokenized. */
-  readonly lowerCase: boolean;
-}
+import type { Pooling, SentenceSettings } from '../../model/sentence-settings.js';
 
 /** By the value of `pooling_mode`. */
 const MODES: Record<string, Pooling> = { mean: 'mean', cls: 'cls', max: 'max', mean_sqrt_len_tokens: 'meanSqrtLength' };

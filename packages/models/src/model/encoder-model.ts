@@ -1,6 +1,6 @@
 import type { Device, Tensor } from '@tensorloom/core';
 import type { Module } from '@tensorloom/nn';
-import type { SentenceSettings } from './settings.js';
+import type { SentenceSettings } from './sentence-settings.js';
 
 /** Options of {@link EncoderModel.forward}. The states of padding mean nothing. */
 export interface EncoderOptions {

@@ -9,13 +9,14 @@ import {
   Module,
   multiHeadAttention,
 } from '@tensorloom/nn';
-import { ACTIVATIONS } from '../blocks/activations.js';
-import { throughBlocks } from '../blocks/stack.js';
-import type { Architecture } from '../model/architecture.js';
-import type { Config } from '../model/config.js';
-import { paddingMask, requireIds, requireInContext, requireLikeIds } from '../model/inputs.js';
-import type { EncoderModel, EncoderOptions } from '../tasks/embedding/encoder-model.js';
-import { readSentenceSettings, type SentenceSettings } from '../tasks/embedding/settings.js';
+import { ACTIVATIONS } from '../../blocks/activations.js';
+import { throughBlocks } from '../../blocks/stack.js';
+import type { Architecture } from '../../model/architecture.js';
+import type { Config } from '../../model/config.js';
+import type { EncoderModel, EncoderOptions } from '../../model/encoder-model.js';
+import { paddingMask, requireIds, requireInContext, requireLikeIds } from '../../model/inputs.js';
+import type { SentenceSettings } from '../../model/sentence-settings.js';
+import { readSentenceSettings } from '../../tasks/embedding/settings.js';
 
 // Fields are named as in the published checkpoints, since a module's state takes its names from them.
 

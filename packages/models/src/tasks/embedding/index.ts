@@ -1,0 +1,2 @@
+export type { Pooling, SentenceSettings } from '../../model/sentence-settings.js';
+export { type EmbedOptions, embed } from './embed.js';
