@@ -1,4 +1,4 @@
-import { ArgumentError, arange, full, type Tensor, where } from '@tensorloom/core';
+import { ArgumentError, arange, full, scope, type Tensor, where } from '@tensorloom/core';
 import { scaledDotProductAttention } from '@tensorloom/nn';
 import type { ForwardOptions } from '../model/language-model.js';
 
@@ -14,6 +14,8 @@ export interface PassAttentionOptions {
 export interface Pass {
   /** The position of each row's first token, for `rope`: int32 `[batch]`, or undefined for 0. */
   readonly offset: Tensor | undefined;
+  /** How many keys attention is given. A cache gives all that it has room for, each at its position. */
+  readonly keyCount: number;
   /** The position of each token, for a table of positions: int32, which broadcasts to `[batch, sequence]`. */
   positions(): Tensor;
   /** int32 `[batch]`: how many positions each row has with these tokens. Padding does not count. */
@@ -21,8 +23,9 @@ export interface Pass {
   /**
    * A layer's causal attention, over the cache and these tokens, within the layer's window. `q` and the result are
    * `[batch, heads, sequence, headDim]`, and `k` and `v` `[batch, kvHeads, sequence, headDim]`. Each layer calls it once.
+   * A `bias` broadcasts to `[batch, heads, sequence, keyCount]`, and is added to the scores.
    */
-  attend(layer: number, q: Tensor, k: Tensor, v: Tensor, options?: PassAttentionOptions): Tensor;
+  attend(layer: number, q: Tensor, k: Tensor, v: Tensor, options?: PassAttentionOptions & { bias?: Tensor }): Tensor;
 }
 
 /** `counts` says how many tokens each row of `ids` has before its padding, if it may have any. */
@@ -37,6 +40,7 @@ export function startPass(
   const offset = cache?.[0].lengths();
   return {
     offset,
+    keyCount: cache?.[0].maxLength ?? count,
     positions() {
       const start = offset?.reshape([-1, 1]);
       // The position of a single token is its row's length, with no kernel to compute it.
@@ -47,15 +51,22 @@ export function startPass(
       return counts ? where(columns.less(counts.unsqueeze(1)), positions, 0) : positions;
     },
     lengths: () => offset?.add(counts ?? count) ?? counts ?? full([batch], count, { dtype: 'int32', device }),
-    attend(layer, q, k, v, { scale = 1 / Math.sqrt(q.shape[3]), softcap } = {}) {
+    attend(layer, q, k, v, { scale = 1 / Math.sqrt(q.shape[3]), softcap, bias } = {}) {
       onAttention?.({ q, k, v, scale });
       const window = windows[layer];
-      if (!cache) return scaledDotProductAttention(q, k, v, { causal: true, scale, softcap, window });
+      const options = { causal: true, scale, softcap, window, mask: bias };
+      if (!cache) return scaledDotProductAttention(q, k, v, options);
       // Left out, the window would be the cache's own.
       if (window === undefined && cache[layer].window !== undefined) {
         throw new ArgumentError(`cache: layer ${layer} attends to all positions, but its KVCache has a window`);
       }
-      return cache[layer].attend(q, k, v, { scale, softcap, window, counts });
+      if (!bias) return cache[layer].attend(q, k, v, { scale, softcap, window, counts });
+      if (counts)
+        throw new ArgumentError('cache: a model with a position bias takes a cache or an attentionMask, not both');
+      return scope(() => {
+        const { keys, values, keyLengths } = cache[layer].append(k, v);
+        return scaledDotProductAttention(q, keys, values, { ...options, keyLengths });
+      });
     },
   };
 }

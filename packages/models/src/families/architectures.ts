@@ -42,6 +42,7 @@ const FAMILIES: Record<string, () => Promise<Family>> = {
   gemma3_text: async () => (await import('./gemma3.js')).gemma3,
   phi3: async () => (await import('./phi3.js')).phi3,
   ...ENCODERS,
+  t5: async () => (await import('./t5/index.js')).t5,
   whisper: async () => (await import('./whisper.js')).whisper,
 };
 

@@ -1,5 +1,6 @@
-import { CheckError } from '@tensorloom/core';
+import { ArgumentError, CheckError, LimitError, scope } from '@tensorloom/core';
 import type { LanguageModel } from '../model/language-model.js';
+import type { Seq2SeqModel } from '../model/seq2seq-model.js';
 import { untilAborted } from './abort.js';
 import { Chooser } from './chooser.js';
 import { type Decoding, decodeFromScratch, decodeWithCache, decodeWithOwnCache } from './decode.js';
@@ -7,7 +8,7 @@ import { Loan } from './loan.js';
 import { checkArguments, type GenerateOptions, readIds, readPrompt, readStopTokens, tokenBudget } from './options.js';
 import { NO_TOKEN } from './sampler.js';
 import { isAsBuilt, plainStep, stepOf } from './step.js';
-import { Transcript } from './transcript.js';
+import { batchOf, Transcript } from './transcript.js';
 
 const NO_CHOICE =
   "generate: the model's logits are NaN or infinite; its weights are damaged or overflow, or every token is ruled out";
@@ -17,6 +18,7 @@ const FIRST_ROOM = 1024;
 
 /**
  * Continues a prompt, and yields the new token ids one by one. However the loop ends, all its tensors are freed.
+ * A seq2seq model takes the prompt as its input, and yields what it writes after its start token.
  * A model from `loadModel` keeps its compiled step for the next call.
  *
  * @example
@@ -24,13 +26,57 @@ const FIRST_ROOM = 1024;
  * for await (const id of generate(model, tokenizer.encode('Once upon a time'), { maxTokens: 40, topP: 0.9 })) ids.push(id);
  */
 export async function* generate(
-  model: LanguageModel,
+  model: LanguageModel | Seq2SeqModel,
   promptIds: Iterable<number>,
   options: GenerateOptions = {},
 ): AsyncGenerator<number, void, undefined> {
   checkArguments(model, options);
-  const { cache = true, maxTokens, signal } = options;
   const prompt = readPrompt(promptIds, model.vocabSize);
+  yield* isSeq2Seq(model) ? answerInput(model, prompt, options) : continuePrompt(model, prompt, options);
+}
+
+function isSeq2Seq(model: LanguageModel | Seq2SeqModel): model is Seq2SeqModel {
+  return 'startToken' in model && !('createCache' in model);
+}
+
+/** Encodes the input once. Its decoder is then a language model, whose prompt is the start token. */
+async function* answerInput(
+  model: Seq2SeqModel,
+  input: readonly number[],
+  options: GenerateOptions,
+): AsyncGenerator<number> {
+  const { contextLength, startToken } = model;
+  const { cache, cachedIds, maxTokens = model.defaultMaxTokens, signal } = options;
+  if (Array.isArray(cache) || cachedIds) {
+    throw new ArgumentError(
+      'generate: a seq2seq model starts anew for each input, so it takes no cache of yours and no cachedIds',
+    );
+  }
+  if (input.length > contextLength) {
+    throw new LimitError(
+      `generate: ${input.length} tokens do not fit in the model's context of ${contextLength}; shorten the input`,
+    );
+  }
+  if (maxTokens >= contextLength) {
+    throw new LimitError(
+      `generate: maxTokens is ${maxTokens}, but the model writes at most ${contextLength - 1} tokens`,
+    );
+  }
+  signal?.throwIfAborted();
+  const decoder = scope(() => model.read(batchOf(input, model)));
+  try {
+    yield* continuePrompt(decoder, [startToken], { ...options, maxTokens });
+  } finally {
+    decoder.dispose();
+  }
+}
+
+async function* continuePrompt(
+  model: LanguageModel,
+  prompt: readonly number[],
+  options: GenerateOptions,
+): AsyncGenerator<number> {
+  const { cache = true, maxTokens, signal } = options;
   const stopTokens = readStopTokens(options.stopTokens ?? model.stopTokens);
   signal?.throwIfAborted();
 

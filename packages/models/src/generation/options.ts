@@ -3,6 +3,7 @@ import { checkRules, describe, isList, isWhole, RULES, type Rule } from '@tensor
 import { KVCache } from '@tensorloom/nn';
 import { type GenerationConfig, isBias, POSITIVE, settleGenerationConfig } from '../model/generation-config.js';
 import type { LanguageModel } from '../model/language-model.js';
+import type { Seq2SeqModel } from '../model/seq2seq-model.js';
 import type { SteeringSettings } from './steering.js';
 
 /** How likely the model itself finds a token, before any penalty, bias or temperature. These are natural logarithms. */
@@ -17,7 +18,7 @@ type Processed = Tensor | Float32Array | undefined;
 
 /** Options of {@link generate}. */
 export interface GenerateOptions {
-  /** The most tokens to yield. They and the prompt must fit in the context. Default: as many as fit. */
+  /** The most tokens to yield. They and the prompt must fit in the context. Default: as many as fit, or a seq2seq model's `defaultMaxTokens`. */
   maxTokens?: number;
   /** 0 is greedy; more is more random. Default: 0, or 1 if `topK`, `topP`, `minP` or `seed` is given. */
   temperature?: number;
@@ -98,7 +99,7 @@ const OPTIONS: Record<keyof GenerateOptions, Rule> = {
   signal: RULES.signal,
 };
 
-export function checkArguments(model: LanguageModel, options: GenerateOptions): void {
+export function checkArguments(model: LanguageModel | Seq2SeqModel, options: GenerateOptions): void {
   if (typeof model?.forward !== 'function' || !('createCache' in model || 'stopTokens' in model)) {
     throw new ArgumentError(`generate: expected a language model from \`await loadModel(id)\`, not ${describe(model)}`);
   }

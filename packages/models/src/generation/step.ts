@@ -1,5 +1,5 @@
-import { type Compiled, compile, DisposedError, scope, type Tensor } from '@tensorloom/core';
-import { compileQuietly, Interchangeable, unobserved } from '@tensorloom/core/toolkit';
+import { type Compiled, compile, DisposedError, scope, type Tensor, type Variable } from '@tensorloom/core';
+import { compileQuietly, declareState, Interchangeable, unobserved } from '@tensorloom/core/toolkit';
 import { KVCache, Module } from '@tensorloom/nn';
 import type { ForwardOptions, LanguageModel } from '../model/language-model.js';
 import { inputOf } from './sampler.js';
@@ -12,12 +12,17 @@ export interface Step {
 
 interface KeptStep {
   /** Absent for a family of a user's own, whose layers may read state that changes between loops. */
-  readonly compiled?: Compiled<[Interchangeable<KVCache>, Tensor], Tensor>;
+  readonly compiled?: Compiled<
+    [cache: Interchangeable<KVCache>, choice: Tensor, borrower?: Interchangeable<LanguageModel>],
+    Tensor
+  >;
   /** The classes and methods that the model was built from. */
   readonly code: ReadonlySet<unknown>;
+  /** The model that owns the step and the weights, if they are borrowed. */
+  readonly lender?: Module;
 }
 
-const keptSteps = /* @__PURE__ */ new WeakMap<LanguageModel, KeptStep>();
+const keptSteps = /* @__PURE__ */ new WeakMap<Module, KeptStep>();
 
 /** Whether a plain step is running, and has not passed into a kept one. */
 let isInPlainStep = false;
@@ -25,22 +30,36 @@ let isInPlainStep = false;
 const SHORTEST_CACHE = 256;
 
 /** Has a model that was just loaded keep its compiled step from one `generate` to the next, until `dropStep`. */
-export function keepStep(model: LanguageModel, isOfOurFamily: boolean): void {
-  keptSteps.set(model, {
-    compiled: isOfOurFamily ? compileQuietly((cache, choice) => forward(model, cache.holders, choice)) : undefined,
-    code: codeIn(model),
-  });
+export function keepStep(model: Module, isOfOurFamily: boolean): void {
+  const compiled: KeptStep['compiled'] = isOfOurFamily
+    ? compileQuietly((cache, choice, borrower) =>
+        forward(borrower?.holders[0] ?? (model as LanguageModel), cache.holders, choice),
+      )
+    : undefined;
+  keptSteps.set(model, { compiled, code: codeIn(model) });
 }
 
-export function dropStep(model: LanguageModel): void {
-  keptSteps.get(model)?.compiled?.dispose();
+/**
+ * Has the decoder of one input run in the step that its model keeps. Such decoders must differ in nothing but the variables of
+ * their `state`, so that one plan serves all whose variables have the same shapes.
+ */
+export function borrowStep(decoder: LanguageModel, lender: Module, state: readonly Variable[]): LanguageModel {
+  declareState(decoder, state);
+  keptSteps.set(decoder, { compiled: keptSteps.get(lender)?.compiled, code: codeIn(decoder), lender });
+  return decoder;
+}
+
+export function dropStep(model: Module): void {
+  const kept = keptSteps.get(model);
+  if (!kept?.lender) kept?.compiled?.dispose();
   keptSteps.delete(model);
 }
 
 /** Whether the model came from `loadModel`, and has no layer or method of a user's own. */
-export function isAsBuilt(model: LanguageModel): boolean {
+export function isAsBuilt(model: Module): boolean {
   const kept = keptSteps.get(model);
-  return kept !== undefined && [...codeIn(model)].every((part) => kept.code.has(part));
+  if (!kept || (kept.lender && !isAsBuilt(kept.lender))) return false;
+  return [...codeIn(model)].every((part) => kept.code.has(part));
 }
 
 /** A step that calls `forward` for every token, and so freezes none of its state. */
@@ -76,14 +95,15 @@ function hasOwnLayer(cache: readonly KVCache[]): boolean {
  * that changes between loops, so a model that has any is traced anew.
  */
 export function stepOf(model: LanguageModel, cache: readonly KVCache[], asBuilt: boolean): Step {
-  const kept = asBuilt && keptSteps.get(model)?.compiled;
-  if (!kept || hasOwnLayer(cache)) {
+  const { compiled, lender } = keptSteps.get(model) ?? {};
+  if (!asBuilt || !compiled || hasOwnLayer(cache)) {
     return compile((choice: Tensor) => forward(model, cache, choice));
   }
   const argument = new Interchangeable(cache);
+  const borrower = lender && new Interchangeable([model]);
   const step = (choice: Tensor) => {
-    if (!keptSteps.has(model)) throw new DisposedError('generate: the model was disposed');
-    return kept(argument, choice);
+    if (!keptSteps.has(lender ?? model)) throw new DisposedError('generate: the model was disposed');
+    return compiled(argument, choice, borrower);
   };
   return Object.assign(step, { dispose() {} });
 }
@@ -100,7 +120,7 @@ function forward(model: LanguageModel, cache: readonly KVCache[], choice: Tensor
 }
 
 /** The prototypes, with their methods, of all that the fields of a model hold, and those of its modules, lists and plain objects. */
-function codeIn(model: LanguageModel): Set<unknown> {
+function codeIn(model: Module): Set<unknown> {
   const items = new Set<object>([model]);
   for (const item of items) {
     if (!(item instanceof Module || Array.isArray(item) || Object.getPrototypeOf(item) === Object.prototype)) continue;

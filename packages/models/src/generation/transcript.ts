@@ -71,6 +71,6 @@ export class Transcript {
   }
 }
 
-export function batchOf(ids: readonly number[], { device }: LanguageModel): Tensor {
+export function batchOf(ids: readonly number[], { device }: Pick<LanguageModel, 'device'>): Tensor {
   return tensor(Int32Array.from(ids), { shape: [1, ids.length], device });
 }

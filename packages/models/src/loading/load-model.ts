@@ -91,23 +91,21 @@ async function readModel(
   config.requireOff('quantization_config', 'configuration_files');
   const blueprint = await architecture.plan(config, folder);
   const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
-  if (architecture.kind !== 'language') return loadWeights(repository, blueprint, options);
-  return loadLanguageModel(repository, blueprint as Blueprint<LanguageModel>, options, !isRegistered(config));
+  if (architecture.kind !== 'language' && architecture.kind !== 'seq2seq')
+    return loadWeights(repository, blueprint, options);
+
+  const generationConfig = await readGenerationConfig(repository);
+  const load = architecture.kind === 'language' ? loadAndRehearse : loadWeights;
+  const model = Object.assign(await load(repository, blueprint, options), { generationConfig });
+  keepStep(model, !isRegistered(config));
+  return model;
 }
 
-async function loadLanguageModel(
-  repository: Repository,
-  blueprint: Blueprint<LanguageModel>,
-  options: WeightOptions,
-  isOfOurFamily: boolean,
-) {
-  const generationConfig = await readGenerationConfig(repository);
+async function loadAndRehearse(repository: Repository, blueprint: Blueprint<Module>, options: WeightOptions) {
   let isLoading = true;
-  const onLayout = (layout: WeightLayout) => rehearse(blueprint, layout, () => isLoading);
+  const onLayout = (layout: WeightLayout) => rehearse(blueprint as Blueprint<LanguageModel>, layout, () => isLoading);
   try {
-    const model = (await loadWeights(repository, blueprint, { ...options, onLayout })) as LanguageModel;
-    keepStep(Object.assign(model, { generationConfig }), isOfOurFamily);
-    return model;
+    return await loadWeights(repository, blueprint, { ...options, onLayout });
   } finally {
     isLoading = false;
   }
