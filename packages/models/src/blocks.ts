@@ -3,6 +3,19 @@
 export { ACTIVATIONS, type Activation } from './blocks/activations.js';
 export { Attention, type AttentionSettings, joinHeads, type LayerPass, splitHeads } from './blocks/attention.js';
 export { Decoder, type DecoderSettings, positionEmbeddings, readStopTokens } from './blocks/decoder.js';
+export type { HeadSettings } from './blocks/encoders/classifier.js';
+export { type EmbeddingSettings, EncoderEmbeddings } from './blocks/encoders/embeddings.js';
+export { Encoder, type EncoderSetup, type EncoderShape } from './blocks/encoders/encoder.js';
+export { type EncoderFamily, type EncoderPlan, encoderFamily } from './blocks/encoders/family.js';
+export type { Padding } from './blocks/encoders/padding.js';
+export {
+  BERT_NAMES,
+  PostNormEncoder,
+  PostNormLayer,
+  type PostNormNames,
+  type PostNormSettings,
+  readPostNorm,
+} from './blocks/encoders/post-norm.js';
 export { type ExpertSettings, Experts, expertParts, MixtureOfExperts } from './blocks/experts.js';
 export { type FeedForwardSettings, GatedFeedForward } from './blocks/feed-forward.js';
 export { type AttendingLayer, DecoderLayer, type LayerParts } from './blocks/layer.js';

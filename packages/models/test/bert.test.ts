@@ -50,11 +50,6 @@ describe('BERT', () => {
     ['config.json', { is_decoder: true }, /is_decoder is true/],
     ['config.json', { hidden_act: 'mish' }, /hidden_act is "mish"/],
     ['config.json', { num_attention_heads: 5 }, /5 heads do not divide/],
-    [POOLING, { pooling_mode: 'lasttoken' }, /pooling_mode is "lasttoken"/],
-    [POOLING, { pooling_mode: ['cls', 'mean'] }, /pooling_mode is \["cls","mean"\]/],
-    [POOLING, { pooling_mode: null, pooling_mode_lasttoken: true }, /pooling_mode_lasttoken is true/],
-    [POOLING, { pooling_mode: null, pooling_mode_cls_token: true, pooling_mode_max_tokens: true }, /only one mode/],
-    ['config_sentence_transformers.json', { default_prompt_name: 'query' }, /default_prompt_name is "query"/],
   ])('refuses %s with %o before it needs the weights', async (file, settings, message) => {
     const folder = await edited({});
     editJson(folder, file, settings);
@@ -62,13 +57,26 @@ describe('BERT', () => {
     await expect(loadModel(folder)).rejects.toMatchObject(refusal('FormatError', message));
   });
 
+  test('refuses a damaged modules.json', async () => {
+    const folder = await withFiles({ 'modules.json': {} });
+    await expect(loadModel(folder)).rejects.toMatchObject(refusal('FormatError', /must hold a JSON list/));
+  });
+
   test.each([
-    [[...STAGES, stage('Dense', '2_Dense')], /models.Dense", but the supported modules/],
-    [[STAGES[0]], /no Pooling module/],
-    [{}, /must hold a JSON list/],
-  ])('refuses the modules %j', async (stages, message) => {
-    const folder = await withFiles({ 'modules.json': stages });
-    await expect(loadModel(folder)).rejects.toMatchObject(refusal('FormatError', message));
+    [POOLING, { pooling_mode: 'lasttoken' }, /pooling_mode is "lasttoken"/],
+    [POOLING, { pooling_mode: ['cls', 'mean'] }, /pooling_mode is \["cls","mean"\]/],
+    [POOLING, { pooling_mode_lasttoken: true }, /pooling_mode_lasttoken is true/],
+    [POOLING, { pooling_mode_cls_token: true, pooling_mode_max_tokens: true }, /only one mode/],
+    ['config_sentence_transformers.json', { default_prompt_name: 'title' }, /default_prompt_name is "title"/],
+    ['sentence_bert_config.json', { config_args: { hidden_act: 'relu' } }, /config_args/],
+    ['modules.json', [...STAGES, stage('LayerNorm', '2_LayerNorm')], /models.LayerNorm", but the supported modules/],
+    ['modules.json', [STAGES[0]], /no Pooling module/],
+  ])('serves forward, but not embed, when %s is %j', async (file, content, message) => {
+    const model = await loadModel(await withFiles({ [file]: content }));
+    await expectWithin(model.forward(ints(bert.ids)), bert.states, 5e-5);
+    await expect(embed(model, tokenizer, 'a', { pooling: 'cls' })).rejects.toMatchObject(
+      refusal('FormatError', message),
+    );
   });
 
   test('names input that it cannot take', async () => {

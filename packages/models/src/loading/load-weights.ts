@@ -13,6 +13,7 @@ import {
 import type { Repository, TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint, ModelForm } from '../model/architecture.js';
+import type { EncoderBlueprint } from '../model/encoder-blueprint.js';
 import { Joiner } from './joining.js';
 import { BITS, PackableLayer, type Quantization, WEIGHT_PARTS } from './quantization.js';
 import { isScales, type PartLayouts, ScaledWeights } from './scaled.js';
@@ -37,7 +38,7 @@ export interface WeightLayout extends Pick<WeightOptions, 'device' | 'dtype' | '
 const IN_FIRST_LAYERS = /\.[01]\./;
 
 /** Makes the model of a blueprint and fills it. On failure nothing stays allocated. */
-export async function loadWeights(repository: Repository, blueprint: Blueprint<Module>, options: WeightOptions) {
+export async function loadWeights(repository: Repository, blueprint: EncoderBlueprint<Module>, options: WeightOptions) {
   const { device, dtype } = options;
   const filter = (name: string) => blueprint.rename(name) !== undefined;
   let assembly: Assembly | undefined;
@@ -50,6 +51,7 @@ export async function loadWeights(repository: Repository, blueprint: Blueprint<M
   const joiner = new Joiner(receiver, blueprint, options.source);
   try {
     await repository.readWeights(joiner, { device, dtype, filter, keepsType: isScales });
+    for (const subfolder of blueprint.subfolders ?? []) await (assembly as Assembly).addFolder(repository, subfolder);
     const model = (assembly as Assembly).finish();
     if (options.quantize) await requirePacked(model, options);
     await tieCopiedHead(model, blueprint);
@@ -101,6 +103,7 @@ async function requirePacked(model: Module, { source }: WeightOptions): Promise<
 class Assembly {
   readonly model: Module;
   readonly #source: string;
+  readonly #placement: LayerOptions;
   /** The model's names, by the checkpoint's. */
   readonly #names: Map<string, string>;
   readonly #wanted: ReadonlyMap<string, Tensor>;
@@ -117,6 +120,7 @@ class Assembly {
     const { source, device, dtype, quantize } = options;
     const { names, tied } = matchNames(blueprint, stored, source);
     this.#source = source;
+    this.#placement = { device, dtype };
     this.#names = names;
     const ours = [...names.values()];
     const form = { tied, splitsExperts: ours.some((name) => /\.experts\.gate_proj(\.|$)/.test(name)) };
@@ -147,6 +151,13 @@ class Assembly {
     }
     this.#adoptPacked(name.replace(/\.(codes|ranges)$/, ''));
     this.#adoptScaled(name);
+  }
+
+  /** Reads the weights in a subfolder, unless the main file had them, as one that was saved from `stateDict()` does. */
+  async addFolder(repository: Repository, folder: string): Promise<void> {
+    if ([...this.#arrived.keys()].some((name) => name.startsWith(`${folder}.`))) return;
+    const { tensors } = await repository.loadSafetensors(`${folder}/model.safetensors`, this.#placement);
+    for (const [name, tensor] of tensors) this.#arrived.set(`${folder}.${name}`, tensor);
   }
 
   finish(): Module {

@@ -5,7 +5,7 @@ import { Embedding, Linear, Module, type QuantizeOptions } from '@tensorloom/nn'
 import { MixtureOfExperts } from '../blocks/experts.js';
 import { StackedLinear } from '../blocks/stacked-linear.js';
 import { TransposedLinear } from '../blocks/transposed-linear.js';
-import type { Blueprint } from '../model/architecture.js';
+import type { EncoderBlueprint } from '../model/encoder-blueprint.js';
 
 export const BITS = { int8: 8, int4: 4 } as const;
 
@@ -32,13 +32,15 @@ export class PackableLayer {
   readonly #outputs: number;
 
   /** Those of a model, by the names of their weights. */
-  static allIn(model: Module, { embedding, head }: Blueprint<Module>): Map<string, PackableLayer> {
+  static allIn(model: Module, blueprint: EncoderBlueprint<Module>): Map<string, PackableLayer> {
+    const { embedding, head, floatLayers = [] } = blueprint;
     const layers = new Map(layersIn(model).map((layer) => [layer.weight, layer]));
     const packable = new Map<string, PackableLayer>();
     for (const [name, variable] of model.stateDict()) {
       const layer = layers.get(variable);
       // Tables of positions and of token types are small, and the models slice their floats.
       if (!layer || (layer instanceof Embedding && name !== embedding)) continue;
+      if (floatLayers.some((each) => name.startsWith(`${each}.`))) continue;
       packable.set(name, new PackableLayer(layer, name === embedding || name === head?.weight));
     }
     return packable;

@@ -8,7 +8,7 @@ export interface EncoderOptions {
   attentionMask?: Tensor | null;
   /** int32 `[batch]`: how many tokens each row has before its padding. Unlike a mask, it lets attention skip the rest. */
   keyLengths?: Tensor | null;
-  /** int32, shaped as the ids: which text of a pair each token belongs to. Default: all 0. */
+  /** int32, shaped as the ids: which text of a pair each token belongs to. Default: all 0. A model without token types ignores it. */
   tokenTypeIds?: Tensor | null;
 }
 
@@ -23,4 +23,6 @@ export interface EncoderModel extends Module {
   readonly sentenceSettings: SentenceSettings;
   /** int32 `[batch, sequence]` to the last hidden state, `[batch, sequence, hiddenSize]`. */
   forward(ids: Tensor, options?: EncoderOptions): Tensor;
+  /** Passes pooled states, float32 `[texts, hiddenSize]`, through the layers that follow the pooling. */
+  project?(pooled: Tensor): Tensor;
 }

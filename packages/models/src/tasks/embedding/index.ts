@@ -1,2 +1,3 @@
 export type { Pooling, SentenceSettings } from '../../model/sentence-settings.js';
-export { type EmbedOptions, embed } from './embed.js';
+export { embed } from './embed.js';
+export type { EmbedOptions } from './options.js';

@@ -1,0 +1,10 @@
+import type { Module } from '@tensorloom/nn';
+import type { Blueprint } from './architecture.js';
+
+/** The blueprint of a model that has small layers after its blocks: a task's head, or the `Dense` modules of a sentence model. */
+export interface EncoderBlueprint<Model extends Module> extends Blueprint<Model> {
+  /** The model's names for those layers. They are never packed, as that would save little and round every result. */
+  readonly floatLayers?: readonly string[];
+  /** Folders with a `model.safetensors` of their own. Each holds the weights of the model's field of its name. */
+  readonly subfolders?: readonly string[];
+}
