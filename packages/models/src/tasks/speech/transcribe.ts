@@ -5,7 +5,7 @@ import type { LanguageModel } from '../../model/language-model.js';
 import type { Tokenizer } from '../../text/tokenizer.js';
 import { type AudioSource, loadAudio } from './audio.js';
 import { LogMel } from './log-mel.js';
-import { readOptions, requireSpeechModel, type Segment, type TranscribeOptions } from './options.js';
+import { readOptions, requireSpeechModel, type Segment, type TranscribeOptions, type Word } from './options.js';
 import { RuledDecoder } from './ruled-decoder.js';
 import { splitWindow } from './segments.js';
 import type { SpecialTokens } from './special-tokens.js';
@@ -17,6 +17,8 @@ export interface Transcript {
   /** The code of the spoken language, or `undefined` if none was given and there was no sound to tell it by. */
   language: string | undefined;
   segments: Segment[];
+  /** Only with `timestamps: 'word'`. */
+  words?: Word[];
 }
 
 /**
@@ -101,7 +103,7 @@ export async function logMelSpectrogram(model: SpeechModel, audio: AudioSource):
 interface Request {
   language: string | undefined;
   task: string;
-  timestamps: boolean;
+  timestamps: boolean | 'word';
 }
 
 /** The likeliest tokens for the window that starts at the frame `seek`. */
