@@ -10,10 +10,10 @@ export const SMOLLM2 = { id: 'HuggingFaceTB/SmolLM2-135M-Instruct', ...recorded(
 const MINILM = { id: 'sentence-transformers/all-MiniLM-L6-v2', ...recorded('minilm') };
 const WHISPER = { id: 'openai/whisper-tiny', ...recorded('whisper-tiny') };
 // The first run downloads up to 548 MB.
-const TIMEOUT = 20 * 60_000;
+export const TIMEOUT = 20 * 60_000;
 
 /** Skips the test if the hub cannot be reached at all, except in CI. Any answer from it that is not the file is a failure. */
-async function fromHub(loading, context) {
+export async function fromHub(loading, context) {
   try {
     return await loading;
   } catch (error) {

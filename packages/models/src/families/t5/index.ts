@@ -1,26 +1,40 @@
-import { readWritingSettings } from '../../loading/generation-settings.js';
 import type { Architecture } from '../../model/architecture.js';
-import type { Config } from '../../model/config.js';
 import type { Seq2SeqModel } from '../../model/seq2seq-model.js';
 import { T5 } from './seq2seq.js';
 import { readSettings } from './settings.js';
+import { readWritingSettings } from './writing.js';
 
-/** Copies of the embedding, and a bias that the first checkpoints carry and nothing uses. */
-const UNUSED = /\.embed_tokens\.weight$|\.EncDecAttention\.relative_attention_bias\.weight$/;
+const EMBEDDING = 'shared.weight';
+
+/** One table has these names, and a checkpoint may hold it under any or all of them. */
+const EMBEDDINGS = [EMBEDDING, 'encoder.embed_tokens.weight', 'decoder.embed_tokens.weight'];
+
+/** The first checkpoints carry this bias, which nothing uses. */
+const UNUSED = /\.EncDecAttention\.relative_attention_bias\.weight$/;
+
+/** Takes the first copy of the embedding that it is shown, and leaves out the others and what is `unused`. */
+function renamer(unused: RegExp): (name: string) => string | undefined {
+  let embedding: string | undefined;
+  return (name) => {
+    if (!EMBEDDINGS.includes(name)) return unused.test(name) ? undefined : name;
+    embedding ??= name;
+    return name === embedding ? EMBEDDING : undefined;
+  };
+}
 
 const WRITERS = ['T5ForConditionalGeneration', 'T5WithLMHeadModel', 'T5Model'];
 
 const seq2seq: Architecture<'seq2seq', Seq2SeqModel> = {
   kind: 'seq2seq',
   overflowsFloat16: true,
-  async plan(given: Config, folder) {
+  async plan(given, folder) {
     given.requireAnyOf('architectures', WRITERS);
     const config = given.withDefaults({ eos_token_id: 1, decoder_start_token_id: 0 });
     const settings = readSettings(config);
     const writing = await readWritingSettings(config, folder, settings);
     return {
-      rename: (name) => (UNUSED.test(name) ? undefined : name),
-      embedding: 'shared.weight',
+      rename: renamer(UNUSED),
+      embedding: EMBEDDING,
       head: { weight: 'lm_head.weight', tied: settings.tied },
       build: (options, { tied }) => new T5({ ...settings, ...writing, tied }, options),
     };

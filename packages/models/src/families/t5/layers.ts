@@ -46,7 +46,7 @@ class Attention extends Module {
   }
 }
 
-export class SelfAttentionLayer extends Module {
+class SelfAttentionLayer extends Module {
   readonly SelfAttention: Attention;
   readonly layer_norm: RMSNorm;
 
@@ -65,7 +65,7 @@ export class SelfAttentionLayer extends Module {
   }
 }
 
-export class CrossAttentionLayer extends Module {
+class CrossAttentionLayer extends Module {
   readonly EncDecAttention: Attention;
   readonly layer_norm: RMSNorm;
 
@@ -107,7 +107,7 @@ class FeedForward extends Module {
   }
 }
 
-export class FeedForwardLayer extends Module {
+class FeedForwardLayer extends Module {
   readonly DenseReluDense: FeedForward;
   readonly layer_norm: RMSNorm;
 
@@ -119,5 +119,37 @@ export class FeedForwardLayer extends Module {
 
   forward(x: Tensor): Tensor {
     return scope(() => x.add(this.DenseReluDense.forward(this.layer_norm.forward(x))));
+  }
+}
+
+export class EncoderBlock extends Module {
+  readonly layer: [SelfAttentionLayer, FeedForwardLayer];
+
+  constructor(settings: Settings, options: LayerOptions, isFirst: boolean) {
+    super();
+    this.layer = [new SelfAttentionLayer(settings, options, isFirst), new FeedForwardLayer(settings, options)];
+  }
+
+  forward(x: Tensor, attend: Attend): Tensor {
+    const [toSelf, feedForward] = this.layer;
+    return scope(() => feedForward.forward(toSelf.forward(x, attend)));
+  }
+}
+
+export class DecoderBlock extends Module {
+  readonly layer: [SelfAttentionLayer, CrossAttentionLayer, FeedForwardLayer];
+
+  constructor(settings: Settings, options: LayerOptions, isFirst: boolean) {
+    super();
+    this.layer = [
+      new SelfAttentionLayer(settings, options, isFirst),
+      new CrossAttentionLayer(settings, options),
+      new FeedForwardLayer(settings, options),
+    ];
+  }
+
+  forward(x: Tensor, attendToSelf: Attend, input: Keys, attendToInput: Attend): Tensor {
+    const [toSelf, toInput, feedForward] = this.layer;
+    return scope(() => feedForward.forward(toInput.forward(toSelf.forward(x, attendToSelf), input, attendToInput)));
   }
 }

@@ -4,13 +4,13 @@ import { type LayerOptions, Linear } from '@tensorloom/nn';
 import { Decoder } from '../../blocks/decoder.js';
 import type { Pass } from '../../blocks/pass.js';
 import { borrowStep, dropStep } from '../../generation/step.js';
-import type { WritingSettings } from '../../loading/generation-settings.js';
 import type { GenerationConfig } from '../../model/generation-config.js';
 import type { LanguageModel } from '../../model/language-model.js';
 import type { Seq2SeqModel, Seq2SeqOptions } from '../../model/seq2seq-model.js';
 import { T5Encoder } from './encoder.js';
 import type { Settings } from './settings.js';
 import { DecoderStack, type Input } from './stacks.js';
+import type { WritingSettings } from './writing.js';
 
 /** A compiled step serves inputs of one length, so they are padded to this, or to a power of two above it. */
 const SHORTEST_INPUT = 256;

@@ -3,7 +3,7 @@ import { type Embedding, type LayerOptions, Module, type RMSNorm, scaledDotProdu
 import type { Pass } from '../../blocks/pass.js';
 import { throughBlocks } from '../../blocks/stack.js';
 import { bucketsOfOffsets } from './buckets.js';
-import { type Attend, CrossAttentionLayer, FeedForwardLayer, type Keys, normOf, SelfAttentionLayer } from './layers.js';
+import { type Attend, DecoderBlock, EncoderBlock, type Keys, normOf } from './layers.js';
 import type { Settings } from './settings.js';
 
 /** Where an input has padding, as attention takes it. */
@@ -18,16 +18,16 @@ const scale = 1;
 const UNCHECKED = { outOfRange: 'ignore' } as const;
 
 /** What the encoder and the decoder share. */
-abstract class Stack<Layers extends [SelfAttentionLayer, ...Module[]]> extends Module {
-  readonly block: { readonly layer: Layers }[];
+abstract class Stack<Block extends EncoderBlock | DecoderBlock> extends Module {
+  readonly block: Block[];
   readonly final_layer_norm: RMSNorm;
   /** Keys that are further from their query than this have the bucket of those at this distance. */
   readonly #reach: number;
   readonly #buckets: Tensor;
 
-  constructor(blocks: Layers[], isDecoder: boolean, settings: Settings, options: LayerOptions) {
+  constructor(blocks: Block[], isDecoder: boolean, settings: Settings, options: LayerOptions) {
     super();
-    this.block = blocks.map((layer) => ({ layer }));
+    this.block = blocks;
     this.final_layer_norm = normOf(settings, options);
     this.#reach = Math.min(settings.maxDistance, settings.contextLength);
     this.#buckets = keep(tensor(bucketsOfOffsets(settings, this.#reach, isDecoder), { device: options.device }));
@@ -49,14 +49,11 @@ abstract class Stack<Layers extends [SelfAttentionLayer, ...Module[]]> extends M
   }
 }
 
-export class EncoderStack extends Stack<[SelfAttentionLayer, FeedForwardLayer]> {
+export class EncoderStack extends Stack<EncoderBlock> {
   constructor(settings: Settings, options: LayerOptions) {
     const blocks = Array.from(
       { length: settings.encoderLayers },
-      (_, index): [SelfAttentionLayer, FeedForwardLayer] => [
-        new SelfAttentionLayer(settings, options, index === 0),
-        new FeedForwardLayer(settings, options),
-      ],
+      (_, i) => new EncoderBlock(settings, options, i === 0),
     );
     super(blocks, false, settings, options);
   }
@@ -69,25 +66,17 @@ export class EncoderStack extends Stack<[SelfAttentionLayer, FeedForwardLayer]> 
       const bias = this.positionBias(positions.unsqueeze(0), count);
       const options = { scale, mask: mask ? where(mask, bias, Number.NEGATIVE_INFINITY) : bias, keyLengths };
       const attend: Attend = (q, k, v) => scaledDotProductAttention(q, k, v, options);
-      const last = throughBlocks(embedded, this.block, ({ layer: [toSelf, feedForward] }, x) =>
-        scope(() => feedForward.forward(toSelf.forward(x, attend))),
-      );
+      const last = throughBlocks(embedded, this.block, (block, x) => block.forward(x, attend));
       return this.final_layer_norm.forward(last);
     });
   }
 }
 
-type DecoderLayers = [SelfAttentionLayer, CrossAttentionLayer, FeedForwardLayer];
-
-export class DecoderStack extends Stack<DecoderLayers> {
+export class DecoderStack extends Stack<DecoderBlock> {
   constructor(settings: Settings, options: LayerOptions) {
     const blocks = Array.from(
       { length: settings.decoderLayers },
-      (_, index): DecoderLayers => [
-        new SelfAttentionLayer(settings, options, index === 0),
-        new CrossAttentionLayer(settings, options),
-        new FeedForwardLayer(settings, options),
-      ],
+      (_, i) => new DecoderBlock(settings, options, i === 0),
     );
     super(blocks, true, settings, options);
   }
@@ -102,12 +91,10 @@ export class DecoderStack extends Stack<DecoderLayers> {
     return scope(() => {
       const bias = this.positionBias(pass.positions().reshape([-1, embedded.shape[1]]), pass.keyCount);
       const attendToInput: Attend = (q, k, v) => scaledDotProductAttention(q, k, v, { scale, mask, keyLengths });
-      const last = throughBlocks(embedded, this.block, ({ layer: [toSelf, toInput, feedForward] }, x, index) =>
-        scope(() => {
-          const read = toSelf.forward(x, (q, k, v) => pass.attend(index, q, k, v, { scale, bias }));
-          return feedForward.forward(toInput.forward(read, layers[index], attendToInput));
-        }),
-      );
+      const last = throughBlocks(embedded, this.block, (block, x, index) => {
+        const attendToSelf: Attend = (q, k, v) => pass.attend(index, q, k, v, { scale, bias });
+        return block.forward(x, attendToSelf, layers[index], attendToInput);
+      });
       return this.final_layer_norm.forward(last);
     });
   }
