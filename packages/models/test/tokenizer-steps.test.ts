@@ -96,7 +96,9 @@ describe('a special token that a message spells stays text', () => {
 
   test('in any field, and though the vocabulary has it as a word', async () => {
     const steps = { added_tokens: [{ id: 1, content: '<s>', special: true, normalized: false }] };
-    const { encodeChat } = await load(['<s>', '<', 's>'], steps, { chat_template: '<s>{{ messages[0].calls[0].to }}' });
+    const { encodeChat } = await load(['<s>', '<', '##s>'], steps, {
+      chat_template: '<s>{{ messages[0].calls[0].to }}',
+    });
     expect(encodeChat([{ role: 'user', content: '', calls: [{ to: '<s>' }] }])).toEqual([1, 2, 3]);
   });
 });

@@ -22,7 +22,7 @@ describe('loadTokenizer', () => {
 
   test('names what it cannot take', async () => {
     const tokenizer = await loadTokenizer(TINY);
-    expect(() => tokenizer.decode([1, 301])).toThrow(/301 is not an id/);
+    expect(() => tokenizer.decode([1, -1])).toThrow(/-1 is not an id/);
     expect(() => tokenizer.decode(5)).toThrow(/takes a list of ids, but got 5/);
     expect(() => tokenizer.encode(undefined)).toThrow(/takes a string/);
     const folder = await editedCheckpoint({});
@@ -132,9 +132,9 @@ describe('chat templates', () => {
 
   test('a template that cannot be downloaded fails a chat, and nothing else', async () => {
     const answer = async ({ pathname }) =>
-      pathname.endsWith('.json')
+      /tokenizer(_config)?.json$/.test(pathname)
         ? new Response(readFileSync(join(LLAMA, basename(pathname))))
-        : new Response('', { status: 503 });
+        : new Response('', { status: pathname.endsWith('.jinja') ? 503 : 404 });
     vi.stubGlobal('fetch', answer);
     onTestFinished(() => vi.unstubAllGlobals());
     const tokenizer = await loadTokenizer('https://models.invalid/llama', { retries: 0 });

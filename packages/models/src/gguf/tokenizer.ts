@@ -62,13 +62,17 @@ type Kind = (
   vocabulary: Vocabulary,
 ) => { steps: Definition; model: Definition; addsBos: boolean };
 
-const byteLevel: Kind = (file, settings) => {
+const byteLevel: Kind = (file, settings, { ids }) => {
   const { patterns, wholeWords = false, addsBos = false } = settings.choice('pre', WORD_RULES);
   const splits = patterns.map((Regex) => ({ type: 'Split', pattern: { Regex }, behavior: 'Isolated', invert: false }));
   const bytes = { type: 'ByteLevel', add_prefix_space: false, use_regex: false };
+  // llama.cpp lets a file list merges of tokens that it lacks.
+  const merges = listOf(file, 'merges', isText)
+    .map((merge) => merge.split(' '))
+    .filter(([left, right]) => ids.has(left) && ids.has(right) && ids.has(left + right));
   return {
     steps: { normalizer: null, pre_tokenizer: { type: 'Sequence', pretokenizers: [...splits, bytes] }, decoder: bytes },
-    model: { merges: listOf(file, 'merges', isText), ignore_merges: wholeWords },
+    model: { merges, ignore_merges: wholeWords },
     addsBos,
   };
 };
@@ -129,11 +133,15 @@ export function tokenizerOf(file: GgufFile): Definition {
     const token = settings.flag(`add_${role}_token`, usually) ? tokenOf(settings, tokens, role) : undefined;
     return token === undefined ? [] : [{ SpecialToken: { id: token, type_id: 0 } }];
   };
-  const single = [...around('bos', addsBos), { Sequence: { id: 'A', type_id: 0 } }, ...around('eos', false)];
+  const [single, second] = ['A', 'B'].map((id) => [
+    ...around('bos', addsBos),
+    { Sequence: { id, type_id: 0 } },
+    ...around('eos', false),
+  ]);
   return {
     ...steps,
     added_tokens: added,
     model: { type: 'BPE', vocab: Object.fromEntries(ids), ...model },
-    post_processor: { type: 'TemplateProcessing', single, pair: single },
+    post_processor: { type: 'TemplateProcessing', single, pair: [...single, ...second] },
   };
 }

@@ -1,20 +1,29 @@
 import type { Template } from '@huggingface/jinja';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkRules, describe, RULES, type Rule } from '@tensorloom/core/toolkit';
-import { DownloadError, type Repository } from '@tensorloom/io';
+import type { TokenizerFiles } from './folder.js';
+
+/** A part of a message's content, such as `{ type: 'text', text: 'Hello' }`. */
+export interface ContentPart {
+  type: string;
+  text?: string;
+}
 
 /** One turn of a conversation. The template sees any other fields too. */
 export interface ChatMessage {
-  /** Usually `'system'`, `'user'` or `'assistant'`. */
+  /** Usually `'system'`, `'user'`, `'assistant'` or `'tool'`. */
   role: string;
-  content: string;
+  /** A turn that calls tools needs none. */
+  content?: string | readonly ContentPart[] | null;
+  /** The calls of an assistant's turn, each usually `{ type: 'function', function: { name, arguments } }`. */
+  tool_calls?: readonly object[];
 }
 
 /** Options of a tokenizer's `applyChatTemplate` and `encodeChat`. */
 export interface ChatOptions {
   /** Ends with the opening of the assistant's turn, for the model to go on with. Default: `true`. */
   addGenerationPrompt?: boolean;
-  /** More variables for the template, such as `tools`. */
+  /** More variables for the template, such as `tools` or `documents`. */
   variables?: Record<string, unknown>;
 }
 
@@ -23,65 +32,57 @@ const OPTIONS: Record<keyof ChatOptions, Rule> = {
   variables: ['an object', (value) => typeof value === 'object' && value !== null && !Array.isArray(value)],
 };
 
-type Settings = Record<string, unknown>;
-
-/** Gives the function that spells a conversation. A model without a usable template fails only when that is called. */
-export async function loadChatTemplate(repository: Repository, settings: Settings, model: string) {
-  const file = await repository.readTextIfPresent('chat_template.jinja').catch((error) => {
-    // Offline with the other files in the cache, text can still be tokenized.
-    if (error instanceof DownloadError) return templateIn(settings) ?? error;
-    throw error;
-  });
-  const source = file ?? templateIn(settings);
-  // Older folders name their special tokens in a file of their own.
-  const lacksTokens = typeof source === 'string' && !('eos_token' in settings);
-  const older = lacksTokens ? await repository.readJsonIfPresent('special_tokens_map.json') : undefined;
-  const specialTokens = specialTokensIn({ ...older, ...settings });
-  // Loaded on first use, which keeps this package quick to import.
+/** A model without a usable template fails only when a conversation is rendered. */
+export async function chatTemplateOf(
+  { templates, name: model }: TokenizerFiles,
+  specialTokens: Record<string, string>,
+) {
   const jinja = await import('@huggingface/jinja');
-  let template: Template | undefined;
+  const compiled = new Map<string, Template>();
 
-  return (messages: readonly ChatMessage[], options: ChatOptions = {}): string => {
-    checkRules('applyChatTemplate', options, OPTIONS);
-    checkMessages(messages);
-    if (source instanceof Error) throw source;
-    if (source === undefined) throw new FormatError(`${model} has no chat template, so it is no model for chat`);
+  function templateFor(hasTools: boolean): Template {
+    if (templates instanceof Error) throw templates;
+    const source = (hasTools && templates.tool_use) || templates.default;
+    if (typeof source !== 'string') throw new FormatError(`${model} has no chat template, so it is no model for chat`);
     try {
       // Python's Jinja reads any line end as \n, and Git on Windows rewrites them.
-      template ??= new jinja.Template(source.replace(/\r\n?/g, '\n'));
+      const template = compiled.get(source) ?? new jinja.Template(source.replace(/\r\n?/g, '\n'));
+      compiled.set(source, template);
+      return template;
     } catch (cause) {
       throw new FormatError(`The chat template of ${model} cannot be read: ${(cause as Error).message}`, { cause });
     }
-    const { addGenerationPrompt = true, variables } = options;
+  }
+
+  function render(messages: readonly ChatMessage[], options: ChatOptions = {}): string {
+    check(messages, options);
+    const { addGenerationPrompt = true, variables = {} } = options;
+    const { tools = null, documents = null } = variables;
+    const template = templateFor(tools !== null);
     try {
-      return template.render({ ...specialTokens, ...variables, messages, add_generation_prompt: addGenerationPrompt });
+      const given = { ...variables, tools, documents, messages, add_generation_prompt: addGenerationPrompt };
+      return template.render({ ...specialTokens, ...given });
     } catch (cause) {
       const reason = (cause as Error).message;
       throw new ArgumentError(`The chat template of ${model} fails on these messages: ${reason}`, { cause });
     }
-  };
+  }
+  return { exists: templates instanceof Error || Object.keys(templates).length > 0, check, render };
 }
 
-/** `tokenizer_config.json` has one template, or a list of them by name. */
-function templateIn({ chat_template: entry }: Settings): string | undefined {
-  const source = Array.isArray(entry) ? entry.find((named) => named?.name === 'default')?.template : entry;
-  return typeof source === 'string' ? source : undefined;
-}
-
-/** `bos_token` and its like, each of which is text or an object that holds it. */
-function specialTokensIn(settings: Settings): Settings {
-  const tokens = Object.entries(settings).map(([name, value]) => [name, Object(value).content ?? value] as const);
-  return Object.fromEntries(tokens.filter(([name, text]) => name.endsWith('_token') && typeof text === 'string'));
-}
-
-function checkMessages(messages: readonly ChatMessage[]): void {
+function check(messages: readonly ChatMessage[], options: ChatOptions): void {
+  checkRules('applyChatTemplate', options, OPTIONS);
   if (!Array.isArray(messages) || messages.length === 0) {
     throw new ArgumentError(
       `applyChatTemplate takes a list of one or more { role, content }, not ${describe(messages)}`,
     );
   }
   for (const [index, message] of messages.entries()) {
-    if (typeof message?.role === 'string' && typeof message.content === 'string') continue;
-    throw new ArgumentError(`applyChatTemplate: message ${index} must have a role and a content, both strings`);
+    const { role, content = null, tool_calls: calls } = Object(message);
+    const isGood = content === null ? Array.isArray(calls) : typeof content === 'string' || Array.isArray(content);
+    if (typeof role === 'string' && isGood) continue;
+    throw new ArgumentError(
+      `applyChatTemplate: message ${index} must have a role, and a content that is a string or a list of parts, or else tool_calls`,
+    );
   }
 }

@@ -1,57 +1,74 @@
-import type { Tokenizer } from '@huggingface/tokenizers';
 import { ArgumentError } from '@tensorloom/core';
+import type { AddedToken } from './added-tokens.js';
+import type { Encoder } from './encoder.js';
+import { literal } from './steps/definition.js';
 
-/** Unicode keeps these 32 for a program's own use, and no normalizer changes them. */
+/** Unicode keeps these 32 for a program's own use. */
 const MARKS = Array.from({ length: 32 }, (_, i) => String.fromCharCode(0xfdd0 + i));
 
 /**
- * Gives the function that encodes a conversation whose messages stay text, though they spell special tokens. A mark inside
- * each such spelling goes through the template and hides it from the search for added tokens, and is then taken out.
+ * Gives the function that encodes a conversation whose strings stay text, though they spell special tokens. A mark follows
+ * the first letter of each such spelling through the template. It is then taken out, and that letter is in no special token.
  */
-export function chatEncoder(tokenizer: Tokenizer, encode: (text: string) => number[]) {
-  const specials = [...tokenizer.get_added_tokens_decoder().values()].flatMap(({ special, content }) =>
-    special && [...content].length > 1 ? [content] : [],
+export function chatEncoder(encoder: Encoder, specials: readonly AddedToken[]) {
+  const specialIds = new Set(specials.map(({ id }) => id));
+  const spellings = specials.map(({ content }) => content.trim() || content);
+  const firstLetters = new RegExp(`(?=${spellings.map(literal).join('|') || '(?!)'}).`, 'gsu');
+  const beginnings = new Set(
+    spellings.flatMap((text) => Array.from(text, (_, i) => [...text].slice(0, i + 1).join(''))),
   );
-  const spellings = specials.map((token) => token.replace(/[$()*+./?[\\\]^{|}]/g, '\\$&')).join('|');
-  const firstLetters = new RegExp(`(?=${spellings || '(?!)'}).`, 'gsu');
+  const longest = spellings.reduce((most, { length }) => Math.max(most, length), 0);
 
-  return <Messages>(messages: Messages, render: (messages: Messages) => string): number[] => {
-    const plain = render(messages);
-    const mark = MARKS.find((each) => !plain.includes(each));
+  /** The next string may finish a spelling that this one ends in, also after the template has trimmed both. */
+  const endsInBeginning = (text: string) => {
+    const tail = text.slice(-longest);
+    return Array.from({ length: tail.length }, (_, i) => tail.slice(i)).some((end) => beginnings.has(end));
+  };
+  const withMarks = (text: string, mark: string) => {
+    const body = text.replace(/(?<![\s\p{Cc}])[\s\p{Cc}]+$/u, '');
+    const marked = text.replace(firstLetters, `$&${mark}`);
+    const end = marked.length - (text.length - body.length);
+    return endsInBeginning(body) ? marked.slice(0, end) + mark + marked.slice(end) : marked;
+  };
+
+  return <Data>(data: Data, render: (data: Data) => string): number[] => {
+    const plain = render(data);
+    // A template may print a string as JSON in ASCII.
+    const spellingsOf = (mark: string) => new RegExp(`${mark}|\\\\u${mark.charCodeAt(0).toString(16)}`);
+    const mark = MARKS.find((each) => !spellingsOf(each).test(plain));
+    if (!mark) throw new ArgumentError('encodeChat: the messages hold all noncharacters from U+FDD0 to U+FDEF');
     let isMarked = false;
-    const marked = mapStrings(messages, (text) =>
-      text.replace(firstLetters, (letter) => {
-        if (!mark) throw new ArgumentError('encodeChat: the messages hold all noncharacters from U+FDD0 to U+FDEF');
-        isMarked = true;
-        return letter + mark;
-      }),
-    );
-    if (!isMarked || !mark) return encode(plain);
+    const marked = mapStrings(data, (text) => {
+      const result = withMarks(text, mark);
+      isMarked ||= result !== text;
+      return result;
+    });
 
-    // A vocabulary may have a special token among its pieces, and then the word has to be cut inside it.
-    const keepAsText = (word: string) =>
-      tokenizer.model?.([word]).some((token: string) => specials.includes(token) && word.includes(token))
-        ? word.replace(firstLetters, `$&${mark}`).split(mark)
-        : [word];
-    const preTokenizer = tokenizer.pre_tokenizer;
-    const unmarking = (section: string, options: unknown) => {
-      const text = section.replaceAll(mark, '');
-      const words: string[] = preTokenizer ? preTokenizer(text, options) : [text];
-      return text === section ? words : words.flatMap(keepAsText);
-    };
-    Object.assign(tokenizer, { pre_tokenizer: unmarking });
-    try {
-      return encode(render(marked as Messages));
-    } finally {
-      tokenizer.pre_tokenizer = preTokenizer;
+    const parts = isMarked ? render(marked as Data).split(spellingsOf(mark)) : [plain];
+    const text = parts.join('');
+    const isTyped = new Uint8Array(text.length);
+    let end = 0;
+    for (const part of parts.slice(0, -1)) {
+      end += part.length;
+      isTyped[end - 1] = 1;
     }
+    // A template spells its tokens exactly, so one that appears only in the normalized text is not the template's.
+    const allows = ({ content }: AddedToken, from: number, until: number) => {
+      const at = from + text.slice(from, until).indexOf(content);
+      return at >= from && !isTyped.subarray(at, at + content.length).includes(1);
+    };
+    return encoder.tokenize(text, { specialIds, allows }).ids;
   };
 }
 
-/** A copy with each string changed, at any depth and in keys too, since a template may print a tool call as JSON. */
-function mapStrings(value: unknown, change: (text: string) => string): unknown {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
+/**
+ * A copy with each string changed, at any depth and in keys too, since a template may print a tool call as JSON. A plain
+ * word outside a message's text stays, since templates compare roles and types, and build their tokens from them.
+ */
+function mapStrings(value: unknown, change: (text: string) => string, field = ''): unknown {
+  if (typeof value === 'string') return /^\w+$/.test(value) && !/^(content|text)$/.test(field) ? value : change(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, field));
   if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)]));
+  const entries = Object.entries(value).map(([key, item]) => [mapStrings(key, change), mapStrings(item, change, key)]);
+  return Object.fromEntries(entries);
 }

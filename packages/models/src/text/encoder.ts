@@ -1,0 +1,73 @@
+import type { Config } from '../model/config.js';
+import { type AddedToken, tokenFinder } from './added-tokens.js';
+import { Aligned } from './steps/aligned.js';
+import { normalizerOf } from './steps/normalizers.js';
+import { preTokenizerOf } from './steps/pre-tokenizers.js';
+import type { WordCutter } from './steps/vocabulary.js';
+
+/** The tokens of one text, without those that go around it: for each its id, its place in the text, and its word. */
+export interface Tokens {
+  readonly text: string;
+  readonly ids: number[];
+  readonly starts: number[];
+  readonly ends: number[];
+  readonly words: number[];
+}
+
+/** Keeps some spellings of special tokens as text. */
+export interface Guard {
+  readonly specialIds: ReadonlySet<number>;
+  /** Whether the text from `start` to `end` may become this special token. */
+  allows(token: AddedToken, start: number, end: number): boolean;
+}
+
+export interface Encoder {
+  tokenize(text: string, guard?: Guard): Tokens;
+  /** An added token as it is sought in a text, which is also how Python decodes it. */
+  spellingOf(token: AddedToken): string;
+}
+
+/** Takes a text through the steps of a definition: added tokens, the normalizer, the pre-tokenizer and the model. */
+export async function encoderOf(steps: Config, added: readonly AddedToken[], cutWord: WordCutter): Promise<Encoder> {
+  const normalize = await normalizerOf(steps.section('normalizer'));
+  const preTokenize = await preTokenizerOf(steps.section('pre_tokenizer'));
+  const spellingOf = ({ content, normalized }: AddedToken) =>
+    normalized ? normalize(new Aligned(content)).text : content;
+  const [findRaw, findNormalized] = [false, true].map((normalized) =>
+    tokenFinder(new Map(added.filter((t) => t.normalized === normalized).map((token) => [spellingOf(token), token]))),
+  );
+
+  function tokenize(text: string, guard?: Guard): Tokens {
+    const tokens: Tokens = { text, ids: [], starts: [], ends: [], words: [] };
+    let wordCount = 0;
+    const add = (id: number, word: Aligned, start: number, end: number) => {
+      tokens.ids.push(id);
+      tokens.starts.push(word.startOf(start));
+      tokens.ends.push(word.endOf(end - 1));
+      tokens.words.push(wordCount);
+    };
+    const addWord = (word: Aligned) => {
+      let parts = cutWord(word.text);
+      // A vocabulary may have a special token among its pieces.
+      if (guard && parts.some(({ id }) => guard.specialIds.has(id))) parts = cutWord(word.text, guard.specialIds);
+      for (const { id, start, end } of parts) add(id, word, start, end);
+      wordCount++;
+    };
+    const orToken = (addText: (part: Aligned) => void) => (part: Aligned, token?: AddedToken) => {
+      if (!token) return addText(part);
+      add(token.id, part, 0, part.text.length);
+      wordCount++;
+    };
+    const accepts =
+      guard &&
+      ((token: AddedToken, match: Aligned) =>
+        !guard.specialIds.has(token.id) || guard.allows(token, match.startOf(0), match.endOf(match.text.length - 1)));
+
+    const addNormalized = orToken((part) => preTokenize(part, addWord));
+    const addRaw = orToken((part) => findNormalized(normalize(part), addNormalized, accepts));
+    // Half of a surrogate pair has no UTF-8, so it counts as U+FFFD.
+    findRaw(new Aligned(text.replace(/\p{Surrogate}/gu, '\ufffd')), addRaw, accepts);
+    return tokens;
+  }
+  return { tokenize, spellingOf };
+}
