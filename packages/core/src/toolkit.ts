@@ -20,6 +20,7 @@ export { halfToFloat } from './data/float16.js';
 export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
 export { shareThread } from './device/event-loop.js';
+export { peekDefaultDevice } from './device/registry.js';
 export { understudyOf } from './device/understudy.js';
 export { withArity } from './ops/arity.js';
 export { type ChoiceOptions, chooseToken } from './ops/fused/choice.js';

@@ -16,6 +16,7 @@ export type {
   LanguageModel,
 } from './model/language-model.js';
 export type { Seq2SeqModel, Seq2SeqOptions } from './model/seq2seq-model.js';
+export * from './pipeline/index.js';
 export * from './tasks/embedding/index.js';
 export * from './tasks/speech/index.js';
 export * from './text/index.js';

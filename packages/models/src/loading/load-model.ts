@@ -37,7 +37,7 @@ const REPOSITORY_OPTIONS = [
   'onProgress',
   'signal',
 ] as const;
-const OPTIONS = ['kind', 'device', 'dtype', 'quantize', 'adapter', 'file', ...REPOSITORY_OPTIONS] as const;
+export const LOAD_OPTIONS = ['device', 'dtype', 'quantize', 'adapter', 'file', ...REPOSITORY_OPTIONS] as const;
 
 /**
  * Loads a model as it is published: from a folder, the URL of one, or the Hugging Face hub. It comes in evaluation mode.
@@ -62,7 +62,7 @@ export async function loadModel(
   hubIdOrFolder: RepositorySource,
   options: LoadModelOptions & { kind?: ModelKind } = {},
 ): Promise<Module> {
-  const given = checkOptions('loadModel', options, [...OPTIONS]);
+  const given = checkOptions('loadModel', options, ['kind', ...LOAD_OPTIONS]);
   const { kind, device = defaultDevice(), dtype = 'float32', quantize, adapter, ...repositoryOptions } = given;
   checkRules(
     'loadModel',
@@ -111,7 +111,7 @@ async function loadAndRehearse(repository: Repository, blueprint: Blueprint<Modu
   }
 }
 
-function folderOf(repository: Repository): ModelFolder {
+export function folderOf(repository: Repository): ModelFolder {
   const configOf = (file: string, settings: Record<string, unknown>) =>
     new Config(settings, repository.name.endsWith('.gguf') ? repository.name : `${file} of ${repository.name}`);
   return {

@@ -1,0 +1,95 @@
+import { checkRules, RULES, type Rule } from '@tensorloom/core/toolkit';
+import type { ChatTokenizer, DecodeStream } from '../text/index.js';
+
+/** Is given the ids of a prompt, then each new id as it comes, and is told of the end. Ids come as a batch of one row. */
+export interface Streamer {
+  put(ids: bigint[][]): void;
+  end(): void;
+}
+
+export const STREAMER: Rule = [
+  'a TextStreamer, or an object with put and end',
+  (value) => typeof Object(value).put === 'function' && typeof Object(value).end === 'function',
+];
+
+/** Options of a {@link TextStreamer}. */
+export interface TextStreamerOptions {
+  /** Default: `false`. */
+  skip_prompt?: boolean;
+  /** Default: `true`. */
+  skip_special_tokens?: boolean;
+  /** Gets each piece of text, in whole characters. Default: writes it to Node's standard output. */
+  callback_function?: (text: string) => void;
+  /** Gets the ids too. */
+  token_callback_function?: (ids: bigint[]) => void;
+}
+
+/** How many UTF-16 units two texts have in common at their start. */
+export function sharedLength(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+declare const process: { stdout: { write(text: string): void } };
+
+/**
+ * Hands over a pipeline's text while it is written. It serves one call at a time.
+ *
+ * @example
+ * const write = await pipeline('text-generation', 'openai-community/gpt2');
+ * await write('Once upon a time', { streamer: new TextStreamer(write.tokenizer, { skip_prompt: true }) });
+ */
+export class TextStreamer implements Streamer {
+  readonly #tokenizer: ChatTokenizer;
+  readonly #options: TextStreamerOptions;
+  #stream: DecodeStream | undefined;
+  /** The end of a skipped prompt that the stream has yet to give. */
+  #heldBack = '';
+
+  constructor(tokenizer: ChatTokenizer, options: TextStreamerOptions = {}) {
+    const { flag, callback } = RULES;
+    checkRules(
+      'TextStreamer',
+      { tokenizer, ...options },
+      {
+        tokenizer: ["a pipeline's tokenizer", (value) => typeof Object(value).decodeStream === 'function'],
+        skip_prompt: flag,
+        skip_special_tokens: flag,
+        callback_function: callback,
+        token_callback_function: callback,
+      },
+    );
+    this.#tokenizer = tokenizer;
+    this.#options = { ...options };
+  }
+
+  put([ids]: bigint[][]): void {
+    const { skip_prompt: skipsPrompt, skip_special_tokens: skipSpecialTokens = true } = this.#options;
+    const isSkipped = skipsPrompt && !this.#stream;
+    this.#stream ??= this.#tokenizer.decodeStream({ skipSpecialTokens });
+    const stream = this.#stream;
+    // A skipped prompt is decoded too, since the space before the first new word depends on it.
+    const text = ids.map((id) => stream.push(Number(id))).join('');
+    if (isSkipped) {
+      this.#heldBack = this.#tokenizer.decode(ids.map(Number), { skipSpecialTokens }).slice(text.length);
+      return;
+    }
+    this.#options.token_callback_function?.(ids);
+    this.#write(text);
+  }
+
+  end(): void {
+    const rest = this.#stream?.flush() ?? '';
+    this.#stream = undefined;
+    this.#write(rest);
+    this.#heldBack = '';
+  }
+
+  #write(text: string): void {
+    const { callback_function: write = (piece) => process.stdout.write(piece) } = this.#options;
+    const skipped = sharedLength(this.#heldBack, text);
+    this.#heldBack = skipped === text.length ? this.#heldBack.slice(skipped) : '';
+    if (skipped < text.length) write(text.slice(skipped));
+  }
+}

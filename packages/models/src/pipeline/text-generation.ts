@@ -1,0 +1,90 @@
+import { RULES, type Rule } from '@tensorloom/core/toolkit';
+import type { Config } from '../model/config.js';
+import type { DecoderModel } from '../model/language-model.js';
+import type { ChatMessage } from '../text/index.js';
+import { oneOrMany, type Parts, readInputs, readOptions } from './call.js';
+import { sharedLength } from './streamer.js';
+import { type WritingOptions, write, writingRules } from './writing.js';
+
+/** Options of a `text-generation` pipeline. */
+export interface TextGenerationOptions extends WritingOptions {
+  /** Whether a text's result begins with its prompt. Default: `true`. */
+  return_full_text?: boolean;
+  /** Whether a text gets the special tokens that the tokenizer puts around one. Default: `true`. */
+  add_special_tokens?: boolean;
+  /** For the chat template. */
+  tools?: readonly object[] | null;
+  /** For the chat template. */
+  documents?: readonly object[] | null;
+  /** More variables for the chat template, such as `enable_thinking`. */
+  tokenizer_encode_kwargs?: Record<string, unknown>;
+}
+
+export interface Generated<Text = string> {
+  generated_text: Text;
+}
+
+type Chat = readonly ChatMessage[];
+
+/** Goes on with a text, or adds the assistant's turn to a chat. Each input gets a list of `num_return_sequences` results. */
+export interface TextGenerator {
+  (text: string, options?: TextGenerationOptions): Promise<Generated[]>;
+  (texts: readonly string[], options?: TextGenerationOptions): Promise<Generated[][]>;
+  (chat: Chat, options?: TextGenerationOptions): Promise<Generated<ChatMessage[]>[]>;
+  (chats: readonly Chat[], options?: TextGenerationOptions): Promise<Generated<ChatMessage[]>[][]>;
+}
+
+const isChat = (input: unknown): input is Chat => Array.isArray(input) && typeof input[0]?.role === 'string';
+
+export function create(parts: Parts<DecoderModel>, defaults: Config): TextGenerator {
+  const { task, model, tokenizer } = parts;
+  const list: Rule = ['a list', Array.isArray];
+  const rules: Record<keyof TextGenerationOptions, Rule> = {
+    ...writingRules(),
+    return_full_text: RULES.flag,
+    add_special_tokens: RULES.flag,
+    tools: list,
+    documents: list,
+    tokenizer_encode_kwargs: ['an object', (value) => typeof value === 'object' && !Array.isArray(value)],
+  };
+  const decode = (ids: number[]) => tokenizer.decode(ids, { skipSpecialTokens: true });
+
+  function encode(input: string | Chat, options: TextGenerationOptions): number[] {
+    const { add_special_tokens: addSpecialTokens, tools, documents, tokenizer_encode_kwargs: more } = options;
+    if (typeof input !== 'string') {
+      return tokenizer.encodeChat(input, {
+        variables: { ...(tools && { tools }), ...(documents && { documents }), ...more },
+      });
+    }
+    const ids = tokenizer.encode(input, { addSpecialTokens });
+    const { bos } = tokenizer.specialIds;
+    return ids.length === 0 && bos !== undefined ? [bos] : ids;
+  }
+
+  /** Decoded by themselves, the new ids could lose the space before their first word. */
+  function continuation(prompt: number[], ids: number[]): string {
+    const [before, after] = [decode(prompt), decode([...prompt, ...ids])];
+    return after.slice(sharedLength(before, after));
+  }
+
+  return (async (given: string | Chat | readonly (string | Chat)[], chosen?: TextGenerationOptions) => {
+    const options = readOptions(task, chosen, rules);
+    const expected: Rule = ['a string or a list of messages', (input) => typeof input === 'string' || isChat(input)];
+    const inputs = isChat(given) ? [given] : readInputs<string | Chat>(task, given, expected);
+    const prompts = inputs.map((input) => {
+      const ids = encode(input, options);
+      // A copy, since the caller's chat may grow while the reply is written.
+      return { input: input.slice(), ids, start: ids, room: model.contextLength - ids.length };
+    });
+    const written = await write(parts, defaults, prompts, options);
+    const results = prompts.map(({ input, start }, place) =>
+      written[place].map((ids) => ({
+        generated_text:
+          typeof input === 'string'
+            ? (options.return_full_text === false ? '' : input) + continuation(start, ids)
+            : [...input, { role: 'assistant', content: decode(ids) }],
+      })),
+    );
+    return isChat(given) ? results[0] : oneOrMany(given, results);
+  }) as TextGenerator;
+}

@@ -1,0 +1,159 @@
+import { ArgumentError } from '@tensorloom/core';
+import { isWhole, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
+import { generate } from '../generation/generate.js';
+import type { GenerateOptions } from '../generation/options.js';
+import type { Config } from '../model/config.js';
+import { POSITIVE } from '../model/generation-config.js';
+import type { DecoderModel } from '../model/language-model.js';
+import type { Seq2SeqModel } from '../model/seq2seq-model.js';
+import { CALL_RULES, type CallOptions, type Parts } from './call.js';
+import { STREAMER, type Streamer } from './streamer.js';
+
+/** Options of the pipelines that write text. Those that are left out come from the folder's `generation_config.json`. */
+export interface WritingOptions extends CallOptions {
+  /** Default: 256, or as many as fit. */
+  max_new_tokens?: number | null;
+  /** The most tokens with the prompt. `max_new_tokens` takes its place. */
+  max_length?: number | null;
+  /** Default: `false`, which is greedy whatever the next four say. */
+  do_sample?: boolean;
+  /** Default: 1. */
+  temperature?: number;
+  /** Default: 50. With 0, all tokens take part. */
+  top_k?: number;
+  top_p?: number;
+  min_p?: number;
+  /** Makes sampling repeatable. */
+  seed?: number;
+  /** How many texts to sample for each input. Default: 1. */
+  num_return_sequences?: number;
+  /** There is no beam search, so only 1 serves. Give it to go on without the beams that a folder asks for. */
+  num_beams?: 1;
+  repetition_penalty?: number;
+  no_repeat_ngram_size?: number;
+  min_length?: number;
+  min_new_tokens?: number;
+  bad_words_ids?: readonly (readonly number[])[];
+  suppress_tokens?: readonly number[];
+  begin_suppress_tokens?: readonly number[];
+  forced_bos_token_id?: number;
+  forced_eos_token_id?: number | readonly number[];
+  /** The ids that end a text. */
+  eos_token_id?: number | readonly number[];
+  /** Has no effect, since no text is padded. */
+  pad_token_id?: number;
+  /** Gets the tokens as they come, one text after the other. */
+  streamer?: Streamer | null;
+}
+
+const WHOLE: Rule = ['a whole number, 0 or more', (value) => isWhole(value, 0)];
+const SHARE: Rule = ['from 0 to 1', (value) => typeof value === 'number' && value >= 0 && value <= 1];
+const IDS: Rule = ['one or more token ids', (value) => [value].flat().every(WHOLE[1])];
+const LIST: Rule = ['a list', Array.isArray];
+
+/** `generate` takes these under the same names. */
+const STEERING = {
+  repetition_penalty: POSITIVE,
+  no_repeat_ngram_size: WHOLE,
+  min_length: WHOLE,
+  min_new_tokens: WHOLE,
+  bad_words_ids: LIST,
+  suppress_tokens: LIST,
+  begin_suppress_tokens: LIST,
+  forced_bos_token_id: WHOLE,
+  forced_eos_token_id: IDS,
+};
+
+export const writingRules = (): Record<keyof WritingOptions, Rule> => ({
+  ...CALL_RULES,
+  ...STEERING,
+  num_beams: oneOf([1]),
+  max_new_tokens: WHOLE,
+  max_length: RULES.count,
+  do_sample: RULES.flag,
+  temperature: ['a finite number, 0 or more', (value) => value === 0 || POSITIVE[1](value)],
+  top_k: WHOLE,
+  top_p: SHARE,
+  min_p: SHARE,
+  seed: WHOLE,
+  num_return_sequences: RULES.count,
+  eos_token_id: IDS,
+  pad_token_id: WHOLE,
+  streamer: STREAMER,
+});
+
+/** What the model goes on from. */
+export interface Prompt {
+  /** What `generate` is given. */
+  readonly ids: number[];
+  /** What the text holds before its first new token. For a model with an encoder, that is not its input. */
+  readonly start: number[];
+  /** How many more tokens fit. */
+  readonly room: number;
+}
+
+/** The new ids of each text that is written, for each prompt. `defaults` is the folder's `generation_config.json`. */
+export async function write(
+  { task, model }: Parts<DecoderModel | Seq2SeqModel>,
+  defaults: Config,
+  prompts: Prompt[],
+  options: WritingOptions,
+): Promise<number[][][]> {
+  const { num_return_sequences: count = 1, eos_token_id: stop, streamer, seed, signal, onProgress } = options;
+  signal?.throwIfAborted();
+  const sampling = samplingOf(options, defaults);
+  if (count > 1 && sampling.temperature === 0) {
+    throw new ArgumentError(`${task}: num_return_sequences needs do_sample, or all its texts would be the same`);
+  }
+  const steering = Object.entries(options).filter(
+    ([name, value]) => value !== undefined && (name in STEERING || name === 'num_beams'),
+  );
+  const how = {
+    ...sampling,
+    generationConfig: Object.fromEntries(steering),
+    stopTokens: stop === undefined ? undefined : [stop].flat(),
+    signal,
+  };
+
+  const results = prompts.map((): number[][] => []);
+  const total = prompts.length * count;
+  for (let done = 0; done < total; done++) {
+    const place = Math.floor(done / count);
+    const [prompt, ids] = [prompts[place], [] as number[]];
+    const own = {
+      maxTokens: lengthOf(task, prompt, options, defaults),
+      seed: seed === undefined ? seed : seed + (done % count),
+    };
+    try {
+      streamer?.put([prompt.start.map(BigInt)]);
+      for await (const id of generate(model, prompt.ids, { ...how, ...own })) {
+        ids.push(id);
+        streamer?.put([[BigInt(id)]]);
+      }
+    } finally {
+      streamer?.end();
+    }
+    results[place].push(ids);
+    onProgress?.({ done: done + 1, total });
+  }
+  return results;
+}
+
+function samplingOf(options: WritingOptions, defaults: Config): GenerateOptions {
+  if (!(options.do_sample ?? defaults.flag('do_sample', false))) return { temperature: 0 };
+  defaults.requireOff('epsilon_cutoff', 'eta_cutoff');
+  defaults.requireAllOf('typical_p', [1]);
+  const { temperature = defaults.number('temperature', 1), top_k: topK = defaults.count('top_k', 50) } = options;
+  const { top_p: topP = defaults.number('top_p', 1), min_p: minP = defaults.number('min_p', 0) } = options;
+  // A nucleus always holds the likeliest token.
+  return topP === 0 ? { temperature: 0 } : { temperature, topK: topK || undefined, topP, minP: minP || undefined };
+}
+
+/** A length that the caller asked for must fit. A default is cut to what does, which `generate` refuses if that is nothing. */
+function lengthOf(task: string, { start, room }: Prompt, options: WritingOptions, defaults: Config): number {
+  const { max_new_tokens: fresh, max_length: whole } = options;
+  if (typeof fresh === 'number') return fresh;
+  if (typeof whole !== 'number') return Math.max(1, Math.min(defaults.size('max_new_tokens', 256), room));
+  if (whole > start.length) return whole - start.length;
+  throw new ArgumentError(`${task}: a max_length of ${whole} leaves no room after a prompt of ${start.length} tokens`);
+}
