@@ -6,6 +6,7 @@ import { conformanceCommand } from './commands/conformance.js';
 import { embedCommand } from './commands/embed.js';
 import { generateCommand } from './commands/generate.js';
 import { kernelsCommand } from './commands/kernels.js';
+import { searchCommand } from './commands/search.js';
 import { trainCommand } from './commands/train.js';
 import { transcribeCommand } from './commands/transcribe.js';
 import { webCommand } from './commands/web.js';
@@ -18,6 +19,7 @@ const commands = [
   generateCommand,
   chatCommand,
   embedCommand,
+  searchCommand,
   transcribeCommand,
   trainCommand,
   webCommand,

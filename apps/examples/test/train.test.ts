@@ -3,7 +3,8 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadCorpus } from '../dist/training/corpus-file.js';
+import { readText } from '../dist/text-file.js';
+import { corpusOf } from '../dist/training/corpus.js';
 import { lossCurve } from '../dist/training/display.js';
 import { finish, runCli, startCli, tinyModel } from './cli.js';
 
@@ -80,7 +81,7 @@ test('a text is the same with a BOM, other line ends or loose accents, and witho
     latin1: Buffer.from('café\n', 'latin1'),
     utf16: Buffer.from('tea\n', 'utf16le'),
   });
-  const load = (name) => loadCorpus(join(cwd, name));
+  const load = (name) => readText(join(cwd, name)).then(corpusOf);
   expect((await load('plain')).alphabet.join('')).toBe('\nacfhté');
   for (const name of ['foreign', 'little', 'big']) expect(await load(name)).toEqual(await load('plain'));
   await expect(load('latin1')).rejects.toThrow(/is not UTF-8 text/);

@@ -8,8 +8,9 @@ import { startDevice } from '../devices.js';
 import { CommandError, UsageError } from '../errors.js';
 import { nonEmpty } from '../flag-values.js';
 import { endsPart } from '../terminal.js';
+import { readText } from '../text-file.js';
 import { type Checkpoint, createCheckpoint, digestOf, loadCheckpoint, saveCheckpoint } from '../training/checkpoint.js';
-import { loadCorpus } from '../training/corpus-file.js';
+import { corpusOf } from '../training/corpus.js';
 import { lossCurve, mean, StepBar } from '../training/display.js';
 import { SETTING_NAMES, SETTING_PARSERS, USUAL_SETTINGS } from '../training/settings.js';
 import { type Settings, Trainer } from '../training/trainer.js';
@@ -89,7 +90,7 @@ async function prepare(
   textPath: string | undefined,
   saved: Checkpoint | undefined,
 ): Promise<Trainer> {
-  const corpus = await loadCorpus(textPath);
+  const corpus = corpusOf(textPath === undefined ? undefined : await readText(textPath));
   const name = textPath ?? 'The built-in text';
   if (saved && digestOf(corpus.text) !== saved.textDigest) {
     throw new CommandError(`${name} is not the text that the checkpoint was trained on.`);

@@ -1,14 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { CommandError } from '../errors.js';
-import { type Corpus, corpusOf } from './corpus.js';
+import { CommandError } from './errors.js';
 
-/** The text of a file, or without one the built-in text. */
-export async function loadCorpus(path: string | undefined): Promise<Corpus> {
-  return corpusOf(path === undefined ? undefined : await readText(path));
-}
-
-async function readText(path: string): Promise<string> {
+/** The text of a file. It is the same whichever system saved it. */
+export async function readText(path: string): Promise<string> {
   const remedy = 'Save it as plain text in UTF-8.';
   const text = await readFile(path)
     .then((bytes) => new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes))
@@ -17,6 +12,5 @@ async function readText(path: string): Promise<string> {
       throw new CommandError(isMisencoded ? `${path} is not UTF-8 text. ${remedy}` : `Cannot read ${path}: ${message}`);
     });
   if (text.includes('\0')) throw new CommandError(`${path} holds a NUL byte, as UTF-16 and binary files do. ${remedy}`);
-  // The same text makes the same model, whichever system saved it.
   return text.replace(/\r\n?/g, '\n').normalize();
 }
