@@ -62,7 +62,7 @@ def features_of(extractor, samples):
 
 def segments_of(model, features, options):
     settings = {"return_timestamps" if name == "timestamps" else name: value for name, value in options.items()}
-    [segments] = model.generate(features, return_segments=True, **settings)["segments"]
+    [segments] = model.generate(features, return_segments=True, temperature=0.0, logprob_threshold=-10.0, **settings)["segments"]
     end = model.generation_config.eos_token_id
     described = [
         {
@@ -123,6 +123,9 @@ def make_tiny_checkpoint(folder):
         forced_decoder_ids=[[1, None], [2, ids["transcribe"]]],
         no_timestamps_token_id=ids["notimestamps"],
         max_initial_timestamp_index=10,
+        alignment_heads=[[0, 1], [1, 0], [1, 3]],
+        # Random weights are never sure of a text, and the tests need the greedy one.
+        logprob_threshold=-10.0,
         suppress_tokens=[*range(0, end, 9), ids["startoftranscript"], ids["translate"], ids["transcribe"]],
         begin_suppress_tokens=[*range(1, end, 2), end],
         max_length=config.max_target_positions,

@@ -70,14 +70,11 @@ describe('a WAV file', () => {
 
   test.each([
     [/is empty/, Buffer.alloc(0)],
-    [/but an MP3 file; convert it/, Buffer.from('ID3\x04\0\0\0\0\0\0')],
-    [/but an MP3 file/, hex('fffb9064')],
-    [/but a FLAC file/, Buffer.from('fLaC\0\0\0"')],
-    [/but an Ogg file/, Buffer.from('OggS\0\x02')],
+    [/but an AAC file; convert it/, Buffer.from('ID3\x04\0\0\0\0\0\0\xff\xf1', 'latin1')],
     [/but an MP4 or M4A file/, Buffer.from('\0\0\0\x20ftypM4A ')],
     [/but a WebM/, hex('1a45dfa3')],
     [/but an HTML/, Buffer.from('<!DOCTYPE html>')],
-    [/no RIFF WAVE header/, PCM],
+    [/is not a WAV, MP3, FLAC or Ogg file; convert it/, PCM],
     [/no data chunk/, riff(format)],
     [/no fmt chunk/, riff(data)],
     [/fmt chunk is too short/, riff(chunk('fmt ', [1, 0, 1, 0]), data)],
@@ -106,8 +103,41 @@ describe('a WAV file', () => {
   });
 });
 
+describe('channels', () => {
+  const { samples: voice } = spoken();
+  const scaled = (gain, offset = 0) => voice.map((value) => value * gain + offset);
+  const mixOf = async (...channels) => {
+    const count = channels.length;
+    const frames = new Float32Array(count * voice.length).map((_, i) => channels[i % count][Math.floor(i / count)]);
+    const file = riff(formatChunk({ tag: 3, bits: 32, channels: count }), chunk('data', bytesOf(frames)));
+    return (await loadAudio(file)).samples;
+  };
+  const distance = (a, b) => a.reduce((most, value, i) => Math.max(most, Math.abs(value - b[i])), 0);
+
+  test.each([
+    ['are mirrored', [1, -1], 1],
+    ['are mirrored, one a little louder', [1, -1.1], 1],
+    ['cancel in pairs', [0, 1, -1, 0.5, -0.5], 1],
+    ['cancel three ways', [1, -0.5, -0.5], 1],
+    ['agree', [1, 0.5], 0.75],
+    ['have one that is dead', [0, 1], 0.5],
+    ['hardly cancel', [1, -0.25], 0.375],
+  ])('that %s keep the sound', async (_, gains, gain) => {
+    expect(distance(await mixOf(...gains.map((each) => scaled(each))), scaled(gain))).toBeLessThan(1e-6);
+  });
+
+  test('that cancel around a shared offset keep the sound', async () => {
+    expect(distance(await mixOf(scaled(0.1, 0.3), scaled(-0.1, 0.3)), scaled(0.1, 0.3))).toBe(0);
+  });
+
+  test('that cancel in only a part of the recording keep all of it', async () => {
+    const right = voice.map((value, i) => (i < 2 ** 15 ? value : -value));
+    expect(distance(await mixOf(voice, right), voice)).toBe(0);
+  });
+});
+
 test.each([
-  [undefined, /must be a WAV file .* or \{ samples, sampleRate \}/],
+  [undefined, /must be an audio file .* or \{ samples, sampleRate \}/],
   [new Float32Array(4), /or \{ samples, sampleRate \}, but is an object \(Float32Array\)/],
   [{ samples: new Int16Array(4), sampleRate: 16000 }, /floats between -1 and 1/],
   [{ samples: [[0], [0]], sampleRate: 16000 }, /one channel/],

@@ -2,8 +2,21 @@ import { scope, tensor } from '@tensorloom/core';
 import { DownloadError } from '@tensorloom/io';
 import { embed, generate, loadAudio, loadModel, loadTokenizer, transcribe } from '@tensorloom/models';
 import { expect, onTestFinished, test } from 'vitest';
+import { THOROUGH } from '../../../test/thorough.js';
 import { collect, expectWithin, recorded } from './checkpoints.js';
-import { bytesOf, chunk, formatChunk, riff, spoken } from './speech.js';
+import {
+  bytesOf,
+  chunk,
+  fixture,
+  formatChunk,
+  hiss,
+  hum,
+  inTurn,
+  recordedSpeech,
+  riff,
+  spoken,
+  wordsWithin,
+} from './speech.js';
 
 export const GPT2 = { id: 'openai-community/gpt2', ...recorded('gpt2') };
 export const SMOLLM2 = { id: 'HuggingFaceTB/SmolLM2-135M-Instruct', ...recorded('smollm2') };
@@ -87,5 +100,39 @@ export function testPublishedSpeechModel(device) {
     const stereo = new Float32Array(2 * samples.length).map((_, i) => samples[i >> 1] * (i % 2 ? 0.5 : 1.5));
     const wav = riff(formatChunk({ tag: 3, bits: 32, channels: 2, rate: 44100 }), chunk('data', bytesOf(stereo)));
     expect(await transcribe(model, tokenizer, wav)).toMatchObject({ text, language, segments: [{ tokens }] });
+  });
+
+  const { weaver, prompted, between, spanishAfterNoise } = recordedSpeech.published;
+  const clip = spoken().samples;
+  const spanish = async () => (await loadAudio(fixture('audio/spanish.mp3'))).samples;
+  const hears = (what, tier, check) =>
+    test(`${id} on ${device.name} hears ${what}`, { timeout: TIMEOUT, ...tier }, async (context) => {
+      const tokenizer = await fromHub(loadTokenizer(id), context);
+      const model = await fromHub(loadModel(id, { device }), context);
+      onTestFinished(() => model.dispose());
+      await check((audio, options) => transcribe(model, tokenizer, audio, options));
+    });
+  const hearsWords = (what, tier, expected, language, parts) =>
+    hears(`${what}, with the words and times of transformers`, tier, async (hear) => {
+      const audio = inTurn(...(await parts()));
+      const transcript = await hear(audio, { timestamps: 'word', prompt: expected.prompt });
+      expect(transcript).toMatchObject({ text: expected.text, language, words: wordsWithin(expected.words, audio) });
+    });
+  const hearsNothing = (what, tier, samples, options = {}) =>
+    hears(`nothing in ${what}`, tier, async (hear) => {
+      expect(await hear(inTurn(samples()), options)).toEqual({ text: '', language: undefined, segments: [] });
+    });
+
+  hearsWords('Spanish after 31 s of hiss', {}, spanishAfterNoise, 'es', async () => [hiss(31), await spanish()]);
+  hearsWords('a sentence', THOROUGH, weaver, 'en', () => [clip]);
+  hearsWords('a sentence after a prompt', THOROUGH, prompted, 'en', () => [clip]);
+  hearsWords('two sentences with hiss between', THOROUGH, between, 'en', () => [clip, hiss(27), clip]);
+  hearsNothing('5 s of hiss, where the thresholds alone let words through', {}, () => hiss(5));
+  hearsNothing('31 s of hiss', THOROUGH, () => hiss(31));
+  hearsNothing('loud hiss after a prompt', THOROUGH, () => hiss(5, 0.3), { prompt: 'Jacquard' });
+  hearsNothing('hum', THOROUGH, () => hum(33));
+  hearsNothing('hum that starts late', THOROUGH, () => hum(8, 60).fill(0, 0, 80_000));
+  hears('all of a sentence that starts as a window of hiss ends', THOROUGH, async (hear) => {
+    expect(await hear(inTurn(hiss(29), clip))).toMatchObject({ text, language });
   });
 }

@@ -16,8 +16,9 @@ import {
 } from '@tensorloom/core';
 import { generate, loadModel, loadTokenizer, logMelSpectrogram, transcribe } from '@tensorloom/models';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { readOptions } from '../src/tasks/speech/options.js';
 import { collect, expectWithin } from './checkpoints.js';
-import { ENGLISH_ONLY, editedWhisper, fixture, recorded, spoken, TINY_WHISPER } from './speech.js';
+import { ENGLISH_ONLY, editedWhisper, fixture, recorded, recordedSpeech, spoken, TINY_WHISPER } from './speech.js';
 
 registerBackend(cpu());
 const device = await init();
@@ -53,6 +54,12 @@ describe('nothing stays allocated after', () => {
   test('a callback that throws', async () => {
     const onSegment = () => expect.fail('No room for subtitles');
     await expectCleanFailure(device, () => run(spoken(24_000), { onSegment }), 'No room for subtitles');
+  });
+
+  test('retries, a prompt and times for words', async () => {
+    const options = { timestamps: 'word', prompt: 'a', temperature: [0, 1], logprobThreshold: 0, maxTokens: 4 };
+    const onProgress = () => expect.fail('Done');
+    await expectCleanFailure(device, () => run(spoken(24_000), { ...options, onProgress }), 'Done');
   });
 
   test('logits that are not numbers', async () => {
@@ -97,6 +104,17 @@ test('a language may be given by its name', async () => {
   for (const language of ['French', 'FR', '<|fr|>']) expect((await run(sound([]), { language })).language).toBe('fr');
 });
 
+test("each of Whisper's own names for a language is known", async () => {
+  const codes = new Set(Object.values(recordedSpeech.languages));
+  const polyglot = await load({
+    generation_config: { lang_to_id: Object.fromEntries([...codes].map((code, id) => [`<|${code}|>`, id])) },
+  });
+  for (const [language, code] of [...Object.entries(recordedSpeech.languages), ['Bangla', 'bn']]) {
+    expect(readOptions(polyglot, tokenizer, { language }).language).toBe(code);
+  }
+  expect((await transcribe(polyglot, tokenizer, sound([]), { language: 'Castilian' })).language).toBe('es');
+});
+
 test.each([
   { language: 'french', task: 'translate' },
   { forced_decoder_ids: [259, 261, 264].map((id, index) => [index + 1, id]) },
@@ -123,7 +141,15 @@ test('8-bit weights give nearly the same logits, and a transcript', async () => 
 test.each([
   [{ language: 'xx' }, /language must be one of de, en, fr, but is 'xx'/],
   [{ task: 'summarise' }, /task must be one of transcribe, translate/],
-  [{ timestamps: 'word' }, /timestamps must be true or false/],
+  [{ timestamps: 'char' }, /timestamps must be true, false or 'word'/],
+  [{ prompt: [1, 2] }, /prompt must be a string/],
+  [{ prompt: 'the warp' }, /the prompt has 9 tokens, and the limit is 7/],
+  [{ maxTokens: 0 }, /maxTokens must be a whole number above 0/],
+  [{ temperature: [] }, /temperature must be a number, 0 or more, or a list of them/],
+  [{ temperature: [0, -1] }, /temperature must be/],
+  [{ noSpeechThreshold: 60 }, /noSpeechThreshold must be false or a number from 0 to 1/],
+  [{ logprobThreshold: 1 }, /logprobThreshold must be false or a number of 0 or less/],
+  [{ compressionRatioThreshold: NaN }, /compressionRatioThreshold must be/],
   [{ onSegment: true }, /onSegment must be a function/],
   [{ lang: 'fr' }, /unknown option 'lang'/],
 ])('the options %j are refused', async (options, message) => {
@@ -152,6 +178,7 @@ test('arguments of the wrong kind are named', async () => {
 test.each([
   ['config', { architectures: ['WhisperForAudioClassification'] }],
   ['config', { scale_embedding: true }],
+  ['config', { median_filter_width: 4 }],
   ['config', { activation_function: 'mish' }],
   ['config', { decoder_attention_heads: 3 }],
   ['preprocessor_config', { feature_size: 128 }],
@@ -159,7 +186,8 @@ test.each([
   ['preprocessor_config', { dither: 0.1 }],
   ['preprocessor_config', { padding_side: 'left' }],
   ['generation_config', { num_beams: 5 }],
-  ['generation_config', { no_speech_threshold: 0.6 }],
+  ['generation_config', { no_speech_threshold: 'high' }],
+  ['generation_config', { condition_on_prev_tokens: true }],
   ['generation_config', { no_timestamps_token_id: null }],
   ['generation_config', { lang_to_id: { '<|en|>': 50259 } }],
   ['generation_config', { language: 'klingon' }],

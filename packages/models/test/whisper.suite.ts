@@ -5,7 +5,7 @@ import { loadModel, loadTokenizer, logMelSpectrogram, transcribe } from '@tensor
 import { describe, expect, test } from 'vitest';
 import { THOROUGH } from '../../../test/thorough.js';
 import { expectWithin } from './checkpoints.js';
-import { ENGLISH_ONLY, editedWhisper, recorded, spoken, TINY_WHISPER } from './speech.js';
+import { ENGLISH_ONLY, editedWhisper, recorded, recordedSpeech, spoken, TINY_WHISPER, wordsWithin } from './speech.js';
 
 function expectSample(actual, { shape, step, values }, tolerance) {
   expect(actual.shape).toEqual(shape);
@@ -34,7 +34,7 @@ export async function describeTinyWhisper(device, { usualTranscripts = Infinity 
 
   describe(`tiny Whisper on ${device.name}`, () => {
     // These two come first, while there is no garbage whose collection would move the counts.
-    test('window after window copies and keeps nothing, and downloads only tokens', async () => {
+    test('window after window copies and keeps nothing, and downloads only tokens and their log-probabilities', async () => {
       const before = device.stats();
       const windows = [];
       const onProgress = () => windows.push(device.stats().liveBytes);
@@ -43,7 +43,7 @@ export async function describeTinyWhisper(device, { usualTranscripts = Infinity 
       expect(windows).toEqual(windows.map(() => windows[0]));
       const { liveTensors, liveBytes, copiesOnWrite, downloadedBytes } = device.stats();
       expect(before).toMatchObject({ liveTensors, liveBytes, copiesOnWrite });
-      expect(downloadedBytes - before.downloadedBytes).toBeLessThan(windows.length * 16 * 16);
+      expect(downloadedBytes - before.downloadedBytes).toBeLessThan(windows.length * 16 * 24);
     });
 
     test('a batch gives the logits of transformers, and leaves only them', async () => {
@@ -77,6 +77,20 @@ export async function describeTinyWhisper(device, { usualTranscripts = Infinity 
       const transcript = await transcribe(half, tokenizer, spoken(samples), options);
       expect(transcript.segments[0].tokens).toEqual(segments[0].tokens);
     });
+
+    for (const [i, { samples, words }] of recordedSpeech.words.entries()) {
+      test(
+        `${samples} samples give the words and times of transformers`,
+        i + 1 < usualTranscripts ? {} : THOROUGH,
+        async () => {
+          const audio = spoken(samples);
+          const transcript = await transcribe(model, tokenizer, audio, { language: 'en', timestamps: 'word' });
+          expect(transcript.words).toEqual(wordsWithin(words, audio));
+          for (const segment of transcript.segments)
+            expect(segment.words.map(({ text }) => text).join('')).toBe(segment.text);
+        },
+      );
+    }
 
     for (const [i, { samples, options, englishOnly, language, segments }] of recorded.cases.entries()) {
       const name = `${samples} samples with ${JSON.stringify(options)} give the segments of transformers (case ${i})`;

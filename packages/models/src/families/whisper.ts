@@ -1,27 +1,18 @@
-import { ArgumentError, type Device, gelu, isTensor, keep, ShapeError, scope, type Tensor } from '@tensorloom/core';
+import { ArgumentError, concat, type Device, isTensor, keep, ShapeError, scope, type Tensor } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/toolkit';
-import {
-  Conv1d,
-  Embedding,
-  LayerNorm,
-  type LayerOptions,
-  Linear,
-  Module,
-  scaledDotProductAttention,
-} from '@tensorloom/nn';
+import { type LayerOptions, Linear, Module } from '@tensorloom/nn';
 import { ACTIVATIONS } from '../blocks/activations.js';
-import { Decoder, positionEmbeddings } from '../blocks/decoder.js';
-import type { Pass } from '../blocks/pass.js';
-import { throughBlocks } from '../blocks/stack.js';
+import { Decoder } from '../blocks/decoder.js';
+import { type Pass, startPass } from '../blocks/pass.js';
 import type { Architecture } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
-import type { DecoderModel } from '../model/language-model.js';
+import { requireIds, requireInContext } from '../model/inputs.js';
+import { readAlignment } from '../tasks/speech/alignment.js';
 import { type MelSettings, readMelSettings } from '../tasks/speech/log-mel.js';
 import { FRAMES_PER_TIME } from '../tasks/speech/segments.js';
 import { readSpecialTokens, type SpecialTokens } from '../tasks/speech/special-tokens.js';
-import type { SpeechModel } from '../tasks/speech/speech-model.js';
-
-// Fields are named as in the published checkpoints, since a module's state takes its names from them.
+import type { Alignment, SpeechDecoder, SpeechModel } from '../tasks/speech/speech-model.js';
+import { AudioEncoder, type Keys, type OnQueries, TextDecoder } from './whisper-layers.js';
 
 function readSettings(config: Config) {
   config.requireAnyOf('architectures', ['WhisperForConditionalGeneration', 'WhisperModel']);
@@ -49,149 +40,14 @@ function readSettings(config: Config) {
   };
 }
 
-type Settings = ReturnType<typeof readSettings> & { melSettings: MelSettings; specialTokens: SpecialTokens };
-type Stack = Settings['encoder' | 'decoder'];
-/** Each `[batch, heads, positions, headDim]`. */
-type Keys = { keys: Tensor; values: Tensor };
-type Attend = (q: Tensor, k: Tensor, v: Tensor) => Tensor;
-
-class Attention extends Module {
-  readonly q_proj: Linear;
-  readonly k_proj: Linear;
-  readonly v_proj: Linear;
-  readonly out_proj: Linear;
-  readonly #heads: number;
-
-  constructor({ width, heads }: Stack, options: LayerOptions) {
-    super();
-    this.q_proj = new Linear(width, width, options);
-    this.k_proj = new Linear(width, width, { bias: false, ...options });
-    this.v_proj = new Linear(width, width, options);
-    this.out_proj = new Linear(width, width, options);
-    this.#heads = heads;
-  }
-
-  keysOf(x: Tensor): Keys {
-    return scope(() => ({ keys: this.#split(this.k_proj.forward(x)), values: this.#split(this.v_proj.forward(x)) }));
-  }
-
-  forward(x: Tensor, { keys, values }: Keys, attend: Attend = scaledDotProductAttention): Tensor {
-    return scope(() => {
-      const attended = attend(this.#split(this.q_proj.forward(x)), keys, values);
-      return this.out_proj.forward(attended.transpose(1, 2).reshape(x.shape));
-    });
-  }
-
-  #split(x: Tensor): Tensor {
-    const [batch, length, width] = x.shape;
-    return x.reshape([batch, length, this.#heads, width / this.#heads]).transpose(1, 2);
-  }
-}
-
-/** What the layers of the encoder and of the decoder share. Their steps run in the scope of `forward`. */
-abstract class Layer extends Module {
-  readonly self_attn_layer_norm: LayerNorm;
-  readonly self_attn: Attention;
-  readonly final_layer_norm: LayerNorm;
-  readonly fc1: Linear;
-  readonly fc2: Linear;
-  readonly #activation: Stack['activation'];
-
-  constructor(stack: Stack, options: LayerOptions) {
-    super();
-    this.self_attn_layer_norm = new LayerNorm(stack.width, options);
-    this.self_attn = new Attention(stack, options);
-    this.final_layer_norm = new LayerNorm(stack.width, options);
-    this.fc1 = new Linear(stack.width, stack.inner, options);
-    this.fc2 = new Linear(stack.inner, stack.width, options);
-    this.#activation = stack.activation;
-  }
-
-  protected attendToSelf(x: Tensor, attend?: Attend): Tensor {
-    const normed = this.self_attn_layer_norm.forward(x);
-    return x.add(this.self_attn.forward(normed, this.self_attn.keysOf(normed), attend));
-  }
-
-  protected feedForward(x: Tensor): Tensor {
-    return x.add(this.fc2.forward(this.#activation(this.fc1.forward(this.final_layer_norm.forward(x)))));
-  }
-}
-
-class EncoderLayer extends Layer {
-  forward(x: Tensor): Tensor {
-    return scope(() => this.feedForward(this.attendToSelf(x)));
-  }
-}
-
-class DecoderLayer extends Layer {
-  readonly encoder_attn_layer_norm: LayerNorm;
-  readonly encoder_attn: Attention;
-
-  constructor(stack: Stack, options: LayerOptions) {
-    super(stack, options);
-    this.encoder_attn_layer_norm = new LayerNorm(stack.width, options);
-    this.encoder_attn = new Attention(stack, options);
-  }
-
-  forward(x: Tensor, sound: Keys, pass: Pass, index: number): Tensor {
-    return scope(() => {
-      const read = this.attendToSelf(x, (q, k, v) => pass.attend(index, q, k, v));
-      return this.feedForward(read.add(this.encoder_attn.forward(this.encoder_attn_layer_norm.forward(read), sound)));
-    });
-  }
-}
-
-class AudioEncoder extends Module {
-  readonly conv1: Conv1d;
-  readonly conv2: Conv1d;
-  readonly embed_positions: Embedding;
-  readonly layers: EncoderLayer[];
-  readonly layer_norm: LayerNorm;
-
-  constructor(stack: Settings['encoder'], options: LayerOptions) {
-    super();
-    this.conv1 = new Conv1d(stack.mels, stack.width, 3, { padding: 1, ...options });
-    this.conv2 = new Conv1d(stack.width, stack.width, 3, { padding: 1, stride: FRAMES_PER_TIME, ...options });
-    this.embed_positions = new Embedding(stack.positions, stack.width, options);
-    this.layers = Array.from({ length: stack.layers }, () => new EncoderLayer(stack, options));
-    this.layer_norm = new LayerNorm(stack.width, options);
-  }
-
-  forward(features: Tensor): Tensor {
-    return scope(() => {
-      const convolved = gelu(this.conv2.forward(gelu(this.conv1.forward(features.cast(this.conv1.weight.dtype)))));
-      const embedded = convolved.transpose().add(this.embed_positions.weight);
-      return this.layer_norm.forward(throughBlocks(embedded, this.layers, (layer, x) => layer.forward(x)));
-    });
-  }
-}
-
-class TextDecoder extends Module {
-  readonly embed_tokens: Embedding;
-  readonly embed_positions: Embedding;
-  readonly layers: DecoderLayer[];
-  readonly layer_norm: LayerNorm;
-
-  constructor(stack: Settings['decoder'], options: LayerOptions) {
-    super();
-    this.embed_tokens = new Embedding(stack.vocabSize, stack.width, options);
-    this.embed_positions = new Embedding(stack.contextLength, stack.width, options);
-    this.layers = Array.from({ length: stack.layers }, () => new DecoderLayer(stack, options));
-    this.layer_norm = new LayerNorm(stack.width, options);
-  }
-
-  forward(ids: Tensor, sound: readonly Keys[], pass: Pass): Tensor {
-    return scope(() => {
-      const embedded = this.embed_tokens.forward(ids).add(positionEmbeddings(this.embed_positions.weight, pass));
-      return this.layer_norm.forward(
-        throughBlocks(embedded, this.layers, (layer, x, i) => layer.forward(x, sound[i], pass, i)),
-      );
-    });
-  }
-}
+type Settings = ReturnType<typeof readSettings> & {
+  melSettings: MelSettings;
+  specialTokens: SpecialTokens;
+  alignment: Alignment | undefined;
+};
 
 /** The decoder once it has heard a window. It owns the keys and values of that sound, and no weights. */
-class Listener extends Decoder {
+class Listener extends Decoder implements SpeechDecoder {
   readonly #model: Whisper;
   readonly #sound: readonly Keys[];
 
@@ -203,12 +59,37 @@ class Listener extends Decoder {
     this.#sound = sound.map(({ keys, values }) => ({ keys: keep(keys), values: keep(values) }));
   }
 
-  protected hiddenStates(ids: Tensor, pass: Pass): Tensor {
+  crossAttention(ids: Tensor, heads: Alignment['heads']): Tensor {
+    requireIds('Whisper', ids);
+    requireInContext('Whisper', ids.shape[1], this.contextLength);
+    const queries: Tensor[] = [];
+    try {
+      scope(() => {
+        this.hiddenStates(ids, startPass(ids, [], {}), (_, q) => queries.push(keep(q)));
+      });
+      const weightsOf = ([layer, head]: Alignment['heads'][number]) => {
+        const [q, k] = [queries[layer], this.#sound[layer].keys].map((x) =>
+          x.slice(null, [head, head + 1]).cast('float32'),
+        );
+        return q.matmul(k.transpose()).div(Math.sqrt(q.shape[3])).softmax();
+      };
+      return scope(() =>
+        concat(
+          heads.map((head) => scope(() => weightsOf(head))),
+          1,
+        ),
+      );
+    } finally {
+      for (const q of queries) q.dispose();
+    }
+  }
+
+  protected hiddenStates(ids: Tensor, pass: Pass, onQueries?: OnQueries): Tensor {
     const [windows] = this.#sound[0].keys.shape;
     if (windows !== 1 && windows !== ids.shape[0]) {
       throw new ShapeError(`Whisper: ids are [${ids.shape.join(', ')}], but the features are a batch of ${windows}`);
     }
-    return this.#model.decoder.forward(ids, this.#sound, pass);
+    return this.#model.decoder.forward(ids, this.#sound, pass, onQueries);
   }
 
   protected logits(hiddenStates: Tensor): Tensor {
@@ -227,6 +108,8 @@ class Whisper extends Module implements SpeechModel {
   readonly device: Device;
   readonly melSettings: MelSettings;
   readonly specialTokens: SpecialTokens;
+  readonly contextLength: number;
+  readonly alignment: Alignment | undefined;
   readonly #settings: Settings;
 
   constructor(settings: Settings, options: LayerOptions) {
@@ -238,6 +121,8 @@ class Whisper extends Module implements SpeechModel {
     this.device = this.encoder.conv1.weight.device;
     this.melSettings = settings.melSettings;
     this.specialTokens = settings.specialTokens;
+    this.contextLength = decoder.contextLength;
+    this.alignment = settings.alignment;
     this.#settings = settings;
   }
 
@@ -260,7 +145,7 @@ class Whisper extends Module implements SpeechModel {
     return this.encoder.forward(features);
   }
 
-  listen(features: Tensor): DecoderModel {
+  listen(features: Tensor): SpeechDecoder {
     return scope(() => {
       const encoded = this.encode(features);
       return new Listener(
@@ -281,11 +166,12 @@ export const whisper: Architecture<'speech', SpeechModel> = {
     const melSettings = readMelSettings(preprocessor, mels, positions * FRAMES_PER_TIME);
     const generation = await folder.repository.readJson('generation_config.json');
     const specialTokens = readSpecialTokens(generation, folder.repository.name, settings.decoder.vocabSize);
+    const alignment = readAlignment(generation.alignment_heads, config, settings.decoder);
     return {
       rename: (name) => name.replace(/^model\./, ''),
       embedding: 'decoder.embed_tokens.weight',
       head: { weight: 'proj_out.weight', tied: settings.tied },
-      build: (options, { tied }) => new Whisper({ ...settings, melSettings, specialTokens, tied }, options),
+      build: (options, { tied }) => new Whisper({ ...settings, melSettings, specialTokens, alignment, tied }, options),
     };
   },
 };

@@ -87,6 +87,12 @@ export class LogMel {
     });
   }
 
+  /** How many frames of the window from the frame `start` on have some of the recording, and are not filled up. */
+  framesHeard(start: number): number {
+    const { hop, windowFrames } = this.#settings;
+    return Math.min(windowFrames, Math.min(this.frames, Math.ceil(this.#samples.length / hop)) - start);
+  }
+
   /** Whether there is no sound at all in the window from the frame `start` on. */
   isSilent(start: number): boolean {
     const { hop, windowFrames } = this.#settings;

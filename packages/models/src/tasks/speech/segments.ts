@@ -1,8 +1,9 @@
-/** Tokens, and the frames of their window between which they are said. */
+/** Some of a window's tokens, and the frames of that window between which they are said. */
 export interface Utterance {
   start: number;
   end: number;
-  tokens: number[];
+  /** Where its tokens stand among the window's. */
+  places: number[];
 }
 
 /** A time counts the encoder's positions, and its convolutions make one of two frames. */
@@ -23,14 +24,14 @@ export function splitWindow(
   // With no cut, or a cut that leaves the next window where this one is, there is nothing to go back to.
   if (cuts.length === 0 || frameAt(cuts[cuts.length - 1] - 1) === 0) {
     const end = frameAt(tokens.findLastIndex((token) => token >= firstTime)) || frames;
-    return { utterances: [{ start: 0, end, tokens: [...tokens] }], advance: frames };
+    return { utterances: [{ start: 0, end, places: [...tokens.keys()] }], advance: frames };
   }
 
   // A single time at the very end says that nothing more is said in this window.
   const complete = isTime(tokens.length - 1) && !isTime(tokens.length - 2);
   const utterances = (complete ? [...cuts, tokens.length] : cuts).map((cut, index) => {
     const first = cuts[index - 1] ?? 0;
-    return { start: frameAt(first), end: frameAt(cut - 1), tokens: tokens.slice(first, cut) };
+    return { start: frameAt(first), end: frameAt(cut - 1), places: [...tokens.keys()].slice(first, cut) };
   });
   return { utterances, advance: complete ? frames : utterances[utterances.length - 1].end };
 }

@@ -1,4 +1,5 @@
 import { Config } from '../../model/config.js';
+import { bare, findName } from './languages.js';
 
 /** What a multilingual model is asked to do. It translates into English. */
 export type Task = 'transcribe' | 'translate';
@@ -8,6 +9,10 @@ export interface SpecialTokens {
   readonly start: number;
   readonly end: number;
   readonly noTimestamps: number;
+  /** What the model predicts after `start` when nobody speaks. */
+  readonly noSpeech: number;
+  /** Comes before a prompt, which the model takes for the text of the window before. */
+  readonly previous: number;
   /** By code, such as `'fr'`. An English-only model has none, and no `tasks`. */
   readonly languages: ReadonlyMap<string, number>;
   readonly tasks: ReadonlyMap<string, number>;
@@ -18,13 +23,20 @@ export interface SpecialTokens {
   /** How many steps into its window the first time may be. */
   readonly latestFirstTime: number;
   /** What a fine-tuned model asks for where the caller does not. */
-  readonly defaults: { readonly language?: string; readonly task: string; readonly timestamps: boolean };
+  readonly defaults: {
+    readonly language?: string;
+    readonly task: string;
+    readonly timestamps: boolean;
+    readonly noSpeechThreshold: number;
+    readonly logprobThreshold: number;
+    readonly compressionRatioThreshold: number;
+  };
 }
 
 /** Each of these would make transformers choose other tokens than we do, at any value but this one. */
 const NEUTRAL = { num_beams: 1, repetition_penalty: 1, guidance_scale: 1 };
 const UNSUPPORTED = [
-  ...['condition_on_prev_tokens', 'no_speech_threshold', 'logprob_threshold', 'no_repeat_ngram_size'],
+  ...['condition_on_prev_tokens', 'no_repeat_ngram_size'],
   ...['bad_words_ids', 'sequence_bias', 'min_length', 'min_new_tokens', 'forced_bos_token_id', 'forced_eos_token_id'],
 ];
 
@@ -63,11 +75,18 @@ export function readSpecialTokens(json: Record<string, unknown>, source: string,
     if (!config.isOn(key)) return names.find((name) => forced.includes(tokens.get(name)));
     return findName(config.text(key, ''), names) ?? config.refuse(key, `the model knows only ${names.join(', ')}`);
   };
+  const threshold = (key: string, fallback: number) => {
+    const value = json[key] ?? fallback;
+    return typeof value === 'number' ? value : config.refuse(key, 'it must be a number');
+  };
 
   return {
     start: id('decoder_start_token_id'),
     end: id('eos_token_id'),
     noTimestamps,
+    // Every Whisper vocabulary has these two just before that one.
+    noSpeech: noTimestamps - 1,
+    previous: config.has('prev_sot_token_id') ? id('prev_sot_token_id') : noTimestamps - 2,
     languages,
     tasks,
     suppressed: config.ids('suppress_tokens') ?? [],
@@ -77,19 +96,10 @@ export function readSpecialTokens(json: Record<string, unknown>, source: string,
       language: multilingual ? preset('language', languages) : 'en',
       task: (multilingual && preset('task', tasks)) || 'transcribe',
       timestamps: config.flag('return_timestamps', false),
+      noSpeechThreshold: threshold('no_speech_threshold', 0.6),
+      logprobThreshold: threshold('logprob_threshold', -1),
+      // transformers suggests 1.35, which plain text in scripts such as Devanagari exceeds.
+      compressionRatioThreshold: threshold('compression_ratio_threshold', 2.4),
     },
   };
-}
-
-/** The one of `codes` that `name` means: as it is, as its token, or as the English name of its language. */
-export function findName(name: string, codes: readonly string[]): string | undefined {
-  const wanted = bare(name.toLowerCase());
-  const names = new Intl.DisplayNames('en', { type: 'language' });
-  const nameOf = (code: string) => (/^[a-z]{2,3}$/.test(code) ? names.of(code)?.toLowerCase() : undefined);
-  return codes.includes(wanted) ? wanted : codes.find((code) => nameOf(code) === wanted);
-}
-
-/** `<|fr|>` as `fr`. */
-function bare(token: string): string {
-  return token.replace(/^<\|(.*)\|>$/, '$1');
 }

@@ -1,20 +1,25 @@
-import { ArgumentError, concat, keep, scope, type Tensor, tensor } from '@tensorloom/core';
+import { ArgumentError, concat, scope, type Tensor } from '@tensorloom/core';
 import { describe, shareThread } from '@tensorloom/core/toolkit';
-import { generate } from '../../generation/generate.js';
-import type { LanguageModel } from '../../model/language-model.js';
 import type { Tokenizer } from '../../text/tokenizer.js';
-import { type AudioSource, loadAudio } from './audio.js';
+import { type AudioSource, loadAudio } from './audio/load-audio.js';
+import { type HeardUtterance, hearWindow } from './hear-window.js';
+import { hasSpaces } from './languages.js';
 import { LogMel } from './log-mel.js';
-import { readOptions, requireSpeechModel, type Segment, type TranscribeOptions, type Word } from './options.js';
-import { RuledDecoder } from './ruled-decoder.js';
-import { splitWindow } from './segments.js';
-import type { SpecialTokens } from './special-tokens.js';
+import {
+  type Request,
+  readOptions,
+  requireSpeechModel,
+  type Segment,
+  type TranscribeOptions,
+  type Word,
+} from './options.js';
 import type { SpeechModel } from './speech-model.js';
+import { splitWords } from './words.js';
 
 /** What {@link transcribe} gives. */
 export interface Transcript {
   text: string;
-  /** The code of the spoken language, or `undefined` if none was given and there was no sound to tell it by. */
+  /** The code of the spoken language, or `undefined` if none was given and there was no speech to tell it by. */
   language: string | undefined;
   segments: Segment[];
   /** Only with `timestamps: 'word'`. */
@@ -40,32 +45,27 @@ export async function transcribe(
       `transcribe: expected a tokenizer from \`await loadTokenizer(id)\`, not ${describe(tokenizer)}`,
     );
   }
-  const { onSegment, onProgress, signal, ...request } = readOptions(model, options);
-  const { melSettings, specialTokens: special } = model;
-  const { sampleRate, hop, windowFrames } = melSettings;
+  const request = readOptions(model, tokenizer, options);
+  const { onSegment, onProgress, signal } = request;
+  const { sampleRate, hop, windowFrames } = model.melSettings;
   const { samples } = await loadAudio(audio, { sampleRate, signal });
-  const secondsAt = (frame: number) => Math.min(frame * hop, samples.length) / sampleRate;
+  const total = samples.length / sampleRate;
+  const secondsAt = (frame: number) => Math.min((frame * hop) / sampleRate, total);
 
   const segments: Segment[] = [];
-  const mel = await LogMel.of(samples, melSettings, model.device, signal);
+  const mel = await LogMel.of(samples, model.melSettings, model.device, signal);
   // Only the times tell where the next window must start.
-  if (mel.frames > windowFrames) request.timestamps = true;
+  if (mel.frames > windowFrames) request.timestamps ||= true;
   try {
     for (let seek = 0; seek < mel.frames; ) {
-      // Whisper makes words up when it hears nothing.
-      const heard = mel.isSilent(seek) ? [] : await decodeWindow(model, mel, seek, request, signal);
-      const frames = Math.min(windowFrames, mel.frames - seek);
-      const { utterances, advance } = splitWindow(heard, special.noTimestamps + 1, frames);
+      const { utterances, advance, language } = await hearWindow(model, mel, seek, request);
+      if (utterances.length > 0) request.language = language;
       for (const utterance of utterances) {
-        const tokens = utterance.tokens.filter((id) => id < special.end);
-        if (tokens.length === 0) continue;
-        const [start, end] = [secondsAt(seek + utterance.start), secondsAt(seek + utterance.end)];
-        const segment = { start, end, text: tokenizer.decode(tokens), tokens };
+        const segment = segmentOf(utterance, tokenizer, request, (frame) => secondsAt(seek + frame));
         segments.push(segment);
         onSegment?.(segment);
       }
       seek += advance;
-      const total = samples.length / sampleRate;
       onProgress?.({ done: seek < mel.frames ? secondsAt(seek) : total, total });
       // A silent window reads nothing from the device.
       await shareThread();
@@ -75,7 +75,28 @@ export async function transcribe(
     mel.dispose();
   }
   const text = tokenizer.decode(segments.flatMap(({ tokens }) => tokens)).trim();
-  return { text, language: request.language, segments };
+  const transcript = { text, language: request.language, segments };
+  return request.timestamps === 'word'
+    ? { ...transcript, words: segments.flatMap(({ words = [] }) => words) }
+    : transcript;
+}
+
+function segmentOf(
+  { start, end, tokens, spans }: HeardUtterance,
+  tokenizer: Tokenizer,
+  { task, language = 'en' }: Request,
+  secondsAt: (frame: number) => number,
+): Segment {
+  const segment = { start: secondsAt(start), end: secondsAt(end), text: tokenizer.decode(tokens), tokens };
+  if (!spans) return segment;
+  const words = splitWords(tokens, tokenizer, task === 'translate' || hasSpaces(language)).map(
+    ({ text, first, last }) => ({
+      text,
+      start: secondsAt(spans[first].start),
+      end: secondsAt(spans[last].end),
+    }),
+  );
+  return { ...segment, words };
 }
 
 /**
@@ -97,49 +118,4 @@ export async function logMelSpectrogram(model: SpeechModel, audio: AudioSource):
   } finally {
     mel.dispose();
   }
-}
-
-/** What the prompt asks for. The first window with sound settles an open `language`. */
-interface Request {
-  language: string | undefined;
-  task: string;
-  timestamps: boolean | 'word';
-}
-
-/** The likeliest tokens for the window that starts at the frame `seek`. */
-async function decodeWindow(
-  model: SpeechModel,
-  mel: LogMel,
-  seek: number,
-  request: Request,
-  signal: AbortSignal | undefined,
-): Promise<number[]> {
-  const { start, languages, tasks, noTimestamps } = model.specialTokens;
-  const decoder = scope(() => model.listen(mel.window(seek)));
-  let ruled: RuledDecoder | undefined;
-  try {
-    request.language ??= await detectLanguage(decoder, model.specialTokens);
-    const { language, task, timestamps } = request;
-    const parts = [start, languages.get(language), tasks.get(task), timestamps ? undefined : noTimestamps];
-    const prompt = parts.filter((id) => id !== undefined);
-    ruled = new RuledDecoder(decoder, model.specialTokens, prompt);
-    const tokens = [];
-    for await (const id of generate(ruled, prompt, { temperature: 0, signal })) tokens.push(id);
-    return tokens;
-  } finally {
-    ruled?.dispose();
-    decoder.dispose();
-  }
-}
-
-/** The model names the language as its very first token. */
-async function detectLanguage(decoder: LanguageModel, { start, languages }: SpecialTokens): Promise<string> {
-  const likeliest = keep(
-    scope(() => {
-      const place = { dtype: 'int32', device: decoder.device } as const;
-      const logits = decoder.forward(tensor([[start]], place));
-      return logits.take(tensor([...languages.values()], place), -1).argMax();
-    }),
-  );
-  return [...languages.keys()][await likeliest.item().finally(() => likeliest.dispose())];
 }

@@ -1,12 +1,6 @@
 import { FormatError } from '@tensorloom/core';
-
-/** One channel of sound. */
-export interface Waveform {
-  /** Between -1 and 1. */
-  samples: Float32Array;
-  /** In hertz. */
-  sampleRate: number;
-}
+import { letters, REMEDY, viewOf } from './bytes.js';
+import { BLOCK, mix, requireLength, type Waveform } from './waveform.js';
 
 type SampleReader = (view: DataView, at: number, littleEndian: boolean) => number;
 
@@ -31,28 +25,10 @@ const USED_CHUNKS = ['fmt ', 'data', 'ds64'];
 const EXTENSIBLE = 0xfffe;
 const UNKNOWN_SIZE = 0xffffffff;
 const CODECS: Record<number, string> = { 2: 'ADPCM', 17: 'IMA ADPCM', 49: 'GSM', 80: 'MPEG', 85: 'MP3', 255: 'AAC' };
-const REMEDY = 'convert it, for instance with `ffmpeg -i INPUT output.wav`';
 
-const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
-  [/^fLaC/, 'a FLAC file'],
-  [/^OggS/, 'an Ogg file (Vorbis or Opus)'],
-  [/^.{4}ftyp/s, 'an MP4 or M4A file'],
-  [/^.\x45\xdf\xa3/s, 'a WebM or Matroska file'],
-  [/^FORM.{4}AIF/s, 'an AIFF file'],
-  [/^caff/, 'a Core Audio file'],
-  [/^\.snd/, 'a Sun AU file'],
-  [/^#!AMR/, 'an AMR file'],
-  [/^NIST_1A/, 'a NIST SPHERE file'],
-  [/^riff/, 'a Wave64 file'],
-  [/^RIFF.{4}AVI /s, 'an AVI file'],
-  [/^0&\xb2u/, 'a Windows Media file'],
-  [/^\xff[\xf0\xf1\xf8\xf9]/, 'an AAC file'],
-  [/^(ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb])/, 'an MP3 file'],
-];
-
-/** Reads a WAV file, and averages its channels. One that breaks off in the sound gives what is there. */
+/** Reads a WAV file, and mixes its channels. One that breaks off in the sound gives what is there. */
 export function decodeWav(bytes: Uint8Array, name: string): Waveform {
-  const littleEndian = requireWav(bytes, name) !== 'RIFX';
+  const littleEndian = letters(bytes, 0, 4) !== 'RIFX';
   const chunks = findChunks(bytes, littleEndian);
   const [format, data] = [chunks.get('fmt '), chunks.get('data')];
   if (!format || !data) {
@@ -60,28 +36,25 @@ export function decodeWav(bytes: Uint8Array, name: string): Waveform {
   }
 
   const { channels, sampleRate, width, read } = readFormat(format, littleEndian, name);
-  const samples = new Float32Array(Math.floor(data.byteLength / (channels * width)));
-  for (let frame = 0, at = 0; frame < samples.length; frame++) {
-    let sum = 0;
-    for (let channel = 0; channel < channels; channel++, at += width) sum += read(data, at, littleEndian);
-    samples[frame] = sum / channels;
+  const length = Math.floor(data.byteLength / (channels * width));
+  requireLength(length, name);
+  const samples = new Float32Array(length);
+  for (let start = 0; start < length; start += BLOCK) {
+    const block = Array.from({ length: channels }, (_, channel) => {
+      const values = new Float32Array(Math.min(BLOCK, length - start));
+      for (let i = 0; i < values.length; i++) {
+        values[i] = read(data, ((start + i) * channels + channel) * width, littleEndian);
+      }
+      return values;
+    });
+    samples.set(mix(block), start);
   }
   return { samples, sampleRate };
 }
 
-/** Gives the file's first four letters. */
-function requireWav(bytes: Uint8Array, name: string): string {
-  const start = letters(bytes, 0, 12);
-  if (/^(RIFF|RIFX|RF64|BW64).{4}WAVE/s.test(start)) return start.slice(0, 4);
-  const other = OTHER_FORMATS.find(([signature]) => signature.test(start))?.[1];
-  throw new FormatError(
-    `${name} is not a WAV file${other ? ` but ${other}; ${REMEDY}` : ': it has no RIFF WAVE header'}`,
-  );
-}
-
 /** The body of the first chunk of each name that we use, as far as the file holds it. */
 function findChunks(bytes: Uint8Array, littleEndian: boolean): Map<string, DataView> {
-  const file = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const file = viewOf(bytes);
   const sizeAt = (at: number) => file.getUint32(at + 4, littleEndian);
   const isChunk = (at: number) =>
     at + 8 <= bytes.length && /^\w[\w ]{3}$/.test(letters(bytes, at, 4)) && at + 8 + sizeAt(at) <= bytes.length;
@@ -124,10 +97,6 @@ function readFormat(format: DataView, littleEndian: boolean, name: string) {
     throw new FormatError(`${name} holds ${encoding}, which cannot be read; ${REMEDY}`);
   }
   return { channels, sampleRate: format.getUint32(4, littleEndian), width, read };
-}
-
-function letters(bytes: Uint8Array, at: number, count: number): string {
-  return String.fromCharCode(...bytes.subarray(at, at + count));
 }
 
 // G.711's two codes are tiny floats, with some bits inverted: a sign, three bits of exponent and four of mantissa.

@@ -1,5 +1,5 @@
 import { shareThread } from '@tensorloom/core/toolkit';
-import type { Waveform } from './wav.js';
+import type { Waveform } from './waveform.js';
 
 // A sinc under a Kaiser window. With these figures it is flat up to 88% of the lower rate's Nyquist frequency, and
 // 85 dB down from that frequency on.

@@ -1,10 +1,11 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/toolkit';
 import { readBytes, type Source } from '@tensorloom/io';
+import { decodeFile } from './formats.js';
 import { resample } from './resample.js';
-import { decodeWav, type Waveform } from './wav.js';
+import type { Waveform } from './waveform.js';
 
-/** A WAV file (a path, a URL, a `Blob` or its bytes), or one channel of samples between -1 and 1. */
+/** A WAV, MP3, FLAC or Ogg file (a path, a URL, a `Blob` or its bytes), or one channel of samples between -1 and 1. */
 export type AudioSource = Source | { samples: Float32Array | Float64Array | readonly number[]; sampleRate: number };
 
 /** Options of {@link loadAudio}. */
@@ -20,7 +21,7 @@ const RATES = 'a whole number of hertz from 1000 to 768000';
 const isRate = (rate: number) => Number.isInteger(rate) && rate >= 1000 && rate <= 768_000;
 
 /**
- * Reads sound as one channel. A file that is not a WAV, or is damaged, is a `FormatError` that says what it is.
+ * Reads sound as one channel. A file of another format, or a damaged one, is a `FormatError` that says what it is.
  *
  * @example
  * const { samples } = await loadAudio('interview.wav', { sampleRate: 16000 });
@@ -32,7 +33,7 @@ export async function loadAudio(audio: AudioSource, options: LoadAudioOptions = 
     throw new ArgumentError(`loadAudio: sampleRate must be ${RATES}, but is ${describe(sampleRate)}`);
   }
   signal?.throwIfAborted();
-  const waveform = isFile(audio) ? await readWav(audio, signal) : takeSamples(audio);
+  const waveform = isFile(audio) ? await readFile(audio, signal) : takeSamples(audio);
   return sampleRate ? { samples: await resample(waveform, sampleRate, signal), sampleRate } : waveform;
 }
 
@@ -41,9 +42,9 @@ function isFile(audio: AudioSource): audio is Source {
   return typeof audio === 'string' || [URL, Blob, ArrayBuffer, Uint8Array, DataView].some((it) => audio instanceof it);
 }
 
-async function readWav(source: Source, signal?: AbortSignal): Promise<Waveform> {
-  const { name, bytes } = await readBytes(source, { expected: 'a WAV file', signal });
-  const waveform = decodeWav(bytes, name);
+async function readFile(source: Source, signal?: AbortSignal): Promise<Waveform> {
+  const { name, bytes } = await readBytes(source, { expected: 'an audio file', signal });
+  const waveform = await decodeFile(bytes, name, signal);
   const fault = findFault(waveform);
   if (fault) throw new FormatError(`${name} cannot be used: ${fault}`);
   return waveform;
@@ -51,7 +52,7 @@ async function readWav(source: Source, signal?: AbortSignal): Promise<Waveform> 
 
 function takeSamples(audio: Exclude<AudioSource, Source>): Waveform {
   if (typeof audio !== 'object' || audio === null || !('samples' in audio)) {
-    const expected = 'a WAV file (a path, a URL, a Blob or bytes) or { samples, sampleRate }';
+    const expected = 'an audio file (a path, a URL, a Blob or bytes) or { samples, sampleRate }';
     throw new ArgumentError(`The audio must be ${expected}, but is ${describe(audio)}`);
   }
   const { samples, sampleRate } = audio;
