@@ -34,8 +34,8 @@ export function outputsOf(model, batch, padding = 'attentionMask') {
 }
 
 /** What each family of encoders must give on every device. */
-export function describeEncoders(device, families = ENCODERS, options = {}) {
-  describe.each(families)(`tiny %s on ${device.name}`, options, (family) => {
+export function describeEncoders(device) {
+  describe.each(ENCODERS)(`tiny %s on ${device.name}`, (family) => {
     const expected = encoders[family];
 
     test('gives the states of transformers, with padding on either side and a pad id in the text', async () => {

@@ -44,6 +44,7 @@ export async function loadWeights(repository: Repository, blueprint: EncoderBlue
   let assembly: Assembly | undefined;
   const receiver: TensorReceiver = {
     begin(names) {
+      requireHead(blueprint, names, options.source);
       assembly = new Assembly(blueprint, names, options);
     },
     add: (name, tensor) => assembly?.add(name, tensor),
@@ -63,6 +64,14 @@ export async function loadWeights(repository: Repository, blueprint: EncoderBlue
     joiner.release();
     assembly?.release();
   }
+}
+
+/** An encoder's own weights are often saved beside the config of the classifier that they came from. */
+function requireHead({ output, rename }: EncoderBlueprint<Module>, stored: readonly string[], source: string): void {
+  if (output === undefined || stored.some((name) => rename(name) === `${output}.weight`)) return;
+  throw new FormatError(
+    `The weights of ${source} hold no head, though its config.json names one. Load the rest with kind: 'encoder'`,
+  );
 }
 
 /** Many files hold a tied head as a second copy of the embedding. Kept apart, the two would drift in training. */

@@ -5,6 +5,8 @@ import type { Blueprint } from './architecture.js';
 export interface EncoderBlueprint<Model extends Module> extends Blueprint<Model> {
   /** The model's names for those layers. They are never packed, as that would save little and round every result. */
   readonly floatLayers?: readonly string[];
+  /** The name of the layer that gives a task's logits. */
+  readonly output?: string;
   /** Folders with a `model.safetensors` of their own. Each holds the weights of the model's field of its name. */
   readonly subfolders?: readonly string[];
 }

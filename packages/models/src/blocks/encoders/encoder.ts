@@ -3,6 +3,7 @@ import { checkOptions } from '@tensorloom/core/toolkit';
 import { type LayerOptions, Module } from '@tensorloom/nn';
 import type { EncoderModel, EncoderOptions } from '../../model/encoder-model.js';
 import { requireIds, requireInContext, requireLikeIds } from '../../model/inputs.js';
+import { dropPlans } from '../../model/kept-plans.js';
 import type { SentenceSettings } from '../../model/sentence-settings.js';
 import { Dense } from './dense.js';
 import { type Padding, paddingOf } from './padding.js';
@@ -61,6 +62,11 @@ export abstract class Encoder extends Module implements EncoderModel {
   /** Passes pooled states through the folder's `Dense` modules. */
   project(pooled: Tensor): Tensor {
     return scope(() => this.#denseNames.reduce((x, name) => fieldOf<Dense>(this, name).forward(x), pooled));
+  }
+
+  override dispose(): void {
+    dropPlans(this);
+    super.dispose();
   }
 
   /** Does the work of `forward`, in a scope and on inputs that have been checked. */

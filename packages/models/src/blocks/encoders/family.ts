@@ -1,11 +1,13 @@
+import type { LayerOptions } from '@tensorloom/nn';
 import type { Architecture } from '../../model/architecture.js';
 import type { ClassifierModel, Head } from '../../model/classifier-model.js';
 import type { Config } from '../../model/config.js';
 import type { EncoderBlueprint } from '../../model/encoder-blueprint.js';
 import type { EncoderModel } from '../../model/encoder-model.js';
+import { keepPlans } from '../../model/kept-plans.js';
 import { Classifier, type HeadSettings, headOf, layersOf, readTask } from './classifier.js';
 import type { EncoderSetup, EncoderShape } from './encoder.js';
-import { readSentenceFiles, withoutModules } from './sentence-files.js';
+import { readSentenceFiles, type SentenceFiles, withoutModules } from './sentence-files.js';
 
 /** What a family makes of one `config.json`. */
 export interface EncoderPlan extends EncoderShape {
@@ -25,6 +27,8 @@ export interface EncoderFamily {
   embedding?: string;
   /** The first part of the name of each other layer that its checkpoints hold beside the encoder's, in any head. */
   headLayers: readonly string[];
+  /** Whether its layers read no state but their fields. `embed` may then keep compiled plans of it. Default: `false`. */
+  compiles?: boolean;
   /** Reads the config, and throws at a setting that it cannot honour. */
   read(config: Config): EncoderPlan;
 }
@@ -42,6 +46,11 @@ export function encoderFamily(
   const read = (config: Config) => {
     config.requireOff('is_decoder', 'is_causal', 'add_cross_attention', 'pruned_heads');
     return family.read(config);
+  };
+  const build = (shape: EncoderPlan, sentenceFiles: SentenceFiles, options: LayerOptions) => {
+    const model = shape.build({ name, shape, sentenceFiles, options });
+    if (family.compiles) keepPlans(model);
+    return model;
   };
   const bareName = (stored: string) =>
     (stored.startsWith(`${prefix}.`) ? stored.slice(prefix.length + 1) : stored)
@@ -65,12 +74,13 @@ export function encoderFamily(
       const namesInHead = new Map(ofHead.map((whole) => [bareName(whole), whole]));
       return {
         floatLayers,
+        output: task.output,
         embedding: `${prefix}.${embedding}`,
         rename(stored) {
           const inEncoder = nameInEncoder(stored);
           return namesInHead.get(bareName(stored)) ?? (inEncoder && `${prefix}.${inEncoder}`);
         },
-        build: (options) => new Classifier(prefix, shape.build({ name, shape, sentenceFiles, options }), task, options),
+        build: (options) => new Classifier(prefix, build(shape, sentenceFiles, options), task, options),
       };
     },
   };
@@ -86,7 +96,7 @@ export function encoderFamily(
         subfolders,
         floatLayers: subfolders,
         rename: nameInEncoder,
-        build: (options) => shape.build({ name, shape, sentenceFiles, options }),
+        build: (options) => build(shape, sentenceFiles, options),
       };
     },
   };

@@ -6,6 +6,7 @@ export const bert = /* @__PURE__ */ encoderFamily({
   name: 'BERT',
   prefix: 'bert',
   headLayers: ['pooler', 'cls'],
+  compiles: true,
   read(config) {
     const settings = readPostNorm(config);
     return {

@@ -20,6 +20,7 @@ export const distilbert = /* @__PURE__ */ encoderFamily({
   name: 'DistilBERT',
   prefix: 'distilbert',
   headLayers: ['pre_classifier', 'vocab_transform', 'vocab_layer_norm', 'vocab_projector'],
+  compiles: true,
   read(config) {
     // transformers takes BERT's names for three of the sizes too, and lets those win.
     const keyOf = (own: string, berts: string) => (config.has(berts) ? berts : own);

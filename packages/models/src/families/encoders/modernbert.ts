@@ -142,6 +142,7 @@ export const modernbert = /* @__PURE__ */ encoderFamily({
   prefix: 'model',
   embedding: 'embeddings.tok_embeddings.weight',
   headLayers: ['head', 'decoder'],
+  compiles: true,
   read(config) {
     const settings = readSettings(config);
     const activation = config.choice('classifier_activation', ACTIVATIONS, 'gelu');

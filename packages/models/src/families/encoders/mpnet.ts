@@ -1,4 +1,4 @@
-import { arange, tensor, where } from '@tensorloom/core';
+import { arange, type Tensor, where } from '@tensorloom/core';
 import { type AttentionOptions, Embedding } from '@tensorloom/nn';
 import type { EncoderSetup } from '../../blocks/encoders/encoder.js';
 import { encoderFamily } from '../../blocks/encoders/family.js';
@@ -19,10 +19,12 @@ const NAMES = {
 };
 
 /** Each direction has half of the buckets: one for each distance below 8, and then two for each doubling. */
-function bucketOf(keyLessQuery: number): number {
-  const distance = Math.abs(keyLessQuery);
-  const bucket = distance < 8 ? distance : Math.min(8 + Math.floor(2 * Math.log2(distance / 8)), BUCKETS / 2 - 1);
-  return keyLessQuery > 0 ? BUCKETS / 2 + bucket : bucket;
+function bucketsOf(keyLessQuery: Tensor): Tensor {
+  const distance = keyLessQuery.abs();
+  // The margin keeps a power of two in its bucket, however the device rounds the logarithm.
+  const far = distance.maximum(8).log2().mul(2).add(2.001).cast('int32');
+  const bucket = where(distance.less(8), distance, far.minimum(BUCKETS / 2 - 1));
+  return where(keyLessQuery.greater(0), bucket.add(BUCKETS / 2), bucket);
 }
 
 /** RoBERTa without token types, and with a bias on attention's scores that depends on how far a key is from its query. */
@@ -35,12 +37,9 @@ class MPNet extends PostNormEncoder {
   }
 
   protected override attentionFor({ mask, keyLengths }: Padding, length: number): AttentionOptions {
-    const { device } = this;
-    const buckets = Int32Array.from({ length: 2 * length }, (_, index) => bucketOf(index - length));
+    const columns = arange(0, length, 1, { dtype: 'int32', device: this.device });
     const table = this['encoder.relative_attention_bias'].weight.transpose();
-    const byOffset = table.take(tensor(buckets, { device }), 1, { outOfRange: 'ignore' });
-    const columns = arange(0, length, 1, { dtype: 'int32', device });
-    const bias = byOffset.take(columns.sub(columns.unsqueeze(1)).add(length), 1, { outOfRange: 'ignore' }).unsqueeze(0);
+    const bias = table.take(bucketsOf(columns.sub(columns.unsqueeze(1))), 1, { outOfRange: 'ignore' }).unsqueeze(0);
     return { mask: mask ? where(mask, bias, Number.NEGATIVE_INFINITY) : bias, keyLengths };
   }
 }
@@ -49,6 +48,7 @@ export const mpnet = /* @__PURE__ */ encoderFamily({
   name: 'MPNet',
   prefix: 'mpnet',
   headLayers: ['pooler', 'lm_head'],
+  compiles: true,
   read(config) {
     config.requireAllOf('relative_attention_num_buckets', [BUCKETS]);
     const usual = readPostNorm(config.withDefaults({ vocab_size: 30527 }), PAD_ID);

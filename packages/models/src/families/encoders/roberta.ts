@@ -14,6 +14,7 @@ function familyOf(name: string, usualVocabSize: number) {
     name,
     prefix: 'roberta',
     headLayers: ['pooler', 'lm_head'],
+    compiles: true,
     read(config) {
       const settings = readPostNorm(
         config.withDefaults({ vocab_size: usualVocabSize }),

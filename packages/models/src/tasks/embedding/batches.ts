@@ -2,21 +2,30 @@ import { ArgumentError } from '@tensorloom/core';
 import type { Tokenizer } from '../../text/tokenizer.js';
 import type { Settings } from './options.js';
 
-/** A text's tokens, and its place among the texts. */
-export interface Row {
+/** Texts that go through the model together. */
+export interface Batch {
+  /** Their places among all the texts, in rising order. */
+  readonly indices: readonly number[];
+  /** `[texts, columns]`, padded at the end of each row. */
+  readonly ids: Int32Array;
+  readonly columns: number;
+  readonly lengths: Int32Array;
+}
+
+interface Row {
   readonly index: number;
   readonly ids: readonly number[];
 }
 
-/** How many batches are tokenized at a time. More would need less padding, but keep the device waiting for longer. */
+/** How many full batches are tokenized at a time. More would need less padding, but keep the device waiting for longer. */
 const BATCHES_AT_A_TIME = 4;
 
-/**
- * Batches of texts of like length, so that little is padding. In each, the first row is the longest. Texts are tokenized
- * only as their turn comes, while the device works on those before them.
- */
-export function* batchesOf(tokenizer: Tokenizer, texts: readonly string[], settings: Settings): Generator<Row[]> {
-  const { prompt, batchSize } = settings;
+/** What one more batch costs, counted in tokens. A CPU reads the weights once more, and a GPU waits for the host. */
+const BATCH_COST = { cpu: 24, gpu: 1024 };
+
+/** Batches of texts of like length. They are tokenized only as their turn comes, while the device works on those before. */
+export function* batchesOf(tokenizer: Tokenizer, texts: readonly string[], settings: Settings): Generator<Batch> {
+  const { prompt, batchSize, isOnGpu } = settings;
   const order = [...texts.keys()].sort((a, b) => texts[b].length - texts[a].length);
   for (let start = 0; start < order.length; start += BATCHES_AT_A_TIME * batchSize) {
     const rows = order.slice(start, start + BATCHES_AT_A_TIME * batchSize).map((index) => {
@@ -25,8 +34,34 @@ export function* batchesOf(tokenizer: Tokenizer, texts: readonly string[], setti
       return { index, ids };
     });
     rows.sort((a, b) => b.ids.length - a.ids.length);
-    for (let first = 0; first < rows.length; first += batchSize) yield rows.slice(first, first + batchSize);
+    while (rows.length > 0) {
+      const count = countToJoin(rows.slice(0, batchSize), BATCH_COST[isOnGpu ? 'gpu' : 'cpu']);
+      yield batchOf(rows.splice(0, count), settings);
+    }
   }
+}
+
+/** How many of these rows, the longest first, share a batch. It ends where their padding would cost more than another. */
+function countToJoin(rows: readonly Row[], batchCost: number): number {
+  let padding = 0;
+  for (const [count, { ids }] of rows.entries()) {
+    padding += rows[0].ids.length - ids.length;
+    const saved = (rows[0].ids.length - ids.length) * (rows.length - count);
+    if (padding > batchCost && saved > batchCost) return count;
+  }
+  return rows.length;
+}
+
+function batchOf(rows: Row[], { isOnGpu, maxLength }: Settings): Batch {
+  const longest = rows[0].ids.length;
+  // A compiled plan serves one shape, so on a GPU there are only four lengths to a doubling.
+  const grain = isOnGpu ? Math.max(8, 2 ** (Math.floor(Math.log2(longest)) - 2)) : 1;
+  const columns = Math.min(Math.ceil(longest / grain) * grain, Math.max(maxLength, longest));
+  const ids = new Int32Array(rows.length * columns);
+  rows.sort((a, b) => a.index - b.index);
+  for (const [place, row] of rows.entries()) ids.set(row.ids, place * columns);
+  const lengths = Int32Array.from(rows, (row) => row.ids.length);
+  return { indices: rows.map(({ index }) => index), ids, columns, lengths };
 }
 
 /** How many tokens at the start of each row are left out of the pooling. */

@@ -2,10 +2,11 @@ import { ArgumentError, CheckError, concat, keep, scope, type Tensor, tensor, ze
 import { describe, isList } from '@tensorloom/core/toolkit';
 import type { ClassifierModel } from '../../model/classifier-model.js';
 import type { EncoderModel } from '../../model/encoder-model.js';
+import { runOften } from '../../model/kept-plans.js';
 import type { Tokenizer } from '../../text/tokenizer.js';
-import { batchesOf, countSkipped, type Row } from './batches.js';
-import { type EmbedOptions, type Settings, settle } from './options.js';
-import { POOLS } from './pooling.js';
+import { type Batch, batchesOf, countSkipped } from './batches.js';
+import { type EmbedOptions, settle } from './options.js';
+import { finished, type Recipe, vectorsBy } from './vectors.js';
 
 /**
  * A vector for each text, as sentence-transformers makes it: float32 `[texts, size]`, or `[size]` for a string. The size is
@@ -26,21 +27,22 @@ export async function embed(
   const settings = settle(encoder, options);
   const { device, hiddenSize } = encoder;
   settings.signal?.throwIfAborted();
-  if (list.length === 0) return scope(() => finished(encoder, zeros([0, hiddenSize], { device }), settings));
+  const { pooling, truncateDim, normalizesFirst, normalizesLast } = settings;
+  const recipe = { pooling, truncateDim, normalizesFirst, normalizesLast, skipped: countSkipped(tokenizer, settings) };
+  if (list.length === 0) return scope(() => finished(encoder, zeros([0, hiddenSize], { device }), recipe));
 
-  const skipped = countSkipped(tokenizer, settings);
   const places = new Int32Array(list.length);
   const parts: Tensor[] = [];
   let placed = 0;
   let running: Promise<void> | undefined;
   try {
-    for (const rows of batchesOf(tokenizer, list, settings)) {
-      for (const { index } of rows) places[index] = placed++;
-      const part = keep(scope(() => pooled(encoder, rows, skipped, settings)));
-      parts.push(part);
-      // The device has the next batch before the host waits for one, so it is never idle, and no more pile up.
+    for (const batch of batchesOf(tokenizer, list, settings)) {
+      for (const index of batch.indices) places[index] = placed++;
+      const [vectors, isDamaged] = scope(() => launch(encoder, batch, recipe, settings.isOnGpu)).map(keep);
+      parts.push(vectors);
+      // The host waits for a batch only once the device has the next, so the device is not idle, and no more pile up.
       const earlier = running;
-      running = requireFinite(part);
+      running = requireSound(isDamaged);
       running.catch(() => {});
       await earlier;
       settings.signal?.throwIfAborted();
@@ -48,9 +50,8 @@ export async function embed(
     await running;
     settings.signal?.throwIfAborted();
     return scope(() => {
-      const inOrder = concat(parts).take(tensor(places, { device }), 0, { outOfRange: 'ignore' });
-      const vectors = finished(encoder, inOrder, settings);
-      return typeof texts === 'string' ? vectors.squeeze(0) : vectors;
+      if (parts.length === 1) return parts[0].reshape(parts[0].shape.slice(typeof texts === 'string' ? 1 : 0));
+      return concat(parts).take(tensor(places, { device }), 0, { outOfRange: 'ignore' });
     });
   } finally {
     await Promise.allSettled([running]);
@@ -58,36 +59,18 @@ export async function embed(
   }
 }
 
-function pooled(model: EncoderModel, rows: readonly Row[], skipped: number, { pooling }: Settings): Tensor {
+/** Gives a batch's vectors, and whether any is not finite. */
+function launch(model: EncoderModel, batch: Batch, recipe: Recipe, isOnGpu: boolean): Tensor[] {
   const { device } = model;
-  const longest = rows[0].ids.length;
-  const padded = new Int32Array(rows.length * longest);
-  for (const [row, { ids }] of rows.entries()) padded.set(ids, row * longest);
-  const keyLengths = tensor(
-    Int32Array.from(rows, ({ ids }) => ids.length),
-    { device },
-  );
-  const states = model.forward(tensor(padded, { shape: [rows.length, longest], device }), { keyLengths });
-  // A view, as the first states are, would keep all the others alive.
-  return POOLS[pooling](states.slice(null, [skipped, null]).cast('float32'), keyLengths.sub(skipped)).add(0);
+  const ids = tensor(batch.ids, { shape: [batch.lengths.length, batch.columns], device });
+  const inputs = [ids, tensor(batch.lengths, { device })];
+  const run = vectorsBy(model, recipe);
+  // On a CPU the products take nearly all the time, and a plan would not earn what it costs to trace.
+  return isOnGpu ? runOften(model, JSON.stringify([ids.shape, recipe]), run, inputs) : run(...inputs);
 }
 
-function finished(model: EncoderModel, pooled: Tensor, settings: Settings): Tensor {
-  const { truncateDim, normalizesFirst, normalizesLast } = settings;
-  let vectors = model.project?.(pooled) ?? pooled;
-  if (normalizesFirst) vectors = normalized(vectors);
-  if (truncateDim !== undefined && truncateDim < vectors.shape[1])
-    vectors = vectors.slice(null, [0, truncateDim]).add(0);
-  return normalizesLast ? normalized(vectors) : vectors;
-}
-
-function normalized(vectors: Tensor): Tensor {
-  return vectors.div(vectors.square().sum(1, { keepDims: true }).sqrt().maximum(1e-12));
-}
-
-async function requireFinite(vectors: Tensor): Promise<void> {
-  const verdict = keep(vectors.hasNonFinite());
-  if (await verdict.item().finally(() => verdict.dispose())) {
+async function requireSound(isDamaged: Tensor): Promise<void> {
+  if (await isDamaged.item().finally(() => isDamaged.dispose())) {
     throw new CheckError("embed: the model's states are NaN or infinite; its weights are damaged, or overflow");
   }
 }

@@ -19,7 +19,7 @@ export interface EmbedOptions {
   promptName?: string;
   /** Keeps only this many of each vector's first numbers. They have a length of 1 only with `normalize: true`. */
   truncateDim?: number;
-  /** How many texts go through the model at once. Default: 32. */
+  /** The most texts that go through the model at once. Default: 32. */
   batchSize?: number;
   /** Ends the work between two batches, by throwing the signal's reason. */
   signal?: AbortSignal;
@@ -37,7 +37,8 @@ const OPTIONS: Record<keyof EmbedOptions, Rule> = {
 };
 
 /** The options of a call, with the model's settings for those that are absent. */
-export function settle({ sentenceSettings: usual, contextLength }: EncoderModel, options: EmbedOptions) {
+export function settle(model: EncoderModel, options: EmbedOptions) {
+  const { sentenceSettings: usual, contextLength, device } = model;
   checkRules('embed', options, OPTIONS);
   if (usual.unsupported) throw new FormatError(`embed: the model's folder cannot be followed. ${usual.unsupported}`);
   if (usual.needsPooling && !options.pooling) {
@@ -52,6 +53,7 @@ export function settle({ sentenceSettings: usual, contextLength }: EncoderModel,
     truncateDim,
     batchSize,
     signal,
+    isOnGpu: !['cpu', 'wasm'].includes(device.kind),
     prompt: promptOf(usual.prompts ?? {}, usual.promptName, options),
     includePrompt: usual.includePrompt ?? true,
     lowerCase: usual.lowerCase,
