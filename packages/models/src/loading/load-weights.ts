@@ -10,7 +10,7 @@ import {
   stack,
   type Tensor,
 } from '@tensorloom/core';
-import type { Repository, TensorReceiver } from '@tensorloom/io';
+import { DownloadError, FileError, type Repository, type TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint, ModelForm } from '../model/architecture.js';
 import type { EncoderBlueprint } from '../model/encoder-blueprint.js';
@@ -52,7 +52,7 @@ export async function loadWeights(repository: Repository, blueprint: EncoderBlue
   const joiner = new Joiner(receiver, blueprint, options.source);
   try {
     await repository.readWeights(joiner, { device, dtype, filter, keepsType: isScales });
-    for (const subfolder of blueprint.subfolders ?? []) await (assembly as Assembly).addFolder(repository, subfolder);
+    await (assembly as Assembly).addSubfolders(repository, blueprint);
     const model = (assembly as Assembly).finish();
     if (options.quantize) await requirePacked(model, options);
     await tieCopiedHead(model, blueprint);
@@ -162,11 +162,19 @@ class Assembly {
     this.#adoptScaled(name);
   }
 
-  /** Reads the weights in a subfolder, unless the main file had them, as one that was saved from `stateDict()` does. */
-  async addFolder(repository: Repository, folder: string): Promise<void> {
-    if ([...this.#arrived.keys()].some((name) => name.startsWith(`${folder}.`))) return;
-    const { tensors } = await repository.loadSafetensors(`${folder}/model.safetensors`, this.#placement);
-    for (const [name, tensor] of tensors) this.#arrived.set(`${folder}.${name}`, tensor);
+  /** Reads the weights in each subfolder, unless the main file had them, as one that was saved from `stateDict()` does. */
+  async addSubfolders(repository: Repository, { subfolders = [], dropSubfolder }: EncoderBlueprint<Module>) {
+    for (const folder of subfolders) {
+      if ([...this.#arrived.keys()].some((name) => name.startsWith(`${folder}.`))) continue;
+      try {
+        const { tensors } = await repository.loadSafetensors(`${folder}/model.safetensors`, this.#placement);
+        for (const [name, tensor] of tensors) this.#arrived.set(`${folder}.${name}`, tensor);
+      } catch (error) {
+        const isMissing = error instanceof FileError || (error instanceof DownloadError && error.status === 404);
+        if (!isMissing || !dropSubfolder) throw error;
+        dropSubfolder(this.model, folder, error.message);
+      }
+    }
   }
 
   finish(): Module {

@@ -9,4 +9,6 @@ export interface EncoderBlueprint<Model extends Module> extends Blueprint<Model>
   readonly output?: string;
   /** Folders with a `model.safetensors` of their own. Each holds the weights of the model's field of its name. */
   readonly subfolders?: readonly string[];
+  /** Takes a subfolder's field out of the model, when that file is missing. Older folders have only a pickle. */
+  dropSubfolder?(model: Model, subfolder: string, reason: string): void;
 }

@@ -1,4 +1,4 @@
-import type { LayerOptions } from '@tensorloom/nn';
+import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Architecture } from '../../model/architecture.js';
 import type { ClassifierModel, Head } from '../../model/classifier-model.js';
 import type { Config } from '../../model/config.js';
@@ -6,7 +6,7 @@ import type { EncoderBlueprint } from '../../model/encoder-blueprint.js';
 import type { EncoderModel } from '../../model/encoder-model.js';
 import { keepPlans } from '../../model/kept-plans.js';
 import { Classifier, type HeadSettings, headOf, layersOf, readTask } from './classifier.js';
-import type { EncoderSetup, EncoderShape } from './encoder.js';
+import { type EncoderSetup, type EncoderShape, fieldOf } from './encoder.js';
 import { readSentenceFiles, type SentenceFiles, withoutModules } from './sentence-files.js';
 
 /** What a family makes of one `config.json`. */
@@ -96,6 +96,10 @@ export function encoderFamily(
         subfolders,
         floatLayers: subfolders,
         rename: nameInEncoder,
+        dropSubfolder(model, subfolder, unsupported) {
+          fieldOf<Module>(model, subfolder).dispose();
+          Object.assign(model, { [subfolder]: null, sentenceSettings: { ...model.sentenceSettings, unsupported } });
+        },
         build: (options) => build(shape, sentenceFiles, options),
       };
     },

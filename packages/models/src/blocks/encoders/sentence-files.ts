@@ -1,5 +1,4 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
-import { DownloadError, FileError } from '@tensorloom/io';
 import type { ModelFolder } from '../../model/architecture.js';
 import type { Config } from '../../model/config.js';
 import type { Pooling, SentenceSettings } from '../../model/sentence-settings.js';
@@ -59,12 +58,9 @@ export async function readSentenceFiles(folder: ModelFolder, config: Config, sha
   const modules: SavedModule[] = [];
   for (const entry of entries) modules.push({ entry, config: await configOf(folder, entry, config) });
   try {
-    const files = readModules(modules, model, shape, plain.settings.maxLength);
-    for (const { path } of files.dense) await requireWeights(folder, path);
-    return files;
+    return readModules(modules, model, shape, plain.settings.maxLength);
   } catch (error) {
-    const isMissing = error instanceof FileError || (error instanceof DownloadError && error.status === 404);
-    if (!(isMissing || error instanceof FormatError)) throw error;
+    if (!(error instanceof FormatError)) throw error;
     return plainWith({ unsupported: error.message });
   }
 }
@@ -154,9 +150,4 @@ function readPooling(config: Config): Pooling {
   const [first, second] = Object.keys(MODE_FLAGS).filter((flag) => config.flag(flag, false));
   if (second) config.refuse(second, `${first} is on as well, and only one mode is supported`);
   return first ? MODE_FLAGS[first] : 'mean';
-}
-
-/** Older folders have only a pickle. Reading no tensor tells whether the file is there. */
-function requireWeights({ repository }: ModelFolder, path: string): Promise<void> {
-  return repository.readWeights({ add() {} }, { file: `${path}/model.safetensors`, filter: () => false });
 }
