@@ -25,6 +25,26 @@ test('a query ranks the texts by cosine, with packed weights too', async () => {
   expect(Number.parseFloat(second)).toBeCloseTo(vectorOf(0).reduce((sum, x, i) => sum + x * vectorOf(3)[i], 0));
 });
 
+test("a model's Dense modules set the size, and a query and its texts get their own prompts", async () => {
+  const model = tinyBert.replace(/bert$/, 'sentence');
+  const { sentences, cases } = JSON.parse(readFileSync(`${model}.expected.json`, 'utf8'));
+  const [asQuery, asDocument] = cases.map(({ vectors }) => vectors.slice(0, 8));
+  const args = [...flags, '--model', model, '--text', sentences[0]];
+  expect(JSON.parse((await runCli(args)).stdout).embedding).toEqual(asQuery.map((x) => expect.closeTo(x, 4)));
+  const { stdout } = await runCli([...args, '--query', sentences[0]]);
+  expect(Number.parseFloat(stdout)).toBeCloseTo(
+    asQuery.reduce((sum, x, i) => sum + x * asDocument[i], 0),
+    3,
+  );
+});
+
+test('a classifier embeds only with --pooling', async () => {
+  const args = [...flags, '--model', `${tinyBert}-sequence`, '--text', 'a'];
+  expect(await runCli(args)).toMatchObject({ code: 1, stderr: expect.stringMatching(/error: .*not for embedding/) });
+  const { stdout } = await runCli([...args, '--pooling', 'cls']);
+  expect(JSON.parse(stdout).embedding).toHaveLength(16);
+});
+
 test('--dtype bfloat16 gives nearly the same vector', async () => {
   const { stdout } = await runCli([...flags, '--text', sentences[0], '--dtype', 'bfloat16']);
   const errors = JSON.parse(stdout).embedding.map((x, i) => Math.abs(x - vectorOf(0)[i]));

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { defaultDevice, scope, tensor } from '@tensorloom/core';
+import { defaultDevice, scope, tanh, tensor } from '@tensorloom/core';
 import { saveSafetensors } from '@tensorloom/io';
-import { loadModel } from '@tensorloom/models';
+import { loadModel, registerArchitecture } from '@tensorloom/models';
+import { encoderFamily, PostNormEncoder, readPostNorm } from '@tensorloom/models/blocks';
 import { crossEntropy, dequantize, quantize } from '@tensorloom/nn';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { editedCheckpoint, expectWithin, fixture, freshDevice, refusal } from './checkpoints.js';
@@ -84,6 +85,22 @@ test.each(['mpnet', 'modernbert'])('a gradient reaches every weight of %s', asyn
   const [, gradients] = model.valueAndGrad(loss);
   expect([...gradients.keys()]).toEqual([...model.parameters().keys()]);
   for (const gradient of gradients.values()) expect(await gradient.abs().max().item()).toBeLessThan(1e3);
+});
+
+test('a family can be added from the public blocks', async () => {
+  const [classifier] = encoderFamily({
+    name: 'CamemBERT',
+    prefix: 'roberta',
+    headLayers: ['pooler', 'lm_head'],
+    read(config) {
+      const settings = readPostNorm(config, config.count('pad_token_id', 1));
+      const sequence = { dense: { name: 'classifier.dense', activation: tanh }, output: 'classifier.out_proj' };
+      return { ...settings, tasks: { sequence }, build: (setup) => new PostNormEncoder(settings, setup) };
+    },
+  });
+  registerArchitecture('camembert', classifier);
+  const model = await loadModel(await edited('roberta', { model_type: 'camembert' }));
+  await expectWithin(outputsOf(model, encoders.roberta.right), encoders.roberta.sequence.logits, 1e-4);
 });
 
 describe('heads', () => {

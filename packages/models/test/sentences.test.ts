@@ -50,6 +50,7 @@ describe('Dense modules', () => {
 
   test.each([
     [(folder) => rmSync(join(folder, '3_Dense/model.safetensors')), /has no 3_Dense\/model.safetensors/],
+    [(folder) => rmSync(join(folder, '2_Dense'), { recursive: true }), /"2_Dense", but that folder has no config/],
     [(folder) => editJson(folder, '2_Dense/config.json', { activation_function: 'my.Own' }), /"my.Own"/],
     [(folder) => editJson(folder, '2_Dense/config.json', { module_input_name: 'token_embeddings' }), /token_emb/],
   ])('that cannot be run stop embed, but not forward: %#', async (damage, message) => {

@@ -79,7 +79,7 @@ async function configOf(folder: ModelFolder, entry: Config, modelConfig: Config)
     return isOld ? folder.optionalConfig(`sentence_${family}_config.json`) : usual;
   }
   if (!isOfType(entry, 'Pooling') && !isOfType(entry, 'Dense')) return entry;
-  return folder.config(`${entry.text('path', '1_Pooling')}/config.json`).catch((error) => {
+  return folder.optionalConfig(`${entry.text('path', '1_Pooling')}/config.json`).catch((error) => {
     if (error instanceof ArgumentError) entry.refuse('path', "it must name a folder inside the model's");
     throw error;
   });
@@ -95,6 +95,9 @@ function readModules(modules: SavedModule[], model: Config, shape: Shape, usualL
   const [encoder, pooler, ...others] = beforeNormalize;
   encoder.entry.requireOff('path');
   if (!pooler) encoder.entry.refuse('type', 'no Pooling module follows it');
+  for (const { entry, config } of [pooler, ...others]) {
+    if (config.keys().length === 0) entry.refuse('path', 'that folder has no config.json with settings');
+  }
 
   const dense: DenseSettings[] = [];
   for (const { entry, config } of others) dense.push(readDense(entry, config, dense.at(-1)?.outputs ?? shape.width));
