@@ -34,6 +34,7 @@ CASES = [
     ({MODEL: {"default_prompt_name": None}}, {}),
     ({POOLING: {"include_prompt": True}}, {}),
     ({POOLING: {"pooling_mode": "cls"}}, {}),
+    ({POOLING: {"pooling_mode": "lasttoken"}}, {}),
     ({POOLING: {"pooling_mode": "max"}}, {}),
     ({POOLING: {"pooling_mode": "mean_sqrt_len_tokens"}}, {}),
     ({INPUT: {"max_seq_length": 20, "tokenizer_args": {"model_max_length": 9}}}, {}),

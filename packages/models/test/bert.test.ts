@@ -63,9 +63,9 @@ describe('BERT', () => {
   });
 
   test.each([
-    [POOLING, { pooling_mode: 'lasttoken' }, /pooling_mode is "lasttoken"/],
+    [POOLING, { pooling_mode: 'weightedmean' }, /pooling_mode is "weightedmean"/],
     [POOLING, { pooling_mode: ['cls', 'mean'] }, /pooling_mode is \["cls","mean"\]/],
-    [POOLING, { pooling_mode_lasttoken: true }, /pooling_mode_lasttoken is true/],
+    [POOLING, { pooling_mode_weightedmean_tokens: true }, /weightedmean_tokens is true/],
     [POOLING, { pooling_mode_cls_token: true, pooling_mode_max_tokens: true }, /only one mode/],
     ['config_sentence_transformers.json', { default_prompt_name: 'title' }, /default_prompt_name is "title"/],
     ['sentence_bert_config.json', { config_args: { hidden_act: 'relu' } }, /config_args/],

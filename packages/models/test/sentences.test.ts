@@ -96,6 +96,12 @@ test.each([
   );
 });
 
+test('embed reports each batch once it is done', async () => {
+  const onProgress = vi.fn();
+  await embed(await loadModel(SENTENCE), tokenizer, ['a', 'b', 'c', 'd', 'e'], { batchSize: 2, onProgress });
+  expect(onProgress.mock.calls.flat()).toEqual([2, 4, 5].map((done) => ({ done, total: 5 })));
+});
+
 test('texts of many lengths keep their order, and on a CPU little is padding', async () => {
   const model = await loadModel(SENTENCE);
   const options = { prompt: '', maxLength: 64 };

@@ -5,7 +5,7 @@ import { nonEmpty, repeated } from '../flag-values.js';
 import { modelCommand, openModel } from '../model-flags.js';
 import { readLines } from '../piped-lines.js';
 
-const POOLINGS = ['mean', 'cls', 'max', 'meanSqrtLength'] as const;
+const POOLINGS = ['mean', 'cls', 'lastToken', 'max', 'meanSqrtLength'] as const;
 
 export const embedCommand = modelCommand('embed', 'sentence-transformers/all-MiniLM-L6-v2')
   .description('Turn texts into vectors, a line of JSON for each, or rank them by their likeness to a query.')

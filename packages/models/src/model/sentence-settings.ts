@@ -1,5 +1,5 @@
-/** The mean of a text's states, the first of them, their maximum, or their sum over the root of their number. */
-export type Pooling = 'mean' | 'cls' | 'max' | 'meanSqrtLength';
+/** The mean of a text's states, the first or the last of them, their maximum, or their sum over the root of their number. */
+export type Pooling = 'mean' | 'cls' | 'lastToken' | 'max' | 'meanSqrtLength';
 
 /** How a text becomes one vector. */
 export interface SentenceSettings {

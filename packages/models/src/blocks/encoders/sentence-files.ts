@@ -23,12 +23,19 @@ interface SavedModule {
 }
 
 /** By the value of `pooling_mode`. */
-const MODES: Record<string, Pooling> = { mean: 'mean', cls: 'cls', max: 'max', mean_sqrt_len_tokens: 'meanSqrtLength' };
+const MODES: Record<string, Pooling> = {
+  mean: 'mean',
+  cls: 'cls',
+  lasttoken: 'lastToken',
+  max: 'max',
+  mean_sqrt_len_tokens: 'meanSqrtLength',
+};
 
 /** Older folders have a flag for each mode. */
 const MODE_FLAGS: Record<string, Pooling> = {
   pooling_mode_mean_tokens: 'mean',
   pooling_mode_cls_token: 'cls',
+  pooling_mode_lasttoken: 'lastToken',
   pooling_mode_max_tokens: 'max',
   pooling_mode_mean_sqrt_len_tokens: 'meanSqrtLength',
 };
@@ -149,7 +156,7 @@ function readPrompts(model: Config): Pick<SentenceSettings, 'prompts' | 'promptN
 
 function readPooling(config: Config): Pooling {
   if (config.isOn('pooling_mode')) return config.choice('pooling_mode', MODES);
-  config.requireOff('pooling_mode_weightedmean_tokens', 'pooling_mode_lasttoken');
+  config.requireOff('pooling_mode_weightedmean_tokens');
   const [first, second] = Object.keys(MODE_FLAGS).filter((flag) => config.flag(flag, false));
   if (second) config.refuse(second, `${first} is on as well, and only one mode is supported`);
   return first ? MODE_FLAGS[first] : 'mean';

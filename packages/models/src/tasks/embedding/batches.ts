@@ -17,8 +17,8 @@ interface Row {
   readonly ids: readonly number[];
 }
 
-/** How many full batches are tokenized at a time. More would need less padding, but keep the device waiting for longer. */
-const BATCHES_AT_A_TIME = 4;
+/** A batch is picked from the texts of up to this many. They are ordered by characters, which only roughly tell their tokens. */
+const BATCHES_AHEAD = 4;
 
 /** What one more batch costs, counted in tokens. A CPU reads the weights once more, and a GPU waits for the host. */
 const BATCH_COST = { cpu: 24, gpu: 1024 };
@@ -27,17 +27,19 @@ const BATCH_COST = { cpu: 24, gpu: 1024 };
 export function* batchesOf(tokenizer: Tokenizer, texts: readonly string[], settings: Settings): Generator<Batch> {
   const { prompt, batchSize, isOnGpu } = settings;
   const order = [...texts.keys()].sort((a, b) => texts[b].length - texts[a].length);
-  for (let start = 0; start < order.length; start += BATCHES_AT_A_TIME * batchSize) {
-    const rows = order.slice(start, start + BATCHES_AT_A_TIME * batchSize).map((index) => {
+  const waiting: Row[] = [];
+  let tokenized = 0;
+  // The first batches look less far ahead, so that the device starts soon.
+  for (let ahead = 1; tokenized < order.length || waiting.length > 0; ahead = Math.min(ahead + 1, BATCHES_AHEAD)) {
+    while (tokenized < order.length && waiting.length < ahead * batchSize) {
+      const index = order[tokenized++];
       const ids = encode(tokenizer, prompt + texts[index], settings);
       if (ids.length === 0) throw new ArgumentError(`embed: text ${index} has no tokens`);
-      return { index, ids };
-    });
-    rows.sort((a, b) => b.ids.length - a.ids.length);
-    while (rows.length > 0) {
-      const count = countToJoin(rows.slice(0, batchSize), BATCH_COST[isOnGpu ? 'gpu' : 'cpu']);
-      yield batchOf(rows.splice(0, count), settings);
+      waiting.push({ index, ids });
     }
+    waiting.sort((a, b) => b.ids.length - a.ids.length);
+    const count = countToJoin(waiting.slice(0, batchSize), BATCH_COST[isOnGpu ? 'gpu' : 'cpu']);
+    yield batchOf(waiting.splice(0, count), settings);
   }
 }
 

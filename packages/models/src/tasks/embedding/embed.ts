@@ -34,21 +34,25 @@ export async function embed(
   const places = new Int32Array(list.length);
   const parts: Tensor[] = [];
   let placed = 0;
-  let running: Promise<void> | undefined;
+  let running: Promise<number> | undefined;
+  const waitFor = async (batch?: Promise<number>) => {
+    const done = await batch;
+    if (done) settings.onProgress?.({ done, total: list.length });
+    settings.signal?.throwIfAborted();
+  };
   try {
     for (const batch of batchesOf(tokenizer, list, settings)) {
       for (const index of batch.indices) places[index] = placed++;
       const [vectors, isDamaged] = scope(() => launch(encoder, batch, recipe, settings.isOnGpu)).map(keep);
       parts.push(vectors);
-      // The host waits for a batch only once the device has the next, so the device is not idle, and no more pile up.
-      const earlier = running;
-      running = requireSound(isDamaged);
+      const [earlier, done] = [running, placed];
+      running = requireSound(isDamaged).then(() => done);
+      // Its failure is thrown when its turn comes.
       running.catch(() => {});
-      await earlier;
-      settings.signal?.throwIfAborted();
+      // The host waits for a batch only once the device has the next, so the device is not idle, and no more pile up.
+      await waitFor(earlier);
     }
-    await running;
-    settings.signal?.throwIfAborted();
+    await waitFor(running);
     return scope(() => {
       if (parts.length === 1) return parts[0].reshape(parts[0].shape.slice(typeof texts === 'string' ? 1 : 0));
       return concat(parts).take(tensor(places, { device }), 0, { outOfRange: 'ignore' });

@@ -5,7 +5,7 @@ import { requireInContext } from '../../model/inputs.js';
 import type { Pooling } from '../../model/sentence-settings.js';
 import { POOLS } from './pooling.js';
 
-/** Options of {@link embed}. All but the last two default to the model's `sentenceSettings`. */
+/** Options of {@link embed}. All but the last three default to the model's `sentenceSettings`. */
 export interface EmbedOptions {
   /** A model that was not published for embedding needs it. */
   pooling?: Pooling;
@@ -23,6 +23,8 @@ export interface EmbedOptions {
   batchSize?: number;
   /** Ends the work between two batches, by throwing the signal's reason. */
   signal?: AbortSignal;
+  /** Is called after each batch, with how many of the texts are done. */
+  onProgress?: (progress: { done: number; total: number }) => void;
 }
 
 const OPTIONS: Record<keyof EmbedOptions, Rule> = {
@@ -34,6 +36,7 @@ const OPTIONS: Record<keyof EmbedOptions, Rule> = {
   truncateDim: RULES.count,
   batchSize: RULES.count,
   signal: RULES.signal,
+  onProgress: RULES.callback,
 };
 
 /** The options of a call, with the model's settings for those that are absent. */
@@ -45,7 +48,7 @@ export function settle(model: EncoderModel, options: EmbedOptions) {
     throw new ArgumentError(`embed: ${usual.needsPooling}. To pool its states anyway, pass pooling, such as 'mean'`);
   }
   const { pooling = usual.pooling, maxLength = usual.maxLength, truncateDim = usual.truncateDim } = options;
-  const { normalize, batchSize = 32, signal } = options;
+  const { normalize, batchSize = 32, signal, onProgress } = options;
   requireInContext('embed', maxLength, contextLength);
   return {
     pooling,
@@ -53,6 +56,7 @@ export function settle(model: EncoderModel, options: EmbedOptions) {
     truncateDim,
     batchSize,
     signal,
+    onProgress,
     isOnGpu: !['cpu', 'wasm'].includes(device.kind),
     prompt: promptOf(usual.prompts ?? {}, usual.promptName, options),
     includePrompt: usual.includePrompt ?? true,

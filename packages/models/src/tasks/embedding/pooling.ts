@@ -15,15 +15,17 @@ function countOf(ends: Tensor, start: number): Tensor {
   return (start > 0 ? ends.sub(start).maximum(1) : ends).unsqueeze(1);
 }
 
+function stateAt(states: Tensor, columns: Tensor): Tensor {
+  return states.takeAlongAxis(columns.reshape([-1, 1, 1]), 1, { outOfRange: 'ignore' }).squeeze(1);
+}
+
 const sum: Pool = (states, ends, start) => filled(states, ends, start, 0).sum(1);
 
 /** The ways to make one vector of a text's states. */
 export const POOLS = {
   mean: (states, ends, start) => sum(states, ends, start).div(countOf(ends, start)),
-  cls(states, ends, start) {
-    const columns = ends.greater(start).cast('int32').mul(start).reshape([-1, 1, 1]);
-    return states.takeAlongAxis(columns, 1, { outOfRange: 'ignore' }).squeeze(1);
-  },
+  cls: (states, ends, start) => stateAt(states, ends.greater(start).cast('int32').mul(start)),
+  lastToken: (states, ends) => stateAt(states, ends.sub(1)),
   max: (states, ends, start) => filled(states, ends, start, Number.NEGATIVE_INFINITY).max(1),
   meanSqrtLength: (states, ends, start) => sum(states, ends, start).div(countOf(ends, start).sqrt()),
 } satisfies Record<Pooling, Pool>;
