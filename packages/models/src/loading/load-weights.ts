@@ -10,7 +10,7 @@ import {
   stack,
   type Tensor,
 } from '@tensorloom/core';
-import type { Repository, TensorReceiver } from '@tensorloom/io';
+import { DownloadError, FileError, type Repository, type TensorReceiver } from '@tensorloom/io';
 import type { LayerOptions, Module } from '@tensorloom/nn';
 import type { Blueprint, ModelForm } from '../model/architecture.js';
 import type { EncoderBlueprint } from '../model/encoder-blueprint.js';
@@ -44,6 +44,7 @@ export async function loadWeights(repository: Repository, blueprint: EncoderBlue
   let assembly: Assembly | undefined;
   const receiver: TensorReceiver = {
     begin(names) {
+      requireHead(blueprint, names, options.source);
       assembly = new Assembly(blueprint, names, options);
     },
     add: (name, tensor) => assembly?.add(name, tensor),
@@ -51,7 +52,7 @@ export async function loadWeights(repository: Repository, blueprint: EncoderBlue
   const joiner = new Joiner(receiver, blueprint, options.source);
   try {
     await repository.readWeights(joiner, { device, dtype, filter, keepsType: isScales });
-    for (const subfolder of blueprint.subfolders ?? []) await (assembly as Assembly).addFolder(repository, subfolder);
+    await (assembly as Assembly).addSubfolders(repository, blueprint);
     const model = (assembly as Assembly).finish();
     if (options.quantize) await requirePacked(model, options);
     await tieCopiedHead(model, blueprint);
@@ -63,6 +64,14 @@ export async function loadWeights(repository: Repository, blueprint: EncoderBlue
     joiner.release();
     assembly?.release();
   }
+}
+
+/** An encoder's own weights are often saved beside the config of the classifier that they came from. */
+function requireHead({ output, rename }: EncoderBlueprint<Module>, stored: readonly string[], source: string): void {
+  if (output === undefined || stored.some((name) => rename(name) === `${output}.weight`)) return;
+  throw new FormatError(
+    `The weights of ${source} hold no head, though its config.json names one. Load the rest with kind: 'encoder'`,
+  );
 }
 
 /** Many files hold a tied head as a second copy of the embedding. Kept apart, the two would drift in training. */
@@ -153,11 +162,19 @@ class Assembly {
     this.#adoptScaled(name);
   }
 
-  /** Reads the weights in a subfolder, unless the main file had them, as one that was saved from `stateDict()` does. */
-  async addFolder(repository: Repository, folder: string): Promise<void> {
-    if ([...this.#arrived.keys()].some((name) => name.startsWith(`${folder}.`))) return;
-    const { tensors } = await repository.loadSafetensors(`${folder}/model.safetensors`, this.#placement);
-    for (const [name, tensor] of tensors) this.#arrived.set(`${folder}.${name}`, tensor);
+  /** Reads the weights in each subfolder, unless the main file had them, as one that was saved from `stateDict()` does. */
+  async addSubfolders(repository: Repository, { subfolders = [], dropSubfolder }: EncoderBlueprint<Module>) {
+    for (const folder of subfolders) {
+      if ([...this.#arrived.keys()].some((name) => name.startsWith(`${folder}.`))) continue;
+      try {
+        const { tensors } = await repository.loadSafetensors(`${folder}/model.safetensors`, this.#placement);
+        for (const [name, tensor] of tensors) this.#arrived.set(`${folder}.${name}`, tensor);
+      } catch (error) {
+        const isMissing = error instanceof FileError || (error instanceof DownloadError && error.status === 404);
+        if (!isMissing || !dropSubfolder) throw error;
+        dropSubfolder(this.model, folder, error.message);
+      }
+    }
   }
 
   finish(): Module {

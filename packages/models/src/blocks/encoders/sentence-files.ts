@@ -1,5 +1,4 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
-import { DownloadError, FileError } from '@tensorloom/io';
 import type { ModelFolder } from '../../model/architecture.js';
 import type { Config } from '../../model/config.js';
 import type { Pooling, SentenceSettings } from '../../model/sentence-settings.js';
@@ -24,12 +23,19 @@ interface SavedModule {
 }
 
 /** By the value of `pooling_mode`. */
-const MODES: Record<string, Pooling> = { mean: 'mean', cls: 'cls', max: 'max', mean_sqrt_len_tokens: 'meanSqrtLength' };
+const MODES: Record<string, Pooling> = {
+  mean: 'mean',
+  cls: 'cls',
+  lasttoken: 'lastToken',
+  max: 'max',
+  mean_sqrt_len_tokens: 'meanSqrtLength',
+};
 
 /** Older folders have a flag for each mode. */
 const MODE_FLAGS: Record<string, Pooling> = {
   pooling_mode_mean_tokens: 'mean',
   pooling_mode_cls_token: 'cls',
+  pooling_mode_lasttoken: 'lastToken',
   pooling_mode_max_tokens: 'max',
   pooling_mode_mean_sqrt_len_tokens: 'meanSqrtLength',
 };
@@ -59,12 +65,9 @@ export async function readSentenceFiles(folder: ModelFolder, config: Config, sha
   const modules: SavedModule[] = [];
   for (const entry of entries) modules.push({ entry, config: await configOf(folder, entry, config) });
   try {
-    const files = readModules(modules, model, shape, plain.settings.maxLength);
-    for (const { path } of files.dense) await requireWeights(folder, path);
-    return files;
+    return readModules(modules, model, shape, plain.settings.maxLength);
   } catch (error) {
-    const isMissing = error instanceof FileError || (error instanceof DownloadError && error.status === 404);
-    if (!(isMissing || error instanceof FormatError)) throw error;
+    if (!(error instanceof FormatError)) throw error;
     return plainWith({ unsupported: error.message });
   }
 }
@@ -83,7 +86,7 @@ async function configOf(folder: ModelFolder, entry: Config, modelConfig: Config)
     return isOld ? folder.optionalConfig(`sentence_${family}_config.json`) : usual;
   }
   if (!isOfType(entry, 'Pooling') && !isOfType(entry, 'Dense')) return entry;
-  return folder.config(`${entry.text('path', '1_Pooling')}/config.json`).catch((error) => {
+  return folder.optionalConfig(`${entry.text('path', '1_Pooling')}/config.json`).catch((error) => {
     if (error instanceof ArgumentError) entry.refuse('path', "it must name a folder inside the model's");
     throw error;
   });
@@ -99,6 +102,9 @@ function readModules(modules: SavedModule[], model: Config, shape: Shape, usualL
   const [encoder, pooler, ...others] = beforeNormalize;
   encoder.entry.requireOff('path');
   if (!pooler) encoder.entry.refuse('type', 'no Pooling module follows it');
+  for (const { entry, config } of [pooler, ...others]) {
+    if (config.keys().length === 0) entry.refuse('path', 'that folder has no config.json with settings');
+  }
 
   const dense: DenseSettings[] = [];
   for (const { entry, config } of others) dense.push(readDense(entry, config, dense.at(-1)?.outputs ?? shape.width));
@@ -150,13 +156,8 @@ function readPrompts(model: Config): Pick<SentenceSettings, 'prompts' | 'promptN
 
 function readPooling(config: Config): Pooling {
   if (config.isOn('pooling_mode')) return config.choice('pooling_mode', MODES);
-  config.requireOff('pooling_mode_weightedmean_tokens', 'pooling_mode_lasttoken');
+  config.requireOff('pooling_mode_weightedmean_tokens');
   const [first, second] = Object.keys(MODE_FLAGS).filter((flag) => config.flag(flag, false));
   if (second) config.refuse(second, `${first} is on as well, and only one mode is supported`);
   return first ? MODE_FLAGS[first] : 'mean';
-}
-
-/** Older folders have only a pickle. Reading no tensor tells whether the file is there. */
-function requireWeights({ repository }: ModelFolder, path: string): Promise<void> {
-  return repository.readWeights({ add() {} }, { file: `${path}/model.safetensors`, filter: () => false });
 }

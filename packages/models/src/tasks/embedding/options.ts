@@ -5,7 +5,7 @@ import { requireInContext } from '../../model/inputs.js';
 import type { Pooling } from '../../model/sentence-settings.js';
 import { POOLS } from './pooling.js';
 
-/** Options of {@link embed}. All but the last two default to the model's `sentenceSettings`. */
+/** Options of {@link embed}. All but the last three default to the model's `sentenceSettings`. */
 export interface EmbedOptions {
   /** A model that was not published for embedding needs it. */
   pooling?: Pooling;
@@ -19,10 +19,12 @@ export interface EmbedOptions {
   promptName?: string;
   /** Keeps only this many of each vector's first numbers. They have a length of 1 only with `normalize: true`. */
   truncateDim?: number;
-  /** How many texts go through the model at once. Default: 32. */
+  /** The most texts that go through the model at once. Default: 32. */
   batchSize?: number;
   /** Ends the work between two batches, by throwing the signal's reason. */
   signal?: AbortSignal;
+  /** Is called after each batch, with how many of the texts are done. */
+  onProgress?: (progress: { done: number; total: number }) => void;
 }
 
 const OPTIONS: Record<keyof EmbedOptions, Rule> = {
@@ -34,17 +36,19 @@ const OPTIONS: Record<keyof EmbedOptions, Rule> = {
   truncateDim: RULES.count,
   batchSize: RULES.count,
   signal: RULES.signal,
+  onProgress: RULES.callback,
 };
 
 /** The options of a call, with the model's settings for those that are absent. */
-export function settle({ sentenceSettings: usual, contextLength }: EncoderModel, options: EmbedOptions) {
+export function settle(model: EncoderModel, options: EmbedOptions) {
+  const { sentenceSettings: usual, contextLength, device } = model;
   checkRules('embed', options, OPTIONS);
   if (usual.unsupported) throw new FormatError(`embed: the model's folder cannot be followed. ${usual.unsupported}`);
   if (usual.needsPooling && !options.pooling) {
     throw new ArgumentError(`embed: ${usual.needsPooling}. To pool its states anyway, pass pooling, such as 'mean'`);
   }
   const { pooling = usual.pooling, maxLength = usual.maxLength, truncateDim = usual.truncateDim } = options;
-  const { normalize, batchSize = 32, signal } = options;
+  const { normalize, batchSize = 32, signal, onProgress } = options;
   requireInContext('embed', maxLength, contextLength);
   return {
     pooling,
@@ -52,6 +56,8 @@ export function settle({ sentenceSettings: usual, contextLength }: EncoderModel,
     truncateDim,
     batchSize,
     signal,
+    onProgress,
+    isOnGpu: !['cpu', 'wasm'].includes(device.kind),
     prompt: promptOf(usual.prompts ?? {}, usual.promptName, options),
     includePrompt: usual.includePrompt ?? true,
     lowerCase: usual.lowerCase,
