@@ -62,7 +62,7 @@ export function create(parts: Parts<EncoderModel>): FeatureExtractor {
       return statesOf(texts, options);
     }
     const how = { pooling: POOLINGS[pooling], normalize, batchSize, signal, onProgress };
-    const vectors = await embed(model, tokenizer, texts, how as never);
+    const vectors = await embed(model, tokenizer, texts, how);
     const dims = [...vectors.shape];
     const features: Vectors = new Features(
       (await vectors.data().finally(() => vectors.dispose())) as Float32Array,
