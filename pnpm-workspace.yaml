@@ -12,5 +12,5 @@ ignoredBuiltDependencies:
 
 # In the benchmark, Transformers.js runs on the same ONNX Runtime as the other rows, and no second copy is installed.
 overrides:
-  '@huggingface/transformers>onnxruntime-node': 1.31.1
-  '@huggingface/transformers>onnxruntime-web': 1.30.0
+  "@huggingface/transformers>onnxruntime-node": 1.31.1
+  "@huggingface/transformers>onnxruntime-web": 1.30.0

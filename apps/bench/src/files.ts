@@ -3,10 +3,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Contender } from './contenders/index.js';
+import { writeMinilmGraph } from './contenders/onnx-minilm.js';
 import { say } from './record.js';
 import type { Row } from './report/report.js';
 import { folderOf, writeLlamaFolder } from './rows/llama-folder.js';
 import { ggufOf, writeGguf } from './rows/llama-gguf.js';
+import { minilmFolderOf, writeMinilmFolder } from './rows/minilm-folder.js';
 import { isFor } from './rows/workload.js';
 
 /** Gives their folder, which goes when the process ends. */
@@ -16,9 +18,15 @@ export async function writeModels(rows: readonly Row[], contenders: readonly Con
   // A signal would skip that, and leave gigabytes behind.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
 
-  const writers = new Map<string, (path: string) => Promise<void>>();
+  const writers = new Map<string, (path: string) => void | Promise<void>>();
   for (const { workload } of rows) {
     const work = workload.operation;
+    if (work.kind === 'embedding') {
+      writers.set(minilmFolderOf(root), (path) => {
+        writeMinilmFolder(work, path);
+        writeMinilmGraph(work, path);
+      });
+    }
     if (work.kind !== 'llama') continue;
     for (const { id } of contenders.filter((contender) => isFor(workload, contender))) {
       if (id === 'llama' || work.gguf) writers.set(ggufOf(root, work), (path) => writeGguf(work, path));

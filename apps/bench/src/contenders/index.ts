@@ -37,6 +37,7 @@ export const CONTENDERS: readonly Contender[] = [
   { id: 'jax', title: 'jax-js', role: 'peer', nodeFlags: JAX_FLAGS, load: () => import('./jax.js') },
   { id: 'tfjs', title: 'TF.js', role: 'peer', load: () => import('./tfjs.js') },
   { id: 'ort', title: 'ONNX Runtime', role: 'peer', load: () => import('./ort.js') },
+  { ...yardstick('transformers'), load: async () => (await import('./transformers.js')).onWebGpu },
   { ...yardstick('llama'), service: () => import('./llama-cpp.js') },
   { ...yardstick('torch'), script: 'torch_worker.py' },
   { ...yardstick('upload'), service: () => import('./upload.js') },
@@ -49,6 +50,12 @@ const tensorloomOn = (threads: Threads) => ({
   load: async () => (await import('./wasm/tensorloom.js')).onThreads(threads),
 });
 
+const transformersOn = (id: Yardstick, engine: 'onWasm' | 'onNativeCpu', threads: Threads) => ({
+  ...yardstick(id),
+  threads,
+  load: async () => (await import('./transformers.js'))[engine](threads),
+});
+
 const WASM_PEER = { role: 'peer', threads: 1 } as const;
 
 export const WASM_CONTENDERS: readonly Contender[] = [
@@ -57,4 +64,8 @@ export const WASM_CONTENDERS: readonly Contender[] = [
   { ...WASM_PEER, id: 'jax', title: 'jax-js', nodeFlags: JAX_FLAGS, load: () => import('./wasm/jax.js') },
   { ...WASM_PEER, id: 'tfjs', title: 'TF.js', load: () => import('./wasm/tfjs.js') },
   { ...WASM_PEER, id: 'ort', title: 'ONNX Runtime', load: () => import('./wasm/ort.js') },
+  transformersOn('transformers', 'onWasm', 1),
+  transformersOn('transformers-2', 'onWasm', 2),
+  transformersOn('native', 'onNativeCpu', 1),
+  transformersOn('native-2', 'onNativeCpu', 2),
 ];

@@ -46,8 +46,8 @@ export interface Library<T> {
   readonly gpu?: GPUDevice;
   /** What else it would need to run this row, if anything. */
   lacks?(workload: Workload): string | undefined;
-  /** Comes first in each row but those that decode or train. */
-  prepare(workload: Workload): Awaitable<Program<T>>;
+  /** Comes first in each row but those that decode or train. The folder `files` holds the models. */
+  prepare(workload: Workload, files: string): Awaitable<Program<T>>;
   loadDecoder?(decoding: Decoding, dtype: DType): Awaitable<Decoder>;
   loadLlama?(work: LlamaWork, folder: string): Promise<Decoder>;
   loadTrainer?(training: Training): Awaitable<Trainer>;

@@ -15,11 +15,11 @@ const MODEL = protobuf
     message Type { optional TensorType tensor = 1; }
     message TensorType { optional int32 element = 1; optional Shape shape = 2; }
     message Shape { repeated Axis axes = 1; }
-    message Axis { optional int64 length = 1; }`)
+    message Axis { optional int64 length = 1; optional string name = 2; }`)
   .root.lookupType('Model');
 
-const OPSETS = [
-  { domain: '', version: 18 },
+const opsetsOf = (version = 18) => [
+  { domain: '', version },
   { domain: 'com.microsoft', version: 1 },
 ];
 
@@ -52,13 +52,18 @@ export type Graph = (node: AddNode, inputs: string[]) => string | string[];
 
 /** An input or an output. Without a shape it may have any. */
 export interface Port {
+  /** For a model that another program opens. Such an output must be the first of its node, and no node's input. */
+  readonly name?: string;
   readonly type: ElementType;
-  readonly shape?: Shape;
+  /** An axis with a name may have any length. */
+  readonly shape?: readonly (number | string)[];
   /** An output stays on the GPU unless this is set. */
   readonly onHost?: boolean;
 }
 
 export interface Signature {
+  /** The version of the standard ops, if not the usual one. */
+  readonly opset?: number;
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
 }
@@ -72,22 +77,26 @@ function encodeAttribute([name, value]: [string, Attribute]) {
 }
 
 function encodeValue(name: string, { type, shape }: Port) {
-  const axes = shape?.map((length) => ({ length }));
+  const axes = shape?.map((length) => (typeof length === 'string' ? { name: length } : { length }));
   return { name, type: { tensor: { element: ELEMENT_TYPES[type], shape: axes && { axes } } } };
 }
 
 export function encodeModel(signature: Signature, build: Graph): { bytes: Uint8Array; outputNames: string[] } {
-  const nodes: unknown[] = [];
+  const nodes: { outputs: string[]; [field: string]: unknown }[] = [];
   const addNode: AddNode = (qualified, inputs, attributes = {}, moreOutputs = []) => {
     const [op, domain] = qualified.split(':').reverse();
     const outputs = [`value${nodes.length}`, ...moreOutputs];
     nodes.push({ op, domain, inputs, outputs, attributes: Object.entries(attributes).map(encodeAttribute) });
     return outputs[0];
   };
-  const inputs = signature.inputs.map((port, i) => encodeValue(inputName(i), port));
+  const inputs = signature.inputs.map((port, i) => encodeValue(port.name ?? inputName(i), port));
   const inputNames = inputs.map(({ name }) => name);
-  const outputNames = [build(addNode, inputNames)].flat();
+  const outputNames = [build(addNode, inputNames)].flat().map((value, i) => {
+    const { name = value } = signature.outputs[i];
+    for (const { outputs } of nodes) if (outputs[0] === value) outputs[0] = name;
+    return name;
+  });
   const outputs = outputNames.map((name, i) => encodeValue(name, signature.outputs[i]));
   const graph = { name: 'bench', nodes, inputs, outputs };
-  return { bytes: MODEL.encode({ irVersion: 8, opsets: OPSETS, graph }).finish(), outputNames };
+  return { bytes: MODEL.encode({ irVersion: 8, opsets: opsetsOf(signature.opset), graph }).finish(), outputNames };
 }

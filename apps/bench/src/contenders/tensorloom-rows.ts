@@ -1,4 +1,5 @@
 // Tensorloom's rows, on any device.
+
 import { compile, type Device, grad, scope, type Tensor, tensor } from '@tensorloom/core';
 import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
@@ -7,6 +8,7 @@ import type { Identity } from '../worker/protocol.js';
 import { type Library, type Program, unknownOperation } from './library.js';
 import { loadDecoder } from './tensorloom-gpt2.js';
 import { llamaLoader } from './tensorloom-llama.js';
+import { embedder } from './tensorloom-minilm.js';
 import { sweepOfProducts } from './tensorloom-sweep.js';
 import { loadTrainer } from './tensorloom-training.js';
 
@@ -80,7 +82,10 @@ export function libraryOn(device: Device, identity: Omit<Identity, 'version'>): 
   return {
     identity: { version: manifest.version, ...identity },
     dtypes: ['float32', 'float16'],
-    prepare: (workload) => programOf(workload, device),
+    prepare: (workload, files) =>
+      workload.operation.kind === 'embedding'
+        ? embedder(workload.operation, files, device)
+        : programOf(workload, device),
     loadDecoder: (decoding, dtype) => loadDecoder(decoding, dtype, device),
     loadLlama: llamaLoader(device),
     loadTrainer: (training) => loadTrainer(training, device),

@@ -55,6 +55,8 @@ function figureOf(metric: Metric, { milliseconds, counts }: RowResult): number {
       return metric.bytes / milliseconds / 1e6;
     case 'tokens/s':
       return (1e3 * (metric.tokens ?? 1)) / milliseconds;
+    case 'texts/s':
+      return (1e3 * metric.texts) / milliseconds;
     case 'ms a call':
     case 'ms a step':
       return milliseconds;

@@ -35,8 +35,10 @@ function describe(target: Target): string {
     case 'timesBestPeer':
       if (target.among) return `${target.atLeast}× the best of ${target.among.join(' and ')}`;
       return target.atLeast === 1 ? 'ahead of the best peer' : `${target.atLeast}× the best peer`;
-    case 'timesYardstick':
-      return `${target.atLeast === 1 ? 'ahead' : `${target.atLeast}× the rate`} of ${YARDSTICKS[target.yardstick]}`;
+    case 'timesYardstick': {
+      const lead = `${target.atLeast === 1 ? 'ahead' : `${target.atLeast}× the rate`} of ${YARDSTICKS[target.yardstick]}`;
+      return target.threads ? `on ${countThreads(target.threads)}, ${lead}` : lead;
+    }
     case 'withinYardstick':
       return `within ${target.atMost}× the time of ${YARDSTICKS[target.yardstick]}`;
     case 'shareOfCopy':

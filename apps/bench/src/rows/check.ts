@@ -1,12 +1,16 @@
 // Which elements of an output are looked at, and how far off they may be.
+
 import { expectedTokens } from './gpt2.js';
 import { hash } from './inputs.js';
 import { recordedLogits } from './llama.js';
+import { referenceVectors } from './minilm-reference.js';
 import { referenceRow } from './reference.js';
 import { gradientRows, recordedAnswer } from './training.js';
 import { sizeOf, type Workload, widthOf } from './workload.js';
 
 const SAMPLED_ROWS = 12;
+/** Each takes the host a second or so. */
+const SAMPLED_TEXTS = 6;
 const SAMPLED_COLUMNS = 32;
 /** Rounding may put logits that are this close in either order. A Llama's have a standard deviation of about 3. */
 export const NEAR_TIE = 0.25;
@@ -28,8 +32,8 @@ function pick(length: number, count: number): number[] {
 export function sampleOf(workload: Workload): Sample {
   const { operation, output } = workload;
   const width = widthOf(output);
-  const rows =
-    operation.kind === 'attentionGradients' ? gradientRows(workload) : pick(sizeOf(output) / width, SAMPLED_ROWS);
+  const count = operation.kind === 'embedding' ? SAMPLED_TEXTS : SAMPLED_ROWS;
+  const rows = operation.kind === 'attentionGradients' ? gradientRows(workload) : pick(sizeOf(output) / width, count);
   return { rows, columns: pick(width, SAMPLED_COLUMNS) };
 }
 
@@ -39,6 +43,8 @@ export function expectedSample(workload: Workload): number[][] {
   if (operation.kind === 'llama') return recordedLogits(operation);
   if (operation.kind === 'training' || operation.kind === 'attentionGradients') return recordedAnswer(workload);
   const { rows, columns } = sampleOf(workload);
+  if (operation.kind === 'embedding')
+    return referenceVectors(operation, rows).map((vector) => columns.map((at) => vector[at]));
   return rows.map((row) => columns.map(referenceRow(workload, row)));
 }
 

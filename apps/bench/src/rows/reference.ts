@@ -93,6 +93,7 @@ export function referenceRow(workload: Workload, row: number): Elements {
       return attend(Math.floor((row * keyHeads) / heads) * keys * depth, keys);
     }
     case 'decoding':
+    case 'embedding':
     case 'llama':
     case 'training':
     case 'attentionGradients':

@@ -1,7 +1,9 @@
 // The rows of the Wasm suite.
+
 import { gpt2Small } from './gpt2.js';
 import { llama } from './llama.js';
 import { llamaRow } from './llama-workloads.js';
+import { embeddingRow } from './minilm.js';
 import { attention, decoding } from './transformer-workloads.js';
 import { type Operation, type Shape, show, type Target, timesBestPeer, type Workload } from './workload.js';
 import { product } from './workloads.js';
@@ -11,6 +13,10 @@ const SHRINK = 16;
 
 const AHEAD = timesBestPeer(1);
 const SCALES: Target = { kind: 'timesOneThread', threads: 2, atLeast: 1.7 };
+const LEVEL: Target[] = [
+  { kind: 'timesYardstick', yardstick: 'transformers', threads: 1, atLeast: 1 },
+  { kind: 'timesYardstick', yardstick: 'transformers-2', threads: 2, atLeast: 1 },
+];
 
 /** What the ceiling reads: many times a processor's caches, and more than GPT-2's weights. */
 export const streamedBytes = (isReduced: boolean) => (isReduced ? 2 : 512) * 2 ** 20;
@@ -71,5 +77,6 @@ export function wasmWorkloads(isReduced: boolean): Workload[] {
     singlePass({ kind: 'sum', axis: null }, [vector], []),
     ...decodingRows(isReduced),
     ...llamaRows(isReduced),
+    embeddingRow(isReduced, { texts: 64, longest: 40 }, { targets: LEVEL, yardsticks: ['native', 'native-2'] }),
   ];
 }

@@ -47,6 +47,17 @@ export interface Training extends Gpt {
   };
 }
 
+/** From `texts` texts to their vectors, `batch` at a time, with a BERT whose weights are in `minilm.ts`. */
+export interface Embedding extends Gpt {
+  readonly kind: 'embedding';
+  readonly inner: number;
+  readonly texts: number;
+  /** The lengths of the texts are spread evenly between these, in tokens. */
+  readonly shortest: number;
+  readonly longest: number;
+  readonly batch: number;
+}
+
 /** The sizes of a Llama, whose weights are in `llama.ts`. */
 export interface Llama {
   readonly name: string;
@@ -101,6 +112,7 @@ export type Operation =
   | { readonly kind: 'attentionGradients' }
   | Decoding
   | Training
+  | Embedding
   | LlamaWork
   /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
   | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };
@@ -111,6 +123,7 @@ export type Metric =
   | { readonly unit: 'GB/s'; readonly bytes: number }
   /** A step gives `tokens` of them, or else one. */
   | { readonly unit: 'tokens/s'; readonly tokens?: number }
+  | { readonly unit: 'texts/s'; readonly texts: number }
   | { readonly unit: 'µs a call' | 'µs a product' | 'µs a dispatch' | 'ms a call' | 'ms a step' };
 
 export type Threads = 1 | 2;
@@ -120,14 +133,23 @@ export const YARDSTICKS = {
   llama: 'llama.cpp',
   upload: 'Raw upload',
   baseline: 'Earlier build',
+  transformers: 'Transformers.js',
+  'transformers-2': 'Transformers.js ×2',
+  native: 'Transformers.js, native',
+  'native-2': 'Transformers.js, native ×2',
 };
 export type Yardstick = keyof typeof YARDSTICKS;
 
 export type Target =
   /** `among` has the titles of the peers that count, if not all do. */
   | { readonly kind: 'timesBestPeer'; readonly atLeast: number; readonly among?: readonly string[] }
-  /** The first is about rates, and the second about times. */
-  | { readonly kind: 'timesYardstick'; readonly yardstick: Yardstick; readonly atLeast: number }
+  /** The first is about rates, of ours on `threads`, and the second about times. */
+  | {
+      readonly kind: 'timesYardstick';
+      readonly yardstick: Yardstick;
+      readonly atLeast: number;
+      readonly threads?: Threads;
+    }
   | { readonly kind: 'withinYardstick'; readonly yardstick: Yardstick; readonly atMost: number }
   | { readonly kind: 'shareOfCopy'; readonly atLeast: number }
   /** These two are about our contender that has this many threads. */
@@ -160,12 +182,15 @@ export interface Workload {
   readonly targets: readonly Target[];
   /** Who runs it besides the yardsticks that its targets name, if not all do. */
   readonly onlyFor?: readonly Role[];
+  /** Those that run it though no target names them. */
+  readonly yardsticks?: readonly Yardstick[];
   /** Asks for the peak of device memory, less this many bytes. */
   readonly memory?: { readonly beyond: number };
 }
 
-export function isFor({ onlyFor, targets }: Workload, { id, role }: { id: string; role: Role }): boolean {
+export function isFor({ onlyFor, targets, yardsticks }: Workload, { id, role }: { id: string; role: Role }): boolean {
   if (targets.some((target) => 'yardstick' in target && target.yardstick === id)) return true;
+  if (yardsticks?.some((yardstick) => yardstick === id)) return true;
   // Of the yardsticks, only PyTorch can do all kinds of work.
   return (role !== 'yardstick' || id === 'torch') && (onlyFor?.includes(role) ?? true);
 }

@@ -1,4 +1,5 @@
 import { llamaRows } from './llama-workloads.js';
+import { embeddingRow } from './minilm.js';
 import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
@@ -14,6 +15,7 @@ import {
   sizeOf,
   type Target,
   timesBestPeer,
+  timesYardstick,
   type Workload,
   withinYardstick,
 } from './workload.js';
@@ -182,6 +184,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...overheads(),
     ...decodingRows(isSoftware),
     ...trainingRows(long, isSoftware),
+    embeddingRow(isSoftware, { texts: 512, longest: 128 }, { targets: [timesYardstick('transformers', 1.5)] }),
     ...llamaRows(long, isSoftware),
   ];
 }

@@ -46,8 +46,8 @@ interface Calls {
   close(): Promise<number[][]>;
 }
 
-export async function openCalls<T>(library: Library<T>, { workload, sample }: RowTask): Promise<Calls> {
-  const program = await library.prepare(workload);
+export async function openCalls<T>(library: Library<T>, { workload, sample, files }: RowTask): Promise<Calls> {
+  const program = await library.prepare(workload, files);
   const sets = program.sweeps ? [[]] : await uploadCopies(library, program, workload);
 
   let turn = 0;
