@@ -1,6 +1,6 @@
-"""Writes test/fixtures: two tiny T5s, and what transformers computes with them and with two published ones.
+"""Writes test/fixtures: three tiny T5s, and what transformers computes with them and with two published ones.
 
-    pip install torch transformers
+    pip install torch transformers sentence-transformers
     python packages/models/scripts/make-t5-fixtures.py
 """
 
@@ -13,6 +13,8 @@ from pathlib import Path
 
 import torch
 from recording import CORPUS, FIXTURES, edit_json, rounded, write
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, T5Config, T5ForConditionalGeneration, T5Tokenizer
 from transformers.models.t5.modeling_t5 import T5Attention
 
@@ -123,6 +125,16 @@ def record_tiny(folder):
     }
 
 
+def record_sentence_model(source, folder):
+    """The encoder of `source`, saved as sentence-t5 is."""
+    width = SHAPE["d_model"]
+    encoder = Transformer(str(source), model_kwargs={"dtype": torch.float32})
+    dense = Dense(width, 8, bias=False, activation_function=torch.nn.Identity())
+    shutil.rmtree(folder, ignore_errors=True)
+    SentenceTransformer(modules=[encoder, Pooling(width), dense, Normalize()]).save(str(folder), create_model_card=False)
+    return {"texts": TEXTS, "vectors": rounded(SentenceTransformer(str(folder)).encode(TEXTS, convert_to_tensor=True))}
+
+
 def record_buckets(count, max_distance):
     """The distances before a query at which the bucket changes."""
 
@@ -163,6 +175,7 @@ write(
     "t5.expected.json",
     {
         "buckets": [record_buckets(*shape) for shape in [(32, 128), (32, 256), (64, 512), (33, 100), (128, 1024)]],
+        "sentences": record_sentence_model(FIXTURES / "tiny-t5-tied", FIXTURES / "tiny-t5-encoder"),
         "published": [record_published(*each) for each in PUBLISHED.items()],
     },
 )

@@ -1,7 +1,7 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { type Device, getDevice, registerBackend, scope, tensor } from '@tensorloom/core';
 import { loadSafetensors } from '@tensorloom/io';
-import { generate, loadModel, loadTokenizer, type Seq2SeqModel } from '@tensorloom/models';
+import { embed, generate, loadModel, loadTokenizer, type Seq2SeqModel } from '@tensorloom/models';
 import { KVCache } from '@tensorloom/nn';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { bucketsOfOffsets } from '../src/families/t5/buckets.js';
@@ -106,14 +106,27 @@ describe('loading', () => {
   });
 });
 
+test('a folder with only the encoder embeds as in sentence-transformers', async () => {
+  const folder = fixture('tiny-t5-encoder');
+  const { texts, vectors } = recorded('t5').sentences;
+  const { liveBytes } = device.stats();
+  const encoder = await loadModel(folder, { kind: 'encoder' });
+  const embedded = await embed(encoder, await loadTokenizer(folder), texts);
+  await expectWithin(embedded, vectors, 1e-4);
+  for (const held of [embedded, encoder]) held.dispose();
+  expect(device.stats().liveBytes).toBe(liveBytes);
+  await expect(load(folder)).rejects.toMatchObject(refusal('FormatError', /of the kind 'encoder'/));
+  await expect(loadModel(folder, { dtype: 'float16' })).rejects.toMatchObject(refusal('FormatError', /bfloat16/));
+});
+
 describe('forward', () => {
   test.each([
     [() => model.forward([input], ints([[0]])), 'ArgumentError', /ids must be an int32 tensor/],
     [() => model.forward(ints(ids), ints([[0]])), 'ShapeError', /the input is a batch of 2/],
     [
-      () => model.forward(ints(ids), ints(decoderIds), { keyLengths: ints([1]) }),
+      () => model.forward(ints(ids), ints(decoderIds), { keyLengths: ints([1, 1, 1]) }),
       'ShapeError',
-      /keyLengths must be \[2\]/,
+      /keyLengths \[3\] does not match the batch/,
     ],
     [() => model.forward(ints(ids), ints(decoderIds), { attentionMask: ints([[1]]) }), 'ShapeError', /attentionMask/],
     [() => model.encode(ints([Array(2049).fill(3)])), 'LimitError', /2049 positions .* context of 2048/],

@@ -1,23 +1,29 @@
-import { full, pad, ShapeError, scope, type Tensor, type Variable, variable } from '@tensorloom/core';
-import { formatShape } from '@tensorloom/core/toolkit';
-import { type LayerOptions, Linear } from '@tensorloom/nn';
+import { type Device, full, pad, ShapeError, scope, type Tensor, type Variable, variable } from '@tensorloom/core';
+import { checkOptions, formatShape } from '@tensorloom/core/toolkit';
+import { Embedding, type LayerOptions, Linear, Module } from '@tensorloom/nn';
 import { Decoder } from '../../blocks/decoder.js';
+import { type Padding, paddingOf } from '../../blocks/encoders/padding.js';
 import type { Pass } from '../../blocks/pass.js';
 import { borrowStep, dropStep } from '../../generation/step.js';
 import type { GenerationConfig } from '../../model/generation-config.js';
+import { requireIds, requireInContext, requireLikeIds } from '../../model/inputs.js';
 import type { LanguageModel } from '../../model/language-model.js';
 import type { Seq2SeqModel, Seq2SeqOptions } from '../../model/seq2seq-model.js';
-import { T5Encoder } from './encoder.js';
 import type { Settings } from './settings.js';
-import { DecoderStack, type Input } from './stacks.js';
+import { DecoderStack, EncoderStack, type Input } from './stacks.js';
 import type { WritingSettings } from './writing.js';
 
 /** A compiled step serves inputs of one length, so they are padded to this, or to a power of two above it. */
 const SHORTEST_INPUT = 256;
 
-export class T5 extends T5Encoder implements Seq2SeqModel {
+export class T5 extends Module implements Seq2SeqModel {
+  readonly shared: Embedding;
+  readonly encoder: EncoderStack;
   readonly decoder: DecoderStack;
   readonly lm_head: Linear | null;
+  readonly device: Device;
+  readonly vocabSize: number;
+  readonly contextLength: number;
   readonly startToken: number;
   readonly stopTokens: readonly number[];
   readonly defaultMaxTokens: number;
@@ -25,9 +31,14 @@ export class T5 extends T5Encoder implements Seq2SeqModel {
   readonly #settings: Settings;
 
   constructor(settings: Settings & WritingSettings, options: LayerOptions) {
-    super(settings, options);
+    super();
+    this.shared = new Embedding(settings.vocabSize, settings.width, options);
+    this.encoder = new EncoderStack(settings, options);
     this.decoder = new DecoderStack(settings, options);
     this.lm_head = settings.tied ? null : new Linear(settings.width, settings.vocabSize, { bias: false, ...options });
+    this.device = this.shared.weight.device;
+    this.vocabSize = settings.vocabSize;
+    this.contextLength = settings.contextLength;
     this.startToken = settings.startToken;
     this.stopTokens = settings.stopTokens;
     this.defaultMaxTokens = settings.defaultMaxTokens;
@@ -36,6 +47,10 @@ export class T5 extends T5Encoder implements Seq2SeqModel {
 
   forward(ids: Tensor, decoderIds: Tensor, options: Seq2SeqOptions = {}): Tensor {
     return scope(() => new Writer(this, this.#settings, this.#inputOf(ids, options)).forward(decoderIds));
+  }
+
+  encode(ids: Tensor, options: Seq2SeqOptions = {}): Tensor {
+    return scope(() => this.#encode(ids, options).encoded);
   }
 
   read(ids: Tensor, options: Seq2SeqOptions = {}): LanguageModel {
@@ -70,12 +85,22 @@ export class T5 extends T5Encoder implements Seq2SeqModel {
 
   override dispose(): void {
     super.dispose();
+    this.encoder.dispose();
     this.decoder.dispose();
     dropStep(this);
   }
 
+  #encode(ids: Tensor, options: Seq2SeqOptions): Padding & { encoded: Tensor } {
+    const { attentionMask } = checkOptions('T5', options, ['attentionMask', 'keyLengths']);
+    requireIds('T5', ids);
+    requireLikeIds('T5', ids, { attentionMask });
+    requireInContext('T5', ids.shape[1], this.contextLength);
+    const padding = paddingOf('T5', options);
+    return { ...padding, encoded: this.encoder.forward(this.shared.forward(ids), padding) };
+  }
+
   #inputOf(ids: Tensor, options: Seq2SeqOptions): Input {
-    const { encoded, ...padding } = this.encodeWithPadding(ids, options);
+    const { encoded, ...padding } = this.#encode(ids, options);
     return { ...padding, layers: this.decoder.keysOf(encoded) };
   }
 }

@@ -1,13 +1,11 @@
 import { arange, keep, scope, type Tensor, tensor, where } from '@tensorloom/core';
 import { type Embedding, type LayerOptions, Module, type RMSNorm, scaledDotProductAttention } from '@tensorloom/nn';
+import type { Padding } from '../../blocks/encoders/padding.js';
 import type { Pass } from '../../blocks/pass.js';
 import { throughBlocks } from '../../blocks/stack.js';
 import { bucketsOfOffsets } from './buckets.js';
 import { type Attend, DecoderBlock, EncoderBlock, type Keys, normOf } from './layers.js';
 import type { Settings } from './settings.js';
-
-/** Where an input has padding, as attention takes it. */
-export type Padding = { readonly mask?: Tensor; readonly keyLengths?: Tensor };
 
 /** What a decoder needs of its input: the keys and values for each of its layers. */
 export type Input = Padding & { readonly layers: readonly Keys[] };
