@@ -97,7 +97,7 @@ export function referenceRow(workload: Workload, row: number): Elements {
     case 'llama':
     case 'training':
     case 'attentionGradients':
-      throw new Error(`the answer of '${operation.kind}' is recorded, not worked out on the host`);
+      throw new Error(`the answer of '${operation.kind}' is recorded, or has a file of its own`);
     case 'recurrence': {
       const timesWeights = (x: number[]) => list(width, (column) => total(width, (k) => x[k] * b(k * width + column)));
       let values = firstInputRow();
