@@ -93,10 +93,11 @@ export function referenceRow(workload: Workload, row: number): Elements {
       return attend(Math.floor((row * keyHeads) / heads) * keys * depth, keys);
     }
     case 'decoding':
+    case 'embedding':
     case 'llama':
     case 'training':
     case 'attentionGradients':
-      throw new Error(`the answer of '${operation.kind}' is recorded, not worked out on the host`);
+      throw new Error(`the answer of '${operation.kind}' is recorded, or has a file of its own`);
     case 'recurrence': {
       const timesWeights = (x: number[]) => list(width, (column) => total(width, (k) => x[k] * b(k * width + column)));
       let values = firstInputRow();
