@@ -250,6 +250,9 @@ importers:
       '@wasm-audio-decoders/ogg-vorbis':
         specifier: ^0.1.20
         version: 0.1.20
+      codec-parser:
+        specifier: ^2.5.0
+        version: 2.5.0
       mpg123-decoder:
         specifier: ^1.0.3
         version: 1.0.3

@@ -20,7 +20,7 @@ from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE, _
 
 RATE = 16000
 AUDIO = FIXTURES / "audio"
-SPANISH = "Buenos días, hoy hace mucho calor en la ciudad."
+SPANISH = "Buenos días, hoy hace mucho calor en la ciudad y no queremos trabajar."
 # A rising tone shows a shift of a single sample. The test knows this formula.
 SWEEP = "sin(2*PI*(200+1000*t)*t)"
 SWEEPS = {
@@ -50,8 +50,8 @@ def make_audio():
     for name, (levels, rate, flags) in SWEEPS.items():
         channels = "|".join(f"{level}*{SWEEP}" for level in levels)
         ffmpeg(["-f", "lavfi", "-i", f"aevalsrc={channels}:s={rate}:d=0.5"], flags, name)
-    speech = subprocess.run(["espeak-ng", "-v", "es", "-s", "140", "--stdout", SPANISH], capture_output=True, check=True)
-    ffmpeg(["-i", "-"], f"-ar {RATE} -b:a 48k", "spanish.mp3", speech.stdout)
+    speech = subprocess.run(["espeak-ng", "-v", "es-419", "-s", "150", "--stdout", SPANISH], capture_output=True, check=True)
+    ffmpeg(["-i", "-"], f"-ar {RATE} -b:a 32k", "spanish.mp3", speech.stdout)
 
 
 def hiss(seconds, level=0.006):
@@ -122,6 +122,12 @@ def record_published(hub_id, clip):
         result = recognise(np.concatenate(parts), return_timestamps="word", generate_kwargs={"num_beams": 1, **settings})
         words = [{"text": word["text"], "start": word["timestamp"][0], "end": word["timestamp"][1]} for word in result["chunks"]]
         return {"text": result["text"].strip(), "words": words}
+
+    whole = {"sampling_rate": RATE, "return_tensors": "pt", "truncation": False, "padding": "longest"}
+    late = recognise.feature_extractor(np.concatenate([hiss(31), spanish]), **whole)
+    second_window = torch.nn.functional.pad(late.input_features[..., 3000:], (0, 3000))[..., :3000]
+    detected = recognise.tokenizer.decode(recognise.model.detect_language(second_window))
+    assert detected == "<|es|>", f"the synthetic voice is taken for {detected}"
 
     prompt = "The Weaver Counts The Threads"
     thresholds = {"no_speech_threshold": 0.6, "logprob_threshold": -1.0, "temperature": (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)}

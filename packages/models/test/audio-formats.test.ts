@@ -103,6 +103,7 @@ describe('a file is refused', () => {
     [/FLAC header breaks off/, read('stereo.flac').subarray(0, 30)],
     [/of its 4000 samples/, read('stereo.flac').subarray(0, -1)],
     [/of its 4000 samples/, read('stereo.flac').fill(7, 2000, 2002)],
+    [/in no whole FLAC frame/, read('stereo.flac').fill(0, 22, 26).fill(7, 2000, 2002)],
     [/Ogg pages break off/, read('stereo.opus').subarray(0, -1)],
     [/wrong checksum/, read('stereo.ogg').fill(7, 4500, 4502)],
     [/page is missing/, joined(...pages.toSpliced(3, 1))],

@@ -60,7 +60,7 @@ async function decode(
   };
   try {
     // `generate` would not tell how likely a stop token was, so the end is watched for here.
-    for await (const id of generate(ruled, prompt, { ...options, onLogprobs, stopTokens: [] })) {
+    for await (const id of generate(ruled, prompt, { ...options, onLogprobs, stopTokens: [], compile: true })) {
       ids.push(id);
       if (id === special.end) break;
     }

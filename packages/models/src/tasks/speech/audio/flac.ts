@@ -1,8 +1,8 @@
+import type { CodecFrame } from 'codec-parser';
 import { damaged, viewOf } from './bytes.js';
 import { type Piece, requireLength } from './waveform.js';
 
-/** A few bytes can stand for a second of silence, so the decoder gets little at a time. */
-const BYTES_AT_ONCE = 2 ** 12;
+const BYTES_AT_ONCE = 2 ** 16;
 /** Where the first block of metadata ends. It describes the stream. */
 const STREAM_INFO_END = 42;
 
@@ -10,23 +10,43 @@ const STREAM_INFO_END = 42;
 export async function* decodeFlac(bytes: Uint8Array, name: string): AsyncGenerator<Piece> {
   const { sampleRate, promised } = readStreamInfo(bytes, name);
   requireLength(promised, name);
-  const frames = bytes.subarray(skipMetadata(bytes, name));
+  const sound = bytes.subarray(skipMetadata(bytes, name));
+  const { default: CodecParser } = await import('codec-parser');
+  const parser = new CodecParser<CodecFrame>('audio/flac', { enableFrameCRC32: false });
+
+  let [samples, unread] = [0, sound.length];
+  function* frames() {
+    for (let at = 0; at < sound.length + BYTES_AT_ONCE; at += BYTES_AT_ONCE) {
+      const found = at < sound.length ? parser.parseChunk(sound.subarray(at, at + BYTES_AT_ONCE)) : parser.flush();
+      for (const frame of { [Symbol.iterator]: () => found }) {
+        samples += frame.samples;
+        unread -= frame.data.length;
+        yield frame.data;
+      }
+    }
+  }
+  yield* decodeFlacFrames(frames(), sampleRate, name);
+  // The parser drops frames whose checksum is wrong. A writer to a pipe never learns the length, and leaves it 0.
+  if (samples < promised) throw damaged(name, `it has ${samples} of its ${promised} samples`);
+  if (promised === 0 && unread > 0) throw damaged(name, `${unread} of its bytes are in no whole FLAC frame`);
+}
+
+/** The sound of whole frames, from any container. */
+export async function* decodeFlacFrames(
+  frames: Iterable<Uint8Array>,
+  sampleRate: number,
+  name: string,
+): AsyncGenerator<Piece> {
   const { FLACDecoder } = await import('@wasm-audio-decoders/flac');
   const decoder = new FLACDecoder();
   await decoder.ready;
-
-  let samples = 0;
-  for (let at = 0; at < frames.length + BYTES_AT_ONCE && frames.length > 0; at += BYTES_AT_ONCE) {
-    const part = frames.subarray(at, at + BYTES_AT_ONCE);
-    const { channelData, samplesDecoded, errors } = await (part.length > 0 ? decoder.decode(part) : decoder.flush());
+  // A file without sound still has a rate.
+  yield { channelData: [], sampleRate };
+  for (const frame of frames) {
+    const { channelData, errors } = await decoder.decodeFrames([frame]);
     if (errors.length > 0) throw damaged(name, `its FLAC frames cannot be decoded (${errors[0].message})`);
-    samples += samplesDecoded;
     yield { channelData, sampleRate };
   }
-  // The decoder drops a frame whose checksum is wrong. A writer to a pipe never learns the length, and leaves it 0.
-  if (samples < promised) throw damaged(name, `it has ${samples} of its ${promised} samples`);
-  if (samples === 0 && frames.length > 0) throw damaged(name, 'it has no whole FLAC frame');
-  yield { channelData: [], sampleRate };
 }
 
 /** Reads the start of a FLAC stream, from the letters fLaC on. */

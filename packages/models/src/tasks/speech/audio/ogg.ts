@@ -1,6 +1,6 @@
 import { FormatError } from '@tensorloom/core';
 import { damaged, letters, REMEDY, viewOf } from './bytes.js';
-import { readStreamInfo } from './flac.js';
+import { decodeFlacFrames, readStreamInfo } from './flac.js';
 import { type Page, packetsOf, readStreams } from './ogg-pages.js';
 import { type Piece, requireLength } from './waveform.js';
 
@@ -88,17 +88,8 @@ async function* decodeOpus(pages: readonly Page[], header: Uint8Array, name: str
   }
 }
 
-async function* decodeOggFlac(pages: readonly Page[], header: Uint8Array, name: string): AsyncGenerator<Piece> {
-  const { sampleRate } = readStreamInfo(header.subarray(9), name);
-  const { FLACDecoder } = await import('@wasm-audio-decoders/flac');
-  const decoder = new FLACDecoder();
-  await decoder.ready;
-  yield { channelData: [], sampleRate };
-  for (const packet of packetsOf(pages)) {
-    // Only a frame of sound starts with this byte.
-    if (packet[0] !== 0xff) continue;
-    const { channelData, errors } = await decoder.decodeFrames([packet]);
-    if (errors.length > 0) throw damaged(name, `its FLAC frames cannot be decoded (${errors[0].message})`);
-    yield { channelData, sampleRate };
-  }
+function decodeOggFlac(pages: readonly Page[], header: Uint8Array, name: string): AsyncGenerator<Piece> {
+  // Only a frame of sound starts with this byte.
+  const frames = [...packetsOf(pages)].filter((packet) => packet[0] === 0xff);
+  return decodeFlacFrames(frames, readStreamInfo(header.subarray(9), name).sampleRate, name);
 }
