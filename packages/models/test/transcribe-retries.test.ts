@@ -127,7 +127,10 @@ describe('a prompt', () => {
 
 test('maxTokens cuts a window short, and may exceed the context', async () => {
   const { samples, language, tokens } = recordedSpeech.measures[0];
-  expect(await tokensOf(spoken(samples), { language, maxTokens: 1 })).toEqual(tokens.slice(0, 1));
+  const cut = await tokensOf(spoken(samples), { language, maxTokens: 4 });
+  // Some of the four may be no text.
+  expect(cut.length).toSatisfy((length) => length > 0 && length <= 4);
+  expect(cut).toEqual(tokens.slice(0, cut.length));
   expect(await tokensOf(spoken(samples), { language, maxTokens: 1000 })).toEqual(tokens);
 });
 

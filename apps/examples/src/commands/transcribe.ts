@@ -3,19 +3,22 @@ import { loadAudio, type Segment, transcribe } from '@tensorloom/models';
 import { nonEmpty } from '../flag-values.js';
 import { modelCommand, openModel } from '../model-flags.js';
 
+const TIMESTAMPS = { text: undefined, segments: true, words: 'word', json: true } as const;
+
 export const transcribeCommand = modelCommand('transcribe', 'openai/whisper-tiny')
-  .description('Write down the speech in a WAV file. The text goes to stdout, all else to stderr.')
-  .argument('<file>', 'A WAV file, as a path or a URL', nonEmpty)
-  .option('--language <code>', 'What is spoken, such as fr (default: detected)', nonEmpty)
+  .description('Write down the speech in a recording. The text goes to stdout, all else to stderr.')
+  .argument('<file>', 'A WAV, MP3, FLAC or Ogg file, as a path or a URL', nonEmpty)
+  .option('--language <code>', 'What is spoken, such as fr or french (default: detected)', nonEmpty)
+  .option('--prompt <text>', 'Text that suggests names, spellings and a style')
   .addOption(
     new Option('--task <task>', 'translate gives English (default: transcribe)').choices(['transcribe', 'translate']),
   )
   .addOption(
-    new Option('--format <format>', 'segments and json have times')
-      .choices(['text', 'segments', 'json'])
+    new Option('--format <format>', 'segments, words and json have times')
+      .choices(['text', 'segments', 'words', 'json'])
       .default('text'),
   )
-  .action(async (file, { language, task, format, ...choice }) => {
+  .action(async (file, { language, prompt, task, format, ...choice }) => {
     // First, so that a wrong file is told before a model is downloaded.
     const audio = await loadAudio(file);
     const { tokenizer, load } = await openModel(choice);
@@ -23,17 +26,17 @@ export const transcribeCommand = modelCommand('transcribe', 'openai/whisper-tiny
 
     let lineIsOpen = false;
     const onSegment = (segment: Segment) => {
-      if (format === 'segments')
-        console.log(`[${clock(segment.start)} - ${clock(segment.end)}] ${segment.text.trim()}`);
+      for (const { start, end, text } of format === 'segments' ? [segment] : (segment.words ?? [])) {
+        console.log(`[${clock(start)} - ${clock(end)}] ${text.trim()}`);
+      }
       if (format !== 'text') return;
       process.stdout.write(lineIsOpen ? segment.text : segment.text.trimStart());
       lineIsOpen = true;
     };
     const start = performance.now();
-    const timestamps = format === 'text' ? undefined : true;
-    const transcript = await transcribe(model, tokenizer, audio, { language, task, timestamps, onSegment }).finally(
-      () => lineIsOpen && console.log(),
-    );
+    const timestamps = TIMESTAMPS[format];
+    const options = { language, prompt, task, timestamps, onSegment };
+    const transcript = await transcribe(model, tokenizer, audio, options).finally(() => lineIsOpen && console.log());
     if (format === 'json') console.log(JSON.stringify(transcript));
 
     const [length, taken] = [audio.samples.length / audio.sampleRate, (performance.now() - start) / 1000];

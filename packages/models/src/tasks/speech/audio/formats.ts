@@ -38,12 +38,13 @@ export async function decodeFile(file: Uint8Array, name: string, signal?: AbortS
   throw new FormatError(`${name} is not a WAV, MP3, FLAC or Ogg file${other ? ` but ${other}` : ''}; ${REMEDY}`);
 }
 
-/** A decoder trusts its input, so a damaged header may show only as an access out of bounds. */
+/** A decoder trusts its input, so a damaged header may show only as a crash. A failure to load one is not the file's fault. */
 async function* blamingFile(pieces: AsyncIterable<Piece>, name: string): AsyncGenerator<Piece> {
   try {
     yield* pieces;
   } catch (error) {
-    const isOutOfBounds = error instanceof RangeError || error instanceof WebAssembly.RuntimeError;
-    throw isOutOfBounds ? damaged(name, `its decoder failed (${error.message})`, error) : error;
+    const isCrash =
+      error instanceof RangeError || error instanceof ReferenceError || error instanceof WebAssembly.RuntimeError;
+    throw isCrash ? damaged(name, `its decoder failed (${error.message})`, error) : error;
   }
 }

@@ -57,6 +57,7 @@ async function* decodeOpus(pages: readonly Page[], header: Uint8Array, name: str
   const view = viewOf(header);
   const [channels, preSkip, decibels] = [header[9], view.getUint16(10, true), view.getInt16(16, true) / 256];
   const hasMapping = header[18] !== 0;
+  if (channels === 0 || (channels > 2 && !hasMapping)) throw damaged(name, `its Opus header has ${channels} channels`);
   const mapping = {
     streamCount: header[19],
     coupledStreamCount: header[20],
@@ -73,6 +74,7 @@ async function* decodeOpus(pages: readonly Page[], header: Uint8Array, name: str
   packets.next();
   const end = pages[pages.length - 1].position;
   let done = 0;
+  // A file without sound still has a rate.
   yield { channelData: [], sampleRate: OPUS_RATE };
   for (const packet of packets) {
     const { channelData, samplesDecoded, errors } = decoder.decodeFrame(packet);
