@@ -7,7 +7,6 @@ import {
   generate,
 } from '@tensorloom/models';
 import { CommandError } from './errors.js';
-import { TextStream } from './text-stream.js';
 
 export interface ConversationOptions extends Pick<GenerateOptions, 'temperature' | 'seed'> {
   system?: string;
@@ -44,7 +43,7 @@ export class Conversation {
     // No cache lasts across the length at which a model changes its RoPE, so `generate` is then left to make its own.
     const isCached = ids.length + maxTokens <= (this.#model.rereadsAfter ?? Infinity);
     const unread = ids.slice(isCached ? await this.#keepWhatMatches(ids) : 0);
-    const stream = new TextStream((some) => this.#decode(some), []);
+    const stream = this.#tokenizer.decodeStream({ skipSpecialTokens: true });
     const reply: number[] = [];
     try {
       const options = { cache: isCached ? this.#cache : true, maxTokens, temperature, seed, signal };
@@ -55,10 +54,13 @@ export class Conversation {
     } catch (error) {
       if (!signal?.aborted || error !== signal.reason) throw error;
     } finally {
-      write(`${stream.rest()}\n`);
+      write(`${stream.flush()}\n`);
     }
     if (isCached && reply.length > 0) this.#cachedIds = [...ids, ...reply];
-    this.#turns = [...turns, { role: 'assistant', content: this.#decode(reply) }];
+    this.#turns = [
+      ...turns,
+      { role: 'assistant', content: this.#tokenizer.decode(reply, { skipSpecialTokens: true }) },
+    ];
     if (reply.length < maxTokens) return;
     notify(`The reply was cut ${maxTokens < this.#options.maxTokens ? 'where the context ends' : 'at --max-tokens'}.`);
   }
@@ -94,9 +96,5 @@ export class Conversation {
     });
     this.#cachedIds = ids.slice(0, kept);
     return kept;
-  }
-
-  #decode(ids: number[]): string {
-    return this.#tokenizer.decode(ids, { skipSpecialTokens: true });
   }
 }

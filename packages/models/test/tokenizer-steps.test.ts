@@ -3,16 +3,13 @@ import { join } from 'node:path';
 import { loadTokenizer } from '@tensorloom/models';
 import { describe, expect, test } from 'vitest';
 import { LLAMA } from './checkpoints.js';
+import { fromFiles } from './tokenizer-folders.js';
 
 /** A tokenizer with a token for each of `words`. It decodes them with spaces between. */
 function load(words, steps, settings = {}) {
   const model = { type: 'WordPiece', unk_token: '?', vocab: Object.fromEntries(['?', ...words].map((w, i) => [w, i])) };
   const blank = { added_tokens: [], normalizer: null, pre_tokenizer: null, post_processor: null, decoder: null };
   return fromFiles({ 'tokenizer.json': { ...blank, model, ...steps }, 'tokenizer_config.json': settings });
-}
-
-function fromFiles(files) {
-  return loadTokenizer(new Map(Object.entries(files).map(([name, json]) => [name, new Blob([JSON.stringify(json)])])));
 }
 
 async function expectWords(steps, text, words) {

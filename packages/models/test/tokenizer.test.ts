@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { loadTokenizer } from '@tensorloom/models';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { BERT, bert, editedCheckpoint, editJson, LLAMA, llama, refusal, TINY, tiny } from './checkpoints.js';
+import { fromFiles } from './tokenizer-folders.js';
 
 describe('loadTokenizer', () => {
   test.each(tiny.encodings)('encodes $text as transformers does, and back', async ({ text, ids }) => {
@@ -41,10 +42,7 @@ describe('a small definition', () => {
 
   function load(steps, settings) {
     const blank = { added_tokens: [], normalizer: null, pre_tokenizer: null, post_processor: null, decoder: null };
-    const files = { 'tokenizer.json': { ...blank, model, ...steps }, 'tokenizer_config.json': settings };
-    return loadTokenizer(
-      new Map(Object.entries(files).map(([name, json]) => [name, new Blob([JSON.stringify(json)])])),
-    );
+    return fromFiles({ 'tokenizer.json': { ...blank, model, ...steps }, 'tokenizer_config.json': settings });
   }
 
   test.each([

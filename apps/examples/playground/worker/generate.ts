@@ -1,5 +1,4 @@
 import { generate as generateIds } from '@tensorloom/models';
-import { TextStream } from '../../src/text-stream.js';
 import type { Generated } from '../protocol.js';
 import type { Handler } from './job.js';
 import { loadedModel } from './shelf.js';
@@ -17,7 +16,7 @@ export const generate: Handler<'generate'> = async (request, { emit, signal }) =
 
   const maxTokens = Math.min(request.maxTokens, room);
   const seed = Math.floor(Math.random() * 2 ** 31);
-  const stream = new TextStream((ids) => tokenizer.decode(ids), promptIds);
+  const stream = tokenizer.decodeStream({ after: promptIds });
   const start = performance.now();
   let count: Omit<Generated, 'text'> | undefined;
   try {
@@ -29,7 +28,7 @@ export const generate: Handler<'generate'> = async (request, { emit, signal }) =
       emit({ ...count, text: stream.push(id) });
     }
   } finally {
-    if (count) emit({ ...count, text: stream.rest() });
+    if (count) emit({ ...count, text: stream.flush() });
   }
   if (count?.tokens !== maxTokens) return 'stop token';
   return maxTokens < request.maxTokens ? 'context' : 'limit';

@@ -1,8 +1,7 @@
 // The three models whose attention the page can show.
 import { type Device, eye, getRandomState, keep, manualSeed, setRandomState, type Tensor } from '@tensorloom/core';
-import type { AttentionInputs } from '@tensorloom/models';
+import type { AttentionInputs, ChatTokenizer } from '@tensorloom/models';
 import { type AttentionOptions, scaledDotProductAttention } from '@tensorloom/nn';
-import { TextStream } from '../../src/text-stream.js';
 import { CharGPT } from '../../src/training/char-gpt.js';
 import { loadedModel, shelf } from './shelf.js';
 
@@ -64,7 +63,7 @@ export function loadedSubject(text: string): Subject {
   const { model, tokenizer } = loadedModel();
   return {
     device: model.device,
-    tokens: labelled(tokenizer.encode(text), (ids) => tokenizer.decode(ids)),
+    tokens: labelled(tokenizer.encode(text), tokenizer),
     contextLength: model.contextLength,
     notes: [],
     weightsOfLayers(ids, mask) {
@@ -82,15 +81,15 @@ export function loadedSubject(text: string): Subject {
 }
 
 /** A token that holds only some bytes of a character is labelled with the character and its place, as in `語 1/2`. */
-function labelled(ids: number[], decode: (ids: number[]) => string): Subject['tokens'] {
-  const stream = new TextStream(decode, []);
+function labelled(ids: number[], tokenizer: ChatTokenizer): Subject['tokens'] {
   const tokens: Subject['tokens'] = [];
-  for (const [index, id] of ids.entries()) {
-    const text = stream.push(id);
-    if (text === '' && index < ids.length - 1) continue;
+  for (const index of ids.keys()) {
     const parts = ids.slice(tokens.length, index + 1);
+    const stream = tokenizer.decodeStream({ after: tokens.map(({ id }) => id).slice(-1) });
+    const text = parts.map(stream.push).join('') + stream.flush();
+    if ((text === '' || text.endsWith('\uFFFD')) && index < ids.length - 1) continue;
     const place = (part: number) => (parts.length > 1 ? ` ${part + 1}/${parts.length}` : '');
-    tokens.push(...parts.map((each, part) => ({ id: each, text: (text || stream.rest()) + place(part) })));
+    tokens.push(...parts.map((each, part) => ({ id: each, text: text + place(part) })));
   }
   return tokens;
 }

@@ -1,7 +1,6 @@
-import { generate } from '@tensorloom/models';
+import { type DecodeStream, generate } from '@tensorloom/models';
 import { nonEmpty, positiveInteger } from '../flag-values.js';
 import { modelCommand, openModel, seedFlag, temperatureFlag } from '../model-flags.js';
-import { TextStream } from '../text-stream.js';
 
 const USUAL_TOKENS = 50;
 
@@ -20,12 +19,12 @@ export const generateCommand = modelCommand('generate', 'openai-community/gpt2')
     const fits = promptIds.length + USUAL_TOKENS <= model.contextLength;
     const maxTokens = askedTokens ?? (fits ? USUAL_TOKENS : undefined);
     const tokens = generate(model, promptIds, { maxTokens, temperature, seed });
-    const arrivals = await print(prompt, tokens, new TextStream((ids) => tokenizer.decode(ids), promptIds));
+    const arrivals = await print(prompt, tokens, tokenizer.decodeStream({ after: promptIds }));
     console.error(`${describeSpeed(arrivals)}, on ${device.name} (${device.info.adapter})`);
   });
 
 /** Writes the text as it comes, and gives the millisecond at which each token came. */
-async function print(prompt: string, tokens: AsyncGenerator<number>, stream: TextStream): Promise<number[]> {
+async function print(prompt: string, tokens: AsyncGenerator<number>, stream: DecodeStream): Promise<number[]> {
   const arrivals = [];
   const start = performance.now();
   // Before any output, so that a request that is refused leaves stdout empty.
@@ -37,7 +36,7 @@ async function print(prompt: string, tokens: AsyncGenerator<number>, stream: Tex
       process.stdout.write(stream.push(next.value));
     }
   } finally {
-    process.stdout.write(`${stream.rest()}\n`);
+    process.stdout.write(`${stream.flush()}\n`);
   }
   return arrivals;
 }

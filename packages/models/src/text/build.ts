@@ -4,6 +4,7 @@ import { Config } from '../model/config.js';
 import { namedTokens, readAddedTokens } from './added-tokens.js';
 import { chatTemplateOf } from './chat-template.js';
 import { applyClass } from './classes.js';
+import { decodingOf } from './decoding.js';
 import { encoderOf } from './encoder.js';
 import type { TokenizerFiles } from './folder.js';
 import { Input, type InputFormat } from './inputs.js';
@@ -11,11 +12,13 @@ import { decoderOf } from './steps/decoders.js';
 import { modelTypeOf, wordCutterOf } from './steps/models.js';
 import { layoutOf } from './steps/post-processors.js';
 import { Vocabulary } from './steps/vocabulary.js';
-import type { ChatTokenizer, DecodeOptions, DecodeStream, EncodeOptions } from './tokenizer.js';
+import type { ChatTokenizer, DecodeOptions, EncodeOptions } from './tokenizer.js';
 import { chatEncoder } from './typed-tokens.js';
 
 const isTextList = (value: unknown) => Array.isArray(value) && [...value].every((text) => typeof text === 'string');
-const ENCODE_RULES = { addSpecialTokens: RULES.flag, maxLength: limit() };
+/** Infinity passes, since that is the `maxLength` of a tokenizer without one. */
+const LIMIT: Rule = [RULES.count[0], (value) => value === Infinity || isWhole(value, 1)];
+const ENCODE_RULES = { addSpecialTokens: RULES.flag, maxLength: LIMIT };
 const BATCH_RULES = {
   ...ENCODE_RULES,
   pairs: ['a list of strings', isTextList] as Rule,
@@ -24,20 +27,15 @@ const BATCH_RULES = {
 };
 const WINDOW_RULES = {
   pair: RULES.text,
-  maxLength: limit(),
+  maxLength: LIMIT,
   stride: ['a whole number, 0 or more', (value) => isWhole(value, 0)] as Rule,
 };
-
-/** Infinity passes, since that is the `maxLength` of a tokenizer without one. */
-function limit(): Rule {
-  return [RULES.count[0], (value) => value === Infinity || isWhole(value, 1)];
-}
 
 const IS_LEFT = { left: true, right: false };
 const ROLES = ['bos', 'eos', 'pad', 'unk', 'cls', 'sep', 'mask'];
 
 /** Reads the steps of a folder's tokenizer. */
-async function partsOf(files: TokenizerFiles) {
+async function stepsOf(files: TokenizerFiles) {
   const { definition, settings, isRebuilt } = applyClass(files);
   const file = `${files.file} of ${files.name}`;
   const [steps, model] = [new Config(definition, file), Object(definition.model)];
@@ -67,7 +65,7 @@ async function partsOf(files: TokenizerFiles) {
 }
 
 export async function buildTokenizer(files: TokenizerFiles): Promise<ChatTokenizer> {
-  const parts = await partsOf(files).catch((cause) => {
+  const parts = await stepsOf(files).catch((cause) => {
     if (cause instanceof TensorloomError) throw cause;
     throw new FormatError(`${files.file} of ${files.name} does not describe a tokenizer: ${cause.message}`, { cause });
   });
@@ -81,34 +79,19 @@ export async function buildTokenizer(files: TokenizerFiles): Promise<ChatTokeniz
   // A tokenizer with no limit of its own is saved with a huge one.
   const storedLimit = settings.positive(settings.has('model_max_length') ? 'model_max_length' : 'max_len', 1e30);
   const usualLimit = storedLimit < Number.MAX_SAFE_INTEGER ? Math.ceil(storedLimit) : Infinity;
-  const template = await chatTemplateOf(files, byName);
+  const template = chatTemplateOf(files, byName);
   const encodeTyped = chatEncoder(encoder, specials);
+  const decoding = decodingOf(startDecoder, (id, skipsSpecial) => {
+    const token = addedById.get(id);
+    if (!token) return pieces.tokens[id];
+    return token.special && skipsSpecial ? undefined : encoder.spellingOf(token);
+  });
   let vocabulary: ReadonlyMap<string, number> | undefined;
 
   function inputOf(op: string, text: string, pair: string | undefined, addSpecialTokens?: boolean): Input {
     if (typeof text !== 'string') throw new ArgumentError(`${op} takes a string, but got ${typeof text}`);
     const texts = (pair === undefined ? [text] : [text, pair]).map((each) => encoder.tokenize(each));
     return new Input(op, format, texts, addSpecialTokens);
-  }
-
-  function streamOf(op: string, options: DecodeOptions): DecodeStream {
-    checkRules(op, options, { skipSpecialTokens: RULES.flag });
-    let decoder = startDecoder();
-    return {
-      push(id) {
-        if (!isWhole(id, 0)) throw new ArgumentError(`${op}: ${describe(id)} is not an id of this tokenizer`);
-        const token = addedById.get(id);
-        if (token?.special && options.skipSpecialTokens) return '';
-        // A model's vocabulary is often padded to a round size, and the ids there have no text.
-        const spelling = token ? encoder.spellingOf(token) : pieces.tokens[id];
-        return spelling === undefined ? '' : decoder.push(spelling);
-      },
-      flush() {
-        const rest = decoder.end();
-        decoder = startDecoder();
-        return rest;
-      },
-    };
   }
 
   return {
@@ -174,15 +157,8 @@ export async function buildTokenizer(files: TokenizerFiles): Promise<ChatTokeniz
       return input.windows(maxLength, stride).map((ranges) => input.window(ranges));
     },
 
-    decode(ids: Iterable<number>, given?: DecodeOptions) {
-      const { push, flush } = streamOf('decode', unlessIndex(given));
-      if (typeof ids?.[Symbol.iterator] !== 'function') {
-        throw new ArgumentError(`decode takes a list of ids, but got ${describe(ids)}`);
-      }
-      return Array.from(ids, push).join('') + flush();
-    },
-
-    decodeStream: (options = {}) => streamOf('decodeStream', options),
+    decode: (ids: Iterable<number>, given?: DecodeOptions) => decoding.decode(ids, unlessIndex(given)),
+    decodeStream: decoding.decodeStream,
   };
 }
 

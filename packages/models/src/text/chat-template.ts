@@ -1,22 +1,27 @@
-import type { Template } from '@huggingface/jinja';
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkRules, describe, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { TokenizerFiles } from './folder.js';
-
-/** A part of a message's content, such as `{ type: 'text', text: 'Hello' }`. */
-export interface ContentPart {
-  type: string;
-  text?: string;
-}
+import { render as renderJinja } from './jinja/render.js';
+import { parseTemplate, type Statement } from './jinja/syntax.js';
 
 /** One turn of a conversation. The template sees any other fields too. */
 export interface ChatMessage {
-  /** Usually `'system'`, `'user'`, `'assistant'` or `'tool'`. */
+  /** Usually `'system'`, `'user'` or `'assistant'`. */
   role: string;
-  /** A turn that calls tools needs none. */
-  content?: string | readonly ContentPart[] | null;
-  /** The calls of an assistant's turn, each usually `{ type: 'function', function: { name, arguments } }`. */
+  content: string;
+}
+
+/** Any turn that a template may be given: a {@link ChatMessage}, one in parts, a call of tools, or a tool's answer. */
+export interface TemplateMessage {
+  role: string;
+  /** Text, or parts such as `{ type: 'text', text }`. A turn that calls tools needs none. */
+  content?: string | readonly { type: string; text?: string }[] | null;
+  /** Each is usually `{ type: 'function', function: { name, arguments } }`. */
   tool_calls?: readonly object[];
+  /** The call that a turn of the role `'tool'` answers. */
+  tool_call_id?: string;
+  /** The name of that tool. */
+  name?: string;
 }
 
 /** Options of a tokenizer's `applyChatTemplate` and `encodeChat`. */
@@ -33,35 +38,30 @@ const OPTIONS: Record<keyof ChatOptions, Rule> = {
 };
 
 /** A model without a usable template fails only when a conversation is rendered. */
-export async function chatTemplateOf(
-  { templates, name: model }: TokenizerFiles,
-  specialTokens: Record<string, string>,
-) {
-  const jinja = await import('@huggingface/jinja');
-  const compiled = new Map<string, Template>();
+export function chatTemplateOf({ templates, name: model }: TokenizerFiles, specialTokens: Record<string, string>) {
+  const parsed = new Map<string, Statement[]>();
 
-  function templateFor(hasTools: boolean): Template {
+  function templateFor(hasTools: boolean): Statement[] {
     if (templates instanceof Error) throw templates;
     const source = (hasTools && templates.tool_use) || templates.default;
     if (typeof source !== 'string') throw new FormatError(`${model} has no chat template, so it is no model for chat`);
     try {
-      // Python's Jinja reads any line end as \n, and Git on Windows rewrites them.
-      const template = compiled.get(source) ?? new jinja.Template(source.replace(/\r\n?/g, '\n'));
-      compiled.set(source, template);
+      const template = parsed.get(source) ?? parseTemplate(source);
+      parsed.set(source, template);
       return template;
     } catch (cause) {
       throw new FormatError(`The chat template of ${model} cannot be read: ${(cause as Error).message}`, { cause });
     }
   }
 
-  function render(messages: readonly ChatMessage[], options: ChatOptions = {}): string {
+  function render(messages: readonly TemplateMessage[], options: ChatOptions = {}): string {
     check(messages, options);
     const { addGenerationPrompt = true, variables = {} } = options;
     const { tools = null, documents = null } = variables;
     const template = templateFor(tools !== null);
     try {
-      const given = { ...variables, tools, documents, messages, add_generation_prompt: addGenerationPrompt };
-      return template.render({ ...specialTokens, ...given });
+      const given = { messages: messages.map(tidied), tools, documents, add_generation_prompt: addGenerationPrompt };
+      return renderJinja(template, { ...specialTokens, ...variables, ...given });
     } catch (cause) {
       const reason = (cause as Error).message;
       throw new ArgumentError(`The chat template of ${model} fails on these messages: ${reason}`, { cause });
@@ -70,7 +70,14 @@ export async function chatTemplateOf(
   return { exists: templates instanceof Error || Object.keys(templates).length > 0, check, render };
 }
 
-function check(messages: readonly ChatMessage[], options: ChatOptions): void {
+/** As transformers does, this drops the fields that are `null`, and gives reasoning under each name that templates read. */
+function tidied(message: TemplateMessage): object {
+  const fields = Object.fromEntries(Object.entries(message).filter(([, value]) => (value ?? null) !== null));
+  const reasoning = fields.reasoning_content ?? fields.thinking ?? fields.reasoning;
+  return reasoning === undefined ? fields : { thinking: reasoning, ...fields, reasoning_content: reasoning };
+}
+
+function check(messages: readonly TemplateMessage[], options: ChatOptions): void {
   checkRules('applyChatTemplate', options, OPTIONS);
   if (!Array.isArray(messages) || messages.length === 0) {
     throw new ArgumentError(

@@ -1,9 +1,11 @@
+import { ArgumentError } from '@tensorloom/core';
+import { describe } from '@tensorloom/core/toolkit';
 import type { Config } from '../model/config.js';
 import { type AddedToken, tokenFinder } from './added-tokens.js';
 import { Aligned } from './steps/aligned.js';
 import { normalizerOf } from './steps/normalizers.js';
 import { preTokenizerOf } from './steps/pre-tokenizers.js';
-import type { WordCutter } from './steps/vocabulary.js';
+import type { Token, WordCutter } from './steps/vocabulary.js';
 
 /** The tokens of one text, without those that go around it: for each its id, its place in the text, and its word. */
 export interface Tokens {
@@ -37,6 +39,19 @@ export async function encoderOf(steps: Config, added: readonly AddedToken[], cut
     tokenFinder(new Map(added.filter((t) => t.normalized === normalized).map((token) => [spellingOf(token), token]))),
   );
 
+  /** A vocabulary may have a special token among its pieces, and the word is then cut again without those. */
+  function cutAsText(word: string, specialIds: ReadonlySet<number>): Token[] {
+    const usual = cutWord(word);
+    if (!usual.some(({ id }) => specialIds.has(id))) return usual;
+    const parts = cutWord(word, specialIds);
+    const covered = new Uint8Array(word.length);
+    for (const { start, end } of parts) covered.fill(1, start, end);
+    const lost = usual.find(({ start }) => !covered[start]);
+    if (!lost) return parts;
+    const spelling = describe(word.slice(lost.start, lost.end));
+    throw new ArgumentError(`encodeChat: the messages hold ${spelling}, which this model has only as a special token`);
+  }
+
   function tokenize(text: string, guard?: Guard): Tokens {
     const tokens: Tokens = { text, ids: [], starts: [], ends: [], words: [] };
     let wordCount = 0;
@@ -47,9 +62,7 @@ export async function encoderOf(steps: Config, added: readonly AddedToken[], cut
       tokens.words.push(wordCount);
     };
     const addWord = (word: Aligned) => {
-      let parts = cutWord(word.text);
-      // A vocabulary may have a special token among its pieces.
-      if (guard && parts.some(({ id }) => guard.specialIds.has(id))) parts = cutWord(word.text, guard.specialIds);
+      const parts = guard ? cutAsText(word.text, guard.specialIds) : cutWord(word.text);
       for (const { id, start, end } of parts) add(id, word, start, end);
       wordCount++;
     };

@@ -1,9 +1,10 @@
-export type { ChatMessage, ChatOptions, ContentPart } from './chat-template.js';
+export type { ChatMessage, ChatOptions, TemplateMessage } from './chat-template.js';
 export { loadTokenizer } from './load-tokenizer.js';
 export type {
   ChatTokenizer,
   DecodeOptions,
   DecodeStream,
+  DecodeStreamOptions,
   EncodeBatchOptions,
   EncodedBatch,
   EncodedWindow,

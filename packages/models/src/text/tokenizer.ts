@@ -1,4 +1,4 @@
-import type { ChatMessage, ChatOptions } from './chat-template.js';
+import type { ChatOptions, TemplateMessage } from './chat-template.js';
 
 /** Options of {@link Tokenizer.encode}. */
 export interface EncodeOptions {
@@ -67,6 +67,12 @@ export interface EncodedWindow {
   wordIds: (number | null)[];
 }
 
+/** Options of {@link ChatTokenizer.decodeStream}. */
+export interface DecodeStreamOptions extends DecodeOptions {
+  /** The ids that the stream goes on from, such as a prompt. Their text is not given, but a space that follows it is. */
+  after?: readonly number[];
+}
+
 /** Decodes ids as they come. Its pieces add up to what `decode` gives for them all. */
 export interface DecodeStream {
   /** The text that this id settles, in whole characters. It may be none. */
@@ -103,9 +109,9 @@ export interface ChatTokenizer extends Tokenizer {
   /** A model's inputs for a text of any length, in windows that overlap. */
   encodeWindows(text: string, options?: EncodeWindowsOptions): EncodedWindow[];
   /** Starts a stream that decodes ids as they come. */
-  decodeStream(options?: DecodeOptions): DecodeStream;
+  decodeStream(options?: DecodeStreamOptions): DecodeStream;
   /** The text of a conversation. A model without a chat template is a `FormatError`. */
-  applyChatTemplate(messages: readonly ChatMessage[], options?: ChatOptions): string;
+  applyChatTemplate(messages: readonly TemplateMessage[], options?: ChatOptions): string;
   /** The ids of that text, which has its special tokens already. One that a message or a variable spells out stays text. */
-  encodeChat(messages: readonly ChatMessage[], options?: ChatOptions): number[];
+  encodeChat(messages: readonly TemplateMessage[], options?: ChatOptions): number[];
 }
