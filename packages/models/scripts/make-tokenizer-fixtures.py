@@ -19,7 +19,7 @@ TEXTS = [
     "",
     " The loom , it 's  set .\r\n\tDon't ",
     unicodedata.normalize("NFD", "Tiếng Việt café") + " café İ ΟΔΟΣ ﬁ½",
-    "織物𠮷🧵👩‍👧 1234",
+    "𠮷織物🧵👩‍👧 1234",
     "a\x01b\u00a0c\u3000d\u200be\ufeff",
     "<s>the</s> [MASK] <mask> a<|endoftext|>[SEP]",
     "\ufeff<mask>\x85<new>\x85 \ufeffweft Weft wefts _weft <New>  <x>",
@@ -183,7 +183,7 @@ def save(folder, base, steps, older, files):
 
 
 def window(encoded, row, texts):
-    """Offsets are in UTF-16 units, and flat. Columns that follow from the others are left out for a single text."""
+    """Offsets are in UTF-16 units, and flat. Only a pair records its types and sequences."""
     sequences = encoded.sequence_ids(row)
     units = lambda text, end: len(text[:end].encode("utf-16-le")) // 2
     offsets = [units(texts[which or 0], end) for which, ends in zip(sequences, encoded["offset_mapping"][row]) for end in ends]

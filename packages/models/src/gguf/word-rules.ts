@@ -8,9 +8,7 @@ export interface WordRule {
   readonly addsBos?: boolean;
 }
 
-/** JavaScript's `\s` is not quite Unicode's white space. */
-const anyOf = (...choices: string[]) =>
-  choices.join('|').replaceAll('\\s', '\\p{White_Space}').replaceAll('\\S', '\\P{White_Space}');
+const anyOf = (...choices: string[]) => choices.join('|');
 
 const ENDING = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])";
 const LEAD = String.raw`[^\r\n\p{L}\p{N}]?`;
@@ -18,7 +16,7 @@ const [UPPER, LOWER] = [String.raw`[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`, String.raw`
 const SPACES = String.raw`\s*[\r\n]+|\s+(?!\S)|\s+`;
 const [DIGIT, THREE_DIGITS] = [String.raw`\p{N}`, String.raw`\p{N}{1,3}`];
 
-const GPT2 = anyOf(String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`);
+const GPT2 = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;
 
 const byLetters = (digits: string) =>
   anyOf(ENDING, String.raw`${LEAD}\p{L}+`, digits, String.raw` ?[^\s\p{L}\p{N}]+[\r\n]*`, SPACES);

@@ -127,8 +127,11 @@ export class Input {
     while (isSpace(leading)) leading++;
     while (isSpace(piece.length - 1 - trailing)) trailing++;
     if (leading === 1 && trimming.keepsFirstSpace && (isFirst || start === 0)) leading = 0;
-    const from = Math.min(start + leading, end);
-    return [from, end < trailing ? end : Math.max(from, end - trailing)];
+    // Python counts in characters, and a space that was put before the text takes one of the text's own.
+    const characters = [...text.slice(start, end)];
+    const from = start + characters.slice(0, leading).join('').length;
+    const until = start + characters.slice(0, Math.max(0, characters.length - trailing)).join('').length;
+    return [from, end < trailing ? end : Math.max(from, until)];
   }
 
   /** How many tokens of text fit. */
