@@ -119,6 +119,7 @@ test('a conversation goes on past the length at which a model changes its RoPE',
   const digits = {
     encodeChat: (turns) => turns.flatMap(({ content }) => content.match(/\d+/g)?.map(Number) ?? []),
     decode: (ids) => ids.map((id) => `${id} `).join(''),
+    decodeStream: () => ({ push: (id) => `${id} `, flush: () => '' }),
   };
   const conversation = new Conversation(phi3, digits, { context: 64, maxTokens: 4, notify() {} });
   const text = [];

@@ -101,6 +101,7 @@ test('a token without an id is a FormatError', async () => {
   const folder = await copyOf('BERT');
   const { model } = readJson(join(folder, 'tokenizer.json'));
   editJson(folder, 'tokenizer.json', { model: { ...model, unk_token: '[ABSENT]' } });
+  editJson(folder, 'tokenizer_config.json', { tokenizer_class: 'PreTrainedTokenizerFast' });
   const { encode } = await loadTokenizer(folder);
   expect(() => encode('🧵')).toThrow(expect.objectContaining(refusal('FormatError', /no id for the token/)));
 });

@@ -69,6 +69,7 @@ function mapStrings(value: unknown, change: (text: string) => string, field = ''
   if (typeof value === 'string') return /^\w+$/.test(value) && !/^(content|text)$/.test(field) ? value : change(value);
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, field));
   if (typeof value !== 'object' || value === null) return value;
+  if ('toJSON' in value && typeof value.toJSON === 'function') return mapStrings(value.toJSON(), change, field);
   const entries = Object.entries(value).map(([key, item]) => [mapStrings(key, change), mapStrings(item, change, key)]);
   return Object.fromEntries(entries);
 }

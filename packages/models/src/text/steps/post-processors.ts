@@ -27,7 +27,8 @@ export function layoutOf(step: Config, idOf: (token: string) => number): Layout 
     partsOf(step, key).flatMap((item): Slot | Slot[] => {
       const part = item.section(item.has('Sequence') ? 'Sequence' : 'SpecialToken');
       const [name, type] = [part.text('id', ''), part.count('type_id', 0)];
-      if (item.has('Sequence')) return { sequence: part.choice('id', { A: 0, B: 1 } as const), type };
+      const sequences: Record<string, 0 | 1> = key === 'pair' ? { A: 0, B: 1 } : { A: 0 };
+      if (item.has('Sequence')) return { sequence: part.choice('id', sequences), type };
       return (step.section('special_tokens').section(name).ids('ids') ?? [idOf(name)]).map((id) => ({ id, type }));
     });
 
