@@ -26,10 +26,10 @@ export async function patternOf(step: Config): Promise<RegExp> {
   const pattern = step.section('pattern');
   if (pattern.has('String')) return new RegExp(literal(pattern.text('String', '')), 'gu');
   if (!pattern.has('Regex')) step.refuse('pattern', 'it must have a String or a Regex');
-  const SplitPreTokenizer = Reflect.get(await import('@huggingface/tokenizers'), 'SplitPreTokenizer');
+  // Loaded on first use, since many tokenizers have no such pattern.
+  const { toRegExp } = await import('oniguruma-to-es');
   try {
-    const Regex = pattern.text('Regex', '');
-    return new SplitPreTokenizer({ type: 'Split', pattern: { Regex }, behavior: 'Isolated' }).pattern as RegExp;
+    return toRegExp(pattern.text('Regex', ''), { global: true });
   } catch (error) {
     return pattern.refuse('Regex', `it cannot be read: ${(error as Error).message}`);
   }
