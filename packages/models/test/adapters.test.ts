@@ -91,6 +91,12 @@ test('an encoder takes one too, in the dtype that is asked for', async () => {
   });
   const after = (await loadModel(BERT, { adapter, dtype: 'float16' })).stateDict().get(`${name}.weight`);
   expect(await after.data()).toEqual(await before.add(0.375).data());
+
+  editJson(adapter, 'adapter_config.json', { task_type: 'SEQ_CLS' });
+  await expect(loadModel(BERT, { adapter })).rejects.toMatchObject(
+    refusal('FormatError', /no such head.*merge_and_unload/),
+  );
+  expect((await loadModel(BERT, { adapter, kind: 'encoder' })).hiddenSize).toBe(32);
 });
 
 test.each([

@@ -4,6 +4,7 @@ import { nonEmpty, positiveInteger } from '../flag-values.js';
 import { modelCommand, openModel } from '../model-flags.js';
 import { ProgressBar } from '../progress-bar.js';
 import { listTextFiles, type Passage, readPassages } from '../search/passages.js';
+import { barOf, redraw } from '../terminal.js';
 
 /** Leaves room for a prompt in the embedder, and for the query in the reranker. */
 const PASSAGE_TOKENS = 192;
@@ -40,7 +41,7 @@ export const searchCommand = modelCommand('search', 'sentence-transformers/all-M
     // Some models are trained with one prompt before queries and another before passages.
     const as = (...names: string[]) => ({ normalize: true, promptName: names.find((name) => name in prompts) });
     const texts = passages.map(({ text }) => text);
-    const vectors = await embed(model, tokenizer, texts, as('document', 'passage', 'corpus'));
+    const vectors = await embed(model, tokenizer, texts, { ...as('document', 'passage', 'corpus'), onProgress });
     const cosines = vectors.matmul(await embed(model, tokenizer, query, as('query')));
     const nearest = await cosines.topK(Math.min(Math.max(top, candidates), texts.length)).indices.data();
 
@@ -52,6 +53,12 @@ export const searchCommand = modelCommand('search', 'sentence-transformers/all-M
       console.log(`${score.toFixed(2).padStart(6)}  ${plain(file)}:${line}\n        ${plain(text)}`);
     }
   });
+
+/** A large folder takes minutes without a GPU. */
+function onProgress({ done, total }: { done: number; total: number }): void {
+  if (process.stderr.isTTY)
+    redraw(process.stderr, done < total ? `${barOf(done / total)} ${done} of ${total} passages` : '');
+}
 
 /** One line, with nothing that a terminal would take for a command. */
 const plain = (text: string) => text.replace(/[\s\p{Cc}]+/gu, ' ');

@@ -26,6 +26,9 @@ export type ModelOfKind<Kind extends ModelKind> = Models[Kind];
 
 export const KINDS: readonly ModelKind[] = ['language', 'encoder', 'classifier', 'seq2seq', 'speech'];
 
+/** An architecture whose models are what its kind promises. */
+type ArchitectureOfKind = { [Kind in ModelKind]: Architecture<Kind, Models[Kind]> }[ModelKind];
+
 type AnyArchitecture = Architecture<ModelKind, Module>;
 
 /** A family that serves several kinds has an architecture for each, in order of preference. */
@@ -50,21 +53,22 @@ const registered = /* @__PURE__ */ new Map<string, () => Promise<Family>>();
 
 /**
  * Has `loadModel` open the folders whose `model_type` is this. It takes the place of any family that had the name, ours too,
- * so that a program goes on working when we add the same one.
+ * so that a program goes on working when we add the same one. Of a list, the first that suits the folder and the `kind` counts.
  */
-export function registerArchitecture<Kind extends ModelKind>(
+export function registerArchitecture(
   modelType: string,
-  architecture: Architecture<Kind, ModelOfKind<Kind>>,
+  family: ArchitectureOfKind | readonly ArchitectureOfKind[],
 ): void {
   if (typeof modelType !== 'string' || modelType === '') {
     throw new ArgumentError(`registerArchitecture: modelType must be a name, but is ${describe(modelType)}`);
   }
-  if (typeof architecture?.plan !== 'function' || !KINDS.includes(architecture.kind)) {
+  const list = [family].flat();
+  if (list.length === 0 || list.some((each) => typeof each?.plan !== 'function' || !KINDS.includes(each.kind))) {
     throw new ArgumentError(
       `registerArchitecture: an architecture needs a function plan, and a kind that is one of ${KINDS.join(', ')}`,
     );
   }
-  registered.set(modelType, async () => architecture);
+  registered.set(modelType, async () => list);
 }
 
 /** Whether the family that a config names is a user's own. */

@@ -28,6 +28,13 @@ export class AdapterConfig {
     this.#json = json;
   }
 
+  /** For a base without a task's head. The adapter's own would be left out, and nothing records its labels. */
+  requireNoHead(): void {
+    if (!['SEQ_CLS', 'TOKEN_CLS', 'QUESTION_ANS'].includes(this.config.text('task_type', ''))) return;
+    const remedy = "Save the model that PEFT's merge_and_unload() gives, or pass kind: 'encoder' to leave the head out";
+    this.config.refuse('task_type', `the base has no such head. ${remedy}`);
+  }
+
   rankOf(module: string): number {
     const [section, key] = this.#patternFor('rank_pattern', module) ?? [this.config, 'r'];
     return section.size(key, 8);

@@ -89,6 +89,7 @@ async function readModel(
   const config = await folder.config('config.json');
   const architecture = await architectureOf(config, { kind, dtype: options.dtype });
   config.requireOff('quantization_config', 'configuration_files');
+  if (architecture.kind === 'encoder' && kind === undefined) adapter?.settings.requireNoHead();
   const blueprint = await architecture.plan(config, folder);
   const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
   if (architecture.kind !== 'language' && architecture.kind !== 'seq2seq')
