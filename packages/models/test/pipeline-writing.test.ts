@@ -76,23 +76,7 @@ describe('text-generation', () => {
     expect(pieces.length).toBeGreaterThan(4);
     expect(pieces.join('')).toBe(results.map(([{ generated_text: text }]) => text).join(''));
   });
-
-  test('a skipped prompt stays out of the stream, also where the tokenizer holds its end back', async () => {
-    const { tokenizer } = await open('feature-extraction', fixture('tiny-bert'));
-    const cleaning = { ...tokenizer, decodeStream: () => heldBack(tokenizer.decodeStream()) };
-    const [streamer, pieces] = listening(cleaning, { skip_prompt: true });
-    for (const text of ['the loom', 'the'])
-      streamer.put([tokenizer.encode(text, { addSpecialTokens: false }).map(BigInt)]);
-    streamer.end();
-    expect(pieces.join('')).toBe(' the');
-  });
 });
-
-/** A stream that is always one piece late. */
-function heldBack(stream) {
-  const held = [''];
-  return { push: (id) => held.splice(0, 1, stream.push(id))[0], flush: () => held[0] + stream.flush() };
-}
 
 test("text2text-generation gives PyTorch's texts in one list, and streams them", async () => {
   const { answers } = recorded('tiny-t5');

@@ -39,7 +39,7 @@ export const searchCommand = modelCommand('search', 'sentence-transformers/all-M
     if (passages.length === 0) throw new CommandError(`The files of ${folder} have no text.`);
 
     // Some models are trained with one prompt before queries and another before passages.
-    const as = (...names: string[]) => ({ normalize: true, promptName: names.find((name) => name in prompts) });
+    const as = (...names: string[]) => ({ normalize: true, promptName: names.find((name) => prompts[name]) });
     const texts = passages.map(({ text }) => text);
     const vectors = await embed(model, tokenizer, texts, { ...as('document', 'passage', 'corpus'), onProgress });
     const cosines = vectors.matmul(await embed(model, tokenizer, query, as('query')));

@@ -24,13 +24,6 @@ export interface TextStreamerOptions {
   token_callback_function?: (ids: bigint[]) => void;
 }
 
-/** How many UTF-16 units two texts have in common at their start. */
-export function sharedLength(a: string, b: string): number {
-  let length = 0;
-  while (length < a.length && a[length] === b[length]) length++;
-  return length;
-}
-
 declare const process: { stdout: { write(text: string): void } };
 
 /**
@@ -44,8 +37,6 @@ export class TextStreamer implements Streamer {
   readonly #tokenizer: ChatTokenizer;
   readonly #options: TextStreamerOptions;
   #stream: DecodeStream | undefined;
-  /** The end of a skipped prompt that the stream has yet to give. */
-  #heldBack = '';
 
   constructor(tokenizer: ChatTokenizer, options: TextStreamerOptions = {}) {
     const { flag, callback } = RULES;
@@ -64,32 +55,25 @@ export class TextStreamer implements Streamer {
     this.#options = { ...options };
   }
 
-  put([ids]: bigint[][]): void {
+  put([batch]: bigint[][]): void {
     const { skip_prompt: skipsPrompt, skip_special_tokens: skipSpecialTokens = true } = this.#options;
+    const ids = batch.map(Number);
     const isSkipped = skipsPrompt && !this.#stream;
-    this.#stream ??= this.#tokenizer.decodeStream({ skipSpecialTokens });
-    const stream = this.#stream;
-    // A skipped prompt is decoded too, since the space before the first new word depends on it.
-    const text = ids.map((id) => stream.push(Number(id))).join('');
-    if (isSkipped) {
-      this.#heldBack = this.#tokenizer.decode(ids.map(Number), { skipSpecialTokens }).slice(text.length);
-      return;
-    }
-    this.#options.token_callback_function?.(ids);
-    this.#write(text);
+    const stream = this.#stream ?? this.#tokenizer.decodeStream({ skipSpecialTokens, after: isSkipped ? ids : [] });
+    this.#stream = stream;
+    if (isSkipped) return;
+    this.#options.token_callback_function?.(batch);
+    this.#write(ids.map((id) => stream.push(id)).join(''));
   }
 
   end(): void {
     const rest = this.#stream?.flush() ?? '';
     this.#stream = undefined;
     this.#write(rest);
-    this.#heldBack = '';
   }
 
   #write(text: string): void {
     const { callback_function: write = (piece) => process.stdout.write(piece) } = this.#options;
-    const skipped = sharedLength(this.#heldBack, text);
-    this.#heldBack = skipped === text.length ? this.#heldBack.slice(skipped) : '';
-    if (skipped < text.length) write(text.slice(skipped));
+    if (text !== '') write(text);
   }
 }

@@ -1,9 +1,8 @@
 import { RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { Config } from '../model/config.js';
 import type { DecoderModel } from '../model/language-model.js';
-import type { ChatMessage } from '../text/index.js';
+import type { ChatMessage, TemplateMessage } from '../text/index.js';
 import { oneOrMany, type Parts, readInputs, readOptions } from './call.js';
-import { sharedLength } from './streamer.js';
 import { type WritingOptions, write, writingRules } from './writing.js';
 
 /** Options of a `text-generation` pipeline. */
@@ -24,14 +23,18 @@ export interface Generated<Text = string> {
   generated_text: Text;
 }
 
-type Chat = readonly ChatMessage[];
+type Chat = readonly TemplateMessage[];
+type Replies<Turn> = Generated<(Turn | ChatMessage)[]>[];
 
 /** Goes on with a text, or adds the assistant's turn to a chat. Each input gets a list of `num_return_sequences` results. */
 export interface TextGenerator {
   (text: string, options?: TextGenerationOptions): Promise<Generated[]>;
   (texts: readonly string[], options?: TextGenerationOptions): Promise<Generated[][]>;
-  (chat: Chat, options?: TextGenerationOptions): Promise<Generated<ChatMessage[]>[]>;
-  (chats: readonly Chat[], options?: TextGenerationOptions): Promise<Generated<ChatMessage[]>[][]>;
+  <Turn extends TemplateMessage>(chat: readonly Turn[], options?: TextGenerationOptions): Promise<Replies<Turn>>;
+  <Turn extends TemplateMessage>(
+    chats: readonly (readonly Turn[])[],
+    options?: TextGenerationOptions,
+  ): Promise<Replies<Turn>[]>;
 }
 
 const isChat = (input: unknown): input is Chat => Array.isArray(input) && typeof input[0]?.role === 'string';
@@ -63,8 +66,8 @@ export function create(parts: Parts<DecoderModel>, defaults: Config): TextGenera
 
   /** Decoded by themselves, the new ids could lose the space before their first word. */
   function continuation(prompt: number[], ids: number[]): string {
-    const [before, after] = [decode(prompt), decode([...prompt, ...ids])];
-    return after.slice(sharedLength(before, after));
+    const stream = tokenizer.decodeStream({ after: prompt, skipSpecialTokens: true });
+    return ids.map((id) => stream.push(id)).join('') + stream.flush();
   }
 
   return (async (given: string | Chat | readonly (string | Chat)[], chosen?: TextGenerationOptions) => {

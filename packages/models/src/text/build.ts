@@ -13,7 +13,7 @@ import { modelTypeOf, wordCutterOf } from './steps/models.js';
 import { layoutOf } from './steps/post-processors.js';
 import { Vocabulary } from './steps/vocabulary.js';
 import type { ChatTokenizer, DecodeOptions, EncodeOptions } from './tokenizer.js';
-import { chatEncoder } from './typed-tokens.js';
+import { chatEncoder, turnMarkers } from './typed-tokens.js';
 
 const isTextList = (value: unknown) => Array.isArray(value) && [...value].every((text) => typeof text === 'string');
 /** Infinity passes, since that is the `maxLength` of a tokenizer without one. */
@@ -80,7 +80,7 @@ export async function buildTokenizer(files: TokenizerFiles): Promise<ChatTokeniz
   const storedLimit = settings.positive(settings.has('model_max_length') ? 'model_max_length' : 'max_len', 1e30);
   const usualLimit = storedLimit < Number.MAX_SAFE_INTEGER ? Math.ceil(storedLimit) : Infinity;
   const template = chatTemplateOf(files, byName);
-  const encodeTyped = chatEncoder(encoder, specials);
+  let encodeTyped: ReturnType<typeof chatEncoder> | undefined;
   const decoding = decodingOf(startDecoder, (id, skipsSpecial) => {
     const token = addedById.get(id);
     if (!token) return pieces.tokens[id];
@@ -107,6 +107,7 @@ export async function buildTokenizer(files: TokenizerFiles): Promise<ChatTokeniz
 
     encodeChat(messages, options = {}) {
       template.check(messages, options);
+      encodeTyped ??= chatEncoder(encoder, [...new Set([...specials, ...turnMarkers(added, template.render)])]);
       // A variable such as `bos_token` is there to be that token.
       const variables = Object.entries(options.variables ?? {}).filter(([name]) => !name.endsWith('_token'));
       return encodeTyped({ messages, variables: Object.fromEntries(variables) }, (data) =>

@@ -2,9 +2,36 @@ import { ArgumentError } from '@tensorloom/core';
 import type { AddedToken } from './added-tokens.js';
 import type { Encoder } from './encoder.js';
 import { literal } from './steps/definition.js';
+import type { ChatTokenizer } from './tokenizer.js';
 
 /** Unicode keeps these 32 for a program's own use. */
 const MARKS = Array.from({ length: 32 }, (_, i) => String.fromCharCode(0xfdd0 + i));
+
+const SAMPLE_ROLES = [
+  ['user', 'assistant', 'user'],
+  ['system', 'user'],
+];
+
+/**
+ * The added tokens with which a template tells its turns apart. Some folders, such as DeepSeek's, do not call those special.
+ * Spaces and plain words are no such tokens, though a vocabulary may have them among its added ones.
+ */
+export function turnMarkers(added: readonly AddedToken[], render: ChatTokenizer['applyChatTemplate']): AddedToken[] {
+  const samples = SAMPLE_ROLES.map((roles) => {
+    try {
+      return render(
+        roles.map((role) => ({ role, content: 'a' })),
+        { addGenerationPrompt: false },
+      );
+    } catch {
+      // Many templates refuse a system's turn. One that cannot be used at all says so when it is given the real messages.
+      return '';
+    }
+  }).join('\n');
+  return added.filter(
+    ({ content }) => content.trim().length > 1 && /[^\p{L}\p{N}\s]/u.test(content) && samples.includes(content),
+  );
+}
 
 /**
  * Gives the function that encodes a conversation whose strings stay text, though they spell special tokens. A mark follows
