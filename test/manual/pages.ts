@@ -76,7 +76,7 @@ export function blocksOf(page: string, markdown = read(page)) {
       const program = programs[programs.length - 1];
       for (const part of [...(setup ? [setup] : []), { line, text: content }]) append(program, part);
       setup = undefined;
-      if (mark === 'download' && !/\b(loadModel|loadTokenizer|openRepository|fetch)\(|https:/.test(content))
+      if (mark === 'download' && !/\b(loadModel|loadTokenizer|pipeline|openRepository|fetch)\(|https:/.test(content))
         refuse('this block downloads nothing, so let it run');
     }
   }

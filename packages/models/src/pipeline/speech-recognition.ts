@@ -30,6 +30,7 @@ export interface SpeechRecognitionOptions extends CallOptions {
   num_beams?: 1;
 }
 
+/** What was said in one recording. */
 export interface RecognizedSpeech {
   /** As in Transformers.js, it keeps the space before its first word. */
   text: string;

@@ -7,6 +7,7 @@ import { byScore, type Scores, softmax } from './scores.js';
 /** A text, or two that are scored together, such as a query and a passage. */
 export type TextOrPair = string | { text: string; text_pair?: string };
 
+/** One of a model's labels, with its score for a text. */
 export interface Label {
   label: string;
   score: number;

@@ -19,6 +19,7 @@ export interface TextGenerationOptions extends WritingOptions {
   tokenizer_encode_kwargs?: Record<string, unknown>;
 }
 
+/** A text that a model wrote, or a chat with its reply. */
 export interface Generated<Text = string> {
   generated_text: Text;
 }

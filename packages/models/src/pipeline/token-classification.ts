@@ -28,12 +28,14 @@ export interface Finding {
   end: number;
 }
 
+/** A token with its likeliest label. */
 export interface LabelledToken extends Finding {
   entity: string;
   /** Its place among the ids of the whole text. */
   index: number;
 }
 
+/** Tokens that belong together, with their type and mean score. */
 export interface Entity extends Finding {
   entity_group: string;
 }

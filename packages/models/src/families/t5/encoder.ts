@@ -8,25 +8,15 @@ import { EncoderStack } from './stacks.js';
 /** The half of T5 that reads, as sentence-t5 and GTR are published. */
 export class T5Encoder extends Encoder {
   readonly shared: Embedding;
-  /** Checkpoints call it `encoder`, which to `embed` would be the field of a classifier. */
-  readonly stack: EncoderStack;
+  readonly encoder: EncoderStack;
 
   constructor(settings: Settings, setup: EncoderSetup) {
     super(setup);
     this.shared = new Embedding(settings.vocabSize, settings.width, setup.options);
-    this.stack = new EncoderStack(settings, setup.options);
+    this.encoder = new EncoderStack(settings, setup.options);
   }
 
   protected encode(ids: Tensor, padding: Padding): Tensor {
-    return this.stack.forward(this.shared.forward(ids), padding);
-  }
-
-  protected override members(): [string, unknown][] {
-    return Array.from(super.members(), ([name, value]) => [name === 'stack' ? 'encoder' : name, value]);
-  }
-
-  override dispose(): void {
-    super.dispose();
-    this.stack.dispose();
+    return this.encoder.forward(this.shared.forward(ids), padding);
   }
 }

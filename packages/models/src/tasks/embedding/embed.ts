@@ -80,7 +80,7 @@ async function requireSound(isDamaged: Tensor): Promise<void> {
 }
 
 function encoderOf(model: EncoderModel | ClassifierModel): EncoderModel {
-  const { encoder = model } = Object(model) as Partial<ClassifierModel>;
+  const encoder = 'sentenceSettings' in Object(model) ? model : (model as ClassifierModel | undefined)?.encoder;
   if (typeof encoder?.forward === 'function' && 'sentenceSettings' in encoder) return encoder;
   throw new ArgumentError(
     `embed: expected an encoder such as BERT from \`await loadModel(id)\`, not ${describe(model)}`,
