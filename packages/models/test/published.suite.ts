@@ -130,6 +130,9 @@ export function testPublishedSpeechModel(device) {
   hearsNothing('5 s of hiss, where the thresholds alone let words through', {}, () => hiss(5));
   hearsNothing('31 s of hiss', THOROUGH, () => hiss(31));
   hearsNothing('loud hiss after a prompt', THOROUGH, () => hiss(5, 0.3), { prompt: 'Jacquard' });
+  hearsNothing('hiss that fades in and out', THOROUGH, () =>
+    hiss(8, 0.05).map((value, i) => value * Math.min(1, i / 16000, 8 - i / 16000)),
+  );
   hearsNothing('hum', THOROUGH, () => hum(33));
   hearsNothing('hum that starts late', THOROUGH, () => hum(8, 60).fill(0, 0, 80_000));
   hears('all of a sentence that starts as a window of hiss ends', THOROUGH, async (hear) => {

@@ -35,17 +35,18 @@ export async function hearWindow(model: SpeechModel, mel: LogMel, seek: number, 
   const decoder = scope(() => model.listen(mel.window(seek)));
   try {
     const opening = await readOpening(decoder, special);
-    const mayBeSilent = opening.noSpeech > request.noSpeechThreshold;
-    const bursts = mayBeSilent ? await findBursts(mel, seek) : [];
-    // The model can be sure of what it makes up, such as "See you next time!" for a few seconds of hiss.
-    if (mayBeSilent && bursts.length === 0) return { utterances: [], advance: frames };
+    // The model can be sure of what it makes up, such as "See you next time!" for a few seconds of hiss. Speech is never
+    // steady, so half the doubt is enough for a sound that is.
+    const bursts = opening.noSpeech > request.noSpeechThreshold / 2 ? await findBursts(mel, seek) : undefined;
+    if (bursts?.length === 0) return { utterances: [], advance: frames };
 
     const language = request.language ?? opening.language;
     const prompt = promptOf(special, language, request);
+    const mayBeSilent = opening.noSpeech > request.noSpeechThreshold;
     const attempt = await decodeWithRetries(decoder, special, prompt, request, mayBeSilent);
     if (!attempt) {
       const tail = Math.ceil(frames * (1 - TAIL));
-      const hearsTailAgain = seek + frames < mel.frames && bursts.some((frame) => frame >= tail);
+      const hearsTailAgain = seek + frames < mel.frames && bursts?.some((frame) => frame >= tail);
       return { utterances: [], advance: hearsTailAgain ? tail : frames };
     }
 

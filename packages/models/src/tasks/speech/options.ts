@@ -45,8 +45,8 @@ export interface TranscribeOptions {
   /** Seeds the tries above a temperature of 0. Default: 0, so a recording gives the same text each time. */
   seed?: number;
   /**
-   * A window is silent if its probability of no speech is above this, and either its sound is steady or its
-   * text fails `logprobThreshold`. Default: the model's, or 0.6. `false` switches a threshold off.
+   * A window is silent if its probability of no speech is above this and its text fails `logprobThreshold`. For a
+   * steady sound, half of it is enough. Default: the model's, or 0.6. `false` switches a threshold off.
    */
   noSpeechThreshold?: number | false;
   /** A text fails if the mean log-probability of its tokens is below this. Default: the model's, or -1. */
