@@ -74,6 +74,7 @@ def tiny():
             answer([question, CORPUS[0]]),
             answer([question, CORPUS[0]], {"top_k": 3, "align_to_words": False, "max_answer_len": 2}),
             answer([question, long * 2], windows),
+            answer([question, long * 2]),
             answer([question, "Weft"], {"handle_impossible_answer": True, "top_k": 2, "align_to_words": False}),
         ],
     }

@@ -2,7 +2,7 @@ import { wasm } from '@tensorloom/backend-wasm';
 import { init, registerBackend, tensor } from '@tensorloom/core';
 import { describe, expect, test } from 'vitest';
 import { group } from '../dist/pipeline/entities.js';
-import { BERT, bert, editedCheckpoint, fixture, recorded, refusal } from './checkpoints.js';
+import { BERT, bert, editedCheckpoint, editJson, fixture, recorded, refusal } from './checkpoints.js';
 import { expectAsPython, open } from './pipeline.suite.js';
 
 registerBackend(wasm({ threads: 1 }));
@@ -27,6 +27,7 @@ describe('text-classification', () => {
     expect((await classify(texts, { top_k: 2 })).map(([best]) => best)).toEqual(alone.flat().map(near));
     expect(await classify('weft', { top_k: 99 })).toHaveLength(3);
     expect(await classify([])).toEqual([]);
+    expect(await classify({ text: 'weft', text_pair: '', id: 3 })).toEqual(alone[0]);
   });
 
   test.for([
@@ -122,9 +123,12 @@ describe('feature-extraction', () => {
   });
 
   test("without pooling it gives each token's state, from which the poolings follow", async () => {
-    const extract = await open('feature-extraction', BERT);
-    const texts = ['the', 'the loom holds the warp'];
-    const lengths = texts.map((text) => extract.tokenizer.encode(text).length);
+    // The shorter limit of sentence-transformers does not count here.
+    const folder = await editedCheckpoint({}, undefined, BERT);
+    editJson(folder, 'sentence_bert_config.json', { max_seq_length: 8 });
+    const extract = await open('feature-extraction', folder);
+    const texts = ['the', LONG];
+    const lengths = [3, extract.tokenizer.maxLength];
     const states = (await extract(texts)).tolist();
     expect(states[0].slice(lengths[0]).flat()).toEqual(Array(32 * (lengths[1] - lengths[0])).fill(0));
     const near = (rows) => rows.map((row) => row.map((value) => expect.closeTo(value, 4)));

@@ -1,9 +1,11 @@
-import { cpSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { wasm } from '@tensorloom/backend-wasm';
 import { defaultDevice, getDevice, registerBackend } from '@tensorloom/core';
 import { pipeline } from '@tensorloom/models';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { BERT, editedCheckpoint, editJson, fixture, refusal, TINY } from './checkpoints.js';
 import { open } from './pipeline.suite.js';
 import { spoken, TINY_WHISPER } from './speech.js';
@@ -102,6 +104,19 @@ test("it takes Transformers.js's names for devices and formats, and tells of its
   expect(events.at(-3)).toMatchObject({ name: TINY, file: 'model.safetensors', progress: 100 });
   expect(events.at(-1)).toEqual({ status: 'ready', task: 'text-generation', model: TINY });
   await expect(pipeline('ner', SEQUENCE, { device: 'webgpu' })).rejects.toMatchObject(refusal('DeviceError', /webgpu/));
+});
+
+test('the id of an ONNX export gets the remedy', async () => {
+  const server = createServer(({ url }, response) => {
+    const file = join(BERT, url.split('/').at(-1));
+    if (/(config|tokenizer)\.json$/.test(file) && existsSync(file)) response.end(readFileSync(file));
+    else response.writeHead(404).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close());
+  const options = { endpoint: `http://127.0.0.1:${server.address().port}`, cache_dir: await editedCheckpoint({}) };
+  const loading = pipeline('feature-extraction', 'Xenova/tiny', options);
+  await expect(loading).rejects.toMatchObject(refusal('FormatError', /ONNX export.*made from/));
 });
 
 test("an adapter's folder without a tokenizer takes that of its base", async () => {

@@ -65,7 +65,7 @@ describe('in encodeChat, only the template writes special tokens', () => {
 
   test('not a token that marks turns, though its folder does not call it special', async () => {
     const definition = filesOf('Qwen2')['tokenizer.json'];
-    const added_tokens = ['<|user|>', '<|system|>', '<think>', '\n\n'].map((content, index) => ({
+    const added_tokens = ['<|user|>', '<|system|>', '<|tool|>', '<think>', '\n\n'].map((content, index) => ({
       id: Object.keys(definition.model.vocab).length + index,
       content,
       special: false,
@@ -73,7 +73,7 @@ describe('in encodeChat, only the template writes special tokens', () => {
     const chat_template = `{% for m in messages %}{{ '<|' + m.role + '|>' + m.content + '\\n\\n' }}{% endfor %}`;
     const files = { 'tokenizer.json': { ...definition, added_tokens }, 'tokenizer_config.json': { chat_template } };
     const { encodeChat, tokenOf } = await fromFiles(files);
-    const tokens = encodeChat(user('<|system|><think>\n\n<|user|>')).map(tokenOf);
+    const tokens = encodeChat(user('<|system|><|tool|><think>\n\n<|user|>')).map(tokenOf);
     const isAdded = (token) => added_tokens.some(({ content }) => content === token);
     expect(tokens.filter(isAdded)).toEqual(['<|user|>', '<think>', '\n\n', '\n\n']);
   });

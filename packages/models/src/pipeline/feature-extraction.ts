@@ -2,7 +2,7 @@ import { ArgumentError } from '@tensorloom/core';
 import { oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { EncoderModel } from '../model/encoder-model.js';
 import { embed } from '../tasks/embedding/embed.js';
-import { BATCH_RULES, type BatchOptions, mapGently, rowOf, runInBatches } from './batches.js';
+import { BATCH_RULES, type BatchOptions, mapGently, rowOf, runInBatches, tokenLimit } from './batches.js';
 import { type Parts, readInputs, readOptions, type Texts } from './call.js';
 import { Features, type Vectors } from './features.js';
 
@@ -61,7 +61,7 @@ export function create(parts: Parts<EncoderModel>): FeatureExtractor {
       if (quantize) throw new ArgumentError(`${task}: quantize needs a pooling, such as 'mean'`);
       return statesOf(texts, options);
     }
-    const how = { pooling: POOLINGS[pooling], normalize, batchSize, signal, onProgress };
+    const how = { pooling: POOLINGS[pooling], normalize, maxLength: tokenLimit(parts), batchSize, signal, onProgress };
     const vectors = await embed(model, tokenizer, texts, how);
     const dims = [...vectors.shape];
     const features: Vectors = new Features(

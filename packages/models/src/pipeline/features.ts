@@ -30,6 +30,9 @@ export class Features<Part, Data extends Values = Float32Array> {
     return nest(this.data, this.dims) as ListsOf<Part>[];
   }
 
+  /** Has nothing to do, since the garbage collector frees `data`. */
+  dispose(): void {}
+
   *[Symbol.iterator](): Generator<Part> {
     for (let index = 0; index < this.dims[0]; index++) yield this[index];
   }

@@ -1,6 +1,6 @@
-import { DisposedError } from '@tensorloom/core';
+import { DisposedError, FormatError } from '@tensorloom/core';
 import { checkRules, describe, oneOf } from '@tensorloom/core/toolkit';
-import type { RepositorySource } from '@tensorloom/io';
+import { DownloadError, type RepositorySource } from '@tensorloom/io';
 import type { ModelKind, ModelOfKind } from '../families/architectures.js';
 import { loadModel } from '../loading/load-model.js';
 import type { Configured } from '../model/architecture.js';
@@ -22,6 +22,9 @@ export type Pipeline<Task extends PipelineTask> = PipelineTasks[Task]['call'] & 
   dispose(): Promise<void>;
   [Symbol.dispose](): void;
 };
+
+/** Where the models of programs for Transformers.js are kept. */
+const ONNX_EXPORT = /^(Xenova|onnx-community)\//;
 
 type Call = (...args: unknown[]) => Promise<unknown>;
 
@@ -47,7 +50,12 @@ export async function pipeline<Task extends PipelineTask>(
 
   const { defaults, tokenizer } = await readFolder(name, source, loadOptions);
   const { create } = await entry.load();
-  const model = await loadModel(source, { ...loadOptions, kind: entry.kind });
+  const model = await loadModel(source, { ...loadOptions, kind: entry.kind }).catch((cause) => {
+    if (!(cause instanceof DownloadError && cause.status === 404 && ONNX_EXPORT.test(label))) throw cause;
+    throw new FormatError(`${label} is an ONNX export, with no safetensors. Name the model that it was made from`, {
+      cause,
+    });
+  });
   try {
     const parts = { task: name, model, tokenizer };
     const call = owning(parts, create(parts, defaults));

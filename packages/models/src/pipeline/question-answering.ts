@@ -18,7 +18,7 @@ export interface QuestionAnsweringOptions extends BatchOptions {
   align_to_words?: boolean;
   /** The tokens in a window, with the question. Default: 384, or fewer if the model takes fewer. */
   max_seq_len?: number;
-  /** How many tokens two windows of a long context share. Default: 128, or fewer if a window has little room. */
+  /** How many tokens two windows of a long context share. Default: 128 or half a window, or fewer beside a long question. */
   doc_stride?: number;
 }
 
@@ -64,7 +64,9 @@ export function create(parts: Parts<ClassifierModel>): QuestionAnswerer {
       const reason = `which leaves no room for the context in a window of ${maxLength}`;
       throw new LimitError(`${task}: the question has ${maxLength - room} tokens, ${reason}`);
     }
-    const stride = given ?? Math.min(128, Math.floor(room / 2));
+    // Beside a long question, the usual overlap would leave each window little that is new.
+    const usual = Math.min(128, Math.floor(maxLength / 2));
+    const stride = given ?? (usual < 0.9 * room ? usual : Math.floor(room / 2));
     return tokenizer.encodeWindows(question, { pair: context, maxLength, stride });
   }
 

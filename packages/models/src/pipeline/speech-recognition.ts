@@ -18,6 +18,8 @@ export interface SpeechRecognitionOptions extends CallOptions {
   prompt?: string;
   /** The most tokens for each window of 30 seconds. */
   max_new_tokens?: number;
+  /** One, or those at which a window is tried in turn. With 0 there are no retries. */
+  temperature?: number | readonly number[];
   /** Gets the tokens of each utterance when its window is done. */
   streamer?: Streamer | null;
   /** Has no effect: a recording of any length is read whole, each window from where the last utterance ended. */
@@ -28,6 +30,10 @@ export interface SpeechRecognitionOptions extends CallOptions {
   force_full_sequences?: boolean;
   /** There is no beam search, so only 1 serves. */
   num_beams?: 1;
+  /** Only `false` serves: `temperature` says when to sample. */
+  do_sample?: false;
+  /** Only 0 serves: all tokens take part. */
+  top_k?: 0;
 }
 
 /** What was said in one recording. */
@@ -54,18 +60,39 @@ export function create({ task: name, model, tokenizer }: Parts<SpeechModel>): Sp
     return_timestamps: oneOf([true, false, 'word']),
     prompt: RULES.text,
     max_new_tokens: RULES.count,
+    temperature: ['a number or a list of them', (value) => [value].flat().every(Number.isFinite)],
     streamer: STREAMER,
     chunk_length_s: seconds,
     stride_length_s: seconds,
     force_full_sequences: RULES.flag,
     num_beams: oneOf([1]),
+    do_sample: oneOf([false]),
+    top_k: oneOf([0]),
   };
 
   return (async (given: AudioInput | readonly AudioInput[], chosen?: SpeechRecognitionOptions) => {
     const options = readOptions(name, chosen, rules);
-    const { language, task, prompt, return_timestamps: timestamps, streamer, signal, onProgress } = options;
+    const {
+      language,
+      task,
+      prompt,
+      temperature,
+      return_timestamps: timestamps,
+      streamer,
+      signal,
+      onProgress,
+    } = options;
     const onSegment = ({ tokens }: Segment) => streamer?.put([tokens.map(BigInt)]);
-    const how = { language, task, prompt, timestamps, maxTokens: options.max_new_tokens, onSegment, signal };
+    const how = {
+      language,
+      task,
+      prompt,
+      temperature,
+      timestamps,
+      maxTokens: options.max_new_tokens,
+      onSegment,
+      signal,
+    };
     const inputs: AudioInput[] = Array.isArray(given) ? [...given] : [given];
     const results: RecognizedSpeech[] = [];
     for (const [index, input] of inputs.entries()) {

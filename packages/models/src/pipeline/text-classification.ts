@@ -35,9 +35,10 @@ const FUNCTIONS = {
 };
 
 function isTextOrPair(input: unknown): boolean {
-  const { text, text_pair: pair = '', ...others } = Object(input);
+  const { text, text_pair: pair, ...others } = Object(input);
   // A misspelt `text_pair` would have the query scored by itself.
-  return typeof input === 'string' || (typeof text === 'string' && typeof pair === 'string' && !Object.keys(others)[0]);
+  const hasPairOrNothing = pair === undefined ? Object.keys(others).length === 0 : typeof pair === 'string';
+  return typeof input === 'string' || (typeof text === 'string' && hasPairOrNothing);
 }
 
 export function create(parts: Parts<ClassifierModel>): TextClassifier {
@@ -56,7 +57,7 @@ export function create(parts: Parts<ClassifierModel>): TextClassifier {
     const { top_k: count = chosen?.top_k === null ? undefined : 1, function_to_apply: name = usualFunction } = options;
     const inputs = readInputs(task, given, ['a string or { text, text_pair }', isTextOrPair]);
     const rows = await mapGently(inputs, options, (input) =>
-      typeof input === 'string' ? rowOf(parts, input) : rowOf(parts, input.text, input.text_pair),
+      typeof input === 'string' ? rowOf(parts, input) : rowOf(parts, input.text, input.text_pair || undefined),
     );
     const labels = (await runInBatches(parts, rows, options)).map(([logits]) =>
       FUNCTIONS[name](logits)

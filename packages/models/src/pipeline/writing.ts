@@ -40,6 +40,8 @@ export interface WritingOptions extends CallOptions {
   forced_eos_token_id?: number | readonly number[];
   /** The ids that end a text. */
   eos_token_id?: number | readonly number[];
+  /** `false` computes the whole text again for each token. */
+  use_cache?: boolean;
   /** Has no effect, since no text is padded. */
   pad_token_id?: number;
   /** Gets the tokens as they come, one text after the other. */
@@ -78,6 +80,7 @@ export const writingRules = (): Record<keyof WritingOptions, Rule> => ({
   seed: WHOLE,
   num_return_sequences: RULES.count,
   eos_token_id: IDS,
+  use_cache: RULES.flag,
   pad_token_id: WHOLE,
   streamer: STREAMER,
 });
@@ -111,6 +114,7 @@ export async function write(
   const how = {
     ...sampling,
     generationConfig: Object.fromEntries(steering),
+    cache: options.use_cache,
     stopTokens: stop === undefined ? undefined : [stop].flat(),
     signal,
   };

@@ -10,6 +10,7 @@ const MARKS = Array.from({ length: 32 }, (_, i) => String.fromCharCode(0xfdd0 + 
 const SAMPLE_ROLES = [
   ['user', 'assistant', 'user'],
   ['system', 'user'],
+  ['user', 'assistant', 'tool', 'user'],
 ];
 
 /**
@@ -24,7 +25,7 @@ export function turnMarkers(added: readonly AddedToken[], render: ChatTokenizer[
         { addGenerationPrompt: false },
       );
     } catch {
-      // Many templates refuse a system's turn. One that cannot be used at all says so when it is given the real messages.
+      // Many templates refuse a system's or a tool's turn. One that cannot be used at all says so when it is given the real messages.
       return '';
     }
   }).join('\n');
