@@ -1,3 +1,5 @@
+// Each name is listed. Through an `export *`, esbuild may leave a module that is also loaded on demand uninitialised.
+
 export { type ModelKind, type ModelOfKind, registerArchitecture } from './families/architectures.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
@@ -15,8 +17,55 @@ export type {
   ForwardOptions,
   LanguageModel,
 } from './model/language-model.js';
+export type { Pooling, SentenceSettings } from './model/sentence-settings.js';
 export type { Seq2SeqModel, Seq2SeqOptions } from './model/seq2seq-model.js';
-export * from './pipeline/index.js';
-export * from './tasks/embedding/index.js';
-export * from './tasks/speech/index.js';
-export * from './text/index.js';
+export type { BatchOptions } from './pipeline/batches.js';
+export type { CallOptions } from './pipeline/call.js';
+export type { FeatureExtractionOptions, FeatureExtractor } from './pipeline/feature-extraction.js';
+export type { Features, Vectors } from './pipeline/features.js';
+export type { PipelineOptions, ProgressInfo } from './pipeline/load-options.js';
+export { type Pipeline, type PipelineTask, pipeline } from './pipeline/pipeline.js';
+export type { Answer, QuestionAnswerer, QuestionAnsweringOptions } from './pipeline/question-answering.js';
+export type {
+  AudioInput,
+  RecognizedSpeech,
+  SpeechRecognitionOptions,
+  SpeechRecognizer,
+} from './pipeline/speech-recognition.js';
+export { type Streamer, TextStreamer, type TextStreamerOptions } from './pipeline/streamer.js';
+export type { Label, TextClassificationOptions, TextClassifier, TextOrPair } from './pipeline/text-classification.js';
+export type { Generated, TextGenerationOptions, TextGenerator } from './pipeline/text-generation.js';
+export type { TextRewriter } from './pipeline/text2text-generation.js';
+export type {
+  AggregationStrategy,
+  Entity,
+  LabelledToken,
+  TokenClassificationOptions,
+  TokenClassifier,
+} from './pipeline/token-classification.js';
+export type { WritingOptions } from './pipeline/writing.js';
+export type { ZeroShotClassifier, ZeroShotOptions, ZeroShotResult } from './pipeline/zero-shot-classification.js';
+export { embed } from './tasks/embedding/embed.js';
+export type { EmbedOptions } from './tasks/embedding/options.js';
+export { type AudioSource, type LoadAudioOptions, loadAudio } from './tasks/speech/audio/load-audio.js';
+export type { Waveform } from './tasks/speech/audio/waveform.js';
+export type { MelSettings } from './tasks/speech/log-mel.js';
+export type { Segment, TranscribeOptions, Word } from './tasks/speech/options.js';
+export type { SpecialTokens, Task } from './tasks/speech/special-tokens.js';
+export type { Alignment, SpeechDecoder, SpeechModel } from './tasks/speech/speech-model.js';
+export { logMelSpectrogram, type Transcript, transcribe } from './tasks/speech/transcribe.js';
+export type { ChatMessage, ChatOptions, TemplateMessage } from './text/chat-template.js';
+export { loadTokenizer } from './text/load-tokenizer.js';
+export type {
+  ChatTokenizer,
+  DecodeOptions,
+  DecodeStream,
+  DecodeStreamOptions,
+  EncodeBatchOptions,
+  EncodedBatch,
+  EncodedWindow,
+  EncodeOptions,
+  EncodeWindowsOptions,
+  SpecialIds,
+  Tokenizer,
+} from './text/tokenizer.js';

@@ -78,7 +78,14 @@ export function testPublishedEncoder(device) {
     const model = await fromHub(loadModel(MINILM.id, { device }), context);
     onTestFinished(() => model.dispose());
     for (const { text, ids } of MINILM.encodings) expect(tokenizer.encode(text)).toEqual(ids);
-    expect(model.sentenceSettings).toEqual({ pooling: 'mean', normalize: true, maxLength: 256, lowerCase: false });
+    expect(model.sentenceSettings).toEqual({
+      pooling: 'mean',
+      normalize: true,
+      maxLength: 256,
+      lowerCase: false,
+      includePrompt: true,
+      prompts: { query: '', document: '' },
+    });
 
     const vectors = await embed(model, tokenizer, MINILM.sentences);
     const cosines = vectors.mul(tensor(MINILM.vectors, { shape: vectors.shape, device })).sum(1);

@@ -5,7 +5,7 @@ import type { Adapter } from '../loading/adapter.js';
 import { withBase } from '../loading/find-base.js';
 import { folderOf, type LoadModelOptions } from '../loading/load-model.js';
 import { Config } from '../model/config.js';
-import { loadTokenizer } from '../text/index.js';
+import { loadTokenizer } from '../text/load-tokenizer.js';
 import { judge } from './suitability.js';
 import { TASKS, type TaskName } from './tasks.js';
 

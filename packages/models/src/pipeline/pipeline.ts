@@ -4,7 +4,7 @@ import { DownloadError, type RepositorySource } from '@tensorloom/io';
 import type { ModelKind, ModelOfKind } from '../families/architectures.js';
 import { loadModel } from '../loading/load-model.js';
 import type { Configured } from '../model/architecture.js';
-import type { ChatTokenizer } from '../text/index.js';
+import type { ChatTokenizer } from '../text/tokenizer.js';
 import type { Parts } from './call.js';
 import { readFolder } from './folder.js';
 import { type PipelineOptions, toLoadOptions } from './load-options.js';

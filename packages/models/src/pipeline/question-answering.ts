@@ -1,7 +1,7 @@
 import { ArgumentError, LimitError } from '@tensorloom/core';
 import { isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { ClassifierModel } from '../model/classifier-model.js';
-import type { EncodedWindow } from '../text/index.js';
+import type { EncodedWindow } from '../text/tokenizer.js';
 import { BATCH_RULES, type BatchOptions, mapGently, runInBatches, tokenLimit } from './batches.js';
 import { type OneOrMany, type Parts, readInputs, readOptions, type Texts } from './call.js';
 import { byScore, softmax } from './scores.js';

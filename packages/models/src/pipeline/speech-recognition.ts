@@ -1,5 +1,9 @@
 import { oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
-import { type AudioSource, type Segment, type SpeechModel, type Task, transcribe } from '../tasks/speech/index.js';
+import type { AudioSource } from '../tasks/speech/audio/load-audio.js';
+import type { Segment } from '../tasks/speech/options.js';
+import type { Task } from '../tasks/speech/special-tokens.js';
+import type { SpeechModel } from '../tasks/speech/speech-model.js';
+import { transcribe } from '../tasks/speech/transcribe.js';
 import { CALL_RULES, type CallOptions, type OneOrMany, oneOrMany, type Parts, readOptions } from './call.js';
 import { STREAMER, type Streamer } from './streamer.js';
 

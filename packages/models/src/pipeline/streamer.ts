@@ -1,5 +1,5 @@
 import { checkRules, RULES, type Rule } from '@tensorloom/core/toolkit';
-import type { ChatTokenizer, DecodeStream } from '../text/index.js';
+import type { ChatTokenizer, DecodeStream } from '../text/tokenizer.js';
 
 /** Is given the ids of a prompt, then each new id as it comes, and is told of the end. Ids come as a batch of one row. */
 export interface Streamer {

@@ -1,7 +1,7 @@
 import { RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { Config } from '../model/config.js';
 import type { DecoderModel } from '../model/language-model.js';
-import type { ChatMessage, TemplateMessage } from '../text/index.js';
+import type { ChatMessage, TemplateMessage } from '../text/chat-template.js';
 import { oneOrMany, type Parts, readInputs, readOptions } from './call.js';
 import { type WritingOptions, write, writingRules } from './writing.js';
 

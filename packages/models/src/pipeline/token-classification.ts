@@ -1,6 +1,6 @@
 import { isWhole, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { ClassifierModel } from '../model/classifier-model.js';
-import type { EncodedWindow } from '../text/index.js';
+import type { EncodedWindow } from '../text/tokenizer.js';
 import { BATCH_RULES, type BatchOptions, mapGently, runInBatches, tokenLimit } from './batches.js';
 import { type OneOrMany, oneOrMany, type Parts, readInputs, readOptions } from './call.js';
 import { group, type ScoredToken, type Tagged, tag, WORD_SCORES } from './entities.js';

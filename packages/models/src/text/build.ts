@@ -43,7 +43,7 @@ async function stepsOf(files: TokenizerFiles) {
   const added = readAddedTokens(files, settings, pieces, isRebuilt);
   const addedById = new Map(added.map((token) => [token.id, token]));
   const addedIds = new Map(added.map(({ content, id }) => [content, id]));
-  const idOf = (token: string) => addedIds.get(token) ?? pieces.require(token);
+  const idOf = (token: string) => addedIds.get(token) ?? pieces.idOf(token);
   const named = namedTokens(settings).map(({ key, token }) => ({ key, content: token.text('content', '') }));
 
   const inputNames = [settings.toJSON().model_input_names].flat();

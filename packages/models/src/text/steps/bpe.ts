@@ -24,7 +24,7 @@ export function bytePairs(model: Config, vocabulary: Vocabulary, merges: unknown
       if (ids) for (const each of ids) tokens.push({ id: each, start, end });
       else if (unknown) {
         const joined = fusesUnknown && followsUnknown ? tokens.pop() : undefined;
-        tokens.push({ id: vocabulary.require(unknown), start: joined?.start ?? start, end });
+        tokens.push({ id: vocabulary.idOf(unknown), start: joined?.start ?? start, end });
       }
       followsUnknown = !ids;
     }
@@ -47,8 +47,8 @@ function readMerges(merges: unknown, vocabulary: Vocabulary, prefix: string): Me
     const pair: unknown = typeof entry === 'string' ? entry.split(' ') : entry;
     if (!Array.isArray(pair) || pair.length !== 2) vocabulary.refuse(`the merge ${describe(entry)} is not two tokens`);
     const [left, right] = pair as string[];
-    ranks.set(keyOf(vocabulary.require(left), vocabulary.require(right)), rank);
-    return vocabulary.require(left + right.slice(prefix.length));
+    ranks.set(keyOf(vocabulary.idOf(left), vocabulary.idOf(right)), rank);
+    return vocabulary.idOf(left + right.slice(prefix.length));
   });
   return { rankOf: (left, right) => ranks.get(keyOf(left, right)), results };
 }

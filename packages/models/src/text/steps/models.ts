@@ -36,7 +36,7 @@ export function wordCutterOf(model: Config, definition: Definition, vocabulary: 
 function wordLevel(model: Config, vocabulary: Vocabulary): WordCutter {
   const unknown = model.text('unk_token', '<unk>');
   return (word, banned) => [
-    { id: vocabulary.find(word, banned) ?? vocabulary.require(unknown), start: 0, end: word.length },
+    { id: vocabulary.find(word, banned) ?? vocabulary.idOf(unknown), start: 0, end: word.length },
   ];
 }
 
@@ -58,7 +58,7 @@ function wordPiece(model: Config, vocabulary: Vocabulary): WordCutter {
     const tokens: Token[] = [];
     for (let start = 0; start < word.length; ) {
       const token = isTooLong ? undefined : longestAt(word, start, banned);
-      if (!token) return [{ id: vocabulary.require(unknown), start: 0, end: word.length }];
+      if (!token) return [{ id: vocabulary.idOf(unknown), start: 0, end: word.length }];
       tokens.push(token);
       start = token.end;
     }

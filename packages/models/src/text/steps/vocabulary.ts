@@ -42,14 +42,14 @@ export class Vocabulary {
     return id !== undefined && banned?.has(id) ? undefined : id;
   }
 
-  require(token: string): number {
+  idOf(token: string): number {
     return this.ids.get(token) ?? this.refuse(`it has no id for the token ${describe(token)}`);
   }
 
   /** SentencePiece's tokens for the bytes of a text, if it has them all. */
   byteIdsOf(text: string): number[] | undefined {
     const tokens = [...text].flatMap(bytesOf).map((byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`);
-    return tokens.every((token) => this.ids.has(token)) ? tokens.map((token) => this.require(token)) : undefined;
+    return tokens.every((token) => this.ids.has(token)) ? tokens.map((token) => this.idOf(token)) : undefined;
   }
 
   refuse(reason: string): never {

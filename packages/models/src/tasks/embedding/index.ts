@@ -1,3 +1,0 @@
-export type { Pooling, SentenceSettings } from '../../model/sentence-settings.js';
-export { embed } from './embed.js';
-export type { EmbedOptions } from './options.js';
