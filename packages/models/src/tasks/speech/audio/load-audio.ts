@@ -1,7 +1,6 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/toolkit';
 import { readBytes, type Source } from '@tensorloom/io';
-import { decodeFile } from './formats.js';
 import { resample } from './resample.js';
 import type { Waveform } from './waveform.js';
 
@@ -44,6 +43,8 @@ function isFile(audio: AudioSource): audio is Source {
 
 async function readFile(source: Source, signal?: AbortSignal): Promise<Waveform> {
   const { name, bytes } = await readBytes(source, { expected: 'an audio file', signal });
+  // Loaded on first use, which keeps this package quick to import.
+  const { decodeFile } = await import('./formats.js');
   const waveform = await decodeFile(bytes, name, signal);
   const fault = findFault(waveform);
   if (fault) throw new FormatError(`${name} cannot be used: ${fault}`);
