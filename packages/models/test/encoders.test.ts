@@ -123,14 +123,17 @@ describe('heads', () => {
     await expect(loading).rejects.toMatchObject(refusal('FormatError', /of the kind 'encoder'/));
   });
 
-  test("an encoder's state that was saved over a classifier's loads as an encoder, and says so otherwise", async () => {
+  test("an encoder's state that was saved over a classifier's loads as an encoder, and is no classifier", async () => {
     const folder = await edited('bert', {});
     const saved = await loadModel(folder, { kind: 'encoder', quantize: 'int8' });
     await saveSafetensors(saved.stateDict(), join(folder, 'model.safetensors'));
     const { right } = encoders.bert;
     const states = [...(await outputsOf(saved, right).data())];
     await expectWithin(outputsOf(await loadModel(folder, { kind: 'encoder' }), right), states, 1e-6);
-    await expect(loadModel(folder)).rejects.toMatchObject(refusal('FormatError', /hold no head.*kind: 'encoder'/));
+    await expectWithin(outputsOf(await loadModel(folder), right), states, 1e-6);
+    await expect(loadModel(folder, { kind: 'classifier' })).rejects.toMatchObject(
+      refusal('FormatError', /hold no head.*kind: 'encoder'/),
+    );
   });
 });
 

@@ -11,7 +11,7 @@ import type { DecoderModel, LanguageModel } from '../model/language-model.js';
 import { type Adapter, withAdapter } from './adapter.js';
 import { withBase, withNamedWeights } from './find-base.js';
 import { readGenerationConfig } from './generation-settings.js';
-import { loadWeights, type WeightLayout, type WeightOptions } from './load-weights.js';
+import { loadWeights, MissingHeadError, type WeightLayout, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
 
@@ -74,9 +74,14 @@ export async function loadModel(
     },
   );
 
-  return withBase(hubIdOrFolder, adapter, repositoryOptions, (base, found) =>
-    readModel(base, found, kind, { source: base.name, device, dtype, quantize }),
-  );
+  return withBase(hubIdOrFolder, adapter, repositoryOptions, (base, found) => {
+    const read = (as?: ModelKind) => readModel(base, found, as, { source: base.name, device, dtype, quantize });
+    // Only the names of the weights tell whether the head that a config names is there.
+    return read(kind).catch((error) => {
+      if (error instanceof MissingHeadError && kind === undefined) return read('encoder');
+      throw error;
+    });
+  });
 }
 
 async function readModel(

@@ -67,9 +67,11 @@ export async function loadWeights(repository: Repository, blueprint: EncoderBlue
 }
 
 /** An encoder's own weights are often saved beside the config of the classifier that they came from. */
+export class MissingHeadError extends FormatError {}
+
 function requireHead({ output, rename }: EncoderBlueprint<Module>, stored: readonly string[], source: string): void {
   if (output === undefined || stored.some((name) => rename(name) === `${output}.weight`)) return;
-  throw new FormatError(
+  throw new MissingHeadError(
     `The weights of ${source} hold no head, though its config.json names one. Load the rest with kind: 'encoder'`,
   );
 }
