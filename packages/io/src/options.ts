@@ -1,5 +1,5 @@
 import { ArgumentError, type DType } from '@tensorloom/core';
-import { checkRules, isFloat, isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
+import { checkRules, isFloat, RULES, type Rule } from '@tensorloom/core/toolkit';
 
 /** An option means the same in every call that takes it. */
 const OPTIONS = {
@@ -13,7 +13,7 @@ const OPTIONS = {
   revision: RULES.text,
   cacheDir: RULES.text,
   endpoint: RULES.text,
-  retries: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+  retries: RULES.whole,
   timeout: ['a number of milliseconds above 0', (value) => typeof value === 'number' && value > 0],
   token: RULES.text,
 } satisfies Record<string, Rule>;

@@ -35,6 +35,7 @@ export function isList(value: unknown): boolean {
 export const RULES = {
   flag: ['true or false', (value) => typeof value === 'boolean'],
   count: ['a whole number above 0', (value) => isWhole(value, 1)],
+  whole: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
   text: ['a string', (value) => typeof value === 'string'],
   callback: ['a function', (value) => typeof value === 'function'],
   signal: ['an AbortSignal', (value) => typeof Object(value).throwIfAborted === 'function'],

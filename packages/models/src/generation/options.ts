@@ -73,7 +73,7 @@ const FINITE: Rule = ['a finite number', Number.isFinite];
 const isRecord = (value: unknown) => typeof value === 'object' && value !== null && !isList(value);
 
 const OPTIONS: Record<keyof GenerateOptions, Rule> = {
-  maxTokens: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+  maxTokens: RULES.whole,
   temperature: ['a finite number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0],
   topK: RULES.count,
   topP: ['above 0 and at most 1', (value) => typeof value === 'number' && value > 0 && value <= 1],
@@ -84,11 +84,11 @@ const OPTIONS: Record<keyof GenerateOptions, Rule> = {
   logitBias: ['an object or a Map from token ids to numbers', (value) => value instanceof Map || isRecord(value)],
   generationConfig: ['false or an object of settings', (value) => value === false || isRecord(value)],
   processLogits: RULES.callback,
-  logprobs: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+  logprobs: RULES.whole,
   onLogprobs: RULES.callback,
   cachedIds: ['a list of token ids', isList],
   compile: RULES.flag,
-  seed: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+  seed: RULES.whole,
   stopTokens: ['a list of token ids', isList],
   cache: [
     'true, false or the result of model.createCache()',

@@ -54,7 +54,7 @@ export function create(parts: Parts<ClassifierModel>): QuestionAnswerer {
     handle_impossible_answer: RULES.flag,
     align_to_words: RULES.flag,
     max_seq_len: [`a whole number from 1 to ${limit}`, (value) => isWhole(value, 1) && (value as number) <= limit],
-    doc_stride: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+    doc_stride: RULES.whole,
   };
 
   function windowsOf([question, context]: string[], options: QuestionAnsweringOptions): EncodedWindow[] {

@@ -3,7 +3,7 @@ import type { Config } from '../model/config.js';
 import type { DecoderModel } from '../model/language-model.js';
 import type { ChatMessage, TemplateMessage } from '../text/chat-template.js';
 import { oneOrMany, type Parts, readInputs, readOptions } from './call.js';
-import { type WritingOptions, write, writingRules } from './writing.js';
+import { LIST, type WritingOptions, write, writingRules } from './writing.js';
 
 /** Options of a `text-generation` pipeline. */
 export interface TextGenerationOptions extends WritingOptions {
@@ -42,13 +42,12 @@ const isChat = (input: unknown): input is Chat => Array.isArray(input) && typeof
 
 export function create(parts: Parts<DecoderModel>, defaults: Config): TextGenerator {
   const { task, model, tokenizer } = parts;
-  const list: Rule = ['a list', Array.isArray];
   const rules: Record<keyof TextGenerationOptions, Rule> = {
     ...writingRules(),
     return_full_text: RULES.flag,
     add_special_tokens: RULES.flag,
-    tools: list,
-    documents: list,
+    tools: LIST,
+    documents: LIST,
     tokenizer_encode_kwargs: ['an object', (value) => typeof value === 'object' && !Array.isArray(value)],
   };
   const decode = (ids: number[]) => tokenizer.decode(ids, { skipSpecialTokens: true });

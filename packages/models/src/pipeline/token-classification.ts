@@ -1,4 +1,4 @@
-import { isWhole, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
+import { oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { ClassifierModel } from '../model/classifier-model.js';
 import type { EncodedWindow } from '../text/tokenizer.js';
 import { BATCH_RULES, type BatchOptions, mapGently, runInBatches, tokenLimit } from './batches.js';
@@ -63,7 +63,7 @@ export function create(parts: Parts<ClassifierModel>): TokenClassifier {
     ...BATCH_RULES,
     aggregation_strategy: oneOf(['none', 'simple', ...Object.keys(WORD_SCORES)]),
     ignore_labels: ['a list of strings', (value) => Array.isArray(value) && value.every(RULES.text[1])],
-    stride: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+    stride: RULES.whole,
   };
 
   function findingOf(text: string, { tokens, score }: Tagged): Finding {

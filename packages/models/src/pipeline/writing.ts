@@ -1,5 +1,5 @@
 import { ArgumentError } from '@tensorloom/core';
-import { isWhole, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
+import { oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { generate } from '../generation/generate.js';
 import type { GenerateOptions } from '../generation/options.js';
 import type { Config } from '../model/config.js';
@@ -48,21 +48,20 @@ export interface WritingOptions extends CallOptions {
   streamer?: Streamer | null;
 }
 
-const WHOLE: Rule = ['a whole number, 0 or more', (value) => isWhole(value, 0)];
 const SHARE: Rule = ['from 0 to 1', (value) => typeof value === 'number' && value >= 0 && value <= 1];
-const IDS: Rule = ['one or more token ids', (value) => [value].flat().every(WHOLE[1])];
-const LIST: Rule = ['a list', Array.isArray];
+export const LIST: Rule = ['a list', Array.isArray];
+const IDS: Rule = ['one or more token ids', (value) => [value].flat().every(RULES.whole[1])];
 
 /** `generate` takes these under the same names. */
 const STEERING = {
   repetition_penalty: POSITIVE,
-  no_repeat_ngram_size: WHOLE,
-  min_length: WHOLE,
-  min_new_tokens: WHOLE,
+  no_repeat_ngram_size: RULES.whole,
+  min_length: RULES.whole,
+  min_new_tokens: RULES.whole,
   bad_words_ids: LIST,
   suppress_tokens: LIST,
   begin_suppress_tokens: LIST,
-  forced_bos_token_id: WHOLE,
+  forced_bos_token_id: RULES.whole,
   forced_eos_token_id: IDS,
 };
 
@@ -70,18 +69,18 @@ export const writingRules = (): Record<keyof WritingOptions, Rule> => ({
   ...CALL_RULES,
   ...STEERING,
   num_beams: oneOf([1]),
-  max_new_tokens: WHOLE,
+  max_new_tokens: RULES.whole,
   max_length: RULES.count,
   do_sample: RULES.flag,
   temperature: ['a finite number, 0 or more', (value) => value === 0 || POSITIVE[1](value)],
-  top_k: WHOLE,
+  top_k: RULES.whole,
   top_p: SHARE,
   min_p: SHARE,
-  seed: WHOLE,
+  seed: RULES.whole,
   num_return_sequences: RULES.count,
   eos_token_id: IDS,
   use_cache: RULES.flag,
-  pad_token_id: WHOLE,
+  pad_token_id: RULES.whole,
   streamer: STREAMER,
 });
 

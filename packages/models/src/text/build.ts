@@ -28,7 +28,7 @@ const BATCH_RULES = {
 const WINDOW_RULES = {
   pair: RULES.text,
   maxLength: LIMIT,
-  stride: ['a whole number, 0 or more', (value) => isWhole(value, 0)] as Rule,
+  stride: RULES.whole,
 };
 
 const IS_LEFT = { left: true, right: false };

@@ -1,6 +1,6 @@
 import { ArgumentError, CheckError, DTypeError, Scope, scope, type Tensor, variable, zeros } from '@tensorloom/core';
 import { attention } from '@tensorloom/core/fused';
-import { checkEach, checkOptions, declareState, describe, isFloat, isWhole, RULES } from '@tensorloom/core/toolkit';
+import { checkEach, checkOptions, declareState, describe, isFloat, RULES } from '@tensorloom/core/toolkit';
 import { checkCounts, checkQueries, countPositions } from './arguments.js';
 import { type LayerState, noteSoundLengths, Snapshot, truncate } from './layer-state.js';
 import type { CachedKeys, KVCacheAttendOptions, KVCacheOptions } from './options.js';
@@ -55,7 +55,7 @@ export class KVCache {
     const { batch = 1, numKvHeads, headDim, maxLength, window, maxRewind = 32, dtype = 'float32', device } = options;
     checkEach('KVCache', RULES.count, { batch, numKvHeads, headDim, maxLength });
     if (window !== undefined) checkEach('KVCache', RULES.count, { window });
-    checkEach('KVCache', ['a whole number, 0 or more', (value) => isWhole(value, 0)], { maxRewind });
+    checkEach('KVCache', RULES.whole, { maxRewind });
     if (!isFloat(dtype)) throw new DTypeError(`KVCache: dtype must be a float, but is ${describe(dtype)}`);
     const ring = window && window + maxRewind < maxLength ? new Ring(window, maxRewind) : undefined;
     const shape = [batch, numKvHeads, ring?.slots ?? maxLength, headDim];

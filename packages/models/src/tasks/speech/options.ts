@@ -1,5 +1,5 @@
 import { ArgumentError, FormatError, LimitError } from '@tensorloom/core';
-import { checkRules, describe, isWhole, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
+import { checkRules, describe, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { Tokenizer } from '../../text/tokenizer.js';
 import { findName } from './languages.js';
 import type { Task } from './special-tokens.js';
@@ -98,7 +98,7 @@ export function readOptions(model: SpeechModel, tokenizer: Tokenizer, options: T
       'a number, 0 or more, or a list of them',
       (value) => (Array.isArray(value) ? value.length > 0 && value.every(isTemperature) : isTemperature(value)),
     ],
-    seed: ['a whole number, 0 or more', (value) => isWhole(value, 0)],
+    seed: RULES.whole,
     noSpeechThreshold: threshold('from 0 to 1', 0, 1),
     logprobThreshold: threshold('of 0 or less', -Infinity, 0),
     compressionRatioThreshold: threshold('of 0 or more', 0, Infinity),
