@@ -18,6 +18,7 @@ const ALLOWED = {
   nn: LIBRARY,
   io: LIBRARY,
   models: [...LIBRARY, 'nn', 'io'],
+  serve: [...LIBRARY, 'io', 'models', 'backend-cpu', 'backend-wasm', 'backend-webgpu'],
   conformance: [...LIBRARY, 'core/backend', 'backend-cpu'],
 };
 

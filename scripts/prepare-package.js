@@ -11,8 +11,17 @@ const folder = realpathSync('.');
 function foldersToBuild() {
   if (process.env.npm_command !== 'install') return [basename(folder)];
   if (realpathSync(process.env.INIT_CWD ?? root) !== folder) return [];
-  const peers = Object.keys(readManifest(folder).peerDependencies ?? {}).filter(isOurs);
-  return [...new Set(['core', ...peers.map((name) => basename(name)), basename(folder)])];
+  return [...new Set(afterPeers(basename(folder)))];
+}
+
+/**
+ * A package's folder, after those of all that it builds on.
+ * @param {string} name
+ * @returns {string[]}
+ */
+function afterPeers(name) {
+  const peers = Object.keys(readManifest(join(root, 'packages', name)).peerDependencies ?? {}).filter(isOurs);
+  return [...peers.flatMap((peer) => afterPeers(basename(peer))), name];
 }
 
 for (const name of foldersToBuild()) {

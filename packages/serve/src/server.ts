@@ -1,0 +1,2 @@
+export { runCommand } from './server/command.js';
+export { type Server, type ServeOptions, serve } from './server/serve.js';

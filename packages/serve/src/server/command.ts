@@ -1,0 +1,47 @@
+import { createServer } from 'node:http';
+import { CommanderError } from '@commander-js/extra-typings';
+import { TensorloomError } from '@tensorloom/core';
+import { readAccess } from '../access.js';
+import { type Flags, readFlags } from './flags.js';
+import { accessAt, listen, serve } from './serve.js';
+
+/**
+ * The command `tensorloom-serve`, whose help calls it `name`. It serves until SIGTERM, and gives the exit code: 0 after a clean
+ * end, 1 if it cannot start, and 2 for a mistake in the flags.
+ */
+export async function runCommand(args: readonly string[], name = 'tensorloom-serve'): Promise<number> {
+  let failure = 2;
+  try {
+    const flags = readFlags(args, name);
+    const { host, apiKey, allowHost: allowedHosts, allowOrigin: allowedOrigins } = flags;
+    readAccess(accessAt(host, { apiKey, allowedHosts, allowedOrigins }));
+    failure = 1;
+    await run(flags);
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode && failure;
+    if (!(error instanceof TensorloomError)) throw error;
+    console.error(`error: ${error.message}`);
+    return failure;
+  }
+}
+
+async function run(flags: Flags): Promise<void> {
+  const { host, port, apiKey, maxRequests, maxBodyBytes, clientTimeout } = flags;
+  // A model may take minutes to load, and a port in use should not wait for that.
+  const probe = createServer();
+  await listen(probe, host, port);
+  probe.close();
+
+  const { loadModels } = await import('./load.js');
+  const models = await loadModels(flags);
+  const access = { apiKey, allowedHosts: flags.allowHost, allowedOrigins: flags.allowOrigin };
+  const server = await serve({ ...models, ...access, host, port, maxRequests, maxBodyBytes, clientTimeout });
+  // The listener stays, as a script that starts this one may pass the same signal on.
+  const terminated = new Promise((resolve) => process.on('SIGTERM', resolve));
+  console.log(`Serving at ${server.url}`);
+  await terminated;
+  console.error('Finishing the replies that are under way');
+  await server.close();
+  models.language?.engine.dispose();
+}
