@@ -1,5 +1,9 @@
 // Each name is listed. Through an `export *`, esbuild may leave a module that is also loaded on demand uninitialised.
 
+export { chat } from './chat/chat.js';
+export { complete } from './chat/complete.js';
+export type { CompleteOptions, JsonSchema, ReplyOptions, TokenSource, Tool, ToolChoice } from './chat/options.js';
+export type { FinishReason, Reply, ReplyResult, ToolCall } from './chat/reply.js';
 export { type ModelKind, type ModelOfKind, registerArchitecture } from './families/architectures.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
@@ -17,6 +21,7 @@ export type {
   ForwardOptions,
   LanguageModel,
 } from './model/language-model.js';
+export type { SamplingConfig } from './model/sampling-config.js';
 export type { Pooling, SentenceSettings } from './model/sentence-settings.js';
 export type { Seq2SeqModel, Seq2SeqOptions } from './model/seq2seq-model.js';
 export type { BatchOptions } from './pipeline/batches.js';

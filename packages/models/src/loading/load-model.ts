@@ -10,7 +10,7 @@ import { Config } from '../model/config.js';
 import type { DecoderModel, LanguageModel } from '../model/language-model.js';
 import { type Adapter, withAdapter } from './adapter.js';
 import { withBase, withNamedWeights } from './find-base.js';
-import { readGenerationConfig } from './generation-settings.js';
+import { readGenerationSettings } from './generation-settings.js';
 import { loadWeights, MissingHeadError, type WeightLayout, type WeightOptions } from './load-weights.js';
 import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
@@ -100,9 +100,9 @@ async function readModel(
   if (architecture.kind !== 'language' && architecture.kind !== 'seq2seq')
     return loadWeights(repository, blueprint, options);
 
-  const generationConfig = await readGenerationConfig(repository);
+  const settings = await readGenerationSettings(repository);
   const load = architecture.kind === 'language' ? loadAndRehearse : loadWeights;
-  const model = Object.assign(await load(repository, blueprint, options), { generationConfig });
+  const model = Object.assign(await load(repository, blueprint, options), settings);
   keepStep(model, !isRegistered(config));
   return model;
 }

@@ -1,6 +1,7 @@
 import type { Device, Tensor } from '@tensorloom/core';
 import type { KVCache, ModelCache, Module } from '@tensorloom/nn';
 import type { GenerationConfig } from './generation-config.js';
+import type { SamplingConfig } from './sampling-config.js';
 
 /** What a layer gives to its causal attention. The tensors end with the callback, unless it `keep`s what it makes of them. */
 export interface AttentionInputs {
@@ -52,6 +53,8 @@ export interface LanguageModel extends Module {
   readonly stopTokens: readonly number[];
   /** What its folder says of the tokens that may come, for `generate` to honour. */
   readonly generationConfig?: GenerationConfig;
+  /** How its folder says to sample. */
+  readonly samplingConfig?: SamplingConfig;
   /** int32 `[batch, sequence]` to logits `[batch, sequence, vocabSize]`. */
   forward(ids: Tensor, options?: ForwardOptions): Tensor;
   /** An empty cache for each layer, which the caller disposes. Defaults: a batch of 1, and the whole context. */

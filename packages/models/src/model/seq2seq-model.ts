@@ -3,6 +3,7 @@ import type { Module } from '@tensorloom/nn';
 import type { EncoderOptions } from './encoder-model.js';
 import type { GenerationConfig } from './generation-config.js';
 import type { LanguageModel } from './language-model.js';
+import type { SamplingConfig } from './sampling-config.js';
 
 /** Options of {@link Seq2SeqModel.forward}. They say where the input has padding. */
 export type Seq2SeqOptions = Pick<EncoderOptions, 'attentionMask' | 'keyLengths'>;
@@ -21,6 +22,8 @@ export interface Seq2SeqModel extends Module {
   readonly defaultMaxTokens: number;
   /** What its folder says of the tokens that may come, for `generate` to honour. */
   readonly generationConfig?: GenerationConfig;
+  /** How its folder says to sample. */
+  readonly samplingConfig?: SamplingConfig;
   /** int32 `[batch, sequence]` and `[batch, written]` to logits `[batch, written, vocabSize]`. */
   forward(ids: Tensor, decoderIds: Tensor, options?: Seq2SeqOptions): Tensor;
   /** int32 `[batch, sequence]` to the encoder's output, `[batch, sequence, width]`. */

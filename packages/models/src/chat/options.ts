@@ -1,0 +1,89 @@
+import { ArgumentError } from '@tensorloom/core';
+import { checkRules, describe, RULES, type Rule } from '@tensorloom/core/toolkit';
+import type { GenerateOptions } from '../generation/options.js';
+import type { LanguageModel } from '../model/language-model.js';
+import type { ChatTokenizer } from '../text/tokenizer.js';
+
+/** What `chat` and `complete` need of an `Engine`. */
+export interface TokenSource {
+  readonly model: LanguageModel;
+  generate(
+    promptIds: number[],
+    options: Omit<GenerateOptions, 'cache' | 'cachedIds' | 'compile'>,
+  ): AsyncIterable<number>;
+}
+
+/** A JSON Schema, as plain data. */
+export type JsonSchema = Readonly<Record<string, unknown>>;
+
+/** A function that the model may call, in OpenAI's shape. */
+export interface Tool {
+  type: 'function';
+  function: { name: string; description?: string; parameters?: JsonSchema; strict?: boolean | null };
+}
+
+/** Whether the model may call tools, may not, must call one or more, or must call this one. */
+export type ToolChoice = 'auto' | 'none' | 'required' | { name: string };
+
+/**
+ * Options of {@link complete}. Sampling follows the model's `samplingConfig`. Any of `temperature`, `topK`, `topP`, `minP` and
+ * `seed` turns it on, and a `temperature` of 0 turns it off.
+ */
+export interface CompleteOptions extends Omit<GenerateOptions, 'cache' | 'cachedIds'> {
+  /** The text ends before the first of these. */
+  stop?: string | readonly string[];
+  /** Holds the text to JSON that fits this schema. One that cannot be enforced is an `ArgumentError`. */
+  jsonSchema?: JsonSchema;
+  /** Is called with each token's id, before any piece that has its text. */
+  onToken?: (id: number) => void;
+  /** `false` computes the whole sequence for each token. It is not for an engine. */
+  cache?: boolean;
+}
+
+/** Options of {@link chat}. */
+export interface ReplyOptions extends CompleteOptions {
+  /** What the model may call. Its calls are in the result's `toolCalls`, and not in its text. */
+  tools?: readonly Tool[];
+  /** Default: `'auto'`. */
+  toolChoice?: ToolChoice;
+  /** More variables for the chat template, such as `enable_thinking`. */
+  variables?: Record<string, unknown>;
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** Half of a character could match inside a whole one, and leave the other half in the text. */
+const isStop = (value: unknown) => typeof value === 'string' && value !== '' && !/\p{Surrogate}/u.test(value);
+
+/** Checks what `generate` does not. */
+export function checkCall(op: string, source: object, tokenizer: ChatTokenizer, options: CompleteOptions): void {
+  const { forward, generate } = Object(source);
+  if (typeof (forward ?? generate) !== 'function') {
+    throw new ArgumentError(
+      `${op}: expected a model from \`await loadModel(id)\` or an Engine, not ${describe(source)}`,
+    );
+  }
+  if (typeof tokenizer?.decodeStream !== 'function') {
+    throw new ArgumentError(`${op}: expected a tokenizer from \`await loadTokenizer(id)\`, not ${describe(tokenizer)}`);
+  }
+  if (!isRecord(options)) throw new ArgumentError(`${op}: options must be an object, not ${describe(options)}`);
+  const { stop, jsonSchema, onToken, cache, signal, processLogits, temperature, topK, topP, minP } = options;
+  const share: Rule = ['from 0 to 1', (value) => typeof value === 'number' && value >= 0 && value <= 1];
+  checkRules(
+    op,
+    { stop, jsonSchema, onToken, cache, signal, processLogits, temperature, topK, topP, minP },
+    {
+      stop: ['a string or a list of strings, none of them empty', (value) => [value].flat().every(isStop)],
+      jsonSchema: ['a JSON Schema, as an object', isRecord],
+      onToken: RULES.callback,
+      cache: RULES.flag,
+      signal: RULES.signal,
+      processLogits: RULES.callback,
+      temperature: ['a finite number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0],
+      topK: RULES.whole,
+      topP: share,
+      minP: share,
+    },
+  );
+}
