@@ -7,6 +7,7 @@ import { embedCommand } from './commands/embed.js';
 import { generateCommand } from './commands/generate.js';
 import { kernelsCommand } from './commands/kernels.js';
 import { searchCommand } from './commands/search.js';
+import { serveCommand } from './commands/serve.js';
 import { trainCommand } from './commands/train.js';
 import { transcribeCommand } from './commands/transcribe.js';
 import { webCommand } from './commands/web.js';
@@ -21,6 +22,7 @@ const commands = [
   embedCommand,
   searchCommand,
   transcribeCommand,
+  serveCommand,
   trainCommand,
   webCommand,
 ];
@@ -33,6 +35,8 @@ const program = new Command('npm start --')
   // Commander would exit with 1, which here means that a command ran and failed.
   .exitOverride();
 for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
+// Its flags, --help among them, are for the package's own command. The settings copied above would undo this.
+serveCommand.helpOption(false).allowUnknownOption();
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

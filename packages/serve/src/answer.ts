@@ -1,5 +1,5 @@
 import { readJson } from './body.js';
-import { ApiError, hangUp } from './errors.js';
+import { ApiError, explain, hangUp } from './errors.js';
 import { eventStream, type Send } from './events.js';
 import type { Settings } from './options.js';
 import type { Places } from './places.js';
@@ -40,6 +40,6 @@ export async function answer(request: Request, route: Route, places: Places, set
     return Response.json(reply.json);
   } catch (error) {
     end();
-    throw error;
+    throw explain(error, settings.log);
   }
 }

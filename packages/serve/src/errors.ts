@@ -63,7 +63,7 @@ export function explain(error: unknown, log: (message: string) => void): ApiErro
   log(`A request failed: ${withoutPrompt(error)}`);
   return [DeviceLostError, DisposedError, OutOfMemoryError].some((kind) => error instanceof kind)
     ? new ApiError('unavailable', "The model cannot run now. The server's log has the cause.")
-    : new ApiError('internal_error', "The server failed. Its log has the cause.");
+    : new ApiError('internal_error', 'The server failed. Its log has the cause.');
 }
 
 /** A stranger's message may quote what it failed on, as that of `JSON.parse` does, so only its place is kept. */

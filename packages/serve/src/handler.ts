@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { readAccess, refuseForeigners, requireKey } from './access.js';
 import { answer, type Route } from './answer.js';
-import { ApiError, explain } from './errors.js';
+import { ApiError, explain, hangUp } from './errors.js';
 import { type HandlerOptions, settle } from './options.js';
 import { Places } from './places.js';
 import { chatRoute } from './routes/chat.js';
@@ -62,5 +62,9 @@ export function createHandler(options: HandlerOptions): Handler {
   });
   app.onError((error) => explain(error, log).toResponse());
 
-  return { fetch: async (request) => app.fetch(request), drain: () => places.drain() };
+  return {
+    // Hono's server for Node makes a request's signal when it is first read, and would miss a hang-up before that.
+    fetch: async (request) => (request.signal.aborted ? hangUp().toResponse() : app.fetch(request)),
+    drain: () => places.drain(),
+  };
 }

@@ -1,2 +1,2 @@
 export { createHandler, type Handler } from './handler.js';
-export type { AccessOptions, HandlerOptions, ServedLanguageModel, ServedEmbeddingModel } from './options.js';
+export type { AccessOptions, HandlerOptions, ServedEmbeddingModel, ServedLanguageModel } from './options.js';

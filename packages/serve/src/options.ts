@@ -1,12 +1,13 @@
 import { ArgumentError } from '@tensorloom/core';
 import { checkRules, isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
-import type { ChatTokenizer, EncoderModel, Engine, Tokenizer } from '@tensorloom/models';
+import type { ChatTokenizer, EncoderModel, Tokenizer, TokenSource } from '@tensorloom/models';
 
 /** The model behind `/v1/chat/completions` and `/v1/completions`. */
 export interface ServedLanguageModel {
   /** What requests give as their `model`. */
   name: string;
-  engine: Engine;
+  /** An `Engine`. */
+  engine: TokenSource;
   tokenizer: ChatTokenizer;
 }
 

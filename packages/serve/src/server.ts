@@ -1,2 +1,2 @@
 export { runCommand } from './server/command.js';
-export { type Server, type ServeOptions, serve } from './server/serve.js';
+export { type ServeOptions, type Server, serve } from './server/serve.js';

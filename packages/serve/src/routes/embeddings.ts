@@ -43,7 +43,9 @@ export function embeddingsRoute(embedding?: ServedEmbeddingModel): Route {
       index,
       embedding: format === 'base64' ? encodeBase64(vector.buffer) : Array.from(vector),
     }));
-    return { json: { object: 'list', data, model: served.name, usage: { prompt_tokens: tokens, total_tokens: tokens } } };
+    return {
+      json: { object: 'list', data, model: served.name, usage: { prompt_tokens: tokens, total_tokens: tokens } },
+    };
   };
 }
 

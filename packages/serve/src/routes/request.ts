@@ -6,7 +6,8 @@ import { ApiError } from '../errors.js';
 export function withoutNulls<Schema extends z.ZodType>(schema: Schema) {
   const isRecord = (value: unknown): value is object => Object(value) === value && !Array.isArray(value);
   return z.preprocess(
-    (value) => (isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null)) : value),
+    (value) =>
+      isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null)) : value,
     schema,
   );
 }

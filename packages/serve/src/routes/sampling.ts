@@ -29,14 +29,13 @@ export function samplingFields() {
 export type Sampling = z.output<z.ZodObject<ReturnType<typeof samplingFields>>>;
 
 /** The options of `chat` or `complete` for one of a request's choices. What the request leaves out stays the model's. */
-export function samplingOptions(request: Sampling, choice: number, vocabSize: number) {
-  const { top_p: topP, top_k: topK, seed, stop = [] } = request;
+export function samplingOptions(request: Sampling, choice: number) {
+  const { top_k: topK, seed, stop = [] } = request;
   return {
     temperature: request.temperature,
-    // The protocol lets the nucleus shrink to nothing, which leaves the likeliest token.
-    topP: topP === 0 ? Number.EPSILON : topP,
-    // Servers that know top_k take 0 and -1 for "off".
-    topK: topK !== undefined && topK < 1 ? vocabSize : topK,
+    topP: request.top_p,
+    // Servers that know top_k take -1 as well as 0 for "off".
+    topK: topK === -1 ? 0 : topK,
     minP: request.min_p,
     presencePenalty: request.presence_penalty,
     frequencyPenalty: request.frequency_penalty,

@@ -4,11 +4,10 @@ import { webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, init, registerBackend } from '@tensorloom/core';
 import type { Progress } from '@tensorloom/io';
 import { Engine, embed, loadModel, loadTokenizer } from '@tensorloom/models';
-import type { HandlerOptions } from '../options.js';
 import type { Flags } from './flags.js';
 
 /** Starts the device, and loads the models that the flags name. */
-export async function loadModels(flags: Flags): Promise<Pick<HandlerOptions, 'language' | 'embedding'>> {
+export async function loadModels(flags: Flags) {
   const { backend, file, dtype, quantize, maxSequences, cacheTokens } = flags;
   for (const plugin of [webgpu(), wasm(), cpu()]) registerBackend(plugin);
   const device = await (backend ? getDevice(backend) : init());
