@@ -1,4 +1,6 @@
 // What a user gets from the registry: the packed tarballs, installed into an empty project.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { publint } from 'publint';
@@ -82,6 +84,18 @@ test('the conformance command runs', async () => {
   const [report] = JSON.parse(await runQuietly('run the suite', [...command, ...args], { cwd: project }));
   expect(report.failed).toBe(0);
   expect(report.passed).toBeGreaterThan(0);
+});
+
+test('the serve command answers a request', async () => {
+  const [node, command] = tool('@tensorloom/serve', 'tensorloom-serve', projects.pnpm);
+  const model = join(root, 'packages/models/test/fixtures/tiny-llama');
+  const server = spawn(node, [command, '--model', model, '--backend', 'wasm', '--port', '0'], { cwd: projects.pnpm });
+  onTestFinished(() => void server.kill());
+  const [url] = /http:\S+/.exec(String(await once(server.stdout, 'data')));
+  const format = { type: 'json_schema', json_schema: { schema: { const: 'weft' } } };
+  const body = JSON.stringify({ messages: [{ role: 'user', content: 'Warp?' }], response_format: format });
+  const { choices } = await (await fetch(`${url}/chat/completions`, { method: 'POST', body })).json();
+  expect(JSON.parse(choices[0].message.content)).toBe('weft');
 });
 
 test('the bundles for Node rename no function or class', async () => {

@@ -1,5 +1,8 @@
 import { ApiError } from './errors.js';
 
+/** Templates and schemas are walked by recursion, which a body must not be able to overflow. */
+const MAX_DEPTH = 64;
+
 /** Reads a request's JSON. Its bytes are counted as they come, since a chunked body states no length. */
 export async function readJson(request: Request, maxBytes: number, signal: AbortSignal) {
   const requireFit = (bytes: number) => {
@@ -17,11 +20,21 @@ export async function readJson(request: Request, maxBytes: number, signal: Abort
   await request.body?.pipeTo(new WritableStream({ write }), { signal, preventCancel: true }).catch((error) => {
     throw error instanceof ApiError ? error : new ApiError('invalid_json', 'The body broke off.');
   });
-  const bytes = await new Blob(chunks).arrayBuffer();
+  const json = decode(await new Blob(chunks).arrayBuffer());
+  if (isDeeper(json, MAX_DEPTH)) throw new ApiError('invalid_json', `The body may be nested ${MAX_DEPTH} levels deep.`);
+  return json;
+}
+
+function decode(bytes: ArrayBuffer): unknown {
   try {
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes)) as unknown;
+    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch {
     // The parser's own message would quote the prompt.
     throw new ApiError('invalid_json', 'The body must be JSON, in UTF-8.');
   }
+}
+
+function isDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((each) => isDeeper(each, levels - 1));
 }

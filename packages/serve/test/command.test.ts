@@ -73,7 +73,7 @@ test.each([
   [[], 2, /^error: name a model/],
   [[...TINY, '--host', '0.0.0.0'], 2, /^error: .*needs an API key\n$/],
   [[...TINY, '--port', '70000'], 2, /^error: .*--port.*from 0 to 65535/],
-  [[...TINY, '--model', fixture('tiny-bert')], 1, /\nerror: .*language model.*\n$/],
+  [[...TINY, '--model', fixture('tiny-bert')], 1, /\nerror: .*'language' is needed\n$/],
 ])('mistake %# ends it with a line that names the cause', async (args, code, message) => {
   expect(await run([...BIN, ...args]).ended).toEqual({ code, stdout: '', stderr: expect.stringMatching(message) });
 });

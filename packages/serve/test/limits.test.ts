@@ -1,6 +1,7 @@
 // Full queues, large bodies, clients that leave or stall, and the server's end.
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { connect } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import { cpu } from '@tensorloom/backend-cpu';
 import { getDevice, registerBackend } from '@tensorloom/core';
@@ -147,6 +148,17 @@ test('draining refuses new work, and waits for the old', async () => {
   expect(await drained).toBe('drained');
   expect(await running).toMatch(/"stop".*\n\ndata: \[DONE\]\n\n$/);
 });
+
+test('closing waits for a reply, and not for a connection that has sent nothing', async () => {
+  const { language, finish } = gated();
+  const { url, close } = await start({ language });
+  const silent = connect(Number(new URL(url).port), '127.0.0.1');
+  const running = await fetch(post(`${url}/${CHAT}`, { messages, stream: true }));
+  const closed = Promise.all([close(), once(silent, 'close')]);
+  await setImmediate().then(finish);
+  expect(await running.text()).toContain('[DONE]');
+  await closed;
+}, 10_000);
 
 test('after a lost device, the health check and every request get 503', async () => {
   const plugin = cpu({ name: 'fragile' });

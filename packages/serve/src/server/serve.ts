@@ -1,4 +1,4 @@
-import { createServer, type Server as HttpServer } from 'node:http';
+import { createServer, type Server as HttpServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { hostname, networkInterfaces } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
@@ -38,12 +38,12 @@ export async function serve(options: ServeOptions): Promise<Server> {
   const handler = createHandler({ ...rest, ...accessAt(host, rest) });
   const { clientTimeout = DEFAULTS.clientTimeout } = rest;
 
-  let closed: Promise<void> | undefined;
+  const unsent = new Set<ServerResponse>();
   const respond = getRequestListener(handler.fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE }, (request, response) => {
     // Silence is the client's fault only while bytes wait for it. Otherwise the reply is still being worked on.
     response.setTimeout(clientTimeout, () => response.writableLength > 0 && response.destroy());
-    response.on('close', () => closed && server.closeIdleConnections());
+    unsent.add(response.on('close', () => unsent.delete(response)));
     respond(request, response);
   });
   await listen(server, host, port);
@@ -51,11 +51,12 @@ export async function serve(options: ServeOptions): Promise<Server> {
   async function close(): Promise<void> {
     const ended = new Promise((resolve) => server.close(resolve));
     await handler.drain();
-    // All is written. Whoever is still connected after this long never sent a request, or is not reading.
-    const timer = setTimeout(() => server.closeAllConnections(), clientTimeout);
+    await Promise.all(Array.from(unsent, (response) => new Promise((resolve) => response.on('close', resolve))));
+    // Node would wait without end for a connection that has yet to send a request.
+    server.closeAllConnections();
     await ended;
-    clearTimeout(timer);
   }
+  let closed: Promise<void> | undefined;
   return {
     url: `http://${isEverywhere(host) ? HOST : hostnameOf(host)}:${(server.address() as AddressInfo).port}/v1`,
     close: () => {
