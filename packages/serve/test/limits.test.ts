@@ -166,7 +166,7 @@ test('after a lost device, the health check and every request get 503', async ()
   const lost = new Promise((resolve) => {
     lose = resolve;
   });
-  registerBackend({ ...plugin, create: async (...args) => Object.assign(await plugin.create(...args), { lost }) });
+  registerBackend({ ...plugin, start: async () => Object.assign(await plugin.start(), { lost }) });
   const device = await getDevice('fragile');
   const doomed = new Engine(await loadModel(fixture('tiny-llama'), { device }));
   const log = vi.fn();
