@@ -266,6 +266,9 @@ importers:
       opus-decoder:
         specifier: ^0.7.12
         version: 0.7.12
+      transformers-llguidance:
+        specifier: 0.2.1
+        version: 0.2.1
     devDependencies:
       '@tensorloom/core':
         specifier: workspace:^
@@ -1847,6 +1850,14 @@ packages:
   tr46@0.0.3:
     resolution: {integrity: sha512-N3WMsuqV66lT30CrXNbEjx4GEwlow3v6rr4mCcv6prnfwhS01rkgyFdjPNBYd9br7LpXV1+Emh01fHnq2Gdgrw==}
 
+  transformers-llguidance@0.2.1:
+    resolution: {integrity: sha512-bAEQ3FvD4poDmRg7Q/ZMinlAapG5XtfQtSVyxV4hf+cdbDOsYx7QeFlsYD90L0Mf7XUx0Z+8CSQBoIHAClUQUQ==}
+    peerDependencies:
+      '@huggingface/transformers': ^3.8.1
+    peerDependenciesMeta:
+      '@huggingface/transformers':
+        optional: true
+
   tslib@2.9.1:
     resolution: {integrity: sha512-a4Ux9VKuIMHsOS7ENbEq6hK2ZGYIT27Rtl0E4eD9KqwxhKiQeMZE/9xb3IdYwWaSOyIBQLExhQgXDTYoiCxnWA==}
 
@@ -3317,6 +3328,8 @@ snapshots:
       is-number: 7.0.0
 
   tr46@0.0.3: {}
+
+  transformers-llguidance@0.2.1: {}
 
   tslib@2.9.1:
     optional: true

@@ -5,8 +5,10 @@ import type { LanguageModel } from '../model/language-model.js';
 import type { Seq2SeqModel } from '../model/seq2seq-model.js';
 import type { ChatTokenizer } from '../text/tokenizer.js';
 import { type CompleteOptions, checkCall, type TokenSource } from './options.js';
+import { encodePrompt } from './prompt.js';
 import { type Reply, StreamedReply } from './reply.js';
-import { modelOf, writeText } from './write.js';
+import { answerSchema, grammarOf, respond } from './respond.js';
+import { modelOf } from './write.js';
 
 /**
  * Continues a text, or its token ids, with no chat template. The reply does not repeat the prompt.
@@ -23,13 +25,19 @@ export function complete(
 ): Reply {
   return new StreamedReply((draft, signal) => {
     checkCall('complete', modelOrEngine, tokenizer, options);
-    const { jsonSchema, ...others } = options;
-    if (jsonSchema) throw new ArgumentError('complete: jsonSchema is not supported yet');
+    const grammar = grammarOf(answerSchema('complete', options));
     const model = modelOf(modelOrEngine);
     const ids = idsOf(prompt, tokenizer, model.vocabSize);
     // Decoded by themselves, the new ids could lose the space before their first word.
     const decoder = tokenizer.decodeStream({ after: 'createCache' in model ? ids : [], skipSpecialTokens: true });
-    return writeText(modelOrEngine, ids, decoder, { ...others, signal }, draft);
+    return respond(
+      'complete',
+      modelOrEngine,
+      tokenizer,
+      { prompt: ids, decoder, grammar },
+      { ...options, signal },
+      draft,
+    );
   }, options?.signal);
 }
 
@@ -37,11 +45,4 @@ function idsOf(prompt: string | Iterable<number>, tokenizer: ChatTokenizer, voca
   if (typeof prompt === 'string') return encodePrompt(tokenizer, prompt);
   if (isList(prompt)) return readIds('the prompt', prompt, vocabSize);
   throw new ArgumentError(`complete: the prompt must be a string or a list of token ids, not ${describe(prompt)}`);
-}
-
-/** As in transformers, a text without tokens starts from the token that begins all texts. */
-export function encodePrompt(tokenizer: ChatTokenizer, text: string, addSpecialTokens?: boolean): number[] {
-  const ids = tokenizer.encode(text, { addSpecialTokens });
-  const { bos } = tokenizer.specialIds;
-  return ids.length === 0 && bos !== undefined ? [bos] : ids;
 }

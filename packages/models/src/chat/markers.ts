@@ -21,6 +21,7 @@ export class StopStrings {
 
   /** The text that is now known to come before any stop string. */
   push(piece: string): string {
+    if (this.isHit) return '';
     const text = this.#held + piece;
     // The one that ends first counts, so that the result does not depend on how the text falls into tokens.
     const [first] = this.#stops

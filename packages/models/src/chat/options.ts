@@ -1,6 +1,6 @@
 import { ArgumentError } from '@tensorloom/core';
 import { checkRules, describe, RULES, type Rule } from '@tensorloom/core/toolkit';
-import type { GenerateOptions } from '../generation/options.js';
+import { type GenerateOptions, OPTIONS } from '../generation/options.js';
 import type { LanguageModel } from '../model/language-model.js';
 import type { ChatTokenizer } from '../text/tokenizer.js';
 
@@ -30,6 +30,10 @@ export type ToolChoice = 'auto' | 'none' | 'required' | { name: string };
  * `seed` turns it on, and a `temperature` of 0 turns it off.
  */
 export interface CompleteOptions extends Omit<GenerateOptions, 'cache' | 'cachedIds'> {
+  /** Samples from the likeliest `topK` tokens, or with 0 from all. Default: the folder's, or 50. */
+  topK?: number;
+  /** Default: the folder's, or 1, when sampling. */
+  temperature?: number;
   /** The text ends before the first of these. */
   stop?: string | readonly string[];
   /** Holds the text to JSON that fits this schema. One that cannot be enforced is an `ArgumentError`. */
@@ -56,8 +60,32 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 /** Half of a character could match inside a whole one, and leave the other half in the text. */
 const isStop = (value: unknown) => typeof value === 'string' && value !== '' && !/\p{Surrogate}/u.test(value);
 
-/** Checks what `generate` does not. */
-export function checkCall(op: string, source: object, tokenizer: ChatTokenizer, options: CompleteOptions): void {
+const isChoice = (value: unknown) =>
+  isRecord(value) ? typeof value.name === 'string' : ['auto', 'none', 'required'].includes(value as string);
+
+function rulesOf(op: 'chat' | 'complete'): Record<string, Rule> {
+  const { cachedIds, ...shared } = OPTIONS;
+  const rules: Record<keyof CompleteOptions, Rule> = {
+    ...shared,
+    topK: RULES.whole,
+    cache: RULES.flag,
+    stop: ['a string or a list of strings, none of them empty', (value) => [value].flat().every(isStop)],
+    jsonSchema: ['a JSON Schema, as an object', isRecord],
+    onToken: RULES.callback,
+  };
+  if (op === 'complete') return rules;
+  return {
+    ...rules,
+    tools: ['a list', Array.isArray],
+    toolChoice: ["'auto', 'none', 'required' or { name }", isChoice],
+    variables: [
+      'an object without tools, which are an option of their own',
+      (value) => isRecord(value) && !('tools' in value),
+    ],
+  };
+}
+
+export function checkCall(op: 'chat' | 'complete', source: object, tokenizer: ChatTokenizer, options: object): void {
   const { forward, generate } = Object(source);
   if (typeof (forward ?? generate) !== 'function') {
     throw new ArgumentError(
@@ -67,23 +95,5 @@ export function checkCall(op: string, source: object, tokenizer: ChatTokenizer, 
   if (typeof tokenizer?.decodeStream !== 'function') {
     throw new ArgumentError(`${op}: expected a tokenizer from \`await loadTokenizer(id)\`, not ${describe(tokenizer)}`);
   }
-  if (!isRecord(options)) throw new ArgumentError(`${op}: options must be an object, not ${describe(options)}`);
-  const { stop, jsonSchema, onToken, cache, signal, processLogits, temperature, topK, topP, minP } = options;
-  const share: Rule = ['from 0 to 1', (value) => typeof value === 'number' && value >= 0 && value <= 1];
-  checkRules(
-    op,
-    { stop, jsonSchema, onToken, cache, signal, processLogits, temperature, topK, topP, minP },
-    {
-      stop: ['a string or a list of strings, none of them empty', (value) => [value].flat().every(isStop)],
-      jsonSchema: ['a JSON Schema, as an object', isRecord],
-      onToken: RULES.callback,
-      cache: RULES.flag,
-      signal: RULES.signal,
-      processLogits: RULES.callback,
-      temperature: ['a finite number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0],
-      topK: RULES.whole,
-      topP: share,
-      minP: share,
-    },
-  );
+  checkRules(op, options, rulesOf(op));
 }

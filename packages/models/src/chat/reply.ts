@@ -33,17 +33,17 @@ export interface Reply extends AsyncIterableIterator<string> {
   return(): Promise<IteratorResult<string>>;
 }
 
+/** The result of a reply that is left before its first token. */
+export function newDraft(): ReplyResult {
+  return { text: '', toolCalls: [], finishReason: 'cancelled', usage: { promptTokens: 0, completionTokens: 0 } };
+}
+
 /** Checks its arguments and gives the pieces. While they come, it fills in all of `draft` but the text. */
 export type Author = (draft: ReplyResult, signal: AbortSignal) => AsyncGenerator<string>;
 
 /** `author` is called at once, so that the caller may go on to change the messages. */
 export class StreamedReply implements Reply {
-  readonly #draft: ReplyResult = {
-    text: '',
-    toolCalls: [],
-    finishReason: 'cancelled',
-    usage: { promptTokens: 0, completionTokens: 0 },
-  };
+  readonly #draft = newDraft();
   readonly #cancel = new AbortController();
   readonly #signal: AbortSignal | undefined;
   readonly #source: AsyncGenerator<string>;

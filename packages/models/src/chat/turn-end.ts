@@ -4,9 +4,10 @@ const known = /* @__PURE__ */ new WeakMap<ChatTokenizer, number[]>();
 
 const SAMPLE = 'Sample reply';
 
-/** The token that the template puts after an assistant's words, if it has one. Many folders do not list it as a stop token. */
-export function turnEndOf(tokenizer: ChatTokenizer): number[] {
-  const ids = known.get(tokenizer) ?? find(tokenizer);
+/** The tokens that end an assistant's turn. Many folders do not list the template's among their stop tokens. */
+export function turnEndsOf(tokenizer: ChatTokenizer): number[] {
+  // Llama 3 ends a turn that calls a tool with a token of its own.
+  const ids = known.get(tokenizer) ?? [...find(tokenizer), ...markupAtStart(tokenizer, '<|eom_id|>')];
   known.set(tokenizer, ids);
   return ids;
 }
@@ -21,8 +22,13 @@ function find(tokenizer: ChatTokenizer): number[] {
     // A template that takes only one turn never writes the end of a reply.
     return [];
   }
-  const [id] = tokenizer.encode(rest, { addSpecialTokens: false });
+  return markupAtStart(tokenizer, rest);
+}
+
+function markupAtStart(tokenizer: ChatTokenizer, text: string): number[] {
+  const [id] = tokenizer.encode(text, { addSpecialTokens: false });
   // Some folders do not call their template's tokens special. A word such as "User" is no such token.
-  const isMarkup = tokenizer.specialIds.all.includes(id) || /^<.+>$/.test(tokenizer.tokenOf(id) ?? '');
-  return isMarkup ? [id] : [];
+  const token = tokenizer.tokenOf(id) ?? '';
+  const isMarkup = tokenizer.specialIds.all.includes(id) || /^<.+>$/.test(token);
+  return isMarkup && text.startsWith(token) ? [id] : [];
 }

@@ -1,11 +1,11 @@
 import { generate } from '../generation/generate.js';
 import type { LanguageModel } from '../model/language-model.js';
-import { type Sampling, settleSampling } from '../model/sampling-config.js';
 import type { Seq2SeqModel } from '../model/seq2seq-model.js';
 import type { DecodeStream } from '../text/tokenizer.js';
 import { StopStrings } from './markers.js';
 import type { CompleteOptions, TokenSource } from './options.js';
 import type { ReplyResult } from './reply.js';
+import type { CallReader } from './tools/reader.js';
 
 export type Source = LanguageModel | Seq2SeqModel | TokenSource;
 
@@ -13,33 +13,43 @@ const isEngine = (source: Source): source is TokenSource => !('forward' in sourc
 
 export const modelOf = (source: Source) => (isEngine(source) ? source.model : source);
 
-/** Continues a prompt in text, up to a stop string. It counts the tokens in `draft`, and says there why they ended. */
+/** A prompt, and how the tokens that follow it are read. */
+export interface Job {
+  readonly prompt: number[];
+  readonly decoder: DecodeStream;
+  readonly reader?: CallReader;
+}
+
+/** Continues a prompt in pieces of text, of which some are empty. It fills in all of `draft` but the text. */
 export async function* writeText(
   source: Source,
-  prompt: number[],
-  decoder: DecodeStream,
-  { stop = [], onToken, ...given }: Omit<CompleteOptions, 'jsonSchema'>,
+  { prompt, decoder, reader }: Job,
+  { stop = [], onToken, ...options }: Omit<CompleteOptions, 'jsonSchema'>,
   draft: ReplyResult,
 ): AsyncGenerator<string> {
-  const model = modelOf(source);
-  const { temperature, topK, topP, minP, ...others } = given;
-  const options = { ...others, ...samplingOf(model, given) };
   const stops = new StopStrings([stop].flat());
+  // A stop string ends only the text, and may well be in the arguments of a call.
+  const textOf = (piece: string) => stops.push(reader ? reader.push(piece) : piece);
   const { usage } = draft;
   usage.promptTokens = prompt.length;
   for await (const id of isEngine(source) ? source.generate(prompt, options) : generate(source, prompt, options)) {
     usage.completionTokens++;
     onToken?.(id);
-    yield stops.push(decoder.push(id));
+    yield textOf(decoder.push(id));
     if (stops.isHit) break;
   }
-  if (!stops.isHit) yield stops.push(decoder.flush()) + stops.flush();
-  const room = 'createCache' in model ? model.contextLength - prompt.length : model.defaultMaxTokens;
-  draft.finishReason = stops.isHit || usage.completionTokens < (options.maxTokens ?? room) ? 'stop' : 'length';
+
+  const isCut = usage.completionTokens >= (options.maxTokens ?? roomAfter(prompt, source));
+  const last = textOf(decoder.flush());
+  const { calls = [], text = '' } = (stops.isHit ? undefined : reader?.end(isCut)) ?? {};
+  const rest = last + stops.push(text) + stops.flush();
+  draft.toolCalls = calls;
+  draft.finishReason = isCut && !stops.isHit ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop';
+  yield rest;
 }
 
-function samplingOf({ samplingConfig }: LanguageModel | Seq2SeqModel, options: CompleteOptions): Sampling {
-  const { temperature, topK, topP, minP, seed, generationConfig } = options;
-  const isAskedFor = (temperature ?? topK ?? topP ?? minP ?? seed) !== undefined;
-  return settleSampling(generationConfig === false ? { top_k: 0 } : samplingConfig, options, isAskedFor || undefined);
+/** How many tokens come without `maxTokens`, unless a stop token does. */
+function roomAfter(prompt: readonly number[], source: Source): number {
+  const model = modelOf(source);
+  return 'createCache' in model ? model.contextLength - prompt.length : model.defaultMaxTokens;
 }

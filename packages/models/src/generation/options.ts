@@ -72,7 +72,7 @@ const FINITE: Rule = ['a finite number', Number.isFinite];
 
 const isRecord = (value: unknown) => typeof value === 'object' && value !== null && !isList(value);
 
-const OPTIONS: Record<keyof GenerateOptions, Rule> = {
+export const OPTIONS: Record<keyof GenerateOptions, Rule> = {
   maxTokens: RULES.whole,
   temperature: ['a finite number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0],
   topK: RULES.count,

@@ -1,4 +1,5 @@
 import { RULES, type Rule } from '@tensorloom/core/toolkit';
+import { encodePrompt } from '../chat/prompt.js';
 import type { Config } from '../model/config.js';
 import type { DecoderModel } from '../model/language-model.js';
 import type { ChatMessage, TemplateMessage } from '../text/chat-template.js';
@@ -50,24 +51,13 @@ export function create(parts: Parts<DecoderModel>, defaults: Config): TextGenera
     documents: LIST,
     tokenizer_encode_kwargs: ['an object', (value) => typeof value === 'object' && !Array.isArray(value)],
   };
-  const decode = (ids: number[]) => tokenizer.decode(ids, { skipSpecialTokens: true });
 
   function encode(input: string | Chat, options: TextGenerationOptions): number[] {
     const { add_special_tokens: addSpecialTokens, tools, documents, tokenizer_encode_kwargs: more } = options;
-    if (typeof input !== 'string') {
-      return tokenizer.encodeChat(input, {
-        variables: { ...(tools && { tools }), ...(documents && { documents }), ...more },
-      });
-    }
-    const ids = tokenizer.encode(input, { addSpecialTokens });
-    const { bos } = tokenizer.specialIds;
-    return ids.length === 0 && bos !== undefined ? [bos] : ids;
-  }
-
-  /** Decoded by themselves, the new ids could lose the space before their first word. */
-  function continuation(prompt: number[], ids: number[]): string {
-    const stream = tokenizer.decodeStream({ after: prompt, skipSpecialTokens: true });
-    return ids.map((id) => stream.push(id)).join('') + stream.flush();
+    if (typeof input === 'string') return encodePrompt(tokenizer, input, addSpecialTokens);
+    return tokenizer.encodeChat(input, {
+      variables: { ...(tools && { tools }), ...(documents && { documents }), ...more },
+    });
   }
 
   return (async (given: string | Chat | readonly (string | Chat)[], chosen?: TextGenerationOptions) => {
@@ -77,15 +67,21 @@ export function create(parts: Parts<DecoderModel>, defaults: Config): TextGenera
     const prompts = inputs.map((input) => {
       const ids = encode(input, options);
       // A copy, since the caller's chat may grow while the reply is written.
-      return { input: input.slice(), ids, start: ids, room: model.contextLength - ids.length };
+      return {
+        input: input.slice(),
+        ids,
+        start: ids,
+        isContinued: typeof input === 'string',
+        room: model.contextLength - ids.length,
+      };
     });
     const written = await write(parts, defaults, prompts, options);
-    const results = prompts.map(({ input, start }, place) =>
-      written[place].map((ids) => ({
+    const results = prompts.map(({ input }, place) =>
+      written[place].map((text) => ({
         generated_text:
           typeof input === 'string'
-            ? (options.return_full_text === false ? '' : input) + continuation(start, ids)
-            : [...input, { role: 'assistant', content: decode(ids) }],
+            ? (options.return_full_text === false ? '' : input) + text
+            : [...input, { role: 'assistant', content: text }],
       })),
     );
     return isChat(given) ? results[0] : oneOrMany(given, results);

@@ -18,9 +18,10 @@ export function create(parts: Parts<Seq2SeqModel>, defaults: Config): TextRewrit
     const prompts = readInputs(task, given, RULES.text).map((text) => ({
       ids: tokenizer.encode(prefix + text),
       start: [model.startToken],
+      isContinued: false,
       room: model.contextLength - 1,
     }));
     const written = await write(parts, defaults, prompts, options);
-    return written.flat().map((ids) => ({ generated_text: tokenizer.decode(ids, { skipSpecialTokens: true }) }));
+    return written.flat().map((text) => ({ generated_text: text }));
   };
 }

@@ -1,10 +1,11 @@
 import { ArgumentError } from '@tensorloom/core';
 import { oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
-import { generate } from '../generation/generate.js';
-import type { GenerateOptions } from '../generation/options.js';
+import { newDraft } from '../chat/reply.js';
+import { writeText } from '../chat/write.js';
 import type { Config } from '../model/config.js';
 import { POSITIVE } from '../model/generation-config.js';
 import type { DecoderModel } from '../model/language-model.js';
+import { settleSampling } from '../model/sampling-config.js';
 import type { Seq2SeqModel } from '../model/seq2seq-model.js';
 import { CALL_RULES, type CallOptions, type Parts } from './call.js';
 import { STREAMER, type Streamer } from './streamer.js';
@@ -90,20 +91,23 @@ export interface Prompt {
   readonly ids: number[];
   /** What the text holds before its first new token. For a model with an encoder, that is not its input. */
   readonly start: number[];
+  /** Whether the new text goes on from that of `start`, so that a space before its first word is kept. */
+  readonly isContinued: boolean;
   /** How many more tokens fit. */
   readonly room: number;
 }
 
-/** The new ids of each text that is written, for each prompt. `defaults` is the folder's `generation_config.json`. */
+/** The texts that are written for each prompt. `defaults` is the folder's `generation_config.json`. */
 export async function write(
-  { task, model }: Parts<DecoderModel | Seq2SeqModel>,
+  { task, model, tokenizer }: Parts<DecoderModel | Seq2SeqModel>,
   defaults: Config,
   prompts: Prompt[],
   options: WritingOptions,
-): Promise<number[][][]> {
+): Promise<string[][]> {
   const { num_return_sequences: count = 1, eos_token_id: stop, streamer, seed, signal, onProgress } = options;
   signal?.throwIfAborted();
-  const sampling = samplingOf(options, defaults);
+  const { do_sample: samples, temperature, top_k: topK, top_p: topP, min_p: minP } = options;
+  const sampling = settleSampling(model.samplingConfig, { temperature, topK, topP, minP }, samples);
   if (count > 1 && sampling.temperature === 0) {
     throw new ArgumentError(`${task}: num_return_sequences needs do_sample, or all its texts would be the same`);
   }
@@ -115,41 +119,32 @@ export async function write(
     generationConfig: Object.fromEntries(steering),
     cache: options.use_cache,
     stopTokens: stop === undefined ? undefined : [stop].flat(),
+    onToken: (id: number) => streamer?.put([[BigInt(id)]]),
     signal,
   };
 
-  const results = prompts.map((): number[][] => []);
+  const results = prompts.map((): string[] => []);
   const total = prompts.length * count;
   for (let done = 0; done < total; done++) {
     const place = Math.floor(done / count);
-    const [prompt, ids] = [prompts[place], [] as number[]];
+    const prompt = prompts[place];
+    const decoder = tokenizer.decodeStream({ after: prompt.isContinued ? prompt.start : [], skipSpecialTokens: true });
+    let text = '';
     const own = {
       maxTokens: lengthOf(task, prompt, options, defaults),
       seed: seed === undefined ? seed : seed + (done % count),
     };
     try {
       streamer?.put([prompt.start.map(BigInt)]);
-      for await (const id of generate(model, prompt.ids, { ...how, ...own })) {
-        ids.push(id);
-        streamer?.put([[BigInt(id)]]);
-      }
+      const pieces = writeText(model, { prompt: prompt.ids, decoder }, { ...how, ...own }, newDraft());
+      for await (const piece of pieces) text += piece;
     } finally {
       streamer?.end();
     }
-    results[place].push(ids);
+    results[place].push(text);
     onProgress?.({ done: done + 1, total });
   }
   return results;
-}
-
-function samplingOf(options: WritingOptions, defaults: Config): GenerateOptions {
-  if (!(options.do_sample ?? defaults.flag('do_sample', false))) return { temperature: 0 };
-  defaults.requireOff('epsilon_cutoff', 'eta_cutoff');
-  defaults.requireAllOf('typical_p', [1]);
-  const { temperature = defaults.number('temperature', 1), top_k: topK = defaults.count('top_k', 50) } = options;
-  const { top_p: topP = defaults.number('top_p', 1), min_p: minP = defaults.number('min_p', 0) } = options;
-  // A nucleus always holds the likeliest token.
-  return topP === 0 ? { temperature: 0 } : { temperature, topK: topK || undefined, topP, minP: minP || undefined };
 }
 
 /** A length that the caller asked for must fit. A default is cut to what does, which `generate` refuses if that is nothing. */
