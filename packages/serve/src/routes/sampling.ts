@@ -33,7 +33,8 @@ export function samplingOptions(request: Sampling, choice: number) {
   const { top_k: topK, seed, stop = [] } = request;
   return {
     temperature: request.temperature,
-    topP: request.top_p,
+    // The protocol lets the nucleus shrink to nothing, which leaves the likeliest token.
+    topP: request.top_p === 0 ? Number.EPSILON : request.top_p,
     // Servers that know top_k take -1 as well as 0 for "off".
     topK: topK === -1 ? 0 : topK,
     minP: request.min_p,
