@@ -3,6 +3,8 @@
 export { attention, attentionWithWeights } from './ops/fused/attention.js';
 export type { AttentionOptions } from './ops/fused/attention-problem.js';
 export { layerNorm, type NormOptions, rmsNorm } from './ops/fused/norm.js';
+export { pagedAttention } from './ops/fused/paged-attention.js';
+export type { PagedAttentionOptions } from './ops/fused/paged-problem.js';
 export { quantizedMatmul } from './ops/fused/quantized-matmul.js';
 export { conv1d, conv2d } from './ops/layers/convolution.js';
 export { type ConvolutionOptions, checkConvolutionOptions } from './ops/layers/convolution-problem.js';

@@ -27,6 +27,7 @@ export const scaledDotProductAttention = /* @__PURE__ */ withArity(
   attention.scaledDotProductAttention,
 );
 export const flashAttention = /* @__PURE__ */ withArity('flashAttention', 4, attention.flashAttention);
+export const pagedAttention = /* @__PURE__ */ withArity('pagedAttention', 4, fused.pagedAttention);
 export const multiHeadAttention = /* @__PURE__ */ withArity('multiHeadAttention', 5, attention.multiHeadAttention);
 export const globalNorm = /* @__PURE__ */ withArity('globalNorm', 1, gradients.globalNorm);
 export const clipByGlobalNorm = /* @__PURE__ */ withArity('clipByGlobalNorm', 2, gradients.clipByGlobalNorm);

@@ -9,6 +9,7 @@ export type {
   NormOptions,
   Packed,
   PackedWeight,
+  PagedAttentionOptions,
   PerAxis,
   QuantizedWeight,
   QuantizeOptions,

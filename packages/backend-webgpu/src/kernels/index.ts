@@ -50,7 +50,7 @@ const PROJECTION_FEATURES = [
   'rmsNorm', 'layerNorm', 'normWeight', 'normBias', 'eps',
 ];
 
-const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: Kind }>> } = {
+const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind: Kind }>> } = {
   map: { plan: planMap, suits: supportsMap, features: ['sideOutputs'] },
   reduce: { plan: planReduce },
   matmul: { plan: planMatmul, features: ['epilogue'] },

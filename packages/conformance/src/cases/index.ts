@@ -17,6 +17,7 @@ import { layerCases } from './layers.js';
 import { layoutCases } from './layouts.js';
 import { matmulCases } from './matmul.js';
 import { orderCases } from './order.js';
+import { pagedCases } from './paged.js';
 import { projectionCases } from './projections.js';
 import { pytorchCases } from './pytorch.js';
 import { quantizedCases } from './quantized.js';
@@ -47,6 +48,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   scaled: scaledCases,
   rows: rowCases,
   attention: attentionCases,
+  paged: pagedCases,
   layer: layerCases,
   bfloat16: bfloat16Cases,
   contract: contractCases,

@@ -103,6 +103,21 @@ export interface AttentionGradientKernel extends AttentionLoops {
 }
 
 /**
+ * Loops `[kvHeads, group, sequences, entries, pages, tokens, slots, dim, valueDim]`: `y` is causal attention of `q` over the pools
+ * `k` and `v`, with `scale` and `softcap?`. The loops over pages and slots are not walked: a sequence's key number p is in slot
+ * p % slots of the page that entry ⌊p / slots⌋ of its `pageTable` names. `slots` is a power of two.
+ *
+ * A sequence has `keyLengths` keys, and the tokens from its `queryStarts?` up to its `queryEnds?` are its last positions. Those two
+ * come together, and one sequence's end is the next one's start. Without them, sequence s has the one token s. A token that sees no
+ * key, or belongs to no sequence, gives zeros. All four are int32, and every value of theirs is clamped to the loops.
+ */
+export interface PagedAttentionKernel extends FusedNest {
+  readonly kind: 'pagedAttention';
+  /** How many keys a query sees, its own position included; 0 for no limit. */
+  readonly window: number;
+}
+
+/**
  * Loops `[tokens, slots, n, matrices, k]`: `y = epilogue(Σ over k of x · weight)`, summed in `type` or wider. The loop over matrices is
  * not walked: its step is the int32 in `picks`, clamped. In place of `weight?` and k it may have a packed weight's operands and loops.
  */
@@ -155,6 +170,7 @@ export type FusedKernel =
   | RowKernel
   | AttentionKernel
   | AttentionGradientKernel
+  | PagedAttentionKernel
   | GatherMatmulKernel
   | QuantizedMatmulKernel
   | QuantizedGatherKernel

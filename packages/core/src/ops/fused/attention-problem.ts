@@ -100,7 +100,7 @@ export function checkAttention(q: Tensor, k: Tensor, v: Tensor, options: Attenti
   };
 }
 
-function isGiven<Item>(item: Item | null | undefined): item is Item {
+export function isGiven<Item>(item: Item | null | undefined): item is Item {
   return item !== undefined && item !== null;
 }
 
@@ -147,24 +147,35 @@ function checkKeyLengths(keyLengths: Tensor, q: Tensor, leading: Shape): Tensor 
 }
 
 function checkSettings(options: AttentionOptions, dim: number, positions: number) {
-  const { causal, window, softcap } = options;
-  const scale = checkNumber(OP, 'scale', options.scale ?? 1 / Math.sqrt(Math.max(1, dim)));
+  const { causal, window } = options;
   const dropout = checkNumber(OP, 'dropout', options.dropout ?? 0);
   if (isGiven(causal) && typeof causal !== 'boolean' && causal !== 'topLeft') {
     throw new ArgumentError(`${OP}: causal must be true, false or 'topLeft', not ${describe(causal)}`);
   }
   if (isGiven(window) && !causal) throw new ArgumentError(`${OP}: window needs causal`);
-  if (isGiven(softcap) && !(Number.isFinite(softcap) && softcap > 0)) {
-    throw new ArgumentError(`${OP}: softcap must be a positive number, not ${describe(softcap)}`);
-  }
   if (!(dropout >= 0 && dropout <= 1)) throw new ArgumentError(`${OP}: dropout must be from 0 to 1, not ${dropout}`);
   const usualBlockSize = dim > DEFAULT_BLOCK_SIZE ? WIDE_BLOCK_SIZE : DEFAULT_BLOCK_SIZE;
   return {
-    scale,
+    ...checkScoring(OP, options, dim, positions),
     causal: causal === 'topLeft' ? causal : causal ? ('bottomRight' as const) : ('none' as const),
-    window: isGiven(window) && checkInteger(OP, 'window', window, 1) < positions ? window : 0,
-    softcap: softcap ?? 0,
     blockSize: checkInteger(OP, 'blockSize', options.blockSize ?? usualBlockSize, 1),
     dropout: dropout > 0 ? drawDropout(dropout) : undefined,
+  };
+}
+
+/** The settings that paged attention has too. A window that is as long as all the `positions` counts as none. */
+export function checkScoring(
+  op: string,
+  { scale, window, softcap }: Pick<AttentionOptions, 'scale' | 'window' | 'softcap'>,
+  dim: number,
+  positions: number,
+): Pick<AttentionProblem, 'scale' | 'window' | 'softcap'> {
+  if (isGiven(softcap) && !(Number.isFinite(softcap) && softcap > 0)) {
+    throw new ArgumentError(`${op}: softcap must be a positive number, not ${describe(softcap)}`);
+  }
+  return {
+    scale: checkNumber(op, 'scale', scale ?? 1 / Math.sqrt(Math.max(1, dim))),
+    window: isGiven(window) && checkInteger(op, 'window', window, 1) < positions ? window : 0,
+    softcap: softcap ?? 0,
   };
 }
