@@ -40,6 +40,7 @@ export type * from './kernel/kernel.js';
 export { simplify } from './kernel/kinds.js';
 export { forEachStep, narrowLoop, withLoops } from './kernel/loops.js';
 export * from './kernel/packing.js';
+export { byPagedLoop, overWholePool, PAGED_LOOPS, type PagedLoop, pageStepOf } from './kernel/paging.js';
 export * from './kernel/projection.js';
 export { SCRAMBLE } from './kernel/scramble.js';
 export { backendOf, bufferOf, wrapBuffer } from './tensor/interop.js';

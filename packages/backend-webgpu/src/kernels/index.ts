@@ -2,6 +2,7 @@ import { type Bound, bindOperands, type Kernel, offersOf, secondName, WEIGHT_OPE
 import type { KernelLimits } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
+import { planPagedAttention, supportsPagedAttention } from './attention/paged-plan.js';
 import {
   planAttention,
   planAttentionGradient,
@@ -44,13 +45,14 @@ const AFTER = ['epilogue', 'sideOutputs'];
 const ATTENTION_FEATURES = [
   'mask', 'keyLengths', 'softcap', 'topLeft', 'bottomRight', 'window', 'rowSeed', 'keySeed', 'leastKept', 'gain',
 ];
+const PAGED_FEATURES = ['queryStarts', 'queryEnds', 'softcap', 'window'];
 // biome-ignore format: a list of words
 const PROJECTION_FEATURES = [
   ...WEIGHT_OPERANDS, ...WEIGHT_OPERANDS.map(secondName), 'mirrored', 'picks', 'indices',
   'rmsNorm', 'layerNorm', 'normWeight', 'normBias', 'eps',
 ];
 
-const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind: Kind }>> } = {
+const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: Kind }>> } = {
   map: { plan: planMap, suits: supportsMap, features: ['sideOutputs'] },
   reduce: { plan: planReduce },
   matmul: { plan: planMatmul, features: ['epilogue'] },
@@ -67,6 +69,7 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   crossEntropyGradient: rowKind(crossEntropyGradientShader, ['weight', 'smoothing']),
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
   attentionGradient: { plan: planAttentionGradient, suits: supportsAttentionGradient, features: ATTENTION_FEATURES },
+  pagedAttention: { plan: planPagedAttention, suits: supportsPagedAttention, features: PAGED_FEATURES },
   quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue', ...WEIGHT_OPERANDS] },
   gatherMatmul: { plan: planAsProjection, suits: supportsAsProjection, features: ['epilogue', ...WEIGHT_OPERANDS] },

@@ -58,17 +58,3 @@ export function attentionWindow(kernel: AttentionLoops): number {
 
 /** Dropout compares so many of a hash's highest bits with `leastKept`. */
 export const DROPOUT_BITS = 24;
-
-/** All the loops of paged attention. */
-// biome-ignore format: a list of words
-export const PAGED_LOOPS = [
-  'kvHeads', 'group', 'sequences', 'entries', 'pages', 'tokens', 'slots', 'dim', 'valueDim',
-] as const;
-
-/** One of those loops. */
-export type PagedLoop = (typeof PAGED_LOOPS)[number];
-
-/** The shape of a paged kernel, or an operand's strides, by the names of the loops. */
-export function byPagedLoop(list: readonly number[]): Record<PagedLoop, number> {
-  return Object.fromEntries(PAGED_LOOPS.map((loop, axis) => [loop, list[axis]])) as Record<PagedLoop, number>;
-}

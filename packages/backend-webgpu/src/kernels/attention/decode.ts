@@ -3,12 +3,13 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { type DecodeBlock, LANE_COLUMNS } from './decode-blocks.js';
+import { keyOrderOf } from './decode-keys.js';
 import { declareFinish, NO_MAX } from './finish.js';
 import { declareJoin } from './join.js';
 import { declareLaneColumns } from './lane-columns.js';
 import { declareRules } from './rules.js';
 import { declareSwaps, type Swaps } from './swap.js';
-import { forEachBlock, type Work } from './work.js';
+import { forEachBlock, lastRowOf, type Work } from './work.js';
 
 // Attention for a few rows, as in decoding. Little is reused, so keys and values go straight to registers, in wide,
 // neighbouring loads. The lanes of a team share out the columns of a key, and each team runs a softmax of its own over the keys
@@ -21,22 +22,24 @@ import { forEachBlock, type Work } from './work.js';
 const HIDDEN = '-1.0f';
 
 export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock): Recipe {
-  const { rows, keys, lanes, teams, threads, inFlight, reach } = block;
-  const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareLaneColumns(shader, work, name, lanes));
+  const { rows, keys, lanes, threads, inFlight, reach } = block;
+  // Pages are looked up ahead of the loads, so those take the pool's rows as they are.
+  const byRow = { ...work, paging: undefined };
+  const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareLaneColumns(shader, byRow, name, lanes));
   const rules = declareRules(shader, work, 'singly');
   declareFinish(shader, work);
   const swaps = declareSwaps(shader, threads, reach);
 
-  const key = (i: number, first = 'start') => `${first} + team + ${i * teams}u`;
+  const order = keyOrderOf(block, work.paging);
+  const key = (i: number) => order.key(i, 'start');
   const eachRow = (line: (r: number) => string) => lines(rows, line);
   const eachKey = (line: (i: number) => string) => lines(inFlight, line);
   /** The keys in flight go through the softmax in fours. */
   const eachFour = (line: (f: number) => string) => lines(inFlight / 4, line);
   const eachQuad = (line: (quad: number) => string) => lines(2, line);
 
-  // Beyond the end the last key is loaded again, and gets no weight.
   const fetch = (name: 'k' | 'v', first: string, declaration = '') =>
-    eachKey((i) => `${declaration}${name}${i} = ${{ k, v }[name].fetch(`min(${key(i, first)}, last_key)`)};`);
+    eachKey((i) => `${declaration}${name}${i} = ${{ k, v }[name].fetch(order.row(i, first))};`);
   // Keys and values have a condition each, since NVIDIA's compiler makes slower code of one for both.
   const fetchNext = (name: 'k' | 'v') => `if (start + ${keys}u < end) {\n${fetch(name, `start + ${keys}u`)}\n}`;
 
@@ -79,10 +82,11 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
     let team = place / ${lanes}u;
     let own = lane % ${rows}u;
     let last_key = max(end, 1u) - 1u;
+    ${order.start}
     ${fetch('k', 'begin', 'var ')}
     ${fetch('v', 'begin', 'var ')}
     ${eachRow(
-      (r) => `let q${r} = ${q.fetch(`min(first_row + (own ^ ${r}u), params.last_row)`)};
+      (r) => `let q${r} = ${q.fetch(`min(first_row + (own ^ ${r}u), ${lastRowOf(shader, work)})`)};
       ${eachQuad((quad) => `let query${r}_${quad} = ${q.quad(`q${r}`, quad)};`)}`,
     )}
     let row = row_of(head, first_row + own, key_count);
@@ -95,6 +99,7 @@ export function decodeAttention(shader: Shader, work: Work, block: DecodeBlock):
       ${eachKey((i) => eachQuad((quad) => `let key${i}_${quad} = ${k.quad(`k${i}`, quad)};`))}
       ${eachFour((f) => eachRow((r) => `var products${f}_${r} = ${vec4Of((j) => product(r, 4 * f + j))};`))}
       // The next block's loads start as soon as the keys' registers are free.
+      ${order.advance}
       ${fetchNext('k')}
       ${fetchNext('v')}
       var higher = row_max;

@@ -1,25 +1,30 @@
 import type { BoundOperand } from '@tensorloom/core/backend';
-import { type AttentionLoop, attentionRules, attentionSizes } from '@tensorloom/core/backend';
+import { type AttentionLoop, attentionRules, attentionSizes, byPagedLoop } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import { Writer } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
-import { loopsOf, placeOfRow, type Work } from './work.js';
+import { lastRowOf, loopsOf, placeOfRow, type Work } from './work.js';
 
 /** The max of a row that has seen no key. */
 export const NO_MAX = '-0x1.fffffep+127f';
 
 /** For each query and part, the quads of its sums, and then one with its max and its sum of weights. */
-export function partialsShape({ kernel, parts }: Work): number[] {
-  const { heads, queries, valueDim } = attentionSizes(kernel);
-  return [heads * queries, parts, ceilDiv(valueDim, 4) + 1, 4];
+export function partialsShape(work: Work): number[] {
+  const { heads, valueDim } = attentionSizes(work.kernel);
+  return [heads * queriesInParts(work), work.parts, ceilDiv(valueDim, 4) + 1, 4];
+}
+
+/** How many queries of a head have parts. Single tokens may lie among many others, so theirs go by sequence. */
+export function queriesInParts({ kernel, paging }: Work): number {
+  return paging?.takes === 'singles' ? byPagedLoop(paging.kernel.shape).sequences : attentionSizes(kernel).queries;
 }
 
 /** Declares `finish`, which takes four of a row's sums. It writes them as a part, or divides them by the sum of weights. */
 export function declareFinish(shader: Shader, work: Work): void {
-  const { queries, valueDim } = attentionSizes(work.kernel);
+  const { valueDim } = attentionSizes(work.kernel);
   const store = work.partials ? storePart(shader, work, work.partials) : storeResult(shader, work);
   shader.declare(/* wgsl */ `fn finish(head: u32, part: u32, row: u32, column: u32, sums: vec4f, row_max: f32, row_sum: f32) {
-    if (row > ${shader.param('last_row', queries * work.sharing - 1)} || column >= ${valueDim}u) { return; }
+    if (row > ${lastRowOf(shader, work)} || column >= ${valueDim}u) { return; }
     ${placeOfRow(work)}
     ${store}
   }`);
@@ -58,7 +63,8 @@ function storePart(shader: Shader, work: Work, partials: BoundOperand): string {
   const shape = partialsShape(work);
   const [, parts, cells] = shape;
   shader.bind('partials', partials, shape, 'read_write', 'vec4f');
-  const query = `(head * ${work.sharing}u + member) * ${shader.param('queries', attentionSizes(work.kernel).queries)} + query`;
+  const inHead = work.paging?.takes === 'singles' ? 'current.number' : 'query';
+  const query = `(head * ${work.sharing}u + member) * ${shader.param('queries', queriesInParts(work))} + ${inHead}`;
   return /* wgsl */ `let start = ((${query}) * ${shader.param('parts', parts)} + part) * ${cells}u;
     partials[start + column / 4u] = sums;
     if (column == 0u) { partials[start + ${cells - 1}u] = vec4(row_max, row_sum, 0.0, 0.0); }`;

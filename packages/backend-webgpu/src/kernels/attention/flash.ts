@@ -6,12 +6,12 @@ import { inAttempts } from './attempts.js';
 import { declareFinish, NO_MAX } from './finish.js';
 import { ACROSS, Grid, type GridBlock } from './grid.js';
 import { declareRules } from './rules.js';
-import { forEachBlock, type Work } from './work.js';
+import { forEachBlock, lastRowOf, type Work } from './work.js';
 
 /** The forward pass on the grid. The threads of a row agree on its max through `exchange`. */
 export function flashAttention(shader: Shader, work: Work, block: GridBlock): Recipe {
   const grid = new Grid(shader, work, block);
-  const q = grid.own('q', { first: 'first_row', end: 'params.last_row + 1u' });
+  const q = grid.own('q', { first: 'first_row', end: `${lastRowOf(shader, work)} + 1u` });
   const [k, v] = (['k', 'v'] as const).map((name) => grid.other(name, { first: 'start', end: 'end' }));
   const rules = declareRules(shader, work, 'singly');
   declareFinish(shader, work);

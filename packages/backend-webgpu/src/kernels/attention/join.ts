@@ -1,9 +1,10 @@
-import { attentionSizes, type BoundOperand, range } from '@tensorloom/core/backend';
+import { type BoundOperand, range } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
-import { declareFinish, NO_MAX, partialsShape } from './finish.js';
+import { declareFinish, NO_MAX, partialsShape, queriesInParts } from './finish.js';
+import { singleTokenOf } from './paging.js';
 import type { Work } from './work.js';
 
 // Joins sums that were taken over different keys of a row, each against a max of its own.
@@ -56,7 +57,9 @@ export function joinParts(shader: Shader, work: Work, partials: BoundOperand): R
   const quads = cells - 1;
   const lanes = [1, 4].find((count) => count * PARTS_IN_FLIGHT >= parts) ?? 16;
   const spacing = JOIN_THREADS / lanes;
-  const queries = shader.param('queries', attentionSizes(work.kernel).queries);
+  const queries = shader.param('queries', queriesInParts(work));
+  const query =
+    work.paging?.takes === 'singles' ? singleTokenOf(shader, work.paging, `row % ${queries}`) : `row % ${queries}`;
   shader.bind('partials', partials, shape, 'read', 'vec4f');
   declareFinish(shader, { kernel: work.kernel, sharing: 1, parts: 1 });
   declareJoin(shader, JOIN_THREADS, spacing);
@@ -79,7 +82,7 @@ export function joinParts(shader: Shader, work: Work, partials: BoundOperand): R
     offer(thread, joined);
     if (thread < ${spacing}u && result / ${quads}u == row) {
       joined = join(thread, thread);
-      finish(row / ${queries}, 0u, row % ${queries}, quad * 4u, joined.sums, joined.row_max, joined.row_sum);
+      finish(row / ${queries}, 0u, ${query}, quad * 4u, joined.sums, joined.row_max, joined.row_sum);
     }`,
   );
 }

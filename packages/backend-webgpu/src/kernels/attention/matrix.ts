@@ -9,7 +9,7 @@ import { type MatrixBlock, stageOf } from './matrix-blocks.js';
 import { declareCare } from './matrix-care.js';
 import { productsOf } from './matrix-products.js';
 import { declareRules } from './rules.js';
-import { forEachBlock, type Work } from './work.js';
+import { forEachBlock, lastRowOf, type Work } from './work.js';
 
 // Attention on subgroup matrices, for float16. A matrix hides which thread holds which element, so the scores pass through a
 // strip of workgroup memory, where threads turn them into weights. Each weight is written as two float16s, its leading bits
@@ -96,7 +96,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     var row_sum = 0.0f;
 
     ${[q, k, v].map((copy) => copy.registers).join('\n')}
-    ${q.fetch('first_row', 'params.last_row')}
+    ${q.fetch('first_row', lastRowOf(shader, work))}
     ${k.fetch('begin', 'last_key')}
     ${v.fetch('begin', 'last_key')}
     ${q.publish()}

@@ -16,6 +16,7 @@ import { attentionEffort } from './effort.js';
 import { partialsShape } from './finish.js';
 import { attentionGradient } from './gradient.js';
 import { joinParts } from './join.js';
+import type { Work } from './work.js';
 
 /** With more queries than this, a head fills blocks well enough by itself. */
 const MOST_QUERIES_TO_SHARE = 64;
@@ -35,7 +36,7 @@ export function supportsAttentionGradient(kernel: AttentionLoops, limits: Kernel
 
 export function planAttention(kernel: Bound<AttentionLoops>, planner: Planner): void {
   for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
-    planner.piece(() => planPiece(piece, planner));
+    planner.piece(() => planWork({ kernel: piece, sharing: sharingOf(piece) }, planner));
   }
 }
 
@@ -47,23 +48,35 @@ export function planAttentionGradient(kernel: Bound<AttentionGradientKernel>, pl
   }
 }
 
-function planPiece(kernel: Bound<AttentionLoops>, planner: Planner): void {
-  const { heads, queries } = attentionSizes(kernel);
-  const sharing = sharingOf(kernel);
+/**
+ * Plans the dispatches of some work, whose blocks and parts are chosen as if it had the loops of `like`. No part gets more than
+ * about `mostInPart` keys.
+ */
+export function planWork(
+  whole: Omit<Work, 'parts'>,
+  planner: Planner,
+  like: AttentionLoops = whole.kernel,
+  mostInPart = Infinity,
+): void {
+  const { heads, queries } = attentionSizes(like);
+  const { sharing } = whole;
   const rows = queries * sharing;
-  const { variant: block, groups } = chooseBlock(kernel, rows, planner.target);
+  const { variant: block, groups } = chooseBlock(like, rows, planner.target);
 
-  const toFillDevice = groups / ((heads / sharing) * ceilDiv(rows, block.rows));
-  const partBytes = sizeOf(partialsShape({ kernel, sharing, parts: 1 })) * 4;
-  const most = Math.min(
-    keysInSight(kernel) / LEAST_KEYS_IN_PART,
-    planner.limits.maxStorageBufferBindingSize / partBytes,
-  );
-  const parts = maySplit(kernel, rows) ? Math.max(1, Math.floor(Math.min(toFillDevice, most))) : 1;
+  const toFillDevice = Math.max(1, Math.floor(groups / ((heads / sharing) * ceilDiv(rows, block.rows))));
+  const rounds = Math.max(1, Math.floor(keysInSight(like) / toFillDevice / mostInPart));
+  const partBytes = sizeOf(partialsShape({ ...whole, parts: 1 })) * 4;
+  const most = Math.min(keysInSight(like) / LEAST_KEYS_IN_PART, planner.limits.maxStorageBufferBindingSize / partBytes);
+  const parts = maySplit(like, rows) ? Math.max(1, Math.floor(Math.min(toFillDevice * rounds, most))) : 1;
 
-  const work = { kernel, sharing, parts };
+  const work = { ...whole, parts };
   const partials = parts > 1 ? planner.temporary('float32', partialsShape(work)) : undefined;
-  planner.dispatch((shader) => block.build(shader, { ...work, partials }), attentionEffort(kernel, block, 2));
+  const effort = attentionEffort(like, block, 2);
+  // A table's width says little of the keys that there are.
+  planner.dispatch(
+    (shader) => block.build(shader, { ...work, partials }),
+    work.paging ? { ...effort, least: 0 } : effort,
+  );
   if (partials) planner.dispatch((shader) => joinParts(shader, work, partials));
 }
 

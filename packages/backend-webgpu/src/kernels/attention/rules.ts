@@ -2,7 +2,8 @@ import { attentionRules, attentionSizes, attentionWindow, byName, DROPOUT_BITS }
 import { Counter, Reader } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
-import { loopsOf, placeOfRow, type Work } from './work.js';
+import { PAGED_ROW } from './paging.js';
+import { lastRowOf, loopsOf, placeOfRow, type Work } from './work.js';
 
 /** Attention's options, as functions that every kernel calls. */
 export interface Rules {
@@ -28,7 +29,8 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
   const mask = hasMask
     ? new Reader(shader, 'mask', byName(kernel.inputs).mask, kernel.shape, keys === 'in quads' ? keyAxis : undefined)
     : undefined;
-  declareRow(shader, work, mask);
+  if (work.paging) shader.declare(PAGED_ROW);
+  else declareRow(shader, work, mask);
 
   const scale = shader.namedScalar(kernel, 'scale', 'f32');
   const softcap = hasSoftcap ? shader.namedScalar(kernel, 'softcap', 'f32') : '';
@@ -97,10 +99,9 @@ export function leadOf(shader: Shader, kernel: Work['kernel']): string {
 
 /** Rows beyond the last stand for the last. */
 function declareRow(shader: Shader, work: Work, mask?: Reader): void {
-  const { kernel, sharing } = work;
+  const { kernel } = work;
   const { causal, hasDropout } = attentionRules(kernel);
   const { positions = [] } = kernel;
-  const { queries } = attentionSizes(kernel);
   const loops = loopsOf(shader, work);
   const index = loops.index({ queries: 'query' });
   const seed = () =>
@@ -108,7 +109,7 @@ function declareRow(shader: Shader, work: Work, mask?: Reader): void {
   shader.declare(/* wgsl */ `struct Row { range: vec2u, mask_start: u32, seed: u32 }
 
   fn row_of(head: u32, any_row: u32, key_count: u32) -> Row {
-    let row = min(any_row, ${shader.param('last_row', queries * sharing - 1)});
+    let row = min(any_row, ${lastRowOf(shader, work)});
     ${placeOfRow(work)}
     ${loops.code}
     ${

@@ -12,6 +12,7 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
 import { type Index, Reader } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
+import { type Paging, pagedBlocks, type RowBlocks } from './paging.js';
 
 // What the attention kernels share. A workgroup takes a block of rows through the keys, a block at a time, with an online
 // softmax: each row keeps a max, and sums exp(score - max) with and without the values. Scores are never stored.
@@ -33,6 +34,8 @@ export interface Work {
   /** The keys are split between this many workgroups. If there are several, their results go to `partials`. */
   readonly parts: number;
   readonly partials?: BoundOperand;
+  /** With it, the kernel's queries are the tokens of a whole batch, and its keys are the rows of a pool. */
+  readonly paging?: Paging;
 }
 
 /**
@@ -64,13 +67,14 @@ export function matrixOf(shader: Shader, work: Work, name: Matrix) {
   const [rowLoop, columnLoop] = ATTENTION_MATRICES[name];
   const axis = loops.axis(columnLoop);
   const hasQueries = rowLoop === 'queries';
+  const key = work.paging ? 'pool_row(page_of(row), row)' : 'row';
   return {
     operand: byName(kernel.inputs)[name],
     axis,
     columns: kernel.shape[axis],
     /** Defines what `at` uses. */
     code: `${hasQueries ? placeOfRow(work) : ''}\n${loops.code}`,
-    at: (column: string) => loops.index({ [rowLoop]: hasQueries ? 'query' : 'row', [columnLoop]: column }),
+    at: (column: string) => loops.index({ [rowLoop]: hasQueries ? 'query' : key, [columnLoop]: column }),
   };
 }
 
@@ -83,6 +87,11 @@ export function keyCountOf(shader: Shader, work: Work): string {
   const loops = loopsOf(shader, work);
   const length = new Reader(shader, 'lengths', operand, kernel.shape).at(loops.index({}));
   return `${loops.code}\nlet key_count = min(u32(max(0, ${length})), ${keys});`;
+}
+
+/** The last row that a workgroup may read or write. */
+export function lastRowOf(shader: Shader, { kernel, sharing, paging }: Work): string {
+  return paging ? 'current.last_row' : shader.param('last_row', attentionSizes(kernel).queries * sharing - 1);
 }
 
 /** Defines `member` and `query` from `row`. The divisor is in the source, since it is fixed for a model and dividing is slow. */
@@ -113,11 +122,12 @@ export function declareQuads(shader: Shader, work: Work, name: Matrix): number {
  * part of those which its rows can see. It needs `row_of`.
  */
 export function forEachBlock(shader: Shader, work: Work, block: Block, body: string): Recipe {
-  const { kernel, sharing, parts } = work;
+  const { kernel, sharing, parts, paging } = work;
   const { heads, queries } = attentionSizes(kernel);
-  const rows = queries * sharing;
-  const blocks = ceilDiv(rows, block.rows);
-  const place = shader.unravel('place', 'group', [blocks, heads / sharing, ...(parts > 1 ? [parts] : [])]);
+  const blocks = paging
+    ? pagedBlocks(shader, paging, sharing, block.rows)
+    : evenBlocks(shader, work, block, queries * sharing);
+  const place = shader.unravel('place', 'group', [blocks.count, heads / sharing, ...(parts > 1 ? [parts] : [])]);
   const [fromLast, head, part = '0u'] = place.index;
   // The lengths are only known here, so this is where the keys are shared out.
   const narrowToPart = () => /* wgsl */ `let part_blocks = ${shader.param('parts', parts)} * ${block.keys}u;
@@ -126,22 +136,31 @@ export function forEachBlock(shader: Shader, work: Work, block: Block, body: str
     end = min(end, begin + span);`;
 
   return shader.forEachGroup(
-    block.name,
-    (blocks * parts * heads) / sharing,
+    paging ? `paged ${paging.takes} (${block.name})` : block.name,
+    (blocks.count * parts * heads) / sharing,
     block.threads,
     /* wgsl */ `${place.code}
     let head = ${head};
     let part = ${part};
     // The last rows see the most keys, so they start first.
-    let first_row = (${shader.param('last_block', blocks - 1)} - ${fromLast}) * ${block.rows}u;
-    ${keyCountOf(shader, work)}
-    let top = row_of(head, first_row, key_count).range;
-    let bottom = row_of(head, first_row + ${block.rows - 1}u, key_count).range;
+    ${blocks.enter(`(${shader.param('last_block', blocks.count - 1)} - ${fromLast})`)}
+    let top = ${blocks.rangeOf('first_row')};
+    let bottom = ${blocks.rangeOf(`first_row + ${block.rows - 1}u`)};
     let seen_by_all = vec2(bottom.x, top.y);
-    // From a multiple of four, so that a mask can be read in quads.
-    var begin = top.x & ~3u;
+    var begin = top.x & ~${blocks.keyGrain - 1}u;
     var end = bottom.y;
     ${parts > 1 ? narrowToPart() : ''}
     ${body}`,
   );
+}
+
+/** For heads that all have the same number of rows. */
+function evenBlocks(shader: Shader, work: Work, block: Block, rows: number): RowBlocks {
+  return {
+    count: ceilDiv(rows, block.rows),
+    enter: (nth) => `let first_row = ${nth} * ${block.rows}u;\n${keyCountOf(shader, work)}`,
+    rangeOf: (row) => `row_of(head, ${row}, key_count).range`,
+    // A mask is read in quads.
+    keyGrain: 4,
+  };
 }

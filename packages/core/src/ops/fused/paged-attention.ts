@@ -1,5 +1,5 @@
-import { PAGED_LOOPS, type PagedLoop } from '../../kernel/attention.js';
 import type { PagedAttentionKernel } from '../../kernel/fused-kernels.js';
+import { PAGED_LOOPS, type PagedLoop } from '../../kernel/paging.js';
 import { scope } from '../../tensor/scope.js';
 import { blankValue } from '../../tensor/storage.js';
 import { refuseGradient } from '../../tensor/tape.js';

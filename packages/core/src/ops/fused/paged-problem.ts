@@ -2,7 +2,7 @@ import { checkOptions } from '../../data/arguments.js';
 import { type DType, isFloat, promote } from '../../data/dtype.js';
 import { DTypeError, ShapeError } from '../../data/errors.js';
 import { formatShape, sameShape } from '../../data/shape.js';
-import type { PagedLoop } from '../../kernel/attention.js';
+import type { PagedLoop } from '../../kernel/paging.js';
 import { commonDevice } from '../../tensor/storage.js';
 import { checkTensor, Tensor } from '../../tensor/tensor.js';
 import { checkIndices } from '../indexing.js';
