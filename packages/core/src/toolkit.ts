@@ -23,7 +23,7 @@ export { shareThread } from './device/event-loop.js';
 export { peekDefaultDevice } from './device/registry.js';
 export { understudyOf } from './device/understudy.js';
 export { withArity } from './ops/arity.js';
-export { type ChoiceOptions, chooseToken } from './ops/fused/choice.js';
+export { type ChoiceOptions, chooseToken, chooseTokens, tabulateDraws } from './ops/fused/choice.js';
 export { gatherMatmul } from './ops/fused/gather-matmul.js';
 export { quantizedGather } from './ops/fused/quantized-gather.js';
 export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from './ops/packed.js';

@@ -1,6 +1,6 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { compile, init, manualSeed, rand, registerBackend, tensor, zeros } from '@tensorloom/core';
-import { chooseToken } from '@tensorloom/core/toolkit';
+import { chooseToken, chooseTokens, tabulateDraws } from '@tensorloom/core/toolkit';
 import { expect, test } from 'vitest';
 
 registerBackend(cpu());
@@ -60,4 +60,30 @@ test.each([
   [[3], { temperature: 1, nextSeed: () => 0.5 }, /seed must be/],
 ])('logits of %j with %o are refused', (shape, options, message) => {
   expect(() => chooseToken(zeros(shape), options)).toThrow(message);
+});
+
+test('one trace of chooseTokens serves any table of draws', () => {
+  let traces = 0;
+  const choose = compile((logits, draws) => {
+    traces++;
+    return chooseTokens(logits, draws);
+  });
+  const logits = rand([2, 100], { seed: 0 });
+  const drawn = { temperature: 2, nextSeed: () => 5 };
+  for (const rows of [
+    [{}, drawn],
+    [{ ...drawn, topP: 0.3 }, {}],
+  ]) {
+    const alone = rows.flatMap((options, row) => valuesOf(chooseToken(logits.slice(row), options)));
+    expect(valuesOf(choose(logits, tabulateDraws(rows)))).toEqual(alone);
+  }
+  expect(traces).toBe(1);
+});
+
+test('chooseTokens refuses what is not a batch with its table', () => {
+  expect(() => chooseTokens(zeros([3]))).toThrow(/rows of one or more logits, not \[3\]/);
+  expect(() => chooseTokens(zeros([2, 3]), tabulateDraws([{}]))).toThrow(/what tabulateDraws gives for 2 rows/);
+  expect(() => tabulateDraws([{ topP: 2 }])).toThrow(/tabulateDraws: topP must be/);
+  // A trace would freeze the seeds.
+  expect(compile(() => tabulateDraws([{}]))).toThrow(/inside a compiled function/);
 });

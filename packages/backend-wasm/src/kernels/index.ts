@@ -55,7 +55,7 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   },
   attentionGradient: { plan: planGradient, features: ATTENTION_FEATURES },
   topK: { plan: planTopK, suits: suitsTopK, features: ['descending'] },
-  choice: { plan: planChoice, features: ['scale', 'firstKey', 'secondKey', 'topP'] },
+  choice: { plan: planChoice, features: ['draws', 'scale', 'firstKey', 'secondKey', 'topP'] },
 };
 
 export const OFFERS = offersOf(KINDS);

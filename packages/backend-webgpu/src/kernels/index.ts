@@ -71,7 +71,7 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue', ...WEIGHT_OPERANDS] },
   gatherMatmul: { plan: planAsProjection, suits: supportsAsProjection, features: ['epilogue', ...WEIGHT_OPERANDS] },
   topK: { plan: planTopK, suits: supportsTopK, features: ['descending'] },
-  choice: { plan: planChoice, suits: supportsChoice, features: ['scale', 'firstKey', 'secondKey', 'topP'] },
+  choice: { plan: planChoice, suits: supportsChoice, features: ['draws', 'scale', 'firstKey', 'secondKey', 'topP'] },
   projection: { plan: planProjection, suits: supportsProjection, features: PROJECTION_FEATURES },
   bundle: { plan: planBundle, suits: supportsBundle },
   custom: { plan: planCustom },

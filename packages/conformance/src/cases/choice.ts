@@ -1,5 +1,5 @@
 import { compile, type DType, stack, type Tensor } from '@tensorloom/core';
-import { type ChoiceOptions, chooseToken, range } from '@tensorloom/core/toolkit';
+import { type ChoiceOptions, chooseToken, chooseTokens, range, tabulateDraws } from '@tensorloom/core/toolkit';
 import { type Case, comparison } from '../harness/case.js';
 import { type Input, input, VIEWS } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
@@ -19,6 +19,7 @@ const OPTIONS: ChoiceOptions[] = [
   { topP: 1e-60 },
 ];
 const FEW_OPTIONS = [OPTIONS[0], OPTIONS[3]];
+const ROW_OPTIONS = [OPTIONS[3], { temperature: 0, topP: 0.5 }, ...OPTIONS, { temperature: 0 }];
 
 export function* choiceCases(): Iterable<Case> {
   const bySize = (values: Sampler, dtype: DType = 'float32', options = OPTIONS) =>
@@ -104,6 +105,45 @@ export function* choiceCases(): Iterable<Case> {
         range(3).map((seed) => chooseToken(logits, { temperature: 1, topP: 0.9031, nextSeed: () => seed })),
     })),
   );
+
+  const batch = (topic: string, trials: Trial[]) => comparison('chooseTokens', 'float32', topic, trials);
+  const rows = ROW_OPTIONS.length;
+  yield batch(
+    'mixed',
+    [uniform(-3, 3), integers(-2, 0)].flatMap((values) =>
+      SIZES.map((size) => byRows(input('float32', [rows, size], values))),
+    ),
+  );
+  yield batch(
+    'views',
+    VIEWS.map((layout) => byRows(input('float32', [3, 4100], uniform(-3, 3), layout))),
+  );
+  // Every other row is spoiled, and the rows between them must not notice.
+  const spoiled =
+    (size: number): Sampler =>
+    (random, index) =>
+      index % (2 * size) === 7 ? [Number.NaN, Infinity][(index % 4) >> 1] : 6 * random();
+  yield batch(
+    'not-finite',
+    SIZES.map((size) => byRows(input('float32', [rows, size], spoiled(size)))),
+  );
+  yield comparison('chooseTokens', 'float16', 'values', byRows(input('float16', [rows, 4203], uniform(-3, 3))));
+}
+
+/** Each row must get what it gets alone: greedily, and by its own options and seed. */
+function byRows(logits: Input): Trial {
+  const optionsOf = (row: number): ChoiceOptions => ({ temperature: 1, nextSeed: () => row, ...ROW_OPTIONS[row] });
+  return {
+    inputs: [logits],
+    run: ([logits]) => [
+      chooseTokens(logits),
+      chooseTokens(logits, tabulateDraws(range(logits.shape[0]).map(optionsOf), logits.device)),
+    ],
+    expected: ([logits]) =>
+      [() => ({}), optionsOf].map((options) =>
+        stack(range(logits.shape[0]).map((row) => chooseToken(logits.slice(row), options(row)))),
+      ),
+  };
 }
 
 function counter(): () => number {

@@ -140,11 +140,14 @@ export interface TopKKernel extends FusedNest {
 }
 
 /**
- * Loops `[1, 2, tokens]`: `y` is the int32 id of the best of the `logits`, twice, or -1 and 0 if the largest is not finite.
+ * Loops `[rows, 2, tokens]`: `y` is the int32 id of the best of a row's `logits`, twice, or -1 and 0 if the largest is not finite.
  *
  * A draw brings `scale?`, `firstKey?` and `secondKey?`. The best is then by (logit − the largest) · scale − log(−log(noise)), where
  * the noise is `scramble(scramble(id ^ firstKey) + secondKey) >>> 8`, or a half if that is 0, times 2⁻²⁴.
- * With `topP?` too, a token only counts if those that a descending sort puts before it have less than that part of the softmax.
+ * With a `topP?` below 1, a token only counts if those that a descending sort puts before it have less than that part of the softmax.
+ *
+ * In place of the scalars, `draws?` gives each row its own. It is the first of six float32s in a row: the scale, or 0 for no
+ * draw, then `topP`, and then the high and the low 16 bits of each key, as whole numbers.
  */
 export interface ChoiceKernel extends FusedNest {
   readonly kind: 'choice';

@@ -66,10 +66,9 @@ export function freshKeys(op: string, nextSeed?: () => number): [Scalar, Scalar]
   return [first, freshScalar(() => nextKey(stream))];
 }
 
-/** The keyed hash of each element's index. */
-export function hashedIndices(shape: Shape, first: Scalar, second: Scalar): Term {
-  const index = position(denseLayout(shape)).cast('uint32');
-  return scrambleTerm(scrambleTerm(index.apply('xor', parameter(first, 'uint32'))).add(parameter(second, 'uint32')));
+/** The hash of an index under two uint32 keys. */
+export function hashedIndex(index: Term, first: Term, second: Term): Term {
+  return scrambleTerm(scrambleTerm(index.cast('uint32').apply('xor', first)).add(second));
 }
 
 /** Restarts the stream of every random op that has no seed of its own, those in compiled functions included. */
@@ -96,8 +95,8 @@ export function setRandomState(state: string): void {
 /** Each call of the result gives 32 more random bits for every element. */
 export function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
   const seeded = seed === undefined ? undefined : { seed: checkInteger(op, 'seed', seed), count: 0 };
-  const key = () => (seeded ? nextKey(seeded) : freshKey());
-  return () => hashedIndices(shape, key(), key());
+  const key = () => parameter(seeded ? nextKey(seeded) : freshKey(), 'uint32');
+  return () => hashedIndex(position(denseLayout(shape)), key(), key());
 }
 
 function prepare(op: string, shape: Shape, options: RandomOptions, fallback?: DType) {

@@ -1,6 +1,10 @@
-import { keep, scope, stack, type Tensor, zeros } from '@tensorloom/core';
+import { arange, keep, scope, type Tensor, where } from '@tensorloom/core';
+import { tabulateDraws } from '@tensorloom/core/toolkit';
 import type { LanguageModel } from '../model/language-model.js';
-import { type Chooser, disposePick } from './chooser.js';
+import { MOST_TOP_K, Stages, tabulateSettings } from './batch-stages.js';
+import { type Chooser, disposePick, type Pick } from './chooser.js';
+import { type BatchCounts, CountStore } from './count-store.js';
+import { parseLogprobs } from './logprobs.js';
 import type { TokenLogprobs } from './options.js';
 
 /** The tokens of one step, on their way to the host. */
@@ -12,36 +16,169 @@ export interface BatchPick {
   dispose(): void;
 }
 
-/** Chooses the next token of many requests, each by its own settings. */
+type Rows = readonly (Chooser | undefined)[];
+
+/** OpenAI's protocol allows no more. */
+const MOST_ALTERNATIVES = 20;
+
+/** Whether the stages that all rows share cover this request's settings. */
+function isUsual({ sampler, steering, alternatives = 0 }: Chooser): boolean {
+  const { topK = 0, hasMinP } = sampler;
+  return topK <= MOST_TOP_K && alternatives <= MOST_ALTERNATIVES && !hasMinP && !steering.hasOtherRules;
+}
+
+/** Which request has which row, with what stays on the device for as long as that holds. */
+interface Lineup {
+  readonly rows: Rows;
+  /** If some row has a `topK` or a penalty. */
+  settings?: Tensor;
+  /** If some row has a penalty. */
+  penalized?: BatchCounts;
+}
+
+/**
+ * Chooses the next token of many requests, and gives each the one that it would get alone. The usual settings take a few
+ * dispatches for all rows together. A request with any other goes through its own chooser.
+ */
 export class BatchChooser {
   readonly #model: LanguageModel;
+  readonly #store: CountStore;
+  /** By the number of rows. */
+  readonly #stages = new Map<number, Stages>();
+  #lineup: Lineup = { rows: [] };
 
-  constructor(model: LanguageModel) {
+  /** The first request with a penalty brings room for the counts of so many `requests`. That grows if there are more. */
+  constructor(model: LanguageModel, requests = 32) {
     this.#model = model;
+    this.#store = new CountStore(model, requests);
   }
 
-  /** Queues a choice for each row of `logits`, `[rows, vocabSize]`. What a row without a chooser gets has no meaning. */
-  pick(logits: Tensor, choosers: readonly (Chooser | undefined)[]): BatchPick {
-    const picks = choosers.map((chooser, row) => chooser?.pickAhead(() => logits.slice(row)));
-    const choices = scope(() =>
-      keep(stack(picks.map((pick) => pick?.[0] ?? zeros([2], { dtype: 'int32', device: this.#model.device })))),
-    );
-    return {
-      choices,
-      read: () =>
-        Promise.all(
-          picks.map(async (pick, row) => {
-            const chooser = choosers[row];
-            if (!pick || !chooser) return { id: 0 };
-            return { id: await chooser.read(pick), logprobs: chooser.logprobs };
-          }),
-        ),
-      dispose() {
-        choices.dispose();
-        picks.forEach(disposePick);
-      },
-    };
+  /**
+   * Queues a choice for each row of `logits`, `[rows, vocabSize]`, and advances each chooser by a token. What a row without a
+   * chooser gets has no meaning.
+   */
+  pick(logits: Tensor, choosers: Rows): BatchPick {
+    const usual = choosers.map((chooser) => (chooser && isUsual(chooser) ? chooser : undefined));
+    const stages = this.#stagesFor(choosers.length);
+    const own: (Pick | undefined)[] = [];
+    try {
+      return scope(() => {
+        let choices = this.#choose(logits, usual, stages);
+        const logprobs = this.#logprobs(logits, choices, usual, stages);
+        for (const [row, chooser] of choosers.entries()) {
+          if (!chooser || usual[row]) continue;
+          own[row] = chooser.pickAhead(() => logits.slice(row));
+          choices = withRow(choices, row, own[row][0]);
+        }
+        const alternatives = choosers.map((chooser) => chooser?.alternatives);
+        return pickOf(keep(choices), logprobs && keep(logprobs), own, alternatives);
+      });
+    } catch (error) {
+      own.forEach(disposePick);
+      throw error;
+    }
   }
 
-  dispose(): void {}
+  dispose(): void {
+    this.#dropLineup();
+    this.#store.dispose();
+    for (const stages of this.#stages.values()) stages.dispose();
+  }
+
+  #choose(logits: Tensor, rows: Rows, stages: Stages): Tensor {
+    const { settings, penalized } = this.#lineUp(rows);
+    let scores = logits;
+    if (settings && penalized) {
+      scores = stages.penalize(logits, penalized.counts, settings);
+      stages.prepareForBoth(logits, scores, settings);
+    }
+    const samplers = rows.flatMap((chooser) => chooser?.sampler ?? []);
+    const unlimited = samplers.filter(({ topK }) => topK === undefined);
+    const draws = samplers.every(({ isGreedy }) => isGreedy)
+      ? undefined
+      : tabulateDraws(
+          rows.map((chooser) => chooser?.sampler.options ?? {}),
+          logits.device,
+        );
+    const amongAll = () =>
+      stages.chooseAmongAll(scores, unlimited.every(({ isGreedy }) => isGreedy) ? undefined : draws);
+    const choices =
+      settings && draws && unlimited.length < samplers.length
+        ? stages.chooseAmongBest(scores, draws, settings, unlimited.length > 0 ? amongAll() : stages.noChoices)
+        : amongAll();
+    if (penalized) {
+      const before = penalized.counts;
+      penalized.counts = keep(stages.count(before, choices));
+      before.dispose();
+    }
+    return choices;
+  }
+
+  /** Every row gets the most alternatives if one wants any, so that their number needs no trace of its own. */
+  #logprobs(logits: Tensor, choices: Tensor, rows: Rows, stages: Stages): Tensor | undefined {
+    const most = Math.max(...rows.map((chooser) => chooser?.alternatives ?? -1));
+    if (most < 0) return undefined;
+    return stages.logprobs(logits, choices, most === 0 ? 0 : Math.min(MOST_ALTERNATIVES, this.#model.vocabSize));
+  }
+
+  #lineUp(rows: Rows): Lineup {
+    const old = this.#lineup;
+    if (rows.length === old.rows.length && rows.every((chooser, row) => chooser === old.rows[row])) return old;
+    if (old.penalized) this.#store.putBack(old.penalized);
+    this.#dropLineup();
+    const hasPenalty = rows.some((chooser) => chooser?.steering.penalties);
+    const hasTopK = rows.some((chooser) => chooser?.sampler.topK);
+    const settings = hasPenalty || hasTopK ? tabulateSettings(rows, this.#model.device) : undefined;
+    const penalized = hasPenalty ? this.#store.takeOut(rows) : undefined;
+    this.#lineup = { rows, settings: settings && keep(settings), penalized };
+    return this.#lineup;
+  }
+
+  #dropLineup(): void {
+    const { settings, penalized } = this.#lineup;
+    for (const part of [settings, penalized?.counts, penalized?.slots]) part?.dispose();
+    this.#lineup = { rows: [] };
+  }
+
+  #stagesFor(rows: number): Stages {
+    const stages = this.#stages.get(rows) ?? new Stages(rows, this.#model.device);
+    this.#stages.set(rows, stages);
+    return stages;
+  }
+}
+
+function withRow(choices: Tensor, row: number, choice: Tensor): Tensor {
+  const rows = arange(0, choices.shape[0], 1, { dtype: 'int32', device: choices.device });
+  return where(rows.reshape([-1, 1]).equal(row), choice, choices);
+}
+
+/** `shared` has the log-probabilities of all rows but those with a pick of their `own`. */
+function pickOf(
+  choices: Tensor,
+  shared: Tensor | undefined,
+  own: readonly (Pick | undefined)[],
+  alternatives: readonly (number | undefined)[],
+): BatchPick {
+  return {
+    choices,
+    async read() {
+      const width = shared?.shape[1] ?? 0;
+      const [ids, all, ...owned] = await Promise.all([
+        choices.data(),
+        shared?.data(),
+        ...own.map((pick) => pick?.[1]?.data()),
+      ]);
+      return alternatives.map((count, row) => {
+        const id = ids[2 * row];
+        if (count === undefined) return { id };
+        const numbers = owned[row] ?? all?.subarray(row * width, (row + 1) * width);
+        return { id, logprobs: numbers && parseLogprobs(id, numbers, count) };
+      });
+    },
+    dispose() {
+      choices.dispose();
+      shared?.dispose();
+      own.forEach(disposePick);
+    },
+  };
 }

@@ -1,20 +1,10 @@
-import {
-  ArgumentError,
-  compile,
-  concat,
-  isTensor,
-  keep,
-  Scope,
-  scope,
-  type Tensor,
-  tensor,
-  Variable,
-} from '@tensorloom/core';
+import { ArgumentError, compile, isTensor, keep, Scope, scope, type Tensor, tensor, Variable } from '@tensorloom/core';
 import { describe, formatShape } from '@tensorloom/core/toolkit';
 import type { LanguageModel } from '../model/language-model.js';
 import { untilAborted } from './abort.js';
+import { logprobsOf, parseLogprobs } from './logprobs.js';
 import { type GenerateOptions, readSteering, type TokenLogprobs } from './options.js';
-import { readId, Sampler } from './sampler.js';
+import { Sampler } from './sampler.js';
 import { Steering, type Text } from './steering.js';
 
 /** A sampler's choice, and if they are wanted the log-probabilities: the token's, the likeliest ones, and those ones' ids. */
@@ -25,23 +15,28 @@ export function disposePick(pick: Pick | undefined): void {
   pick?.[1]?.dispose();
 }
 
-/** Takes one call of `generate` from logits to tokens. It is compiled apart, so that the model's step serves any settings. */
+/**
+ * Takes one text from logits to tokens. It is compiled apart, so that the model's step serves any settings. A text has either all
+ * its tokens picked here, or all by one `BatchChooser`.
+ */
 export class Chooser {
   /** Those of the token that was read last. */
   logprobs: TokenLogprobs | undefined;
-  readonly #sampler: Sampler;
-  readonly #steering: Steering;
+  readonly sampler: Sampler;
+  readonly steering: Steering;
+  /** How many of the likeliest tokens are reported, if any log-probability is. */
+  readonly alternatives: number | undefined;
+  #isDisposed = false;
   readonly #text: Text;
   readonly #process: GenerateOptions['processLogits'];
   readonly #signal: AbortSignal | undefined;
-  /** How many of the likeliest tokens are reported, if any log-probability is. */
-  readonly #alternatives: number | undefined;
-  readonly #steer = compile((logits: Tensor) => this.#steering.apply(logits.reshape([-1])).cast('float32'));
+  readonly #steer = compile((logits: Tensor) => this.steering.apply(logits.reshape([-1])).cast('float32'));
   readonly #pick = compile((logits: Tensor, processed?: Tensor): Pick => {
     const flat = logits.reshape([-1]);
-    const choice = this.#sampler.choose(processed ?? this.#steering.apply(flat));
-    this.#steering.advance(choice);
-    return this.#alternatives === undefined ? [choice] : [choice, logprobsOf(flat, choice, this.#alternatives)];
+    const choice = this.sampler.choose(processed ?? this.steering.apply(flat));
+    this.steering.advance(choice);
+    if (this.alternatives === undefined) return [choice];
+    return [choice, logprobsOf(flat.reshape([1, -1]), choice.reshape([1, 2]), this.alternatives)];
   });
 
   constructor(model: LanguageModel, options: GenerateOptions, text: Text) {
@@ -49,13 +44,18 @@ export class Chooser {
     this.#signal = options.signal;
     this.#process = options.processLogits;
     if (this.#process) text.ids('processLogits');
-    this.#alternatives = options.onLogprobs && Math.min(options.logprobs ?? 0, model.vocabSize);
-    this.#sampler = new Sampler(options, model.vocabSize);
-    this.#steering = new Steering(readSteering(model, options), text, model);
+    this.alternatives = options.onLogprobs && Math.min(options.logprobs ?? 0, model.vocabSize);
+    this.sampler = new Sampler(options, model.vocabSize);
+    this.steering = new Steering(readSteering(model, options), text, model);
+  }
+
+  get isDisposed(): boolean {
+    return this.#isDisposed;
   }
 
   /** Queues the choice of the next token, with no wait for the last. It leaves `processLogits` out. */
   pickAhead(predict: () => Tensor): Pick {
+    this.steering.start();
     return scope(() => kept(this.#pick(predict())));
   }
 
@@ -63,6 +63,7 @@ export class Chooser {
   async pickInTurn(predict: () => Tensor): Promise<Pick> {
     const process = this.#process;
     if (!process) return this.pickAhead(predict);
+    this.steering.start();
     const owner = new Scope();
     try {
       const logits = owner.run(() => scope(predict));
@@ -81,35 +82,23 @@ export class Chooser {
   }
 
   /** The id of a pick, or NO_TOKEN. The pick may be disposed at once. */
-  read([choice, logprobs]: Pick): Promise<number> {
-    if (!logprobs) return readId(choice);
-    return Promise.all([readId(choice), logprobs.data()]).then(([id, [logprob, ...rest]]) => {
-      const count = rest.length / 2;
-      const top = rest.slice(0, count).map((each, rank) => ({ id: rest[count + rank], logprob: each }));
-      this.logprobs = { id, logprob, top };
-      return id;
-    });
+  async read([choice, logprobs]: Pick): Promise<number> {
+    const [[id], row] = logprobs ? await Promise.all([choice.data(), logprobs.data()]) : [await choice.data()];
+    if (row) this.logprobs = parseLogprobs(id, row, this.alternatives ?? 0);
+    return id;
   }
 
   dispose(): void {
+    this.#isDisposed = true;
     this.#pick.dispose();
     this.#steer.dispose();
-    this.#steering.dispose();
+    this.steering.dispose();
   }
 }
 
 function kept(pick: Pick): Pick {
   for (const part of pick) if (part) keep(part);
   return pick;
-}
-
-/** The ids travel as floats, which hold any below 2^24 exactly, so that one read brings all. */
-function logprobsOf(logits: Tensor, choice: Tensor, alternatives: number): Tensor {
-  const all = logits.cast('float32').logSoftmax();
-  const chosen = all.take(choice.slice([1, 2]), 0, { outOfRange: 'ignore' });
-  if (alternatives === 0) return chosen;
-  const { values, indices } = all.topK(alternatives);
-  return concat([chosen, values, indices.cast('float32')]);
 }
 
 function asScores(result: unknown, { size, device }: Tensor): Tensor {

@@ -1,8 +1,8 @@
 import {
-  arange,
   concat,
   type Device,
   Scope,
+  scope,
   type Tensor,
   tensor,
   type Variable,
@@ -11,6 +11,7 @@ import {
   zeros,
 } from '@tensorloom/core';
 import type { GenerationConfig } from '../model/generation-config.js';
+import { counted, firstCounts, type Penalties, penalize } from './penalties.js';
 
 /** All that changes the logits of one call, apart from the caller's own function. */
 export interface SteeringSettings extends GenerationConfig {
@@ -42,6 +43,7 @@ const BLANK = -1;
  * the device, so the next token can be chosen before the host has seen the last. One that is off adds no work.
  */
 export class Steering {
+  readonly penalties: Penalties | undefined;
   readonly #rules: ((scores: Tensor) => Tensor)[] = [];
   readonly #updates = new Map<Variable, (id: Tensor) => Tensor>();
   readonly #constants = new Scope();
@@ -49,17 +51,32 @@ export class Steering {
   readonly #vocabSize: number;
   readonly #device: Device;
   #made: Variable | undefined;
+  #counts: Variable | undefined;
 
   constructor(settings: SteeringSettings, text: Text, { vocabSize, device }: { vocabSize: number; device: Device }) {
     this.#text = text;
     this.#vocabSize = vocabSize;
     this.#device = device;
+    this.penalties = penaltiesOf(settings, text);
     try {
       this.#constants.run(() => this.#plan(settings));
     } catch (error) {
       this.dispose();
       throw error;
     }
+  }
+
+  /** Whether it does more than the penalties do. */
+  get hasOtherRules(): boolean {
+    return this.#rules.length > (this.penalties ? 1 : 0);
+  }
+
+  /** Call it before `apply`, outside any trace. A text that is penalised in a batch has its counts there, and never needs this. */
+  start(): void {
+    const { penalties } = this;
+    if (!penalties || this.#counts) return;
+    const model = { vocabSize: this.#vocabSize, device: this.#device };
+    this.#counts = scope(() => this.#state(firstCounts(penalties, model), counted));
   }
 
   /** Logits `[vocabSize]` to the scores to choose from. Call it in a scope, as `advance`. */
@@ -83,8 +100,8 @@ export class Steering {
     // Of two biases for one sequence, the later counts.
     const biases = new Map(settings.sequence_bias?.map((biased) => [biased[0].join(), biased]));
     this.#bias('sequence_bias', [...biases.values(), ...settings.logitBias.map(([id, bias]): Biased => [[id], bias])]);
-    this.#penalizeRepetition(settings.repetition_penalty ?? 1);
-    this.#penalizeCounts(settings.presencePenalty, settings.frequencyPenalty);
+    const { penalties } = this;
+    if (penalties) this.#rules.push((scores) => penalize(scores, this.#counts as Variable, penalties));
     this.#banRepeats(settings.no_repeat_ngram_size ?? 0);
     const badWords = settings.bad_words_ids?.filter((ids) => ids.length > 1 || !stopTokens.has(ids[0])) ?? [];
     this.#bias(
@@ -127,22 +144,6 @@ export class Steering {
       const earned = where(fits.logicalAnd(firstSteps.lessEqual(made)), biases, 0);
       return scores.scatterAdd(lasts, earned, 0, { outOfRange: 'ignore' });
     });
-  }
-
-  #penalizeRepetition(penalty: number): void {
-    if (penalty === 1) return;
-    const seen = this.#state(this.#mask(this.#text.ids('repetitionPenalty')), (old, id) =>
-      old.logicalOr(this.#oneAt(id)),
-    );
-    this.#rules.push((scores) => where(seen, where(scores.less(0), scores.mul(penalty), scores.div(penalty)), scores));
-  }
-
-  /** As OpenAI's penalties, these count the new tokens and not the prompt. */
-  #penalizeCounts(presence: number, frequency: number): void {
-    if (presence === 0 && frequency === 0) return;
-    const none = zeros([this.#vocabSize], { device: this.#device });
-    const counts = this.#state(none, (old, id) => old.add(this.#oneAt(id).cast('float32')));
-    this.#rules.push((scores) => scores.sub(counts.mul(frequency)).sub(counts.minimum(1).mul(presence)));
   }
 
   /** Rules out each token that would complete a run of `size` tokens that the text already has. */
@@ -200,13 +201,16 @@ export class Steering {
     return this.#ints(flags).greater(0);
   }
 
-  #oneAt(id: Tensor): Tensor {
-    return arange(0, this.#vocabSize, 1, { dtype: 'int32', device: this.#device }).equal(id);
-  }
-
   #ints(values: ArrayLike<number>): Tensor {
     return tensor(Int32Array.from(values), { device: this.#device });
   }
+}
+
+function penaltiesOf(settings: SteeringSettings, text: Text): Penalties | undefined {
+  const { presencePenalty: presence, frequencyPenalty: frequency } = settings;
+  const repetition = settings.repetition_penalty ?? 1;
+  if (repetition === 1 && presence === 0 && frequency === 0) return undefined;
+  return { repetition, presence, frequency, prompt: repetition === 1 ? [] : text.ids('repetitionPenalty') };
 }
 
 function padded(ids: readonly number[], length: number): Int32Array {

@@ -4,12 +4,12 @@ import { declareRunningSum } from '../../wgsl/running-sum.js';
 import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
 import type { Joining } from '../joiner.js';
-import { MAX_KEY, NO_BID, type Tokens } from './tokens.js';
+import { HAS_NUCLEUS, MAX_KEY, NO_BID, type Tokens } from './tokens.js';
 
 // A choice among many tokens, a chunk to a workgroup. The nucleus needs no sort: a histogram of the weights by depth shows the
 // `edge`, the bin in which it ends. Earlier bins are in it and later ones are not, so only a winner from the edge is in question.
 
-/** There are no more chunks than a workgroup has threads. */
+/** A row has no more chunks than a workgroup has threads. In each buffer, the rows follow one another. */
 export interface Chunks {
   readonly span: number;
   readonly count: number;
@@ -38,14 +38,30 @@ const TWO_BIDS: Joining = {
   joined: 'vec4(better(a.xy, b.xy), better(a.zw, b.zw))',
 };
 
-function bind({ shader }: Tokens, chunks: Chunks, name: 'tops' | 'bins' | 'bids', element: string, writes = false) {
+function bind(
+  { shader, rows }: Tokens,
+  chunks: Chunks,
+  name: 'tops' | 'bins' | 'bids',
+  element: string,
+  writes = false,
+) {
   const words = { tops: chunks.count, bins: BIN_WORDS, bids: chunks.count * 8 }[name];
-  shader.bind(name, chunks[name] as BoundOperand, [words], writes ? 'read_write' : 'read', element);
+  shader.bind(name, chunks[name] as BoundOperand, [rows * words], writes ? 'read_write' : 'read', element);
 }
 
 function eachInChunk(tokens: Tokens, { span }: Chunks, chunk: string, statement: string): string {
   const length = tokens.shader.param('span', span);
   return tokens.each(`${chunk} * ${length}`, `min((${chunk} + 1u) * ${length}, ${tokens.count})`, statement);
+}
+
+/** Where a chunk of the row comes among those of all rows. */
+function placeOf({ shader }: Tokens, { count }: Chunks, chunk: string): string {
+  return `(row * ${shader.param('chunks', count)} + ${chunk})`;
+}
+
+/** The thread's four bins, as a vec4u of their low or their high words. */
+function quadOfThread(words: 'low' | 'high'): string {
+  return `bins[row * ${BIN_WORDS / 4}u + thread + ${words === 'high' ? BINS / 4 : 0}u]`;
 }
 
 /** The thread's own chunk, or the last. Joining that one twice changes no maximum. */
@@ -55,20 +71,21 @@ function chunkOfThread({ shader }: Tokens, { count }: Chunks): string {
 
 function defineTop(tokens: Tokens, chunks: Chunks): string {
   bind(tokens, chunks, 'tops', 'u32');
-  return `${tokens.join('top_key', MAX_KEY, `tops[${chunkOfThread(tokens, chunks)}]`)}\nlet top = value_of(top_key);`;
+  const own = `tops[${placeOf(tokens, chunks, chunkOfThread(tokens, chunks))}]`;
+  return `${tokens.join('top_key', MAX_KEY, own)}\nlet top = value_of(top_key);`;
 }
 
 /** It also empties the bins. */
 export function findTops(tokens: Tokens, chunks: Chunks): Recipe {
   bind(tokens, chunks, 'tops', 'u32', true);
   if (chunks.bins) bind(tokens, chunks, 'bins', 'vec4u', true);
-  const empty = `if (group == 0u) { bins[thread] = vec4u(); bins[thread + ${WORKGROUP_SIZE}u] = vec4u(); }`;
+  const empty = `if (part == 0u) { ${quadOfThread('low')} = vec4u(); ${quadOfThread('high')} = vec4u(); }`;
   return tokens.finish(
     'choice tops',
     chunks.count,
     /* wgsl */ `${chunks.bins ? empty : ''}
     var own = 0u;
-    ${eachInChunk(tokens, chunks, 'group', 'own = max(own, key_of(logit));')}
+    ${eachInChunk(tokens, chunks, 'part', 'own = max(own, key_of(logit));')}
     ${tokens.join('top_key', MAX_KEY, 'own')}
     if (thread == 0u) { tops[group] = top_key; }`,
   );
@@ -78,23 +95,28 @@ export function findTops(tokens: Tokens, chunks: Chunks): Recipe {
 export function weighBins(tokens: Tokens, chunks: Chunks): Recipe {
   bind(tokens, chunks, 'bins', 'atomic<u32>', true);
   tokens.shader.declare(`${BIN_OF}\nvar<workgroup> own_bins: array<atomic<u32>, ${BIN_WORDS}>;`);
-  const add = (bins: string, high: string) => `if (low > 0u) { ${high} += u32(atomicAdd(&${bins}[bin], low) > ~low); }
-    if (${high} > 0u) { atomicAdd(&${bins}[bin + ${BINS}u], ${high}); }`;
+  const add = (
+    bins: string,
+    at: string,
+    high: string,
+  ) => `if (low > 0u) { ${high} += u32(atomicAdd(&${bins}[${at}], low) > ~low); }
+    if (${high} > 0u) { atomicAdd(&${bins}[${at} + ${BINS}u], ${high}); }`;
   const weigh = `let depth = ${tokens.depthOf()};
     let bin = bin_of(depth);
     let low = saturate_u32(round(exp_weight(-depth) * 0x1p31f));
     var carry = 0u;
-    ${add('own_bins', 'carry')}`;
+    ${add('own_bins', 'bin', 'carry')}`;
   return tokens.finish(
     'choice weights',
     chunks.count,
-    /* wgsl */ `${defineTop(tokens, chunks)}
-    ${eachInChunk(tokens, chunks, 'group', weigh)}
+    /* wgsl */ `if (scale == 0.0 || top_p >= 1.0) { return; }
+    ${defineTop(tokens, chunks)}
+    ${eachInChunk(tokens, chunks, 'part', weigh)}
     workgroupBarrier();
     for (var bin = thread; bin < ${BINS}u; bin += ${WORKGROUP_SIZE}u) {
       let low = atomicLoad(&own_bins[bin]);
       var high = atomicLoad(&own_bins[bin + ${BINS}u]);
-      ${add('bins', 'high')}
+      ${add('bins', `row * ${BIN_WORDS}u + bin`, 'high')}
     }`,
   );
 }
@@ -108,12 +130,12 @@ function defineEdge(tokens: Tokens, chunks: Chunks): string {
     var<workgroup> shared_edge: atomic<u32>;
     var<workgroup> has_edge: atomic<u32>;
     var<workgroup> befores: array<vec4f, ${WORKGROUP_SIZE}>;`);
-  return /* wgsl */ `let weights = vec4f(bins[thread]) * 0x1p-31f + vec4f(bins[thread + ${WORKGROUP_SIZE}u]) * 2.0;
+  return /* wgsl */ `let weights = vec4f(${quadOfThread('low')}) * 0x1p-31f + vec4f(${quadOfThread('high')}) * 2.0;
     let own_before = vec4(0.0, weights.x, weights.x + weights.y, weights.x + weights.y + weights.z);
     let running = running_sum(own_before.w + weights.w, thread, thread, 1u);
     let before = running[0] + own_before;
     befores[thread] = before;
-    let limit = running[1] * ${tokens.scalar('topP')};
+    let limit = running[1] * top_p;
     var last_in = 0u;
     ${lines(4, (i) => `if (before[${i}] < limit && weights[${i}] > 0.0) { last_in = 4u * thread + ${i}u; }`)}
     if (last_in > 0u) { atomicMax(&shared_edge, last_in); }
@@ -125,8 +147,8 @@ function defineEdge(tokens: Tokens, chunks: Chunks): string {
 export function findBids(tokens: Tokens, chunks: Chunks): Recipe {
   bind(tokens, chunks, 'bids', 'vec4u', true);
   const enter = `let bid = ${tokens.bid}; own = vec4(better(own.xy, bid), own.zw);`;
-  // Where the top is not finite, depths mean nothing.
-  const enterIfIn = () => `let bin = select(0u, bin_of(${tokens.depthOf()}), is_finite(top));
+  // A row with no nucleus has all its tokens in the first bin.
+  const enterIfIn = () => `let bin = select(0u, bin_of(${tokens.depthOf()}), ${HAS_NUCLEUS});
     if (bin <= edge) {
       ${enter}
       if (bin < edge) { own = vec4(own.xy, better(own.zw, bid)); } else { atomicStore(&has_edge, 1u); }
@@ -138,7 +160,7 @@ export function findBids(tokens: Tokens, chunks: Chunks): Recipe {
     /* wgsl */ `${chunks.tops ? defineTop(tokens, chunks) : ''}
     ${chunks.bins ? defineEdge(tokens, chunks) : ''}
     var own = ${TWO_BIDS.empty};
-    ${eachInChunk(tokens, chunks, 'group', chunks.bins ? enterIfIn() : enter)}
+    ${eachInChunk(tokens, chunks, 'part', chunks.bins ? enterIfIn() : enter)}
     ${tokens.join('best', TWO_BIDS, 'own')}
     workgroupBarrier();
     if (thread == 0u) { bids[2u * group] = best; ${chunks.bins ? summary : ''} }`,
@@ -148,6 +170,7 @@ export function findBids(tokens: Tokens, chunks: Chunks): Recipe {
 export function settle(tokens: Tokens, chunks: Chunks): Recipe {
   bind(tokens, chunks, 'bids', 'vec4u');
   const chunk = chunkOfThread(tokens, chunks);
+  const [first, own] = ['0u', chunk].map((each) => `2u * ${placeOf(tokens, chunks, each)}`);
   const narrow = () => {
     tokens.shader.declare(`${BIN_OF}\nvar<workgroup> with_edge: array<atomic<u32>, ${WORKGROUP_SIZE / 32}>;`);
     const sweep = (statement: string) => `for (var word = 0u; word < ${WORKGROUP_SIZE / 32}u; word++) {
@@ -156,16 +179,17 @@ export function settle(tokens: Tokens, chunks: Chunks): Recipe {
         ${eachInChunk(tokens, chunks, 'chunk', statement)}
       }
     }`;
-    return /* wgsl */ `let edge = bids[1].y;
-    let room = bitcast<f32>(bids[1].z);
-    let top = value_of(bids[1].w);
-    if (thread == ${chunk} && bids[2u * ${chunk} + 1u].x != 0u) { atomicOr(&with_edge[thread / 32u], 1u << (thread % 32u)); }
+    return /* wgsl */ `let summary = bids[${first} + 1u];
+    let edge = summary.y;
+    let room = bitcast<f32>(summary.z);
+    let top = value_of(summary.w);
+    if (thread == ${chunk} && bids[${own} + 1u].x != 0u) { atomicOr(&with_edge[thread / 32u], 1u << (thread % 32u)); }
     ${tokens.narrow(sweep, (logit) => `bin_of(${tokens.depthOf(logit)}) == edge`, 'best.zw')}`;
   };
   return tokens.finish(
     'choice',
     1,
-    /* wgsl */ `${tokens.join('best', TWO_BIDS, `bids[2u * ${chunk}]`)}
+    /* wgsl */ `${tokens.join('best', TWO_BIDS, `bids[${own}]`)}
     var winner = best.xy;
     ${chunks.bins ? narrow() : ''}
     ${tokens.store()}`,

@@ -16,6 +16,10 @@ export const NO_BID = 'vec2u(0, 0xffffffff)';
 export const BEST_BID: Joining = { type: 'vec2u', empty: NO_BID, joined: 'better(a, b)' };
 export const MAX_KEY: Joining = { type: 'u32', empty: '0u', joined: 'max(a, b)' };
 
+/** Where the top is not finite, depths mean nothing, and it has to win as it is. */
+const IS_DRAWN = '(is_finite(top) & (scale > 0.0))';
+export const HAS_NUCLEUS = `(${IS_DRAWN} & (top_p < 1.0))`;
+
 /** A bid, and the bits of a sum of weights. */
 const TALLY: Joining = {
   type: 'vec3u',
@@ -27,7 +31,18 @@ const FUNCTIONS = /* wgsl */ `fn key_of(value: f32) -> u32 { return ${SORT_KEYS.
   fn value_of(key: u32) -> f32 { return bitcast<f32>(select(0u - key, key - 0x80000000u, key >= 0x80000000u)); }
   fn better(a: vec2u, b: vec2u) -> vec2u { return select(b, a, (a.x > b.x) | ((a.x == b.x) & (a.y < b.y))); }`;
 
-/** Builds a shader that goes over the tokens of a choice. */
+/** The numbers that each row has in `draws`. */
+const DRAW_LENGTH = 6;
+
+/** Whether some row may be drawn, which takes a `scale`, or may have a `topP`. */
+export function mayHave({ scalarNames, inputs }: ChoiceKernel, setting: 'scale' | 'topP'): boolean {
+  return inputs.some(({ name }) => name === 'draws') || scalarNames.includes(setting);
+}
+
+/**
+ * Builds a shader that goes over the tokens of a choice. Its body sees the workgroup's `row`, its `part` of that row, and the
+ * row's `scale`, `top_p` and `keys` as far as the kernel has them.
+ */
 export class Tokens {
   readonly shader: Shader;
   readonly count: string;
@@ -43,12 +58,12 @@ export class Tokens {
     shader.declare(FUNCTIONS);
   }
 
-  has(scalar: 'scale' | 'topP'): boolean {
-    return this.#kernel.scalarNames.includes(scalar);
+  get rows(): number {
+    return this.#kernel.shape[0];
   }
 
-  scalar(name: 'scale' | 'topP'): string {
-    return this.shader.namedScalar(this.#kernel, name, 'f32');
+  mayHave(setting: 'scale' | 'topP'): boolean {
+    return mayHave(this.#kernel, setting);
   }
 
   /** Defines `name` as the join of every thread's `own`. */
@@ -66,16 +81,15 @@ export class Tokens {
     }`;
   }
 
-  /** The bid of `token`, whose `logit` is at hand. Where the top is not finite, it has to win as it is. */
+  /** The bid of `token`, whose `logit` is at hand. */
   get bid(): string {
-    if (!this.has('scale')) return 'vec2(key_of(logit), token)';
-    const [first, second] = ['firstKey', 'secondKey'].map((key) => this.shader.namedScalar(this.#kernel, key, 'u32'));
-    const noise = `max(f32(scramble(scramble(token ^ ${first}) + ${second}) >> 8u), 0.5) * 0x1p-24f`;
-    return `vec2(key_of(select(logit, -${this.depthOf()} - log_f32(-log_f32(${noise})), is_finite(top))), token)`;
+    if (!this.mayHave('scale')) return 'vec2(key_of(logit), token)';
+    const noise = 'max(f32(scramble(scramble(token ^ keys.x) + keys.y) >> 8u), 0.5) * 0x1p-24f';
+    return `vec2(key_of(select(logit, -${this.depthOf()} - log_f32(-log_f32(${noise})), ${IS_DRAWN})), token)`;
   }
 
   depthOf(logit = 'logit'): string {
-    return `((top - ${logit}) * ${this.scalar('scale')})`;
+    return `((top - ${logit}) * scale)`;
   }
 
   logitOf(token: string): string {
@@ -90,7 +104,7 @@ export class Tokens {
   narrow(sweep: (statement: string) => string, isInQuestion: (logit: string) => string, sure: string): string {
     this.shader.declare('var<workgroup> shared_tally: vec3u;');
     // A barrier needs the compiler to see that all threads take the same way.
-    return /* wgsl */ `if (thread == 0u) { shared_tally = vec3(winner, u32(is_finite(top))); }
+    return /* wgsl */ `if (thread == 0u) { shared_tally = vec3(winner, u32(${HAS_NUCLEUS})); }
     loop {
       let tried = workgroupUniformLoad(&shared_tally);
       winner = tried.xy;
@@ -113,15 +127,34 @@ export class Tokens {
   store(): string {
     const output = new Writer(this.shader, 'output', this.#kernel.outputs[0], this.#kernel.shape);
     const id = 'select(i32(thread) - 1, i32(winner.y), is_finite(value_of(winner.x)))';
-    return `if (thread < 2u) { ${output.at([undefined, 'thread'], id)} }`;
+    return `if (thread < 2u) { ${output.at(['row', 'thread'], id)} }`;
   }
 
-  finish(name: string, groups: number, body: string): Recipe {
-    return this.#joiner.finish(name, groups, body);
+  /** Finishes with so many workgroups for each row. */
+  finish(name: string, parts: number, body: string): Recipe {
+    const count = this.shader.param('parts', parts);
+    const place = `let row = group / ${count}; let part = group % ${count};`;
+    return this.#joiner.finish(name, this.rows * parts, `${place}\n${this.#defineDraw()}\n${body}`);
+  }
+
+  #defineDraw(): string {
+    const [shader, kernel] = [this.shader, this.#kernel];
+    const [, draws] = kernel.inputs;
+    if (draws) {
+      const table = new Reader(shader, 'draws', { ...draws, strides: [draws.strides[0], 1] }, [this.rows, DRAW_LENGTH]);
+      const at = (column: number) => table.at(['row', `${column}u`]);
+      return /* wgsl */ `let scale = ${at(0)};
+      let top_p = ${at(1)};
+      let keys = (vec2u(vec2(${at(2)}, ${at(4)})) << vec2(16u)) | vec2u(vec2(${at(3)}, ${at(5)}));`;
+    }
+    if (!this.mayHave('scale')) return '';
+    return /* wgsl */ `let scale = ${shader.namedScalar(kernel, 'scale', 'f32')};
+      ${this.mayHave('topP') ? `let top_p = ${shader.namedScalar(kernel, 'topP', 'f32')};` : ''}
+      let keys = vec2(${['firstKey', 'secondKey'].map((key) => shader.namedScalar(kernel, key, 'u32')).join()});`;
   }
 
   #quad(first: string): string {
     this.#logits ??= new Reader(this.shader, 'input', this.#kernel.inputs[0], this.#kernel.shape, 2);
-    return this.#logits.quad([undefined, undefined, first], `${this.count} - 1u`);
+    return this.#logits.quad(['row', undefined, first], `${this.count} - 1u`);
   }
 }
