@@ -33,6 +33,7 @@ export { writeAlongAxis } from './ops/write.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { prefetch, readsAtOnce } from './tensor/transfer.js';
+export { watchContents } from './tensor/variable.js';
 export { compileQuietly } from './transforms/compile/compile.js';
 export { declareState, Interchangeable } from './transforms/compile/interchangeable.js';
 export { observed, unobserved } from './transforms/compile/observed.js';

@@ -1,5 +1,6 @@
 // Each name is listed. Through an `export *`, esbuild may leave a module that is also loaded on demand uninitialised.
 
+export { Engine, type EngineOptions, type EngineStats, type RequestOptions } from './engine/engine.js';
 export { type ModelKind, type ModelOfKind, registerArchitecture } from './families/architectures.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
@@ -16,6 +17,8 @@ export type {
   DecoderModel,
   ForwardOptions,
   LanguageModel,
+  PagedCacheOptions,
+  PagedModel,
 } from './model/language-model.js';
 export type { Pooling, SentenceSettings } from './model/sentence-settings.js';
 export type { Seq2SeqModel, Seq2SeqOptions } from './model/seq2seq-model.js';

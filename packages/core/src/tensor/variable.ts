@@ -119,3 +119,14 @@ export function variable(initial: Tensor): Variable {
   assertNotTracing('create a variable');
   return keep(new Variable(detach(checkTensor('variable', initial).value)));
 }
+
+/** Gives a function that says whether these variables hold anything that those of its last call did not. It keeps nothing alive. */
+export function watchContents(): (variables: Iterable<Variable>) => boolean {
+  let seen = new WeakSet<Value>();
+  return (variables) => {
+    const values = Array.from(variables, ({ value }) => value);
+    if (values.every((value) => seen.has(value))) return false;
+    seen = new WeakSet(values);
+    return true;
+  };
+}

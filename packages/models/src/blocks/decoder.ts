@@ -1,16 +1,26 @@
 import { ArgumentError, type Device, defaultDevice, ShapeError, scope, type Tensor } from '@tensorloom/core';
-import { checkOptions, describe } from '@tensorloom/core/toolkit';
-import { KVCache, type KVCacheOptions, type LayerOptions, ModelCache, Module } from '@tensorloom/nn';
+import { checkOptions, checkRules, describe, RULES, traitsOf } from '@tensorloom/core/toolkit';
+import { KVCache, type KVCacheOptions, type LayerOptions, ModelCache, Module, PagedKVCache } from '@tensorloom/nn';
 import { dropStep, forwardInKeptStep } from '../generation/step.js';
 import type { ModelFolder } from '../model/architecture.js';
 import type { Config } from '../model/config.js';
 import { requireIds, requireInContext, requireLikeIds } from '../model/inputs.js';
-import type { CacheOptions, DecoderModel, ForwardOptions } from '../model/language-model.js';
+import type { CacheOptions, DecoderModel, ForwardOptions, PagedCacheOptions } from '../model/language-model.js';
 import { FrontedBatch } from './padding.js';
-import { type Pass, startPass } from './pass.js';
+import { type Pass, startPagedPass, startPass } from './pass.js';
 
-const FORWARD_OPTIONS: (keyof ForwardOptions)[] = ['cache', 'attentionMask', 'lastOnly', 'hiddenStates', 'onAttention'];
+const FORWARD_OPTIONS: (keyof ForwardOptions)[] = [
+  'cache',
+  'paged',
+  'attentionMask',
+  'lastOnly',
+  'hiddenStates',
+  'onAttention',
+];
 const CACHE_OPTIONS: (keyof CacheOptions)[] = ['batch', 'maxLength', 'maxRewind'];
+
+/** A paged cache of no given capacity has this many positions, unless those would take more bytes than this. */
+const USUAL_POOL = { positions: 2 ** 14, bytes: 2 ** 30 };
 
 /** What a {@link Decoder} must know of its model. */
 export interface DecoderSettings {
@@ -57,6 +67,7 @@ export abstract class Decoder extends Module implements DecoderModel {
     checkOptions(this.#family, options, FORWARD_OPTIONS);
     const { cache, attentionMask, lastOnly, hiddenStates, onAttention } = options;
     requireIds(this.#family, ids);
+    if (options.paged) return this.#forwardPaged(ids, options.paged, options);
     requireLikeIds(this.#family, ids, { attentionMask });
     if (cache && (cache.length !== this.#layers || !cache.every?.((layer) => layer instanceof KVCache))) {
       throw new ArgumentError(
@@ -92,9 +103,37 @@ export abstract class Decoder extends Module implements DecoderModel {
     );
   }
 
+  createPagedCache(options: PagedCacheOptions = {}): PagedKVCache {
+    checkRules('createPagedCache', options, { capacity: RULES.count, sequences: RULES.count });
+    const { numKvHeads, headDim, dtype = 'float32' } = this.#cacheLayout;
+    const positionBytes = 2 * this.#layers * numKvHeads * headDim * traitsOf(dtype).bytes;
+    const usable = (options.sequences ?? Infinity) * this.contextLength;
+    const usual = Math.min(USUAL_POOL.positions, Math.floor(USUAL_POOL.bytes / positionBytes), usable);
+    return new PagedKVCache({ ...this.#cacheLayout, layers: this.#layers, capacity: options.capacity ?? usual });
+  }
+
   override dispose(): void {
     super.dispose();
     dropStep(this);
+  }
+
+  #forwardPaged(ids: Tensor, paged: NonNullable<ForwardOptions['paged']>, options: ForwardOptions): Tensor {
+    const { cache, batch } = paged;
+    const other = (['cache', 'attentionMask', 'onAttention'] as const).find((name) => options[name]);
+    if (other) throw new ArgumentError(`${this.#family}: paged cannot be given together with ${other}`);
+    if (!(cache instanceof PagedKVCache) || !batch?.table) {
+      throw new ArgumentError(`${this.#family}: paged must be { cache, batch }, from createPagedCache and its advance`);
+    }
+    if (ids.shape[0] !== batch.tokens || ids.shape[1] !== 1) {
+      throw new ShapeError(`${this.#family}: the batch needs ids [${batch.tokens}, 1], not [${ids.shape.join(', ')}]`);
+    }
+    // The last page may reach past the context.
+    requireInContext(this.#family, (batch.width - 1) * cache.pageSize + 1, this.contextLength);
+    return scope(() => {
+      const all = this.hiddenStates(ids, startPagedPass(paged, this.#windows));
+      const states = options.lastOnly ? cache.lastRows(all, batch) : all;
+      return options.hiddenStates ? states : this.logits(states);
+    });
   }
 }
 

@@ -14,6 +14,8 @@ export interface PassAttentionOptions {
 export interface Pass {
   /** The position of each row's first token, for `rope`: int32 `[batch]`, or undefined for 0. */
   readonly offset: Tensor | undefined;
+  /** Whether each row is one token of a paged batch. Whoever made the batch then sees to it that the cached keys still serve. */
+  readonly isPaged: boolean;
   /** How many keys attention is given. A cache gives all that it has room for, each at its position. */
   readonly keyCount: number;
   /** The position of each token, for a table of positions: int32, which broadcasts to `[batch, sequence]`. */
@@ -40,6 +42,7 @@ export function startPass(
   const offset = cache?.[0].lengths();
   return {
     offset,
+    isPaged: false,
     keyCount: cache?.[0].maxLength ?? count,
     positions() {
       const start = offset?.reshape([-1, 1]);
@@ -67,6 +70,26 @@ export function startPass(
         const { keys, values, keyLengths } = cache[layer].append(k, v);
         return scaledDotProductAttention(q, keys, values, { ...options, keyLengths });
       });
+    },
+  };
+}
+
+/** To the layers, each token of a paged batch is a row of its own, so only attention needs to know of sequences. */
+export function startPagedPass(
+  { cache, batch }: NonNullable<ForwardOptions['paged']>,
+  windows: readonly (number | undefined)[],
+): Pass {
+  const offset = cache.positions(batch);
+  return {
+    offset,
+    isPaged: true,
+    keyCount: batch.width * cache.pageSize,
+    positions: () => offset.unsqueeze(1),
+    lengths: () => cache.textLengths(batch),
+    attend(layer, q, k, v, { scale, softcap, bias } = {}) {
+      if (bias) throw new ArgumentError('paged: a model with a position bias cannot use a paged cache');
+      const options = { scale, softcap, window: windows[layer] };
+      return scope(() => cache.attend(layer, q.squeeze(2), k.squeeze(2), v.squeeze(2), batch, options).unsqueeze(2));
     },
   };
 }

@@ -42,7 +42,7 @@ export class Rotation {
     const { long } = this.#settings;
     if (!long || !this.#longFrequencies) return turnBy(this.#frequencies);
     const isLong = pass.lengths().greater(long.beyond);
-    if (offset) {
+    if (offset && !pass.isPaged) {
       check(
         offset.equal(0).logicalOr(offset.greater(long.beyond).equal(isLong)),
         `longrope turns all keys differently once a text has more than ${long.beyond} tokens, so those in the cache ` +

@@ -6,12 +6,9 @@ import { Chooser } from './chooser.js';
 import { type Decoding, decodeFromScratch, decodeWithCache, decodeWithOwnCache } from './decode.js';
 import { Loan } from './loan.js';
 import { checkArguments, type GenerateOptions, readIds, readPrompt, readStopTokens, tokenBudget } from './options.js';
-import { NO_TOKEN } from './sampler.js';
+import { NO_CHOICE, NO_TOKEN } from './sampler.js';
 import { isAsBuilt, plainStep, stepOf } from './step.js';
 import { batchOf, Transcript } from './transcript.js';
-
-const NO_CHOICE =
-  "generate: the model's logits are NaN or infinite; its weights are damaged or overflow, or every token is ruled out";
 
 /** Without `maxTokens`, a cache starts with room for this many. A long context's would take gigabytes, mostly in vain. */
 const FIRST_ROOM = 1024;

@@ -5,6 +5,10 @@ import type { GenerateOptions } from './options.js';
 /** What is chosen from logits that are not numbers. */
 export const NO_TOKEN = -1;
 
+/** The message for it. */
+export const NO_CHOICE =
+  "generate: the model's logits are NaN or infinite; its weights are damaged or overflow, or every token is ruled out";
+
 export const UNCHECKED = { outOfRange: 'ignore' } as const;
 
 /** A smaller setting could become zero as a float32. */

@@ -1,5 +1,5 @@
 import type { Device, Tensor } from '@tensorloom/core';
-import type { KVCache, ModelCache, Module } from '@tensorloom/nn';
+import type { KVCache, ModelCache, Module, PagedBatch, PagedKVCache } from '@tensorloom/nn';
 import type { GenerationConfig } from './generation-config.js';
 
 /** What a layer gives to its causal attention. The tensors end with the callback, unless it `keep`s what it makes of them. */
@@ -17,6 +17,11 @@ export interface AttentionInputs {
 export interface ForwardOptions {
   /** From `createCache`. The ids then follow the positions that it holds, and are added to it. */
   cache?: readonly KVCache[];
+  /**
+   * In place of `cache`: a step of many sequences. The ids are then `[batch.tokens, 1]`, and `lastOnly` gives a row for each of
+   * the batch's sequences.
+   */
+  paged?: { readonly cache: PagedKVCache; readonly batch: PagedBatch };
   /**
    * Shaped as the ids, with 1 for a token and 0 for padding, which may be anywhere. Each row then gets what it would get alone, and
    * a cache gets only its tokens. The results for padding mean nothing.
@@ -40,6 +45,14 @@ export interface CacheOptions {
   maxRewind?: number;
 }
 
+/** Options of {@link PagedModel.createPagedCache}. */
+export interface PagedCacheOptions {
+  /** How many positions all sequences can have together. Default: 16,384, or as many as fit in 1 GiB or as `sequences` could use. */
+  capacity?: number;
+  /** The most sequences that it will hold at once. Default: no limit. */
+  sequences?: number;
+}
+
 /** A model that predicts the next token. `generate` runs any module that has these members. */
 export interface LanguageModel extends Module {
   readonly device: Device;
@@ -58,8 +71,14 @@ export interface LanguageModel extends Module {
   createCache(options?: { batch?: number; maxLength?: number }): KVCache[];
 }
 
+/** A language model whose `forward` takes `paged`, so that an `Engine` can run it. */
+export interface PagedModel extends LanguageModel {
+  /** An empty pool of pages for all its layers, which the caller disposes. */
+  createPagedCache(options?: PagedCacheOptions): PagedKVCache;
+}
+
 /** A language model from `loadModel`. It takes all of {@link ForwardOptions}, where `generate` needs only `cache` and `lastOnly`. */
-export interface DecoderModel extends LanguageModel {
+export interface DecoderModel extends PagedModel {
   /** An empty cache, which the caller disposes. */
   createCache(options?: CacheOptions): ModelCache;
 }

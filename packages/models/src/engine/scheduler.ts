@@ -1,0 +1,139 @@
+import type { PagedKVCache, PagedSequence } from '@tensorloom/nn';
+import { type StepLimits, trimToBucket } from './buckets.js';
+import type { Request } from './request.js';
+
+/** A request that has pages. */
+interface Running {
+  readonly request: Request;
+  sequence: PagedSequence;
+  /** The group of sequences whose keys it can share. */
+  group: string;
+}
+
+/** What one request has in a step. */
+export interface Part {
+  readonly request: Request;
+  readonly sequence: PagedSequence;
+  readonly count: number;
+  readonly textLength: number;
+}
+
+/**
+ * Decides who is in each step. Requests are served in the order in which they came: one starts when there are pages for its whole
+ * text, and when pages run out the latest gives up its own and is computed again. So the earliest always advances, and none starves.
+ */
+export class Scheduler {
+  readonly #cache: PagedKVCache;
+  readonly #limits: StepLimits;
+  readonly #rereadsAfter: number;
+  /** In the order in which they started. */
+  readonly #running: Running[] = [];
+  #waiting: Request[] = [];
+  #edition = 0;
+
+  constructor(cache: PagedKVCache, limits: StepLimits, rereadsAfter = Infinity) {
+    this.#cache = cache;
+    this.#limits = limits;
+    this.#rereadsAfter = rereadsAfter;
+  }
+
+  get running(): Request[] {
+    return this.#running.map(({ request }) => request);
+  }
+
+  get waiting(): readonly Request[] {
+    return this.#waiting;
+  }
+
+  /** Puts a request at the end of the queue, unless it has a place. */
+  add(request: Request): void {
+    if (!this.running.includes(request) && !this.#waiting.includes(request)) this.#waiting.push(request);
+  }
+
+  /** Frees its place and its pages. The full ones stay cached, for its own return or for the next turn of its chat. */
+  remove(request: Request): void {
+    const index = this.running.indexOf(request);
+    if (index >= 0) close(this.#running.splice(index, 1)[0]);
+    else this.#waiting = this.#waiting.filter((other) => other !== request);
+  }
+
+  /** Sees to it that no key which has been computed so far is used again. */
+  forgetKeys(): void {
+    this.#edition++;
+  }
+
+  /** The parts of the next step, with their pages reserved. Each reply gets its token, and prompts share what room is left. */
+  plan(): Part[] {
+    // The list may lose its end meanwhile, which the loop then does not reach.
+    for (const running of this.#running) if (running.request.wantsStep) this.#makeRoom(running);
+
+    const ready = this.#running.filter(({ request }) => request.wantsStep);
+    const prompts = ready.filter((running) => lackingTokens(running) > 1);
+    const parts = ready.filter((running) => lackingTokens(running) === 1).map((running) => partOf(running, 1));
+    let tokens = parts.length;
+    while (tokens < this.#limits.stepTokens) {
+      const running = prompts.shift() ?? this.#admit();
+      if (!running) break;
+      const count = Math.min(lackingTokens(running), this.#limits.stepTokens - tokens);
+      const isLast = prompts.length === 0 && !this.#mayAdmit;
+      parts.push(partOf(running, isLast ? trimToBucket(tokens, count) : count));
+      tokens += count;
+    }
+    return parts;
+  }
+
+  get #mayAdmit(): boolean {
+    return this.#waiting.length > 0 && this.#running.length < this.#limits.maxSequences;
+  }
+
+  #admit(): Running | undefined {
+    const index = this.#mayAdmit ? this.#waiting.findIndex(({ wantsStep }) => wantsStep) : -1;
+    if (index < 0) return undefined;
+    const running = this.#open(this.#waiting[index]);
+    if (!running.sequence.reserve(running.request.length)) {
+      running.sequence.dispose();
+      return undefined;
+    }
+    this.#waiting.splice(index, 1);
+    this.#running.push(running);
+    return running;
+  }
+
+  /** Takes pages from later requests until it has enough, or is itself the latest and goes back to wait. */
+  #makeRoom(running: Running): void {
+    const { request } = running;
+    if (running.group !== this.#groupOf(request)) {
+      close(running);
+      Object.assign(running, this.#open(request));
+    }
+    while (!running.sequence.reserve(request.length)) {
+      const latest = this.#running.pop() as Running;
+      close(latest);
+      this.#waiting.unshift(latest.request);
+      if (latest === running) return;
+    }
+  }
+
+  #open(request: Request): Running {
+    const group = this.#groupOf(request);
+    return { request, group, sequence: this.#cache.open(request.ids, { group }) };
+  }
+
+  /** Some models turn every key differently once a text is long, so a long text cannot use the keys of a short one. */
+  #groupOf({ length }: Request): string {
+    return `${this.#edition} ${length > this.#rereadsAfter ? 'long' : 'short'}`;
+  }
+}
+
+function lackingTokens({ request, sequence }: Running): number {
+  return request.length - sequence.length;
+}
+
+function partOf({ request, sequence }: Running, count: number): Part {
+  return { request, sequence, count, textLength: request.length };
+}
+
+function close({ request, sequence }: Running): void {
+  sequence.share(request.ids);
+  sequence.dispose();
+}
