@@ -103,6 +103,21 @@ export interface AttentionGradientKernel extends AttentionLoops {
 }
 
 /**
+ * Loops `[kvHeads, group, sequences, entries, pages, tokens, slots, dim, valueDim]`: `y` is causal attention of `q` over the pools
+ * `k` and `v`, with `scale` and `softcap?`. The loops over pages and slots are not walked: a sequence's key number p is in slot
+ * p % slots of the page that entry ⌊p / slots⌋ of its `pageTable` names. `slots` is a power of two.
+ *
+ * A sequence has `keyLengths` keys, and the tokens from its `queryStarts?` up to its `queryEnds?` are its last positions. Those two
+ * come together, and one sequence's end is the next one's start. Without them, sequence s has the one token s. A token that sees no
+ * key, or belongs to no sequence, gives zeros. All four are int32, and every value of theirs is clamped to the loops.
+ */
+export interface PagedAttentionKernel extends FusedNest {
+  readonly kind: 'pagedAttention';
+  /** How many keys a query sees, its own position included; 0 for no limit. */
+  readonly window: number;
+}
+
+/**
  * Loops `[tokens, slots, n, matrices, k]`: `y = epilogue(Σ over k of x · weight)`, summed in `type` or wider. The loop over matrices is
  * not walked: its step is the int32 in `picks`, clamped. In place of `weight?` and k it may have a packed weight's operands and loops.
  */
@@ -140,11 +155,14 @@ export interface TopKKernel extends FusedNest {
 }
 
 /**
- * Loops `[1, 2, tokens]`: `y` is the int32 id of the best of the `logits`, twice, or -1 and 0 if the largest is not finite.
+ * Loops `[rows, 2, tokens]`: `y` is the int32 id of the best of a row's `logits`, twice, or -1 and 0 if the largest is not finite.
  *
  * A draw brings `scale?`, `firstKey?` and `secondKey?`. The best is then by (logit − the largest) · scale − log(−log(noise)), where
  * the noise is `scramble(scramble(id ^ firstKey) + secondKey) >>> 8`, or a half if that is 0, times 2⁻²⁴.
- * With `topP?` too, a token only counts if those that a descending sort puts before it have less than that part of the softmax.
+ * With a `topP?` below 1, a token only counts if those that a descending sort puts before it have less than that part of the softmax.
+ *
+ * In place of the scalars, `draws?` gives each row its own. It is the first of six float32s in a row: the scale, or 0 for no
+ * draw, then `topP`, and then the high and the low 16 bits of each key, as whole numbers.
  */
 export interface ChoiceKernel extends FusedNest {
   readonly kind: 'choice';
@@ -155,6 +173,7 @@ export type FusedKernel =
   | RowKernel
   | AttentionKernel
   | AttentionGradientKernel
+  | PagedAttentionKernel
   | GatherMatmulKernel
   | QuantizedMatmulKernel
   | QuantizedGatherKernel
