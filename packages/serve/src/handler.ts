@@ -40,9 +40,11 @@ export function createHandler(options: HandlerOptions): Handler {
   app.use(refuseForeigners(access));
   // Only allowed origins get this far. A preflight has no key, and a page must be able to read that its key is wrong.
   app.use(cors({ origin: (origin) => origin, allowMethods: ['GET', 'POST'], exposeHeaders: ['Retry-After'] }));
-  app.get('/health', (context) => {
+  app.get('/health', async (context) => {
     places.requireOpen();
     if (isLost) throw new ApiError('unavailable', 'The device is gone.');
+    // A request for no tokens runs nothing, but an engine that has stopped for good refuses it.
+    for await (const _ of language?.engine.generate([0], { maxTokens: 0 }) ?? []);
     return context.json({ status: 'ok' });
   });
   if (access.apiKey) app.use(requireKey(access.apiKey));

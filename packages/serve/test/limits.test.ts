@@ -7,7 +7,7 @@ import { cpu } from '@tensorloom/backend-cpu';
 import { getDevice, registerBackend } from '@tensorloom/core';
 import { Engine, loadModel } from '@tensorloom/models';
 import { createHandler } from '@tensorloom/serve';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { engine, fixture, idsOf, language, messages, post, refusalOf, scripted, start } from './models.js';
 
 const CHAT = 'chat/completions';
@@ -159,6 +159,20 @@ test('closing waits for a reply, and not for a connection that has sent nothing'
   expect(await running.text()).toContain('[DONE]');
   await closed;
 }, 10_000);
+
+test('the health check fails once the engine has stopped', async () => {
+  const stopped = new Engine(engine.model, { cacheTokens: 64 });
+  stopped.dispose();
+  const { fetch } = createHandler({ language: { ...language, engine: stopped }, log() {} });
+  expect((await fetch(new Request('http://localhost/health'))).status).toBe(503);
+});
+
+test("a reply that fills the engine's cache says that it was cut short", async () => {
+  const small = new Engine(engine.model, { cacheTokens: 64 });
+  onTestFinished(() => small.dispose());
+  const response = await createHandler({ language: { ...language, engine: small } }).fetch(post(CHAT, long));
+  expect(await response.json()).toMatchObject({ choices: [{ finish_reason: 'length' }], usage: { total_tokens: 64 } });
+});
 
 test('after a lost device, the health check and every request get 503', async () => {
   const plugin = cpu({ name: 'fragile' });

@@ -47,7 +47,8 @@ export const idsOf = (text) => tokenizer.encode(text, { addSpecialTokens: false 
 /** A model with random weights never does as it is told. This one writes the texts of a script, and keeps its prompts. */
 export function scripted(script) {
   const state = { prompts: [], running: 0 };
-  async function* generate(ids, { signal }) {
+  async function* generate(ids, { signal, maxTokens }) {
+    if (maxTokens === 0) return;
     state.prompts.push(tokenizer.decode(ids));
     state.running++;
     try {

@@ -45,8 +45,8 @@ export function readFlags(args: readonly string[], name: string) {
     .option('--allow-host <name>', 'Another name by which clients reach it, or *. Several add up', repeated)
     .option('--allow-origin <origin>', 'A web page that may call it, or *. Several add up', repeated)
     .optionsGroup('Limits:')
-    .option('--max-sequences <n>', "The most replies that share a step (default: the engine's)", whole(1))
-    .option('--cache-tokens <n>', "How many tokens their cache holds in all (default: the engine's)", whole(1))
+    .option('--max-sequences <n>', 'The most replies that share a step (default: 32)', whole(1))
+    .option('--cache-tokens <n>', 'How many tokens their cache holds in all (default: 16384, within 1 GiB)', whole(1))
     .option('--max-requests <n>', 'The most replies that run or wait', whole(1), DEFAULTS.maxRequests)
     .option('--max-body-bytes <n>', "The size of a request's body", whole(1), DEFAULTS.maxBodyBytes)
     .option(
