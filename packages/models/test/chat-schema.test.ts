@@ -66,6 +66,9 @@ test.for([
 test.for([
   [{ $schema: 'http://json-schema.org/draft-04/schema#', const: 1 }, '2', /^1$/],
   [{ properties: { a: { const: 1 } }, type: 'object' }, '{"\\u0061": 2}', /^\{("a": ?1)?\}$/],
+  [{ type: 'number', exclusiveMinimum: 0, maximum: 0.05 }, '0<|im_end|>', /^0\.0+[1-9]/],
+  [{ type: 'number', minimum: -1.5, exclusiveMaximum: -1 }, '-1<|im_end|>', /^-1\.0*[1-9]/],
+  [{ type: 'string', format: 'time' }, '"10:20:60Z"', /^"10:20:[0-5]/],
   [{ type: 'null', 'x-guidance': { whitespace_flexible: true } }, '   ', /^null$/],
 ])('%j does not let it write %s', async ([schema, wish, expected]) => {
   expect((await write(schema, {}, wish)).text).toMatch(expected);

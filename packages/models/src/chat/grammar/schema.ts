@@ -1,5 +1,6 @@
 import { ArgumentError } from '@tensorloom/core';
 import { isRecord, type JsonSchema } from '../options.js';
+import { narrow } from './narrow.js';
 
 type Schema = Record<string, unknown>;
 
@@ -53,7 +54,7 @@ export function enforceable(subject: string, schema: JsonSchema): Schema {
   }
 
   const result = visit(plainCopy(schema, refuse), '#', 0) as Schema;
-  if (!nodes.some(isMerged)) nodes.forEach(close);
+  narrow(nodes);
   return result;
 }
 
@@ -89,23 +90,4 @@ function plainCopy(schema: JsonSchema, refuse: (reason: string) => never): unkno
   if (items > MOST_ITEMS)
     refuse(`its bounds on items and properties add up to ${items}, and the limit is ${MOST_ITEMS}`);
   return JSON.parse(text);
-}
-
-/** Whether some value answers to this schema and to another at once, which may name other properties. */
-function isMerged(node: Schema): boolean {
-  const has = (list: string) => words(list).filter((key) => key in node).length;
-  const parts =
-    has('anyOf $ref const enum') +
-    Math.min(1, has('properties required additionalProperties items prefixItems minProperties'));
-  return parts > 1 || has('allOf oneOf patternProperties') > 0;
-}
-
-/**
- * Lets an object have only the properties that it lists, unless it says otherwise. Small models would go on making up more,
- * and the grammar would take a listed name that is spelled with escapes for another, which may have any value.
- */
-function close(node: Schema): void {
-  const names = Object.keys(node.properties ?? {});
-  const isListed = [node.required ?? []].flat().every((name) => names.includes(name as string));
-  if (names.length > 0 && isListed) node.additionalProperties ??= false;
 }
