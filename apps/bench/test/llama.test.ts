@@ -22,6 +22,8 @@ import { measured, reportOf } from './reports.js';
 
 const GGUF_ROWS = ['1b gguf q4_0', '8b gguf q4_k'];
 
+const SERVING_ROWS = ["client's decoding", 'serving one client$', 'cached'];
+
 const settings = { batchMilliseconds: 0, boundsChecks: true };
 const files = mkdtempSync(join(tmpdir(), 'bench-'));
 const library = await onThreads(1).start();
@@ -35,7 +37,7 @@ const statusOf = (workload: Workload, result: Partial<RowResult>) =>
   judge(workload, { ...timingOf([1]), values: [], ...result }, expectedSample(workload), true).status;
 
 beforeAll(async () => {
-  for (const filter of ['1b f16, decoding', '8b f16, decoding', 'first token']) {
+  for (const filter of ['1b f16, decoding', '8b f16, decoding', 'f16, first token']) {
     const work = taskOf(filter).workload.operation as LlamaWork;
     await writeLlamaFolder(work, folderOf(files, work));
   }
@@ -54,7 +56,7 @@ test('the models have as many weights as the published ones', () => {
   expect(counts).toEqual([1_235_814_400, 8_030_261_248, 134_515_008]);
 });
 
-test.each(['topP', '1b f16, a step', '8b int4, a prompt', 'int8, loading', 'first token', ...GGUF_ROWS])(
+test.each(['topP', '1b f16, a step', '8b int4, a prompt', 'int8, loading', 'f16, first token', ...SERVING_ROWS, ...GGUF_ROWS])(
   "the row '%s' agrees with transformers, and with a pass that has no cache",
   async (filter) => {
     const task = taskOf(filter);
@@ -88,7 +90,7 @@ test('a Llama runs only on request, and only on the yardstick that its target na
     CONTENDERS.filter((contender) => isFor(taskOf(filter).workload, contender)).map(({ id }) => id);
   expect(selectWorkloads([], false).filter(({ operation }) => operation.kind === 'llama')).toEqual([]);
   expect(runners('8b int4, decoding')).toEqual(['tensorloom', 'llama']);
-  expect(runners('first token')).toEqual(['tensorloom', 'baseline']);
+  expect(runners('f16, first token')).toEqual(['tensorloom', 'baseline']);
   expect(runners('softmax')).toEqual(['tensorloom', 'jax', 'tfjs', 'ort', 'torch']);
 });
 
@@ -107,8 +109,8 @@ test('a yardstick decides the targets that name it, by rate or by time', () => {
     [1.25, 'holds'],
     [1.25, 'falls short'],
   ]);
-  expect(verdicts('first token', { ours: measured(1), baseline: measured(4) })).toEqual([[0.25, 'holds']]);
-  expect(verdicts('first token', { ours: measured(3), baseline: measured(4) })).toEqual([[0.75, 'falls short']]);
+  expect(verdicts('f16, first token', { ours: measured(1), baseline: measured(4) })).toEqual([[0.25, 'holds']]);
+  expect(verdicts('f16, first token', { ours: measured(3), baseline: measured(4) })).toEqual([[0.75, 'falls short']]);
 });
 
 test('the table of whole models counts the tokens of a batch, and shows a loss', () => {

@@ -1,10 +1,11 @@
-import { check } from '@tensorloom/core';
-import { Engine, generate, loadModel } from '@tensorloom/models';
+import { check, type Device } from '@tensorloom/core';
+import { type DecoderModel, Engine, generate, loadModel } from '@tensorloom/models';
 import { beforeEach, expect, test } from 'vitest';
 import { collect, editedCheckpoint, freshDevice, LLAMA, refusal, TINY } from './checkpoints.js';
 import { ENDLESS, expectLoneAnswers, mixedRequests, promptOf } from './engine.suite.js';
 
-let device, model;
+let device: Device;
+let model: DecoderModel;
 beforeEach(async (context) => {
   device = await freshDevice(context);
   model = await loadModel(await editedCheckpoint({ max_position_embeddings: 256 }, undefined, LLAMA));

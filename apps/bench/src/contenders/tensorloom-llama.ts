@@ -1,10 +1,11 @@
 import { compile, type Device, keep, scope, stack, type Tensor, tensor } from '@tensorloom/core';
-import { generate, type LanguageModel, loadModel } from '@tensorloom/models';
+import { type DecoderModel, generate, type LanguageModel, loadModel } from '@tensorloom/models';
 import { NEAR_TIE } from '../rows/check.js';
 import { keyOf, promptOf, recordedColumns, SHORT_PROMPT } from '../rows/llama.js';
 import type { LlamaWork } from '../rows/workload.js';
 import { median } from '../worker/timing.js';
 import type { Decoder } from './library.js';
+import { clientsOf, engineOf } from './tensorloom-engine.js';
 import { statsAtTokens } from './tensorloom-gpt2.js';
 
 type Texts = readonly (readonly number[])[];
@@ -46,12 +47,11 @@ function batchDecoder(model: LanguageModel, prompts: Texts, tokens: number) {
 
 /** For each token, the probability of those that clearly beat it, by one eager pass over the whole text with no cache. */
 function massesAhead(model: LanguageModel, prompts: Texts, texts: Texts): Promise<number[]> {
-  const inputs = prompts.map((prompt, i) => [...prompt, ...texts[i].slice(0, -1)]);
   return read(() => {
-    const all = model.forward(idsOf(inputs, model));
     const masses = texts.map((text, i) =>
       scope(() => {
-        const logits = all.slice(i, [-text.length, null]).cast('float32');
+        const all = model.forward(idsOf([[...prompts[i], ...text.slice(0, -1)]], model));
+        const logits = all.slice(0, [-text.length, null]).cast('float32');
         const chosen = logits.takeAlongAxis(idsOf([text], model).transpose(), -1);
         return logits
           .softmax()
@@ -63,12 +63,15 @@ function massesAhead(model: LanguageModel, prompts: Texts, texts: Texts): Promis
   });
 }
 
-function decoderOf(model: LanguageModel, work: LlamaWork, release: () => void): Decoder {
-  const { batch, tokens, topP } = work;
+function decoderOf(model: DecoderModel, work: LlamaWork, release: () => void): Decoder {
+  const { batch, tokens, topP, serving, timed } = work;
   const prompts = Array.from({ length: batch }, (_, i) => promptOf(work.model, work.prompt, i));
   const options = { maxTokens: tokens, stopTokens: [], ...(topP ? { topP, seed: 1 } : { temperature: 0 }) };
-  const batched = batch > 1 ? batchDecoder(model, prompts, tokens) : undefined;
-  const decode = () => batched?.decode() ?? generate(model, prompts[0], options);
+  const engine = serving && engineOf(model, work);
+  const clients = engine && timed === 'serving' ? clientsOf(engine, work, serving) : undefined;
+  const batched = batch > 1 && !engine ? batchDecoder(model, prompts, tokens) : undefined;
+  const decode = () =>
+    (clients ?? batched)?.decode() ?? engine?.generate(prompts[0], options) ?? generate(model, prompts[0], options);
   return {
     decode,
     async countWarm() {
@@ -79,8 +82,9 @@ function decoderOf(model: LanguageModel, work: LlamaWork, release: () => void): 
       const short = [promptOf(work.model, SHORT_PROMPT)];
       const logits = await read(() => model.forward(idsOf(short, model), { lastOnly: true }));
       const values = [recordedColumns(work.model).map((column) => logits[column])];
-      // Runs should give the same text, and then one check serves all.
-      for (const run of new Map(runs.map((run) => [run.join(), run])).values()) {
+      // Runs on the same prompts should give the same text, and then one check serves all.
+      const asked = runs.map((run, i) => [clients?.prompts.at(i - runs.length) ?? prompts, run] as const);
+      for (const [prompts, run] of new Map(asked.map((pair) => [pair.join(), pair])).values()) {
         const texts = prompts.map((_, sequence) => run.filter((_, i) => i % batch === sequence));
         values.push(await massesAhead(model, prompts, texts));
       }
@@ -88,14 +92,15 @@ function decoderOf(model: LanguageModel, work: LlamaWork, release: () => void): 
     },
     dispose() {
       batched?.dispose();
-      if (work.timed === 'loading') release();
+      engine?.dispose();
+      if (timed === 'loading') release();
     },
   };
 }
 
 /** A model stays loaded for the next row, unless its loading is what is timed. */
 export function llamaLoader(device: Device): (work: LlamaWork, folder: string) => Promise<Decoder> {
-  let held: { key: string; model: LanguageModel } | undefined;
+  let held: { key: string; model: DecoderModel } | undefined;
   const release = () => {
     held?.model.dispose();
     held = undefined;

@@ -21,7 +21,8 @@ export function llamaRow(title: string, work: Work, ...targets: Target[]): Workl
   const defaults = { timed: 'decoding', stored: 'BF16', dtype: 'float16', prompt: SHORT_PROMPT, batch: 1 } as const;
   const operation: LlamaWork = { kind: 'llama', tokens: 1, ...defaults, ...work };
   const { model, timed, dtype, gguf, quantize, prompt, tokens, batch } = operation;
-  const isRate = timed === 'decoding' || timed === 'prompt';
+  const isRate = timed === 'decoding' || timed === 'prompt' || (timed === 'serving' && tokens > 1);
+  const counted = timed === 'prompt' ? prompt : timed === 'serving' ? 1 : batch;
   return {
     name: `Llama ${model.name} ${(gguf && `GGUF ${gguf}`) ?? quantize ?? ABBREVIATIONS[dtype]}, ${title}`,
     group: 'Llamas',
@@ -30,7 +31,7 @@ export function llamaRow(title: string, work: Work, ...targets: Target[]): Workl
     inputs: [[batch, prompt]],
     output: [batch, tokens],
     copies: 1,
-    metric: isRate ? { unit: 'tokens/s', tokens: timed === 'prompt' ? prompt : batch } : { unit: 'ms a call' },
+    metric: isRate ? { unit: 'tokens/s', tokens: counted } : { unit: 'ms a call' },
     targets,
     onlyFor: ['ours'],
   };
@@ -42,6 +43,29 @@ function ggufRow(work: Work, gguf: GgufType): Workload {
   const { model, prompt, tokens } = row.operation as LlamaWork;
   const keysAndValues = [2, model.layers, model.keyHeads, prompt + tokens, model.width / model.heads];
   return { ...row, memory: { beyond: ggufSizeOf(model, gguf) + bytesOf([keysAndValues], row.dtype) } };
+}
+
+function servingRows(work: Work, greedy: Workload, long: (length: number) => number): Workload[] {
+  const times = (atLeast: number, { name }: Workload): Target => ({ kind: 'timesOurRow', row: name, atLeast });
+  const served = (title: string, sizes: Partial<LlamaWork>, ...targets: Target[]) =>
+    llamaRow(`serving ${title}`, { ...work, timed: 'serving', ...sizes }, ...targets);
+  const [shortest, prompt, tokens, even, whole] = [50, 1000, 200, 128, 2048].map(long);
+  const alone = served('one client', { prompt, tokens, batch: 4, serving: { clients: 1, shortest } });
+  const first = { prompt: whole, tokens: 1 };
+  const uncached = served(`a first token after ${whole}`, { ...first, serving: { clients: 1 } });
+  const cached = Math.floor((whole * 2000) / 2048);
+  return [
+    served("one client's decoding", { timed: 'decoding', serving: { clients: 1 } }, times(0.9, greedy)),
+    alone,
+    served('32 clients', { prompt, tokens, batch: 32, serving: { clients: 32, shortest } }, times(8, alone)),
+    served(
+      `32 sequences, ${even} in and ${even} out`,
+      { prompt: even, tokens: even, batch: 32, serving: { clients: 32 } },
+      timesYardstick('llama', 1),
+    ),
+    uncached,
+    served(`a first token with ${cached} cached`, { ...first, serving: { clients: 1, cached } }, times(5, uncached)),
+  ];
 }
 
 export function llamaRows(long: (length: number) => number, isReduced: boolean): Workload[] {
@@ -68,6 +92,7 @@ export function llamaRows(long: (length: number) => number, isReduced: boolean):
     llamaRow('sampling with topP', { ...smallPacked, topP: 0.9 }, shareOfGreedy(0.95)),
     llamaRow(`decoding after ${longPrompt} tokens`, { ...smallPacked, prompt: longPrompt }, shareOfGreedy(0.85)),
     reading(smallPacked),
+    ...servingRows(smallPacked, greedy, long),
     llamaRow(
       "decoding with a browser's features",
       { ...smallPacked, features: BROWSER_FEATURES },

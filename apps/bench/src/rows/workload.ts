@@ -72,10 +72,20 @@ export interface Llama {
 
 export type GgufType = 'Q4_0' | 'Q4_K';
 
+/** The prompts are requests to an engine, and time runs until the last reply is whole. */
+export interface Serving {
+  /** How many requests are under way at once. */
+  readonly clients: number;
+  /** The lengths of the prompts are spread evenly from this to the work's `prompt`. */
+  readonly shortest?: number;
+  /** So many of each prompt's tokens are the start of an earlier one. */
+  readonly cached?: number;
+}
+
 /** Loads a Llama from its folder, and continues `batch` prompts of `prompt` tokens by `tokens` more. */
 export interface LlamaWork {
   readonly kind: 'llama';
-  readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding';
+  readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding' | 'serving';
   readonly model: Llama;
   readonly stored: 'BF16' | 'F16';
   /** It is loaded from a GGUF file whose matrices all have this type, and not from its folder. */
@@ -85,6 +95,8 @@ export interface LlamaWork {
   readonly batch: number;
   readonly prompt: number;
   readonly tokens: number;
+  /** Without it, the work goes through `generate` and no engine. */
+  readonly serving?: Serving;
   /** Without it, decoding is greedy. */
   readonly topP?: number;
   /** The optional features of WebGPU that may be used, if not all may. */

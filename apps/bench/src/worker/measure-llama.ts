@@ -1,9 +1,9 @@
-// Times what comes before a Llama's steady decoding.
+// Times a Llama's rows, other than its steady decoding.
 import type { Decoder, Library } from '../contenders/library.js';
-import type { LlamaWork } from '../rows/workload.js';
+import { type LlamaWork, sizeOf } from '../rows/workload.js';
 import { decode, decoderOf, measureDecoding, valuesOf } from './measure-decoding.js';
 import type { RowResult, RowTask, Settings } from './protocol.js';
-import { millisecondsOf, timeRuns, timingOf } from './timing.js';
+import { divide, millisecondsOf, timeRuns, timingOf } from './timing.js';
 
 async function timeFirstToken(decoder: Decoder, runs: number[][]): Promise<number> {
   const start = performance.now();
@@ -27,9 +27,21 @@ async function measureLoading<T>(library: Library<T>, task: RowTask, settings: S
   return { ...timing, values: await valuesOf(decoder as Decoder, []) };
 }
 
+/** The time for each token of the replies. */
+async function measureServing<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<RowResult> {
+  const decoder = await decoderOf(library, task);
+  // One run traces the steps and compiles their shaders, and later ones let the JavaScript engine settle.
+  await timeFirstToken(decoder, []);
+  await timeRuns(settings.batchMilliseconds, () => timeFirstToken(decoder, []));
+  const runs: number[][] = [];
+  const timing = await timeRuns(settings.batchMilliseconds, () => timeFirstToken(decoder, runs));
+  return { ...divide(timing, sizeOf(task.workload.output)), values: await valuesOf(decoder, runs) };
+}
+
 export async function measureLlama<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<RowResult> {
   const { timed } = task.workload.operation as LlamaWork;
   if (timed === 'decoding') return measureDecoding(library, task, settings);
+  if (timed === 'serving') return measureServing(library, task, settings);
   if (timed === 'loading') return measureLoading(library, task, settings);
   const decoder = await decoderOf(library, task);
   const runs: number[][] = [];
