@@ -3,6 +3,7 @@ import { Plan } from '../plan/plan.js';
 import { planDecode, suitsDecoding } from './attention/decode.js';
 import { planForward } from './attention/forward.js';
 import { planGradient } from './attention/gradient.js';
+import { planPaged, suitsPaged } from './attention/paged.js';
 import { planChoice } from './choice.js';
 import { planMove } from './indexing.js';
 import { planMap } from './map.js';
@@ -54,6 +55,7 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
     features: [...ATTENTION_FEATURES, 'max', 'sum'],
   },
   attentionGradient: { plan: planGradient, features: ATTENTION_FEATURES },
+  pagedAttention: { plan: planPaged, suits: suitsPaged, features: ['queryStarts', 'queryEnds', 'softcap', 'window'] },
   topK: { plan: planTopK, suits: suitsTopK, features: ['descending'] },
   choice: { plan: planChoice, features: ['scale', 'firstKey', 'secondKey', 'topP'] },
 };

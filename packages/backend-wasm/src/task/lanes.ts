@@ -8,6 +8,12 @@ import { choose } from '../math/scalar-ops.js';
 /** A step of a nest: an index for each loop. */
 export type Place = readonly IntLike[];
 
+/** Gives the place at which a row really lies, as when it is looked up in a table. */
+export type Locate = (place: Place) => Place;
+
+/** For rows that lie where their strides say. */
+export const IN_PLACE: Locate = (place) => place;
+
 /** The steps from a place on that a vector's lanes stand for. Where there is none, all lanes stand for the place itself. */
 export interface Lanes {
   readonly loop: number;

@@ -7,11 +7,11 @@ import { acrossLanes, LANES, type Mask } from '../../assembler/vector.js';
 import { expWeight } from '../../math/exponential.js';
 import { boxOfRows, type Plan, roundUp } from '../../plan/plan.js';
 import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
-import { type Place, padded, walk, walkWarily } from '../../task/lanes.js';
+import { type Locate, type Place, padded, walk, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { addRows, dotRows } from '../matmul/streams.js';
 import { averageOf, shiftFor } from './forward.js';
-import { Rules } from './rules.js';
+import { alignmentOf, Rules } from './rules.js';
 
 // Attention for one query at a time. It reads the keys and values where they lie, and its lanes run along them.
 
@@ -23,81 +23,86 @@ export function suitsDecoding({ shape, outputs }: AttentionKernel): boolean {
 }
 
 export function planDecode(plan: Plan, kernel: Bound<AttentionKernel>): void {
+  plan.add({ ...decodeStage(kernel), name: 'decoding attention', write });
+}
+
+/** All of the stage but its code. */
+export function decodeStage(kernel: Bound<AttentionKernel>) {
   const [dim, valueDim] = kernel.shape.slice(-2);
   const cycles = (0.5 * (dim + valueDim) + 3) / dim / valueDim;
   const rowBytes = roundUp(Math.max(dim, valueDim), LANES) * FLOAT_BYTES;
-  plan.add({
-    name: 'decoding attention',
-    write,
+  return {
     structure: attentionRules(kernel),
     nest: kernel,
     cycles,
     box: boxOfRows(kernel.shape, cycles, 3),
     sizes: { window: attentionWindow(kernel), rowBytes },
     workspace: 3 * rowBytes + BLOCK * FLOAT_BYTES,
-  });
+  };
 }
 
 function write(task: Task, options: AttentionRules): void {
+  task.overOuter(3, (row) => attendOne(task, row, new Rules(task, options, alignmentOf(task, options, row))));
+}
+
+/** Attends for the query at `row`. */
+export function attendOne(task: Task, row: Place, rules: Rules, locate?: Locate): void {
   const { queries, keys, dim, valueDim } = attentionAxes(task.rank);
-  const { q, k, v } = task.operands;
+  const { q, k, v, mask } = task.operands;
   const [query, sums, blockSums, scores] = [0, 1, 2, 3].map((row) =>
     task.workspace.add(task.size('rowBytes').mul(row)),
   );
   const columns = task.span(valueDim);
 
-  task.overOuter(3, (row) => {
-    const rules = new Rules(task, options, row);
-    const seen = rules.keysSeenBy({ from: int(row[queries]), to: int(row[queries]).add(1) });
-    walkWarily(task.span(dim), row, (place, lanes) => q.floats(place, lanes).store(floatAt(query, place[dim])));
-    clear(sums, columns.to);
-    const [max, weightSum] = [-Infinity, 0].map((start) => floats(start).variable());
+  const seen = rules.keysSeenBy({ from: int(row[queries]), to: int(row[queries]).add(1) });
+  walkWarily(task.span(dim), row, (place, lanes) => q.floats(place, lanes).store(floatAt(query, place[dim])));
+  clear(sums, columns.to);
+  const [max, weightSum] = [-Infinity, 0].map((start) => floats(start).variable());
 
-    loop(seen.from, seen.to, BLOCK, (from) => {
-      const block = { loop: keys, from, to: from.add(BLOCK).atMost(seen.to) };
-      const scoreAt = (place: Place) => floatAt(scores, int(place[keys]).sub(from));
-      const maxima = max.variable();
-      dotRows(k, row, block, task.span(dim), query, scores);
-      walkWarily(block, row, (place, lanes) => {
-        const four = padded(rules.scoresOf(Floats.load(scoreAt(place)), place, lanes).scores, lanes, -Infinity);
-        maxima.set(maxima.atLeast(four));
-        four.store(scoreAt(place));
-      });
-      const oldMax = max.variable();
-      max.set(acrossLanes(maxima, (a, b) => a.atLeast(b)));
-      const shift = shiftFor(max);
-      const weightSums = floats(0).variable();
-      walkWarily(block, row, (place, lanes) => {
-        const weights = expWeight(Floats.load(scoreAt(place)).sub(shift));
-        weightSums.set(weightSums.add(weights));
-        rules.afterDropout(weights, place, lanes).store(scoreAt(place));
-      });
-
-      const weightOf = (key: Int) => Floats.loadSplat(scoreAt(row.with(keys, key)));
-      const addUp = (counted?: (key: Int) => Mask) => {
-        clear(blockSums, columns.to);
-        addRows(v, row, block, weightOf, columns, blockSums, counted);
-      };
-      addUp();
-      // Only a mask hides keys within the block. Their weight of zero is enough unless a sum has come out as NaN.
-      if (options.hasMask) {
-        const spoiled = floats(0).variable();
-        walkWarily(columns, row, (place, lanes) => {
-          const sum = Floats.load(floatAt(blockSums, place[valueDim]));
-          spoiled.set(spoiled.or(padded(sum, lanes, 0).isNan()));
-        });
-        when(spoiled.any(), () => addUp((key) => rules.sees(row.with(keys, key), { loop: dim })));
-      }
-      const decay = expWeight(oldMax.sub(shift));
-      const added = acrossLanes(weightSums, (a, b) => a.add(b));
-      weightSum.set(weightSum.mulAdd(decay, added));
-      loop(0, columns.to, LANES, (column) => {
-        const [sum, blockSum] = [sums, blockSums].map((start) => Floats.load(floatAt(start, column)));
-        sum.mulAdd(decay, blockSum).store(floatAt(sums, column));
-      });
+  loop(seen.from, seen.to, BLOCK, (from) => {
+    const block = { loop: keys, from, to: from.add(BLOCK).atMost(seen.to) };
+    const scoreAt = (place: Place) => floatAt(scores, int(place[keys]).sub(from));
+    const maxima = max.variable();
+    dotRows(k, row, block, task.span(dim), query, scores, locate);
+    walkWarily(block, row, (place, lanes) => {
+      const four = padded(rules.scoresOf(Floats.load(scoreAt(place)), place, lanes).scores, lanes, -Infinity);
+      maxima.set(maxima.atLeast(four));
+      four.store(scoreAt(place));
     });
-    walk(columns, row, (place, lanes) =>
-      task.output.store(place, averageOf(Floats.load(floatAt(sums, place[valueDim])), weightSum), lanes),
-    );
+    const oldMax = max.variable();
+    max.set(acrossLanes(maxima, (a, b) => a.atLeast(b)));
+    const shift = shiftFor(max);
+    const weightSums = floats(0).variable();
+    walkWarily(block, row, (place, lanes) => {
+      const weights = expWeight(Floats.load(scoreAt(place)).sub(shift));
+      weightSums.set(weightSums.add(weights));
+      rules.afterDropout(weights, place, lanes).store(scoreAt(place));
+    });
+
+    const weightOf = (key: Int) => Floats.loadSplat(scoreAt(row.with(keys, key)));
+    const addUp = (counted?: (key: Int) => Mask) => {
+      clear(blockSums, columns.to);
+      addRows(v, row, block, weightOf, columns, blockSums, { counted, locate });
+    };
+    addUp();
+    // Only a mask hides keys within the block. Their weight of zero is enough unless a sum has come out as NaN.
+    if (mask) {
+      const spoiled = floats(0).variable();
+      walkWarily(columns, row, (place, lanes) => {
+        const sum = Floats.load(floatAt(blockSums, place[valueDim]));
+        spoiled.set(spoiled.or(padded(sum, lanes, 0).isNan()));
+      });
+      when(spoiled.any(), () => addUp((key) => rules.sees(row.with(keys, key), { loop: dim })));
+    }
+    const decay = expWeight(oldMax.sub(shift));
+    const added = acrossLanes(weightSums, (a, b) => a.add(b));
+    weightSum.set(weightSum.mulAdd(decay, added));
+    loop(0, columns.to, LANES, (column) => {
+      const [sum, blockSum] = [sums, blockSums].map((start) => Floats.load(floatAt(start, column)));
+      sum.mulAdd(decay, blockSum).store(floatAt(sums, column));
+    });
   });
+  walk(columns, row, (place, lanes) =>
+    task.output.store(place, averageOf(Floats.load(floatAt(sums, place[valueDim])), weightSum), lanes),
+  );
 }

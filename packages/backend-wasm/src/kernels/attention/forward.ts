@@ -4,9 +4,10 @@ import { loop, when } from '../../assembler/control.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { expWeight } from '../../math/exponential.js';
 import type { Plan } from '../../plan/plan.js';
+import type { Locate, Place, Range } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { sourceOf } from '../matmul/panels.js';
-import { Rules } from './rules.js';
+import { alignmentOf, Rules } from './rules.js';
 import { type Meeting, type Quad, type SweepLoops, sweep, sweepStage } from './sweep.js';
 
 function sweepLoops(rank: number): SweepLoops {
@@ -15,8 +16,12 @@ function sweepLoops(rank: number): SweepLoops {
 }
 
 export function planForward(plan: Plan, kernel: Bound<AttentionKernel>): void {
-  const stage = sweepStage(plan, kernel, sweepLoops(kernel.shape.length));
-  plan.add({ ...stage, name: 'attention', write, structure: attentionRules(kernel) });
+  plan.add({ ...forwardStage(plan, kernel), name: 'attention', write });
+}
+
+/** All of the stage but its code. */
+export function forwardStage(plan: Plan, kernel: Bound<AttentionKernel>) {
+  return { ...sweepStage(plan, kernel, sweepLoops(kernel.shape.length)), structure: attentionRules(kernel) };
 }
 
 /** A query's notes: its largest score so far, and its sum of exp(score - max). */
@@ -33,11 +38,16 @@ export function averageOf(sum: Floats, weightSum: Floats): Floats {
 }
 
 function write(task: Task, options: AttentionRules): void {
+  task.overOuter(4, (head) => attendMany(task, head, new Rules(task, options, alignmentOf(task, options, head))));
+}
+
+/** Attends for the task's queries in one head, or for those that are `served`. */
+export function attendMany(task: Task, head: Place, rules: Rules, served?: Range, locate?: Locate): void {
   const { keys, valueDim } = attentionAxes(task.rank);
   const { q, k, v } = task.operands;
   const notesOf = ({ noteAt }: Quad) => [MAX, WEIGHT_SUM].map((note) => Floats.load(noteAt(note)));
 
-  const weigh = (rules: Rules, meeting: Meeting) => {
+  const weigh = (meeting: Meeting) => {
     const { lanes, update, noteAt, sumAt } = meeting;
     const [oldMax, oldWeightSum] = notesOf(meeting);
     const max = oldMax.variable();
@@ -62,24 +72,23 @@ function write(task: Task, options: AttentionRules): void {
     );
   };
 
-  task.overOuter(4, (head) => {
-    const rules = new Rules(task, options, head);
-    sweep(task, head, {
-      ...sweepLoops(task.rank),
-      pairs: [[q, k]],
-      summands: sourceOf(v, head, valueDim, keys),
-      visitorsOf: (queries) => rules.keysSeenBy(queries),
-      begin({ noteAt }) {
-        floats(-Infinity).store(noteAt(MAX));
-        floats(0).store(noteAt(WEIGHT_SUM));
-      },
-      weigh: (meeting) => weigh(rules, meeting),
-      counts: (place, lanes) => rules.sees(place, lanes),
-      finish(quad) {
-        const notes = notesOf(quad);
-        for (const [note, output] of task.outputs.slice(1).entries()) output.store(quad.place, notes[note], quad.lanes);
-        return (sums) => averageOf(sums, notes[WEIGHT_SUM]);
-      },
-    });
+  sweep(task, head, {
+    ...sweepLoops(task.rank),
+    pairs: [[q, k]],
+    locate,
+    summands: sourceOf(v, head, valueDim, keys, locate),
+    served,
+    visitorsOf: (queries) => rules.keysSeenBy(queries),
+    begin({ noteAt }) {
+      floats(-Infinity).store(noteAt(MAX));
+      floats(0).store(noteAt(WEIGHT_SUM));
+    },
+    weigh,
+    counts: (place, lanes) => rules.sees(place, lanes),
+    finish(quad) {
+      const notes = notesOf(quad);
+      for (const [note, output] of task.outputs.slice(1).entries()) output.store(quad.place, notes[note], quad.lanes);
+      return (sums) => averageOf(sums, notes[WEIGHT_SUM]);
+    },
   });
 }

@@ -13,7 +13,7 @@ import type { Lanes, Place } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';
 import { sourceOf } from '../matmul/panels.js';
-import { Rules } from './rules.js';
+import { alignmentOf, Rules } from './rules.js';
 import { type Meeting, type SweepLoops, sweep, sweepStage } from './sweep.js';
 
 type Input = AttentionGradientKernel['of'];
@@ -54,7 +54,7 @@ function write(task: Task, options: AttentionRules & { readonly of: Input }): vo
   };
 
   task.overOuter(4, (head) => {
-    const rules = new Rules(task, options, head);
+    const rules = new Rules(task, options, alignmentOf(task, options, head));
     sweep(task, head, {
       ...loops,
       pairs: [pair(q, k), pair(cotangent, v)],

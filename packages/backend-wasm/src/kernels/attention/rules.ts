@@ -8,25 +8,38 @@ import { scramble } from '../../math/scramble.js';
 import { indicesIn, type Lanes, type Place, type Range } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 
+/** Where a head's queries stand among its keys. */
+export interface Alignment {
+  readonly keyCount: Int;
+  /** From a query to the last key that causality lets it see. */
+  readonly lead: Int;
+}
+
+/** For a kernel whose loops run over the queries and the keys of one head. */
+export function alignmentOf(task: Task, { causal }: AttentionRules, head: Place): Alignment {
+  const loops = attentionAxes(task.rank);
+  const keys = task.length(loops.keys);
+  const lengths = task.operands.keyLengths;
+  const keyCount = lengths ? lengths.load(head).lane(0).clamp(0, keys) : keys;
+  const lead = keyCount.sub(task.length(loops.queries));
+  // A length below the number of queries is that of a padded row, which starts at its first key.
+  return { keyCount, lead: causal !== 'bottomRight' ? int(0) : lengths ? lead.clamp(0, keys) : lead };
+}
+
 /** The meaning of attention's options, in one head. */
 export class Rules {
   readonly #loops: ReturnType<typeof attentionAxes>;
   readonly #keyCount: Int;
-  /** From a query to the last key that causality lets it see. */
   readonly #lead: Int;
 
   constructor(
     private readonly task: Task,
     private readonly options: AttentionRules,
-    head: Place,
+    { keyCount, lead }: Alignment,
   ) {
     this.#loops = attentionAxes(task.rank);
-    const keys = task.length(this.#loops.keys);
-    const lengths = task.operands.keyLengths;
-    this.#keyCount = lengths ? lengths.load(head).lane(0).clamp(0, keys) : keys;
-    const lead = this.#keyCount.sub(task.length(this.#loops.queries));
-    // A length below the number of queries is that of a padded row, which starts at its first key.
-    this.#lead = options.causal !== 'bottomRight' ? int(0) : lengths ? lead.clamp(0, keys) : lead;
+    this.#keyCount = keyCount;
+    this.#lead = lead;
   }
 
   /** The keys that any of these queries may see. */

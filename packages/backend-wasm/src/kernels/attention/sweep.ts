@@ -6,7 +6,7 @@ import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, type Mask } from '../../assembler/vector.js';
 import { boxOf, evenly, type Plan, roundUp, type Stage } from '../../plan/plan.js';
 import { clear, FLOAT_BYTES, floatAt } from '../../task/elements.js';
-import { type Lanes, type Place, padded, type Range, walkWarily } from '../../task/lanes.js';
+import { type Lanes, type Locate, type Place, padded, type Range, walkWarily } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import type { View } from '../../task/view.js';
 import {
@@ -97,7 +97,11 @@ export interface Meeting extends Quad {
 export interface Sweep extends SweepLoops {
   /** The operands of each product: the owners', and the visitors'. */
   readonly pairs: readonly (readonly [View, View])[];
+  /** Where a visitor's row lies in those operands. */
+  readonly locate?: Locate;
   readonly summands: Source;
+  /** The owners to serve, if not all those of the task. */
+  readonly served?: Range;
   visitorsOf(owners: Range): Range;
   begin?(quad: Quad): void;
   weigh(meeting: Meeting): void;
@@ -119,12 +123,18 @@ export function sweep(task: Task, head: Place, pattern: Sweep): void {
 /** Tells whether any sum is NaN. */
 function attempt(task: Task, head: Place, pattern: Sweep, isCareful: Int): Int {
   const whole = (loopIndex: number) => ({ from: int(0), to: task.length(loopIndex) });
-  const owners = task.span(pattern.owners);
+  const owners = pattern.served ?? task.span(pattern.owners);
   const columns = task.length(pattern.columns);
   const sums = { start: task.area('sums'), lineBytes: columns.roundUp(LEFT_WIDTH).mul(FLOAT_BYTES) };
   const packEach = (side: 0 | 1, name: 'owners' | 'visitors', lines: Range, width: number) =>
     pattern.depths.map((depth, index) => {
-      const source = sourceOf(pattern.pairs[index][side], head, pattern[name], depth);
+      const source = sourceOf(
+        pattern.pairs[index][side],
+        head,
+        pattern[name],
+        depth,
+        side === 1 ? pattern.locate : undefined,
+      );
       return pack(source, lines, whole(depth), width, task.area(`${name} ${index}`));
     });
   /** `inPanel` is the bytes from the start of a panel's row to their lanes. */

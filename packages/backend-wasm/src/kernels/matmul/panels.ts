@@ -5,7 +5,7 @@ import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
 import { roundUp } from '../../plan/plan.js';
 import { FLOAT_BYTES } from '../../task/elements.js';
-import { lanesUpTo, type Place, type Range } from '../../task/lanes.js';
+import { IN_PLACE, lanesUpTo, type Place, type Range } from '../../task/lanes.js';
 import type { View } from '../../task/view.js';
 
 // Products are made from panels: float32 copies of a few lines of a matrix, interleaved in the order in which they are read.
@@ -26,8 +26,8 @@ export interface Source {
 }
 
 /** The matrix whose lines `view` has along one loop, and whose depth along another. */
-export function sourceOf(view: View, place: Place, lineLoop: number, depthLoop: number): Source {
-  const at = (line: Int, depth: Int) => place.with(lineLoop, line).with(depthLoop, depth);
+export function sourceOf(view: View, place: Place, lineLoop: number, depthLoop: number, locate = IN_PLACE): Source {
+  const at = (line: Int, depth: Int) => locate(place.with(lineLoop, line).with(depthLoop, depth));
   const four = (first: Int, end: Int) => range(LANES).map((i) => first.add(i).atMost(end.sub(1)));
   const runsAlongDepth = view.steps[depthLoop] === 'next';
   return {

@@ -4,7 +4,7 @@ import { type Int, type IntLike, int } from '../../assembler/int.js';
 import { Floats, floats } from '../../assembler/numbers.js';
 import { LANES, type Mask, transpose, VECTOR_BYTES } from '../../assembler/vector.js';
 import { floatAt } from '../../task/elements.js';
-import { IndexAhead, type Place, padded, type Span, walkWarily } from '../../task/lanes.js';
+import { IN_PLACE, IndexAhead, type Locate, type Place, padded, type Span, walkWarily } from '../../task/lanes.js';
 import type { View } from '../../task/view.js';
 import { sumOf } from '../fold.js';
 
@@ -16,8 +16,16 @@ import { sumOf } from '../fold.js';
 export const RUN = 2 * LANES;
 
 /** Leaves the dot product of each row with the dense floats at `vector` in the floats at `dots`. */
-export function dotRows(matrix: View, place: Place, rows: Span, along: Span, vector: Int, dots: Int): void {
-  inFourStreams(place, rows, dots, (places) => fourDots(matrix, places, along, vector));
+export function dotRows(
+  matrix: View,
+  place: Place,
+  rows: Span,
+  along: Span,
+  vector: Int,
+  dots: Int,
+  locate = IN_PLACE,
+): void {
+  inFourStreams(place, rows, dots, (places) => fourDots(matrix, places.map(locate), along, vector));
 }
 
 /** Leaves a result for each row in the floats at `results`. `ofFour` gives those of four rows as its lanes. */
@@ -61,12 +69,12 @@ export function addRows(
   weightOf: (row: Int) => Floats,
   along: Span,
   sums: Int,
-  counted?: (row: Int) => Mask,
+  { counted, locate = IN_PLACE }: { counted?: (row: Int) => Mask; locate?: Locate } = {},
 ): void {
   const quarter = int(rows.to).sub(rows.from).div(LANES);
   const add = (count: number) => (first: Int) => {
     const indices = range(count).map((stream) => quarter.mul(stream).add(first));
-    const places = indices.map((index) => place.with(rows.loop, index));
+    const places = indices.map((index) => locate(place.with(rows.loop, index)));
     const weights = indices.map(weightOf);
     const masks = counted && indices.map(counted);
     const update = (index: IntLike, ahead: number, loaded: readonly Floats[]) => {
