@@ -46,10 +46,10 @@ const CASES = {
     all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'],
     few: ['large/matmul/float16/many-tiles-of-64'],
   },
-  attention: { all: ['attention/'], few: ['attention/*/float32/causal-keys', 'attention/*/gradient-causal'] },
-  'matrix-attention': { all: ['attention/*/float16'], few: ['attention/*/float16/causal-keys'] },
+  attention: { all: ['attention/', 'paged/'], few: ['attention/*/float32/causal-keys', 'attention/*/gradient-causal'] },
+  'matrix-attention': { all: ['attention/*/float16', 'paged/*/float16'], few: ['attention/*/float16/causal-keys'] },
   decode: {
-    all: ['attention/'],
+    all: ['attention/', 'paged/'],
     few: ['attention/attention/float32/long-one-query', 'attention/*/float16/decoding-head-sizes'],
   },
 };
