@@ -1,7 +1,7 @@
 // Tensorloom's rows, on any device.
 
-import { compile, type Device, grad, scope, type Tensor, tensor } from '@tensorloom/core';
-import { flashAttention, layerNorm, linear, scaledDotProductAttention } from '@tensorloom/nn';
+import { compile, type Device, grad, rand, scope, type Tensor, tensor } from '@tensorloom/core';
+import { flashAttention, layerNorm, linear, pagedAttention, scaledDotProductAttention } from '@tensorloom/nn';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
 import type { Workload } from '../rows/workload.js';
 import type { Identity } from '../worker/protocol.js';
@@ -15,6 +15,22 @@ import { loadTrainer } from './tensorloom-training.js';
 function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
   const call = compile(fn);
   return { call, dispose: () => call.dispose() };
+}
+
+function pagedDecoding({ inputs }: Workload, pageSize: number, device: Device): Program<Tensor> {
+  const [[, heads], [, kvHeads, keys, dim]] = inputs;
+  const pool = [kvHeads, keys / pageSize, pageSize, dim];
+  const options = scope(() => ({
+    pageTable: rand([1, keys / pageSize], { seed: 0, device }).argSort(),
+    keyLengths: tensor([keys], { dtype: 'int32', device }),
+  }));
+  return {
+    call: ([q, k, v]) =>
+      scope(() => pagedAttention(q.reshape([1, heads, dim]), k.reshape(pool), v.reshape(pool), options)),
+    dispose() {
+      for (const list of Object.values(options)) list.dispose();
+    },
+  };
 }
 
 function programOf(workload: Workload, device: Device): Program<Tensor> {
@@ -61,6 +77,7 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
           ]),
       };
     case 'cachedAttention': {
+      if (operation.pageSize) return pagedDecoding(workload, operation.pageSize, device);
       const keyLengths = tensor([workload.inputs[1][2]], { dtype: 'int32', device });
       return {
         call: ([q, k, v]) => scaledDotProductAttention(q, k, v, { causal: true, keyLengths }),

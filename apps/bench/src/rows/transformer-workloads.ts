@@ -48,9 +48,20 @@ function cachedAttention(keys: number, rotated: number): Workload {
   };
 }
 
+function paged(plain: Workload): Workload {
+  return {
+    ...plain,
+    name: `paged ${plain.name}`,
+    operation: { kind: 'cachedAttention', pageSize: 16 },
+    onlyFor: ['ours'],
+    targets: [{ kind: 'timesOurRow', row: plain.name, atLeast: 0.9 }],
+  };
+}
+
 export function attentionRows(long: (length: number) => number, rotated: number): Workload[] {
   const shape = (dim: number) => [8, long(4096), dim];
   const longest = [1, long(32768), 64];
+  const cached = cachedAttention(long(32768), rotated);
   return [
     attention(shape(64), true, 'float32', timesBestPeer(2)),
     attention(shape(64), true, 'float16', timesBestPeer(4)),
@@ -61,7 +72,8 @@ export function attentionRows(long: (length: number) => number, rotated: number)
       onlyFor: ['ours'],
       memory: { beyond: 3 * bytesOf([longest], 'float32') },
     },
-    cachedAttention(long(32768), rotated),
+    cached,
+    paged(cached),
   ];
 }
 

@@ -106,8 +106,11 @@ export type Operation =
   | { readonly kind: 'topK'; readonly k: number }
   /** On `[heads, sequence, dim]`. */
   | { readonly kind: 'attention'; readonly causal: boolean }
-  /** One query, `[1, heads, 1, dim]`, on a full cache, `[1, fewer heads, keys, dim]`. */
-  | { readonly kind: 'cachedAttention' }
+  /**
+   * One query, `[1, heads, 1, dim]`, on a full cache, `[1, fewer heads, keys, dim]`. With `pageSize` the cache is a pool whose pages
+   * are taken in a shuffled order, which leaves the answer the same.
+   */
+  | { readonly kind: 'cachedAttention'; readonly pageSize?: number }
   /** Causal attention, forward and backward: from `q`, `k`, `v` and the output's cotangent to three gradients. */
   | { readonly kind: 'attentionGradients' }
   | Decoding

@@ -1,6 +1,6 @@
 import { checkOptions } from '../../data/arguments.js';
 import { type DType, isFloat, promote } from '../../data/dtype.js';
-import { DTypeError, ShapeError } from '../../data/errors.js';
+import { DTypeError, LimitError, ShapeError } from '../../data/errors.js';
 import { formatShape, sameShape } from '../../data/shape.js';
 import type { PagedLoop } from '../../kernel/paging.js';
 import { commonDevice } from '../../tensor/storage.js';
@@ -42,6 +42,8 @@ export interface PagedProblem extends Pick<AttentionProblem, 'scale' | 'window' 
 }
 
 export const OP = 'pagedAttention';
+/** Kernels add to positions in int32s. */
+const MOST_POSITIONS = 2 ** 30;
 
 export function checkPagedAttention(q: Tensor, k: Tensor, v: Tensor, options: PagedAttentionOptions): PagedProblem {
   checkOptions(OP, options, ['pageTable', 'keyLengths', 'queryStarts', 'scale', 'softcap', 'window']);
@@ -56,6 +58,11 @@ export function checkPagedAttention(q: Tensor, k: Tensor, v: Tensor, options: Pa
     throw new ShapeError(`${OP}: pageTable must be [sequences, width], not ${formatShape(pageTable.shape)}`);
   }
   const [sequences, entries] = pageTable.shape;
+  if (entries * sizes.slots > MOST_POSITIONS) {
+    throw new LimitError(
+      `${OP}: ${entries} pages of ${sizes.slots} are more than the ${MOST_POSITIONS} positions that a sequence may have`,
+    );
+  }
   const checkList = (name: string, list: Tensor, length: number) => {
     const value = checkIndices(`${OP} (${name})`, list, q);
     if (sameShape(value.shape, [length])) return new Tensor(value);
