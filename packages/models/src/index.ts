@@ -4,6 +4,7 @@ export { chat } from './chat/chat.js';
 export { complete } from './chat/complete.js';
 export type { CompleteOptions, JsonSchema, ReplyOptions, TokenSource, Tool, ToolChoice } from './chat/options.js';
 export type { FinishReason, Reply, ReplyResult, ToolCall } from './chat/reply.js';
+export { Engine, type EngineOptions, type EngineStats, type RequestOptions } from './engine/engine.js';
 export { type ModelKind, type ModelOfKind, registerArchitecture } from './families/architectures.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
@@ -20,6 +21,8 @@ export type {
   DecoderModel,
   ForwardOptions,
   LanguageModel,
+  PagedCacheOptions,
+  PagedModel,
 } from './model/language-model.js';
 export type { SamplingConfig } from './model/sampling-config.js';
 export type { Pooling, SentenceSettings } from './model/sentence-settings.js';

@@ -9,6 +9,7 @@ export type {
   NormOptions,
   Packed,
   PackedWeight,
+  PagedAttentionOptions,
   PerAxis,
   QuantizedWeight,
   QuantizeOptions,
@@ -19,6 +20,9 @@ export type { MultiHeadAttentionOptions } from './attention.js';
 export { KVCache } from './cache/kv-cache.js';
 export { type CacheMark, ModelCache } from './cache/model-cache.js';
 export type { CachedKeys, KVCacheAttendOptions, KVCacheOptions } from './cache/options.js';
+export type { PagedBatch, PagedPart, PagedSizes } from './cache/paged-batch.js';
+export { PagedKVCache, type PagedKVCacheOptions, type PageStats } from './cache/paged-kv-cache.js';
+export { PagedSequence } from './cache/paged-sequence.js';
 export * from './functions.js';
 export { Conv1d, Conv2d, type ConvOptions } from './layers/convolution.js';
 export { Dropout, type DropoutLayerOptions } from './layers/dropout.js';
