@@ -40,13 +40,13 @@ test('serves both models behind the key from the environment, logs no prompt, an
   expect((await post('embeddings', { model: 'bert', input: 'confidential' })).status).toBe(200);
   expect((await post('completions', { model: 'llama', prompt: 'confidential', max_tokens: 1000 })).status).toBe(400);
 
-  const fields = { model: 'llama', prompt: 'confidential', n: 4, max_tokens: 100, logit_bias: { 70: 100 } };
+  const fields = { model: 'llama', prompt: 'confidential', n: 16, max_tokens: 25, logit_bias: { 70: 100 } };
   const running = await post('completions', { ...fields, stream: true, stream_options: { include_usage: true } });
   child.kill('SIGTERM');
   expect(await running.text()).toMatch(/"completion_tokens":400.*\n\ndata: \[DONE\]\n\n$/);
   const { code, stdout, stderr } = await ended;
   expect(code).toBe(0);
-  expect(stdout + stderr).not.toMatch(/confidential|secret/);
+  expect(stdout + stderr).not.toMatch(/confidential|secret|Warning/);
 }, 25_000);
 
 test('npm start -- serve passes its flags on, and serves a GGUF file', async () => {

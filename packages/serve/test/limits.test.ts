@@ -1,6 +1,6 @@
 // Full queues, large bodies, clients that leave or stall, and the server's end.
 import { once } from 'node:events';
-import { request } from 'node:http';
+import { Agent, request } from 'node:http';
 import { connect } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import { cpu } from '@tensorloom/backend-cpu';
@@ -30,7 +30,7 @@ function gated() {
 /** Starts a POST on a connection of its own, whose body the caller writes. */
 const open = (url, headers = {}) =>
   request(`${url}/${CHAT}`, { method: 'POST', headers, agent: false }).on('error', () => {});
-const statusOn = async (connection) => (await once(connection, 'response'))[0].statusCode;
+const statusOn = async (connection) => (await once(connection, 'response'))[0].resume().statusCode;
 
 describe('a body', () => {
   test('may have just as many bytes as the limit', async () => {
@@ -50,6 +50,14 @@ describe('a body', () => {
     const connection = open((await start({ maxBodyBytes: 1000 })).url);
     for (let i = 0; i < 3; i++) connection.write(' '.repeat(400));
     expect(await statusOn(connection)).toBe(413);
+  });
+
+  test('that was refused leaves its connection fit for the next request', async () => {
+    const { url } = await start({ maxBodyBytes: 1000 });
+    const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+    const send = (body) => request(`${url}/${CHAT}`, { method: 'POST', agent }).end(body);
+    const [refused, next] = [send(' '.repeat(1e6)), send(JSON.stringify(short))];
+    expect([await statusOn(refused), await statusOn(next)]).toEqual([413, 200]);
   });
 
   test('that stalls times out, and frees its place', async () => {
@@ -74,6 +82,14 @@ test('a full queue gets 429, in which each choice counts, until a place is free'
   finish();
   await Promise.all([running.text(), last.text()]);
   expect((await fetch(post(CHAT, { messages, n: 3 }))).status).toBe(200);
+});
+
+test('a prompt that is too long is not tokenized again for each choice', async () => {
+  const tokenizer = { ...language.tokenizer, encodeChat: vi.fn(language.tokenizer.encodeChat) };
+  const body = { messages: [{ role: 'user', content: 'loom '.repeat(20_000) }], n: 100 };
+  const refusal = await refusalOf(createHandler({ language: { ...language, tokenizer } }).fetch(post(CHAT, body)));
+  expect(refusal.code).toBe('context_length_exceeded');
+  expect(tokenizer.encodeChat.mock.calls.length).toBeLessThan(10);
 });
 
 describe('a client that hangs up', () => {

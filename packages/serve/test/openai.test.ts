@@ -48,10 +48,7 @@ describe('chat', () => {
   });
 
   test.each([
-    [
-      { temperature: 1.5, seed: 7 },
-      { temperature: 1.5, seed: 7 },
-    ],
+    [{ seed: 7 }, { seed: 7 }],
     [
       { temperature: 2, top_p: 0.3, seed: 1 },
       { temperature: 2, topP: 0.3, seed: 1 },
@@ -138,12 +135,8 @@ describe('chat', () => {
   });
 });
 
-const COLOUR = {
-  type: 'object',
-  properties: { colour: { enum: ['red', 'blue'] } },
-  required: ['colour'],
-  additionalProperties: false,
-};
+const properties = { colour: { enum: ['red', 'blue'] } };
+const COLOUR = { type: 'object', properties, required: ['colour'], additionalProperties: false };
 const isColour = { colour: expect.stringMatching(/^(red|blue)$/) };
 
 describe('tools', () => {

@@ -8,6 +8,6 @@ export const serveCommand = new Command('serve')
   .argument('[flags...]', 'serve --help lists them')
   .action(async (flags) => {
     const { runCommand } = await import('@tensorloom/serve/server');
-    const model = flags.some((flag) => /^--(embedding-)?model(=|$)/.test(flag)) ? [] : ['--model', USUAL_MODEL];
-    process.exitCode = await runCommand([...model, ...flags], 'npm start -- serve');
+    // Of two values of a flag, the later counts.
+    process.exitCode = await runCommand(['--model', USUAL_MODEL, ...flags], 'npm start -- serve');
   });

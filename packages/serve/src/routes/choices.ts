@@ -1,4 +1,5 @@
 // What the two routes for text share: writing a request's choices side by side, whole or as a stream.
+import { shareThread } from '@tensorloom/core/toolkit';
 import type { CompleteOptions, Reply, ReplyResult, TokenLogprobs } from '@tensorloom/models';
 import type { Call } from '../answer.js';
 import type { Send } from '../events.js';
@@ -35,13 +36,20 @@ export async function writeChoices(request: Sampling, call: Call, choices: Choic
   const id = `${idPrefix}-${crypto.randomUUID().replaceAll('-', '')}`;
   const head = { id, object, created: Math.floor(Date.now() / 1000), model };
 
+  let lastStart: Promise<void> = Promise.resolve();
+
   /** Writes one choice. Each piece goes to `onPart` if there is one, and what is left is the result. */
   async function write(index: number, onPart?: (part: Part) => Promise<void>): Promise<Required<Part>> {
+    // To start a choice is to tokenize its prompt. Between two, other replies go on, and a refusal ends the request.
+    lastStart = lastStart.then(shareThread);
+    await lastStart;
+    call.signal.throwIfAborted();
     const tokens: TokenLogprobs[] = [];
     const reply = choices.start(Math.floor(index / n), {
       ...samplingOptions(request, index % n),
       ...(logprobs === undefined ? {} : { logprobs, onLogprobs: (token) => void tokens.push(token) }),
-      signal: call.signal,
+      // Node warns of a leak when one signal has many listeners.
+      signal: AbortSignal.any([call.signal]),
     });
     let isFirst = true;
     for await (const text of onPart ? reply : []) {
@@ -57,14 +65,18 @@ export async function writeChoices(request: Sampling, call: Call, choices: Choic
   async function events(send: Send): Promise<void> {
     const usage = streamOptions?.include_usage ? null : undefined;
     async function sendPart(part: Part): Promise<void> {
+      await allStarted;
       for (const choice of choices.spell(part)) await send({ ...head, choices: [choice], usage });
     }
-    const ends = await forEach(async (index) => {
+    const ends = forEach(async (index) => {
       const end = await write(index, sendPart);
       await sendPart(end);
       return end;
     });
-    if (streamOptions?.include_usage) await send({ ...head, choices: [], usage: usageOf(ends, n) });
+    // Nothing is sent until each prompt has had its chance to be refused, with a status of its own.
+    const allStarted = lastStart.then(() => new Promise((resolve) => setTimeout(resolve)));
+    const total = usageOf(await ends, n);
+    if (streamOptions?.include_usage) await send({ ...head, choices: [], usage: total });
   }
 
   if (stream) return { events };

@@ -39,7 +39,13 @@ export async function serve(options: ServeOptions): Promise<Server> {
   const { clientTimeout = DEFAULTS.clientTimeout } = rest;
 
   const unsent = new Set<ServerResponse>();
-  const respond = getRequestListener(handler.fetch, { overrideGlobalObjects: false });
+  async function fetch(request: Request): Promise<Response> {
+    const response = await handler.fetch(request);
+    // What is left of a refused body would block the next request on its connection. Hono cuts off one that goes on and on.
+    request.body?.pipeTo(new WritableStream()).catch(() => {});
+    return response;
+  }
+  const respond = getRequestListener(fetch, { overrideGlobalObjects: false });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE }, (request, response) => {
     // Silence is the client's fault only while bytes wait for it. Otherwise the reply is still being worked on.
     response.setTimeout(clientTimeout, () => response.writableLength > 0 && response.destroy());
