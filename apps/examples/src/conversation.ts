@@ -1,10 +1,10 @@
-import { CheckError } from '@tensorloom/core';
 import {
   type ChatMessage,
   type ChatTokenizer,
-  type DecoderModel,
+  chat,
+  Engine,
   type GenerateOptions,
-  generate,
+  type PagedModel,
 } from '@tensorloom/models';
 import { CommandError } from './errors.js';
 
@@ -18,21 +18,23 @@ export interface ConversationOptions extends Pick<GenerateOptions, 'temperature'
   notify(note: string): void;
 }
 
-/** A chat with a model. Its cache lasts from turn to turn, so each turn computes only what is new. */
+/** A chat with a model. Its engine finds the earlier turns in its cache, so each turn computes little but what is new. */
 export class Conversation {
-  readonly #model: DecoderModel;
+  readonly #engine: Engine;
   readonly #tokenizer: ChatTokenizer;
   readonly #options: ConversationOptions;
-  readonly #cache;
-  /** What the cache is known to hold. */
-  #cachedIds: number[] = [];
+  readonly #opening: ChatMessage[];
   #turns: ChatMessage[] = [];
 
-  constructor(model: DecoderModel, tokenizer: ChatTokenizer, options: ConversationOptions) {
-    this.#model = model;
+  constructor(model: PagedModel, tokenizer: ChatTokenizer, options: ConversationOptions) {
+    const { system, context } = options;
+    if (context > model.contextLength) {
+      throw new CommandError(`--context is ${context}, but the model can attend to ${model.contextLength} tokens.`);
+    }
+    this.#engine = new Engine(model, { maxSequences: 1, cacheTokens: context });
     this.#tokenizer = tokenizer;
     this.#options = options;
-    this.#cache = model.createCache({ maxLength: options.context });
+    this.#opening = system === undefined ? [] : [{ role: 'system', content: system }];
   }
 
   /** Writes the reply to a message as it comes, and a line break. A reply that `signal` stops counts as far as it came. */
@@ -40,37 +42,31 @@ export class Conversation {
     const { context, temperature, seed, notify } = this.#options;
     const { turns, ids } = this.#fit([...this.#turns, { role: 'user', content: message }]);
     const maxTokens = Math.min(this.#options.maxTokens, context - ids.length);
-    // No cache lasts across the length at which a model changes its RoPE, so `generate` is then left to make its own.
-    const isCached = ids.length + maxTokens <= (this.#model.rereadsAfter ?? Infinity);
-    const unread = ids.slice(isCached ? await this.#keepWhatMatches(ids) : 0);
-    const stream = this.#tokenizer.decodeStream({ skipSpecialTokens: true });
-    const reply: number[] = [];
+    const messages = [...this.#opening, ...turns];
+    let content = '';
+    let isCut = false;
     try {
-      const options = { cache: isCached ? this.#cache : true, maxTokens, temperature, seed, signal };
-      for await (const id of generate(this.#model, unread, options)) {
-        reply.push(id);
-        write(stream.push(id));
+      const reply = chat(this.#engine, this.#tokenizer, messages, { maxTokens, temperature, seed, signal });
+      for await (const piece of reply) {
+        content += piece;
+        write(piece);
       }
+      isCut = (await reply.result).finishReason === 'length';
     } catch (error) {
       if (!signal?.aborted || error !== signal.reason) throw error;
     } finally {
-      write(`${stream.flush()}\n`);
+      write('\n');
     }
-    if (isCached && reply.length > 0) this.#cachedIds = [...ids, ...reply];
-    this.#turns = [
-      ...turns,
-      { role: 'assistant', content: this.#tokenizer.decode(reply, { skipSpecialTokens: true }) },
-    ];
-    if (reply.length < maxTokens) return;
+    this.#turns = [...turns, { role: 'assistant', content }];
+    if (!isCut) return;
     notify(`The reply was cut ${maxTokens < this.#options.maxTokens ? 'where the context ends' : 'at --max-tokens'}.`);
   }
 
   /** Forgets the oldest exchanges until there is fair room for a reply. */
   #fit(all: ChatMessage[]): { turns: ChatMessage[]; ids: number[] } {
-    const { system, context, maxTokens, notify } = this.#options;
-    const opening = system === undefined ? [] : [{ role: 'system', content: system }];
+    const { context, maxTokens, notify } = this.#options;
     for (let turns = all; ; turns = turns.slice(2)) {
-      const ids = this.#tokenizer.encodeChat([...opening, ...turns]);
+      const ids = this.#tokenizer.encodeChat([...this.#opening, ...turns]);
       if (turns.length > 1 && ids.length + Math.min(maxTokens, context / 4) > context) continue;
       if (ids.length >= context) {
         throw new CommandError(
@@ -81,20 +77,5 @@ export class Conversation {
         notify(`The context is full, so the oldest ${all.length - turns.length} messages are forgotten.`);
       return { turns, ids };
     }
-  }
-
-  /** Cuts the cache back to what it shares with `ids`, since a template may respell earlier turns, and gives that length. */
-  async #keepWhatMatches(ids: number[]): Promise<number> {
-    // The last token is always read, for its logits.
-    const shared = ids.findIndex((id, index) => id !== this.#cachedIds[index] || index === ids.length - 1);
-    this.#cache.truncate(shared);
-    const kept = await this.#cache[0].length.item().catch((error) => {
-      // A layer with a window cannot go far back, so the whole chat is read again.
-      if (!(error instanceof CheckError)) throw error;
-      this.#cache.reset();
-      return 0;
-    });
-    this.#cachedIds = ids.slice(0, kept);
-    return kept;
   }
 }

@@ -41,14 +41,18 @@ describe('a conversation', () => {
   }
 
   test('reads only what is new in a turn, and replies as though it had read all', async () => {
-    const messages = ['The loom holds the warp under tension', 'And?'];
+    const messages = ['The loom holds the warp under tension. '.repeat(3), 'And?'];
     const expected = await repliesTo(messages, 4);
+    // A model with a method of one's own is not compiled, so every step shows.
+    const forward = vi.spyOn(model, 'forward');
     const { say } = start();
     expect(await say(messages[0])).toBe(expected[0]);
-    const forward = vi.spyOn(model, 'forward');
+    forward.mockClear();
     expect(await say(messages[1])).toBe(expected[1]);
     const firstRead = tokenizer.encodeChat([{ role: 'user', content: messages[0] }]).length;
-    expect(forward.mock.calls[0][0].shape[1]).toBeLessThan(firstRead);
+    const read = forward.mock.calls.reduce((sum, [ids]) => sum + ids.size, 0);
+    expect(read).toBeGreaterThan(4);
+    expect(read).toBeLessThan(firstRead);
     forward.mockRestore();
   });
 
@@ -119,6 +123,10 @@ test('a conversation goes on past the length at which a model changes its RoPE',
   const digits = {
     encodeChat: (turns) => turns.flatMap(({ content }) => content.match(/\d+/g)?.map(Number) ?? []),
     decode: (ids) => ids.map((id) => `${id} `).join(''),
+    encode: () => [],
+    tokenOf() {},
+    specialIds: { all: [] },
+    applyChatTemplate: () => '',
     decodeStream: () => ({ push: (id) => `${id} `, flush: () => '' }),
   };
   const conversation = new Conversation(phi3, digits, { context: 64, maxTokens: 4, notify() {} });

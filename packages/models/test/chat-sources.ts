@@ -63,7 +63,6 @@ const modelFor = (tokenizer, stopTokens = []) => ({
 function engineOf(model, choose) {
   return {
     model,
-    maxLength: model.contextLength,
     requests: [],
     async *generate(prompt, options) {
       this.requests.push({ prompt, options });

@@ -1,6 +1,6 @@
 import { cpu } from '@tensorloom/backend-cpu';
 import { defaultDevice, init, registerBackend } from '@tensorloom/core';
-import { chat, complete, generate, loadModel, loadTokenizer } from '@tensorloom/models';
+import { chat, complete, Engine, generate, loadModel, loadTokenizer } from '@tensorloom/models';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { HELLO, llama3, qwen, read, saying, tokenizerWith } from './chat-sources.js';
@@ -166,6 +166,20 @@ describe('sampling', () => {
     const reply = chat(await modelWith({ do_sample: true, typical_p: 0.5 }), tokenizer, HELLO);
     await expect(reply.result).rejects.toMatchObject(refusal('FormatError', /generation_config.json: typical_p/));
   });
+});
+
+test('on an engine, replies of all kinds run together, and a break frees its pages', async () => {
+  using engine = new Engine(model);
+  const jsonSchema = { type: 'array', items: { type: 'boolean' }, maxItems: 2 };
+  const settings = [{}, { seed: 3 }, { jsonSchema }, { jsonSchema, seed: 5 }].map((each) => ({
+    maxTokens: 20,
+    ...each,
+  }));
+  const all = (source) => Promise.all(settings.map((options) => chat(source, tokenizer, HELLO, options).result));
+  const together = all(engine);
+  for await (const _ of chat(engine, tokenizer, HELLO)) break;
+  expect(await together).toEqual(await all(model));
+  expect(engine.stats()).toMatchObject({ running: 0, takenPages: 0 });
 });
 
 describe('complete', () => {

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import { Conversation } from '../conversation.js';
 import { CommandError } from '../errors.js';
-import { nonEmpty, positiveInteger } from '../flag-values.js';
-import { modelCommand, openModel, seedFlag, temperatureFlag } from '../model-flags.js';
+import { nonEmpty, nonNegative, positiveInteger } from '../flag-values.js';
+import { modelCommand, openModel, seedFlag } from '../model-flags.js';
 import { readLines } from '../piped-lines.js';
 
 /** A cache for all of a long context would take gigabytes. */
@@ -22,7 +22,7 @@ export const chatCommand = modelCommand('chat', 'HuggingFaceTB/SmolLM2-135M-Inst
     `The most tokens to remember (default: ${USUAL_CONTEXT}, or all that the model can)`,
     positiveInteger,
   )
-  .addOption(temperatureFlag)
+  .option('--temperature <x>', "0 is greedy, more is more random (default: as the model's folder says)", nonNegative)
   .addOption(seedFlag)
   .action(async ({ prompt, system, maxTokens, context, temperature, seed, ...choice }) => {
     const { tokenizer, load } = await openModel(choice);

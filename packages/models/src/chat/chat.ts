@@ -17,6 +17,7 @@ import { modelOf } from './write.js';
  * Writes the assistant's next turn. Bad arguments reject the first piece and `result`, before any text.
  *
  * @example
+ * const tokenizer = await loadTokenizer('HuggingFaceTB/SmolLM2-135M-Instruct');
  * const reply = chat(model, tokenizer, [{ role: 'user', content: 'What is a loom?' }], { maxTokens: 100 });
  * for await (const piece of reply) process.stdout.write(piece);
  * const { finishReason, usage } = await reply.result;

@@ -15,6 +15,7 @@ import { modelOf } from './write.js';
  * A seq2seq model takes the prompt as its input.
  *
  * @example
+ * const tokenizer = await loadTokenizer('HuggingFaceTB/SmolLM2-135M-Instruct');
  * const { text } = await complete(model, tokenizer, 'Once upon a time', { maxTokens: 40, stop: '\n' }).result;
  */
 export function complete(

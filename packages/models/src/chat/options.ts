@@ -7,6 +7,8 @@ import type { ChatTokenizer } from '../text/tokenizer.js';
 /** What `chat` and `complete` need of an `Engine`. */
 export interface TokenSource {
   readonly model: LanguageModel;
+  /** The most tokens of one request, its prompt included. Default: the model's context. */
+  readonly maxLength?: number;
   generate(
     promptIds: number[],
     options: Omit<GenerateOptions, 'cache' | 'cachedIds' | 'compile'>,
@@ -18,7 +20,8 @@ export type JsonSchema = Readonly<Record<string, unknown>>;
 
 /** A function that the model may call, in OpenAI's shape. */
 export interface Tool {
-  type: 'function';
+  /** Always `'function'`. */
+  type: string;
   function: { name: string; description?: string; parameters?: JsonSchema; strict?: boolean | null };
 }
 

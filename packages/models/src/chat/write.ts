@@ -50,6 +50,6 @@ export async function* writeText(
 
 /** How many tokens come without `maxTokens`, unless a stop token does. */
 function roomAfter(prompt: readonly number[], source: Source): number {
-  const model = modelOf(source);
-  return 'createCache' in model ? model.contextLength - prompt.length : model.defaultMaxTokens;
+  if (isEngine(source)) return (source.maxLength ?? source.model.contextLength) - prompt.length;
+  return 'createCache' in source ? source.contextLength - prompt.length : source.defaultMaxTokens;
 }
