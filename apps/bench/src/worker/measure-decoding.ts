@@ -4,12 +4,14 @@ import { ggufOf } from '../rows/llama-gguf.js';
 import { widthOf } from '../rows/workload.js';
 import { meterBuffers } from './buffer-meter.js';
 import type { RowResult, RowTask, Settings } from './protocol.js';
-import { BATCHES, LATEST_START, median, WARM_UP_BATCH_LENGTHS } from './timing.js';
+import { LATEST_START, median, WARM_UP_BATCH_LENGTHS } from './timing.js';
 
 const WARM_UP_TOKENS = 4;
 /** A run that has lasted this many batches' worth of time ends early, though not before `FEWEST_TOKENS`. */
 const LONGEST_RUN = 80;
 const FEWEST_TOKENS = 16;
+/** The host bounds fast decoding, and its speed comes and goes for half a second at a time, so a few runs would not do. */
+const MOST_RUNS = 21;
 
 interface Run {
   /** Those of a batch's step follow each other. */
@@ -74,7 +76,7 @@ export async function measureDecoding<T>(
   const deadline = performance.now() + LATEST_START * batchMilliseconds;
   const runs: Run[] = [];
   do runs.push(await decode(decoder, FEWEST_TOKENS, LONGEST_RUN * batchMilliseconds));
-  while (runs.length < BATCHES && performance.now() < deadline);
+  while (runs.length < MOST_RUNS && performance.now() < deadline);
   await library.finish();
   // The check that follows holds the logits of a whole text, which decoding never does.
   const peakBytes = peakOf?.();

@@ -16,7 +16,10 @@ export interface EngineOptions {
   maxSequences?: number;
   /** How many tokens the cache holds for all requests together. Default: 16,384, or as many as fit in 1 GiB. */
   cacheTokens?: number;
-  /** The most tokens in a step, rounded up to a power of two. More read prompts faster, and make replies wait longer. Default: 512. */
+  /**
+   * The most tokens in a step, rounded up to a power of two, and to twice `maxSequences`. More read prompts faster, and make replies
+   * wait longer. Default: 1,024 on WebGPU, and 64 elsewhere.
+   */
   stepTokens?: number;
   /** As the option of `generate`, for all requests. */
   compile?: boolean;
@@ -122,7 +125,9 @@ export class Engine {
 
   #build(): Workings {
     const { model } = this;
-    const { maxSequences = 32, cacheTokens, stepTokens = 512, compile = isAsBuilt(model) } = this.#options;
+    const { maxSequences = 32, cacheTokens, compile = isAsBuilt(model) } = this.#options;
+    // A GPU needs many tokens to be busy. A processor gains nothing by them, and would keep everyone waiting for seconds.
+    const { stepTokens = model.device.kind === 'webgpu' ? 1024 : 64 } = this.#options;
     const cache = model.createPagedCache({ capacity: cacheTokens, sequences: maxSequences });
     const limits = {
       maxSequences,
