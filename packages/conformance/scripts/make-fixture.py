@@ -473,8 +473,23 @@ def remaining_gradients():
            "composite", 1, dtypes=WIDE_FLOATS, gradient=True)
 
 
+def paged():
+    """Each sequence by itself, on a copy of its pages."""
+    def answer(q, k, v, table, lengths, starts):
+        def one(pages, length, start, end):
+            keys, values = (pool[None, :, pages].flatten(2, 3)[:, :, :length] for pool in (k, v))
+            return attend(q[None, start:end].transpose(1, 2), keys, values, causal=True, window=12)[0].transpose(0, 1)
+
+        return torch.cat([one(*sequence) for sequence in zip(table, lengths, starts, starts[1:])])
+
+    q, k, v = floats(9, 4, 8, low=-2, high=2), floats(2, 2, 16, 8, low=-2, high=2), floats(2, 2, 16, 8, low=-1, high=1)
+    lists = {"pageTable": [[1, 0], [0, 0]], "keyLengths": [21, 7], "queryStarts": [0, 8, 9]}
+    options = {name: torch.tensor(values, dtype=torch.int32) for name, values in lists.items()}
+    record("pagedAttention", [q, k, v, {**options, "window": 12}], answer, "composite", 1, dtypes=WIDE_FLOATS)
+
+
 for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers, quantized,
-                remaining_gradients):
+                remaining_gradients, paged):
     section()
 
 lines = ",\n".join(json.dumps(call, separators=(",", ":")) for call in calls)

@@ -167,12 +167,12 @@ describe('the list of cases', () => {
     const smooth = opsOf(fixture.calls.filter(({ inputs, outputs }) => hasFloats(inputs) && hasFloats(outputs)));
     const covered = opsOf(fixture.calls.filter(({ cotangent }) => cotangent));
     expect(covered.size).toBeGreaterThan(80);
-    expect([...smooth].filter((op) => !covered.has(op))).toEqual(['quantize']);
+    expect([...smooth].filter((op) => !covered.has(op))).toEqual(['quantize', 'pagedAttention']);
   });
 
   it('has every dtype that an op accepts', () => {
     const refused =
-      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/b?float|^oneHot\/(bool|b?float)|^(attention\w*|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!b?float)/;
+      /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/b?float|^oneHot\/(bool|b?float)|^(attention\w*|pagedAttention|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!b?float)/;
     const pairs = ops.flatMap((op) => DTYPES.map((dtype) => `${op}/${dtype}`));
     expect(pairs.filter((pair) => !refused.test(pair) && !names.some((name) => name.includes(`/${pair}/`)))).toEqual(
       [],

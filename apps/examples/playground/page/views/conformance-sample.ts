@@ -23,6 +23,7 @@ export const SAMPLE = [
   'scaled/gatherMatmul/float16/values',
   'rows/layerNorm/float32/many-rows',
   'attention/attention/float16/values',
+  'paged/pagedAttention/float32/one-prompt',
   'layer/rope/float32/values',
   'bfloat16/rmsNorm/bfloat16/range',
   'contract/cast/float32/to-int32',
