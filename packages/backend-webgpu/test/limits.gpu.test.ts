@@ -1,6 +1,7 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
 import { attention, crossEntropy, layerNorm, quantizedMatmul } from '@tensorloom/core/fused';
+import { chooseTokens, tabulateDraws } from '@tensorloom/core/toolkit';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { start, startReference, stopAll } from './devices.js';
 
@@ -63,6 +64,14 @@ test.each([
   ['the largest of rows', (make) => make([9, 2000], 'float16', 500).topK(7).indices],
   ['many of the largest of rows', (make) => make([9, 2000], 'float16', 500).topK(200).indices],
   ['the largest of columns', (make) => make([150, 101]).topK(7, { axis: 0 }).indices],
+  [
+    'the tokens of a batch',
+    (make) => {
+      const logits = make([5, 4200], 'float16');
+      const rows = [0, 1, 2, 3, 4].map((row) => ({ temperature: row, topP: 0.3071, nextSeed: () => row }));
+      return chooseTokens(logits, tabulateDraws(rows, logits.device));
+    },
+  ],
   ['an embedding', (make) => make([500, 33]).take(make([7, 40], 'int32', 520), 0, { outOfRange: 'ignore' })],
   [
     'a scatter',

@@ -1,10 +1,21 @@
-import { check, type Device, type DType, manualSeed, randn, scope, Tensor, tensor, where } from '@tensorloom/core';
+import {
+  check,
+  type Device,
+  type DType,
+  manualSeed,
+  randn,
+  scope,
+  Tensor,
+  tensor,
+  where,
+  zeros,
+} from '@tensorloom/core';
 import { backendOf } from '@tensorloom/core/backend';
 import { range } from '@tensorloom/core/toolkit';
 import { generate } from '@tensorloom/models';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { BatchChooser } from '../src/generation/batch-chooser.js';
-import { Chooser } from '../src/generation/chooser.js';
+import { Chooser, disposePick } from '../src/generation/chooser.js';
 import { NO_TOKEN } from '../src/generation/sampler.js';
 import { collect } from './checkpoints.js';
 
@@ -182,6 +193,23 @@ export function describeBatchChooser(device: Device, vocabSize: number, sizes: r
       expect(counts[1]).toBe(counts[0]);
       expect(counts[0]).toBeLessThanOrEqual(most);
     });
+
+    test.each([...DRAWS, RARE[0], RARE[2]])(
+      'a lone request with %o takes the dispatches that it takes in generate',
+      async (settings) => {
+        using setup = setUp();
+        const { model, batch } = setup;
+        const [batched, alone] = [0, 0].map((seed) => requestOf(model, settings, seed));
+        await step(model, batch, [batched]);
+        const { dispatches } = await step(model, batch, [batched]);
+        using logits = zeros([vocabSize], { dtype: 'float16', device });
+        const before = device.stats().dispatches;
+        disposePick(alone.chooser.pickAhead(() => logits));
+        expect(dispatches).toBe(device.stats().dispatches - before);
+        await expectLoneTokens(model, batched);
+        for (const { chooser } of [batched, alone]) chooser.dispose();
+      },
+    );
 
     test('logits that are not numbers spoil their own row alone', async () => {
       using setup = setUp();

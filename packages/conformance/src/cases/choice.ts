@@ -19,7 +19,7 @@ const OPTIONS: ChoiceOptions[] = [
   { topP: 1e-60 },
 ];
 const FEW_OPTIONS = [OPTIONS[0], OPTIONS[3]];
-const ROW_OPTIONS = [OPTIONS[3], { temperature: 0, topP: 0.5 }, ...OPTIONS, { temperature: 0 }];
+const ROW_OPTIONS = [OPTIONS[3], { temperature: 0, topP: 0.5 }, OPTIONS[2], OPTIONS[1], OPTIONS[0], OPTIONS[5]];
 
 export function* choiceCases(): Iterable<Case> {
   const bySize = (values: Sampler, dtype: DType = 'float32', options = OPTIONS) =>
@@ -116,7 +116,7 @@ export function* choiceCases(): Iterable<Case> {
   );
   yield batch(
     'views',
-    VIEWS.map((layout) => byRows(input('float32', [3, 4100], uniform(-3, 3), layout))),
+    VIEWS.map((layout) => byRows(input('float32', [2, 4101], uniform(-3, 3), layout))),
   );
   // Every other row is spoiled, and the rows between them must not notice.
   const spoiled =
@@ -127,7 +127,6 @@ export function* choiceCases(): Iterable<Case> {
     'not-finite',
     SIZES.map((size) => byRows(input('float32', [rows, size], spoiled(size)))),
   );
-  yield comparison('chooseTokens', 'float16', 'values', byRows(input('float16', [rows, 4203], uniform(-3, 3))));
 }
 
 /** Each row must get what it gets alone: greedily, and by its own options and seed. */

@@ -6,6 +6,7 @@ import { type Chooser, disposePick, type Pick } from './chooser.js';
 import { type BatchCounts, CountStore } from './count-store.js';
 import { parseLogprobs } from './logprobs.js';
 import type { TokenLogprobs } from './options.js';
+import type { Sampler } from './sampler.js';
 
 /** The tokens of one step, on their way to the host. */
 export interface BatchPick {
@@ -59,19 +60,18 @@ export class BatchChooser {
    */
   pick(logits: Tensor, choosers: Rows): BatchPick {
     const usual = choosers.map((chooser) => (chooser && isUsual(chooser) ? chooser : undefined));
-    const stages = this.#stagesFor(choosers.length);
+    const alternatives = choosers.map((chooser) => chooser?.alternatives);
     const own: (Pick | undefined)[] = [];
     try {
       return scope(() => {
-        let choices = this.#choose(logits, usual, stages);
-        const logprobs = this.#logprobs(logits, choices, usual, stages);
         for (const [row, chooser] of choosers.entries()) {
-          if (!chooser || usual[row]) continue;
-          own[row] = chooser.pickAhead(() => logits.slice(row));
-          choices = withRow(choices, row, own[row][0]);
+          if (chooser && !usual[row]) own[row] = chooser.pickAhead(() => logits.slice(row));
         }
-        const alternatives = choosers.map((chooser) => chooser?.alternatives);
-        return pickOf(keep(choices), logprobs && keep(logprobs), own, alternatives);
+        if (choosers.length === 1 && own[0]) return pickOf(own[0][0].reshape([1, 2]), undefined, own, alternatives);
+        const stages = this.#stagesFor(choosers.length);
+        const shared = this.#choose(logits, usual, stages);
+        const choices = own.reduce((all, pick, row) => (pick ? withRow(all, row, pick[0]) : all), shared);
+        return pickOf(choices, this.#logprobs(logits, shared, usual, stages), own, alternatives);
       });
     } catch (error) {
       own.forEach(disposePick);
@@ -87,30 +87,13 @@ export class BatchChooser {
 
   #choose(logits: Tensor, rows: Rows, stages: Stages): Tensor {
     const { settings, penalized } = this.#lineUp(rows);
-    let scores = logits;
-    if (settings && penalized) {
-      scores = stages.penalize(logits, penalized.counts, settings);
-      stages.prepareForBoth(logits, scores, settings);
-    }
-    const samplers = rows.flatMap((chooser) => chooser?.sampler ?? []);
-    const unlimited = samplers.filter(({ topK }) => topK === undefined);
-    const draws = samplers.every(({ isGreedy }) => isGreedy)
-      ? undefined
-      : tabulateDraws(
-          rows.map((chooser) => chooser?.sampler.options ?? {}),
-          logits.device,
-        );
-    const amongAll = () =>
-      stages.chooseAmongAll(scores, unlimited.every(({ isGreedy }) => isGreedy) ? undefined : draws);
-    const choices =
-      settings && draws && unlimited.length < samplers.length
-        ? stages.chooseAmongBest(scores, draws, settings, unlimited.length > 0 ? amongAll() : stages.noChoices)
-        : amongAll();
-    if (penalized) {
-      const before = penalized.counts;
-      penalized.counts = keep(stages.count(before, choices));
-      before.dispose();
-    }
+    if (!settings || !penalized) return sample(logits, rows, settings, stages);
+    const { counts } = penalized;
+    const scores = stages.penalize(logits, counts, settings);
+    stages.prepareForBoth(logits, scores, settings);
+    const choices = sample(scores, rows, settings, stages);
+    penalized.counts = keep(stages.count(counts, choices));
+    counts.dispose();
     return choices;
   }
 
@@ -147,20 +130,43 @@ export class BatchChooser {
   }
 }
 
+/** Each row's choice from its scores, by the fewest stages that serve them all. */
+function sample(scores: Tensor, rows: Rows, settings: Tensor | undefined, stages: Stages): Tensor {
+  const samplers = rows.flatMap((chooser) => chooser?.sampler ?? []);
+  if (samplers.every(isGreedy)) return stages.chooseAmongAll(scores, undefined);
+  // A lone draw takes its settings as scalars, which spares it the upload.
+  if (rows.length === 1 && !settings) return samplers[0].choose(scores).reshape([1, 2]);
+
+  const options = rows.map((chooser) => chooser?.sampler.options ?? {});
+  const draws = tabulateDraws(options, scores.device);
+  const unlimited = samplers.filter(({ topK }) => topK === undefined);
+  const choices =
+    unlimited.length > 0
+      ? stages.chooseAmongAll(scores, unlimited.every(isGreedy) ? undefined : draws)
+      : stages.noChoices;
+  const hasTopK = unlimited.length < samplers.length;
+  return hasTopK && settings ? stages.chooseAmongBest(scores, draws, settings, choices) : choices;
+}
+
+function isGreedy({ options }: Sampler): boolean {
+  return options.temperature === 0;
+}
+
 function withRow(choices: Tensor, row: number, choice: Tensor): Tensor {
   const rows = arange(0, choices.shape[0], 1, { dtype: 'int32', device: choices.device });
   return where(rows.reshape([-1, 1]).equal(row), choice, choices);
 }
 
-/** `shared` has the log-probabilities of all rows but those with a pick of their `own`. */
+/** It takes the tensors over. `shared` has the log-probabilities of all rows but those with a pick of their `own`. */
 function pickOf(
   choices: Tensor,
   shared: Tensor | undefined,
   own: readonly (Pick | undefined)[],
   alternatives: readonly (number | undefined)[],
 ): BatchPick {
+  if (shared) keep(shared);
   return {
-    choices,
+    choices: keep(choices),
     async read() {
       const width = shared?.shape[1] ?? 0;
       const [ids, all, ...owned] = await Promise.all([

@@ -54,7 +54,7 @@ export class Stages {
    * uncompiled, each is run once for both dtypes.
    */
   prepareForBoth(logits: Tensor, scores: Tensor, settings: Tensor): void {
-    if (this.#hasBothDtypes || logits.dtype === scores.dtype) return;
+    if (this.#hasBothDtypes) return;
     scope(() => {
       const draws = tabulateDraws(Array(logits.shape[0]).fill({}), logits.device);
       for (const each of [logits, scores]) {

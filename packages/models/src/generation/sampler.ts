@@ -46,10 +46,6 @@ export class Sampler {
     this.topK = temperature === 0 || topK === undefined || topK >= vocabSize ? undefined : topK;
   }
 
-  get isGreedy(): boolean {
-    return this.options.temperature === 0;
-  }
-
   get hasMinP(): boolean {
     return this.#reach !== undefined;
   }
