@@ -231,14 +231,19 @@ export function describeBatchChooser(device: Device, vocabSize: number, sizes: r
     test('a failed step does not harm a request that sat it out', async () => {
       using setup = setUp();
       const { model, batch } = setup;
-      const [bystander, failing] = [1, 2].map((seed) => requestOf(model, { repetitionPenalty: 3 }, seed));
+      const [bystander, failing] = [1, 2].map((seed) => requestOf(model, { ...QWEN, repetitionPenalty: 3 }, seed));
       await step(model, batch, [bystander]);
-      const fail = (logits: Tensor) => {
+      // The check covers all that the scope keeps, and this is the first batch of its size.
+      const rows = range(size).map((row) => (row === 0 ? failing.chooser : undefined));
+      const pick = scope(() => {
+        const logits = zeros([size, vocabSize], { dtype: 'float16', device });
         check(logits.isNan(), 'the step failed');
-        return logits.add(0);
-      };
-      await expect(step(model, batch, [failing], fail)).rejects.toThrow(/the step failed/);
+        return batch.pick(logits, rows);
+      });
+      await expect(pick.read()).rejects.toThrow(/the step failed/);
+      pick.dispose();
       failing.chooser.dispose();
+      await step(model, batch, Array(size).fill(undefined).with(1, bystander));
       await step(model, batch, [bystander]);
       await expectLoneTokens(model, bystander);
       bystander.chooser.dispose();

@@ -1,4 +1,4 @@
-import { arange, keep, scope, type Tensor, where } from '@tensorloom/core';
+import { arange, keep, scope, type Tensor, where, zeros } from '@tensorloom/core';
 import { tabulateDraws } from '@tensorloom/core/toolkit';
 import type { LanguageModel } from '../model/language-model.js';
 import { MOST_TOP_K, Stages, tabulateSettings } from './batch-stages.js';
@@ -32,9 +32,11 @@ function isUsual({ sampler, steering, alternatives = 0 }: Chooser): boolean {
 interface Lineup {
   readonly rows: Rows;
   /** If some row has a `topK` or a penalty. */
-  settings?: Tensor;
+  readonly settings?: Tensor;
+  /** If every request has a `topK`, this stands in for the choices of the others. */
+  readonly noChoices?: Tensor;
   /** If some row has a penalty. */
-  penalized?: BatchCounts;
+  readonly penalized?: BatchCounts;
 }
 
 /**
@@ -86,12 +88,13 @@ export class BatchChooser {
   }
 
   #choose(logits: Tensor, rows: Rows, stages: Stages): Tensor {
-    const { settings, penalized } = this.#lineUp(rows);
-    if (!settings || !penalized) return sample(logits, rows, settings, stages);
+    const lineup = this.#lineUp(rows);
+    const { settings, penalized } = lineup;
+    if (!settings || !penalized) return sample(logits, lineup, stages);
     const { counts } = penalized;
     const scores = stages.penalize(logits, counts, settings);
     stages.prepareForBoth(logits, scores, settings);
-    const choices = sample(scores, rows, settings, stages);
+    const choices = sample(scores, lineup, stages);
     penalized.counts = keep(stages.count(counts, choices));
     counts.dispose();
     return choices;
@@ -111,27 +114,30 @@ export class BatchChooser {
     this.#dropLineup();
     const hasPenalty = rows.some((chooser) => chooser?.steering.penalties);
     const hasTopK = rows.some((chooser) => chooser?.sampler.topK);
-    const settings = hasPenalty || hasTopK ? tabulateSettings(rows, this.#model.device) : undefined;
+    const allHaveTopK = hasTopK && rows.every((chooser) => !chooser || chooser.sampler.topK);
+    const { device } = this.#model;
+    const settings = hasPenalty || hasTopK ? tabulateSettings(rows, device) : undefined;
+    const noChoices = allHaveTopK ? zeros([rows.length, 2], { dtype: 'int32', device }) : undefined;
     const penalized = hasPenalty ? this.#store.takeOut(rows) : undefined;
-    this.#lineup = { rows, settings: settings && keep(settings), penalized };
+    this.#lineup = { rows, settings: settings && keep(settings), noChoices: noChoices && keep(noChoices), penalized };
     return this.#lineup;
   }
 
   #dropLineup(): void {
-    const { settings, penalized } = this.#lineup;
-    for (const part of [settings, penalized?.counts, penalized?.slots]) part?.dispose();
+    const { settings, noChoices, penalized } = this.#lineup;
+    for (const part of [settings, noChoices, penalized?.counts, penalized?.slots]) part?.dispose();
     this.#lineup = { rows: [] };
   }
 
   #stagesFor(rows: number): Stages {
-    const stages = this.#stages.get(rows) ?? new Stages(rows, this.#model.device);
+    const stages = this.#stages.get(rows) ?? new Stages();
     this.#stages.set(rows, stages);
     return stages;
   }
 }
 
 /** Each row's choice from its scores, by the fewest stages that serve them all. */
-function sample(scores: Tensor, rows: Rows, settings: Tensor | undefined, stages: Stages): Tensor {
+function sample(scores: Tensor, { rows, settings, noChoices }: Lineup, stages: Stages): Tensor {
   const samplers = rows.flatMap((chooser) => chooser?.sampler ?? []);
   if (samplers.every(isGreedy)) return stages.chooseAmongAll(scores, undefined);
   // A lone draw takes its settings as scalars, which spares it the upload.
@@ -140,10 +146,7 @@ function sample(scores: Tensor, rows: Rows, settings: Tensor | undefined, stages
   const options = rows.map((chooser) => chooser?.sampler.options ?? {});
   const draws = tabulateDraws(options, scores.device);
   const unlimited = samplers.filter(({ topK }) => topK === undefined);
-  const choices =
-    unlimited.length > 0
-      ? stages.chooseAmongAll(scores, unlimited.every(isGreedy) ? undefined : draws)
-      : stages.noChoices;
+  const choices = noChoices ?? stages.chooseAmongAll(scores, unlimited.every(isGreedy) ? undefined : draws);
   const hasTopK = unlimited.length < samplers.length;
   return hasTopK && settings ? stages.chooseAmongBest(scores, draws, settings, choices) : choices;
 }

@@ -1,4 +1,4 @@
-import { arange, compile, type Device, keep, scope, type Tensor, tensor, where, zeros } from '@tensorloom/core';
+import { arange, compile, type Device, scope, type Tensor, tensor, where } from '@tensorloom/core';
 import { chooseTokens, tabulateDraws } from '@tensorloom/core/toolkit';
 import type { Chooser } from './chooser.js';
 import { logprobsOf } from './logprobs.js';
@@ -41,13 +41,7 @@ export class Stages {
     return where(topK.greater(0), choices, others);
   });
   readonly logprobs = compile(logprobsOf);
-  /** It stands in for `others` where there are none. */
-  readonly noChoices: Tensor;
   #hasBothDtypes = false;
-
-  constructor(rows: number, device: Device) {
-    this.noChoices = keep(zeros([rows, 2], { dtype: 'int32', device }));
-  }
 
   /**
    * One request with a penalty turns the scores of all rows to float32. So that none of its later neighbours finds a stage
@@ -66,7 +60,7 @@ export class Stages {
   }
 
   dispose(): void {
-    const { penalize, count, chooseAmongAll, chooseAmongBest, logprobs, noChoices } = this;
-    for (const part of [penalize, count, chooseAmongAll, chooseAmongBest, logprobs, noChoices]) part.dispose();
+    const { penalize, count, chooseAmongAll, chooseAmongBest, logprobs } = this;
+    for (const part of [penalize, count, chooseAmongAll, chooseAmongBest, logprobs]) part.dispose();
   }
 }
