@@ -1,4 +1,4 @@
-import { arange, compile, type Device, keep, scope, type Tensor, tensor, where, zeros } from '@tensorloom/core';
+import { arange, compile, type Device, scope, type Tensor, tensor, where } from '@tensorloom/core';
 import { chooseTokens, tabulateDraws } from '@tensorloom/core/toolkit';
 import type { Chooser } from './chooser.js';
 import { logprobsOf } from './logprobs.js';
@@ -41,20 +41,14 @@ export class Stages {
     return where(topK.greater(0), choices, others);
   });
   readonly logprobs = compile(logprobsOf);
-  /** It stands in for `others` where there are none. */
-  readonly noChoices: Tensor;
   #hasBothDtypes = false;
-
-  constructor(rows: number, device: Device) {
-    this.noChoices = keep(zeros([rows, 2], { dtype: 'int32', device }));
-  }
 
   /**
    * One request with a penalty turns the scores of all rows to float32. So that none of its later neighbours finds a stage
    * uncompiled, each is run once for both dtypes.
    */
   prepareForBoth(logits: Tensor, scores: Tensor, settings: Tensor): void {
-    if (this.#hasBothDtypes || logits.dtype === scores.dtype) return;
+    if (this.#hasBothDtypes) return;
     scope(() => {
       const draws = tabulateDraws(Array(logits.shape[0]).fill({}), logits.device);
       for (const each of [logits, scores]) {
@@ -66,7 +60,7 @@ export class Stages {
   }
 
   dispose(): void {
-    const { penalize, count, chooseAmongAll, chooseAmongBest, logprobs, noChoices } = this;
-    for (const part of [penalize, count, chooseAmongAll, chooseAmongBest, logprobs, noChoices]) part.dispose();
+    const { penalize, count, chooseAmongAll, chooseAmongBest, logprobs } = this;
+    for (const part of [penalize, count, chooseAmongAll, chooseAmongBest, logprobs]) part.dispose();
   }
 }
