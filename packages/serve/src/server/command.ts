@@ -3,7 +3,8 @@ import { CommanderError } from '@commander-js/extra-typings';
 import { TensorloomError } from '@tensorloom/core';
 import { readAccess } from '../access.js';
 import { type Flags, readFlags } from './flags.js';
-import { accessAt, listen, serve } from './serve.js';
+import { listen } from './listen.js';
+import { accessAt, serve } from './serve.js';
 
 /**
  * The command `tensorloom-serve`, whose help calls it `name`. It serves until SIGTERM, and gives the exit code: 0 after a clean

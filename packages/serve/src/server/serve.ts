@@ -1,4 +1,4 @@
-import { createServer, type Server as HttpServer, type ServerResponse } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { hostname, networkInterfaces } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
@@ -7,6 +7,7 @@ import { checkRules, isWhole, RULES } from '@tensorloom/core/toolkit';
 import { hostnameOf, isLoopback } from '../access.js';
 import { createHandler } from '../handler.js';
 import { type AccessOptions, DEFAULTS, type HandlerOptions } from '../options.js';
+import { listen } from './listen.js';
 
 /** Options of {@link serve}. */
 export interface ServeOptions extends HandlerOptions {
@@ -84,13 +85,4 @@ export function accessAt(host: string, { apiKey, allowedHosts = [], allowedOrigi
   const addresses = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
   const own = isEverywhere(host) ? [hostname(), ...addresses] : [];
   return { apiKey, allowedHosts: [host, ...own].concat(allowedHosts), allowedOrigins };
-}
-
-export function listen(server: HttpServer, host: string, port: number): Promise<void> {
-  return new Promise((resolve, reject) => {
-    server.listen(port, host, resolve).on('error', (cause: NodeJS.ErrnoException) => {
-      const reason = cause.code === 'EADDRINUSE' ? 'it is in use; choose another port' : cause.message;
-      reject(new ArgumentError(`Cannot listen on port ${port} of ${host}: ${reason}`, { cause }));
-    });
-  });
 }
