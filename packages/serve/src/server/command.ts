@@ -35,7 +35,7 @@ async function run(flags: Flags): Promise<void> {
   probe.close();
 
   const { loadModels } = await import('./load.js');
-  const models = await loadModels(flags);
+  const { device, ...models } = await loadModels(flags);
   const access = { apiKey, allowedHosts: flags.allowHost, allowedOrigins: flags.allowOrigin };
   const server = await serve({ ...models, ...access, host, port, maxRequests, maxBodyBytes, clientTimeout });
   // The listener stays, as a script that starts this one may pass the same signal on.
@@ -44,5 +44,5 @@ async function run(flags: Flags): Promise<void> {
   await terminated;
   console.error('Finishing the replies that are under way');
   await server.close();
-  models.language?.engine.dispose();
+  await device.dispose();
 }

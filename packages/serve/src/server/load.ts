@@ -31,7 +31,7 @@ export async function loadModels(flags: Flags) {
 
   // The smaller model goes first, so that a mistake in its name shows early.
   const embedding = flags.embeddingModel ? await loadEmbedding(flags.embeddingModel) : undefined;
-  return { embedding, language: flags.model ? await loadLanguage(flags.model) : undefined };
+  return { device, embedding, language: flags.model ? await loadLanguage(flags.model) : undefined };
 }
 
 /** A server's output is mostly read as a log, so a long download gets a plain line now and then. */
