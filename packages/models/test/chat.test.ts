@@ -182,6 +182,12 @@ test('on an engine, replies of all kinds run together, and a break frees its pag
   expect(engine.stats()).toMatchObject({ running: 0, takenPages: 0 });
 });
 
+test("a reply that fills an engine's cache says that it was cut", async () => {
+  using engine = new Engine(model, { cacheTokens: 32 });
+  const { finishReason, usage } = await chat(engine, tokenizer, HELLO, { stopTokens: [] }).result;
+  expect([finishReason, usage.completionTokens]).toEqual(['length', 32 - prompt.length]);
+});
+
 describe('complete', () => {
   test('keeps the space before its first word', async () => {
     const pieces = await fromCase('Llama 2');

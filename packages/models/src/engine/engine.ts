@@ -53,8 +53,8 @@ const { count, flag } = RULES;
  * would give it, up to rounding.
  *
  * @example
- * const engine = new Engine(model);
- * for await (const id of engine.generate(tokenizer.encode('Once upon a time'), { maxTokens: 40 })) ids.push(id);
+ * const engine = new Engine(await loadModel('HuggingFaceTB/SmolLM2-135M-Instruct'));
+ * for await (const id of engine.generate(tokenizer.encode('Once upon a time'), { maxTokens: 40 })) console.log(id);
  */
 export class Engine {
   /** It stays the caller's. */
@@ -78,6 +78,11 @@ export class Engine {
     this.#options = { ...options };
     this.#workings = this.#build();
     Engine.#endWithDevice(new WeakRef(this));
+  }
+
+  /** The most tokens of one request, its prompt included: the model's context, or `cacheTokens` if that is less. */
+  get maxLength(): number {
+    return this.#workings.limits.maxLength;
   }
 
   /** As `generate`. A request that could never fit the cache or the context is a `LimitError` before anything runs. */

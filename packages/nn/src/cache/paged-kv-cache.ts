@@ -71,7 +71,8 @@ const OPTIONS: (keyof PagedKVCacheOptions)[] = [
  * waits for nothing.
  *
  * @example
- * const batch = cache.advance([{ sequence: prompt, count: 40 }, { sequence: reply, count: 1 }]);
+ * const cache = new PagedKVCache({ numKvHeads: 2, headDim: 64, capacity: 4096 });
+ * const batch = cache.advance([{ sequence: cache.open(), count: 40 }, { sequence: cache.open(), count: 1 }]);
  * const y = cache.attend(0, q, k, v, batch);
  */
 export class PagedKVCache {
