@@ -157,8 +157,9 @@ describe('Vite with no configuration', () => {
     const log = await runQuietly('build with Vite', [...tool('vite'), 'build', '--outDir', outDir], options);
     const scripts = filesUnder(outDir).filter((file) => file.endsWith('.js'));
     const code = scripts.map((file) => read(file)).join('\n');
-    // Vite swaps a module of Node's for an empty one, and only says so.
-    expect(log).not.toMatch(/externalized/);
+    // Vite swaps a module of Node's for an empty one, and only says so. llguidance asks for one, but only where `performance` is missing.
+    const swapped = log.split('\n').filter((line) => line.includes('externalized'));
+    expect(swapped.filter((line) => !/"perf_hooks".*llguidance_wasm/.test(line))).toEqual([]);
     expect(code).not.toMatch(/["'`]node:|vite-browser-external|dawn\.node|\brequire\(/);
     return { outDir, code };
   }
