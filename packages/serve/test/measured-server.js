@@ -15,7 +15,8 @@ async function load(name) {
   return { name, model: await loadModel(folder), tokenizer: await loadTokenizer(folder) };
 }
 const { model, ...language } = await load('tiny-llama');
-const engine = new Engine(model, { maxSequences: 4, cacheTokens: 256 });
+// Small steps come in few shapes, so that the plans for all are made early.
+const engine = new Engine(model, { maxSequences: 2, stepTokens: 16, cacheTokens: 256 });
 const { url } = await serve({ language: { ...language, engine }, embedding: await load('tiny-bert'), port: 0 });
 
 process.on('message', async () => {
