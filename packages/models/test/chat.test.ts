@@ -97,7 +97,11 @@ describe('a reply', () => {
     [[model, tokenizer, 'Hello'], 'ArgumentError', /messages must be a list/],
     [[model, tokenizer, [null]], 'ArgumentError', /message 0/],
     [[model, tokenizer, [{ role: 'user', content: [{ type: 'image_url' }] }]], 'ArgumentError', /image_url/],
-    [[model, tokenizer, [{ role: 'user', content: 'x'.repeat(200) }]], 'LimitError', /no room/],
+    [
+      [model, tokenizer, [{ role: 'user', content: 'x'.repeat(200) }]],
+      'LimitError',
+      /more than the \d+ tokens that fit/,
+    ],
     [[model, tokenizer, HELLO, { maxTokens: 999 }], 'LimitError', /do not fit/],
     [[model, tokenizer, HELLO, { stop: [''] }], 'ArgumentError', /stop must be/],
     [[model, tokenizer, HELLO, { max_tokens: 1 }], 'ArgumentError', /unknown option 'max_tokens'.* jsonSchema/],

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { openRepository } from '@tensorloom/io';
 import { loadTokenizer } from '@tensorloom/models';
 import { describe, expect, test } from 'vitest';
@@ -134,4 +135,17 @@ describe('from the hub', () => {
     hub.down.add('config.json');
     await expect(check({ retries: 0 })).rejects.toThrow(/config.json answered with HTTP status 503/);
   });
+});
+
+test('a text is read no further than its limit, and gives the ids that it would if read whole', async () => {
+  const tokenizer = await loadTokenizer(join(import.meta.dirname, 'fixtures/tiny-llama'));
+  const text = 'The weaver passes the weft. '.repeat(20);
+  const whole = tokenizer.encode(text, { addSpecialTokens: false });
+  for (const maxLength of [1, 7, whole.length, whole.length + 1]) {
+    expect(tokenizer.encode(text, { addSpecialTokens: false, maxLength })).toEqual(whole.slice(0, maxLength));
+  }
+  const messages = [{ role: 'user', content: text }];
+  const ids = tokenizer.encodeChat(messages);
+  expect(tokenizer.encodeChat(messages, { limit: ids.length })).toEqual(ids);
+  expect(() => tokenizer.encodeChat(messages, { limit: ids.length - 1 })).toThrow(/more than the \d+ tokens that fit/);
 });

@@ -11,7 +11,7 @@ import { callFormatOf } from './tools/formats.js';
 import { offeredTools, toolGrammar } from './tools/plan.js';
 import { CallReader } from './tools/reader.js';
 import { turnEndsOf } from './turn-end.js';
-import { modelOf } from './write.js';
+import { maxLengthOf, modelOf } from './write.js';
 
 /**
  * Writes the assistant's next turn. Bad arguments reject the first piece and `result`, before any text.
@@ -38,6 +38,7 @@ export function chat(
     const format = offered.length > 0 || messages.some(hasCalls) ? callFormatOf(tokenizer) : undefined;
     const prompt = tokenizer.encodeChat(forTemplate(messages, format), {
       variables: { ...variables, ...(offered.length > 0 && { tools: offered }) },
+      limit: maxLengthOf(modelOrEngine),
     });
 
     const answer = answerSchema('chat', options);

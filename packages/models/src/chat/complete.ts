@@ -1,4 +1,4 @@
-import { ArgumentError } from '@tensorloom/core';
+import { ArgumentError, LimitError } from '@tensorloom/core';
 import { describe, isList } from '@tensorloom/core/toolkit';
 import { readIds } from '../generation/options.js';
 import type { LanguageModel } from '../model/language-model.js';
@@ -8,7 +8,7 @@ import { type CompleteOptions, checkCall, type TokenSource } from './options.js'
 import { encodePrompt } from './prompt.js';
 import { type Reply, StreamedReply } from './reply.js';
 import { answerSchema, grammarOf, respond } from './respond.js';
-import { modelOf } from './write.js';
+import { maxLengthOf, modelOf } from './write.js';
 
 /**
  * Continues a text, or its token ids, with no chat template. The reply does not repeat the prompt.
@@ -28,7 +28,7 @@ export function complete(
     checkCall('complete', modelOrEngine, tokenizer, options);
     const grammar = grammarOf(answerSchema('complete', options));
     const model = modelOf(modelOrEngine);
-    const ids = idsOf(prompt, tokenizer, model.vocabSize);
+    const ids = idsOf(prompt, tokenizer, model.vocabSize, maxLengthOf(modelOrEngine));
     // Decoded by themselves, the new ids could lose the space before their first word.
     const decoder = tokenizer.decodeStream({ after: 'createCache' in model ? ids : [], skipSpecialTokens: true });
     return respond(
@@ -42,8 +42,19 @@ export function complete(
   }, options?.signal);
 }
 
-function idsOf(prompt: string | Iterable<number>, tokenizer: ChatTokenizer, vocabSize: number): number[] {
-  if (typeof prompt === 'string') return encodePrompt(tokenizer, prompt);
+function idsOf(
+  prompt: string | Iterable<number>,
+  tokenizer: ChatTokenizer,
+  vocabSize: number,
+  limit: number,
+): number[] {
+  if (typeof prompt === 'string') {
+    // One token too many is enough to refuse a text, however long it is.
+    const ids = encodePrompt(tokenizer, prompt, { maxLength: limit + 1 });
+    if (ids.length > limit)
+      throw new LimitError(`complete: the prompt has more than the ${limit} tokens that fit; shorten it`);
+    return ids;
+  }
   if (isList(prompt)) return readIds('the prompt', prompt, vocabSize);
   throw new ArgumentError(`complete: the prompt must be a string or a list of token ids, not ${describe(prompt)}`);
 }

@@ -13,6 +13,9 @@ const isEngine = (source: Source): source is TokenSource => !('forward' in sourc
 
 export const modelOf = (source: Source) => (isEngine(source) ? source.model : source);
 
+/** The most tokens of a prompt and its reply. */
+export const maxLengthOf = (source: Source) => (isEngine(source) && source.maxLength) || modelOf(source).contextLength;
+
 /** A prompt, and how the tokens that follow it are read. */
 export interface Job {
   readonly prompt: number[];
@@ -50,6 +53,5 @@ export async function* writeText(
 
 /** How many tokens come without `maxTokens`, unless a stop token does. */
 function roomAfter(prompt: readonly number[], source: Source): number {
-  if (isEngine(source)) return (source.maxLength ?? source.model.contextLength) - prompt.length;
-  return 'createCache' in source ? source.contextLength - prompt.length : source.defaultMaxTokens;
+  return 'defaultMaxTokens' in source ? source.defaultMaxTokens : maxLengthOf(source) - prompt.length;
 }

@@ -54,7 +54,7 @@ export function create(parts: Parts<DecoderModel>, defaults: Config): TextGenera
 
   function encode(input: string | Chat, options: TextGenerationOptions): number[] {
     const { add_special_tokens: addSpecialTokens, tools, documents, tokenizer_encode_kwargs: more } = options;
-    if (typeof input === 'string') return encodePrompt(tokenizer, input, addSpecialTokens);
+    if (typeof input === 'string') return encodePrompt(tokenizer, input, { addSpecialTokens });
     return tokenizer.encodeChat(input, {
       variables: { ...(tools && { tools }), ...(documents && { documents }), ...more },
     });

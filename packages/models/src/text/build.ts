@@ -1,4 +1,4 @@
-import { ArgumentError, FormatError, TensorloomError } from '@tensorloom/core';
+import { ArgumentError, FormatError, LimitError, TensorloomError } from '@tensorloom/core';
 import { checkRules, describe, isWhole, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { Config } from '../model/config.js';
 import { namedTokens, readAddedTokens } from './added-tokens.js';
@@ -88,9 +88,15 @@ export async function buildTokenizer(files: TokenizerFiles): Promise<ChatTokeniz
   });
   let vocabulary: ReadonlyMap<string, number> | undefined;
 
-  function inputOf(op: string, text: string, pair: string | undefined, addSpecialTokens?: boolean): Input {
+  function inputOf(
+    op: string,
+    text: string,
+    pair: string | undefined,
+    addSpecialTokens?: boolean,
+    enough?: number,
+  ): Input {
     if (typeof text !== 'string') throw new ArgumentError(`${op} takes a string, but got ${typeof text}`);
-    const texts = (pair === undefined ? [text] : [text, pair]).map((each) => encoder.tokenize(each));
+    const texts = (pair === undefined ? [text] : [text, pair]).map((each) => encoder.tokenize(each, enough));
     return new Input(op, format, texts, addSpecialTokens);
   }
 
@@ -110,16 +116,21 @@ export async function buildTokenizer(files: TokenizerFiles): Promise<ChatTokeniz
       encodeTyped ??= chatEncoder(encoder, [...new Set([...specials, ...turnMarkers(added, template.render)])]);
       // A variable such as `bos_token` is there to be that token.
       const variables = Object.entries(options.variables ?? {}).filter(([name]) => !name.endsWith('_token'));
-      return encodeTyped({ messages, variables: Object.fromEntries(variables) }, (data) =>
+      const { limit = Infinity } = options;
+      const ids = encodeTyped({ messages, variables: Object.fromEntries(variables) }, limit + 1, (data) =>
         template.render(data.messages, { ...options, variables: { ...options.variables, ...data.variables } }),
       );
+      if (ids.length > limit)
+        throw new LimitError(`The messages have more than the ${limit} tokens that fit; shorten them`);
+      return ids;
     },
 
     encode(text: string, given?: EncodeOptions) {
       const options = unlessIndex(given);
       checkRules('encode', options, ENCODE_RULES);
-      const input = inputOf('encode', text, undefined, options.addSpecialTokens);
-      return input.ids(input.truncate(options.maxLength ?? Infinity));
+      const { addSpecialTokens, maxLength = Infinity } = options;
+      const input = inputOf('encode', text, undefined, addSpecialTokens, format.cutsLeft ? Infinity : maxLength);
+      return input.ids(input.truncate(maxLength));
     },
 
     encodeBatch(texts, options = {}) {

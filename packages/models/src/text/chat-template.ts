@@ -1,5 +1,5 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
-import { checkRules, describe, RULES, type Rule } from '@tensorloom/core/toolkit';
+import { checkRules, describe, isWhole, RULES, type Rule } from '@tensorloom/core/toolkit';
 import type { TokenizerFiles } from './folder.js';
 import { render as renderJinja } from './jinja/render.js';
 import { parseTemplate, type Statement } from './jinja/syntax.js';
@@ -30,10 +30,13 @@ export interface ChatOptions {
   addGenerationPrompt?: boolean;
   /** More variables for the template, such as `tools` or `documents`. */
   variables?: Record<string, unknown>;
+  /** `encodeChat` throws a `LimitError` as soon as it has more tokens than this. Default: no limit. */
+  limit?: number;
 }
 
 const OPTIONS: Record<keyof ChatOptions, Rule> = {
   addGenerationPrompt: RULES.flag,
+  limit: [RULES.count[0], (value) => value === Infinity || isWhole(value, 1)],
   variables: ['an object', (value) => typeof value === 'object' && value !== null && !Array.isArray(value)],
 };
 

@@ -24,10 +24,14 @@ export interface Guard {
 }
 
 export interface Encoder {
-  tokenize(text: string, guard?: Guard): Tokens;
+  /** It stops after the word that brings it to `enough` tokens. */
+  tokenize(text: string, enough?: number, guard?: Guard): Tokens;
   /** An added token as it is sought in a text, which is also how Python decodes it. */
   spellingOf(token: AddedToken): string;
 }
+
+/** The steps hand words on by calling back, so throwing this is the way out of them. */
+const ENOUGH = Symbol('enough tokens');
 
 /** Takes a text through the steps of a definition: added tokens, the normalizer, the pre-tokenizer and the model. */
 export async function encoderOf(steps: Config, added: readonly AddedToken[], cutWord: WordCutter): Promise<Encoder> {
@@ -52,7 +56,7 @@ export async function encoderOf(steps: Config, added: readonly AddedToken[], cut
     throw new ArgumentError(`encodeChat: the messages hold ${spelling}, which this model has only as a special token`);
   }
 
-  function tokenize(text: string, guard?: Guard): Tokens {
+  function tokenize(text: string, enough = Infinity, guard?: Guard): Tokens {
     const tokens: Tokens = { text, ids: [], starts: [], ends: [], words: [] };
     let wordCount = 0;
     const add = (id: number, word: Aligned, start: number, end: number) => {
@@ -62,6 +66,7 @@ export async function encoderOf(steps: Config, added: readonly AddedToken[], cut
       tokens.words.push(wordCount);
     };
     const addWord = (word: Aligned) => {
+      if (tokens.ids.length >= enough) throw ENOUGH;
       const parts = guard ? cutAsText(word.text, guard.specialIds) : cutWord(word.text);
       for (const { id, start, end } of parts) add(id, word, start, end);
       wordCount++;
@@ -78,8 +83,12 @@ export async function encoderOf(steps: Config, added: readonly AddedToken[], cut
 
     const addNormalized = orToken((part) => preTokenize(part, addWord));
     const addRaw = orToken((part) => findNormalized(normalize(part), addNormalized, accepts));
-    // Half of a surrogate pair has no UTF-8, so it counts as U+FFFD.
-    findRaw(new Aligned(text.replace(/\p{Surrogate}/gu, '\ufffd')), addRaw, accepts);
+    try {
+      // Half of a surrogate pair has no UTF-8, so it counts as U+FFFD.
+      findRaw(new Aligned(text.replace(/\p{Surrogate}/gu, '\ufffd')), addRaw, accepts);
+    } catch (error) {
+      if (error !== ENOUGH) throw error;
+    }
     return tokens;
   }
   return { tokenize, spellingOf };

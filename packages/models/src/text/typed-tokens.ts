@@ -59,7 +59,7 @@ export function chatEncoder(encoder: Encoder, specials: readonly AddedToken[]) {
     return endsInBeginning(body) ? marked.slice(0, end) + mark + marked.slice(end) : marked;
   };
 
-  return <Data>(data: Data, render: (data: Data) => string): number[] => {
+  return <Data>(data: Data, enough: number, render: (data: Data) => string): number[] => {
     const plain = render(data);
     // A template may print a string as JSON in ASCII.
     const spellingsOf = (mark: string) => new RegExp(`${mark}|\\\\u${mark.charCodeAt(0).toString(16)}`);
@@ -85,7 +85,7 @@ export function chatEncoder(encoder: Encoder, specials: readonly AddedToken[]) {
       const at = from + text.slice(from, until).indexOf(content);
       return at >= from && !isTyped.subarray(at, at + content.length).includes(1);
     };
-    return encoder.tokenize(text, { specialIds, allows }).ids;
+    return encoder.tokenize(text, enough, { specialIds, allows }).ids;
   };
 }
 
