@@ -19,7 +19,7 @@ export { FLOAT_DTYPES, type FloatDType, isFloat, isNarrowFloat, type NarrowFloat
 export { halfToFloat } from './data/float16.js';
 export { encode } from './data/host-array.js';
 export { formatShape, range, sizeOf } from './data/shape.js';
-export { shareThread } from './device/event-loop.js';
+export { nextTurn, shareThread } from './device/event-loop.js';
 export { peekDefaultDevice } from './device/registry.js';
 export { understudyOf } from './device/understudy.js';
 export { withArity } from './ops/arity.js';

@@ -59,6 +59,10 @@ test.for([
     '{"not": {"not": 1}}',
   ],
   [{ type: 'integer' }, '12345'],
+  [
+    { oneOf: [{ $ref: '#/$defs/A' }, object({ tag: { const: 2 } })], $defs: { A: object({ tag: { const: 1 } }) } },
+    '{"tag": 1}',
+  ],
 ])('%j lets the model write %s', async ([schema, wish]) => {
   expect((await write(schema, {}, `${wish}<|im_end|>`)).text).toBe(wish);
 });
@@ -69,6 +73,7 @@ test.for([
   [{ type: 'number', exclusiveMinimum: 0, maximum: 0.05 }, '0<|im_end|>', /^0\.0+[1-9]/],
   [{ type: 'number', minimum: -1.5, exclusiveMaximum: -1 }, '-1<|im_end|>', /^-1\.0*[1-9]/],
   [{ type: 'string', format: 'time' }, '"10:20:60Z"', /^"10:20:[0-5]/],
+  [object({}), '{"a": 1}', /^\{ ?\}$/],
   [{ type: 'null', 'x-guidance': { whitespace_flexible: true } }, '   ', /^null$/],
 ])('%j does not let it write %s', async ([schema, wish, expected]) => {
   expect((await write(schema, {}, wish)).text).toMatch(expected);
@@ -109,6 +114,7 @@ test.for([
   [{ type: 'integer', format: 'int32' }, /format "int32"/],
   [{ minProperties: 2 }, /minProperties/],
   [{ oneOf: [{ type: 'integer' }, { type: 'number' }] }, /oneOf .* use anyOf$/],
+  [{ oneOf: [object({ tag: { const: 1 } }), object({ tag: { const: 1 }, b: {} })] }, /oneOf .* use anyOf$/],
   [{ type: 'string', pattern: '(?=a)b' }, /look-ahead/],
   [{ type: 'string', minLength: 5, maxLength: 2 }, /Unsatisfiable/],
   [{ type: 'text' }, /enforced: Invalid type: text$/],

@@ -1,6 +1,7 @@
 import { check, type Device } from '@tensorloom/core';
 import { type DecoderModel, Engine, generate, loadModel } from '@tensorloom/models';
-import { beforeEach, expect, test } from 'vitest';
+import { PagedKVCache } from '@tensorloom/nn';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { collect, editedCheckpoint, freshDevice, LLAMA, refusal, TINY } from './checkpoints.js';
 import { ENDLESS, expectLoneAnswers, mixedRequests, promptOf } from './engine.suite.js';
 
@@ -14,15 +15,17 @@ beforeEach(async (context) => {
 const few = (maxTokens, others) => ({ ...ENDLESS, maxTokens, ...others });
 const turn = () => new Promise((resolve) => setTimeout(resolve));
 
-/** Has `model` note the tokens of each step, padding included. Its engines then call it for every step. */
-function watchSteps(onStep = () => {}) {
-  const steps = [];
+/** Gives a function that gives the tokens of each step since its last call, padding included. */
+function watchSteps() {
+  const advance = vi.spyOn(PagedKVCache.prototype, 'advance');
+  onTestFinished(() => advance.mockRestore());
+  return () => advance.mock.calls.splice(0).map(([, sizes]) => sizes?.tokens);
+}
+
+/** Has `model` pass its ids through `change` first. */
+function patchForward(change) {
   const forward = model.forward.bind(model);
-  model.forward = (ids, options) => {
-    if (options.paged) onStep(steps.push(ids.shape[0]), ids);
-    return forward(ids, options);
-  };
-  return steps;
+  model.forward = (ids, options) => forward(change(ids), options);
 }
 
 test('the reference gives each request the tokens that it gets alone', async () => {
@@ -37,7 +40,7 @@ test('requests that outgrow the pool together are computed again, and get their 
     engine,
     [1, 2, 3].map((seed) => [promptOf(model, 5, seed), few(30, { seed })]),
   );
-  expect(steps.filter((tokens) => tokens >= 16).length).toBeGreaterThan(1);
+  expect(steps().filter((tokens) => tokens >= 16).length).toBeGreaterThan(1);
 });
 
 test('a stop token ends a request, and log-probabilities are those of generate', async () => {
@@ -76,9 +79,9 @@ test('requests share the pages of a prefix, and a next turn reads only what is n
   const history = [...first, ...(await collect(engine.generate(first, few(20))))];
   expect(engine.stats()).toMatchObject({ takenPages: 0, cachedPages: 5 });
 
-  steps.length = 0;
+  steps();
   await expectLoneAnswers(engine, [[[...history, 7, 8, 9], few(3)]]);
-  expect(steps).toEqual([16, 1, 1]);
+  expect(steps()).toEqual([16, 1, 1]);
 
   const loops = [3, 4, 5].map((id) => engine.generate([...system, id], few(10)));
   await Promise.all(loops.map((loop) => loop.next()));
@@ -86,13 +89,54 @@ test('requests share the pages of a prefix, and a next turn reads only what is n
   await Promise.all(loops.map(collect));
 });
 
-test('keys from before the weights changed are not used', async () => {
+test('requests that come together store their common start once', async () => {
+  using engine = new Engine(model, { stepTokens: 256 });
+  const loops = [1, 2, 3].map((id) => engine.generate([...promptOf(model, 48), id], few(10)));
+  await Promise.all(loops.map((loop) => loop.next()));
+  expect(engine.stats()).toMatchObject({ running: 3, takenPages: 3 + 3 });
+  await Promise.all(loops.map(collect));
+});
+
+test.each([
+  [
+    'its weights',
+    () => model.parameters().forEach((weight, name) => void (name.includes('v_proj') && weight.assign(weight.mul(-3)))),
+  ],
+  ['the order of its layers', () => model.layers.reverse()],
+  ['its forward', () => patchForward((ids) => ids.floorDiv(2))],
+])('a request that waits while the model has %s changed uses no key from before', async (_, change) => {
   using engine = new Engine(model);
   const request = [promptOf(model, 40), few(8)];
   const before = await collect(engine.generate(...request));
-  for (const [name, weight] of model.parameters()) if (name.includes('v_proj')) weight.assign(weight.mul(-3));
-  expect(await collect(generate(model, ...request))).not.toEqual(before);
-  await expectLoneAnswers(engine, [request]);
+  const waiting = collect(engine.generate(...request));
+  change();
+  const after = await waiting;
+  expect(after).not.toEqual(before);
+  expect(after).toEqual(await collect(generate(model, ...request)));
+});
+
+test("a model that may have state of its user's own shares no keys between requests", async () => {
+  let divisor = 1;
+  patchForward((ids) => ids.floorDiv(divisor));
+  using engine = new Engine(model);
+  for (divisor of [1, 2]) await expectLoneAnswers(engine, [[promptOf(model, 40), few(4)]]);
+});
+
+test('return() ends a request at once, though a next() is waiting in the queue', async () => {
+  using engine = new Engine(model, { maxSequences: 1 });
+  const [ahead, behind] = [1, 2].map((id) => engine.generate([id], few(30)));
+  const [first, pending] = [ahead.next(), behind.next()];
+  await behind.return();
+  expect([await pending, engine.stats().running + engine.stats().waiting]).toEqual([{ done: true }, 1]);
+  await first;
+});
+
+test('settings that are spoiled after the call fail their request alone', async () => {
+  using engine = new Engine(model);
+  const logitBias = {};
+  const spoiled = expect(collect(engine.generate([1], few(3, { logitBias })))).rejects.toThrow(/logitBias holds/);
+  logitBias[9999] = 1;
+  await Promise.all([spoiled, expectLoneAnswers(engine, [[[2, 3], few(5)]])]);
 });
 
 test('a reader that stops reading gives up its place, and loses nothing', async () => {
@@ -130,7 +174,11 @@ test.each([
   ['throws', () => JSON.parse('{'), 'SyntaxError'],
   ['fails a check', (ids) => check(ids.less(0), 'unsound'), 'CheckError'],
 ])('a step that %s fails those who run, and those who wait go on', async (_, spoil, name) => {
-  watchSteps((number, ids) => number === 3 && spoil(ids));
+  let steps = 0;
+  patchForward((ids) => {
+    if (++steps === 3) spoil(ids);
+    return ids;
+  });
   using engine = new Engine(model, { maxSequences: 1 });
   const prompt = promptOf(model, 20);
   const spoiled = expect(collect(engine.generate(prompt, few(9)))).rejects.toMatchObject({ name });

@@ -120,13 +120,13 @@ export function variable(initial: Tensor): Variable {
   return keep(new Variable(detach(checkTensor('variable', initial).value)));
 }
 
-/** Gives a function that says whether these variables hold anything that those of its last call did not. It keeps nothing alive. */
+/** Gives a function that says whether a list of variables holds anything but what that of its last call did. It keeps nothing alive. */
 export function watchContents(): (variables: Iterable<Variable>) => boolean {
-  let seen = new WeakSet<Value>();
+  let seen: WeakRef<Value>[] = [];
   return (variables) => {
     const values = Array.from(variables, ({ value }) => value);
-    if (values.every((value) => seen.has(value))) return false;
-    seen = new WeakSet(values);
+    if (values.length === seen.length && values.every((value, index) => seen[index].deref() === value)) return false;
+    seen = values.map((value) => new WeakRef(value));
     return true;
   };
 }

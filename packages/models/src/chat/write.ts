@@ -1,3 +1,4 @@
+import { untilAborted } from '../generation/abort.js';
 import { generate } from '../generation/generate.js';
 import type { LanguageModel } from '../model/language-model.js';
 import type { Seq2SeqModel } from '../model/seq2seq-model.js';
@@ -37,7 +38,7 @@ export async function* writeText(
   usage.promptTokens = prompt.length;
   for await (const id of isEngine(source) ? source.generate(prompt, options) : generate(source, prompt, options)) {
     usage.completionTokens++;
-    onToken?.(id);
+    await untilAborted(onToken?.(id), options.signal);
     yield textOf(decoder.push(id));
     if (stops.isHit) break;
   }

@@ -1,11 +1,11 @@
 import { ArgumentError, DeviceLostError, DisposedError } from '@tensorloom/core';
-import { checkRules, describe, RULES, shareThread, watchContents } from '@tensorloom/core/toolkit';
+import { checkRules, describe, nextTurn, RULES, shareThread } from '@tensorloom/core/toolkit';
 import type { PagedKVCache, PageStats } from '@tensorloom/nn';
 import { untilAborted } from '../generation/abort.js';
 import { checkArguments, type GenerateOptions, readPrompt, readSteering } from '../generation/options.js';
-import { isAsBuilt } from '../generation/step.js';
 import type { PagedModel } from '../model/language-model.js';
 import { ceilPowerOfTwo, type StepLimits } from './buckets.js';
+import { ModelWatch } from './model-watch.js';
 import { Request } from './request.js';
 import { Runner } from './runner.js';
 import { Scheduler } from './scheduler.js';
@@ -48,6 +48,10 @@ interface Workings {
 
 const { count, flag } = RULES;
 
+/** Node accepts one connection in a turn of its event loop, so a step that kept the thread for long is followed by many turns. */
+const MILLISECONDS_A_TURN = 4;
+const MOST_TURNS = 256;
+
 /**
  * Runs many callers' generations in shared steps. Requests join and leave between steps, and each gets the tokens that `generate`
  * would give it, up to rounding.
@@ -61,7 +65,6 @@ export class Engine {
   readonly model: PagedModel;
   readonly #options: EngineOptions;
   readonly #requests = new Set<Request>();
-  readonly #haveChanged = watchContents();
   #workings: Workings;
   #isStepping = false;
   /** Why it takes no more requests. */
@@ -86,23 +89,19 @@ export class Engine {
   }
 
   /** As `generate`. A request that could never fit the cache or the context is a `LimitError` before anything runs. */
-  async *generate(promptIds: Iterable<number>, options: RequestOptions = {}): AsyncGenerator<number, void, undefined> {
-    const request = this.#requestFor(promptIds, options);
-    const { signal, onLogprobs } = options;
-    const abort = () => request.fail(signal?.reason);
-    signal?.addEventListener('abort', abort);
-    try {
-      this.#place(request);
-      for (let token = await request.next(); token; token = await request.next()) {
-        signal?.throwIfAborted();
-        if (token.logprobs) await untilAborted(onLogprobs?.(token.logprobs), signal);
-        yield token.id;
-        signal?.throwIfAborted();
-      }
-    } finally {
-      signal?.removeEventListener('abort', abort);
-      request.finish();
-    }
+  generate(promptIds: Iterable<number>, options: RequestOptions = {}): AsyncGenerator<number, void, undefined> {
+    let request: Request | undefined;
+    const tokens = this.#tokensOf(() => {
+      request = this.#requestFor(promptIds, options);
+      return request;
+    }, options);
+    const close = tokens.return.bind(tokens);
+    // A generator would put `return` off until a pending `next` has its token, which may be behind a long queue.
+    tokens.return = (value) => {
+      request?.finish();
+      return close(value);
+    };
+    return tokens;
   }
 
   stats(): EngineStats {
@@ -130,7 +129,7 @@ export class Engine {
 
   #build(): Workings {
     const { model } = this;
-    const { maxSequences = 32, cacheTokens, compile = isAsBuilt(model) } = this.#options;
+    const { maxSequences = 32, cacheTokens, compile } = this.#options;
     // A GPU needs many tokens to be busy. A processor gains nothing by them, and would keep everyone waiting for seconds.
     const { stepTokens = model.device.kind === 'webgpu' ? 1024 : 64 } = this.#options;
     const cache = model.createPagedCache({ capacity: cacheTokens, sequences: maxSequences });
@@ -141,8 +140,28 @@ export class Engine {
       maxLength: Math.min(model.contextLength, cache.capacity),
       pageSize: cache.pageSize,
     };
-    const scheduler = new Scheduler(cache, limits, model.rereadsAfter);
-    return { cache, limits, scheduler, runner: new Runner(model, cache, limits, compile) };
+    const watch = new ModelWatch(model, compile);
+    const scheduler = new Scheduler(cache, limits, watch, model.rereadsAfter);
+    return { cache, limits, scheduler, runner: new Runner(model, cache, limits, watch) };
+  }
+
+  async *#tokensOf(start: () => Request, options: RequestOptions): AsyncGenerator<number, void, undefined> {
+    const request = start();
+    const { signal, onLogprobs } = options;
+    const abort = () => request.fail(signal?.reason);
+    signal?.addEventListener('abort', abort);
+    try {
+      this.#place(request);
+      for (let token = await request.next(); token; token = await request.next()) {
+        signal?.throwIfAborted();
+        if (token.logprobs) await untilAborted(onLogprobs?.(token.logprobs), signal);
+        yield token.id;
+        signal?.throwIfAborted();
+      }
+    } finally {
+      signal?.removeEventListener('abort', abort);
+      request.finish();
+    }
   }
 
   #requestFor(promptIds: Iterable<number>, options: GenerateOptions): Request {
@@ -156,10 +175,7 @@ export class Engine {
     readSteering(model, options);
     options.signal?.throwIfAborted();
     if (this.#end) throw this.#end.error;
-    const { scheduler, limits } = this.#workings;
-    // Keys from before the model was trained, or given other weights, would give wrong answers.
-    if (this.#haveChanged(model.stateDict().values())) scheduler.forgetKeys();
-    return new Request(model, prompt, { ...options }, limits.maxLength, this.#place);
+    return new Request(model, prompt, { ...options }, this.maxLength, this.#place);
   }
 
   /** Gives a request a place in the queue or takes it away, by whether it can go on. */
@@ -182,10 +198,13 @@ export class Engine {
       const deliverLast = deliver;
       try {
         const { scheduler, runner } = this.#workings;
+        const began = performance.now();
         const parts = this.#end ? [] : scheduler.plan();
         deliver = parts.length > 0 ? runner.queue(parts) : undefined;
         if (!deliver && !deliverLast) break;
+        const turns = Math.min(Math.floor((performance.now() - began) / MILLISECONDS_A_TURN), MOST_TURNS);
         await deliverLast?.();
+        for (let turn = 0; turn < turns; turn++) await nextTurn();
       } catch (error) {
         deliver = undefined;
         this.#recover(error);

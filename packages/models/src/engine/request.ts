@@ -13,8 +13,12 @@ export interface Token {
 /** With this many tokens unread, a request gives up its place until its reader has caught up. */
 const MOST_UNREAD = 32;
 
+let requestsMade = 0;
+
 /** One call of `engine.generate`: its text so far, and the tokens that its reader has yet to take. */
 export class Request {
+  /** No other request has it. */
+  readonly number = ++requestsMade;
   /** The prompt, and the tokens that have reached the host. */
   readonly ids: number[];
   /** Whether the host must see its logits, so that it sits out the steps until its token is chosen. */
@@ -71,17 +75,30 @@ export class Request {
     return this.length - this.#promptLength < this.#budget && !(this.picksInTurn && this.inFlight > 0);
   }
 
-  /** It is made for the first token, so that a long queue takes none of the device's memory. */
-  get chooser(): Chooser {
+  /**
+   * Puts its next token in flight, and gives the chooser for that, unless the request has ended. The chooser is made for the first
+   * token, so that a long queue takes none of the device's memory.
+   */
+  startToken(): Chooser | undefined {
+    if (this.#end) return undefined;
     const [length, budget, stopTokens] = [this.#promptLength, this.#budget, this.#stopTokens];
-    this.#chooser ??= new Chooser(this.#model, this.#options, { length, budget, stopTokens, ids: () => [...this.ids] });
+    try {
+      this.#chooser ??= new Chooser(this.#model, this.#options, {
+        length,
+        budget,
+        stopTokens,
+        ids: () => [...this.ids],
+      });
+      this.inFlight++;
+    } catch (error) {
+      this.fail(error);
+    }
     return this.#chooser;
   }
 
   /** Chooses its next token through the caller's `processLogits`. If that throws, only this request fails. */
-  async pickInTurn(logits: () => Tensor): Promise<void> {
+  async pickInTurn(chooser: Chooser, logits: () => Tensor): Promise<void> {
     try {
-      const { chooser } = this;
       const pick = await chooser.pickInTurn(logits);
       const id = chooser.read(pick);
       disposePick(pick);

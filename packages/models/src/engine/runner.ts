@@ -5,6 +5,7 @@ import { BatchChooser, type BatchPick } from '../generation/batch-chooser.js';
 import type { Chooser } from '../generation/chooser.js';
 import type { PagedModel } from '../model/language-model.js';
 import { bucketOf, type StepLimits } from './buckets.js';
+import type { ModelWatch } from './model-watch.js';
 import type { Request } from './request.js';
 import type { Part } from './scheduler.js';
 
@@ -20,7 +21,7 @@ export class Runner {
   readonly #model: PagedModel;
   readonly #cache: PagedKVCache;
   readonly #limits: StepLimits;
-  readonly #compiles: boolean;
+  readonly #watch: ModelWatch;
   readonly #chooser: BatchChooser;
   /** One for each bucket. */
   readonly #steps = new Map<string, Compiled<[Tensor, PagedBatch], Tensor>>();
@@ -28,12 +29,12 @@ export class Runner {
   readonly #lastChoices: Variable;
   #last?: Queued;
 
-  constructor(model: PagedModel, cache: PagedKVCache, limits: StepLimits, compiles: boolean) {
+  constructor(model: PagedModel, cache: PagedKVCache, limits: StepLimits, watch: ModelWatch) {
     const { device } = model;
     this.#model = model;
     this.#cache = cache;
     this.#limits = limits;
-    this.#compiles = compiles;
+    this.#watch = watch;
     this.#chooser = new BatchChooser(model, limits.maxSequences);
     this.#lastChoices = scope(() => variable(zeros([limits.maxSequences, 2], { dtype: 'int32', device })));
   }
@@ -84,7 +85,7 @@ export class Runner {
   }
 
   #stepFor({ tokens, sequences, width, isRagged }: PagedBatch): (inputs: Tensor, batch: PagedBatch) => Tensor {
-    if (!this.#compiles) return this.#forward;
+    if (!this.#watch.compiles) return this.#forward;
     const bucket = [tokens, sequences, width, isRagged].join();
     const step = this.#steps.get(bucket) ?? compileQuietly(this.#forward);
     this.#steps.set(bucket, step);
@@ -102,10 +103,10 @@ export class Runner {
     const rows = new Array<Request | undefined>(logits.shape[0]).fill(undefined);
     const choosers = new Array<Chooser | undefined>(rows.length).fill(undefined);
     for (const [row, { request, sequence }] of parts.entries()) {
-      if (request.hasEnded || sequence.length < request.length) continue;
-      request.inFlight++;
-      if (request.picksInTurn) request.pickInTurn(() => logits.slice(row));
-      else [rows[row], choosers[row]] = [request, request.chooser];
+      const chooser = sequence.length === request.length ? request.startToken() : undefined;
+      if (!chooser) continue;
+      if (request.picksInTurn) request.pickInTurn(chooser, () => logits.slice(row));
+      else [rows[row], choosers[row]] = [request, chooser];
     }
     const pick = this.#chooser.pick(logits, choosers);
     this.#last?.pick.dispose();

@@ -1,5 +1,6 @@
 import type { PagedKVCache, PagedSequence } from '@tensorloom/nn';
 import { type StepLimits, trimToBucket } from './buckets.js';
+import type { ModelWatch } from './model-watch.js';
 import type { Request } from './request.js';
 
 /** A request that has pages. */
@@ -25,15 +26,16 @@ export interface Part {
 export class Scheduler {
   readonly #cache: PagedKVCache;
   readonly #limits: StepLimits;
+  readonly #watch: ModelWatch;
   readonly #rereadsAfter: number;
   /** In the order in which they started. */
   readonly #running: Running[] = [];
   #waiting: Request[] = [];
-  #edition = 0;
 
-  constructor(cache: PagedKVCache, limits: StepLimits, rereadsAfter = Infinity) {
+  constructor(cache: PagedKVCache, limits: StepLimits, watch: ModelWatch, rereadsAfter = Infinity) {
     this.#cache = cache;
     this.#limits = limits;
+    this.#watch = watch;
     this.#rereadsAfter = rereadsAfter;
   }
 
@@ -57,13 +59,8 @@ export class Scheduler {
     else this.#waiting = this.#waiting.filter((other) => other !== request);
   }
 
-  /** Sees to it that no key which has been computed so far is used again. */
-  forgetKeys(): void {
-    this.#edition++;
-  }
-
   /** The parts of the next step, with their pages reserved. Each reply gets its token, and prompts share what room is left. */
-  plan(): Part[] {
+  plan(hasLooked = false): Part[] {
     // The list may lose its end meanwhile, which the loop then does not reach.
     for (const running of this.#running) if (running.request.wantsStep) this.#makeRoom(running);
 
@@ -72,8 +69,12 @@ export class Scheduler {
     const parts = ready.filter((running) => lackingTokens(running) === 1).map((running) => partOf(running, 1));
     let tokens = parts.length;
     while (tokens < this.#limits.stepTokens) {
-      const running = prompts.shift() ?? this.#admit();
+      const isNew = prompts.length === 0;
+      const running = prompts.shift() ?? this.#admit(parts);
       if (!running) break;
+      // Before anyone starts on cached keys, the model must be the one that they came from.
+      if (isNew && !hasLooked && this.#watch.look()) return this.plan(true);
+      hasLooked ||= isNew;
       const count = Math.min(lackingTokens(running), this.#limits.stepTokens - tokens);
       const isLast = prompts.length === 0 && !this.#mayAdmit;
       parts.push(partOf(running, isLast ? trimToBucket(tokens, count) : count));
@@ -86,17 +87,27 @@ export class Scheduler {
     return this.#waiting.length > 0 && this.#running.length < this.#limits.maxSequences;
   }
 
-  #admit(): Running | undefined {
+  #admit(parts: readonly Part[]): Running | undefined {
     const index = this.#mayAdmit ? this.#waiting.findIndex(({ wantsStep }) => wantsStep) : -1;
     if (index < 0) return undefined;
     const running = this.#open(this.#waiting[index]);
-    if (!running.sequence.reserve(running.request.length)) {
+    if (this.#followsAny(running, parts) || !running.sequence.reserve(running.request.length)) {
       running.sequence.dispose();
       return undefined;
     }
     this.#waiting.splice(index, 1);
     this.#running.push(running);
     return running;
+  }
+
+  /** Whether one of the parts is at work on the next page that it needs. It then waits a step, and shares that page. */
+  #followsAny({ request: { ids }, sequence, group }: Running, parts: readonly Part[]): boolean {
+    const end = sequence.length + this.#limits.pageSize;
+    const isWriting = ({ request, sequence }: Part) =>
+      sequence.length < end &&
+      this.#groupOf(request) === group &&
+      ids.slice(0, end).every((id, i) => id === request.ids[i]);
+    return end < ids.length && parts.some(isWriting);
   }
 
   /** Takes pages from later requests until it has enough, or is itself the latest and goes back to wait. */
@@ -119,9 +130,10 @@ export class Scheduler {
     return { request, group, sequence: this.#cache.open(request.ids, { group }) };
   }
 
-  /** Some models turn every key differently once a text is long, so a long text cannot use the keys of a short one. */
-  #groupOf({ length }: Request): string {
-    return `${this.#edition} ${length > this.#rereadsAfter ? 'long' : 'short'}`;
+  #groupOf({ length, number }: Request): string {
+    const { edition, isPure } = this.#watch;
+    // Some models turn every key differently once a text is long, so a long text cannot use the keys of a short one.
+    return [edition, isPure ? 'all' : number, length > this.#rereadsAfter ? 'long' : 'short'].join();
   }
 }
 

@@ -40,20 +40,20 @@ const OPTIONS: Record<keyof ChatOptions, Rule> = {
   variables: ['an object', (value) => typeof value === 'object' && value !== null && !Array.isArray(value)],
 };
 
-/** A model without a usable template fails only when a conversation is rendered. */
-export function chatTemplateOf({ templates, name: model }: TokenizerFiles, specialTokens: Record<string, string>) {
+/** A model without a usable template fails only when a conversation is rendered. A server's clients see these errors, so they name no path. */
+export function chatTemplateOf({ templates }: TokenizerFiles, specialTokens: Record<string, string>) {
   const parsed = new Map<string, Statement[]>();
 
   function templateFor(hasTools: boolean): Statement[] {
     if (templates instanceof Error) throw templates;
     const source = (hasTools && templates.tool_use) || templates.default;
-    if (typeof source !== 'string') throw new FormatError(`${model} has no chat template, so it is no model for chat`);
+    if (typeof source !== 'string') throw new FormatError('The model has no chat template, so it is no model for chat');
     try {
       const template = parsed.get(source) ?? parseTemplate(source);
       parsed.set(source, template);
       return template;
     } catch (cause) {
-      throw new FormatError(`The chat template of ${model} cannot be read: ${(cause as Error).message}`, { cause });
+      throw new FormatError(`The model's chat template cannot be read: ${(cause as Error).message}`, { cause });
     }
   }
 
@@ -67,7 +67,7 @@ export function chatTemplateOf({ templates, name: model }: TokenizerFiles, speci
       return renderJinja(template, { ...specialTokens, ...variables, ...given });
     } catch (cause) {
       const reason = (cause as Error).message;
-      throw new ArgumentError(`The chat template of ${model} fails on these messages: ${reason}`, { cause });
+      throw new ArgumentError(`The model's chat template fails on these messages: ${reason}`, { cause });
     }
   }
   return { exists: templates instanceof Error || Object.keys(templates).length > 0, check, render };

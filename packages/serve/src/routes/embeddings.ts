@@ -11,7 +11,7 @@ const MAX_TEXTS = 2048;
 
 // A client that sends ids made them with OpenAI's tokenizer, and to this model they would be other words.
 const NOT_TEXT =
-  'Expected a string or a list of strings. Token ids are not taken; in LangChain, set check_embedding_ctx_length=False';
+  'Expected a string or a list of strings, none empty. Token ids are not taken; in LangChain, set check_embedding_ctx_length=False';
 
 function requestSchema() {
   const text = z.string(NOT_TEXT).min(1);

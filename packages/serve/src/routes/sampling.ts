@@ -14,7 +14,7 @@ export function samplingFields() {
     min_p: z.number().min(0).max(1).optional(),
     presence_penalty: penalty,
     frequency_penalty: penalty,
-    repetition_penalty: z.number().positive().optional(),
+    repetition_penalty: z.number().min(0.01).max(100).optional(),
     logit_bias: z.record(z.string().regex(/^\d+$/), z.number().min(-100).max(100)).optional(),
     seed: z.number().refine(Number.isInteger, 'Expected an integer').optional(),
     stop: z.union([stop, z.array(stop).max(16)], 'Expected a string or a list of strings').optional(),

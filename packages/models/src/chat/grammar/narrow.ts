@@ -38,5 +38,5 @@ function isMerged(node: Schema): boolean {
 function close(node: Schema): void {
   const names = Object.keys(node.properties ?? {});
   const isListed = [node.required ?? []].flat().every((name) => names.includes(name as string));
-  if (names.length > 0 && isListed) node.additionalProperties ??= false;
+  if (node.properties && isListed) node.additionalProperties ??= false;
 }

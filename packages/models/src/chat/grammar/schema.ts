@@ -1,6 +1,7 @@
 import { ArgumentError } from '@tensorloom/core';
 import { isRecord, type JsonSchema } from '../options.js';
 import { narrow } from './narrow.js';
+import { relaxTaggedUnions } from './unions.js';
 
 type Schema = Record<string, unknown>;
 
@@ -54,6 +55,7 @@ export function enforceable(subject: string, schema: JsonSchema): Schema {
   }
 
   const result = visit(plainCopy(schema, refuse), '#', 0) as Schema;
+  relaxTaggedUnions(result, nodes);
   narrow(nodes);
   return result;
 }
