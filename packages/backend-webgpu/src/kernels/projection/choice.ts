@@ -19,6 +19,8 @@ const MOST_ROWS = { vector: 16, matrix: 64 };
 const ENOUGH_THREADS = { float: 2 ** 17, packed: 2 ** 16, matrix: 96 * 256 };
 /** From this many columns on, there are enough blocks of eight lines, which unpack x half as often as those of four. */
 const MANY_COLUMNS = 8192;
+/** Their shader is twice as long, and beside a layer's other kernels it costs some microseconds, which only so many weights make up for. */
+const MANY_WEIGHTS = 2 ** 25;
 
 function vectorLayout(threads: number, lines: number) {
   return { name: `vector ${threads} by ${lines}`, threads, lines };
@@ -75,9 +77,8 @@ function usualVector(members: readonly Member[], blocks: readonly Candidate[]): 
   const [{ kernel, columnCount, depth }] = members;
   const isPacked = kernel.summedLoops > 1;
   const steps = depth / (widestStep(kernel) as number);
-  const suited = blocks.filter(
-    ({ lines }) => lines === 4 || (isPacked && columnCount >= MANY_COLUMNS && rowsOf(members) === 1),
-  );
+  const isLarge = columnCount >= MANY_COLUMNS && columnCount * depth >= MANY_WEIGHTS;
+  const suited = blocks.filter(({ lines }) => lines === 4 || (isPacked && isLarge && rowsOf(members) === 1));
   const enough = ENOUGH_THREADS[isPacked ? 'packed' : 'float'];
   const isEnough = (block: Block) => block.threads >= steps || countBlocks(members, block) * block.threads >= enough;
   return suited.find(isEnough) ?? suited.at(-1);
