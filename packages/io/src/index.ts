@@ -6,6 +6,7 @@ export type { GgufWeight } from './gguf/tensors.js';
 export type { GgufValue } from './gguf/values.js';
 export { type LoadNpyOptions, loadNpy } from './npy/load.js';
 export { saveNpy, serializeNpy } from './npy/save.js';
+export type { FolderFiles } from './platform/platform.js';
 export { type FileBytes, type ReadBytesOptions, readBytes } from './read-bytes.js';
 export type { HubOptions } from './repository/hub-client.js';
 export {
@@ -14,6 +15,7 @@ export {
   type RepositoryOptions,
   type RepositorySource,
 } from './repository/repository.js';
+export { saveFolder } from './repository/save-folder.js';
 export {
   type LoadSafetensorsOptions,
   loadSafetensors,

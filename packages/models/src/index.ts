@@ -1,10 +1,12 @@
 // Each name is listed. Through an `export *`, esbuild may leave a module that is also loaded on demand uninitialised.
 
+export { checkpointBlocks } from './blocks/stack.js';
 export { Engine, type EngineOptions, type EngineStats, type RequestOptions } from './engine/engine.js';
 export { type ModelKind, type ModelOfKind, registerArchitecture } from './families/architectures.js';
 export { generate } from './generation/generate.js';
 export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
 export type { SourceOptions } from './gguf/source.js';
+export { loadAdapter } from './loading/load-adapter.js';
 export { type LoadModelOptions, loadModel } from './loading/load-model.js';
 export type { Quantization } from './loading/quantization.js';
 export type { Configured } from './model/architecture.js';
@@ -48,6 +50,9 @@ export type {
 } from './pipeline/token-classification.js';
 export type { WritingOptions } from './pipeline/writing.js';
 export type { ZeroShotClassifier, ZeroShotOptions, ZeroShotResult } from './pipeline/zero-shot-classification.js';
+export type { SaveOptions } from './saving/copied-files.js';
+export { saveAdapter } from './saving/save-adapter.js';
+export { saveModel } from './saving/save-model.js';
 export { embed } from './tasks/embedding/embed.js';
 export type { EmbedOptions } from './tasks/embedding/options.js';
 export { type AudioSource, type LoadAudioOptions, loadAudio } from './tasks/speech/audio/load-audio.js';
@@ -72,3 +77,5 @@ export type {
   SpecialIds,
   Tokenizer,
 } from './text/tokenizer.js';
+export { type LabelledIds, labelChat } from './training/label-chat.js';
+export { type NextTokenLossOptions, nextTokenLoss } from './training/loss.js';

@@ -4,7 +4,10 @@ import * as fused from '@tensorloom/core/fused';
 import { withArity } from '@tensorloom/core/toolkit';
 import * as attention from './attention.js';
 import * as layers from './layers/linear.js';
+import * as losses from './linear-cross-entropy.js';
+import * as lora from './lora.js';
 import * as roles from './roles.js';
+import * as accumulate from './training/accumulate.js';
 import * as gradients from './training/gradients.js';
 
 export const linear = /* @__PURE__ */ withArity('linear', 3, layers.linear);
@@ -16,6 +19,7 @@ export const conv2d = /* @__PURE__ */ withArity('conv2d', 4, fused.conv2d);
 export const maxPool2d = /* @__PURE__ */ withArity('maxPool2d', 3, fused.maxPool2d);
 export const avgPool2d = /* @__PURE__ */ withArity('avgPool2d', 3, fused.avgPool2d);
 export const crossEntropy = /* @__PURE__ */ withArity('crossEntropy', 3, fused.crossEntropy);
+export const linearCrossEntropy = /* @__PURE__ */ withArity('linearCrossEntropy', 4, losses.linearCrossEntropy);
 export const mseLoss = /* @__PURE__ */ withArity('mseLoss', 3, fused.mseLoss);
 export const dropout = /* @__PURE__ */ withArity('dropout', 3, fused.dropout);
 export const quantize = /* @__PURE__ */ withArity('quantize', 2, fused.quantize);
@@ -32,3 +36,7 @@ export const multiHeadAttention = /* @__PURE__ */ withArity('multiHeadAttention'
 export const globalNorm = /* @__PURE__ */ withArity('globalNorm', 1, gradients.globalNorm);
 export const clipByGlobalNorm = /* @__PURE__ */ withArity('clipByGlobalNorm', 2, gradients.clipByGlobalNorm);
 export const buffer = /* @__PURE__ */ withArity('buffer', 1, roles.buffer);
+export const accumulateGradients = /* @__PURE__ */ withArity('accumulateGradients', 3, accumulate.accumulateGradients);
+export const applyLora = /* @__PURE__ */ withArity('applyLora', 2, lora.applyLora);
+export const mergeLora = /* @__PURE__ */ withArity('mergeLora', 1, lora.mergeLora);
+export const projectionsOf = /* @__PURE__ */ withArity('projectionsOf', 1, lora.projectionsOf);

@@ -38,6 +38,7 @@ export {
   type SelfAttentionOptions,
 } from './layers/multi-head-attention.js';
 export type { LayerOptions } from './layers/parameter.js';
+export { type Lora, type LoraSettings, Projection } from './layers/projection.js';
 export { RMSNorm, type RMSNormOptions } from './layers/rms-norm.js';
 export { Sequential, type SequentialLayer } from './layers/sequential.js';
 export {
@@ -46,7 +47,10 @@ export {
   TransformerEncoderLayer,
   type TransformerLayerOptions,
 } from './layers/transformer.js';
+export type { LinearCrossEntropyOptions, LossHead } from './linear-cross-entropy.js';
+export type { LoraOptions } from './lora.js';
 export { Module } from './module.js';
+export type { AccumulateOptions } from './training/accumulate.js';
 export { Adam, type AdamOptions, AdamW } from './training/adam.js';
 export type { NamedGradients } from './training/gradients.js';
 export { Optimizer, type OptimizerOptions, type Trainable } from './training/optimizer.js';

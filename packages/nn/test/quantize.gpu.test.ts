@@ -1,5 +1,5 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
-import { compile, getDevice, init, randn, registerBackend, tensor } from '@tensorloom/core';
+import { compile, getDevice, grad, init, randn, registerBackend, tensor } from '@tensorloom/core';
 import { dequantize, Embedding, linear } from '@tensorloom/nn';
 import { expect, test } from 'vitest';
 import { expectClose } from './close.js';
@@ -34,6 +34,8 @@ test('a packed Embedding works when its codes and its ranges each pass one bindi
     await expectClose(lookUp(ids), await table.take(ids).data());
     const x = randn([list.length, 64], { seed: 1, device }).div(8);
     await expectClose(layer.asLinear(x), await linear(x, table).data());
+    const slopes = (product) => grad((rows) => product(rows).tanh().mean())(x);
+    await expectClose(slopes((rows) => layer.asLinear(rows)), await slopes((rows) => linear(rows, table)).data());
   }
   await device.dispose();
 });

@@ -7,7 +7,13 @@ import { planPaged, suitsPaged } from './attention/paged.js';
 import { planChoice } from './choice.js';
 import { planMove } from './indexing.js';
 import { planMap } from './map.js';
-import { planGatherMatmul, planMatmul, planQuantizedMatmul, suitsGatherMatmul } from './matmul/plan.js';
+import {
+  planGatherMatmul,
+  planMatmul,
+  planQuantizedGradient,
+  planQuantizedMatmul,
+  suitsGatherMatmul,
+} from './matmul/plan.js';
 import { planReduce } from './reduce-plan.js';
 import { planRows, suitsRows } from './rows.js';
 import { planScan } from './scan.js';
@@ -45,6 +51,7 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   normStatistics: { ...ROWS, features: ['centered', 'mean'] },
   normGradient: { ...ROWS, features: ['centered', 'weight', 'mean', ...AFTER] },
   quantizedMatmul: { plan: planQuantizedMatmul, features: PRODUCT_FEATURES },
+  quantizedMatmulGradient: { plan: planQuantizedGradient, features: WEIGHT_OPERANDS },
   gatherMatmul: {
     plan: planGatherMatmul,
     suits: suitsGatherMatmul,

@@ -14,7 +14,7 @@ import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap, supportsMap } from './map.js';
 import { planMatmul } from './matmul/plan.js';
-import { planQuantized, supportsQuantized } from './matmul/quantized.js';
+import { planQuantized, planQuantizedGradient, supportsQuantized } from './matmul/quantized.js';
 import { Planner, type Target } from './planner.js';
 import {
   planAsProjection,
@@ -72,6 +72,7 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   pagedAttention: { plan: planPagedAttention, suits: supportsPagedAttention, features: PAGED_FEATURES },
   quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue', ...WEIGHT_OPERANDS] },
+  quantizedMatmulGradient: { plan: planQuantizedGradient, suits: supportsQuantized, features: WEIGHT_OPERANDS },
   gatherMatmul: { plan: planAsProjection, suits: supportsAsProjection, features: ['epilogue', ...WEIGHT_OPERANDS] },
   topK: { plan: planTopK, suits: supportsTopK, features: ['descending'] },
   choice: { plan: planChoice, suits: supportsChoice, features: ['draws', 'scale', 'firstKey', 'secondKey', 'topP'] },

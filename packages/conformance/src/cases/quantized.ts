@@ -1,4 +1,4 @@
-import { arange, compile, type DType, stack, type Tensor } from '@tensorloom/core';
+import { arange, compile, type DType, grad, stack, type Tensor } from '@tensorloom/core';
 import { dequantize, type PackedWeight, quantize, quantizedMatmul } from '@tensorloom/core/fused';
 import { quantizedGather } from '@tensorloom/core/toolkit';
 import { type Case, comparison } from '../harness/case.js';
@@ -110,6 +110,20 @@ export function* quantizedCases(): Iterable<Case> {
     { ...NIBBLES, sizes: [2, 0, 3] },
     { ...NIBBLES, sizes: [2, 32, 0] },
   ]);
+  for (const dtype of ['float32', 'float16'] as const) {
+    const shapes: Sizes[] = [
+      [1, 96, 1],
+      [33, 96, 35],
+      [20, 160, 531],
+    ];
+    const trials = [NIBBLES, BYTES].flatMap((format) => shapes.map((sizes) => gradientOf({ ...format, dtype, sizes })));
+    yield comparison('quantizedMatmul', dtype, 'gradient', trials);
+  }
+  yield comparison('quantizedMatmul', 'float32', 'gradient-views', [
+    gradientOf({ bits: 4, groupSize: 24, dtype: 'float32', sizes: [20, 96, 19] }),
+    gradientOf({ ...BYTES, dtype: 'float32', sizes: [20, 96, 19], layout: 'transposed' }),
+    gradientOf({ ...NIBBLES, dtype: 'float32', sizes: [2, 32, 0] }),
+  ]);
   yield comparison('quantizedMatmul', 'float32', 'compiled', [1, 20].map(withEpilogue));
 }
 
@@ -199,6 +213,25 @@ function trialOf({ sizes: [m, k, n], dtype, xType = dtype, x = uniform(-1, 1), l
     },
     accuracy: 'sum',
     magnitude: k / 4,
+  };
+}
+
+/** By x and by the bias, for a cotangent that is one more input. */
+function gradientOf(product: Product): Trial {
+  const [m, , n] = product.sizes;
+  const trial = trialOf(product);
+  const slopes =
+    (forward: Trial['run']): Trial['run'] =>
+    ([x, codes, lows, steps, bias, cotangent], device) =>
+      grad(([rows, shift]: Tensor[]) =>
+        (forward([rows, codes, lows, steps, shift], device) as Tensor).mul(cotangent).sum(),
+      )([x, bias]);
+  return {
+    ...trial,
+    inputs: [...trial.inputs, input(product.dtype, [m, n], uniform(-1, 1), product.layout)],
+    run: slopes(trial.run),
+    expected: slopes(trial.expected as Trial['run']),
+    magnitude: Math.max(m, n) / 4,
   };
 }
 

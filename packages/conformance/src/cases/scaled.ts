@@ -1,4 +1,4 @@
-import { compile, type DType, type Tensor } from '@tensorloom/core';
+import { compile, type DType, grad, type Tensor } from '@tensorloom/core';
 import { dequantize, type PackedWeight, quantize, quantizedMatmul, type ScaledWeight } from '@tensorloom/core/fused';
 import { type FloatDType, gatherMatmul, packCodes, quantizedGather } from '@tensorloom/core/toolkit';
 import { borrow } from '../harness/borrow.js';
@@ -80,6 +80,17 @@ function product(format: Format, dtype: FloatDType, m: number): Trial {
     expected: ([x, ...parts]) => times(x, plain(parts)),
     accuracy: 'sum',
     magnitude: depth / 4,
+  };
+}
+
+function gradient(format: Format): Trial {
+  const { inputs, depth, packed, plain } = weightOf(format, 'float32', 19);
+  return {
+    inputs: [input('float32', [20, depth], uniform(-1, 1)), input('float32', [20, 19], uniform(-1, 1)), ...inputs],
+    run: ([x, cotangent, ...parts]) => grad((rows) => quantizedMatmul(rows, packed(parts)).mul(cotangent).sum())(x),
+    expected: ([, cotangent, ...parts]) => cotangent.matmul(plain(parts)),
+    accuracy: 'sum',
+    magnitude: 5,
   };
 }
 
@@ -198,6 +209,7 @@ export function* scaledCases(): Iterable<Case> {
     yield each('dequantize', 'float32', name, unpacking(format));
     yield each('quantizedMatmul', 'float32', `${name}-thin`, product(format, 'float32', 1));
     yield each('quantizedMatmul', 'float32', `${name}-tiles`, product(format, 'float32', 20));
+    yield each('quantizedMatmul', 'float32', `${name}-gradient`, gradient(format));
   }
   for (const name of ['q4_0', 'q5_k', 'q6_k']) {
     yield each('quantizedMatmul', 'float16', name, ...[2, 20, 70].map((m) => product(FORMATS[name], 'float16', m)));

@@ -140,6 +140,15 @@ export interface QuantizedMatmulKernel extends FusedNest {
 }
 
 /**
+ * The loops and the weight of a `quantizedMatmul`, summed the other way: `gradient = Σ over n of cotangent · weight`, in `type` or
+ * wider. `cotangent` lies over the loops as that kernel's `y` does, and `gradient` as its `x`.
+ */
+export interface QuantizedMatmulGradientKernel extends FusedNest {
+  readonly kind: 'quantizedMatmulGradient';
+  readonly type: ScalarType;
+}
+
+/**
  * Loops `[indices, rows, groups, words, slots, 2]`, whose last four lie over `codes` and `ranges` as in a `quantizedMatmul`. For
  * each of the int32 `indices`, `y` gets the weights of the one row that it picks, and one position numbers the rows. A negative
  * index counts from the end, and one out of range gives NaN.
@@ -176,6 +185,7 @@ export type FusedKernel =
   | PagedAttentionKernel
   | GatherMatmulKernel
   | QuantizedMatmulKernel
+  | QuantizedMatmulGradientKernel
   | QuantizedGatherKernel
   | TopKKernel
   | ChoiceKernel;

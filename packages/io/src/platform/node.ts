@@ -6,6 +6,7 @@ import { FileError } from '../errors.js';
 import { cacheIn } from './node-cache.js';
 import { writeAtomically } from './node-drafts.js';
 import { openIfPresent, statIfPresent } from './node-files.js';
+import { fillFolder } from './node-folders.js';
 import type { Platform } from './platform.js';
 
 // These are the Fetch standard's.
@@ -16,6 +17,8 @@ export const platform: Platform = {
   openFile: async (path) => openIfPresent(pathOf(path)),
 
   writeFile: (path, chunks) => writeAtomically(pathOf(path), { chunksFrom: () => chunks }),
+
+  writeFolder: (path, files) => fillFolder(pathOf(path), files),
 
   async findFolder(path) {
     const stats = await statIfPresent(pathOf(path));

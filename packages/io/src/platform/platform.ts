@@ -13,6 +13,8 @@ export interface Platform {
   openFile(path: string | URL, options?: OpenOptions): Promise<ByteStream | undefined>;
   /** Replaces a file in one step, once all of it is written, unless a later call has replaced it by then. */
   writeFile(path: string | URL, chunks: AsyncIterable<Uint8Array>): Promise<void>;
+  /** Fills a folder that is new or empty, with all of the files or none. */
+  writeFolder(path: string | URL, files: FolderFiles): Promise<void>;
   /** The URL of the folder at `path`, ending in a slash, or `undefined` if `path` is no folder. */
   findFolder(path: string | URL): Promise<URL | undefined>;
   openCache(folder?: string): FileCache;
@@ -23,6 +25,9 @@ export interface Platform {
   /** The hub's address and the user's token, as far as the environment gives them. */
   hubSettings(): { endpoint?: string; token?: string };
 }
+
+/** By its name in a folder, each file's text, or a function that writes the file at the path that it is given. */
+export type FolderFiles = ReadonlyMap<string, string | ((path: string) => Promise<void>)>;
 
 export interface FetchOptions {
   readonly method?: 'HEAD';

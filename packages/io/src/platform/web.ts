@@ -16,6 +16,10 @@ export const platform: Platform = {
     );
   },
 
+  async writeFolder(path) {
+    throw new FileError(`Cannot write ${path}: there is no file system here`);
+  },
+
   async findFolder(path) {
     // A page cannot look, so only the spelling tells a folder from a hub id.
     const text = String(path);

@@ -63,6 +63,11 @@ export abstract class Decoder extends Module implements DecoderModel {
   /** The head alone. */
   protected abstract logits(hiddenStates: Tensor): Tensor;
 
+  /** A model's logits for rows `[n, width]` of its hidden states. */
+  static logitsOf(model: Decoder, rows: Tensor): Tensor {
+    return scope(() => model.logits(rows.unsqueeze(0)).squeeze(0));
+  }
+
   forward(ids: Tensor, options: ForwardOptions = {}): Tensor {
     checkOptions(this.#family, options, FORWARD_OPTIONS);
     const { cache, attentionMask, lastOnly, hiddenStates, onAttention } = options;

@@ -1,8 +1,8 @@
 import { retraceOn, scope, type Tensor, type Variable, variable, zeros } from '@tensorloom/core';
-import { type LayerOptions, Linear, linear, Module, type QuantizeOptions, quantizedMatmul } from '@tensorloom/nn';
+import { type LayerOptions, Linear, linear, Projection, type QuantizeOptions, quantizedMatmul } from '@tensorloom/nn';
 
 /** A linear layer whose weight is `[in, out]`, as GPT-2 stores it. It starts blank, for a checkpoint to fill. */
-export class TransposedLinear extends Module {
+export class TransposedLinear extends Projection {
   readonly weight: Variable;
   readonly bias: Variable;
   /** Holds the weight after `quantize`, as `[out, in]`. */
@@ -17,7 +17,14 @@ export class TransposedLinear extends Module {
 
   forward(x: Tensor): Tensor {
     const packed = retraceOn(() => this.#quantized)?.packed;
-    return packed ? quantizedMatmul(x, packed, this.bias) : scope(() => linear(x, this.weight.transpose(), this.bias));
+    const y = packed
+      ? quantizedMatmul(x, packed, this.bias)
+      : scope(() => linear(x, this.weight.transpose(), this.bias));
+    return this.withLora(x, y);
+  }
+
+  override get isTransposed(): boolean {
+    return true;
   }
 
   /** As `Linear.quantize`. */
@@ -36,7 +43,19 @@ export class TransposedLinear extends Module {
     return this;
   }
 
+  protected baseMatrix(): Tensor {
+    return this.#quantized?.mergedMatrix() ?? this.weight.transpose();
+  }
+
+  protected replaceMatrix(matrix: Tensor): void {
+    Object.assign(this, { weight: scope(() => variable(matrix.transpose().contiguous())) });
+    this.#quantized = undefined;
+  }
+
   protected override members(): Iterable<[string, unknown]> {
-    return this.#quantized ? [...this.#quantized.stateDict(), ['bias', this.bias]] : super.members();
+    const members = [...super.members()];
+    return this.#quantized
+      ? [...this.#quantized.stateDict(), ...members.filter(([name]) => name !== 'weight')]
+      : members;
   }
 }

@@ -20,7 +20,7 @@ export async function openModelSource(source: RepositorySource, options: SourceO
   return (await import('./repository.js')).openGgufRepository(source, options);
 }
 
-function namesGguf(source: RepositorySource): boolean {
+export function namesGguf(source: RepositorySource): boolean {
   const isUrl = source instanceof URL || (typeof source === 'string' && /^(https?|file):/i.test(source));
   return /\.gguf$/i.test(isUrl ? String(source).replace(/[?#].*/s, '') : typeof source === 'string' ? source : '');
 }

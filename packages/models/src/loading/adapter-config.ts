@@ -1,6 +1,7 @@
 import { Config } from '../model/config.js';
 
 export const ADAPTER_CONFIG = 'adapter_config.json';
+export const ADAPTER_WEIGHTS = 'adapter_model.safetensors';
 
 /** Those that are read here, that the adapter's tensors show, or that only matter in training. Any other must be off. */
 const KNOWN = `

@@ -4,7 +4,7 @@ import type { Repository, TensorReceiver } from '@tensorloom/io';
 import { Linear, type Module } from '@tensorloom/nn';
 import { TransposedLinear } from '../blocks/transposed-linear.js';
 import type { Blueprint } from '../model/architecture.js';
-import type { AdapterConfig } from './adapter-config.js';
+import { ADAPTER_WEIGHTS, type AdapterConfig } from './adapter-config.js';
 
 /** A LoRA adapter whose settings have been read. */
 export interface Adapter {
@@ -49,7 +49,7 @@ export function withAdapter(base: Repository, adapter: Adapter | undefined, blue
     ...base,
     async readWeights(receiver, options = {}) {
       const { device } = options;
-      const { tensors } = await adapter.repository.loadSafetensors('adapter_model.safetensors', {
+      const { tensors } = await adapter.repository.loadSafetensors(ADAPTER_WEIGHTS, {
         device,
         dtype: 'float32',
       });
@@ -203,7 +203,7 @@ class Merger implements TensorReceiver {
 
   #refusePacked(name: string): never {
     this.#refuse(
-      `${name} is packed already. Load a base in floats, with quantize to pack it after the merge, or give adapter: false`,
+      `${name} is packed already. Load a base in floats, with quantize to pack it after the merge, or give adapter: false and then call loadAdapter`,
     );
   }
 

@@ -1,8 +1,9 @@
 import { DownloadError, openRepository, type Progress, type Repository, type RepositorySource } from '@tensorloom/io';
-import { openModelSource, type SourceOptions } from '../gguf/source.js';
+import { namesGguf, openModelSource, type SourceOptions } from '../gguf/source.js';
 import type { Config } from '../model/config.js';
 import type { Adapter } from './adapter.js';
 import { ADAPTER_CONFIG, AdapterConfig } from './adapter-config.js';
+import type { BasePlace } from './origin.js';
 
 const BASE = 'base_model_name_or_path';
 const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
@@ -17,7 +18,7 @@ export async function withBase<Result>(
   source: RepositorySource,
   chosen: RepositorySource | false | undefined,
   options: SourceOptions,
-  read: (base: Repository, adapter: Adapter | undefined) => Promise<Result>,
+  read: (base: Repository, adapter: Adapter | undefined, place: BasePlace) => Promise<Result>,
 ): Promise<Result> {
   const { file: _, ...access } = options;
   const open = (other: RepositorySource, revision?: string) => openRepository(other, { ...access, revision });
@@ -30,6 +31,8 @@ export async function withBase<Result>(
   const isWatched = options.onProgress === undefined || typeof options.onProgress === 'function';
   const repository = await openModelSource(source, isWatched ? { ...options, onProgress } : options);
 
+  const own = placeOf(source, options);
+
   const findOwn = () =>
     repository.readJsonIfPresent(ADAPTER_CONFIG).catch(async (error) => {
       if (!(error instanceof DownloadError && repository.isOnHub)) throw error;
@@ -41,20 +44,36 @@ export async function withBase<Result>(
     });
 
   return repository.together(async () => {
-    if (chosen === false) return read(repository, undefined);
+    if (chosen === false) return read(repository, undefined, own);
     if (chosen !== undefined) {
       const files = await open(chosen);
-      return files.together(async () => read(repository, adapterOf(files, await files.readJson(ADAPTER_CONFIG))));
+      return files.together(async () => read(repository, adapterOf(files, await files.readJson(ADAPTER_CONFIG)), own));
     }
     const json = await findOwn();
-    if (!json) return read(repository, undefined);
+    if (!json) return read(repository, undefined, own);
     const adapter = adapterOf(repository, json);
-    if (!repository.isOnHub && (await repository.readJsonIfPresent('config.json'))) return read(repository, adapter);
+    if (!repository.isOnHub && (await repository.readJsonIfPresent('config.json')))
+      return read(repository, adapter, own);
     const { config } = adapter.settings;
     const isOnDisk = !repository.isOnHub && !(source instanceof Map) && !/^https?:/i.test(String(source));
-    const base = await open(nameOfBase(config, isOnDisk), config.text('revision', '') || undefined);
-    return base.together(() => read(base, adapter));
+    const [name, revision] = [nameOfBase(config, isOnDisk), config.text('revision', '') || undefined];
+    const base = await open(name, revision);
+    return base.together(() => read(base, adapter, placeOf(name, { ...access, revision })));
   });
+}
+
+function placeOf(source: RepositorySource, { signal: _, onProgress: __, ...options }: SourceOptions): BasePlace {
+  const isGguf = options.file !== undefined || namesGguf(source);
+  // Weights that were given as Blobs must not stay in memory for as long as the model does.
+  const kept =
+    source instanceof Map ? new Map([...source].filter(([file]) => !/\.(safetensors|gguf)$/i.test(file))) : source;
+  const path = /^file:/i.test(String(source)) ? decodeURIComponent(new URL(String(source)).pathname) : String(source);
+  return {
+    name: isGguf || source instanceof Map || /^https?:/i.test(path) ? null : path,
+    revision: options.revision,
+    isGguf,
+    open: () => openModelSource(kept, options),
+  };
 }
 
 function adapterOf(repository: Repository, json: Record<string, unknown>): Adapter {

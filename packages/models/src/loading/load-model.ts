@@ -12,6 +12,7 @@ import { type Adapter, withAdapter } from './adapter.js';
 import { withBase, withNamedWeights } from './find-base.js';
 import { readGenerationConfig } from './generation-settings.js';
 import { loadWeights, MissingHeadError, type WeightLayout, type WeightOptions } from './load-weights.js';
+import { type BasePlace, notingSettings, origins } from './origin.js';
 import { BITS, type Quantization } from './quantization.js';
 import { rehearse } from './rehearsal.js';
 
@@ -74,8 +75,8 @@ export async function loadModel(
     },
   );
 
-  return withBase(hubIdOrFolder, adapter, repositoryOptions, (base, found) => {
-    const read = (as?: ModelKind) => readModel(base, found, as, { source: base.name, device, dtype, quantize });
+  return withBase(hubIdOrFolder, adapter, repositoryOptions, (base, found, place) => {
+    const read = (as?: ModelKind) => readModel(base, place, found, as, { source: base.name, device, dtype, quantize });
     // Only the names of the weights tell whether the head that a config names is there.
     return read(kind).catch((error) => {
       if (error instanceof MissingHeadError && kind === undefined) return read('encoder');
@@ -85,11 +86,14 @@ export async function loadModel(
 }
 
 async function readModel(
-  base: Repository,
+  files: Repository,
+  place: BasePlace,
   adapter: Adapter | undefined,
   kind: ModelKind | undefined,
   options: WeightOptions,
 ): Promise<Module> {
+  const settingsFiles = new Set<string>();
+  const base = notingSettings(files, settingsFiles);
   const folder = folderOf(base);
   const config = await folder.config('config.json');
   const architecture = await architectureOf(config, { kind, dtype: options.dtype });
@@ -97,14 +101,27 @@ async function readModel(
   if (architecture.kind === 'encoder' && kind === undefined) adapter?.settings.requireNoHead();
   const blueprint = await architecture.plan(config, folder);
   const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
-  if (architecture.kind !== 'language' && architecture.kind !== 'seq2seq')
-    return loadWeights(repository, blueprint, options);
+  const noteOrigin = (model: Module) => {
+    const { dtype = 'float32' } = options;
+    origins.set(model, {
+      base: place,
+      kind: architecture.kind,
+      dtype,
+      blueprint,
+      settingsFiles,
+      hasMergedAdapter: !!adapter,
+    });
+    return model;
+  };
+  if (architecture.kind !== 'language' && architecture.kind !== 'seq2seq') {
+    return noteOrigin(await loadWeights(repository, blueprint, options));
+  }
 
   const generationConfig = await readGenerationConfig(repository);
   const load = architecture.kind === 'language' ? loadAndRehearse : loadWeights;
   const model = Object.assign(await load(repository, blueprint, options), { generationConfig });
   keepStep(model, !isRegistered(config));
-  return model;
+  return noteOrigin(model);
 }
 
 async function loadAndRehearse(repository: Repository, blueprint: Blueprint<Module>, options: WeightOptions) {

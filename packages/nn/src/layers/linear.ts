@@ -1,9 +1,9 @@
-import { gemm, ShapeError, scope, type Tensor, type Variable } from '@tensorloom/core';
-import { type Packed, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
+import { gemm, ShapeError, scope, type Tensor, type Variable, variable } from '@tensorloom/core';
+import { dequantize, type Packed, type QuantizeOptions, quantizedMatmul } from '@tensorloom/core/fused';
 import { checkEach, formatShape, RULES, TENSOR } from '@tensorloom/core/toolkit';
-import { Module } from '../module.js';
 import { Packing } from './packing.js';
 import { type LayerOptions, parameterMaker, uniform } from './parameter.js';
+import { Projection } from './projection.js';
 
 /** x·weightᵀ + bias in one kernel, for `x` of `[..., in]`, `weight` of `[out, in]` and `bias` of `[out]`. */
 export function linear(x: Tensor, weight: Tensor, bias?: Tensor | null): Tensor {
@@ -28,7 +28,7 @@ export interface LinearOptions extends LayerOptions {
 }
 
 /** A fully connected layer. Its parameters start uniform within ±1/√inFeatures, as PyTorch's do. */
-export class Linear extends Module {
+export class Linear extends Projection {
   /** `[outFeatures, inFeatures]`. It is freed by `quantize`. */
   readonly weight: Variable;
   /** `[outFeatures]` */
@@ -48,7 +48,7 @@ export class Linear extends Module {
   /** `[..., inFeatures]` to `[..., outFeatures]`. */
   forward(x: Tensor): Tensor {
     const { packed } = this;
-    return packed ? quantizedMatmul(x, packed, this.bias) : linear(x, this.weight, this.bias);
+    return this.withLora(x, packed ? quantizedMatmul(x, packed, this.bias) : linear(x, this.weight, this.bias));
   }
 
   /** The weight after `quantize`, and `null` before. It stays the layer's. */
@@ -69,6 +69,16 @@ export class Linear extends Module {
   setPacked(packed: Packed): this {
     this.#packing.adopt('Linear', this.weight, packed);
     return this;
+  }
+
+  protected baseMatrix(): Tensor {
+    const { packed } = this;
+    return packed ? dequantize(packed) : this.weight.reshape(this.weight.shape);
+  }
+
+  protected replaceMatrix(matrix: Tensor): void {
+    Object.assign(this, { weight: variable(matrix) });
+    this.#packing.clear();
   }
 
   protected override members(): Iterable<[string, unknown]> {

@@ -33,6 +33,11 @@ export class Packing {
     this.#replace(weight, packed);
   }
 
+  /** For a layer that has a weight in floats again. The parts are the caller's to free. */
+  clear(): void {
+    this.#packed = null;
+  }
+
   /** The layer's members, with the packed parts in the place of its `weight`. */
   substitute(members: Iterable<[string, unknown]>): Iterable<[string, unknown]> {
     if (!this.#packed) return members;

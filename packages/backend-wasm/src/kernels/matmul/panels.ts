@@ -21,8 +21,8 @@ export interface Source {
   readonly runsAlongDepth: boolean;
   /** How many steps of depth `read` gives. */
   readonly steps: number;
-  /** A vector of four lines for each step. Past the two ends it gives garbage, or repeats. */
-  read(line: Int, lineEnd: Int, depth: Int, depthEnd: Int): Floats[];
+  /** A vector of four lines for each step. Past the two ends it gives garbage, or repeats. `quad` is their place in a panel. */
+  read(line: Int, lineEnd: Int, depth: Int, depthEnd: Int, quad?: number): Floats[];
 }
 
 /** The matrix whose lines `view` has along one loop, and whose depth along another. */
@@ -62,7 +62,7 @@ export function pack(source: Source, lines: Range, depths: Range, width: number,
     const target = start.add(line.sub(lines.from).mul(lineBytes)).add(depth.sub(depths.from).mul(stepBytes));
     for (const quad of range(width / LANES)) {
       const first = line.add(quad * LANES).atMost(lines.to.sub(1));
-      for (const [step, vector] of source.read(first, lines.to, depth, depths.to).entries()) {
+      for (const [step, vector] of source.read(first, lines.to, depth, depths.to, quad).entries()) {
         vector.store(target, step * stepBytes + quad * VECTOR_BYTES);
       }
     }

@@ -4,6 +4,7 @@ import {
   type GatherMatmulKernel,
   type MatmulKernel,
   productAsReduction,
+  type QuantizedMatmulGradientKernel,
   type QuantizedMatmulKernel,
   range,
 } from '@tensorloom/core/backend';
@@ -36,6 +37,11 @@ export function planMatmul(plan: Plan, kernel: Bound<MatmulKernel>): void {
 export function planQuantizedMatmul(plan: Plan, kernel: Bound<QuantizedMatmulKernel>): void {
   const product = withCodes(kernel);
   (suitsQuantizedDots(product) ? planQuantizedDots : planTiled)(plan, product);
+}
+
+export function planQuantizedGradient(plan: Plan, kernel: Bound<QuantizedMatmulGradientKernel>): void {
+  const { nest, structure } = withCodes({ ...kernel, epilogue: [{ op: 'accumulator', type: kernel.type }] });
+  planTiled(plan, { nest: withOrder(nest, [0, 2, 1]), structure: { ...structure, sumsRows: true } });
 }
 
 /** The dots load whole vectors of codes. */

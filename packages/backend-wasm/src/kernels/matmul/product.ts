@@ -14,6 +14,8 @@ export interface ProductStructure {
   readonly epilogue: Expression;
   /** If the right input holds codes. */
   readonly packing?: Packing;
+  /** Whether k runs over the rows of those codes, and n along them, as in a backward pass. */
+  readonly sumsRows?: boolean;
   /** If the right input is so many matrices. The first loop then leads from one to the next, and has one step: that in `picks`. */
   readonly matrices?: number;
 }

@@ -82,9 +82,10 @@ export class PackedRows {
     task: Task,
     private readonly packing: Packing,
     private readonly rows: readonly Place[],
+    alongRow = loopsOf(task).k,
   ) {
     this.#parts = task.operands;
-    this.#k = loopsOf(task).k;
+    this.#k = alongRow;
     this.#numbers = packing.scheme === 'symmetric' ? 1 : 2;
     this.#sharing = 4 / packing.highBits;
   }
@@ -192,6 +193,24 @@ export function unpackedSource(task: Task, matrix: Place, packing: Packing): Sou
       const rows = new PackedRows(task, packing, places);
       const [{ low, step }] = rows.levelsOf(depth.div(packing.groupSize), 1);
       return rows.codesOf(depth.div(steps)).map((codes) => codesToFloats(codes).mulAdd(step, low));
+    },
+  };
+}
+
+/** The weights with their columns as lines: four codes from each of four rows at a time. A panel starts at a word. */
+export function unpackedColumns(task: Task, matrix: Place, packing: Packing): Source {
+  const { n, k } = loopsOf(task);
+  const slots = slotsOf(packing);
+  return {
+    runsAlongDepth: false,
+    steps: LANES,
+    read(line, _, depth, depthEnd, quad = 0) {
+      const places = range(LANES).map((lane) => matrix.with(k, depth.add(lane).atMost(depthEnd.sub(1))));
+      const rows = new PackedRows(task, packing, places, n);
+      const [{ low, step }] = rows.levelsOf(line.div(packing.groupSize), 1);
+      const first = (quad * LANES) % slots;
+      const codes = rows.codesOf(line.div(slots)).slice(first, first + LANES);
+      return transpose(codes.map((each) => codesToFloats(each).mulAdd(step, low)));
     },
   };
 }

@@ -11,7 +11,7 @@ import type { Task } from '../../task/task.js';
 import { planFinalFold } from '../reduce-plan.js';
 import { fromLine, LEFT_WIDTH, multiply, pack, panelBytes, RIGHT_WIDTH, sourceOf } from './panels.js';
 import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
-import { unpackedSource } from './quantized.js';
+import { unpackedColumns, unpackedSource } from './quantized.js';
 
 // A task packs its own panels and sums a block of results in its workspace, so tasks share nothing and never wait.
 
@@ -94,7 +94,7 @@ function write(task: Task, structure: ProductStructure): void {
     const depth = part.to.sub(from).atMost(task.size('depth'));
     const depths = { from, to: from.add(depth) };
     const weights = structure.packing
-      ? unpackedSource(task, matrix, structure.packing)
+      ? (structure.sumsRows ? unpackedColumns : unpackedSource)(task, matrix, structure.packing)
       : sourceOf(task.inputs[structure.right], matrix, n, k);
     const right = pack(weights, columns, depths, RIGHT_WIDTH, rightAt);
     const left = pack(sourceOf(task.inputs[structure.left], matrix, m, k), rows, depths, LEFT_WIDTH, task.workspace);

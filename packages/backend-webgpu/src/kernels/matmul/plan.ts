@@ -1,11 +1,5 @@
 import type { Bound, BoundOperand } from '@tensorloom/core/backend';
-import {
-  type MatmulKernel,
-  productAsReduction,
-  type QuantizedMatmulKernel,
-  simplify,
-  sizeOf,
-} from '@tensorloom/core/backend';
+import { type MatmulKernel, productAsReduction, simplify, sizeOf } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer } from '../../tuning/choice.js';
@@ -15,6 +9,7 @@ import type { Planner } from '../planner.js';
 import { planAsProjection } from '../projection/plan.js';
 import { planFinalStage, planInHalves, planReduce } from '../reduce.js';
 import { halve, loopToCutInFold } from '../windows.js';
+import type { PackedProduct } from './codes.js';
 import { matrixMatmul, suitsMatrixTile } from './matrix.js';
 import { tiledMatmul, tileMemory } from './tiled.js';
 import { MATRIX_TILES, type MatrixTile, type RegisterTile, TILES, type Tile } from './tiles.js';
@@ -60,11 +55,7 @@ export function planMatmul(kernel: Bound<MatmulKernel>, planner: Planner): void 
 }
 
 /** With `packed`, the right factor is unpacked from that kernel's codes. */
-export function splitForTiles(
-  kernel: Bound<MatmulKernel>,
-  planner: Planner,
-  packed?: Bound<QuantizedMatmulKernel>,
-): Split {
+export function splitForTiles(kernel: Bound<MatmulKernel>, planner: Planner, packed?: PackedProduct): Split {
   const k = kernel.shape[kernel.shape.length - 1];
   const { variant: tile, groups } = chooseTile(kernel, planner);
   const toFillDevice = k < LEAST_SPLIT_DEPTH ? 1 : Math.min(groups / countTiles(kernel, tile), k / PART_DEPTH.least);

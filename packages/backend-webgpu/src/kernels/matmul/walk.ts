@@ -1,10 +1,11 @@
 import type { Bound, BoundOperand } from '@tensorloom/core/backend';
-import { type MatmulKernel, type QuantizedMatmulKernel, sizeOf } from '@tensorloom/core/backend';
+import { type MatmulKernel, sizeOf } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Index } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
+import type { PackedProduct } from './codes.js';
 import { declareFinish } from './finish.js';
 import type { Tile } from './tiles.js';
 
@@ -17,7 +18,7 @@ export interface SplitProduct {
   readonly span: number;
   readonly partials?: BoundOperand;
   /** If the right factor is quantised, the kernel that has its codes. */
-  readonly packed?: Bound<QuantizedMatmulKernel>;
+  readonly packed?: PackedProduct;
 }
 
 /** How the threads share out the range of one operand that a tile needs for `depth` steps. */
