@@ -4,6 +4,7 @@ import { attentionCommand } from './commands/attention.js';
 import { chatCommand } from './commands/chat.js';
 import { conformanceCommand } from './commands/conformance.js';
 import { embedCommand } from './commands/embed.js';
+import { finetuneCommand } from './commands/finetune.js';
 import { generateCommand } from './commands/generate.js';
 import { kernelsCommand } from './commands/kernels.js';
 import { searchCommand } from './commands/search.js';
@@ -22,6 +23,7 @@ const commands = [
   searchCommand,
   transcribeCommand,
   trainCommand,
+  finetuneCommand,
   webCommand,
 ];
 

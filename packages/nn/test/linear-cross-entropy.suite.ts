@@ -11,8 +11,10 @@ export function describeLinearCrossEntropy(device) {
   function problem(rows, classes) {
     manualSeed(1);
     const ids = randint(0, classes, [2, rows / 2], { device });
-    const targets = where(ids.mod(3).equal(0), -100, ids);
-    const [x, weight, bias] = [[2, rows / 2, 32], [classes, 32], [classes]].map((shape) => randn(shape, { device }).mul(0.3));
+    const targets = where(ids.bitwiseAnd(3).equal(0), -100, ids);
+    const [x, weight, bias] = [[2, rows / 2, 32], [classes, 32], [classes]].map((shape) =>
+      randn(shape, { device }).mul(0.3),
+    );
     return { x, weight, bias, targets };
   }
 
@@ -49,7 +51,7 @@ export function describeLinearCrossEntropy(device) {
     const step = valueAndGrad(([x, weight]) => linearCrossEntropy(x, weight, targets, { chunkSize: 64 }));
     const run = isCompiled ? compile(step) : step;
     device.trim();
-    const held = () => device.stats().bytes + device.stats().pooledBytes;
+    const held = () => device.stats().liveBytes + device.stats().pooledBytes;
     const before = held();
     await scope(() => run([x, weight])[0]).item();
     expect(held() - before).toBeLessThan((rows * classes * 4) / 2);
@@ -61,6 +63,8 @@ export function describeLinearCrossEntropy(device) {
     expect(() => linearCrossEntropy(x, weight, targets, { chunkSize: 0 })).toThrow(/chunkSize must be/);
     expect(() => linearCrossEntropy(x, (rows) => rows, targets, { bias })).toThrow(/must add its bias itself/);
     const stray = tensor([1, 37], { dtype: 'int32', device });
-    await expect(linearCrossEntropy(x.slice(0, [0, 2]), weight, stray, { chunkSize: 1 }).item()).rejects.toThrow(/out of the range/);
+    await expect(linearCrossEntropy(x.slice(0, [0, 2]), weight, stray, { chunkSize: 1 }).item()).rejects.toThrow(
+      /out of the range/,
+    );
   });
 }

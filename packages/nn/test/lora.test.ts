@@ -1,7 +1,19 @@
 import { wasm } from '@tensorloom/backend-wasm';
 import { compile, grad, init, manualSeed, randn, registerBackend, relu, scope, tensor } from '@tensorloom/core';
 import {
-  accumulateGradients, applyLora, dequantize, Embedding, Linear, linear, Module, mergeLora, mseLoss, quantize, quantizedMatmul, Sequential, SGD,
+  accumulateGradients,
+  applyLora,
+  dequantize,
+  Embedding,
+  Linear,
+  linear,
+  Module,
+  mergeLora,
+  mseLoss,
+  quantize,
+  quantizedMatmul,
+  Sequential,
+  SGD,
 } from '@tensorloom/nn';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { expectClose } from './close.js';
@@ -27,30 +39,33 @@ describe('LoRA', () => {
     ]);
   });
 
-  test.each(['float', 'packed'])('a compiled function follows it onto a %s layer, and through its merge', async (kind) => {
-    const x = randn([5, 32]);
-    const live = device.stats().liveTensors;
-    const layer = new Linear(32, 8);
-    if (kind === 'packed') layer.quantize();
-    const forward = compile((rows) => layer.forward(rows));
-    const read = () => scope(() => [forward(x).data()])[0];
-    await read();
-    perturb(applyLora(layer, { rank: 2, alpha: 6 }));
-    const { a, b } = layer.appliedLora;
-    const [expected] = scope(() => {
-      const base = layer.packed ? dequantize(layer.packed) : layer.weight;
-      return [linear(x, base.add(b.matmul(a).mul(3)), layer.bias).data()];
-    });
-    for (const change of [() => {}, mergeLora]) {
-      change(layer);
-      const actual = forward(x);
-      await expectClose(actual, await expected);
-      actual.dispose();
-    }
-    expect([[...layer.stateDict().keys()], layer.trainableParameters().size]).toEqual([['weight', 'bias'], 0]);
-    for (const part of [forward, layer]) part.dispose();
-    expect(device.stats().liveTensors).toBe(live);
-  });
+  test.each(['float', 'packed'])(
+    'a compiled function follows it onto a %s layer, and through its merge',
+    async (kind) => {
+      const x = randn([5, 32]);
+      const live = device.stats().liveTensors;
+      const layer = new Linear(32, 8);
+      if (kind === 'packed') layer.quantize();
+      const forward = compile((rows) => layer.forward(rows));
+      const read = () => scope(() => [forward(x).data()])[0];
+      await read();
+      perturb(applyLora(layer, { rank: 2, alpha: 6 }));
+      const { a, b } = layer.appliedLora;
+      const [expected] = scope(() => {
+        const base = layer.packed ? dequantize(layer.packed) : layer.weight;
+        return [linear(x, base.add(b.matmul(a).mul(3)), layer.bias).data()];
+      });
+      for (const change of [() => {}, mergeLora]) {
+        change(layer);
+        const actual = forward(x);
+        await expectClose(actual, await expected);
+        actual.dispose();
+      }
+      expect([[...layer.stateDict().keys()], layer.trainableParameters().size]).toEqual([['weight', 'bias'], 0]);
+      for (const part of [forward, layer]) part.dispose();
+      expect(device.stats().liveTensors).toBe(live);
+    },
+  );
 
   test('merging leaves alone a table that the head shared', async () => {
     class Tied extends Module {
@@ -84,7 +99,9 @@ describe('LoRA', () => {
 
   test('a mistake is named, and changes nothing', () => {
     const net = network();
-    expect(() => applyLora(net, { targets: ['0', 'q_proj'] })).toThrow(/"q_proj" names no linear layer. There are: 0, 2/);
+    expect(() => applyLora(net, { targets: ['0', 'q_proj'] })).toThrow(
+      /q_proj. names no linear layer. There are: 0, 2/,
+    );
     expect(() => applyLora(net, { rank: 0 })).toThrow(/rank must be/);
     expect(() => applyLora(net, { r: 4 })).toThrow(/unknown option 'r'/);
     expect(() => mergeLora(net)).toThrow(/no layer of the module has LoRA/);
@@ -98,7 +115,16 @@ describe('accumulateGradients', () => {
     const [net, x, y] = [network(), randn([6, 32]), randn([6, 8])];
     const ofRows = (rows) => net.valueAndGrad(() => mseLoss(net.forward(x.slice(rows)), y.slice(rows)));
     const [loss, gradients] = ofRows([0, 6]);
-    const inParts = () => accumulateGradients([[0, 1], [1, 1], [1, 6]], ofRows, { weights: [1, 0, 5] });
+    const inParts = () =>
+      accumulateGradients(
+        [
+          [0, 1],
+          [1, 1],
+          [1, 6],
+        ],
+        ofRows,
+        { weights: [1, 0, 5] },
+      );
     for (const run of [inParts, compile(inParts)]) {
       const [mean, sums] = run();
       await expectClose(mean, await loss.data());

@@ -1,6 +1,6 @@
 import { type DecodeStream, generate } from '@tensorloom/models';
 import { nonEmpty, positiveInteger } from '../flag-values.js';
-import { modelCommand, openModel, seedFlag, temperatureFlag } from '../model-flags.js';
+import { adapterFlag, modelCommand, openModel, seedFlag, temperatureFlag } from '../model-flags.js';
 
 const USUAL_TOKENS = 50;
 
@@ -10,6 +10,7 @@ export const generateCommand = modelCommand('generate', 'openai-community/gpt2')
   .option('--max-tokens <n>', `The most tokens to add (default: ${USUAL_TOKENS}, or all that fit)`, positiveInteger)
   .addOption(temperatureFlag)
   .addOption(seedFlag)
+  .addOption(adapterFlag)
   .action(async ({ prompt, maxTokens: askedTokens, temperature, seed, ...choice }) => {
     const { tokenizer, load } = await openModel(choice);
     const model = await load('language');

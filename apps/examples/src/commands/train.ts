@@ -1,4 +1,3 @@
-import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { Command, Option } from '@commander-js/extra-typings';
@@ -11,7 +10,8 @@ import { endsPart } from '../terminal.js';
 import { readText } from '../text-file.js';
 import { type Checkpoint, createCheckpoint, digestOf, loadCheckpoint, saveCheckpoint } from '../training/checkpoint.js';
 import { corpusOf } from '../training/corpus.js';
-import { lossCurve, mean, StepBar } from '../training/display.js';
+import { lossReport, StepBar } from '../training/display.js';
+import { catchInterruption, reportInterruption } from '../training/interruption.js';
 import { SETTING_NAMES, SETTING_PARSERS, USUAL_SETTINGS } from '../training/settings.js';
 import { type Settings, Trainer } from '../training/trainer.js';
 
@@ -62,14 +62,9 @@ export const trainCommand = new Command('train')
     console.log(`Saving: ${path}${saved ? `, going on from step ${losses.length}` : ''}`);
     await train(trainer, interruption, () => save(path));
 
-    if (losses.length > 0) {
-      const last = mean(losses.slice(-Math.ceil(losses.length / 20)));
-      console.log(`\nLoss: from ${losses[0].toFixed(3)} to ${last.toFixed(3)}\n${lossCurve(losses)}`);
-    }
+    if (losses.length > 0) console.log(`\n${lossReport(losses)}`);
     console.log(`\nSaved step ${losses.length} to ${path}`);
-    if (!interruption.aborted) return;
-    console.log(`To go on: npm start -- train --resume ${/^[\w./-]+$/.test(path) ? path : JSON.stringify(path)}`);
-    process.exitCode = 128 + constants.signals[interruption.reason as 'SIGINT' | 'SIGTERM'];
+    if (interruption.aborted) reportInterruption(interruption, 'train', path);
   });
 
 /** A resumed run keeps its settings, but for the step at which it ends. */
@@ -107,13 +102,6 @@ async function prepare(
     throw new CommandError(`The checkpoint has taken ${trainer.losses.length} steps. To go on, give a larger --steps.`);
   }
   return trainer;
-}
-
-/** A second signal does no more than the first: under npm, one Ctrl-C arrives several times. */
-function catchInterruption(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => controller.abort(name));
-  return controller.signal;
 }
 
 /** Trains to the last step or to an interruption, and saves. */

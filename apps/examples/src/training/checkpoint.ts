@@ -45,22 +45,25 @@ export async function loadCheckpoint(path: string): Promise<Checkpoint> {
   if (!losses || !settings) {
     throw new CommandError(`${path} is not a checkpoint that train wrote.`);
   }
-  const under = (prefix: string) =>
-    new Map(
-      [...tensors].flatMap(([name, value]) => (name.startsWith(prefix) ? [[name.slice(prefix.length), value]] : [])),
-    );
   return {
     settings,
     textPath: metadata.textPath,
     textDigest: metadata.textDigest,
     async restore(trainer) {
-      trainer.model.loadStateDict(under('model.'));
-      trainer.optimizer.loadStateDict(under('optimizer.'));
+      trainer.model.loadStateDict(under('model.', tensors));
+      trainer.optimizer.loadStateDict(under('optimizer.', tensors));
       trainer.losses = [...(await losses.data())];
       setRandomState(metadata.random);
       for (const value of tensors.values()) value.dispose();
     },
   };
+}
+
+/** The tensors whose names have the prefix, without it. */
+export function under(prefix: string, tensors: ReadonlyMap<string, Tensor>): Map<string, Tensor> {
+  return new Map(
+    [...tensors].flatMap(([name, value]) => (name.startsWith(prefix) ? [[name.slice(prefix.length), value]] : [])),
+  );
 }
 
 /**

@@ -28,6 +28,12 @@ export class StepBar {
 
 const CURVE = { columns: 60, rows: 10 };
 
+/** The first loss, the mean of the last twentieth, and the curve. */
+export function lossReport(losses: readonly number[]): string {
+  const last = mean(losses.slice(-Math.ceil(losses.length / 20)));
+  return `Loss: from ${losses[0].toFixed(3)} to ${last.toFixed(3)}\n${lossCurve(losses)}`;
+}
+
 /** A plot in text. Each column is the mean of its steps. */
 export function lossCurve(losses: readonly number[]): string {
   const columns = Math.min(CURVE.columns, losses.length);

@@ -1,5 +1,6 @@
 import { ArgumentError } from '@tensorloom/core';
 import { checkOptions, describe } from '@tensorloom/core/toolkit';
+import { forTemplate } from '../chat/messages.js';
 import type { ChatOptions, TemplateMessage } from '../text/chat-template.js';
 import type { ChatTokenizer } from '../text/tokenizer.js';
 import { IGNORED } from './loss.js';
@@ -20,7 +21,7 @@ export interface LabelledIds {
  */
 export function labelChat(
   tokenizer: ChatTokenizer,
-  messages: readonly TemplateMessage[],
+  conversation: readonly TemplateMessage[],
   options: Pick<ChatOptions, 'variables'> = {},
 ): LabelledIds[] {
   if (typeof tokenizer?.encodeChat !== 'function') {
@@ -29,6 +30,7 @@ export function labelChat(
   const { variables } = checkOptions(OP, options, ['variables']);
   const encode = (turns: readonly TemplateMessage[], addGenerationPrompt: boolean) =>
     tokenizer.encodeChat(turns, { variables, addGenerationPrompt });
+  const messages = Array.isArray(conversation) ? forTemplate(conversation, undefined) : conversation;
   // This refuses whatever is no conversation.
   encode(messages, false);
   if (messages[0].role === 'assistant') throw new ArgumentError(`${OP}: the first turn cannot be the assistant's`);

@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import { ArgumentError } from '@tensorloom/core';
+import { type ChatTokenizer, type LabelledIds, labelChat, type TemplateMessage } from '@tensorloom/models';
+import { CommandError } from '../errors.js';
+
+/** More would make measuring slow, and the loss hardly more exact. */
+const MOST_HELD_OUT = 200;
+
+/** A template leaves out a turn whose role is misspelt, or writes it as no model has seen it. */
+const ROLES = ['system', 'developer', 'user', 'assistant', 'tool'];
+
+export interface Data {
+  readonly training: readonly LabelledIds[];
+  readonly heldOut: readonly LabelledIds[];
+}
+
+interface Source {
+  readonly path: string;
+  readonly tokenizer: ChatTokenizer;
+  /** The most tokens in a row. */
+  readonly length: number;
+}
+
+/** The rows of each example: of each line of JSON Lines, or of each stretch of a plain text. */
+export function examplesOf(text: string, source: Source): LabelledIds[][] {
+  const isJson = /\.(jsonl?|ndjson)$/i.test(source.path) || /^\s*(\{\s*"(messages|text)"|\[\s*\{\s*")/.test(text);
+  const examples = isJson ? linesOf(text, source) : text.trim() ? stretchesOf(text, source).map((row) => [row]) : [];
+  if (examples.length === 0) throw new CommandError(`${source.path} holds nothing to learn.`);
+  return examples;
+}
+
+function linesOf(text: string, source: Source): LabelledIds[][] {
+  return text.split('\n').flatMap((line, index) => {
+    if (line.trim() === '') return [];
+    try {
+      return [rowsOf(JSON.parse(line), source)];
+    } catch (error) {
+      if (!(error instanceof SyntaxError || error instanceof ArgumentError || error instanceof CommandError))
+        throw error;
+      const fault =
+        error instanceof SyntaxError
+          ? `it is not JSON, and each line must hold one whole example (${error.message})`
+          : error.message.replace(/^(labelChat|applyChatTemplate|chat): /, '');
+      throw new CommandError(`${source.path}, line ${index + 1}: ${fault}`);
+    }
+  });
+}
+
+function rowsOf(example: unknown, source: Source): LabelledIds[] {
+  const { messages = Array.isArray(example) ? example : undefined, tools, text } = Object(example);
+  if (messages === undefined && typeof text === 'string' && text.trim()) return stretchesOf(text, source);
+  if (!Array.isArray(messages)) {
+    throw new CommandError('it must be {"messages": [{"role": …, "content": …}, …]} or {"text": …}');
+  }
+  for (const [index, message] of messages.entries()) {
+    const { role, content, tool_calls: calls } = Object(message);
+    if (!ROLES.includes(role))
+      throw new CommandError(`the role of message ${index} must be one of ${ROLES.join(', ')}`);
+    if (role === 'assistant' && !content && !calls?.length) throw new CommandError(`message ${index} has no content`);
+  }
+  const rows = labelChat(source.tokenizer, messages as TemplateMessage[], { variables: tools ? { tools } : {} });
+  const longest = Math.max(...rows.map(({ ids }) => ids.length));
+  if (longest <= source.length) return rows;
+  throw new CommandError(
+    `the chat has ${longest} tokens, and --length is ${source.length}. Raise that, or shorten the chat`,
+  );
+}
+
+/** A row's first token is not learnt, so each starts with the last one of the row before it. */
+function stretchesOf(text: string, { tokenizer, length }: Source): LabelledIds[] {
+  const { eos } = tokenizer.specialIds;
+  const encoded = tokenizer.encode(text);
+  const all = eos === undefined || encoded.at(-1) === eos ? encoded : [...encoded, eos];
+  return Array.from({ length: Math.ceil((all.length - 1) / (length - 1)) }, (_, row) => {
+    const ids = all.slice(row * (length - 1), row * (length - 1) + length);
+    return { ids, labels: ids };
+  });
+}
+
+/** The rows of one example stay together, since a later one repeats what an earlier one has. */
+export function split(examples: readonly LabelledIds[][], share: number, seed: number): Data {
+  const count = Math.min(Math.ceil(examples.length * share), MOST_HELD_OUT, examples.length - 1);
+  const mixed = shuffled(examples, `${seed} held out`);
+  return { heldOut: mixed.slice(0, count).flat(), training: mixed.slice(count).flat() };
+}
+
+/** The same key always gives the same order, so a resumed run needs no saved one. */
+export function shuffled<Item>(items: readonly Item[], key: string): Item[] {
+  const rankOf = (index: number) => createHash('sha256').update(`${key} ${index}`).digest().readUIntBE(0, 6);
+  return items
+    .map((item, index) => ({ item, rank: rankOf(index) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ item }) => item);
+}
+
+/** How many tokens of the rows are learnt. */
+export function countTargets(rows: readonly LabelledIds[]): number {
+  return rows.reduce((count, { labels }) => count + labels.slice(1).filter((label) => label >= 0).length, 0);
+}
