@@ -1,7 +1,9 @@
 import { ArgumentError, isTensor, Variable } from '@tensorloom/core';
-import { describe, isOfOtherCopy } from '@tensorloom/core/toolkit';
+import { describe, editCount, isOfOtherCopy } from '@tensorloom/core/toolkit';
 
 type Entries = Iterable<readonly [key: unknown, child: unknown]>;
+
+type MembersOf = (item: object) => Entries | undefined;
 
 /** A module or a variable inside a module. */
 export interface Member {
@@ -20,11 +22,51 @@ interface Level extends Member {
   position: number;
 }
 
+/** The members of a module, and a way to tell that they are still the same without walking it again. */
+export class ModuleTree {
+  readonly members: Member[];
+  readonly #walk: () => Member[];
+  /** The `editCount` at which a walk last found these members. */
+  #confirmedAt = editCount();
+  /** What each array, plain object, Map and Set held then. Unlike modules, they do not report their changes. */
+  #contents = new Map<object, unknown[]>();
+
+  constructor(root: object, membersOf: MembersOf) {
+    this.#walk = () => {
+      this.#contents = new Map();
+      return membersWithin(root, membersOf, (collection) => this.#contents.set(collection, contentsOf(collection)));
+    };
+    this.members = this.#walk();
+  }
+
+  isCurrent(): boolean {
+    if (this.#confirmedAt === editCount() && this.#haveSameContents()) return true;
+    this.#confirmedAt = -1;
+    if (!sameMembers(this.members, this.#walk())) return false;
+    this.#confirmedAt = editCount();
+    return true;
+  }
+
+  #haveSameContents(): boolean {
+    for (const [collection, before] of this.#contents) {
+      const now = Array.isArray(collection) ? collection : contentsOf(collection);
+      if (now.length !== before.length || !before.every((item, index) => Object.is(item, now[index]))) return false;
+    }
+    return true;
+  }
+}
+
+function contentsOf(collection: object): unknown[] {
+  if (Array.isArray(collection) || collection instanceof Set) return [...collection];
+  const keyed = collection instanceof Map ? collection : new Map(Object.entries(collection));
+  return [...keyed.keys(), ...keyed.values()];
+}
+
 /**
  * `root`, and the modules and variables that it holds in arrays, plain objects, Maps and Sets, in order. `membersOf` gives
  * the fields of a module, and nothing for any other object. It does not recurse, since a module may hold a linked list.
  */
-export function membersWithin(root: object, membersOf: (item: object) => Entries | undefined): Member[] {
+function membersWithin(root: object, membersOf: MembersOf, onCollection: (collection: object) => void): Member[] {
   const found: Member[] = [];
   const levels: Level[] = [];
   /** What the walk is inside, as a field may point back to a parent, and data that has proved to hold no member. */
@@ -37,6 +79,7 @@ export function membersWithin(root: object, membersOf: (item: object) => Entries
     if (fields || item instanceof Variable) found.push({ name, item, isDirect });
     const entries = (fields ?? entriesOf(item))?.[Symbol.iterator]();
     if (!entries) return;
+    if (!fields) onCollection(item);
     closed.add(item);
     const leadsDirectly = isDirect && (fields !== undefined || Array.isArray(item));
     levels.push({ name, item, isDirect: leadsDirectly, entries, foundBefore, position: -1 });
@@ -90,6 +133,6 @@ export function distinct(
   return new Map([...names].map(([variable, name]) => [name, variable]));
 }
 
-export function sameMembers(a: readonly Member[], b: readonly Member[]): boolean {
+function sameMembers(a: readonly Member[], b: readonly Member[]): boolean {
   return a.length === b.length && a.every(({ name, item }, index) => item === b[index].item && name === b[index].name);
 }

@@ -8,7 +8,7 @@ import {
   valueAndGradOf,
 } from '@tensorloom/core';
 import { checkOptions, describe, observed, unobserved } from '@tensorloom/core/toolkit';
-import { distinct, type Member, membersWithin, sameMembers, variablesOf } from './module-tree.js';
+import { distinct, type Member, ModuleTree, variablesOf } from './module-tree.js';
 import { isBuffer, isParameter, isTrainable, setFrozen } from './roles.js';
 import { loadState } from './state-dict.js';
 
@@ -83,10 +83,14 @@ export abstract class Module extends Observed {
 
   /**
    * Calls `fn`, and gives its loss and by name the gradient of each of `trainableParameters()` that the loss uses. With
-   * `hasAux`, `fn` returns `[loss, extra]` and that pair is the value.
+   * `hasAux`, `fn` returns `[loss, extra]` and that pair is the value. If a parameter is float16, `precision` defaults to
+   * `'scaled'`, so that small gradients survive.
    */
   valueAndGrad<Result extends Objective>(fn: () => Result, options: GradOptions = {}): [Result, Map<string, Tensor>] {
-    return valueAndGradOf(this.trainableParameters(), fn, options);
+    checkOptions('valueAndGrad', options, ['hasAux', 'precision']);
+    const hasFloat16 = () => [...this.parameters().values()].some(({ dtype }) => dtype === 'float16');
+    const { precision = hasFloat16() ? 'scaled' : 'plain' } = options;
+    return valueAndGradOf(this.trainableParameters(), fn, { ...options, precision });
   }
 
   /** Takes parameters out of `trainableParameters()`: all, or those with a name for which `filter` is true. */
@@ -121,20 +125,23 @@ export abstract class Module extends Observed {
     this.dispose();
   }
 
-  /** The names and values in which to look for variables and modules. Override it to name them otherwise. */
+  /**
+   * The names and values in which to look for variables and modules. Override it to name them otherwise. A compiled function
+   * asks again only after a field has changed, so read `#private` state that may change through `retraceOn`.
+   */
   protected members(): Iterable<[string, unknown]> {
     return Object.entries(unobserved(this));
   }
 
   /** @internal This module, and all inside it. A compiled function that asks is traced again when that changes. */
   walk(): Member[] {
-    let first: Member[] | undefined;
+    let tree: ModuleTree | undefined;
     retraceOn(() => {
-      const members = membersWithin(this, (item) => (item instanceof Module ? item.members() : undefined));
-      first ??= members;
-      return sameMembers(first, members);
+      if (tree) return tree.isCurrent();
+      tree = new ModuleTree(this, (item) => (item instanceof Module ? item.members() : undefined));
+      return true;
     });
-    return first as Member[];
+    return (tree as ModuleTree).members;
   }
 
   #setFrozen(caller: string, isFrozen: boolean, filter: (name: string) => boolean = () => true): this {

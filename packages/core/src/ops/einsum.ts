@@ -1,10 +1,12 @@
 import { describe } from '../data/arguments.js';
-import { arithmeticTypeOf, promote } from '../data/dtype.js';
+import { arithmeticTypeOf, type DType, isFloat, promote } from '../data/dtype.js';
 import { ShapeError } from '../data/errors.js';
 import { formatShape, range, sizeOf } from '../data/shape.js';
 import { load } from '../kernel/formula/term.js';
+import { rangeDTypeOf } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
+import { autocast } from './autocast.js';
 import { evaluate } from './evaluate.js';
 import { multiply } from './matmul.js';
 import { sum } from './reduce.js';
@@ -23,6 +25,10 @@ interface Labelled {
  * diagonals, and a spec without `->`. Operands are contracted from left to right, each pair by one matrix product.
  */
 export function einsum(spec: string, ...operands: Tensor[]): Tensor {
+  return scope(() => sumProducts(spec, operands.length > 1 ? autocast(...operands) : operands));
+}
+
+function sumProducts(spec: string, operands: Tensor[]): Tensor {
   const shapes = operands.map((operand) => formatShape(checkTensor('einsum', operand).shape)).join(', ');
   const invalid = (problem: string) => new ShapeError(`einsum: ${describe(spec)} with shapes ${shapes}: ${problem}`);
   const { inputs, output } = parse(spec, operands, invalid);
@@ -30,16 +36,16 @@ export function einsum(spec: string, ...operands: Tensor[]): Tensor {
   const dtypes = operands.map(({ dtype }) => dtype);
   const dtype = promote('einsum', dtypes);
 
-  return scope(() => {
-    const [first, ...rest] = inputs.map((input) => broadcastLabels(diagonal(input), lengths));
-    const widen = ({ tensor, labels }: Labelled) => ({ tensor: cast(tensor, arithmeticTypeOf(dtype)), labels });
-    let result = widen(first);
-    for (const [index, next] of rest.entries()) {
-      const neededLater = [...output, ...rest.slice(index + 1).flatMap(({ labels }) => labels)];
-      result = contract(result, widen(next), neededLater, lengths);
-    }
-    return evaluate('einsum', load(arrange(sumAllBut(result, output), output).value).narrow(dtype), dtype);
-  });
+  const type = arithmeticTypeOf(dtype);
+  const [first, ...rest] = inputs.map((input) => broadcastLabels(diagonal(input), lengths));
+  let result = first;
+  for (const [index, next] of rest.entries()) {
+    const neededLater = [...output, ...rest.slice(index + 1).flatMap(({ labels }) => labels)];
+    // Narrow floats are rounded once, by the last product.
+    result = contract(result, next, neededLater, lengths, index === rest.length - 1 && isFloat(dtype) ? dtype : type);
+  }
+  const stored = rest.length > 0 ? dtype : rangeDTypeOf(dtype);
+  return evaluate('einsum', load(arrange(sumAllBut(result, output, type), output).value).narrow(stored), stored);
 }
 
 function parse(spec: string, operands: Tensor[], invalid: (problem: string) => Error) {
@@ -107,10 +113,10 @@ function broadcastLabels({ tensor, labels }: Labelled, lengths: Map<string, numb
   return { tensor: broadcastTo(tensor, shapeOf(labels, lengths)), labels };
 }
 
-function sumAllBut({ tensor, labels }: Labelled, kept: readonly string[]): Labelled {
+function sumAllBut({ tensor, labels }: Labelled, kept: readonly string[], type: DType): Labelled {
   const axes = range(labels.length).filter((axis) => !kept.includes(labels[axis]));
   return {
-    tensor: axes.length > 0 ? sum(tensor, axes) : tensor,
+    tensor: axes.length > 0 ? sum(cast(tensor, type), axes) : tensor,
     labels: labels.filter((label) => kept.includes(label)),
   };
 }
@@ -120,9 +126,15 @@ function arrange({ tensor, labels }: Labelled, order: readonly string[]): Tensor
   return permute(tensor, axes);
 }
 
-function contract(left: Labelled, right: Labelled, kept: readonly string[], lengths: Map<string, number>): Labelled {
-  const a = sumAllBut(left, [...kept, ...right.labels]);
-  const b = sumAllBut(right, [...kept, ...left.labels]);
+function contract(
+  left: Labelled,
+  right: Labelled,
+  kept: readonly string[],
+  lengths: Map<string, number>,
+  dtype: DType,
+): Labelled {
+  const a = sumAllBut(left, [...kept, ...right.labels], arithmeticTypeOf(dtype));
+  const b = sumAllBut(right, [...kept, ...left.labels], arithmeticTypeOf(dtype));
   const shared = a.labels.filter((label) => b.labels.includes(label));
   const batch = shared.filter((label) => kept.includes(label));
   const summed = shared.filter((label) => !kept.includes(label));
@@ -132,7 +144,7 @@ function contract(left: Labelled, right: Labelled, kept: readonly string[], leng
     const shape = [...shapeOf(batch, lengths), sizeOf(shapeOf(down, lengths)), sizeOf(shapeOf(across, lengths))];
     return reshape(arrange(side, [...batch, ...down, ...across]), shape);
   };
-  const product = multiply('einsum', asMatrices(a, rows, summed), asMatrices(b, summed, columns), a.tensor.dtype);
+  const product = multiply('einsum', asMatrices(a, rows, summed), asMatrices(b, summed, columns), dtype);
   const labels = [...batch, ...rows, ...columns];
   return { tensor: reshape(product, shapeOf(labels, lengths)), labels };
 }

@@ -7,6 +7,7 @@ import { cotangentsOf } from '../kernel/formula/derivative.js';
 import { accumulator, constant, load, partsOf, type Term, valuesOf } from '../kernel/formula/term.js';
 import type { Reduction } from '../kernel/kernel.js';
 import { keptShape, launchMap, launchReduce, type Target } from '../tensor/launch-formula.js';
+import { gradientDTypeOf } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import { checkElementCount, commonDevice, type Value, viewOf } from '../tensor/storage.js';
 import { isDifferentiating, isTracked, recordGradient } from '../tensor/tape.js';
@@ -64,9 +65,9 @@ function compute(term: Term, target: Target & { values: Value[] }): Tensor {
   return result;
 }
 
-/** Undoes broadcasting in a gradient: sums a formula over `shape` down to the shape and dtype of `input`. */
+/** Undoes broadcasting in a gradient: sums a formula over `shape` down to the shape of `input`. */
 export function sumToMatch(term: Term, shape: Shape, input: Value): Tensor {
-  const { dtype } = input.storage;
+  const dtype = gradientDTypeOf(input);
   if (sameShape(shape, input.shape)) return evaluate('grad', term, dtype, { shape });
   const added = shape.length - input.shape.length;
   const axes = range(shape.length).filter((axis) => axis < added || input.shape[axis - added] !== shape[axis]);

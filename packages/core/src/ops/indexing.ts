@@ -8,6 +8,7 @@ import type { GatherKernel, ScatterKernel } from '../kernel/kernel.js';
 import { operandOf } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
 import { launchMap } from '../tensor/launch-formula.js';
+import { gradientDTypeOf } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import { blankValue, commonDevice, type Value, viewOf } from '../tensor/storage.js';
 import { recordGradient } from '../tensor/tape.js';
@@ -187,7 +188,7 @@ function gather(table: Value, indexing: Indexing): Tensor {
       const type = scalarTypeOf(dtype);
       const zero = evaluate('grad', constant(0, type), type, { device }).value;
       const zeros = viewOf(zero.storage, broadcastLayout(zero, table.shape));
-      return [cast(accumulateInto(zeros, cast(cotangent, type).value, indexing), dtype)];
+      return [cast(accumulateInto(zeros, cast(cotangent, type).value, indexing), gradientDTypeOf(table))];
     },
   });
   return result;

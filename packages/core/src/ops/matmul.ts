@@ -3,16 +3,19 @@ import { arithmeticTypeOf, type DType, promote, scalarTypeOf } from '../data/dty
 import { ShapeError } from '../data/errors.js';
 import type { Addressing, Layout } from '../data/layout.js';
 import { checkBroadcastsTo, commonShape, formatShape, type Shape, sizeOf } from '../data/shape.js';
+import { cotangentsOf } from '../kernel/formula/derivative.js';
 import { Lowering } from '../kernel/formula/lowering.js';
-import { accumulator, constant, load, parameter, type Term, valuesOf } from '../kernel/formula/term.js';
+import { accumulator, constant, load, parameter, partsOf, type Term, valuesOf } from '../kernel/formula/term.js';
 import type { MatmulKernel } from '../kernel/kernel.js';
 import { operandOf } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
+import { gradientDTypeOf, isMixed } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import type { Step } from '../tensor/step.js';
 import { blankValue, commonDevice, type Value } from '../tensor/storage.js';
 import { isTracked, recordGradient } from '../tensor/tape.js';
 import { checkTensor, isTensor, Tensor } from '../tensor/tensor.js';
+import { autocast } from './autocast.js';
 import { evaluate, sumToMatch } from './evaluate.js';
 import { commonDType, type TensorLike, termOf } from './operands.js';
 import { cast } from './unary.js';
@@ -31,8 +34,9 @@ export interface GemmOptions {
 
 /** The matrix product over the last two axes. Leading axes broadcast, and a vector acts as a row or a column. */
 export function matmul(a: Tensor, b: Tensor): Tensor {
-  // Matrices need none of the views that vectors and addends do.
-  if (checkTensor('matmul', a).ndim < 2 || checkTensor('matmul', b).ndim < 2) return affine('matmul', a, b, {});
+  // Matrices need none of the temporaries that vectors, addends and casts do.
+  const hasVector = checkTensor('matmul', a).ndim < 2 || checkTensor('matmul', b).ndim < 2;
+  if (hasVector || isMixed()) return affine('matmul', a, b, {});
   const dtype = promote('matmul', [a.dtype, b.dtype]);
   return multiply('matmul', a, b, dtype, (sum) => sum.narrow(dtype));
 }
@@ -42,11 +46,13 @@ export function gemm(a: Tensor, b: Tensor, options: GemmOptions = {}): Tensor {
   return affine('gemm', a, b, checkOptions('gemm', options, ['alpha', 'beta', 'c', 'transposeA', 'transposeB']));
 }
 
-function affine(op: string, a: Tensor, b: Tensor, { alpha = 1, beta = 1, c, transposeA, transposeB }: GemmOptions) {
-  const addends = c === undefined || c === null ? [] : [c];
-  const factors = [checkNumber(op, 'alpha', alpha), checkNumber(op, 'beta', beta)];
-  const dtype = commonDType(op, [checkTensor(op, a), checkTensor(op, b), ...addends, ...factors]);
+function affine(op: string, first: Tensor, second: Tensor, options: GemmOptions): Tensor {
+  const { alpha = 1, beta = 1, transposeA, transposeB } = options;
   return scope(() => {
+    const [a, b, c] = autocast(first, second, options.c);
+    const addends = c === undefined || c === null ? [] : [c];
+    const factors = [checkNumber(op, 'alpha', alpha), checkNumber(op, 'beta', beta)];
+    const dtype = commonDType(op, [checkTensor(op, a), checkTensor(op, b), ...addends, ...factors]);
     const left = transposeA && a.ndim > 1 ? transpose(a) : a;
     const right = transposeB && b.ndim > 1 ? transpose(b) : b;
     const rows = a.ndim === 1 ? unsqueeze(left, 0) : left;
@@ -89,8 +95,10 @@ function productShape(a: Shape, b: Shape): Shape | undefined {
   return batch && [...batch, a[a.length - 2], b[b.length - 1]];
 }
 
+type Epilogue = (sum: Term) => Term;
+
 /** The product of matrices, summed in the arithmetic type of `dtype` and finished by `epilogue`. */
-export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogue = (sum: Term) => sum): Tensor {
+export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogue: Epilogue = (sum) => sum): Tensor {
   const type = arithmeticTypeOf(promote(op, [a.dtype, b.dtype, dtype]));
   const shape = productShape(a.value.shape, b.value.shape);
   if (!shape) throw misfit(op, a, b);
@@ -105,47 +113,68 @@ export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogu
     return scope(() => multiply(op, widened(a), widened(b), dtype, epilogue));
   }
   const [left, right] = inputs;
-  if (!inputs.some(isTracked)) {
-    const result = blankValue(device, dtype, shape);
+  const isWanted = inputs.some(isTracked);
+  const result = blankValue(device, dtype, shape);
+  if (!isWanted || isAffine(epilogue(load(result)), result)) {
     const step = matmulStep(left, right, result, finish);
     // Every backend runs the bare product, and asking would cost time.
     if (finish.node.op === 'accumulator' || device.supports(step.kernel)) {
       launch(step);
+      if (isWanted) recordProduct(left, right, result, epilogue);
       return new Tensor(result);
     }
   }
+  return scope(() => evaluate(op, epilogue(load(multiply(op, a, b, type).value)), dtype));
+}
 
-  return scope(() => {
-    const sums = blankValue(device, type, shape);
-    launch(matmulStep(left, right, sums, accumulator(type)));
-    const product = new Tensor(sums);
-    recordGradient({
-      inputs: [left, right],
-      outputs: [product.value],
-      saved: [...(isTracked(left) ? [right] : []), ...(isTracked(right) ? [left] : [])],
-      backward: ([g], wanted) => [
-        wanted[0] ? factorGradient(g, transpose(new Tensor(right)), left) : undefined,
-        wanted[1] ? factorGradient(transpose(new Tensor(left)), g, right) : undefined,
-      ],
-    });
-    return evaluate(op, epilogue(load(product.value)), dtype);
+/** Whether the slopes of a formula are the same for all elements, so that its gradient needs none of them. */
+function isAffine(formula: Term, sums: Value): boolean {
+  const varies = (slope: Term) => [...partsOf(slope)].some(({ node }) => node.op === 'input' || node.op === 'position');
+  const slopes = cotangentsOf(formula, constant(1, formula.type));
+  return slopes.has(sums) && ![...slopes.values()].some(varies);
+}
+
+/**
+ * The gradients of a product and its affine epilogue. The cotangent goes into their products as it comes, and the epilogue's
+ * slope is applied to the sums. So a float16 product has float16 factors in both directions, which tensor cores need.
+ */
+function recordProduct(left: Value, right: Value, result: Value, epilogue: Epilogue): void {
+  // In this formula the result stands for the sums, which were never stored.
+  const formula = epilogue(load(result));
+  const addends = valuesOf(formula).filter((value) => value !== result);
+  const sloped = (sum: Term) => cotangentsOf(formula, sum).get(result) as Term;
+  recordGradient({
+    inputs: [left, right, ...addends],
+    outputs: [result],
+    saved: [...(isTracked(left) ? [right] : []), ...(isTracked(right) ? [left] : [])],
+    backward([g], wanted) {
+      const gradients = cotangentsOf(formula, load(g.value));
+      return [
+        wanted[0] ? factorGradient(g, transpose(new Tensor(right)), left, sloped) : undefined,
+        wanted[1] ? factorGradient(transpose(new Tensor(left)), g, right, sloped) : undefined,
+        ...addends.map((addend, index) => {
+          const gradient = wanted[2 + index] ? gradients.get(addend) : undefined;
+          return gradient && sumToMatch(gradient, result.shape, addend);
+        }),
+      ];
+    },
   });
 }
 
 /** a · b, summed over the batch axes that `factor` was broadcast along. */
-function factorGradient(a: Tensor, b: Tensor, factor: Value): Tensor {
-  const { dtype } = factor.storage;
+function factorGradient(a: Tensor, b: Tensor, factor: Value, epilogue: Epilogue): Tensor {
+  const dtype = gradientDTypeOf(factor);
   const [rowStride, columnStride] = factor.strides.slice(-2);
   if (rowStride === 1 && columnStride > 1) {
     // A transposed factor, as a linear layer's weight is: laid out likewise, its gradient is dense once turned back.
-    return transpose(factorGradient(transpose(b), transpose(a), transpose(new Tensor(factor)).value));
+    return transpose(factorGradient(transpose(b), transpose(a), transpose(new Tensor(factor)).value, epilogue));
   }
   if (factor.shape.length === 2 && a.ndim > 2 && b.ndim > 2) {
     // A weight shared by a batch: folding the batch into the sum spares a product for each of its items.
     const rows = transpose(reshape(transpose(a), [-1, factor.shape[0]]));
-    return multiply('grad', rows, reshape(b, [-1, factor.shape[1]]), dtype);
+    return multiply('grad', rows, reshape(b, [-1, factor.shape[1]]), dtype, (sum) => epilogue(sum).narrow(dtype));
   }
-  const product = multiply('grad', a, b, scalarTypeOf(dtype));
+  const product = multiply('grad', a, b, scalarTypeOf(dtype), epilogue);
   return sumToMatch(load(product.value), product.shape, factor);
 }
 

@@ -11,6 +11,7 @@ import {
 } from '../data/dtype.js';
 import { DTypeError } from '../data/errors.js';
 import { load, parameter, type Term } from '../kernel/formula/term.js';
+import { rangeDTypeOf } from '../tensor/precision.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
 
@@ -68,6 +69,13 @@ export function arithmetic(op: string, operands: readonly TensorLike[], formula:
 export function fractional(op: string, operands: readonly TensorLike[], formula: TermFunction): Tensor {
   const dtype = floatDTypeOf(tensorDType(op, operands));
   return evaluate(op, formula(...termsOf(op, operands, scalarTypeOf(dtype))), dtype);
+}
+
+/** As `arithmetic` or `fractional`, for an op whose results soon outgrow float16: under mixed precision they are float32. */
+export function growing(kind: typeof arithmetic, op: string, operands: readonly TensorLike[], formula: TermFunction) {
+  const dtype = tensorDType(op, operands);
+  if (rangeDTypeOf(dtype) === dtype) return kind(op, operands, formula);
+  return evaluate(op, formula(...termsOf(op, operands, 'float32')), 'float32');
 }
 
 /** An element-wise op that compares or classifies numbers. */

@@ -5,6 +5,7 @@ import { formatShape, resolveAxis } from '../data/shape.js';
 import type { TopKKernel } from '../kernel/fused-kernels.js';
 import { operandOf, type ScanKernel, type SortKernel } from '../kernel/kernel.js';
 import { launch } from '../tensor/launch.js';
+import { rangeDTypeOf } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import { blankValue, type Value, viewOf } from '../tensor/storage.js';
 import { recordGradient } from '../tensor/tape.js';
@@ -13,6 +14,7 @@ import { copy } from './evaluate.js';
 import { defineFused } from './fused/run.js';
 import { takeAlongAxis, UNCHECKED } from './indexing.js';
 import { rowLoops } from './rows.js';
+import { cast } from './unary.js';
 import { flip, narrow } from './view.js';
 
 /** Options of `sort` and `argSort`. */
@@ -30,11 +32,11 @@ export interface TopKOptions {
 /** The running sum along an axis. Bools and bytes give int32. */
 export function cumSum(x: Tensor, axis = -1): Tensor {
   const { value } = checkTensor('cumSum', x);
-  const result = run({ kind: 'scan' }, value, resolveAxis('cumSum', axis, x.shape), sumDTypeOf(x.dtype));
+  const result = run({ kind: 'scan' }, value, resolveAxis('cumSum', axis, x.shape), rangeDTypeOf(sumDTypeOf(x.dtype)));
   recordGradient({
     inputs: [value],
     outputs: [result.value],
-    backward: ([g]) => [flip(cumSum(flip(g, axis), axis), axis)],
+    backward: ([g]) => [cast(flip(cumSum(flip(g, axis), axis), axis), value.storage.dtype)],
   });
   return result;
 }

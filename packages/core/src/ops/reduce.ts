@@ -4,6 +4,7 @@ import { type Axes, resolveAxes, type Shape, sizeOf } from '../data/shape.js';
 import { load, parameter, type Term } from '../kernel/formula/term.js';
 import type { Reduction } from '../kernel/kernel.js';
 import { keptShape } from '../tensor/launch-formula.js';
+import { rangeDTypeOf } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluateReduction } from './evaluate.js';
@@ -51,7 +52,8 @@ class Reducer {
   /** The op's result. */
   finish(reduction: Reduction, term: Term, dtype: DType, epilogue = (reduced: Term) => reduced.narrow(dtype)): Tensor {
     const { op, axes } = this;
-    return evaluateReduction(op, reduction, term, { axes, dtype, epilogue, resultShape: this.#resultShape });
+    const stored = reduction === 'sum' || reduction === 'prod' ? rangeDTypeOf(dtype) : dtype;
+    return evaluateReduction(op, reduction, term, { axes, dtype: stored, epilogue, resultShape: this.#resultShape });
   }
 
   /** A statistic on the way to the result: unrounded, and shaped to broadcast against x. */

@@ -4,7 +4,16 @@ import { load, type Term } from '../kernel/formula/term.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 import { activeTrace } from '../tensor/tracing.js';
 import { evaluate } from './evaluate.js';
-import { arithmetic, convert, fractional, logical, predicate, refuseBool, type TensorLike } from './operands.js';
+import {
+  arithmetic,
+  convert,
+  fractional,
+  growing,
+  logical,
+  predicate,
+  refuseBool,
+  type TensorLike,
+} from './operands.js';
 
 /** -x. */
 export function neg(x: TensorLike): Tensor {
@@ -24,7 +33,7 @@ export function sign(x: TensorLike): Tensor {
 
 /** x · x. */
 export function square(x: TensorLike): Tensor {
-  return arithmetic('square', [x], (x) => x.square());
+  return growing(arithmetic, 'square', [x], (x) => x.square());
 }
 
 /** The square root. */
@@ -44,12 +53,12 @@ export function reciprocal(x: TensorLike): Tensor {
 
 /** e to the power x. */
 export function exp(x: TensorLike): Tensor {
-  return fractional('exp', [x], (x) => x.exp());
+  return growing(fractional, 'exp', [x], (x) => x.exp());
 }
 
 /** exp(x) - 1, accurate near zero. */
 export function expm1(x: TensorLike): Tensor {
-  return fractional('expm1', [x], (x) => x.apply('expm1'));
+  return growing(fractional, 'expm1', [x], (x) => x.apply('expm1'));
 }
 
 /** The natural logarithm. */

@@ -40,7 +40,7 @@ export class StackedLinear extends Module {
   }
 
   protected override members(): Iterable<[string, unknown]> {
-    return this.#quantized?.stateDict() ?? super.members();
+    return retraceOn(() => this.#quantized)?.stateDict() ?? super.members();
   }
 
   #rows(): Tensor {

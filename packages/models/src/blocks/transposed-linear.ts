@@ -37,6 +37,7 @@ export class TransposedLinear extends Module {
   }
 
   protected override members(): Iterable<[string, unknown]> {
-    return this.#quantized ? [...this.#quantized.stateDict(), ['bias', this.bias]] : super.members();
+    const quantized = retraceOn(() => this.#quantized);
+    return quantized ? [...quantized.stateDict(), ['bias', this.bias]] : super.members();
   }
 }

@@ -35,8 +35,9 @@ export class Packing {
 
   /** The layer's members, with the packed parts in the place of its `weight`. */
   substitute(members: Iterable<[string, unknown]>): Iterable<[string, unknown]> {
-    if (!this.#packed) return members;
-    const parts = Object.entries(this.#packed).map(([name, part]): [string, unknown] => [`weight.${name}`, part]);
+    const { packed } = this;
+    if (!packed) return members;
+    const parts = Object.entries(packed).map(([name, part]): [string, unknown] => [`weight.${name}`, part]);
     return [...members].flatMap((member) => (member[0] === 'weight' ? parts : [member]));
   }
 

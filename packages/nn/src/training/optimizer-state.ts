@@ -1,10 +1,12 @@
 import { type Device, DTypeError, scope, type Tensor, tensor, type Variable, variable, zeros } from '@tensorloom/core';
-import { isNarrowFloat } from '@tensorloom/core/toolkit';
+import { isNarrowFloat, type LossScaleStore } from '@tensorloom/core/toolkit';
 import { loadState } from '../state-dict.js';
 import { workingType } from './gradients.js';
 
 /** What rounding a float16 or bfloat16 parameter has left over. */
 export const REMAINDER = 'remainder';
+
+const LOSS_SCALE = 'loss_scale';
 
 /** The variables that an optimizer keeps on the device. A slot is one of them with the shape of its parameter. */
 export class OptimizerState {
@@ -14,6 +16,8 @@ export class OptimizerState {
   readonly counts: Variable;
   /** It is no part of the state dict, which a skipped step leaves as it was. */
   readonly skippedSteps: Variable;
+  /** `valueAndGrad` reads and writes it. It is part of the state dict once that has happened. */
+  readonly lossScale: LossScaleStore;
   /** The value of a key that says everything itself. */
   readonly #nothing: Variable;
   /** By parameter and kind. All exist from the start, as a trace cannot make one, but take no memory until used. */
@@ -32,6 +36,7 @@ export class OptimizerState {
       this.lr = own(() => zeros([], { dtype: isWide ? 'float64' : 'float32', device }));
       this.counts = own(() => zeros([parameters.size], { dtype: 'int32', device }));
       this.skippedSteps = own(() => zeros([], { dtype: 'int32', device }));
+      this.lossScale = { state: own(() => zeros([2], { device })), isUsed: false };
       this.#nothing = own(() => zeros([0], { device }));
       for (const [name, parameter] of parameters) {
         const blank = () => zeros([], { dtype: workingType(parameter), device }).broadcastTo(parameter.shape);
@@ -58,14 +63,14 @@ export class OptimizerState {
   }
 
   toDict(settingKeys: readonly string[]): Map<string, Variable> {
-    return this.#dictOf(settingKeys, (_name, _kind, slot) => this.#used.has(slot));
+    return this.#dictOf(settingKeys, this.lossScale.isUsed, (_name, _kind, slot) => this.#used.has(slot));
   }
 
-  /** All of `dict`, or on any fault none. A parameter whose moments it lacks starts afresh. */
+  /** All of `dict`, or on any fault none. A parameter whose moments it lacks starts afresh, and so does a missing loss scale. */
   load(dict: ReadonlyMap<string, Tensor>, settingKeys: readonly string[], keepsMoments: boolean): void {
     const has = (name: string, kind: string) => dict.has(`${name}.${kind}`);
     const hasMoments = (name: string) => this.#hasMoment(name, (kind) => has(name, kind));
-    const expected = this.#dictOf(settingKeys, (name, kind) =>
+    const expected = this.#dictOf(settingKeys, dict.has(LOSS_SCALE), (name, kind) =>
       kind === REMAINDER ? has(name, kind) : hasMoments(name),
     );
     // Most squared gradients would come back as 0, and the next step would then be huge.
@@ -87,6 +92,7 @@ export class OptimizerState {
       if (![...this.#slots.keys()].every(goesOn)) this.counts.assign(this.counts.mul(keepsCount));
     });
     for (const slot of expected.values()) this.#used.add(slot);
+    this.lossScale.isUsed ||= dict.has(LOSS_SCALE);
   }
 
   /** For when moments are switched on: a parameter that has none yet counts its updates from there. */
@@ -108,8 +114,13 @@ export class OptimizerState {
     return tensor([...this.#slots.keys()].sort().map(holds), { device: this.counts.device });
   }
 
-  #dictOf(settingKeys: readonly string[], includes: (name: string, kind: string, slot: Variable) => boolean) {
+  #dictOf(
+    settingKeys: readonly string[],
+    hasLossScale: boolean,
+    includes: (name: string, kind: string, slot: Variable) => boolean,
+  ) {
     const dict = new Map([['step', this.counts]]);
+    if (hasLossScale) dict.set(LOSS_SCALE, this.lossScale.state);
     for (const [name, slots] of this.#slots) {
       for (const [kind, slot] of slots) if (includes(name, kind, slot)) dict.set(`${name}.${kind}`, slot);
     }

@@ -16,12 +16,13 @@ import {
   describe,
   hasFailed,
   isNarrowFloat,
+  keepLossScale,
   markRevertible,
+  orAnyNonFinite,
   revertFailed,
 } from '@tensorloom/core/toolkit';
 import { Module } from '../module.js';
 import { isTrainable } from '../roles.js';
-import { orAnyNonFinite } from './finite.js';
 import { type NamedGradients, requireGradients, workingType } from './gradients.js';
 import { migrated } from './optimizer-migration.js';
 import { OptimizerState, REMAINDER } from './optimizer-state.js';
@@ -107,6 +108,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     try {
       this.configure({});
       for (const [name, parameter] of this.#parameters) {
+        keepLossScale(parameter, this.#state.lossScale);
         if (!isTrainable(parameter)) continue;
         for (const kind of algorithm.keepsMoments(settings) ? moments : []) this.#state.reserve(name, kind);
         if (isNarrowFloat(parameter.dtype)) this.#state.reserve(name, REMAINDER);
@@ -166,7 +168,7 @@ export abstract class Optimizer<Settings extends CommonSettings = CommonSettings
     revertFailed();
   }
 
-  /** The counts of updates, the running averages and the settings. They stay the optimizer's: do not dispose them. */
+  /** The counts of updates, the running averages, the settings and any loss scale. They stay the optimizer's: do not dispose them. */
   stateDict(): Map<string, Variable> {
     this.#assertUsable();
     return this.#state.toDict(keysOfSettings(this.#settings));

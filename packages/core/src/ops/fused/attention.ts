@@ -1,6 +1,7 @@
 import { scope } from '../../tensor/scope.js';
 import { isDifferentiatingTwice, isTracked } from '../../tensor/tape.js';
 import type { Tensor } from '../../tensor/tensor.js';
+import { autocast } from '../autocast.js';
 import { reshape } from '../view.js';
 import { attendAndRecord } from './attention-gradient.js';
 import { runAttention } from './attention-kernel.js';
@@ -12,7 +13,7 @@ import { weightsOf } from './attention-weights.js';
  * in the sequence. Fewer KV heads than query heads are shared by neighbouring query heads. A query that sees no key gives zeros.
  */
 export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOptions = {}): Tensor {
-  return scope(() => outputOf(checkAttention(q, k, v, options)));
+  return scope(() => outputOf(checkAttention(...autocast(q, k, v), options)));
 }
 
 /**
@@ -26,7 +27,7 @@ export function attentionWithWeights(
   options: AttentionOptions = {},
 ): { output: Tensor; weights: Tensor } {
   return scope(() => {
-    const problem = checkAttention(q, k, v, options);
+    const problem = checkAttention(...autocast(q, k, v), options);
     const shape = problem.resultShape.with(-1, problem.keys);
     return { output: outputOf(problem), weights: reshape(weightsOf(problem), shape) };
   });

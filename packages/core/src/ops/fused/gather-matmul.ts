@@ -6,6 +6,7 @@ import type { GatherMatmulKernel } from '../../kernel/fused-kernels.js';
 import { scope } from '../../tensor/scope.js';
 import { blankValue, commonDevice } from '../../tensor/storage.js';
 import { checkTensor, isTensor, Tensor } from '../../tensor/tensor.js';
+import { autocast, autocastPacked } from '../autocast.js';
 import { maximum, minimum } from '../binary.js';
 import { checkIndices, take, UNCHECKED } from '../indexing.js';
 import { concat } from '../join.js';
@@ -27,6 +28,15 @@ const MOST_COPIED = 2 ** 24;
  * `x` is `[tokens, slots or 1, in]`, and the result `[tokens, slots, out]`. A backend with a kernel for it reads the matrices in place.
  */
 export function gatherMatmul(x: Tensor, weight: Tensor | Packed, picks: Tensor, count: number): Tensor {
+  if (!isTensor(weight)) checkPacked(OP, weight);
+  return scope(() =>
+    isTensor(weight)
+      ? multiplyPicked(...autocast(x, weight), picks, count)
+      : multiplyPicked(...autocast(x), autocastPacked(weight), picks, count),
+  );
+}
+
+function multiplyPicked(x: Tensor, weight: Tensor | Packed, picks: Tensor, count: number): Tensor {
   const [rows, ...sumLoops] = isTensor(weight) ? weight.shape : checkPacked(OP, weight);
   const depth = sizeOf(sumLoops);
   const first = isTensor(weight) ? weight : weight.codes;

@@ -6,6 +6,7 @@ import type { QuantizedMatmulKernel } from '../../kernel/fused-kernels.js';
 import { scope } from '../../tensor/scope.js';
 import { blankValue, commonDevice } from '../../tensor/storage.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
+import { autocast, autocastPacked } from '../autocast.js';
 import { evaluate } from '../evaluate.js';
 import { multiply } from '../matmul.js';
 import { checkPacked, dequantize, dtypeOfPacked, type Packed } from '../packed.js';
@@ -21,6 +22,11 @@ const OP = 'quantizedMatmul';
  * multiplies, so the weight never exists in floats.
  */
 export function quantizedMatmul(x: Tensor, packed: Packed, bias?: Tensor | null): Tensor {
+  checkPacked(OP, packed);
+  return scope(() => multiplyPacked(autocastPacked(packed), ...autocast(x, bias)));
+}
+
+function multiplyPacked(packed: Packed, x: Tensor, bias?: Tensor | null): Tensor {
   const [columns, ...depthLoops] = checkPacked(OP, packed);
   const depth = sizeOf(depthLoops);
   const floats = [x, ...(bias === undefined || bias === null ? [] : [bias])].map((input) => checkTensor(OP, input));

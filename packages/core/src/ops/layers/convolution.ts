@@ -3,6 +3,7 @@ import { range, sizeOf } from '../../data/shape.js';
 import { load, type Term } from '../../kernel/formula/term.js';
 import { scope } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
+import { autocast } from '../autocast.js';
 import { evaluateReduction } from '../evaluate.js';
 import { concat, pad } from '../join.js';
 import { multiply } from '../matmul.js';
@@ -12,12 +13,16 @@ import { countWindows, extentOf, type Slide, windowsOf } from './windows.js';
 
 /** Slides `weight`, `[out, in / groups, length]`, over `x`, `[batch, in, length]` or `[in, length]`, and adds `bias`. */
 export function conv1d(x: Tensor, weight: Tensor, bias?: Tensor | null, options: ConvolutionOptions = {}): Tensor {
-  return convolve(x, checkConvolution(1, x, weight, bias ?? undefined, options));
+  return scope(() => convolveAlong(1, ...autocast(x, weight, bias ?? undefined), options));
 }
 
 /** As {@link conv1d}, with a height and a width in place of each length. */
 export function conv2d(x: Tensor, weight: Tensor, bias?: Tensor | null, options: ConvolutionOptions = {}): Tensor {
-  return convolve(x, checkConvolution(2, x, weight, bias ?? undefined, options));
+  return scope(() => convolveAlong(2, ...autocast(x, weight, bias ?? undefined), options));
+}
+
+function convolveAlong(axes: 1 | 2, x: Tensor, weight: Tensor, bias: Tensor | undefined, options: ConvolutionOptions) {
+  return convolve(x, checkConvolution(axes, x, weight, bias, options));
 }
 
 /** The most bytes of windows that are copied out at a time. */

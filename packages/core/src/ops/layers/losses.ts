@@ -3,6 +3,7 @@ import { checkFits, type DType, floatDTypeOf, isFloat, promote, scalarTypeOf } f
 import { ArgumentError, DTypeError, ShapeError } from '../../data/errors.js';
 import { checkBroadcastsTo, formatShape, range, type Shape, sameShape, sizeOf } from '../../data/shape.js';
 import { load, parameter, type Term } from '../../kernel/formula/term.js';
+import { rangeDTypeOf } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import { commonDevice } from '../../tensor/storage.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
@@ -117,7 +118,8 @@ interface Losses extends Required<LossOptions> {
   readonly count?: Term;
 }
 
-function reduceLosses(op: string, loss: Term, { reduction, dtype, shape, count }: Losses): Tensor {
+function reduceLosses(op: string, loss: Term, { reduction, shape, count, ...losses }: Losses): Tensor {
+  const dtype = rangeDTypeOf(losses.dtype);
   if (reduction === 'none') return evaluate(op, loss, dtype);
   const epilogue = (sum: Term) => (reduction === 'sum' ? sum : sum.div(count ?? parameter(sizeOf(shape), sum.type)));
   return evaluateReduction(op, 'sum', loss, { axes: range(shape.length), dtype, epilogue, resultShape: [] });

@@ -1,18 +1,20 @@
 import { scalarTypeOf } from '../../data/dtype.js';
 import type { Region } from '../../data/layout.js';
 import { type Shape, sizeOf } from '../../data/shape.js';
-import { constant } from '../../kernel/formula/term.js';
+import { constant, load } from '../../kernel/formula/term.js';
 import { add } from '../../ops/binary.js';
-import { ones, zeros } from '../../ops/create.js';
+import { zeros } from '../../ops/create.js';
 import { inheritVerdict } from '../../ops/recovery.js';
 import { assemble } from '../../ops/region.js';
+import { launchMap } from '../../tensor/launch-formula.js';
+import { gradientDTypeOf } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import type { Value } from '../../tensor/storage.js';
 import type { GradientRule, Patch, Tape } from '../../tensor/tape.js';
 import { isTensor, Tensor } from '../../tensor/tensor.js';
 
-/** Empties the tape, and gives the gradient of `loss` by each source. The caller's scope frees what is left over. */
-export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[]): Map<Value, Tensor> {
+/** Empties the tape, and gives the gradient of `loss`, times `scale`, by each source. The caller's scope frees what is left over. */
+export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[], scale?: Tensor): Map<Value, Tensor> {
   const cotangents = new Map<Value, Cotangent>();
   const cotangentOf = (value: Value) => {
     const cotangent = cotangents.get(value) ?? new Cotangent(value);
@@ -21,7 +23,9 @@ export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[
   };
   const isDue = ({ outputs }: GradientRule) => outputs.some((output) => cotangents.has(output));
 
-  const seed = ones(loss.shape, { dtype: loss.dtype, device: loss.device });
+  const { shape, dtype, device } = loss;
+  const start = scale ? load(scale.value).cast(scalarTypeOf(dtype)) : constant(1, scalarTypeOf(dtype));
+  const seed = new Tensor(launchMap(start, { device, dtype, shape }));
   // No gradient is computed from the loss itself, but those of a loss that failed must fail too.
   inheritVerdict(seed.value, loss.value);
   cotangentOf(loss.value).add(seed);
@@ -89,7 +93,8 @@ class Cotangent {
 
   #addPatches(): void {
     const { shape, storage } = this.#value;
-    const { device, dtype } = storage;
+    const { device } = storage;
+    const dtype = gradientDTypeOf(this.#value);
     const patches = this.#patches.splice(0);
     this.#hull = undefined;
     const covered = patches.reduce((count, { tensor }) => count + tensor.size, 0);

@@ -1,9 +1,10 @@
-import { callSynchronously, checkFunction, checkOptions, describe } from '../../data/arguments.js';
-import { isFloat } from '../../data/dtype.js';
+import { callSynchronously, checkEach, checkFunction, checkOptions, describe, oneOf } from '../../data/arguments.js';
+import { isFloat, scalarTypeOf } from '../../data/dtype.js';
 import { ArgumentError, DTypeError, ShapeError, TraceError } from '../../data/errors.js';
 import { formatShape } from '../../data/shape.js';
 import { add } from '../../ops/binary.js';
 import { zeros } from '../../ops/create.js';
+import { isMixed, widelyDifferentiated, withMixed } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import type { Value } from '../../tensor/storage.js';
 import { standInFor, Tape, withTape } from '../../tensor/tape.js';
@@ -11,11 +12,24 @@ import { freshHandles, isTensor, Tensor } from '../../tensor/tensor.js';
 import { mapLeaves } from '../../tensor/tree.js';
 import { Variable } from '../../tensor/variable.js';
 import { backpropagate } from './backward.js';
+import { LossScale } from './loss-scale.js';
 
 /** Options of `grad`, `valueAndGrad` and `valueAndGradOf`. */
 export interface GradOptions {
   /** The function returns `[loss, extra]`, and only the loss is differentiated. */
   readonly hasAux?: boolean;
+  /**
+   * `'mixed'` runs products, convolutions and attention in float16, in both directions, and scales the loss so that small
+   * gradients survive that. `'scaled'` only scales the loss. Both give gradients in float32 or wider. `'plain'` does neither,
+   * and is the default, but for a module with float16 parameters, whose default is `'scaled'`.
+   */
+  readonly precision?: 'mixed' | 'scaled' | 'plain';
+}
+
+function checkGradOptions(op: string, options: GradOptions): Required<GradOptions> {
+  const { hasAux = false, precision = 'plain' } = checkOptions(op, options, ['hasAux', 'precision']);
+  checkEach(op, oneOf(['mixed', 'scaled', 'plain']), { precision });
+  return { hasAux, precision };
 }
 
 /** A tensor for each tensor of `Tree`, in the same arrays, objects and Maps. */
@@ -40,7 +54,7 @@ export function valueAndGrad<Input = Tensor, Rest extends unknown[] = Tensor[], 
   options: GradOptions = {},
 ): (input: Input, ...rest: Rest) => [Result, Gradients<Input>] {
   checkFunction('grad', fn);
-  const { hasAux = false } = checkOptions('grad', options, ['hasAux']);
+  const settings = checkGradOptions('grad', options);
   return (input, ...rest) =>
     scope(() => {
       const leaves: { readonly leaf: Tensor; readonly variable?: Variable }[] = [];
@@ -61,11 +75,12 @@ export function valueAndGrad<Input = Tensor, Rest extends unknown[] = Tensor[], 
         sources,
         variables,
         () => fn(watched as Input, ...rest),
-        hasAux,
+        settings,
       );
       const gradients = leaves.map(({ leaf, variable }, index) => {
         const parts = [bySource[index], variable && byVariable.get(variable)].filter((part) => part !== undefined);
-        if (parts.length === 0) return zeros(leaf.shape, { dtype: leaf.dtype, device: leaf.device });
+        const dtype = settings.precision === 'plain' ? leaf.dtype : scalarTypeOf(leaf.dtype);
+        if (parts.length === 0) return zeros(leaf.shape, { dtype, device: leaf.device });
         return parts.length === 1 ? new Tensor(parts[0].value) : add(parts[0], parts[1]);
       });
       let next = 0;
@@ -92,7 +107,7 @@ export function valueAndGradOf<Result extends Objective>(
   options: GradOptions = {},
 ): [Result, Map<string, Tensor>] {
   checkFunction('valueAndGradOf', fn);
-  const { hasAux = false } = checkOptions('valueAndGradOf', options, ['hasAux']);
+  const settings = checkGradOptions('valueAndGradOf', options);
   if (!(variables instanceof Map))
     throw new ArgumentError(`valueAndGradOf: expected a Map of variables, not ${describe(variables)}`);
   for (const [name, variable] of variables) {
@@ -101,7 +116,7 @@ export function valueAndGradOf<Result extends Objective>(
     checkFloat(variable, describe(name));
   }
   return scope(() => {
-    const { result, byVariable } = differentiate([], [...variables.values()], fn, hasAux);
+    const { result, byVariable } = differentiate([], [...variables.values()], fn, settings);
     if (byVariable.size === 0) {
       throw new TraceError(
         'grad: the loss uses no trainable parameter. Run the forward pass inside the function that is differentiated, ' +
@@ -130,7 +145,7 @@ function differentiate<Result extends Objective>(
   sources: readonly Value[],
   variables: readonly Variable[],
   fn: () => Result,
-  hasAux: boolean,
+  { hasAux, precision }: Required<GradOptions>,
 ): { result: Result; bySource: (Tensor | undefined)[]; byVariable: Map<Tensor, Tensor> } {
   const watched = [...new Set(variables)].map((variable) => {
     const original = variable.value;
@@ -139,16 +154,22 @@ function differentiate<Result extends Objective>(
   const tape = new Tape();
   const all = [...sources, ...watched.map(({ source }) => source)];
   for (const source of all) tape.tracked.add(source);
+  const isScaled = precision !== 'plain';
+  const widened = all
+    .map(({ storage }) => storage)
+    .filter((storage) => isScaled && storage.dtype === 'float16' && !widelyDifferentiated.has(storage));
   try {
+    for (const storage of widened) widelyDifferentiated.add(storage);
     for (const { variable, original, source } of watched) variable.exchange(original, source);
     // The scope frees fn's temporaries before the backward pass; the tape holds those that it needs.
-    const result = withTape(tape, () => scope(() => freshHandles(callSynchronously('grad', TraceError, fn))));
+    const forward = () => scope(() => freshHandles(callSynchronously('grad', TraceError, fn)));
+    const result = withMixed(precision === 'mixed' || isMixed(), () => withTape(tape, forward));
     const loss = lossOf(result, hasAux);
     const origins = tape.originsOf([loss.value]);
-    const gradients = backpropagate(
-      tape,
-      loss,
-      all.filter((source) => origins.has(source)),
+    const used = all.filter((source) => origins.has(source));
+    // The rules of the backward pass keep to the dtypes that the forward pass chose.
+    const gradients = withMixed(false, () =>
+      isScaled ? backpropagateScaled(tape, loss, used, variables) : backpropagate(tape, loss, used),
     );
     const byVariable = new Map<Tensor, Tensor>();
     for (const { variable, source } of watched) {
@@ -158,8 +179,20 @@ function differentiate<Result extends Objective>(
     return { result, bySource: sources.map((source) => gradients.get(source)), byVariable };
   } finally {
     tape.clear();
+    for (const storage of widened) widelyDifferentiated.delete(storage);
     for (const { variable, original, source } of watched) variable.exchange(source, original);
   }
+}
+
+function backpropagateScaled(tape: Tape, loss: Tensor, sources: readonly Value[], variables: readonly Variable[]) {
+  const scale = new LossScale(loss, variables);
+  const gradients = backpropagate(tape, loss, sources, scale.factor);
+  for (const [source, scaled] of gradients) {
+    gradients.set(source, scale.unscale(scaled));
+    scaled.dispose();
+  }
+  scale.adapt([...gradients.values()]);
+  return gradients;
 }
 
 function lossOf(result: Objective, hasAux: boolean): Tensor {
