@@ -84,7 +84,8 @@ describe('LoRA', () => {
   test('dropout acts in training mode alone', async () => {
     const [net, x] = [applyLora(network(), { dropout: 0.5 }), randn([4, 32])];
     perturb(net);
-    const differs = async () => String(await net.forward(x).data()) !== String(await net.forward(x).data());
+    const read = async () => String(await net.forward(x).data());
+    const differs = async () => new Set([await read(), await read()]).size > 1;
     expect(await differs()).toBe(true);
     net.eval();
     expect(await differs()).toBe(false);

@@ -54,8 +54,9 @@ export class TransposedLinear extends Projection {
 
   protected override members(): Iterable<[string, unknown]> {
     const members = [...super.members()];
-    return this.#quantized
-      ? [...this.#quantized.stateDict(), ...members.filter(([name]) => name !== 'weight')]
+    const quantized = retraceOn(() => this.#quantized);
+    return quantized
+      ? [...quantized.stateDict(), ...members.filter(([name]) => name !== 'weight')]
       : members;
   }
 }

@@ -7,6 +7,7 @@ import { scope } from '../../tensor/scope.js';
 import { blankValue, commonDevice, type Value } from '../../tensor/storage.js';
 import { isTracked } from '../../tensor/tape.js';
 import { checkTensor, Tensor } from '../../tensor/tensor.js';
+import { autocast, autocastPacked } from '../autocast.js';
 import { evaluate, sumToMatch } from '../evaluate.js';
 import { multiply } from '../matmul.js';
 import { checkPacked, dequantize, dtypeOfPacked, mapPacked, type Packed, partsOfPacked } from '../packed.js';
@@ -22,6 +23,11 @@ const OP = 'quantizedMatmul';
  * multiplies, so the weight never exists in floats.
  */
 export function quantizedMatmul(x: Tensor, packed: Packed, bias?: Tensor | null): Tensor {
+  checkPacked(OP, packed);
+  return scope(() => multiplyPacked(autocastPacked(packed), ...autocast(x, bias)));
+}
+
+function multiplyPacked(packed: Packed, x: Tensor, bias?: Tensor | null): Tensor {
   const [columns, ...depthLoops] = checkPacked(OP, packed);
   const depth = sizeOf(depthLoops);
   const floats = [x, ...(bias === undefined || bias === null ? [] : [bias])].map((input) => checkTensor(OP, input));
