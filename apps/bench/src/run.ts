@@ -21,7 +21,7 @@ import type { Identity, Job, Outcome, RowResult, RowTask, Settings } from './wor
 /** Rows of one shift share a process. Buffers are counted in a new one, whose pools hold nothing from other rows. */
 function shiftOf({ name, memory, operation }: Workload): string {
   if (operation.kind !== 'llama') return memory ? name : '';
-  if (operation.timed === 'firstToken') return name;
+  if (operation.timed === 'firstToken' || operation.timed === 'fineTuning') return name;
   return operation.timed === 'loading' ? operation.timed : keyOf(operation);
 }
 

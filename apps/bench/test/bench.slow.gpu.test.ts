@@ -33,9 +33,9 @@ test('a run gets every operation right', THOROUGH, () => expectRun(oneRowOfEachO
 
 test('a run gets every Llama right, and leaves no model behind', { ...THOROUGH, timeout: 900_000 }, async () => {
   const { out, rows, targets } = await run(['--reduced', '--filter', 'llama', '--baseline', MAIN], 'tensorloom,upload');
-  expect(rows.map(({ cells }) => cells.tensorloom?.status)).toEqual(Array(27).fill('right'));
+  expect(rows.map(({ cells }) => cells.tensorloom?.status)).toEqual(Array(28).fill('right'));
   const isJudged = ({ target }: Verdict) => !/llama.cpp|PyTorch/.test(target);
-  expect(targets.filter(isJudged).map(({ value = 0 }) => value > 0)).toEqual(Array(15).fill(true));
+  expect(targets.filter(isJudged).map(({ value = 0 }) => value > 0)).toEqual(Array(16).fill(true));
   expect(readdirSync(out).sort()).toEqual(['bench.json', 'bench.md', 'bench.svg']);
 });
 

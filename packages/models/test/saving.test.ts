@@ -59,6 +59,8 @@ test('an adapter that would not fit the base that it names is refused', async ()
   ];
   for (const model of merged)
     await expect(saveAdapter(trained(model), newFolder())).rejects.toThrow(/earlier adapter is merged/);
+  const withDense = trained(await loadModel(fixture('tiny-sentence')));
+  await expect(saveAdapter(withDense, newFolder())).rejects.toThrow(/2_Dense.* PEFT would leave it out/);
 });
 
 test.each([

@@ -26,6 +26,8 @@ export interface Decoder {
   count?(): Promise<Counts>;
   /** In place of that, it comes after the timed runs. */
   countWarm?(): Promise<Counts>;
+  /** Gives the model LoRA, and trains that on the prompts. */
+  adapt?(): Trainer;
   /** For tokens that are not recorded: some logits that are, and then the probability ahead of each token, run by run. */
   check?(runs: readonly number[][]): Promise<number[][]>;
   dispose(): void;

@@ -7,6 +7,7 @@ import { median } from '../worker/timing.js';
 import type { Decoder } from './library.js';
 import { clientsOf, engineOf } from './tensorloom-engine.js';
 import { statsAtTokens } from './tensorloom-gpt2.js';
+import { loraTrainerOf } from './tensorloom-lora.js';
 
 type Texts = readonly (readonly number[])[];
 
@@ -69,11 +70,12 @@ function decoderOf(model: DecoderModel, work: LlamaWork, release: () => void): D
   const options = { maxTokens: tokens, stopTokens: [], ...(topP ? { topP, seed: 1 } : { temperature: 0 }) };
   const engine = serving && engineOf(model, work);
   const clients = engine && timed === 'serving' ? clientsOf(engine, work, serving) : undefined;
-  const batched = batch > 1 && !engine ? batchDecoder(model, prompts, tokens) : undefined;
+  const batched = batch > 1 && timed === 'decoding' && !engine ? batchDecoder(model, prompts, tokens) : undefined;
   const decode = () =>
     (clients ?? batched)?.decode() ?? engine?.generate(prompts[0], options) ?? generate(model, prompts[0], options);
   return {
     decode,
+    adapt: () => loraTrainerOf(model, work),
     async countWarm() {
       const totals = (await statsAtTokens(decode(), model.device)).map(({ dispatches }) => dispatches);
       return { dispatches: median(totals.slice(1).map((total, i) => total - totals[i])) };
@@ -93,7 +95,7 @@ function decoderOf(model: DecoderModel, work: LlamaWork, release: () => void): D
     dispose() {
       batched?.dispose();
       engine?.dispose();
-      if (timed === 'loading') release();
+      if (timed === 'loading' || timed === 'fineTuning') release();
     },
   };
 }

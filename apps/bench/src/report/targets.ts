@@ -57,6 +57,8 @@ function describe(target: Target): string {
       return `no ${COUNT_NAMES[target.count]} after the second token`;
     case 'addedMemory':
       return `under ${target.underMiB} MiB beyond inputs, outputs and gradients`;
+    case 'peakMemory':
+      return `a peak of memory within ${target.atMostMiB} MiB`;
     case 'timesFileAndCache':
       return `a peak of memory within ${target.atMost}× the file and the cache`;
     case 'oneDispatch':
@@ -125,10 +127,12 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
     }
     case 'noneAfterSecondToken':
       return expectNone(counts?.[target.count], target.count === 'grownBytes' ? ' bytes' : '');
-    case 'addedMemory': {
+    case 'addedMemory':
+    case 'peakMemory': {
       const value = mebibytesOf(row, ours);
       if (value === undefined) return undefined;
-      return { value, measured: `${value.toFixed(1)} MiB`, holds: value < target.underMiB };
+      const holds = 'underMiB' in target ? value < target.underMiB : value <= target.atMostMiB;
+      return { value, measured: `${value.toFixed(1)} MiB`, holds };
     }
     case 'timesFileAndCache': {
       const { memory } = row.workload;

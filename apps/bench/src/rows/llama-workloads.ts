@@ -45,6 +45,16 @@ function ggufRow(work: Work, gguf: GgufType): Workload {
   return { ...row, memory: { beyond: ggufSizeOf(model, gguf) + bytesOf([keysAndValues], row.dtype) } };
 }
 
+function loraRow(work: Work, batch: number, prompt: number): Workload {
+  const row = llamaRow(`LoRA on ${batch}×${prompt} tokens`, { ...work, timed: 'fineTuning', batch, prompt, tokens: 1 });
+  return {
+    ...row,
+    metric: { unit: 'tokens/s', tokens: batch * prompt },
+    targets: [{ kind: 'peakMemory', atMostMiB: 4096 }],
+    memory: { beyond: 0 },
+  };
+}
+
 function servingRows(work: Work, greedy: Workload, long: (length: number) => number): Workload[] {
   const times = (atLeast: number, { name }: Workload): Target => ({ kind: 'timesOurRow', row: name, atLeast });
   const served = (title: string, sizes: Partial<LlamaWork>, ...targets: Target[]) =>
@@ -98,6 +108,7 @@ export function llamaRows(long: (length: number) => number, isReduced: boolean):
       { ...smallPacked, features: BROWSER_FEATURES },
       timesYardstick('llama', 1.2),
     ),
+    loraRow(smallPacked, 4, long(1024)),
     llamaRow('decoding', largePacked, timesYardstick('llama', 1.1)),
     reading(largePacked),
     ...forGguf.flatMap((work) => [ggufRow(work, 'Q4_0'), ggufRow(work, 'Q4_K')]),

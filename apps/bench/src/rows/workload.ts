@@ -82,10 +82,10 @@ export interface Serving {
   readonly cached?: number;
 }
 
-/** Loads a Llama from its folder, and continues `batch` prompts of `prompt` tokens by `tokens` more. */
+/** Loads a Llama from its folder, and continues `batch` prompts of `prompt` tokens by `tokens` more, or learns them. */
 export interface LlamaWork {
   readonly kind: 'llama';
-  readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding' | 'serving';
+  readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding' | 'serving' | 'fineTuning';
   readonly model: Llama;
   readonly stored: 'BF16' | 'F16';
   /** It is loaded from a GGUF file whose matrices all have this type, and not from its folder. */
@@ -175,6 +175,7 @@ export type Target =
   | { readonly kind: 'dispatchesPerLayer'; readonly layers: number; readonly atMost: number }
   | { readonly kind: 'noneAfterSecondToken'; readonly count: 'shadersCompiled' | 'copiesOnWrite' | 'grownBytes' }
   | { readonly kind: 'addedMemory'; readonly underMiB: number }
+  | { readonly kind: 'peakMemory'; readonly atMostMiB: number }
   /** The row's `memory` has the bytes of the two. */
   | { readonly kind: 'timesFileAndCache'; readonly atMost: number }
   | { readonly kind: 'oneDispatch' }

@@ -1,9 +1,12 @@
 // Times a Llama's rows, other than its steady decoding.
 import type { Decoder, Library } from '../contenders/library.js';
 import { type LlamaWork, sizeOf } from '../rows/workload.js';
+import { meterBuffers } from './buffer-meter.js';
 import { decode, decoderOf, measureDecoding, valuesOf } from './measure-decoding.js';
 import type { RowResult, RowTask, Settings } from './protocol.js';
 import { divide, millisecondsOf, timeRuns, timingOf } from './timing.js';
+
+const COLD_STEPS = 3;
 
 async function timeFirstToken(decoder: Decoder, runs: number[][]): Promise<number> {
   const start = performance.now();
@@ -38,10 +41,28 @@ async function measureServing<T>(library: Library<T>, task: RowTask, settings: S
   return { ...divide(timing, sizeOf(task.workload.output)), values: await valuesOf(decoder, runs) };
 }
 
+/** The values are the logits before the first step, and whether the loss then failed to fall, which must be 0. */
+async function measureFineTuning<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<RowResult> {
+  const peakOf = library.gpu && meterBuffers(library.gpu, { countsMappable: false });
+  const decoder = await decoderOf(library, task);
+  if (!decoder.adapt || !decoder.check) throw new Error('this contender does not fine-tune');
+  const trainer = decoder.adapt();
+  const [logits] = await decoder.check([]);
+  const losses: number[] = [];
+  const step = async () => (await millisecondsOf(async () => losses.push(await trainer.step())))[0];
+  // These trace the step and compile its shaders.
+  for (let i = 0; i < COLD_STEPS; i++) await step();
+  const timing = await timeRuns(settings.batchMilliseconds, step);
+  for (const part of [trainer, decoder]) part.dispose();
+  const hasFallen = losses[losses.length - 1] < losses[0];
+  return { ...timing, values: [logits, [hasFallen ? 0 : 1]], peakBytes: peakOf?.() };
+}
+
 export async function measureLlama<T>(library: Library<T>, task: RowTask, settings: Settings): Promise<RowResult> {
   const { timed } = task.workload.operation as LlamaWork;
   if (timed === 'decoding') return measureDecoding(library, task, settings);
   if (timed === 'serving') return measureServing(library, task, settings);
+  if (timed === 'fineTuning') return measureFineTuning(library, task, settings);
   if (timed === 'loading') return measureLoading(library, task, settings);
   const decoder = await decoderOf(library, task);
   const runs: number[][] = [];

@@ -11,6 +11,7 @@ import {
   createFolder,
   loadCheckpoint,
   type Run,
+  requireSavable,
   requireUnused,
   saveCheckpoint,
 } from '../fine-tuning/run-folder.js';
@@ -82,6 +83,7 @@ export const finetuneCommand = modelCommand('finetune', USUAL_MODEL)
       throw new CommandError(`The run has taken ${tuner.losses.length} steps. To go on, give a larger --epochs.`);
     }
 
+    await requireSavable(model);
     const interruption = catchInterruption();
     const folder = resume ?? (await createFolder(out));
     const save = () => saveCheckpoint(folder, tuner, run, digest);

@@ -1,7 +1,9 @@
-import { mkdir, readdir } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Tensor, tensor } from '@tensorloom/core';
 import { loadSafetensors, saveSafetensors } from '@tensorloom/io';
+import { type DecoderModel, saveAdapter } from '@tensorloom/models';
 import { CommandError } from '../errors.js';
 import type { ModelChoice } from '../model-flags.js';
 import { under } from '../training/checkpoint.js';
@@ -61,6 +63,12 @@ function parse(metadata: Record<string, string>): { run: Run; heldOutLosses: Tun
   } catch {
     return undefined;
   }
+}
+
+/** Throws now what would otherwise stop the adapter's save after all the work, as when the model has one merged already. */
+export async function requireSavable(model: DecoderModel): Promise<void> {
+  const scratch = await mkdtemp(join(tmpdir(), 'tensorloom-'));
+  await saveAdapter(model, scratch).finally(() => rm(scratch, { recursive: true }));
 }
 
 /** Throws if a new run may not have the folder. */

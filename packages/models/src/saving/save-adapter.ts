@@ -41,6 +41,9 @@ export async function saveAdapter(model: Module, folder: string | URL, options: 
       if (name.startsWith(`${layer}.`)) tensors.set(moduleOf(layer) + name.slice(layer.length), state);
   }
 
+  const apart = [...tensors.keys()].find((name) => origin?.blueprint.subfolders?.includes(name.split('.')[0]));
+  if (apart) throw new ArgumentError(`${OP}: ${apart} is of sentence-transformers, and PEFT would leave it out. Use saveModel`);
+
   const [{ rank, alpha, dropout }] = adapted;
   const differing = (setting: 'rank' | 'alpha') =>
     Object.fromEntries(

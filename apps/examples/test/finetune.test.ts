@@ -1,0 +1,86 @@
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { loadTokenizer } from '@tensorloom/models';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { THOROUGH } from '../../../test/thorough.js';
+import { countTargets, examplesOf, split } from '../src/fine-tuning/data.js';
+import { finish, runCli, startCli, tinyLlama } from './cli.js';
+
+const chatOf = (question, answer) => JSON.stringify({ messages: [{ role: 'user', content: question }, { role: 'assistant', content: answer }] });
+const CHATS = ['warp', 'weft', 'loom', 'cloth', 'row'].map((word) => chatOf(word, 'the weaver'));
+
+function folderWithChats() {
+  const cwd = mkdtempSync(join(tmpdir(), 'tensorloom-'));
+  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  writeFileSync(join(cwd, 'chats.jsonl'), CHATS.join('\n'));
+  return cwd;
+}
+
+const ON_WASM = ['--model', tinyLlama, '--backend', 'wasm'];
+const FINETUNE = ['finetune', ...ON_WASM, '--data', 'chats.jsonl', '--lr', '0.02', '--batch', '2'];
+
+test('it teaches an answer that chat then gives, and replaces no run', async () => {
+  const cwd = folderWithChats();
+  const { code, stdout } = await runCli([...FINETUNE, '--epochs', '25', '--accumulate', '2'], { cwd });
+  expect(code).toBe(0);
+  const heldOut = /^Held-out loss: (.*)/m.exec(stdout)[1].split(', ').map(Number);
+  expect(heldOut.at(-1)).toBeLessThan(heldOut[0] / 2);
+  expect(stdout).toContain('--adapter finetuned/adapter-25');
+  const chat = ['chat', ...ON_WASM, '--adapter', 'finetuned/adapter-25', '--prompt', 'warp', '--temperature', '0'];
+  expect((await runCli(chat, { cwd })).stdout).toBe('the weaver\n');
+  expect((await runCli([...FINETUNE, '--out', 'finetuned'], { cwd })).stderr).toMatch(/finetuned is not empty/);
+});
+
+test('a run that Ctrl-C stopped goes on to the adapter of an unbroken one, in float16 over packed weights', THOROUGH, async () => {
+  const cwd = folderWithChats();
+  const args = [...FINETUNE, '--epochs', '20', '--dropout', '0.1', '--quantize', 'int8', '--dtype', 'float16', '--out'];
+  const child = startCli([...args, 'broken'], { cwd });
+  const finished = finish(child);
+  await once(child.stderr, 'data');
+  child.kill('SIGINT');
+  expect(await finished).toMatchObject({ code: 130, stdout: expect.stringContaining('finetune --resume broken') });
+  expect(readdirSync(join(cwd, 'broken'))).toEqual(['checkpoint.safetensors']);
+
+  const resume = (...flags) => runCli(['finetune', '--backend', 'wasm', '--resume', 'broken', ...flags], { cwd });
+  expect((await resume('--rank', '4')).stderr).toMatch(/--rank cannot change.*has 16/);
+  expect((await resume()).code).toBe(0);
+  expect((await resume()).stderr).toMatch(/has taken 40 steps.*larger --epochs/);
+  await runCli([...args, 'unbroken'], { cwd });
+  const read = (run) => readFileSync(join(cwd, run, 'adapter-40', 'adapter_model.safetensors'));
+  expect(read('broken').equals(read('unbroken'))).toBe(true);
+});
+
+describe('the data', async () => {
+  const tokenizer = await loadTokenizer(tinyLlama);
+  const read = (text, path = 'chats.jsonl', length = 100) => examplesOf(text, { path, tokenizer, length });
+
+  test.each([
+    ['{"messages": [', /it is not JSON/],
+    ['{"prompt": "warp"}', /it must be \{"messages"/],
+    ['null', /it must be \{"messages"/],
+    ['{"messages": []}', /one or more/],
+    [CHATS[0].replace('assistant', 'gpt'), /the role of message 1 must be one of/],
+    [chatOf('warp', ''), /message 1 has no content/],
+    [chatOf(7, 'weft'), /message 0 must have a role, and a content/],
+    ['{"messages": [{"role": "user", "content": "warp"}]}', /nothing to learn/],
+    [chatOf('warp '.repeat(200), 'weft'), /the chat has \d+ tokens, and --length is 100/],
+  ])('bad line %# is an error with its number', (line, fault) => {
+    expect(() => read(`${CHATS[0]}\n\n${line}\n`)).toThrow(new RegExp(`^chats.jsonl, line 3: .*${fault.source}`));
+  });
+
+  test('chats are known in a file of any name, and a bare list is one too', () => {
+    expect(read(CHATS[0], 'chats.txt')).toEqual(read(JSON.stringify(JSON.parse(CHATS[0]).messages)));
+    expect(() => read(' \n', 'book.txt')).toThrow(/nothing to learn/);
+  });
+
+  test('each token of a text is learnt once, and what is held out is not learnt', () => {
+    const text = 'The loom holds the warp under tension, and the weaver passes the weft through it.';
+    const examples = read(text, 'book.txt', 8);
+    expect(countTargets(examples.flat())).toBe(tokenizer.encode(text).length);
+    const { training, heldOut } = split(examples, 0.1, 0);
+    expect([heldOut.length, new Set([...training, ...heldOut]).size]).toEqual([Math.ceil(examples.length / 10), examples.length]);
+    expect(training).not.toContain(heldOut[0]);
+  });
+});
