@@ -32,6 +32,13 @@ describe.each(readdirSync(fixtures))('a checkpoint of version %s', (version) => 
     expect(await run.train(losses.library.length)).toEqual(near(losses.library));
   });
 
+  test('has its float16 layer go on under a loss scale, which the next checkpoint holds', async () => {
+    const run = startRun();
+    await run.load(path('library.safetensors'));
+    expect(await run.train(1)).toEqual(near(losses.library.slice(0, 1)));
+    expect(run.state().get('adam.loss_scale')?.dataSync()[0]).toBeGreaterThan(1);
+  });
+
   test('from the train command resumes with the recorded losses', async () => {
     expect(await resumedLosses(path('train.safetensors'), losses.train.length)).toEqual(near(losses.train));
   });

@@ -20,11 +20,11 @@ export const MIXED = { precision: 'mixed' };
 
 /** A GPT whose vocabulary is no multiple of any tile or vector. */
 export class Gpt extends Module {
-  constructor(device, vocabulary = 37, width = 16) {
+  constructor(options, vocabulary = 37, width = 16) {
     super();
-    this.tokens = new Embedding(vocabulary, width, { device });
-    this.block = new TransformerEncoderLayer(width, 1, { dimFeedforward: 32, dropout: 0, normFirst: true, device });
-    this.norm = new LayerNorm(width, { device });
+    this.tokens = new Embedding(vocabulary, width, options);
+    this.block = new TransformerEncoderLayer(width, 1, { dimFeedforward: 32, dropout: 0, normFirst: true, ...options });
+    this.norm = new LayerNorm(width, options);
   }
 
   forward(ids) {
@@ -52,14 +52,14 @@ export async function errorOf(found, expected) {
 export const scaleOf = async (optimizer) => (await optimizer.stateDict().get('loss_scale').data())[0];
 
 /** What must hold on every backend. */
-export function describeMixedPrecision(device, { longRunOptions = {} } = {}) {
+export function describeMixedPrecision(device) {
   const normal = (shape, seed, dtype?) => randn(shape, { seed, device, dtype });
 
-  test(`200 mixed steps end within 2% of the float32 run's loss, on ${device.name}`, longRunOptions, async () => {
+  test(`200 mixed steps end within 2% of the float32 run's loss, on ${device.name}`, async () => {
     const run = async (options) => {
       const before = device.stats().liveTensors;
       manualSeed(1);
-      const model = new Gpt(device);
+      const model = new Gpt({ device });
       const optimizer = new AdamW(model, { lr: 0.003 });
       let traces = 0;
       const step = compile(() => {

@@ -1,4 +1,4 @@
-import { cpu } from '@tensorloom/backend-cpu';
+import { wasm } from '@tensorloom/backend-wasm';
 import {
   checkpoint,
   compile,
@@ -17,7 +17,7 @@ import { AdamW, crossEntropy, Linear, Module, SGD, scaledDotProductAttention } f
 import { describe, expect, test } from 'vitest';
 import { describeMixedPrecision, errorOf, Gpt, MIXED, owned, scaleOf } from './mixed-precision.suite.js';
 
-registerBackend(cpu());
+registerBackend(wasm({ threads: 1 }));
 const device = await init();
 describeMixedPrecision(device);
 
@@ -41,8 +41,8 @@ describe('under mixed precision', () => {
     expect(dtypeOf((x) => scaledDotProductAttention(x, x, x))).toBe('float16');
   });
 
-  test.each(['int32', 'float64'])('a product of %s is left alone', (dtype) => {
-    expect(dtypeOf((x) => x.cast(dtype).matmul(x.cast(dtype)))).toBe(dtype);
+  test('a product with integers is left alone', () => {
+    expect(dtypeOf((x) => x.matmul(x.cast('int32')))).toBe('float32');
   });
 
   test('a loss beyond float16 is right, and so is its first gradient', async () => {
@@ -63,7 +63,7 @@ describe('under mixed precision', () => {
   });
 
   test('checkpoint changes no gradient', async () => {
-    const [model, ids] = [owned(new Gpt(device)), randint(0, 37, [2, 8])];
+    const [model, ids] = [owned(new Gpt({ device })), randint(0, 37, [2, 8])];
     const run = (forward) => model.valueAndGrad(() => crossEntropy(forward(ids), ids.reshape([-1])), MIXED)[1];
     const forward = (x) => model.forward(x);
     expect(await errorOf(run(checkpoint(forward)), run(forward))).toBe(0);

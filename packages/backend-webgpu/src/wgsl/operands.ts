@@ -202,15 +202,20 @@ export class Writer {
   readonly type: WgslType;
   readonly addresses: Addresses;
   readonly isAligned: boolean;
+  /** Whether it is not aligned, but two steps along `quadAxis` may fill a word, which `storePair` writes at once. */
+  readonly storesPairs: boolean;
   readonly #name: string;
   readonly #quadAxis: number;
+  readonly #codec: Codec;
 
   constructor(shader: Shader, name: string, operand: BoundOperand, shape: Shape, quadAxis?: number) {
     const codec = codecOf(operand.dtype);
     this.type = wgslTypeOf(scalarTypeOf(operand.dtype));
     this.isAligned = quadAxis !== undefined && isAligned(operand, shape, quadAxis);
     this.#quadAxis = quadAxis ?? shape.length - 1;
+    this.storesPairs = !this.isAligned && Boolean(codec.unpackPair) && operand.strides[this.#quadAxis] === 1;
     this.#name = name;
+    this.#codec = codec;
     const word = this.isAligned ? codec.quadWord : codec.bits ? 'atomic<u32>' : codec.word;
     this.addresses = shader.bind(name, operand, shape, 'read_write', word);
 
@@ -230,6 +235,12 @@ export class Writer {
 
   store(address: string, value: string): string {
     return `store_${this.#name}(${address}, ${value});`;
+  }
+
+  /** The address is even. */
+  storePair(address: string, first: string, second: string): string {
+    const [low, high] = [first, second].map((value) => this.#codec.bits?.(value));
+    return `atomicStore(&${this.#name}[${address} / 2u], ${low} | (${high} << 16u));`;
   }
 
   at(index: Index, value: string): string {

@@ -21,11 +21,22 @@ export function declareFinish(
     ? undefined
     : new Formula(shader, 'epilogue', kernel.epilogue, kernel, output.isAligned ? columnAxis : undefined);
   const at = (column: string) => [...batch.index, 'row', column, partials && 'part'];
+  const result = (lane: string) => epilogue?.at(at(`column + ${lane}`), `sums[${lane}]`) ?? `sums[${lane}]`;
+  // Rows of an odd length, such as a vocabulary's, start anywhere in a word. Half a word takes two atomic operations.
+  const pair = () => `if (at % 2u == 0u && lane + 1u < count) {
+    lane++;
+    ${output.storePair('at', 'value', result('lane'))}
+    continue;
+  }`;
   const store = output.isAligned
     ? `${epilogue?.quad('results', at('column'), 'sums') ?? 'let results = sums;'}
       ${output.at(at('column'), 'results')}`
-    : `for (var lane = 0u; lane < min(4u, params.n - column); lane++) {
-        ${output.at(at('column + lane'), epilogue?.at(at('column + lane'), 'sums[lane]') ?? 'sums[lane]')}
+    : `let count = min(4u, params.n - column);
+      for (var lane = 0u; lane < count; lane++) {
+        let at = ${output.addresses.of(at('column + lane'))};
+        let value = ${result('lane')};
+        ${output.storesPairs ? pair() : ''}
+        ${output.store('at', 'value')}
       }`;
   shader.declare(`fn finish(matrix: u32, part: u32, row: u32, column: u32, sums: vec4<${wgslTypeOf(kernel.type)}>) {
     if (row >= params.m || column >= params.n) { return; }
