@@ -8,7 +8,13 @@ import { THOROUGH } from '../../../test/thorough.js';
 import { countTargets, examplesOf, split } from '../src/fine-tuning/data.js';
 import { finish, runCli, startCli, tinyLlama } from './cli.js';
 
-const chatOf = (question, answer) => JSON.stringify({ messages: [{ role: 'user', content: question }, { role: 'assistant', content: answer }] });
+const chatOf = (question, answer) =>
+  JSON.stringify({
+    messages: [
+      { role: 'user', content: question },
+      { role: 'assistant', content: answer },
+    ],
+  });
 const CHATS = ['warp', 'weft', 'loom', 'cloth', 'row'].map((word) => chatOf(word, 'the weaver'));
 
 function folderWithChats() {
@@ -33,24 +39,39 @@ test('it teaches an answer that chat then gives, and replaces no run', async () 
   expect((await runCli([...FINETUNE, '--out', 'finetuned'], { cwd })).stderr).toMatch(/finetuned is not empty/);
 });
 
-test('a run that Ctrl-C stopped goes on to the adapter of an unbroken one, in float16 over packed weights', THOROUGH, async () => {
-  const cwd = folderWithChats();
-  const args = [...FINETUNE, '--epochs', '20', '--dropout', '0.1', '--quantize', 'int8', '--dtype', 'float16', '--out'];
-  const child = startCli([...args, 'broken'], { cwd });
-  const finished = finish(child);
-  await once(child.stderr, 'data');
-  child.kill('SIGINT');
-  expect(await finished).toMatchObject({ code: 130, stdout: expect.stringContaining('finetune --resume broken') });
-  expect(readdirSync(join(cwd, 'broken'))).toEqual(['checkpoint.safetensors']);
+test(
+  'a run that Ctrl-C stopped goes on to the adapter of an unbroken one, in float16 over packed weights',
+  THOROUGH,
+  async () => {
+    const cwd = folderWithChats();
+    const args = [
+      ...FINETUNE,
+      '--epochs',
+      '20',
+      '--dropout',
+      '0.1',
+      '--quantize',
+      'int8',
+      '--dtype',
+      'float16',
+      '--out',
+    ];
+    const child = startCli([...args, 'broken'], { cwd });
+    const finished = finish(child);
+    await once(child.stderr, 'data');
+    child.kill('SIGINT');
+    expect(await finished).toMatchObject({ code: 130, stdout: expect.stringContaining('finetune --resume broken') });
+    expect(readdirSync(join(cwd, 'broken'))).toEqual(['checkpoint.safetensors']);
 
-  const resume = (...flags) => runCli(['finetune', '--backend', 'wasm', '--resume', 'broken', ...flags], { cwd });
-  expect((await resume('--rank', '4')).stderr).toMatch(/--rank cannot change.*has 16/);
-  expect((await resume()).code).toBe(0);
-  expect((await resume()).stderr).toMatch(/has taken 40 steps.*larger --epochs/);
-  await runCli([...args, 'unbroken'], { cwd });
-  const read = (run) => readFileSync(join(cwd, run, 'adapter-40', 'adapter_model.safetensors'));
-  expect(read('broken').equals(read('unbroken'))).toBe(true);
-});
+    const resume = (...flags) => runCli(['finetune', '--backend', 'wasm', '--resume', 'broken', ...flags], { cwd });
+    expect((await resume('--rank', '4')).stderr).toMatch(/--rank cannot change.*has 16/);
+    expect((await resume()).code).toBe(0);
+    expect((await resume()).stderr).toMatch(/has taken 40 steps.*larger --epochs/);
+    await runCli([...args, 'unbroken'], { cwd });
+    const read = (run) => readFileSync(join(cwd, run, 'adapter-40', 'adapter_model.safetensors'));
+    expect(read('broken').equals(read('unbroken'))).toBe(true);
+  },
+);
 
 describe('the data', async () => {
   const tokenizer = await loadTokenizer(tinyLlama);
@@ -80,7 +101,10 @@ describe('the data', async () => {
     const examples = read(text, 'book.txt', 8);
     expect(countTargets(examples.flat())).toBe(tokenizer.encode(text).length);
     const { training, heldOut } = split(examples, 0.1, 0);
-    expect([heldOut.length, new Set([...training, ...heldOut]).size]).toEqual([Math.ceil(examples.length / 10), examples.length]);
+    expect([heldOut.length, new Set([...training, ...heldOut]).size]).toEqual([
+      Math.ceil(examples.length / 10),
+      examples.length,
+    ]);
     expect(training).not.toContain(heldOut[0]);
   });
 });

@@ -55,8 +55,6 @@ export class TransposedLinear extends Projection {
   protected override members(): Iterable<[string, unknown]> {
     const members = [...super.members()];
     const quantized = retraceOn(() => this.#quantized);
-    return quantized
-      ? [...quantized.stateDict(), ...members.filter(([name]) => name !== 'weight')]
-      : members;
+    return quantized ? [...quantized.stateDict(), ...members.filter(([name]) => name !== 'weight')] : members;
   }
 }

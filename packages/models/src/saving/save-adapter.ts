@@ -42,7 +42,8 @@ export async function saveAdapter(model: Module, folder: string | URL, options: 
   }
 
   const apart = [...tensors.keys()].find((name) => origin?.blueprint.subfolders?.includes(name.split('.')[0]));
-  if (apart) throw new ArgumentError(`${OP}: ${apart} is of sentence-transformers, and PEFT would leave it out. Use saveModel`);
+  if (apart)
+    throw new ArgumentError(`${OP}: ${apart} is of sentence-transformers, and PEFT would leave it out. Use saveModel`);
 
   const [{ rank, alpha, dropout }] = adapted;
   const differing = (setting: 'rank' | 'alpha') =>
