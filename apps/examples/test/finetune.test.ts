@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -58,7 +57,7 @@ test(
     ];
     const child = startCli([...args, 'broken'], { cwd });
     const finished = finish(child);
-    await once(child.stderr, 'data');
+    await new Promise((resolve) => child.stderr.on('data', (text) => /step +\d+\/40/.test(text) && resolve(text)));
     child.kill('SIGINT');
     expect(await finished).toMatchObject({ code: 130, stdout: expect.stringContaining('finetune --resume broken') });
     expect(readdirSync(join(cwd, 'broken'))).toEqual(['checkpoint.safetensors']);
@@ -93,6 +92,12 @@ describe('the data', async () => {
 
   test('chats are known in a file of any name, and a bare list is one too', () => {
     expect(read(CHATS[0], 'chats.txt')).toEqual(read(JSON.stringify(JSON.parse(CHATS[0]).messages)));
+    const list = JSON.stringify(
+      CHATS.map((line) => JSON.parse(line)),
+      null,
+      2,
+    );
+    expect(read(list, 'chats.json')).toEqual(read(CHATS.join('\n')));
     expect(() => read(' \n', 'book.txt')).toThrow(/nothing to learn/);
   });
 

@@ -24,6 +24,7 @@ export type LossHead = Tensor | Packed | ((rows: Tensor) => Tensor);
  * chunk's again. `x` is `[..., width]` and `targets` holds integer ids `[...]`. The result is float32 or wider.
  *
  * @example
+ * const ids = tensor([3, -100], { dtype: 'int32' });
  * const loss = linearCrossEntropy(x, weight, ids); // as crossEntropy(linear(x, weight), ids)
  */
 export function linearCrossEntropy(

@@ -29,8 +29,21 @@ export function examplesOf(text: string, source: Source): LabelledIds[][] {
   return examples;
 }
 
+/** The JSON of each example, if the whole file is one list of them. A list of messages is one line of JSON Lines. */
+function itemsOf(text: string): string[] | undefined {
+  try {
+    const whole: unknown = JSON.parse(text);
+    return Array.isArray(whole) && !('role' in Object(whole[0]))
+      ? whole.map((item) => JSON.stringify(item))
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 function linesOf(text: string, source: Source): LabelledIds[][] {
-  return text.split('\n').flatMap((line, index) => {
+  const items = itemsOf(text);
+  return (items ?? text.split('\n')).flatMap((line, index) => {
     if (line.trim() === '') return [];
     try {
       return [rowsOf(JSON.parse(line), source)];
@@ -41,7 +54,7 @@ function linesOf(text: string, source: Source): LabelledIds[][] {
         error instanceof SyntaxError
           ? `it is not JSON, and each line must hold one whole example (${error.message})`
           : error.message.replace(/^(labelChat|applyChatTemplate|chat): /, '');
-      throw new CommandError(`${source.path}, line ${index + 1}: ${fault}`);
+      throw new CommandError(`${source.path}, ${items ? 'item' : 'line'} ${index + 1}: ${fault}`);
     }
   });
 }
@@ -69,7 +82,7 @@ function rowsOf(example: unknown, source: Source): LabelledIds[] {
 /** A row's first token is not learnt, so each starts with the last one of the row before it. */
 function stretchesOf(text: string, { tokenizer, length }: Source): LabelledIds[] {
   const { eos } = tokenizer.specialIds;
-  const encoded = tokenizer.encode(text);
+  const encoded = tokenizer.encode(text.trimEnd());
   const all = eos === undefined || encoded.at(-1) === eos ? encoded : [...encoded, eos];
   return Array.from({ length: Math.ceil((all.length - 1) / (length - 1)) }, (_, row) => {
     const ids = all.slice(row * (length - 1), row * (length - 1) + length);

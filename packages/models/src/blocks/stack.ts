@@ -5,14 +5,18 @@ import { Module } from '@tensorloom/nn';
 /** The modules of each model that was given to `checkpointBlocks`. */
 const checkpointed = /* @__PURE__ */ new WeakSet<object>();
 
+/** A plan keeps the closure, which here holds only the block, and not the cache of the pass that was traced. */
+function isCheckpointed(block: unknown): boolean {
+  return retraceOn(() => checkpointed.has(Object(block)));
+}
+
 /** Passes `x` through each block in turn. It frees `x` and each state between, so a deep model holds two at most. */
 export function throughBlocks<Block>(
   x: Tensor,
   blocks: readonly Block[],
   apply: (block: Block, x: Tensor, layer: number) => Tensor,
 ): Tensor {
-  const [first] = blocks;
-  const run = retraceOn(() => checkpointed.has(Object(first))) ? checkpoint(apply) : apply;
+  const run = isCheckpointed(blocks[0]) ? checkpoint(apply) : apply;
   return blocks.reduce((input, block, layer) => {
     const output = run(block, input, layer);
     input.dispose();

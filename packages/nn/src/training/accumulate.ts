@@ -15,7 +15,7 @@ export interface AccumulateOptions {
  * batch, in the memory of a small one. `fn` runs in a scope of its own, and may be compiled.
  *
  * @example
- * const [loss, gradients] = accumulateGradients([x, y], (batch) => model.valueAndGrad(() => model.forward(batch).mean()));
+ * const [loss, gradients] = accumulateGradients(x.chunk(4), (batch) => model.valueAndGrad(() => model.forward(batch).mean()));
  */
 export function accumulateGradients<Batch>(
   batches: readonly Batch[],
