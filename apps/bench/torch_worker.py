@@ -197,9 +197,10 @@ def make_decoding_step(model):
     return step
 
 
-def make_training_step(model, dtype):
-    """The step gives the loss from before its update."""
-    batch, length, width = model["batch"], model["positions"], model["width"]
+def make_training_step(model, dtype, pieces=1):
+    """The step gives the loss from before its update. It takes the batch in `pieces`, for a machine with little memory."""
+    batch, length, width = model["batch"] // pieces, model["positions"], model["width"]
+    is_mixed = model.get("precision") == "mixed"
     parameters = []
 
     def adopt(weight):
@@ -209,21 +210,29 @@ def make_training_step(model, dtype):
     embedding, positions, blocks, final_norm = make_layers(model, adopt)
     lr, betas, eps, weight_decay = (model["optimizer"][name] for name in ("lr", "betas", "eps", "weightDecay"))
     optimizer = torch.optim.AdamW(parameters, lr, tuple(betas), eps, weight_decay, fused=True)
-    text = hashes(0, batch * length + 1) % model["vocabulary"]
+    # From its usual start the scale might skip one of the steps that are checked.
+    scaler = torch.amp.GradScaler(DEVICE, init_scale=2**11, enabled=is_mixed)
+    text = hashes(0, pieces * batch * length + 1) % model["vocabulary"]
 
     def attend(qkv):
         q, k, v = (x.transpose(1, 2) for x in qkv.view(batch, length, 3, model["heads"], -1).unbind(2))
         return functional.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).reshape(-1, width)
 
+    def backward(ids, targets):
+        with torch.autocast(DEVICE, torch.float16, enabled=is_mixed):
+            x = (functional.embedding(ids.view(batch, length), embedding) + positions).view(-1, width)
+            for forward in blocks:
+                x = forward(x, attend)
+            loss = functional.cross_entropy(final_norm(x) @ embedding.T, targets) / pieces
+        scaler.scale(loss).backward()
+        return loss.detach()
+
     def step():
-        x = (functional.embedding(text[:-1].view(batch, length), embedding) + positions).view(-1, width)
-        for forward in blocks:
-            x = forward(x, attend)
-        loss = functional.cross_entropy(final_norm(x) @ embedding.T, text[1:])
-        loss.backward()
-        optimizer.step()
+        losses = [backward(*piece) for piece in zip(text[:-1].chunk(pieces), text[1:].chunk(pieces))]
+        scaler.step(optimizer)
+        scaler.update()
         optimizer.zero_grad()
-        return loss.item()
+        return sum(loss.item() for loss in losses)
 
     return step
 

@@ -1,6 +1,7 @@
 """Writes src/rows/training-answers.json: the first losses and the sampled gradients, from PyTorch in float64.
+GPT-2 small's losses are in float32, a sequence at a time.
 
-Build the benchmark before, and format and build it after. It needs torch and no GPU, and takes a few minutes.
+Build the benchmark before, and format and build it after. It needs torch and no GPU, and takes about a quarter of an hour.
 """
 
 import functools
@@ -24,8 +25,11 @@ console.log(JSON.stringify(rows.map((workload) => [workload, sampleOf(workload)]
 """
 
 
-def losses(model):
-    step = torch_worker.make_training_step(model, torch.float64)
+@functools.cache
+def losses(description):
+    model = json.loads(description)
+    is_large = model["vocabulary"] * model["positions"] > 2**24
+    step = torch_worker.make_training_step(model, *((torch.float32, model["batch"]) if is_large else (torch.float64, 1)))
     return [[step() for _ in range(torch_worker.CHECKED_STEPS)]]
 
 
@@ -46,6 +50,8 @@ def gradients(workload, sample):
 answers = {}
 for workload, sample in json.loads(subprocess.check_output(["node", "--input-type=module", "--eval", LIST_TASKS], cwd=BENCH)):
     operation = workload["operation"]
-    rows = losses(operation) if operation["kind"] == "training" else gradients(workload, sample)
+    # A mixed step is held to the answer of a plain one.
+    plain = json.dumps({key: value for key, value in operation.items() if key != "precision"})
+    rows = losses(plain) if operation["kind"] == "training" else gradients(workload, sample)
     answers[workload["name"]] = [[float(f"{value:.8g}") for value in row] for row in rows]
 (BENCH / "src/rows/training-answers.json").write_text(json.dumps(answers, ensure_ascii=False) + "\n", "utf-8")

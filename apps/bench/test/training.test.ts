@@ -12,8 +12,9 @@ import { measured, reportOf } from './reports.js';
 const MIB = 2 ** 20;
 
 test.each([true, false])('every training row has a recorded answer for its sample (reduced: %s)', (isSoftware) => {
-  const [step, ...attention] = selectWorkloads(['training'], isSoftware);
-  expect(expectedSample(step).map((losses) => losses.length)).toEqual([3]);
+  const steps = selectWorkloads(['gpt training', 'gpt-2 training'], isSoftware);
+  expect(steps.map((step) => expectedSample(step).map((losses) => losses.length))).toEqual([[3], [3], [3]]);
+  const attention = selectWorkloads(['attention training'], isSoftware);
   expect(attention).toHaveLength(3);
   for (const workload of attention) {
     const { rows, columns } = sampleOf(workload);
@@ -21,8 +22,8 @@ test.each([true, false])('every training row has a recorded answer for its sampl
   }
 });
 
-test('a step is wrong if it updates nothing, or if a loss is missing', () => {
-  const [workload] = selectWorkloads(['gpt training'], false);
+test.each(['gpt training', '1024 mixed'])('%s is wrong if it updates nothing, or if a loss is missing', (name) => {
+  const [workload] = selectWorkloads([name], false);
   const expected = expectedSample(workload);
   const [losses] = expected;
   const statusOf = (values: number[]) =>
@@ -57,6 +58,14 @@ test.each([
 ])('a peak of %i MiB in long attention adds %s to its eight tensors', (peak, added, verdict) => {
   const report = reportOf('training 8×16384', { ours: measured(1, { peakBytes: peak * MIB }) });
   expect(evaluateTargets(report)).toMatchObject([{ measured: added, verdict }]);
+});
+
+test.each([
+  [900, 'holds'],
+  [1000, 'falls short'],
+])('a mixed step that peaks at %i MiB beside 1,000 for PyTorch %s', (peak, verdict) => {
+  const cells = { ours: measured(1, { peakBytes: peak * MIB }), torch: measured(2, { peakBytes: 1000 * MIB }) };
+  expect(evaluateTargets(reportOf('1024 mixed', cells))).toMatchObject([{ verdict: 'holds' }, { verdict }]);
 });
 
 test('the meter keeps the peak of the buffers that are not destroyed', () => {

@@ -103,9 +103,10 @@ export function loadTrainer(training: Training, device: Device): Trainer {
       new Map(parameters.map(({ name, shape, values }) => [name, tensor(values(), { shape, device })])),
     );
   });
+  const { precision } = training;
   const optimizer = new AdamW(model, training.optimizer);
   const update = compile((ids: Tensor, targets: Tensor) => {
-    const [loss, gradients] = model.valueAndGrad(() => crossEntropy(model.forward(ids), targets));
+    const [loss, gradients] = model.valueAndGrad(() => crossEntropy(model.forward(ids), targets), { precision });
     optimizer.step(gradients);
     return loss;
   });

@@ -41,6 +41,8 @@ function describe(target: Target): string {
     }
     case 'withinYardstick':
       return `within ${target.atMost}× the time of ${YARDSTICKS[target.yardstick]}`;
+    case 'lessMemory':
+      return `a lower peak of memory than ${YARDSTICKS[target.yardstick]}`;
     case 'shareOfCopy':
       return `${Math.round(target.atLeast * 100)}% of copy bandwidth`;
     case 'timesOneThread':
@@ -87,6 +89,12 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
       const value = 'atLeast' in target ? theirs / milliseconds : milliseconds / theirs;
       const holds = 'atLeast' in target ? value >= target.atLeast : value <= target.atMost;
       return { value, measured: `${value.toFixed(2)}×`, holds };
+    }
+    case 'lessMemory': {
+      const theirs = ifRight(row.cells[target.yardstick])?.peakBytes;
+      if (!theirs || ours.peakBytes === undefined) return undefined;
+      const value = ours.peakBytes / theirs;
+      return { value, measured: `${value.toFixed(2)}×`, holds: value < 1 };
     }
     case 'shareOfCopy': {
       const copy = ceilingOf(report, 'copy');

@@ -69,6 +69,7 @@ export function toleranceOf({ dtype, operation }: Workload, isOurs: boolean): nu
   if (operation.kind === 'sort' || operation.kind === 'topK') return 0;
   // Every layer rounds, and bfloat16 has three bits fewer than float16.
   if (operation.kind === 'llama') return operation.dtype === 'bfloat16' ? 0.16 : 0.02;
+  if (operation.kind === 'training' && operation.precision === 'mixed') return 2e-3;
   // The backward pass starts from the rounded output, and takes differences of it.
   if (dtype === 'float16' && operation.kind === 'attentionGradients' && isOurs) return 1e-2;
   if (dtype === 'float16') return isOurs ? 2e-3 : 1e-1;

@@ -1,24 +1,56 @@
 // The rows that take gradients. After a change here, run scripts/make-training-answers.py.
+import { gpt2Small } from './gpt2.js';
 import { hash } from './inputs.js';
 import ANSWERS from './training-answers.json' with { type: 'json' };
-import { abbreviate, bytesOf, type DType, type Shape, type Training, type Workload } from './workload.js';
+import {
+  abbreviate,
+  bytesOf,
+  type DType,
+  type Shape,
+  type Training,
+  type Workload,
+  withinYardstick,
+} from './workload.js';
+
+const OPTIMIZER = { lr: 3e-4, betas: [0.9, 0.999], eps: 1e-8, weightDecay: 0.1 } as const;
 
 function trainingStep(isSoftware: boolean): Workload {
   const sizes = isSoftware
     ? { layers: 2, width: 128, heads: 2, batch: 2, positions: 32 }
     : { layers: 6, width: 384, heads: 6, batch: 16, positions: 512 };
   const { layers, width, batch, positions } = sizes;
-  const optimizer = { lr: 3e-4, betas: [0.9, 0.999], eps: 1e-8, weightDecay: 0.1 } as const;
   return {
     name: `GPT training, ${layers}×${width}, batch ${batch}×${positions} f32`,
     group: 'Training',
-    operation: { kind: 'training', ...sizes, vocabulary: 65, eps: 1e-5, optimizer },
+    operation: { kind: 'training', ...sizes, vocabulary: 65, eps: 1e-5, optimizer: OPTIMIZER },
     dtype: 'float32',
     inputs: [[batch, positions]],
     output: [],
     copies: 1,
     metric: { unit: 'ms a step' },
     targets: [{ kind: 'timesBestPeer', atLeast: 3, among: ['jax-js', 'TF.js'] }],
+    memory: { beyond: 0 },
+  };
+}
+
+/** The reduced one keeps an odd vocabulary. */
+function gpt2Step(isSoftware: boolean, precision?: 'mixed'): Workload {
+  const { width, heads, vocabulary, eps } = gpt2Small(isSoftware);
+  const sizes = isSoftware ? { layers: 2, batch: 2, positions: 32 } : { layers: 12, batch: 8, positions: 1024 };
+  const { batch, positions } = sizes;
+  return {
+    name: `GPT-2 training, batch ${batch}×${positions} ${precision ?? 'f32'}`,
+    group: 'Training',
+    operation: { kind: 'training', ...sizes, width, heads, vocabulary, eps, optimizer: OPTIMIZER, precision },
+    dtype: 'float32',
+    inputs: [[batch, positions]],
+    output: [],
+    copies: 1,
+    metric: { unit: 'ms a step' },
+    targets: precision
+      ? [withinYardstick('torch', 1), { kind: 'lessMemory', yardstick: 'torch' }]
+      : [withinYardstick('torch', 1.1)],
+    onlyFor: ['ours'],
     memory: { beyond: 0 },
   };
 }
@@ -41,6 +73,8 @@ export function trainingRows(long: (length: number) => number, isSoftware: boole
   const [short, longest] = [4096, 16384].map((length) => [isSoftware ? 2 : 8, long(length), 64]);
   return [
     trainingStep(isSoftware),
+    gpt2Step(isSoftware, 'mixed'),
+    gpt2Step(isSoftware),
     {
       ...attentionGradients(longest, 'float32'),
       onlyFor: ['ours', 'yardstick'],
@@ -74,7 +108,7 @@ export function gradientRows({ output: [gradients, heads, length], dtype }: Work
   return Array.from({ length: gradients }, (_, i) => rows.map((row) => i * heads * length + row)).flat();
 }
 
-/** What PyTorch gives in float64. Working it out here would take minutes. */
+/** What PyTorch gives in float64, or for GPT-2 small in float32. Working it out here would take minutes. */
 export function recordedAnswer({ name }: Workload): number[][] {
   const answer = (ANSWERS as Record<string, number[][] | undefined>)[name];
   if (!answer) throw new RangeError(`training-answers.json has no row named '${name}'`);

@@ -39,6 +39,8 @@ export interface Decoding extends Gpt {
 export interface Training extends Gpt {
   readonly kind: 'training';
   readonly batch: number;
+  /** Products and attention are in float16, and the weights in float32. */
+  readonly precision?: 'mixed';
   readonly optimizer: {
     readonly lr: number;
     readonly betas: readonly [number, number];
@@ -166,6 +168,7 @@ export type Target =
       readonly threads?: Threads;
     }
   | { readonly kind: 'withinYardstick'; readonly yardstick: Yardstick; readonly atMost: number }
+  | { readonly kind: 'lessMemory'; readonly yardstick: Yardstick }
   | { readonly kind: 'shareOfCopy'; readonly atLeast: number }
   /** These two are about our contender that has this many threads. */
   | { readonly kind: 'timesOneThread'; readonly threads: Threads; readonly atLeast: number }
