@@ -1,4 +1,6 @@
 // What a user gets from the registry: the packed tarballs, installed into an empty project.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { publint } from 'publint';
@@ -84,6 +86,18 @@ test('the conformance command runs', async () => {
   expect(report.passed).toBeGreaterThan(0);
 });
 
+test('the serve command answers a request', async () => {
+  const [node, command] = tool('@tensorloom/serve', 'tensorloom-serve', projects.pnpm);
+  const model = join(root, 'packages/models/test/fixtures/tiny-llama');
+  const server = spawn(node, [command, '--model', model, '--backend', 'wasm', '--port', '0'], { cwd: projects.pnpm });
+  onTestFinished(() => void server.kill());
+  const [url] = /http:\S+/.exec(String(await once(server.stdout, 'data')));
+  const format = { type: 'json_schema', json_schema: { schema: { const: 'weft' } } };
+  const body = JSON.stringify({ messages: [{ role: 'user', content: 'Warp?' }], response_format: format });
+  const { choices } = await (await fetch(`${url}/chat/completions`, { method: 'POST', body })).json();
+  expect(JSON.parse(choices[0].message.content)).toBe('weft');
+});
+
 test('the bundles for Node rename no function or class', async () => {
   const script = `for (const entry of ${JSON.stringify(entriesFor('node'))})
     for (const value of Object.values(await import(entry))) if (typeof value === 'function') console.log(value.name);`;
@@ -143,8 +157,9 @@ describe('Vite with no configuration', () => {
     const log = await runQuietly('build with Vite', [...tool('vite'), 'build', '--outDir', outDir], options);
     const scripts = filesUnder(outDir).filter((file) => file.endsWith('.js'));
     const code = scripts.map((file) => read(file)).join('\n');
-    // Vite swaps a module of Node's for an empty one, and only says so.
-    expect(log).not.toMatch(/externalized/);
+    // Vite swaps a module of Node's for an empty one, and only says so. llguidance asks for one, but only where `performance` is missing.
+    const swapped = log.split('\n').filter((line) => line.includes('externalized'));
+    expect(swapped.filter((line) => !/"perf_hooks".*llguidance_wasm/.test(line))).toEqual([]);
     expect(code).not.toMatch(/["'`]node:|vite-browser-external|dawn\.node|\brequire\(/);
     return { outDir, code };
   }
