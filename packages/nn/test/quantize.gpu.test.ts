@@ -34,7 +34,7 @@ test('a packed Embedding works when its codes and its ranges each pass one bindi
     await expectClose(lookUp(ids), await table.take(ids).data());
     const x = randn([list.length, 64], { seed: 1, device }).div(8);
     await expectClose(layer.asLinear(x), await linear(x, table).data());
-    const slopes = (product) => grad((rows) => product(rows).tanh().mean())(x);
+    const slopes = (product) => grad((rows) => product(rows).tanh().sum().div(32))(x);
     await expectClose(
       slopes((rows) => layer.asLinear(rows)),
       await slopes((rows) => linear(rows, table)).data(),

@@ -104,7 +104,7 @@ export const finetuneCommand = modelCommand('finetune', USUAL_MODEL)
     const choices = (['model', 'file', 'dtype', 'quantize'] as const).flatMap((name) =>
       run[name] ? `--${name} ${quoted(run[name])}` : [],
     );
-    const talk = tokenizer.hasChatTemplate ? 'chat' : 'generate';
+    const talk = tokenizer.hasChatTemplate ? 'chat' : 'generate --prompt The';
     console.log(`\nSaved the adapter to ${adapterIn(folder)}`);
     console.log(`To try it: npm start -- ${talk} ${choices.join(' ')} --adapter ${quoted(adapterIn(folder))}`);
   });
