@@ -41,6 +41,8 @@ function describe(target: Target): string {
     }
     case 'withinYardstick':
       return `within ${target.atMost}× the time of ${YARDSTICKS[target.yardstick]}`;
+    case 'lessMemory':
+      return `a lower peak of memory than ${YARDSTICKS[target.yardstick]}`;
     case 'shareOfCopy':
       return `${Math.round(target.atLeast * 100)}% of copy bandwidth`;
     case 'timesOneThread':
@@ -57,6 +59,8 @@ function describe(target: Target): string {
       return `no ${COUNT_NAMES[target.count]} after the second token`;
     case 'addedMemory':
       return `under ${target.underMiB} MiB beyond inputs, outputs and gradients`;
+    case 'peakMemory':
+      return `a peak of memory within ${target.atMostMiB} MiB`;
     case 'timesFileAndCache':
       return `a peak of memory within ${target.atMost}× the file and the cache`;
     case 'oneDispatch':
@@ -87,6 +91,12 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
       const value = 'atLeast' in target ? theirs / milliseconds : milliseconds / theirs;
       const holds = 'atLeast' in target ? value >= target.atLeast : value <= target.atMost;
       return { value, measured: `${value.toFixed(2)}×`, holds };
+    }
+    case 'lessMemory': {
+      const theirs = ifRight(row.cells[target.yardstick])?.peakBytes;
+      if (!theirs || ours.peakBytes === undefined) return undefined;
+      const value = ours.peakBytes / theirs;
+      return { value, measured: `${value.toFixed(2)}×`, holds: value < 1 };
     }
     case 'shareOfCopy': {
       const copy = ceilingOf(report, 'copy');
@@ -125,10 +135,12 @@ function compare(target: Target, ours: Measured, report: Report, row: Row): Find
     }
     case 'noneAfterSecondToken':
       return expectNone(counts?.[target.count], target.count === 'grownBytes' ? ' bytes' : '');
-    case 'addedMemory': {
+    case 'addedMemory':
+    case 'peakMemory': {
       const value = mebibytesOf(row, ours);
       if (value === undefined) return undefined;
-      return { value, measured: `${value.toFixed(1)} MiB`, holds: value < target.underMiB };
+      const holds = 'underMiB' in target ? value < target.underMiB : value <= target.atMostMiB;
+      return { value, measured: `${value.toFixed(1)} MiB`, holds };
     }
     case 'timesFileAndCache': {
       const { memory } = row.workload;

@@ -39,6 +39,8 @@ export interface Decoding extends Gpt {
 export interface Training extends Gpt {
   readonly kind: 'training';
   readonly batch: number;
+  /** Products and attention are in float16, and the weights in float32. */
+  readonly precision?: 'mixed';
   readonly optimizer: {
     readonly lr: number;
     readonly betas: readonly [number, number];
@@ -82,10 +84,10 @@ export interface Serving {
   readonly cached?: number;
 }
 
-/** Loads a Llama from its folder, and continues `batch` prompts of `prompt` tokens by `tokens` more. */
+/** Loads a Llama from its folder, and continues `batch` prompts of `prompt` tokens by `tokens` more, or learns them. */
 export interface LlamaWork {
   readonly kind: 'llama';
-  readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding' | 'serving';
+  readonly timed: 'loading' | 'firstToken' | 'prompt' | 'decoding' | 'serving' | 'fineTuning';
   readonly model: Llama;
   readonly stored: 'BF16' | 'F16';
   /** It is loaded from a GGUF file whose matrices all have this type, and not from its folder. */
@@ -166,6 +168,7 @@ export type Target =
       readonly threads?: Threads;
     }
   | { readonly kind: 'withinYardstick'; readonly yardstick: Yardstick; readonly atMost: number }
+  | { readonly kind: 'lessMemory'; readonly yardstick: Yardstick }
   | { readonly kind: 'shareOfCopy'; readonly atLeast: number }
   /** These two are about our contender that has this many threads. */
   | { readonly kind: 'timesOneThread'; readonly threads: Threads; readonly atLeast: number }
@@ -175,6 +178,7 @@ export type Target =
   | { readonly kind: 'dispatchesPerLayer'; readonly layers: number; readonly atMost: number }
   | { readonly kind: 'noneAfterSecondToken'; readonly count: 'shadersCompiled' | 'copiesOnWrite' | 'grownBytes' }
   | { readonly kind: 'addedMemory'; readonly underMiB: number }
+  | { readonly kind: 'peakMemory'; readonly atMostMiB: number }
   /** The row's `memory` has the bytes of the two. */
   | { readonly kind: 'timesFileAndCache'; readonly atMost: number }
   | { readonly kind: 'oneDispatch' }
