@@ -33,12 +33,20 @@ export { range, type Shape, sizeOf } from './data/shape.js';
 export type { Device } from './device/device.js';
 export * from './device/interface.js';
 export * from './kernel/attention.js';
+export {
+  productOfWindows,
+  type SlidingKernel,
+  type WindowCounter,
+  type Windows,
+  windowsOfCotangent,
+  windowsOfInput,
+} from './kernel/convolution.js';
 export * from './kernel/derived.js';
 export type * from './kernel/expression.js';
 export type * from './kernel/fused-kernels.js';
 export type * from './kernel/kernel.js';
 export { simplify } from './kernel/kinds.js';
-export { forEachStep, narrowLoop, withLoops } from './kernel/loops.js';
+export { forEachStep, mergeLoops, narrowLoop, withLoops } from './kernel/loops.js';
 export * from './kernel/packing.js';
 export { byPagedLoop, overWholePool, PAGED_LOOPS, type PagedLoop, pageStepOf } from './kernel/paging.js';
 export * from './kernel/projection.js';

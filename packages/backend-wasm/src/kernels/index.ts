@@ -5,6 +5,7 @@ import { planForward } from './attention/forward.js';
 import { planGradient } from './attention/gradient.js';
 import { planPaged, suitsPaged } from './attention/paged.js';
 import { planChoice } from './choice.js';
+import { planConvolution, suitsConvolution } from './convolution/plan.js';
 import { planMove } from './indexing.js';
 import { planMap } from './map.js';
 import { planGatherMatmul, planMatmul, planQuantizedMatmul, suitsGatherMatmul } from './matmul/plan.js';
@@ -23,6 +24,7 @@ interface Implementation<Some extends Kernel> {
 }
 
 const ROWS = { suits: suitsRows, plan: planRows };
+const CONVOLUTION = { suits: suitsConvolution, plan: planConvolution, features: ['epilogue'] };
 const AFTER = ['epilogue', 'sideOutputs'];
 const PRODUCT_FEATURES = ['epilogue', ...WEIGHT_OPERANDS];
 // biome-ignore format: a list of words
@@ -56,6 +58,8 @@ const KINDS: { [Kind in Kernel['kind']]?: Implementation<Extract<Kernel, { kind:
   },
   attentionGradient: { plan: planGradient, features: ATTENTION_FEATURES },
   pagedAttention: { plan: planPaged, suits: suitsPaged, features: ['queryStarts', 'queryEnds', 'softcap', 'window'] },
+  convolution: CONVOLUTION,
+  convolutionGradient: CONVOLUTION,
   topK: { plan: planTopK, suits: suitsTopK, features: ['descending'] },
   choice: { plan: planChoice, features: ['draws', 'scale', 'firstKey', 'secondKey', 'topP'] },
 };

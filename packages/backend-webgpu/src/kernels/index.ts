@@ -10,6 +10,7 @@ import {
   supportsAttentionGradient,
 } from './attention/plan.js';
 import { planChoice, supportsChoice } from './choice/plan.js';
+import { planConvolution, supportsConvolution } from './convolution/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
 import { planMap, supportsMap } from './map.js';
@@ -73,6 +74,8 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue', ...WEIGHT_OPERANDS] },
   gatherMatmul: { plan: planAsProjection, suits: supportsAsProjection, features: ['epilogue', ...WEIGHT_OPERANDS] },
+  convolution: { plan: planConvolution, suits: supportsConvolution, features: ['epilogue'] },
+  convolutionGradient: { plan: planConvolution, suits: supportsConvolution, features: ['epilogue'] },
   topK: { plan: planTopK, suits: supportsTopK, features: ['descending'] },
   choice: { plan: planChoice, suits: supportsChoice, features: ['draws', 'scale', 'firstKey', 'secondKey', 'topP'] },
   projection: { plan: planProjection, suits: supportsProjection, features: PROJECTION_FEATURES },

@@ -168,6 +168,34 @@ export interface ChoiceKernel extends FusedNest {
   readonly kind: 'choice';
 }
 
+/**
+ * What convolution and its gradient share. A window's tap reads `x` at `row · stride + tapRow · dilation − padding` of the height, and
+ * likewise of the width, and reads zero outside. So the last two loops, `[height, width]`, are not walked, and `x` has no stride along
+ * the rows, the columns or the taps. `inputs` and `outputs` count the channels of one group. Sums are in the type that `x` loads as, or wider.
+ */
+export interface ConvolutionLoops extends FusedNest {
+  readonly stride: readonly number[];
+  readonly dilation: readonly number[];
+  /** The zeros before the first row and the first column. */
+  readonly padding: readonly number[];
+}
+
+/**
+ * Loops `[groups, outputs, batch, rows, columns, inputs, tapRows, tapColumns, height, width]`: `y` is the sum over inputs and taps
+ * of `weight · x`. The weight is dense along those three loops.
+ */
+export interface ConvolutionKernel extends ConvolutionLoops {
+  readonly kind: 'convolution';
+}
+
+/**
+ * Loops `[groups, outputs, inputs, tapRows, tapColumns, batch, rows, columns, height, width]`: the weight's `gradient` is the sum over
+ * the batch, rows and columns of `cotangent · x`. The gradient of `x` needs no kind, since it is a convolution.
+ */
+export interface ConvolutionGradientKernel extends ConvolutionLoops {
+  readonly kind: 'convolutionGradient';
+}
+
 /** The kernels that a backend may offer. Core has a spelling in primitives for each. */
 export type FusedKernel =
   | RowKernel
@@ -177,5 +205,7 @@ export type FusedKernel =
   | GatherMatmulKernel
   | QuantizedMatmulKernel
   | QuantizedGatherKernel
+  | ConvolutionKernel
+  | ConvolutionGradientKernel
   | TopKKernel
   | ChoiceKernel;

@@ -16,11 +16,15 @@ export interface ProductStructure {
   readonly packing?: Packing;
   /** If the right input is so many matrices. The first loop then leads from one to the next, and has one step: that in `picks`. */
   readonly matrices?: number;
+  /** If the right input is the windows of a convolution, what its lines are. If they are taps, the left input is windows too. */
+  readonly windows?: 'pixels' | 'taps';
 }
 
 export interface Product {
   readonly nest: Nest;
   readonly structure: ProductStructure;
+  /** What the code needs to find windows. */
+  readonly sizes?: Readonly<Record<string, number>>;
 }
 
 export function loopsOf({ rank }: Task) {

@@ -6,12 +6,13 @@ import { withOrder } from '../../plan/nest.js';
 import { boxOf, evenly, type Plan, roundUp, TASK_CYCLES } from '../../plan/plan.js';
 import { FLOAT_BYTES, floatAt } from '../../task/elements.js';
 import { cyclesOf } from '../../task/expression.js';
-import { type Place, walk } from '../../task/lanes.js';
+import { type Place, type Span, walk } from '../../task/lanes.js';
 import type { Task } from '../../task/task.js';
 import { planFinalFold } from '../reduce-plan.js';
 import { fromLine, LEFT_WIDTH, multiply, pack, panelBytes, RIGHT_WIDTH, sourceOf } from './panels.js';
 import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
 import { unpackedSource } from './quantized.js';
+import { LISTS_BYTES, windowSource } from './windows.js';
 
 // A task packs its own panels and sums a block of results in its workspace, so tasks share nothing and never wait.
 
@@ -46,19 +47,19 @@ export function planTiled(plan: Plan, product: Product): void {
   const room = plan.temporary('float32', [count, ...results]);
   const parts = { ...room, strides: [...room.strides.slice(1), room.strides[0]] };
   const epilogue = [{ op: 'accumulator', type: 'float32' }] as const;
-  planBlocks(plan, { nest: { ...nest, outputs: [parts] }, structure: { ...structure, epilogue } }, part);
+  planBlocks(plan, { ...product, nest: { ...nest, outputs: [parts] }, structure: { ...structure, epilogue } }, part);
   planFinalFold(plan, { ...withOrder(nest, range(results.length)), epilogue: structure.epilogue }, 'sum', parts, count);
 }
 
 /** A task sums so many steps of k. Along k, the output steps by such parts. */
-function planBlocks(plan: Plan, { nest, structure }: Product, part: number): void {
+function planBlocks(plan: Plan, { nest, structure, sizes }: Product, part: number): void {
   const batch = nest.shape.slice(0, -3);
   const [m, n, k] = nest.shape.slice(-3);
   const cycles = CYCLES_PER_PRODUCT + 0.5 / m + 0.5 / n + cyclesOf(structure.epilogue) / k;
   const wanted = Math.min(plan.threads > 1 ? plan.threads * TASKS_PER_THREAD : 1, (m * n * k * cycles) / TASK_CYCLES);
 
   const runsAlongDepth = nest.inputs[structure.right].strides.at(-1) === 1;
-  const most = m > FEW_ROWS ? BLOCK : runsAlongDepth ? DEEP_BLOCK : WIDE_BLOCK;
+  const most = m > FEW_ROWS || structure.windows ? BLOCK : runsAlongDepth ? DEEP_BLOCK : WIDE_BLOCK;
   let [rows, columns] = [evenly(m, most.rows, LEFT_WIDTH), evenly(n, most.columns, RIGHT_WIDTH)];
   const taskCount = () => sizeOf(batch) * Math.ceil(m / rows) * Math.ceil(n / columns) * Math.ceil(k / part);
   while (taskCount() < wanted && Math.max(rows, columns) > SHORTEST_SIDE) {
@@ -70,6 +71,7 @@ function planBlocks(plan: Plan, { nest, structure }: Product, part: number): voi
   const rowBytes = (roundUp(columns, RIGHT_WIDTH) + ROW_PADDING) * FLOAT_BYTES;
   const rightAt = panelBytes(rows, depth);
   const resultsAt = rightAt + panelBytes(columns, depth);
+  const listsAt = resultsAt + roundUp(rows, LEFT_WIDTH) * rowBytes;
   plan.add({
     name: 'tiled matmul',
     write,
@@ -77,8 +79,8 @@ function planBlocks(plan: Plan, { nest, structure }: Product, part: number): voi
     nest,
     cycles,
     box: [...boxOf(batch, cycles * m * n * k), rows, columns, part],
-    sizes: { part, depth, rightAt, resultsAt, rowBytes },
-    workspace: resultsAt + roundUp(rows, LEFT_WIDTH) * rowBytes,
+    sizes: { part, depth, rightAt, resultsAt, rowBytes, listsAt, ...sizes },
+    workspace: listsAt + (structure.windows ? LISTS_BYTES : 0),
   });
 }
 
@@ -93,11 +95,15 @@ function write(task: Task, structure: ProductStructure): void {
   const addBlock = (matrix: Place, from: Int) => {
     const depth = part.to.sub(from).atMost(task.size('depth'));
     const depths = { from, to: from.add(depth) };
-    const weights = structure.packing
-      ? unpackedSource(task, matrix, structure.packing)
-      : sourceOf(task.inputs[structure.right], matrix, n, k);
+    const { packing, windows } = structure;
+    const sourceAlong = (input: number, lines: Span<Int>, linesAre?: 'pixels' | 'taps') =>
+      linesAre
+        ? windowSource(task, input, matrix, linesAre, lines, depths)
+        : sourceOf(task.inputs[input], matrix, lines.loop, k);
+    const weights = packing ? unpackedSource(task, matrix, packing) : sourceAlong(structure.right, columns, windows);
     const right = pack(weights, columns, depths, RIGHT_WIDTH, rightAt);
-    const left = pack(sourceOf(task.inputs[structure.left], matrix, m, k), rows, depths, LEFT_WIDTH, task.workspace);
+    const factors = sourceAlong(structure.left, rows, windows === 'taps' ? windows : undefined);
+    const left = pack(factors, rows, depths, LEFT_WIDTH, task.workspace);
     loop(0, columns.to.sub(columns.from), RIGHT_WIDTH, (column) => {
       const results = { start: floatAt(resultsAt, column), rowBytes };
       const run = (mode: 'set' | 'add') => () =>

@@ -6,7 +6,7 @@ import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { Codes } from './codes.js';
 import type { MatrixTile } from './tiles.js';
-import { type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js';
+import { type Loader, type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js';
 
 // A product on subgroup matrices: float16 in, float32 sums. The panels move as bits, eight float16s to a vec4u, and keep
 // the orientation that they have in their buffers, since a matrix can be loaded by rows or by columns.
@@ -62,20 +62,27 @@ function storedSource(shader: Shader, kernel: Bound<MatmulKernel>, layout: Panel
   };
 }
 
-function packedSource(codes: Codes, layout: PanelLayout): Source {
+function loadedSource(loader: Loader, layout: PanelLayout): Source {
+  const next = (i: number) => `${layout.side}_next${i}`;
   return {
-    registers: (i) => `var b_next${i}: ${codes.lines.fetchedType};`,
-    fetch: (i, k) => `b_next${i} = ${codes.fetch(layout.index(i, k))};`,
-    values: (i) => codes.lines.halves(`b_next${i}`),
+    registers: (i) => `var ${next(i)}: ${loader.fetchedType};`,
+    fetch: (i, k) => `${next(i)} = ${loader.fetch(layout.index(i, k))};`,
+    values: (i) => loader.values(next(i)),
   };
+}
+
+function packedLoader(codes: Codes): Loader {
+  const { lines } = codes;
+  return { fetchedType: lines.fetchedType, fetch: (index) => codes.fetch(index), values: (each) => lines.halves(each) };
 }
 
 function panelOf(shader: Shader, product: SplitProduct, layout: PanelLayout, cell: (i: number) => string): Panel {
   const { side } = layout;
-  const source =
+  const loader =
     side === 'b' && product.packed
-      ? packedSource(new Codes(shader, product.packed, HALVES), layout)
-      : storedSource(shader, product.kernel, layout);
+      ? packedLoader(new Codes(shader, product.packed, HALVES))
+      : product.implicit?.loaderOf(shader, side, HALVES);
+  const source = loader ? loadedSource(loader, layout) : storedSource(shader, product.kernel, layout);
   const keep = (i: number, half: number) => {
     const steps = `${layout.step(i, 'k')} + ${layout.isLengthwise ? `vec4u(0, 2, 4, 6) + ${half}u` : 'vec4u()'}`;
     return `select(vec4u(), vec4(0xffffu << ${16 * half}u), ${steps} < vec4(end))`;

@@ -19,6 +19,7 @@ import { matrixMatmul, suitsMatrixTile } from './matrix.js';
 import { tiledMatmul, tileMemory } from './tiled.js';
 import { MATRIX_TILES, type MatrixTile, type RegisterTile, TILES, type Tile } from './tiles.js';
 import { MOST_VECTOR_ROWS, vectorMatmul, vectorTeams } from './vector.js';
+import type { SplitProduct } from './walk.js';
 
 /** With fewer workgroups than this, much of a large GPU is idle. */
 const ENOUGH_TILES = 128;
@@ -32,7 +33,7 @@ const PART_DEPTH = { least: 128, most: 2 ** 14 };
 const LEAST_SPLIT_DEPTH = 512;
 
 /** A shader that splits the sum in `parts`. If there are several, it writes them to `partials`. */
-interface Split {
+export interface Split {
   readonly parts: number;
   build(shader: Shader, partials?: BoundOperand): Recipe;
 }
@@ -65,14 +66,23 @@ export function splitForTiles(
   planner: Planner,
   packed?: Bound<QuantizedMatmulKernel>,
 ): Split {
+  return splitByTile({ kernel, packed }, chooseTile(kernel, planner));
+}
+
+export function splitByTile(
+  whole: Omit<SplitProduct, 'span' | 'partials'>,
+  { variant: tile, groups }: Answer<MatrixTile | RegisterTile>,
+  mostParts = Infinity,
+): Split {
+  const { kernel } = whole;
   const k = kernel.shape[kernel.shape.length - 1];
-  const { variant: tile, groups } = chooseTile(kernel, planner);
   const toFillDevice = k < LEAST_SPLIT_DEPTH ? 1 : Math.min(groups / countTiles(kernel, tile), k / PART_DEPTH.least);
-  const span = ceilDiv(k / Math.max(Math.floor(toFillDevice), ceilDiv(k, PART_DEPTH.most)), tile.depth) * tile.depth;
+  const parts = Math.min(mostParts, Math.max(Math.floor(toFillDevice), ceilDiv(k, PART_DEPTH.most)));
+  const span = ceilDiv(k / parts, tile.depth) * tile.depth;
   return {
     parts: ceilDiv(k, span),
     build(shader, partials) {
-      const product = { kernel, span, partials, packed };
+      const product = { ...whole, span, partials };
       return 'unit' in tile ? matrixMatmul(shader, product, tile) : tiledMatmul(shader, product, tile);
     },
   };
@@ -102,14 +112,21 @@ function countTiles({ shape }: MatmulKernel, { rows, columns }: Tile): number {
   return sizeOf(shape.slice(0, -3)) * ceilDiv(m, rows) * ceilDiv(n, columns);
 }
 
-function chooseTile(kernel: Bound<MatmulKernel>, planner: Planner): Answer<MatrixTile | RegisterTile> {
-  const { limits, matrices: unit, choose } = planner.target;
-  const [m, n, k] = kernel.shape.slice(-3);
+/** Those on subgroup matrices if any can run the kernel, and else those in registers. */
+export function suitableTiles(kernel: Bound<MatmulKernel>, planner: Planner): (MatrixTile | RegisterTile)[] {
+  const { limits, matrices: unit } = planner.target;
   const matrixTiles = (unit ? MATRIX_TILES.map(({ on }) => on(unit)) : []).filter((tile) =>
     suitsMatrixTile(kernel, tile, limits),
   );
   const registerTiles = TILES.filter((tile) => tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize);
-  const [family, variants] = matrixTiles.length > 0 ? ['matrix gemm', matrixTiles] : ['gemm', registerTiles];
+  return matrixTiles.length > 0 ? matrixTiles : registerTiles;
+}
+
+function chooseTile(kernel: Bound<MatmulKernel>, planner: Planner): Answer<MatrixTile | RegisterTile> {
+  const { choose } = planner.target;
+  const [m, n, k] = kernel.shape.slice(-3);
+  const variants = suitableTiles(kernel, planner);
+  const family = 'unit' in variants[0] ? 'matrix gemm' : 'gemm';
   const raggedness = n % 4 === 0 && k % 4 === 0 ? 1 : RAGGED;
   const sizes = [Math.min(m, LONG_SIDE), Math.min(n, LONG_SIDE), sizeOf(kernel.shape.slice(0, -1)), k, raggedness];
   type Either = MatrixTile | RegisterTile;

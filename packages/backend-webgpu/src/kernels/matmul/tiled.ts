@@ -21,7 +21,10 @@ interface TilePanel extends Panel {
 
 type Source = Pick<Reader, 'type' | 'packedType' | 'packedQuad' | 'unpack'>;
 
-function sourceOf(shader: Shader, { kernel, packed }: SplitProduct, { side, operand, axis }: PanelLayout): Source {
+function sourceOf(shader: Shader, product: SplitProduct, { side, operand, axis }: PanelLayout): Source {
+  const { kernel, packed, implicit } = product;
+  const loader = implicit?.loaderOf(shader, side, 4);
+  if (loader) return { type: 'f32', packedType: loader.fetchedType, packedQuad: loader.fetch, unpack: loader.values };
   if (side === 'a' || !packed) return new Reader(shader, side, operand, kernel.shape, axis);
   const codes = new Codes(shader, packed, 4);
   return {

@@ -18,6 +18,22 @@ export interface SplitProduct {
   readonly partials?: BoundOperand;
   /** If the right factor is quantised, the kernel that has its codes. */
   readonly packed?: Bound<QuantizedMatmulKernel>;
+  readonly implicit?: ImplicitProduct;
+}
+
+/** A product whose factors and results are no matrices that strides describe, as those of a convolution. */
+export interface ImplicitProduct {
+  readonly name: string;
+  /** It loads four floats, or eight float16s in a vec4u. Nothing, for a factor that the kernel's strides do describe. */
+  loaderOf(shader: Shader, side: 'a' | 'b', width: 4 | 8): Loader | undefined;
+  declareFinish(shader: Shader, parts: number, partials?: BoundOperand): void;
+}
+
+/** Loads a vector in two steps, so that other work can hide the wait in between. */
+export interface Loader {
+  readonly fetchedType: string;
+  fetch(index: Index): string;
+  values(fetched: string): string;
 }
 
 /** How the threads share out the range of one operand that a tile needs for `depth` steps. */
@@ -110,7 +126,8 @@ export interface Walk {
   readonly after: string;
 }
 
-export function walkTiles(shader: Shader, { kernel, span, partials }: SplitProduct, tile: Tile, walk: Walk): Recipe {
+export function walkTiles(shader: Shader, product: SplitProduct, tile: Tile, walk: Walk): Recipe {
+  const { kernel, span, partials, implicit } = product;
   const { shape } = kernel;
   const [m, n, k] = shape.slice(-3);
   const tiles = [ceilDiv(k, span), sizeOf(shape.slice(0, -3)), ceilDiv(m, tile.rows), ceilDiv(n, tile.columns)];
@@ -118,10 +135,11 @@ export function walkTiles(shader: Shader, { kernel, span, partials }: SplitProdu
   const [part, matrix, tileRow, tileColumn] = place.index;
   const eachLoad = (code: (panel: Panel, i: number) => string) =>
     walk.panels.map((panel) => lines(panel.count, (i) => code(panel, i))).join('\n');
-  declareFinish(shader, kernel, tiles[0], partials);
+  if (implicit) implicit.declareFinish(shader, tiles[0], partials);
+  else declareFinish(shader, kernel, tiles[0], partials);
 
   return shader.forEachGroup(
-    `matmul (${tile.name})`,
+    `${implicit?.name ?? 'matmul'} (${tile.name})`,
     sizeOf(tiles),
     tile.threads,
     /* wgsl */ `${place.code}

@@ -26,6 +26,9 @@ export interface Slide {
   readonly dilation: number;
 }
 
+/** An axis of x, seen as windows that do not mix its elements. */
+export const ONE_BY_ONE: Slide = { taps: 1, stride: 1, dilation: 1 };
+
 /** A whole number of at least `least` for each of `rank` axes. */
 export function checkPerAxis(op: string, name: string, given: unknown, rank: number, least: number): number[] {
   const list = Array.isArray(given) ? [...given] : range(rank).map(() => given);
