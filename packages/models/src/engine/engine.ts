@@ -16,7 +16,10 @@ export interface EngineOptions {
   maxSequences?: number;
   /** How many tokens the cache holds for all requests together. Default: 16,384, or as many as fit in 1 GiB. */
   cacheTokens?: number;
-  /** The most tokens in a step, rounded up to a power of two. More read prompts faster, and make replies wait longer. Default: 512. */
+  /**
+   * The most tokens in a step, rounded up to a power of two, and to twice `maxSequences`. More read prompts faster, and make replies
+   * wait longer. Default: 1,024 on WebGPU, and 64 elsewhere.
+   */
   stepTokens?: number;
   /** As the option of `generate`, for all requests. */
   compile?: boolean;
@@ -50,8 +53,8 @@ const { count, flag } = RULES;
  * would give it, up to rounding.
  *
  * @example
- * const engine = new Engine(model);
- * for await (const id of engine.generate(tokenizer.encode('Once upon a time'), { maxTokens: 40 })) ids.push(id);
+ * const engine = new Engine(await loadModel('HuggingFaceTB/SmolLM2-135M-Instruct'));
+ * for await (const id of engine.generate(tokenizer.encode('Once upon a time'), { maxTokens: 40 })) console.log(id);
  */
 export class Engine {
   /** It stays the caller's. */
@@ -75,6 +78,11 @@ export class Engine {
     this.#options = { ...options };
     this.#workings = this.#build();
     Engine.#endWithDevice(new WeakRef(this));
+  }
+
+  /** The most tokens of one request, its prompt included: the model's context, or `cacheTokens` if that is less. */
+  get maxLength(): number {
+    return this.#workings.limits.maxLength;
   }
 
   /** As `generate`. A request that could never fit the cache or the context is a `LimitError` before anything runs. */
@@ -122,7 +130,9 @@ export class Engine {
 
   #build(): Workings {
     const { model } = this;
-    const { maxSequences = 32, cacheTokens, stepTokens = 512, compile = isAsBuilt(model) } = this.#options;
+    const { maxSequences = 32, cacheTokens, compile = isAsBuilt(model) } = this.#options;
+    // A GPU needs many tokens to be busy. A processor gains nothing by them, and would keep everyone waiting for seconds.
+    const { stepTokens = model.device.kind === 'webgpu' ? 1024 : 64 } = this.#options;
     const cache = model.createPagedCache({ capacity: cacheTokens, sequences: maxSequences });
     const limits = {
       maxSequences,
