@@ -53,6 +53,15 @@ def attention_gradients(q, k, v, cotangent):
     return torch.autograd.grad(output, inputs, cotangent[None])
 
 
+def convolve(x, weight):
+    return functional.conv2d(x, weight, padding=1, groups=x.shape[1] // weight.shape[1])
+
+
+def convolution_gradients(x, weight, cotangent):
+    inputs = [each.detach().requires_grad_() for each in (x, weight)]
+    return torch.autograd.grad(convolve(*inputs), inputs, cotangent)
+
+
 def function_of(operation):
     """Eager throughout: torch.compile would take longer than the whole benchmark."""
 
@@ -73,6 +82,8 @@ def function_of(operation):
         "softmax": lambda x: x.softmax(-1),
         "layerNorm": lambda x, weight, bias: functional.layer_norm(x, weight.shape, weight, bias, operation["eps"]),
         "transpose": lambda x: x.T.contiguous(),
+        "convolution": convolve,
+        "convolutionGradients": convolution_gradients,
         "cumSum": lambda x: x.cumsum(-1),
         "sort": lambda x: x.sort().values,
         "topK": lambda x: x.topk(operation["k"]).values,
@@ -133,7 +144,7 @@ def measure(workload, sample, batch_milliseconds):
             latest = function(*sets[i % len(sets)])
 
     timing = time_batches(run, batch_milliseconds)
-    output = torch.stack(latest) if isinstance(latest, tuple) else latest
+    output = torch.cat([each.flatten() for each in latest]) if isinstance(latest, tuple) else latest
     rows = output.reshape(-1, (workload["output"] or [1])[-1])[sample["rows"]][:, sample["columns"]]
     return {**timing, "values": for_json(rows.tolist())}
 

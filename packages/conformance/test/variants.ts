@@ -39,11 +39,11 @@ const CASES = {
     few: ['projection/gated/float16/many-rows', 'projection/linear/float16/most-rows'],
   },
   tile: {
-    all: ['linalg/', 'large/matmul', 'quantized/*/tiles', 'scaled/*/*-tiles'],
+    all: ['linalg/', 'large/matmul', 'quantized/*/tiles', 'scaled/*/*-tiles', 'layer/conv'],
     few: ['large/matmul/float32/many-ragged-tiles-of-128'],
   },
   matrix: {
-    all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'],
+    all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles', 'layer/conv*/float16'],
     few: ['large/matmul/float16/many-tiles-of-64'],
   },
   attention: { all: ['attention/', 'paged/'], few: ['attention/*/float32/causal-keys', 'attention/*/gradient-causal'] },

@@ -1,7 +1,7 @@
 // Tensorloom's rows, on any device.
 
 import { compile, type Device, grad, rand, scope, type Tensor, tensor } from '@tensorloom/core';
-import { flashAttention, layerNorm, linear, pagedAttention, scaledDotProductAttention } from '@tensorloom/nn';
+import { conv2d, flashAttention, layerNorm, linear, pagedAttention, scaledDotProductAttention } from '@tensorloom/nn';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
 import type { Workload } from '../rows/workload.js';
 import type { Identity } from '../worker/protocol.js';
@@ -15,6 +15,10 @@ import { loadTrainer } from './tensorloom-training.js';
 function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
   const call = compile(fn);
   return { call, dispose: () => call.dispose() };
+}
+
+function convolve([x, weight]: Tensor[]): Tensor {
+  return conv2d(x, weight, null, { padding: 1, groups: x.shape[1] / weight.shape[1] });
 }
 
 function pagedDecoding({ inputs }: Workload, pageSize: number, device: Device): Program<Tensor> {
@@ -58,6 +62,12 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
     case 'transpose':
       // A transpose is only a view, which flattening has to copy.
       return { call: ([x]) => scope(() => x.transpose().reshape([-1])) };
+    case 'convolution':
+      return { call: convolve };
+    case 'convolutionGradients':
+      return {
+        call: ([x, weight, cotangent]) => grad((both: Tensor[]) => convolve(both).mul(cotangent).sum())([x, weight]),
+      };
     case 'cumSum':
     case 'sort':
       return { call: ([x]) => x[operation.kind]() };

@@ -29,9 +29,19 @@ function pick(length: number, count: number): number[] {
   return [...picked];
 }
 
+/** The first row of one of several results. */
+export const startOf = (heights: readonly number[], part: number) =>
+  heights.slice(0, part).reduce((rows, height) => rows + height, 0);
+
 export function sampleOf(workload: Workload): Sample {
-  const { operation, output } = workload;
+  const { operation, output, heights } = workload;
   const width = widthOf(output);
+  if (heights) {
+    const rows = heights.flatMap((height, part) =>
+      pick(height, SAMPLED_ROWS).map((row) => startOf(heights, part) + row),
+    );
+    return { rows, columns: pick(width, SAMPLED_COLUMNS) };
+  }
   const count = operation.kind === 'embedding' ? SAMPLED_TEXTS : SAMPLED_ROWS;
   const rows = operation.kind === 'attentionGradients' ? gradientRows(workload) : pick(sizeOf(output) / width, count);
   return { rows, columns: pick(width, SAMPLED_COLUMNS) };

@@ -1,4 +1,5 @@
 // The right answers, in float64 on the host. It shares no code with any contender.
+import { convolutionAnswer } from './convolution.js';
 import { type Elements, inputElements, tabulate } from './inputs.js';
 import { type ChainStep, sizeOf, type Workload, widthOf } from './workload.js';
 
@@ -76,6 +77,11 @@ export function referenceRow(workload: Workload, row: number): Elements {
     }
     case 'transpose':
       return (column) => a(column * depth + row);
+    case 'convolution':
+    case 'convolutionGradients': {
+      const answer = convolutionAnswer(workload);
+      return (column) => answer(row * width + column);
+    }
     case 'cumSum':
       return (column) => total(column + 1, (i) => a(row * depth + i));
     case 'sort':

@@ -115,6 +115,8 @@ export type Operation =
   | { readonly kind: 'transpose' }
   | { readonly kind: 'cumSum' }
   | { readonly kind: 'sort' }
+  /** `x` by a weight, with a padding of 1. The gradients are those of both, from the output's cotangent. */
+  | { readonly kind: 'convolution' | 'convolutionGradients' }
   | { readonly kind: 'topK'; readonly k: number }
   /** On `[heads, sequence, dim]`. */
   | { readonly kind: 'attention'; readonly causal: boolean }
@@ -191,6 +193,8 @@ export interface Workload {
   readonly inputs: readonly Shape[];
   /** Several results count as one, stacked along a first axis. */
   readonly output: Shape;
+  /** How many of the output's rows each result has, if they differ. */
+  readonly heights?: readonly number[];
   /** How many copies of the inputs the calls take turns on, so that none is still in the cache. */
   readonly copies: number;
   readonly metric: Metric;

@@ -1,3 +1,4 @@
+import { convolutionRows } from './convolution.js';
 import { llamaRows } from './llama-workloads.js';
 import { embeddingRow } from './minilm.js';
 import { trainingRows } from './training.js';
@@ -179,6 +180,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...products(long),
     ...memoryBound(long, rotated),
     ...orderings(long),
+    ...convolutionRows(isSoftware),
     ...attentionRows(long, rotated),
     ...quantizedRows(long, rotated),
     ...overheads(),

@@ -1,6 +1,6 @@
 // A row of plain calls: its inputs, its loop, and the sample of its output.
 import type { Library, Program } from '../contenders/library.js';
-import type { Sample } from '../rows/check.js';
+import { type Sample, startOf } from '../rows/check.js';
 import { inputArrays } from '../rows/inputs.js';
 import { sizeOf, type Workload, widthOf } from '../rows/workload.js';
 import type { RowTask } from './protocol.js';
@@ -24,14 +24,16 @@ async function uploadCopies<T>(library: Library<T>, program: Program<T>, workloa
 async function readSample<T>(
   library: Library<T>,
   results: T[],
-  { output }: Workload,
+  workload: Workload,
   sample: Sample,
 ): Promise<number[][]> {
-  const width = widthOf(output);
-  const height = sizeOf(output) / width / results.length;
+  const width = widthOf(workload.output);
+  const { heights = results.map(() => sizeOf(workload.output) / width / results.length) } = workload;
   const values: number[][] = [];
   for (const [part, result] of results.entries()) {
-    const rows = sample.rows.map((row) => row - part * height).filter((row) => row >= 0 && row < height);
+    const rows = sample.rows
+      .map((row) => row - startOf(heights, part))
+      .filter((row) => row >= 0 && row < heights[part]);
     const found = await library.readRows(result, width, rows);
     values.push(...rows.map((_, i) => sample.columns.map((column) => found[i * width + column])));
   }

@@ -1,21 +1,12 @@
-import { compile, DTYPES, type DType, type Shape, type Tensor } from '@tensorloom/core';
+import { compile, DTYPES, type DType, type Tensor } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/backend';
-import {
-  avgPool2d,
-  type ConvolutionOptions,
-  conv1d,
-  conv2d,
-  crossEntropy,
-  dropout,
-  maxPool2d,
-  mseLoss,
-  rope,
-} from '@tensorloom/core/fused';
+import { avgPool2d, crossEntropy, dropout, maxPool2d, mseLoss, rope } from '@tensorloom/core/fused';
 import { borrow } from '../harness/borrow.js';
 import { type Case, comparison } from '../harness/case.js';
 import { input, type Layout, whole } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
-import { FLOATS, integers, mixture, oneOf, small, specials, uniform } from '../harness/values.js';
+import { integers, mixture, oneOf, small, specials, uniform } from '../harness/values.js';
+import { convolutionCases } from './convolution.js';
 
 // The functions of `@tensorloom/nn` that core spells in primitives. They make kernels that no other op does: windows that
 // overlap, strides that run backwards, and long formulas in integers.
@@ -48,29 +39,6 @@ function* ropeCases(): Iterable<Case> {
     run: (inputs) => borrow(compile(turn), (compiled) => compiled(inputs)),
     expected: turn,
   });
-}
-
-function* convolutionCases(): Iterable<Case> {
-  const convolved = (dtype: DType, x: Shape, weight: Shape, options: ConvolutionOptions, layout?: Layout): Trial => ({
-    label: JSON.stringify(options),
-    inputs: [whole(dtype, x, layout), whole(dtype, weight, layout), whole(dtype, [weight[0]])],
-    run: ([x, weight, bias]) => (weight.ndim === 3 ? conv1d : conv2d)(x, weight, bias, options),
-  });
-  for (const dtype of FLOATS) {
-    const strided = { stride: 2, padding: 1 };
-    yield comparison('conv1d', dtype, 'values', convolved(dtype, [2, 3, 133], [18, 3, 3], strided));
-    yield comparison('conv2d', dtype, 'values', convolved(dtype, [2, 3, 17, 18], [18, 3, 3, 2], strided));
-    yield comparison('conv2d', dtype, 'depthwise', convolved(dtype, [2, 3, 7, 9], [6, 1, 3, 3], { groups: 3 }));
-  }
-  // With one channel the windows are never copied, and the product's own operand overlaps itself.
-  yield comparison('conv1d', 'float32', 'one-channel', convolved('float32', [1, 300], [20, 1, 16], { stride: 4 }));
-  yield comparison('conv2d', 'float32', 'shapes', [
-    convolved('float32', [2, 8, 9, 9], [20, 8, 1, 1], {}),
-    convolved('float32', [5, 4, 5, 5], [20, 2, 2, 2], { groups: 2, dilation: 2 }),
-    convolved('float32', [0, 4, 5, 5], [2, 4, 2, 2], { padding: 'same' }),
-  ]);
-  const views = SOME_VIEWS.map((layout) => convolved('float32', [2, 2, 4, 5], [3, 2, 2, 2], {}, layout));
-  yield comparison('conv2d', 'float32', 'views', views);
 }
 
 function* poolingCases(): Iterable<Case> {
