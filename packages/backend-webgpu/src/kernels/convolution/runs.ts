@@ -1,5 +1,5 @@
-import { type Bound, range, type SlidingKernel, windowsOfCotangent, windowsOfInput } from '@tensorloom/core/backend';
-import { ceilDiv } from '../../device/sizes.js';
+import { type Bound, range, type SlidingKernel, sizeOf, windowsOfCotangent, windowsOfInput } from '@tensorloom/core/backend';
+import { ceilDiv, ceilPowerOfTwo } from '../../device/sizes.js';
 import { type BufferAddresses, codecOf, isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
@@ -57,6 +57,10 @@ export class Runs {
       };
     } else format = halvesFormat(addresses, addressOf, isInside, pixels.moves[1] * strides[1] === 1);
 
+    // Where pixels are summed, those that only fill up a run must read zeros too, since zero times NaN is NaN.
+    const reach = () => `u32(max(i32(first + ${param('reach', (pixels.lengths[2] - 1) * pixels.moves[1] + 1)}), 0))`;
+    const limit = kernel.kind === 'convolution' ? param('width', size[1]) : `min(${reach()}, ${param('width', size[1])})`;
+
     this.#name = name;
     this.type = `Run_${name}`;
     // A place in the padding before the image wraps around, and so lies beyond it too.
@@ -65,8 +69,7 @@ export class Runs {
       let row = pixel.y * ${param('down', pixels.moves[0])} + tap.y * ${param('tap_down', taps.moves[0])} - ${param('top', padding[0])};
       let first = tap.z * ${across('tap_move', taps.moves[1])} - ${param('left', padding[1])};
       let column = pixel.z * ${move} + first;
-      let reach = i32(first + ${param('reach', (pixels.lengths[2] - 1) * pixels.moves[1] + 1)});
-      let limit = select(0u, min(u32(max(reach, 0)), ${param('width', size[1])}), row < ${param('height', size[0])});
+      let limit = select(0u, ${limit}, row < ${param('height', size[0])});
       let at = ${addresses.of(['group'])} + pixel.x * ${param('item_stride', pixels.stride)}
         + tap.x * ${param('channel_stride', taps.stride)} + row * ${param('row_stride', strides[0])} + column * ${stride};
       return ${this.type}(${format.fetched}, column, limit);
@@ -108,8 +111,21 @@ function halvesFormat(
   };
 }
 
-/** Declares a function of that name, which splits a row-major index into a vec3u of counters. */
+/** Below 2 to this power, a quotient is a product and a shift that stay within 32 bits. That is much faster than a division. */
+const SHORT_BITS = 15;
+
+/** Declares a function of that name, which splits a row-major index into a vec3u of counters. Beyond the loops it gives any. */
 export function declareCounters(shader: Shader, name: string, lengths: readonly number[]): void {
-  const { code, index } = shader.unravel(name, 'flat', lengths);
-  shader.declare(`fn ${name}(flat: u32) -> vec3u { ${code} return vec3(${index}); }`);
+  const quotient = (dividend: string, axis: number) => {
+    const param = (field: string, value: number) => shader.param(`${name}_${field}${axis}`, value);
+    const divisor = param('length', lengths[axis]);
+    if (sizeOf(lengths.slice(0, axis + 1)) > 2 ** SHORT_BITS) return `${dividend} / ${divisor}`;
+    const shift = SHORT_BITS + Math.log2(ceilPowerOfTwo(lengths[axis]));
+    return `(${dividend} * ${param('factor', ceilDiv(2 ** shift, lengths[axis]))}) >> ${param('shift', shift)}`;
+  };
+  shader.declare(`fn ${name}(flat: u32) -> vec3u {
+    let line = ${quotient('flat', 2)};
+    let plane = ${quotient('line', 1)};
+    return vec3(plane, line - plane * params.${name}_length1, flat - line * params.${name}_length2);
+  }`);
 }

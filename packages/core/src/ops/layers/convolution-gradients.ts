@@ -2,6 +2,7 @@ import { scalarTypeOf } from '../../data/dtype.js';
 import type { Layout } from '../../data/layout.js';
 import { sizeOf } from '../../data/shape.js';
 import { constant, load } from '../../kernel/formula/term.js';
+import { gradientDTypeOf } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import type { Value } from '../../tensor/storage.js';
 import { isTracked, recordGradient } from '../../tensor/tape.js';
@@ -44,12 +45,13 @@ function savedOf(a: Value, b: Value): Value[] {
   return [...(isTracked(a) ? [b] : []), ...(isTracked(b) ? [a] : [])];
 }
 
-function biasGradient(g: Tensor, { storage: { dtype }, shape }: Value): Tensor {
-  return evaluateReduction('grad', 'sum', load(g.value), { axes: [0, 2, 3], dtype, resultShape: shape });
+function biasGradient(g: Tensor, bias: Value): Tensor {
+  const dtype = gradientDTypeOf(bias);
+  return evaluateReduction('grad', 'sum', load(g.value), { axes: [0, 2, 3], dtype, resultShape: bias.shape });
 }
 
 function weightGradient(x: Tensor, g: Tensor, settings: ConvolutionSettings, like: Value): Tensor {
-  const result = launchWeightGradient(x, g, settings, like.storage.dtype);
+  const result = launchWeightGradient(x, g, settings, gradientDTypeOf(like));
   const [input, cotangent] = [x.value, g.value];
   const { slides, padding, groups } = settings;
   const { dtype } = g;
