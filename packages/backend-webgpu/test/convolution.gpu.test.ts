@@ -1,8 +1,10 @@
 import * as tl from '@tensorloom/core';
 import { conv2d } from '@tensorloom/core/fused';
 import { afterAll, expect, test } from 'vitest';
+import { keepSubgroupMatrices } from '../../../test/thorough.js';
 import { start, stopAll } from './devices.js';
 
+keepSubgroupMatrices();
 const device = await start();
 afterAll(stopAll);
 
@@ -19,8 +21,14 @@ function productsOf(weightShape, options = {}) {
 }
 
 test.each([
-  [[16, 16, 3, 3], ['convolution (tile', 'convolution (tile', 'convolution gradient (tile']],
-  [[16, 1, 3, 3], ['convolution (direct', 'convolution (direct', 'convolution gradient, direct (teams']],
+  [
+    [16, 16, 3, 3],
+    ['convolution (tile', 'convolution (tile', 'convolution gradient (tile'],
+  ],
+  [
+    [16, 1, 3, 3],
+    ['convolution (direct', 'convolution (direct', 'convolution gradient, direct (teams'],
+  ],
 ])('a weight of %j needs no copy of the windows in either direction', (shape, expected) => {
   expect(productsOf(shape)).toEqual(expected);
 });

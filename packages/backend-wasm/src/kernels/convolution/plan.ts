@@ -11,7 +11,7 @@ import { withOrder } from '../../plan/nest.js';
 import type { Plan } from '../../plan/plan.js';
 import { planTiled } from '../matmul/tiled.js';
 import { sizesOfWindows } from '../matmul/windows.js';
-import { planDepthwise, suitsDepthwise } from './depthwise.js';
+import { planDirect, suitsDirect } from './direct.js';
 
 /** Each item of a batch is a product of its own. With fewer pixels, the decomposition gains by putting the items side by side. */
 const FEWEST_PIXELS = 32;
@@ -24,15 +24,15 @@ function productOf(kernel: Bound<SlidingKernel>) {
 }
 
 export function suitsConvolution(kernel: SlidingKernel): boolean {
-  if (suitsDepthwise(kernel)) return true;
+  if (suitsDirect(kernel)) return true;
   const { shape } = productOf(bindOperands(kernel));
   if (kernel.kind === 'convolutionGradient') return shape.length === 4;
   return shape.length === 5 && (shape[0] === 1 || shape[3] >= FEWEST_PIXELS);
 }
 
 export function planConvolution(plan: Plan, kernel: Bound<SlidingKernel>): void {
-  if (suitsDepthwise(kernel)) {
-    planDepthwise(plan, kernel);
+  if (suitsDirect(kernel)) {
+    planDirect(plan, kernel);
     return;
   }
   const nest = productOf(kernel);

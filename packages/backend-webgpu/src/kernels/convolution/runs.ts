@@ -1,4 +1,11 @@
-import { type Bound, range, type SlidingKernel, sizeOf, windowsOfCotangent, windowsOfInput } from '@tensorloom/core/backend';
+import {
+  type Bound,
+  range,
+  type SlidingKernel,
+  sizeOf,
+  windowsOfCotangent,
+  windowsOfInput,
+} from '@tensorloom/core/backend';
 import { ceilDiv, ceilPowerOfTwo } from '../../device/sizes.js';
 import { type BufferAddresses, codecOf, isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
@@ -59,7 +66,8 @@ export class Runs {
 
     // Where pixels are summed, those that only fill up a run must read zeros too, since zero times NaN is NaN.
     const reach = () => `u32(max(i32(first + ${param('reach', (pixels.lengths[2] - 1) * pixels.moves[1] + 1)}), 0))`;
-    const limit = kernel.kind === 'convolution' ? param('width', size[1]) : `min(${reach()}, ${param('width', size[1])})`;
+    const limit =
+      kernel.kind === 'convolution' ? param('width', size[1]) : `min(${reach()}, ${param('width', size[1])})`;
 
     this.#name = name;
     this.type = `Run_${name}`;

@@ -20,16 +20,17 @@ import type { Task } from '../../task/task.js';
 import { View } from '../../task/view.js';
 import { planFinalFold } from '../reduce-plan.js';
 
-// With one input in a group and few outputs, a product would not repay its panels. A task copies the patch of x that its pixels see,
-// as float32 and with the padding's zeros, so that the sums over it need no test.
+// With few outputs in a group, as in a depthwise convolution, a product would not repay its panels. A task copies the patch of x that
+// its pixels see, as float32 and with the padding's zeros, so that the sums over it need no test.
 
 /** The loops of both stages, which are those of a convolution. */
 const [GROUPS, OUTPUTS, BATCH, ROWS, COLUMNS, INPUTS, TAP_ROWS, TAP_COLUMNS, HEIGHT, WIDTH] = range(10);
-const MOST_OUTPUTS = 4;
-/** A patch of about this many floats stays in the first-level cache. */
+const MOST_OUTPUTS = 8;
+/** A patch of about this many floats for each input stays in the first-level cache, and one of many inputs in the second. */
 const PATCH = 4096;
-/** Taps that cover more than this would make a patch mostly margin. */
-const MOST_COVERED = 2 ** 16;
+const MOST_IN_PATCH = 16 * PATCH;
+/** If one pixel's taps cover more than this, a patch would be too large and a sum too long. */
+const MOST_COVERED = 2 ** 14;
 /** The vectors of a row that are summed together. */
 const TOGETHER = 4;
 const CYCLES_PER_TAP = 0.4;
@@ -45,25 +46,27 @@ function extentsOf(kernel: SlidingKernel): number[] {
   return moves.map((move, axis) => (lengths[1 + axis] - 1) * move + 1);
 }
 
-export function suitsDepthwise(kernel: SlidingKernel): boolean {
+export function suitsDirect(kernel: SlidingKernel): boolean {
   const [inputs] = windowsOfInput(kernel).taps.lengths;
   const covered = sizeOf(extentsOf(kernel).map((extent, axis) => Math.max(extent, kernel.stride[axis])));
-  return inputs === 1 && kernel.shape[OUTPUTS] <= MOST_OUTPUTS && covered <= MOST_COVERED;
+  return kernel.shape[OUTPUTS] <= MOST_OUTPUTS && inputs * covered <= MOST_COVERED;
 }
 
-export function planDepthwise(plan: Plan, kernel: Bound<SlidingKernel>): void {
+export function planDirect(plan: Plan, kernel: Bound<SlidingKernel>): void {
   const isForward = kernel.kind === 'convolution';
   const nest = isForward ? kernel : withOrder(kernel, [0, 1, 5, 6, 7, 2, 3, 4, HEIGHT, WIDTH]);
   const { shape } = nest;
   const { stride, dilation, padding } = kernel;
   const results = productOfWindows(kernel);
   const extents = extentsOf(kernel);
-  const columns = evenly(shape[COLUMNS], Math.max(1, PATCH / stride[1] / extents[0]), TOGETHER * LANES);
+  const area = Math.min(PATCH, MOST_IN_PATCH / shape[INPUTS]);
+  const columns = evenly(shape[COLUMNS], Math.max(1, area / stride[1] / extents[0]), TOGETHER * LANES);
   const rowLength = roundUp(columns, TOGETHER * LANES);
   const pitch = roundUp((rowLength - 1) * stride[1] + extents[1], LANES);
-  const rows = evenly(shape[ROWS], Math.max(1, Math.max(extents[0], PATCH / pitch) / stride[0]), 1);
-  const patchBytes = ((rows - 1) * stride[0] + extents[0]) * pitch * FLOAT_BYTES;
-  const perPatch = CYCLES_PER_TAP * shape[OUTPUTS] * rows * columns * shape[TAP_ROWS] * shape[TAP_COLUMNS];
+  const rows = evenly(shape[ROWS], Math.max(1, Math.max(extents[0], area / pitch) / stride[0]), 1);
+  const plane = ((rows - 1) * stride[0] + extents[0]) * pitch;
+  const patchBytes = shape[INPUTS] * plane * FLOAT_BYTES;
+  const perPatch = CYCLES_PER_TAP * shape[OUTPUTS] * rows * columns * sizeOf(shape.slice(INPUTS, HEIGHT));
   const [groups, batch] = boxOf([shape[GROUPS], shape[BATCH]], perPatch);
   const stage = {
     structure: { epilogue: results.epilogue, isDense: stride[1] === 1 },
@@ -72,12 +75,12 @@ export function planDepthwise(plan: Plan, kernel: Bound<SlidingKernel>): void {
     box: [groups, shape[OUTPUTS], batch, rows, columns, ...shape.slice(INPUTS)],
     sizes: {
       ...{ down: stride[0], across: stride[1], tapDown: dilation[0], tapAcross: dilation[1] },
-      ...{ top: padding[0], left: padding[1], tall: extents[0], pitch, rows, columns, sumsAt: patchBytes },
+      ...{ top: padding[0], left: padding[1], tall: extents[0], pitch, plane, rows, columns, sumsAt: patchBytes },
     },
     workspace: patchBytes + rowLength * FLOAT_BYTES,
   };
   if (isForward) {
-    plan.add({ ...stage, name: 'depthwise convolution', write: writeForward, nest });
+    plan.add({ ...stage, name: 'direct convolution', write: writeForward, nest });
     return;
   }
 
@@ -87,16 +90,17 @@ export function planDepthwise(plan: Plan, kernel: Bound<SlidingKernel>): void {
   const room = plan.temporary('float32', [...patches, ...kept]);
   const [byPatch, byWeight] = [room.strides.slice(0, 3), room.strides.slice(3)];
   const sums = { ...room, strides: [...byWeight.slice(0, 2), ...byPatch, ...byWeight.slice(2), 0, 0] };
-  plan.add({ ...stage, name: 'depthwise gradient', write: writeGradient, nest: { ...nest, outputs: [sums] } });
+  plan.add({ ...stage, name: 'direct convolution gradient', write: writeGradient, nest: { ...nest, outputs: [sums] } });
   const parts = { ...room, strides: [...byWeight, sizeOf(kept)] };
   planFinalFold(plan, withOrder(results, range(kept.length)), 'sum', parts, sizeOf(patches));
 }
 
-/** Copies the patch of each of the task's planes, and visits each of its outputs. `windows` has the patch over pixels and taps. */
+/** Copies the patch of each of the task's groups, and visits each of its outputs. `windows` has the patch over pixels and taps. */
 function eachPatch(task: Task, { isDense }: Structure, visit: (place: Place, windows: View) => void): void {
   const [rows, columns] = [task.span(ROWS), task.span(COLUMNS)];
   const [down, across, pitch] = ['down', 'across', 'pitch'].map((name) => task.size(name));
   const rowBytes = pitch.mul(FLOAT_BYTES);
+  const planeBytes = task.size('plane').mul(FLOAT_BYTES);
   const top = rows.from.mul(down).sub(task.size('top'));
   const left = columns.from.mul(across).sub(task.size('left'));
   const height = rows.to.sub(rows.from).sub(1).mul(down).add(task.size('tall'));
@@ -111,27 +115,33 @@ function eachPatch(task: Task, { isDense }: Structure, visit: (place: Place, win
     const kindOf = (each: number) => (!(each in strides) ? 'none' : strides[each] === FLOAT_BYTES ? 'next' : 'far');
     return new View('float32', range(task.rank).map(kindOf), task.workspace.sub(before), (each) => strides[each] ?? 0);
   };
-  const image = patchOver({ [HEIGHT]: rowBytes, [WIDTH]: FLOAT_BYTES }, floatAt(top.mul(rowBytes), left));
+  const image = patchOver(
+    { [INPUTS]: planeBytes, [HEIGHT]: rowBytes, [WIDTH]: FLOAT_BYTES },
+    floatAt(top.mul(rowBytes), left),
+  );
   const strides = {
     [ROWS]: down.mul(rowBytes),
     [COLUMNS]: isDense ? FLOAT_BYTES : across.mul(FLOAT_BYTES),
+    [INPUTS]: planeBytes,
     [TAP_ROWS]: task.size('tapDown').mul(rowBytes),
     [TAP_COLUMNS]: task.size('tapAcross').mul(FLOAT_BYTES),
   };
   const windows = patchOver(strides, rows.from.mul(strides[ROWS]).add(columns.from.mul(strides[COLUMNS])));
 
-  // What lies outside the image is the same for every plane.
-  clear(task.workspace, height.mul(pitch));
-  task.over([BATCH, GROUPS], task.origin, (plane) => {
-    loop(0, height, 1, (nth) => {
-      const row = top.add(nth);
-      when(row.isBelow(task.length(HEIGHT)), () =>
-        walk(inside, plane.with(HEIGHT, row), (place, lanes) =>
-          image.store(place, task.inputs[1].floats(place, lanes), lanes),
-        ),
-      );
-    });
-    task.over([OUTPUTS], plane, (place) => visit(place, windows));
+  // What lies outside the image is the same for every patch.
+  clear(task.workspace, task.size('plane').mul(task.length(INPUTS)));
+  task.over([BATCH, GROUPS], task.origin, (group) => {
+    task.over([INPUTS], group, (plane) =>
+      loop(0, height, 1, (nth) => {
+        const row = top.add(nth);
+        when(row.isBelow(task.length(HEIGHT)), () =>
+          walk(inside, plane.with(HEIGHT, row), (place, lanes) =>
+            image.store(place, task.inputs[1].floats(place, lanes), lanes),
+          ),
+        );
+      }),
+    );
+    task.over([OUTPUTS], group, (place) => visit(place, windows));
   });
 }
 
@@ -143,7 +153,7 @@ function writeForward(task: Task, structure: Structure): void {
       loop(columns.from, columns.to, TOGETHER * LANES, (first) => {
         const sums = range(TOGETHER).map(() => floats(0).variable());
         const firsts = sums.map((_, nth) => new IndexAhead(first, nth * LANES));
-        task.over([TAP_ROWS, TAP_COLUMNS], row, (tap) => {
+        task.over([INPUTS, TAP_ROWS, TAP_COLUMNS], row, (tap) => {
           const weight = task.inputs[0].floats(tap);
           for (const [nth, sum] of sums.entries())
             sum.set(weight.mulAdd(windows.floats(tap.with(COLUMNS, firsts[nth]), { loop: COLUMNS }), sum));
@@ -163,7 +173,7 @@ function writeGradient(task: Task, structure: Structure): void {
   const ofPatch = (place: Place) =>
     place.with(ROWS, rows.from.div(task.size('rows'))).with(COLUMNS, columns.from.div(task.size('columns')));
   eachPatch(task, structure, (plane, windows) =>
-    task.over([TAP_ROWS, TAP_COLUMNS], plane, (tap) => {
+    task.over([INPUTS, TAP_ROWS, TAP_COLUMNS], plane, (tap) => {
       const total = floats(0).variable();
       task.over([ROWS], tap, (row) => {
         const sum = floats(0).variable();
