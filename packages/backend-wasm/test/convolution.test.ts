@@ -37,13 +37,14 @@ function derivatives(device, xShape, weightShape, options) {
 }
 
 test.each([
-  ['padding', [2, 3, 6, 7], [5, 3, 3, 2], { padding: 'same' }],
-  ['more padding than taps', [2, 3, 3, 3], [5, 3, 2, 2], { padding: [4, 2] }],
+  ['padding', [2, 3, 6, 7], [9, 3, 3, 2], { padding: 'same' }],
+  ['more padding than taps', [2, 9, 3, 3], [9, 9, 2, 2], { padding: [4, 2] }],
   ['a stride', [2, 4, 13, 14], [6, 2, 3, 5], { stride: [2, 3], padding: [1, 2], groups: 2 }],
   ['gaps between windows', [1, 2, 11, 14], [5, 2, 2, 1], { stride: [3, 4] }],
-  ['stride and dilation', [1, 2, 17, 25], [5, 2, 3, 5], { stride: [2, 6], dilation: [3, 4], padding: 1 }],
+  ['stride and dilation', [1, 2, 17, 25], [9, 2, 3, 5], { stride: [2, 6], dilation: [3, 4], padding: 1 }],
   ['two outputs for each input', [2, 3, 9, 20], [6, 1, 3, 3], { stride: [1, 2], dilation: [2, 1], groups: 3 }],
-  ['a row of several patches', [1, 2, 1, 9000], [2, 1, 1, 4], { padding: [0, 3], groups: 2 }],
+  ['a row of several patches', [1, 1, 1, 4200], [1, 1, 1, 2], { padding: [0, 3] }],
+  ['an empty batch', [0, 2, 4, 4], [3, 2, 2, 2], { stride: 2 }],
 ])('with %s, the kernels and their decompositions agree up to second derivatives', (_, ...problem) => {
   const [expected, ...found] = devices.map((device) => tl.scope(() => derivatives(device, ...problem)));
   expect(found).toEqual([expected, expected]);
@@ -51,7 +52,7 @@ test.each([
 
 test('a convolution and its gradients hold no windows', async () => {
   const [, device] = devices;
-  const inputs = [tl.ones([4, 8, 32, 32], { device }), tl.ones([8, 8, 5, 5], { device })];
+  const inputs = [tl.ones([4, 9, 32, 32], { device }), tl.ones([9, 9, 5, 5], { device })];
   const gradients = tl.grad(([x, weight]) => conv2d(x, weight, null, { padding: 2 }).sum());
   const { kernels } = await device.profile(() => gradients(inputs));
   const calls = Object.fromEntries(kernels.map(({ name, calls }) => [name, calls]));

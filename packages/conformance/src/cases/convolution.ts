@@ -63,7 +63,7 @@ function* gradientCases(): Iterable<Case> {
     yield comparison('conv2d', dtype, 'gradients', gradients(dtype, [[3, 8, 13, 16], [16, 8, 3, 3], [3, 16, 13, 16]], { padding: 1 }));
     yield comparison('conv2d', dtype, 'ragged-gradients', gradients(dtype, [[2, 10, 5, 9], [14, 5, 2, 3], [2, 14, 10, 9]], { padding: [3, 1], groups: 2 }));
   }
-  yield comparison('conv2d', 'float32', 'depthwise-gradients', gradients('float32', [[2, 3, 70, 67], [3, 1, 3, 3], [2, 3, 70, 67]], { padding: 1, groups: 3 }));
+  yield comparison('conv2d', 'float32', 'depthwise-gradients', gradients('float32', [[1, 2, 50, 67], [2, 1, 3, 3], [1, 2, 50, 67]], { padding: 1, groups: 2 }));
 
   // The stride passes over the last row and column, so what they hold must reach no result.
   const strided = gradients('float32', [[2, 5, 14, 14], [6, 5, 3, 3], [2, 6, 6, 6]], { stride: 2 });

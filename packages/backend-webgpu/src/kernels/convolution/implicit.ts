@@ -7,6 +7,7 @@ import {
   windowsOfCotangent,
   windowsOfInput,
 } from '@tensorloom/core/backend';
+import type { MatrixUnit } from '../../device/matrices.js';
 import { ceilDiv } from '../../device/sizes.js';
 import { type Split, splitByTile, suitableTiles } from '../matmul/plan.js';
 import type { Tile } from '../matmul/tiles.js';
@@ -26,6 +27,16 @@ const LOAD_COSTS = { left: 24, right: 48 };
 /** Larger tiles leave no registers for the places of the windows. */
 const MOST_ROWS = 128;
 
+function pixelsOfProduct(kernel: SlidingKernel, matrices?: MatrixUnit): number[] {
+  const mayUseMatrices = matrices && kernel.inputs.slice(0, 2).every(({ dtype }) => dtype === 'float16');
+  return paddedPixels(kernel, mayUseMatrices ? 8 : 4);
+}
+
+/** If rows are so short that most of a run is empty, copying the windows costs less. */
+export function suitsImplicitProduct(kernel: SlidingKernel, matrices?: MatrixUnit): boolean {
+  return pixelsOfProduct(kernel, matrices)[2] <= 2 * windowsOfInput(kernel).pixels.lengths[2];
+}
+
 export function splitForImplicitProduct(
   kernel: Bound<SlidingKernel>,
   results: Results,
@@ -34,8 +45,7 @@ export function splitForImplicitProduct(
 ): Split {
   const { shape, inputs } = kernel;
   const isForward = kernel.kind === 'convolution';
-  const mayUseMatrices = planner.target.matrices && inputs.slice(0, 2).every(({ dtype }) => dtype === 'float16');
-  const pixels = paddedPixels(kernel, mayUseMatrices ? 8 : 4);
+  const pixels = pixelsOfProduct(kernel, planner.target.matrices);
   const taps = windowsOfInput(kernel).taps.lengths;
   const [n, k] = (isForward ? [pixels, taps] : [taps, pixels]).map(sizeOf);
 

@@ -7,12 +7,13 @@ import {
   sizeOf,
 } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
+import type { MatrixUnit } from '../../device/matrices.js';
 import { planParts } from '../matmul/plan.js';
 import type { Planner } from '../planner.js';
 import { planInHalves } from '../reduce.js';
 import { fitsWithoutLoops, halve, loopToCut } from '../windows.js';
 import { splitForDirect, splitForDirectGradient, suitsDirect } from './direct.js';
-import { splitForImplicitProduct } from './implicit.js';
+import { splitForImplicitProduct, suitsImplicitProduct } from './implicit.js';
 import { KEPT, type Results, resultsOf } from './results.js';
 
 const GROUPS = 0;
@@ -27,7 +28,8 @@ function roomForParts({ shape }: SlidingKernel, limits: KernelLimits): number {
 }
 
 /** Only the batch and the groups are cut. The decomposition takes what is still too large, as it can cut an image. */
-export function supportsConvolution(kernel: SlidingKernel, limits: KernelLimits): boolean {
+export function supportsConvolution(kernel: SlidingKernel, limits: KernelLimits, matrices?: MatrixUnit): boolean {
+  if (!suitsDirect(kernel) && !suitsImplicitProduct(kernel, matrices)) return false;
   if (!fitsWithoutLoops(narrowLoop(kernel, batchLoopOf(kernel), 0, 1), 1, limits)) return false;
   if (kernel.kind === 'convolution') return true;
   return roomForParts(kernel, limits) >= 2 && resultsOf(bindOperands(kernel)).shape.length === 4;

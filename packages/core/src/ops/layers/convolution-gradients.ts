@@ -20,10 +20,7 @@ import { extentOf, type Slide } from './windows.js';
 
 /** `x` is `[batch, channels, height, width]`, and loads as the same type as the weight and the result. */
 export function convolveImages(x: Tensor, problem: ConvolutionProblem): Tensor {
-  const { slides, padding } = problem;
-  // The windows are then x itself, and a plain product reads it fastest.
-  const isPointwise = slides.every(({ taps, stride }) => taps === 1 && stride === 1) && !padding.flat().some(Boolean);
-  const result = isPointwise ? undefined : launchConvolution(x, problem);
+  const result = suitsKernel(x, problem) ? launchConvolution(x, problem) : undefined;
   if (!result) return convolveInPrimitives(x, problem);
 
   const [input, weight, bias] = [x.value, problem.weight.value, problem.bias?.value];
@@ -38,6 +35,16 @@ export function convolveImages(x: Tensor, problem: ConvolutionProblem): Tensor {
     ],
   });
   return result;
+}
+
+/** A kernel finds places in the padded image with 32-bit integers. */
+const FARTHEST = 2 ** 28;
+
+function suitsKernel(x: Tensor, { weight, slides, padding }: ConvolutionProblem): boolean {
+  // The windows are then x itself, and a plain product reads it fastest.
+  const isPointwise = slides.every(({ taps, stride }) => taps === 1 && stride === 1) && !padding.flat().some(Boolean);
+  const distances = [...padding.flat(), ...slides.flatMap(({ stride, dilation }) => [stride, dilation])];
+  return !isPointwise && x.size > 0 && weight.size > 0 && Math.max(...distances) < FARTHEST;
 }
 
 /** Each factor's gradient needs the other. */
