@@ -1,12 +1,19 @@
-import { type Bound, range, type SlidingKernel, sizeOf, windowsOfInput } from '@tensorloom/core/backend';
+import {
+  type Bound,
+  type MatmulKernel,
+  range,
+  type SlidingKernel,
+  sizeOf,
+  windowsOfInput,
+} from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import { shuffleOf } from '../../wgsl/fold.js';
 import { Reader } from '../../wgsl/operands.js';
 import { lines } from '../../wgsl/syntax.js';
+import { declareFinish } from '../matmul/finish.js';
 import type { Split } from '../matmul/plan.js';
 import type { Planner } from '../planner.js';
 import { foldByTeams, formTeams } from '../teams.js';
-import { declareResults, type Results } from './results.js';
 import { declareCounters, paddedPixels, Runs } from './runs.js';
 
 // With few outputs in a group, as in a depthwise convolution, tiles would have nothing to share. Threads then read x themselves.
@@ -31,7 +38,7 @@ function unrolledOf(tapColumns: number): number {
 }
 
 /** Each thread computes one run of `y`. */
-export function splitForDirect(kernel: Bound<SlidingKernel>, results: Results): Split {
+export function splitForDirect(kernel: Bound<SlidingKernel>, results: Bound<MatmulKernel>): Split {
   const { shape } = kernel;
   const [inputs, tapRows, tapColumns] = windowsOfInput(kernel).taps.lengths;
   const pixels = paddedPixels(kernel, 4);
@@ -45,7 +52,7 @@ export function splitForDirect(kernel: Bound<SlidingKernel>, results: Results): 
       const weight = new Reader(shader, 'weight', kernel.inputs[0], shape);
       const { code, index } = shader.unravel('i', 'item', items);
       const [image, matrix, output, row, run] = index;
-      declareResults(shader, results, pixels, 1);
+      declareFinish(shader, results, 1, undefined, { lengths: pixels });
       const addTap = (nth: number) => {
         const values = x.values(x.fetch(matrix, 'pixel', `vec3(input, tap_row, tap_column + ${nth}u)`));
         return `sums = fma(vec4(${weight.load(`tap + ${nth}u`)}), ${values}, sums);`;
@@ -65,7 +72,7 @@ export function splitForDirect(kernel: Bound<SlidingKernel>, results: Results): 
             }
           }
         }
-        finish(${matrix}, 0u, ${output}, (pixel.x * params.i_length3 + pixel.y) * params.i_length4 * 4u + pixel.z, sums);`,
+        finish(${matrix}, 0u, ${output}, (pixel.x * params.j_length1 + pixel.y) * params.j_length2 + pixel.z, sums);`,
       );
     },
   };
@@ -74,7 +81,7 @@ export function splitForDirect(kernel: Bound<SlidingKernel>, results: Results): 
 /** A team sums over the pixels for a row of taps. */
 export function splitForDirectGradient(
   kernel: Bound<SlidingKernel>,
-  results: Results,
+  results: Bound<MatmulKernel>,
   mostParts: number,
   planner: Planner,
 ): Split {
@@ -97,7 +104,7 @@ export function splitForDirectGradient(
       const [matrix, output, line] = index;
       declareCounters(shader, 'pixel_at', pixels);
       declareCounters(shader, 'tap_at', taps);
-      declareResults(shader, results, [sizeOf(taps)], teams.parts, partials, 1);
+      declareFinish(shader, results, teams.parts, partials, { atOnce: 1 });
       return foldByTeams(shader, 'convolution gradient, direct', teams, {
         type,
         empty: `${type}()`,

@@ -13,7 +13,6 @@ import { type Split, splitByTile, suitableTiles } from '../matmul/plan.js';
 import type { Tile } from '../matmul/tiles.js';
 import type { ImplicitProduct } from '../matmul/walk.js';
 import type { Planner } from '../planner.js';
-import { declareResults, type Results } from './results.js';
 import { declareCounters, paddedPixels, Runs } from './runs.js';
 
 // An implicit GEMM: the tiles of a matrix product, whose panels are filled from the windows where they lie.
@@ -39,7 +38,7 @@ export function suitsImplicitProduct(kernel: SlidingKernel, matrices?: MatrixUni
 
 export function splitForImplicitProduct(
   kernel: Bound<SlidingKernel>,
-  results: Results,
+  results: Bound<MatmulKernel>,
   mostParts: number,
   planner: Planner,
 ): Split {
@@ -74,8 +73,8 @@ export function splitForImplicitProduct(
         values: (fetched) => runs.values(fetched),
       };
     },
-    declareFinish: (shader, parts, partials) =>
-      declareResults(shader, results, isForward ? pixels : [n], parts, partials),
+    results,
+    lengths: isForward ? pixels : undefined,
   };
   const variants = suitableTiles(product, planner);
   const [usual] = variants

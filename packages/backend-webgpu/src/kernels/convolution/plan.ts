@@ -1,8 +1,11 @@
 import {
   type Bound,
   bindOperands,
+  type MatmulKernel,
+  mergeLoops,
   narrowLoop,
   productAsReduction,
+  productOfWindows,
   type SlidingKernel,
   sizeOf,
 } from '@tensorloom/core/backend';
@@ -14,9 +17,16 @@ import { planInHalves } from '../reduce.js';
 import { fitsWithoutLoops, halve, loopToCut } from '../windows.js';
 import { splitForDirect, splitForDirectGradient, suitsDirect } from './direct.js';
 import { splitForImplicitProduct, suitsImplicitProduct } from './implicit.js';
-import { KEPT, type Results, resultsOf } from './results.js';
 
 const GROUPS = 0;
+/** The loops that are not summed. */
+const KEPT = 5;
+
+/** The output and the epilogue over `[groups, outputs, ...n, k]`. A gradient's taps become one loop, unless its epilogue tells them apart. */
+function resultsOf(kernel: Bound<SlidingKernel>): Bound<MatmulKernel> {
+  const results = productOfWindows(kernel);
+  return kernel.kind === 'convolution' ? results : mergeLoops(results, 2, KEPT);
+}
 
 function batchLoopOf({ kind }: SlidingKernel): number {
   return kind === 'convolution' ? 2 : KEPT;
@@ -39,7 +49,7 @@ export function planConvolution(kernel: Bound<SlidingKernel>, planner: Planner):
   planPiece(kernel, resultsOf(kernel), planner);
 }
 
-function planPiece(kernel: Bound<SlidingKernel>, results: Results, planner: Planner): void {
+function planPiece(kernel: Bound<SlidingKernel>, results: Bound<MatmulKernel>, planner: Planner): void {
   const { shape } = kernel;
   const batch = batchLoopOf(kernel);
   if (loopToCut(kernel, shape.length, planner.limits) === undefined) {

@@ -1,5 +1,5 @@
 import type { Bound, BoundOperand } from '@tensorloom/core/backend';
-import { type MatmulKernel, type QuantizedMatmulKernel, sizeOf } from '@tensorloom/core/backend';
+import { type MatmulKernel, type QuantizedMatmulKernel, type Shape, sizeOf } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Index } from '../../wgsl/operands.js';
@@ -26,7 +26,9 @@ export interface ImplicitProduct {
   readonly name: string;
   /** It loads four floats, or eight float16s in a vec4u. Nothing, for a factor that the kernel's strides do describe. */
   loaderOf(shader: Shader, side: 'a' | 'b', width: 4 | 8): Loader | undefined;
-  declareFinish(shader: Shader, parts: number, partials?: BoundOperand): void;
+  /** The output and the epilogue over loops of their own, and the `lengths` of those that make up n, if there are several. */
+  readonly results: Bound<MatmulKernel>;
+  readonly lengths?: Shape;
 }
 
 /** Loads a vector in two steps, so that other work can hide the wait in between. */
@@ -135,8 +137,7 @@ export function walkTiles(shader: Shader, product: SplitProduct, tile: Tile, wal
   const [part, matrix, tileRow, tileColumn] = place.index;
   const eachLoad = (code: (panel: Panel, i: number) => string) =>
     walk.panels.map((panel) => lines(panel.count, (i) => code(panel, i))).join('\n');
-  if (implicit) implicit.declareFinish(shader, tiles[0], partials);
-  else declareFinish(shader, kernel, tiles[0], partials);
+  declareFinish(shader, implicit?.results ?? kernel, tiles[0], partials, { lengths: implicit?.lengths });
 
   return shader.forEachGroup(
     `${implicit?.name ?? 'matmul'} (${tile.name})`,
