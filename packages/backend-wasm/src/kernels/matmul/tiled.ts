@@ -12,7 +12,7 @@ import { planFinalFold } from '../reduce-plan.js';
 import { fromLine, LEFT_WIDTH, multiply, pack, panelBytes, RIGHT_WIDTH, sourceOf } from './panels.js';
 import { finish, loopsOf, type Product, type ProductStructure } from './product.js';
 import { unpackedSource } from './quantized.js';
-import { LISTS_BYTES, windowSource } from './windows.js';
+import { LISTS_BYTES, MOST_LISTED, windowSource } from './windows.js';
 
 // A task packs its own panels and sums a block of results in its workspace, so tasks share nothing and never wait.
 
@@ -22,6 +22,7 @@ const BLOCK = { rows: 256, columns: 512, depth: 256 };
 const FEW_ROWS = 16;
 const DEEP_BLOCK = { rows: FEW_ROWS, columns: 128, depth: 1024 };
 const WIDE_BLOCK = { rows: FEW_ROWS, columns: 2048, depth: 32 };
+const WINDOW_BLOCK = { ...BLOCK, columns: MOST_LISTED };
 /** Below this, packing costs a block more than a fifth of its time. */
 const SHORTEST_SIDE = 64;
 const TASKS_PER_THREAD = 8;
@@ -59,7 +60,8 @@ function planBlocks(plan: Plan, { nest, structure, sizes }: Product, part: numbe
   const wanted = Math.min(plan.threads > 1 ? plan.threads * TASKS_PER_THREAD : 1, (m * n * k * cycles) / TASK_CYCLES);
 
   const runsAlongDepth = nest.inputs[structure.right].strides.at(-1) === 1;
-  const most = m > FEW_ROWS || structure.windows ? BLOCK : runsAlongDepth ? DEEP_BLOCK : WIDE_BLOCK;
+  const ofMatrices = m > FEW_ROWS ? BLOCK : runsAlongDepth ? DEEP_BLOCK : WIDE_BLOCK;
+  const most = structure.windows ? WINDOW_BLOCK : ofMatrices;
   let [rows, columns] = [evenly(m, most.rows, LEFT_WIDTH), evenly(n, most.columns, RIGHT_WIDTH)];
   const taskCount = () => sizeOf(batch) * Math.ceil(m / rows) * Math.ceil(n / columns) * Math.ceil(k / part);
   while (taskCount() < wanted && Math.max(rows, columns) > SHORTEST_SIDE) {

@@ -13,7 +13,7 @@ import type { Source } from './panels.js';
 // own leads: how many bytes on, how far down the image, and how far across.
 
 /** The most pixels or taps in a block. A vector may begin at the last. */
-const MOST_LISTED = 512;
+export const MOST_LISTED = 512;
 const FIELD_BYTES = (MOST_LISTED + LANES) * WORD_BYTES;
 const [BYTES, DOWN, ACROSS] = [0, 1, 2].map((field) => field * FIELD_BYTES);
 const LIST_BYTES = 3 * FIELD_BYTES;
