@@ -23,8 +23,6 @@ const ENOUGH_GROUPS = 256;
 const SHORTEST_PART = 256;
 /** What a panel's element costs to load, in multiply-adds: a weight or a cotangent, and one of the windows. */
 const LOAD_COSTS = { left: 24, right: 48 };
-/** Larger tiles leave no registers for the places of the windows. */
-const MOST_ROWS = 128;
 
 function pixelsOfProduct(kernel: SlidingKernel, matrices?: MatrixUnit): number[] {
   const mayUseMatrices = matrices && kernel.inputs.slice(0, 2).every(({ dtype }) => dtype === 'float16');
@@ -77,8 +75,9 @@ export function splitForImplicitProduct(
     lengths: isForward ? pixels : undefined,
   };
   const variants = suitableTiles(product, planner);
+  // On an H200, a second buffer made convolutions up to a third slower.
   const [usual] = variants
-    .filter(({ rows }) => rows <= MOST_ROWS)
+    .filter(({ buffers }) => buffers === 1)
     .toSorted((a, b) => costOf(product, a) - costOf(product, b));
   return splitByTile({ kernel: product, implicit }, planner.target.choose({ variants, usual }), mostParts);
 }
