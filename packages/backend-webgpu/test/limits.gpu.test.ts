@@ -1,6 +1,6 @@
 import { webgpu } from '@tensorloom/backend-webgpu';
 import * as tl from '@tensorloom/core';
-import { attention, crossEntropy, layerNorm, quantizedMatmul } from '@tensorloom/core/fused';
+import { attention, conv2d, crossEntropy, layerNorm, quantizedMatmul } from '@tensorloom/core/fused';
 import { chooseTokens, tabulateDraws } from '@tensorloom/core/toolkit';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { start, startReference, stopAll } from './devices.js';
@@ -44,7 +44,17 @@ function quantizedProduct(make, rows) {
   return quantizedMatmul(make([rows, 64]).div(1024), quantizedWeight(make, 700, 64), make([700]));
 }
 
+/** The result and both gradients, in a row. */
+function convolution(make, xShape, weightShape, groups = 1) {
+  const inputs = [make(xShape), make(weightShape)];
+  const convolve = ([x, weight]) => conv2d(x, weight, null, { padding: 1, groups });
+  const gradients = tl.grad((both) => convolve(both).square().sum())(inputs);
+  return tl.concat([convolve(inputs), ...gradients].map((each) => each.reshape([-1])));
+}
+
 test.each([
+  ['a convolution of many images', (make) => convolution(make, [7, 5, 12, 12], [5, 5, 3, 3])],
+  ['a convolution of many groups', (make) => convolution(make, [1, 40, 12, 12], [40, 1, 3, 3], 40)],
   [
     'a map over flipped and transposed views',
     (make) =>

@@ -1,5 +1,5 @@
 import type { Bound, BoundOperand } from '@tensorloom/core/backend';
-import { type MatmulKernel, sizeOf } from '@tensorloom/core/backend';
+import { type MatmulKernel, type Shape, sizeOf } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Index } from '../../wgsl/operands.js';
@@ -19,6 +19,24 @@ export interface SplitProduct {
   readonly partials?: BoundOperand;
   /** If the right factor is quantised, the kernel that has its codes. */
   readonly packed?: PackedProduct;
+  readonly implicit?: ImplicitProduct;
+}
+
+/** A product whose factors and results are no matrices that strides describe, as those of a convolution. */
+export interface ImplicitProduct {
+  readonly name: string;
+  /** It loads four floats, or eight float16s in a vec4u. Nothing, for a factor that the kernel's strides do describe. */
+  loaderOf(shader: Shader, side: 'a' | 'b', width: 4 | 8): Loader | undefined;
+  /** The output and the epilogue over loops of their own, and the `lengths` of those that make up n, if there are several. */
+  readonly results: Bound<MatmulKernel>;
+  readonly lengths?: Shape;
+}
+
+/** Loads a vector in two steps, so that other work can hide the wait in between. */
+export interface Loader {
+  readonly fetchedType: string;
+  fetch(index: Index): string;
+  values(fetched: string): string;
 }
 
 /** How the threads share out the range of one operand that a tile needs for `depth` steps. */
@@ -111,7 +129,8 @@ export interface Walk {
   readonly after: string;
 }
 
-export function walkTiles(shader: Shader, { kernel, span, partials }: SplitProduct, tile: Tile, walk: Walk): Recipe {
+export function walkTiles(shader: Shader, product: SplitProduct, tile: Tile, walk: Walk): Recipe {
+  const { kernel, span, partials, implicit } = product;
   const { shape } = kernel;
   const [m, n, k] = shape.slice(-3);
   const tiles = [ceilDiv(k, span), sizeOf(shape.slice(0, -3)), ceilDiv(m, tile.rows), ceilDiv(n, tile.columns)];
@@ -119,10 +138,10 @@ export function walkTiles(shader: Shader, { kernel, span, partials }: SplitProdu
   const [part, matrix, tileRow, tileColumn] = place.index;
   const eachLoad = (code: (panel: Panel, i: number) => string) =>
     walk.panels.map((panel) => lines(panel.count, (i) => code(panel, i))).join('\n');
-  declareFinish(shader, kernel, tiles[0], partials);
+  declareFinish(shader, implicit?.results ?? kernel, tiles[0], partials, { lengths: implicit?.lengths });
 
   return shader.forEachGroup(
-    `matmul (${tile.name})`,
+    `${implicit?.name ?? 'matmul'} (${tile.name})`,
     sizeOf(tiles),
     tile.threads,
     /* wgsl */ `${place.code}
