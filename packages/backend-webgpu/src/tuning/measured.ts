@@ -34,6 +34,11 @@ const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
     [[256, 256, 9006001, 3001, 4], 'tile 128x128x16 by 8x8', 128],
     [[256, 256, 16777216, 4096, 1], 'tile 256x128x8 by 16x8 double-buffered', 128],
     [[256, 256, 25010001, 5001, 4], 'tile 128x128x8 by 8x8', 128],
+    // The last rows of this family and the next are products of GPT-2's training step, on 8,192 tokens.
+    [[256, 256, 1769472, 8192, 1], 'tile 256x128x8 by 16x8 double-buffered', 512],
+    [[256, 256, 2359296, 8192, 1], 'tile 256x128x8 by 16x8 double-buffered', 512],
+    [[256, 256, 6291456, 3072, 1], 'tile 128x128x16 by 8x8', 256],
+    [[256, 256, 6291456, 50257, 4], 'tile 128x128x16 by 8x8', 256],
   ],
   'matrix gemm': [
     [[128, 128, 16384, 128, 1], 'matrix 2x2 of 1x1x2', 128],
@@ -59,6 +64,9 @@ const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
     [[256, 256, 9006001, 3001, 4], 'matrix 2x4 of 4x2x4', 128],
     [[256, 256, 16777216, 4096, 1], 'matrix 2x2 of 4x4x2', 128],
     [[256, 256, 25010001, 5001, 4], 'matrix 2x2 of 4x4x2', 128],
+    [[256, 256, 589824, 8192, 1], 'matrix 2x2 of 4x4x2', 256],
+    [[256, 256, 1769472, 8192, 1], 'matrix 2x2 of 4x4x2', 256],
+    [[256, 256, 2359296, 8192, 1], 'matrix 2x2 of 4x4x2', 432],
   ],
   'gemv across': [
     [[256, 256], 'teams 4 deep', 128],
