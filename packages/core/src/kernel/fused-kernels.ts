@@ -95,7 +95,8 @@ export interface AttentionKernel extends AttentionLoops {
 
 /**
  * The `gradient` of q, k or v, for each head by itself, from the `cotangent` and each query's `summary`. That is the first of
- * four aligned elements: its max, the inverse of its sum or zero, and its output times its cotangent, summed.
+ * four aligned elements: its max, the inverse of its sum or zero, and its output times its cotangent, summed. The gradient of k
+ * may come with that of v, as `valueGradient?`, since both sum over the same scores.
  */
 export interface AttentionGradientKernel extends AttentionLoops {
   readonly kind: 'attentionGradient';

@@ -1,5 +1,5 @@
 import {
-  type AttentionGradientKernel,
+  ATTENTION_MATRICES,
   type AttentionLoops,
   attentionSizes,
   bytesPerElement,
@@ -11,9 +11,9 @@ import type { Target } from '../planner.js';
 import { decodeAttention } from './decode.js';
 import { DECODE_LAYOUTS, MOST_DECODE_ROWS } from './decode-blocks.js';
 import { flashAttention } from './flash.js';
-import { GRID_BLOCKS, type GridBlock, gridMemory } from './grid.js';
+import { ACROSS, GRID_BLOCKS, type GridBlock, gridMemory } from './grid.js';
 import { matrixAttention } from './matrix.js';
-import { MATRIX_LAYOUTS, suitsMatrixBlock } from './matrix-blocks.js';
+import { MATRIX_LAYOUTS, type MatrixBlock, matrixMemory } from './matrix-blocks.js';
 import type { Block, Work } from './work.js';
 
 export const ATTENTION_VARIANTS: readonly Variant[] = [...GRID_BLOCKS, ...MATRIX_LAYOUTS, ...DECODE_LAYOUTS];
@@ -34,7 +34,7 @@ export const LARGEST_USUAL_HEAD = 256;
 /** From this head size on, sharing each key between more rows is worth having fewer workgroups. */
 const WIDE_HEAD = 96;
 /** With fewer blocks than this, much of a large GPU is idle. */
-const ENOUGH_BLOCKS = 256;
+export const ENOUGH_BLOCKS = 256;
 /** Up to this many blocks, each has a core of a large GPU to itself. */
 const FEW_BLOCKS = 128;
 /** Up to this many keys, one workgroup is through them before a second dispatch could join several. */
@@ -108,12 +108,11 @@ function decodeOffer(kernel: AttentionLoops, rows: number, { subgroups }: Target
   );
 }
 
-function matrixOffer(kernel: AttentionLoops, rows: number, { limits, matrices: unit }: Target): Offer {
+function matrixOffer(kernel: AttentionLoops, rows: number, target: Target): Offer {
   const { heads, queries, dim } = attentionSizes(kernel);
-  const blocks = unit && headSizeOf(kernel) <= LARGEST_USUAL_HEAD ? MATRIX_LAYOUTS.map(({ on }) => on(unit)) : [];
   return offerOf(
     matrixAttention,
-    blocks.filter((block) => suitsMatrixBlock(kernel, block, limits)),
+    matrixBlocksFor(kernel, target, (block) => matrixMemory(kernel, block)),
     (block) =>
       rows > block.rows / 2 &&
       (heads * queries) / block.rows >= ENOUGH_BLOCKS &&
@@ -121,26 +120,30 @@ function matrixOffer(kernel: AttentionLoops, rows: number, { limits, matrices: u
   );
 }
 
+/** The blocks on subgroup matrices that can run a kernel, given the workgroup memory that each would take. */
+export function matrixBlocksFor(
+  kernel: AttentionLoops,
+  { limits, matrices: unit }: Target,
+  memoryOf: (block: MatrixBlock) => number,
+): MatrixBlock[] {
+  const areHalves = kernel.inputs.every(({ name = '', dtype }) => dtype === 'float16' || !(name in ATTENTION_MATRICES));
+  if (!unit || !areHalves || headSizeOf(kernel) > LARGEST_USUAL_HEAD) return [];
+  const mostThreads = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX);
+  return MATRIX_LAYOUTS.map(({ on }) => on(unit)).filter(
+    (block) => block.threads <= mostThreads && memoryOf(block) <= limits.maxComputeWorkgroupStorageSize,
+  );
+}
+
 function flashOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
-  const blocks = gridBlocksFor(kernel).filter((block) => gridMemory(block, 1) <= limits.maxComputeWorkgroupStorageSize);
+  const blocks = gridBlocksFor(kernel).filter((block) => gridMemory(block, 1, block.rows * ACROSS * 4) <= limits.maxComputeWorkgroupStorageSize);
   return offerOf(flashAttention, blocks, (block) => suitsGrid(kernel, rows, block));
 }
 
-export function chooseGradientBlock(kernel: AttentionGradientKernel, { limits, choose }: Target): GridBlock {
-  const { queries, keys } = attentionSizes(kernel);
-  const owned = kernel.of === 'v' ? 1 : 2;
-  const variants = gridBlocksFor(kernel).filter(
-    (block) => gridMemory(block, owned) <= limits.maxComputeWorkgroupStorageSize,
-  );
-  const usual = variants.find((block) => suitsGrid(kernel, kernel.of === 'q' ? queries : keys, block));
-  return choose({ variants, usual }).variant;
-}
-
-function gridBlocksFor(kernel: AttentionLoops): GridBlock[] {
+export function gridBlocksFor(kernel: AttentionLoops): GridBlock[] {
   return GRID_BLOCKS.filter(({ threadRows }) => threadRows === 1 || headSizeOf(kernel) <= LARGEST_USUAL_HEAD);
 }
 
-function suitsGrid(kernel: AttentionLoops, rows: number, block: GridBlock): boolean {
+export function suitsGrid(kernel: AttentionLoops, rows: number, block: GridBlock): boolean {
   const { dim, valueDim } = attentionSizes(kernel);
   return (block.threadRows === 1 || rows > block.rows / 2) && (block.chunk === 32 || Math.max(dim, valueDim) > 32);
 }

@@ -43,16 +43,17 @@ function storeResult(shader: Shader, work: Work): string {
     ${statistics.join('\n')}`;
 }
 
-/** Writes `values` to a row of the first output, from `column` on and as far as the row goes. It needs `head`. */
+/** Writes `values` to a row of an output, from `column` on and as far as the row goes. It needs `head`. */
 export function storeQuad(
   shader: Shader,
   work: Work,
   row: Partial<Record<AttentionLoop, string>>,
   along: AttentionLoop,
+  nth = 0,
 ): string {
   const { kernel } = work;
   const loops = loopsOf(shader, work);
-  const output = new Writer(shader, 'output', kernel.outputs[0], kernel.shape, loops.axis(along));
+  const output = new Writer(shader, `output${nth}`, kernel.outputs[nth], kernel.shape, loops.axis(along));
   const at = (column: string) => loops.index({ ...row, [along]: column });
   const lanes = `min(4u, ${attentionSizes(kernel)[along]}u - column)`;
   const byLane = () => `for (var i = 0u; i < ${lanes}; i++) { ${output.at(at('column + i'), 'values[i]')} }`;

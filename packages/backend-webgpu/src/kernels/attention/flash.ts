@@ -11,8 +11,8 @@ import { forEachBlock, lastRowOf, type Work } from './work.js';
 /** The forward pass on the grid. The threads of a row agree on its max through `exchange`. */
 export function flashAttention(shader: Shader, work: Work, block: GridBlock): Recipe {
   const grid = new Grid(shader, work, block);
-  const q = grid.own('q', { first: 'first_row', end: `${lastRowOf(shader, work)} + 1u` });
-  const [k, v] = (['k', 'v'] as const).map((name) => grid.other(name, { first: 'start', end: 'end' }));
+  const q = grid.own('q', `${lastRowOf(shader, work)} + 1u`);
+  const [k, v] = (['k', 'v'] as const).map((name) => grid.other(name));
   const rules = declareRules(shader, work, 'singly');
   declareFinish(shader, work);
   shader.declare(`var<workgroup> exchange: array<f32, ${block.rows * ACROSS}>;`);
@@ -49,22 +49,25 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
       var row_max${r} = ${NO_MAX};
       var row_sum${r} = 0.0f;`,
     )}
-    ${grid.eachSum(v.columns, (sum) => `var ${sum} = vec4f();`)}
-    ${grid.prepare(q)}
+    ${grid.eachSum('sum', v.columns, (sum) => `var ${sum} = vec4f();`)}
+    ${[q, k, v].map((staged) => staged.prepare).join('\n')}
 
     for (var start = begin; start < end; start += ${block.keys}u) {
       ${grid.multiply('score', q, k)}
+      ${k.advance}
       ${adjust}
       ${offer((r) => `max(max(score${r}.x, score${r}.y), max(score${r}.z, score${r}.w))`)}
       ${v.stage('0u')}
+      ${v.advance}
       ${grid.eachRow(weigh)}
-      ${grid.eachSum(v.columns, (sum, r) => `${sum} *= decay${r};`)}
-      ${grid.addUp(v, (_, place, r) => rules.sees(`row${r}`, `start + ${place}`))}
+      ${grid.eachSum('sum', v.columns, (sum, r) => `${sum} *= decay${r};`)}
+      ${grid.addUp('sum', v, (_, place, r) => rules.sees(`row${r}`, `start + ${place}`))}
     }
 
     ${offer((r) => `row_sum${r}`)}
     ${grid.eachRow((r, row) => `row_sum${r} = ${offers(row).join(' + ')};`)}
     ${grid.eachSum(
+      'sum',
       v.columns,
       (sum, r, row, column) => `all_sums += ${sum};
       finish(head, part, first_row + ${row}, ${column}, ${sum}, row_max${r}, row_sum${r});`,

@@ -1,3 +1,4 @@
+import { range } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
@@ -8,11 +9,9 @@ import { type Block, declareQuads, type Matrix, type Work } from './work.js';
 // The products of attention in float32 registers, for any dtypes and any device. A workgroup has a block of rows of its own,
 // and meets the rows of another matrix a block at a time, in `others`.
 //
-// Threads form a grid. Thread (x, y) serves the own rows y, y + DOWN, …; it multiplies them by the others x, x + ACROSS, …,
+// Threads form a grid. Thread (x, y) serves the own rows y, y + down, …; it multiplies them by the others x, x + ACROSS, …,
 // and sums the columns in the quads x, x + ACROSS, ….
 export const ACROSS = 8;
-const DOWN = 16;
-const THREADS = ACROSS * DOWN;
 const OTHERS = ACROSS * 4;
 
 export interface GridBlock extends Block {
@@ -20,15 +19,18 @@ export interface GridBlock extends Block {
   readonly threadRows: number;
   /** How many of a head's columns pass through workgroup memory at a time. */
   readonly chunk: number;
+  /** Whether others that are one chunk wide are loaded a block ahead, into registers. */
+  readonly loadsAhead: boolean;
 }
 
-function gridBlock(threadRows: number, chunk: number): GridBlock {
-  const name = `attention ${threadRows} rows by ${chunk}`;
-  return { name, threadRows, chunk, rows: threadRows * DOWN, keys: OTHERS, threads: THREADS };
+function gridBlock(threadRows: number, chunk: number, down = 16, loadsAhead = false): GridBlock {
+  const name = `attention ${threadRows} rows by ${chunk}${down === 16 ? '' : ` down ${down}`}${loadsAhead ? ' ahead' : ''}`;
+  return { name, threadRows, chunk, loadsAhead, rows: threadRows * down, keys: OTHERS, threads: ACROSS * down };
 }
 
 /** The fastest first. More rows to a thread are slower, as fewer workgroups then fit. */
-export const GRID_BLOCKS = [gridBlock(2, 64), gridBlock(2, 32), gridBlock(1, 64), gridBlock(1, 32)];
+export const GRID_BLOCKS = [gridBlock(2, 64), gridBlock(2, 32), gridBlock(1, 64), gridBlock(1, 32),
+  gridBlock(2, 64, 16, true), gridBlock(3, 64, 16, true), gridBlock(3, 64), gridBlock(4, 64, 8, true), gridBlock(4, 64, 8), gridBlock(4, 64, 16, true), gridBlock(4, 32), gridBlock(6, 64, 8)];
 
 /** Quads in a row of workgroup memory. It is odd, so that threads which read different rows use different banks. */
 function pitchOf(columns: number): number {
@@ -37,9 +39,9 @@ function pitchOf(columns: number): number {
 
 const WEIGHT_PITCH = pitchOf(OTHERS);
 
-/** For a kernel whose own rows come from `owned` matrices. */
-export function gridMemory({ rows, chunk }: GridBlock, owned: number): number {
-  return ((owned * rows + OTHERS) * pitchOf(chunk) + rows * WEIGHT_PITCH) * 16 + rows * ACROSS * 4 + ATTEMPT_BYTES;
+/** For a kernel whose own rows come from `owned` matrices, and which takes some bytes `besides`. */
+export function gridMemory({ rows, chunk }: GridBlock, owned: number, besides: number): number {
+  return ((owned * rows + OTHERS) * pitchOf(chunk) + rows * WEIGHT_PITCH) * 16 + besides + ATTEMPT_BYTES;
 }
 
 /** Some rows of a matrix, on their way to workgroup memory. */
@@ -49,12 +51,10 @@ export interface Staged {
   readonly chunks: number;
   /** Copies one chunk of the columns. */
   stage(chunk: string): string;
-}
-
-/** Which rows to stage. Those from `end` on are zeros. */
-interface RowRange {
-  readonly first: string;
-  readonly end: string;
+  /** Goes before the loop over the others. */
+  readonly prepare: string;
+  /** Follows the last `stage` of a block of others. */
+  readonly advance: string;
 }
 
 /** Whether the other at `place` belongs in the sums of a thread's row, which has a number and a place in the block. */
@@ -78,19 +78,33 @@ export class Grid {
       var<workgroup> weights: array<vec4f, ${block.rows * WEIGHT_PITCH}>;`);
   }
 
-  own(name: Matrix, rowRange: RowRange): Staged {
+  /** The rows from `first_row` on, with zeros from `end` on. If they fit, they are staged only once. */
+  own(name: Matrix, end: string): Staged {
     const { rows } = this.#block;
     this.#shader.declare(`var<workgroup> own_${name}: array<vec4f, ${rows * this.#pitch}>;`);
-    return this.#staged(name, `own_${name}`, rows, rowRange);
+    const { copy, ...staged } = this.#declareCopy(name, `own_${name}`, rows);
+    const stage = (chunk: string) => copy('first_row', end, chunk);
+    return { ...staged, stage, prepare: staged.chunks === 1 ? stage('0u') : '', advance: '' };
   }
 
-  other(name: Matrix, rowRange: RowRange): Staged {
-    return this.#staged(name, 'others', OTHERS, rowRange);
+  /** The rows from `start` on, with zeros from `end` on. */
+  other(name: Matrix): Staged {
+    const { copy, ...staged } = this.#declareCopy(name, 'others', OTHERS);
+    if (!this.#block.loadsAhead || staged.chunks > 1) {
+      return { ...staged, stage: (chunk) => copy('start', 'end', chunk), prepare: '', advance: '' };
+    }
+    const fetch = (first: string) => `next_${name} = fetch_rows_${name}(head, thread, ${first}, end, 0u);`;
+    return {
+      ...staged,
+      stage: () => `stage_${name}(next_${name}, thread, start, end, 0u);`,
+      prepare: `var ${fetch('begin')}`,
+      advance: fetch(`start + ${OTHERS}u`),
+    };
   }
 
   /** For each of a thread's rows: its number, and its place in the block. */
   eachRow(line: (r: number, row: string) => string): string {
-    return lines(this.#block.threadRows, (r) => line(r, `(y + ${r * DOWN}u)`));
+    return lines(this.#block.threadRows, (r) => line(r, `(y + ${(r * this.#block.threads) / ACROSS}u)`));
   }
 
   /** The place among the others of a thread's product number `j`. */
@@ -99,24 +113,23 @@ export class Grid {
   }
 
   /** For each vec4 of a thread's sums over so many `columns`. */
-  eachSum(columns: number, line: (sum: string, r: number, row: string, column: string) => string): string {
+  eachSum(name: string, columns: number, line: (sum: string, r: number, row: string, column: string) => string): string {
     return this.eachRow((r, row) =>
-      lines(ceilDiv(columns, 4 * ACROSS), (quad) => line(`sum${r}_${quad}`, r, row, `(x + ${quad * ACROSS}u) * 4u`)),
+      lines(ceilDiv(columns, 4 * ACROSS), (quad) => line(`${name}${r}_${quad}`, r, row, `(x + ${quad * ACROSS}u) * 4u`)),
     );
   }
 
-  /** Goes before the loop over the others. Own rows that fit are staged only once. */
-  prepare(own: Staged): string {
-    return own.chunks === 1 ? own.stage('0u') : '';
-  }
-
-  /** Defines `<name><r>`, a row's products with the thread's four others. It leaves their last chunk staged. */
-  multiply(name: string, own: Staged, other: Staged): string {
+  /**
+   * Defines `<name><r>`, a row's products with the thread's four others. It leaves their last chunk staged. `alongside` runs
+   * with the staging, between its barriers.
+   */
+  multiply(name: string, own: Staged, other: Staged, alongside = ''): string {
     return /* wgsl */ `${this.eachRow((r) => `var ${name}${r} = vec4f();`)}
     for (var chunk = 0u; chunk < ${own.chunks}u; chunk++) {
       workgroupBarrier();
       ${own.chunks > 1 ? own.stage('chunk') : ''}
       ${other.stage('chunk')}
+      ${alongside}
       workgroupBarrier();
       for (var d = 0u; d < ${Math.min(this.#block.chunk / 4, ceilDiv(own.columns, 4))}u; d++) {
         ${lines(4, (j) => `let other${j} = others[(${this.otherAt(j)}) * ${this.#pitch}u + d];`)}
@@ -138,7 +151,7 @@ export class Grid {
    * Adds the others, weighted, to the sums. Their first chunk must have been staged, though with no barrier since. If
    * `is_careful`, it adds only those that count.
    */
-  addUp(other: Staged, counts: Counts): string {
+  addUp(name: string, other: Staged, counts: Counts): string {
     const perChunk = this.#block.chunk / 4 / ACROSS;
     const quads = ceilDiv(other.columns, 4 * ACROSS);
     return lines(other.chunks, (chunk) => {
@@ -147,7 +160,7 @@ export class Grid {
           Math.min(perChunk, quads - chunk * perChunk),
           (i) => `{
             let value = others[(${place}) * ${this.#pitch}u + x + ${i * ACROSS}u];
-            ${this.eachRow((r) => `sum${r}_${chunk * perChunk + i} = ${added(`sum${r}_${chunk * perChunk + i}`, r)};`)}
+            ${this.eachRow((r) => `${name}${r}_${chunk * perChunk + i} = ${added(`${name}${r}_${chunk * perChunk + i}`, r)};`)}
           }`,
         );
       return /* wgsl */ `${chunk > 0 ? `workgroupBarrier();\n${other.stage(`${chunk}u`)}` : ''}
@@ -171,22 +184,29 @@ export class Grid {
     });
   }
 
-  #staged(name: Matrix, array: string, rows: number, { first, end }: RowRange): Staged {
-    const { chunk: width } = this.#block;
+  #declareCopy(name: Matrix, array: string, rows: number) {
+    const { chunk: width, threads } = this.#block;
     const quads = width / 4;
-    const columns = declareQuads(this.#shader, this.#work, name);
-    this.#shader.declare(/* wgsl */ `fn stage_${name}(head: u32, thread: u32, first: u32, end: u32, chunk: u32) {
-      let column = chunk * ${width}u + thread % ${quads}u * 4u;
+    const { columns, packedType } = declareQuads(this.#shader, this.#work, name);
+    const passes = range((rows * quads) / threads);
+    const place = (pass: number) => `(thread / ${quads}u + ${(pass * threads) / quads}u)`;
+    const column = `let column = chunk * ${width}u + thread % ${quads}u * 4u;`;
+    const fetched = `array<${packedType}, ${passes.length}>`;
+    this.#shader.declare(/* wgsl */ `fn fetch_rows_${name}(head: u32, thread: u32, first: u32, end: u32, chunk: u32) -> ${fetched} {
+      ${column}
+      return array(${passes.map((pass) => `fetch_${name}(head, min(first + ${place(pass)}, end - 1u), column)`)});
+    }
+
+    fn stage_${name}(fetched: ${fetched}, thread: u32, first: u32, end: u32, chunk: u32) {
+      ${column}
       ${lines(
-        (rows * quads) / THREADS,
-        (pass) => `{
-          let place = thread / ${quads}u + ${(pass * THREADS) / quads}u;
-          let values = quad_${name}(fetch_${name}(head, min(first + place, end - 1u), column), column);
-          ${array}[place * ${this.#pitch}u + thread % ${quads}u] = select(vec4f(), values, first + place < end);
-        }`,
+        passes.length,
+        (pass) => `${array}[${place(pass)} * ${this.#pitch}u + thread % ${quads}u] =
+          select(vec4f(), quad_${name}(fetched[${pass}], column), first + ${place(pass)} < end);`,
       )}
     }`);
-    const stage = (chunk: string) => `stage_${name}(head, thread, ${first}, ${end}, ${chunk});`;
-    return { array, columns, chunks: ceilDiv(columns, width), stage };
+    const copy = (...rowsAndChunk: [first: string, end: string, chunk: string]) =>
+      `stage_${name}(fetch_rows_${name}(head, thread, ${rowsAndChunk}), thread, ${rowsAndChunk});`;
+    return { array, columns, chunks: ceilDiv(columns, width), copy };
   }
 }

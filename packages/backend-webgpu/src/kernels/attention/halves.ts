@@ -1,11 +1,13 @@
+import { range } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
-import { matrixOf, type Work } from './work.js';
+import { type Matrix, matrixOf, type Work } from './work.js';
 
 /** float16s move as bits, this many to a vec4u: a cell of workgroup memory. */
 export const HALVES = 8;
+export const CELL_BYTES = 16;
 
 /** Where some rows lie in the array `stage`, counted in cells. */
 export interface Area {
@@ -22,16 +24,18 @@ export function areaOf(start: number, rows: number, cells: number): Area {
   return { start, rows, cells, pitch, end: start + rows * pitch };
 }
 
-/** The WGSL that copies rows of q, k or v to an area, by way of registers. */
+/** The WGSL that copies rows of a matrix to an area, by way of registers. */
 export interface Copy {
+  /** Declares the registers, whose names are `fetched`. */
   readonly registers: string;
+  readonly fetched: readonly string[];
   /** Starts the loads of the rows from `first` on. Those beyond `last` repeat it. */
   fetch(first: string, last: string): string;
   /** Writes the registers to the area, each through the WGSL function `filter` if there is one. */
   publish(filter?: string): string;
 }
 
-export function declareCopy(shader: Shader, work: Work, name: 'q' | 'k' | 'v', area: Area, threads: number): Copy {
+export function declareCopy(shader: Shader, work: Work, name: Matrix, area: Area, threads: number): Copy {
   declareCell(shader, work, name);
   const count = area.rows * area.cells;
   const eachLoad = (code: (register: string, row: string, cell: string) => string) =>
@@ -44,8 +48,10 @@ export function declareCopy(shader: Shader, work: Work, name: 'q' | 'k' | 'v', a
       const statement = code(`${name}_next${i}`, row, cell);
       return (i + 1) * threads > count ? `if (${item} < ${count}u) { ${statement} }` : statement;
     });
+  const fetched = range(ceilDiv(count, threads)).map((i) => `${name}_next${i}`);
   return {
-    registers: lines(ceilDiv(count, threads), (i) => `var ${name}_next${i}: vec4u;`),
+    registers: fetched.map((next) => `var ${next}: vec4u;`).join('\n'),
+    fetched,
     fetch: (first, last) =>
       eachLoad(
         (next, row, cell) => `${next} = cell_${name}(head, min(${first} + ${row}, ${last}), ${cell} * ${HALVES}u);`,
@@ -56,7 +62,7 @@ export function declareCopy(shader: Shader, work: Work, name: 'q' | 'k' | 'v', a
 }
 
 /** Declares `cell_<name>`, which gives eight float16s of a row, with zeros beyond its end. */
-function declareCell(shader: Shader, work: Work, name: 'q' | 'k' | 'v'): void {
+function declareCell(shader: Shader, work: Work, name: Matrix): void {
   const { shape } = work.kernel;
   const { operand, axis, columns, code, at } = matrixOf(shader, work, name);
   const isWhole = isAligned(operand, shape, axis, HALVES);

@@ -1,11 +1,10 @@
 import type { AttentionLoops } from '@tensorloom/core/backend';
 import { attentionSizes } from '@tensorloom/core/backend';
-import type { KernelLimits } from '../../device/limits.js';
 import type { MatrixUnit } from '../../device/matrices.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Variant } from '../../tuning/choice.js';
 import { ATTEMPT_BYTES } from './attempts.js';
-import { areaOf, HALVES } from './halves.js';
+import { areaOf, CELL_BYTES, HALVES } from './halves.js';
 import type { Block } from './work.js';
 
 /** Each of `subgroups` keeps the sums of one matrix's rows, and each thread weighs one matrix's width of a row. */
@@ -20,7 +19,6 @@ export interface MatrixLayout extends Variant {
 
 /** Longer blocks gain nothing, and leave room for fewer workgroups. */
 const LEAST_KEYS = 32;
-const CELL_BYTES = 16;
 
 function matrixLayout(subgroups: number): MatrixLayout {
   const name = `matrix-attention ${subgroups} subgroups`;
@@ -45,15 +43,9 @@ export function stageOf(kernel: AttentionLoops, { rows, keys, unit }: MatrixBloc
   const k = areaOf(0, keys, q.cells);
   const v = areaOf(k.end, keys, (width * unit.n) / HALVES);
   const strip = areaOf(v.end, rows, keys / 4);
-  return { q, k, v, strip, depth, width, length: Math.max(q.end, strip.end) };
+  return { q, k, v, strip, length: Math.max(q.end, strip.end) };
 }
 
-export function suitsMatrixBlock(kernel: AttentionLoops, block: MatrixBlock, limits: KernelLimits): boolean {
-  const { threads } = block;
-  return (
-    kernel.inputs.slice(0, 3).every(({ dtype }) => dtype === 'float16') &&
-    (stageOf(kernel, block).length + 1) * CELL_BYTES + threads * 4 + ATTEMPT_BYTES <=
-      limits.maxComputeWorkgroupStorageSize &&
-    threads <= Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX)
-  );
+export function matrixMemory(kernel: AttentionLoops, block: MatrixBlock): number {
+  return (stageOf(kernel, block).length + 1) * CELL_BYTES + block.threads * 4 + ATTEMPT_BYTES;
 }

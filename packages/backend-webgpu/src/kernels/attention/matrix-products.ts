@@ -1,78 +1,96 @@
-import type { AttentionLoops } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import { lines } from '../../wgsl/syntax.js';
 import { type Area, HALVES } from './halves.js';
-import { type MatrixBlock, stageOf } from './matrix-blocks.js';
+import type { MatrixBlock } from './matrix-blocks.js';
 
-/**
- * The WGSL that the subgroups of matrix attention run. Each has its own rows of the strip, and loads and stores them as one, in
- * order, so it needs no barrier between two of these.
- */
+// The WGSL that the subgroups of matrix attention run. Each has its own rows of a strip, and loads and stores them as one, in
+// order, so it needs no barrier between two of these.
+
+/** The products of a block's own rows with the others. */
 export interface Products {
-  /** Takes the queries from their area, and starts the sums. */
+  /** Takes the own rows from their area. */
   readonly start: string;
-  /** Leaves the products of queries and keys in the strip. */
-  readonly score: string;
-  /** Adds the values, times the weights in the strip, to the sums. */
-  readonly addValues: string;
-  /** The sums pass through the strip in this many chunks of columns. */
-  readonly chunks: number;
-  storeSums(chunk: number): string;
-  loadSums(chunk: number): string;
+  /** Leaves the products in the strip. */
+  readonly multiply: string;
 }
 
-export function productsOf(kernel: AttentionLoops, block: MatrixBlock): Products {
-  const { q, k, v, strip, depth, width } = stageOf(kernel, block);
-  const { keys, subgroups, unit } = block;
-  const left = `subgroup_matrix_left<f16, ${unit.k}, ${unit.m}>`;
-  const right = `subgroup_matrix_right<f16, ${unit.n}, ${unit.k}>`;
-  const result = `subgroup_matrix_result<f32, ${unit.n}, ${unit.m}>`;
+/** For each own row, a weighted sum of the others. */
+export interface Sums {
+  readonly start: string;
+  /** Adds the others, times the weights in the strip. */
+  readonly add: string;
+  /** The sums pass through the strip in this many chunks of columns. */
+  readonly chunks: number;
+  store(chunk: number): string;
+  load(chunk: number): string;
+}
+
+function wordsOf({ subgroups, unit }: MatrixBlock, strip: Area) {
   // The remainder proves every offset in range, so no bounds check is compiled in.
   const ownRows = `subgroup % ${subgroups}u * ${unit.m}u`;
   const place = (area: Area, row: string, cell: string) => `&stage, ${area.start}u + ${row} * ${area.pitch}u + ${cell}`;
-  const load = (type: string, area: Area, row: string, cell: string, order = 'row_major') =>
-    `subgroupMatrixLoad<${type}, ${order}>(${place(area, row, cell)}, ${area.pitch}u)`;
-  const store = (matrix: string, cell: string) =>
-    `subgroupMatrixStore<row_major>(${place(strip, ownRows, cell)}, ${matrix}, ${strip.pitch}u);`;
-  const add = (sum: string, a: string, b: string) => `${sum} = subgroupMatrixMultiplyAccumulate(${a}, ${b}, ${sum});`;
-  // A workgroup may have more subgroups than the block needs.
-  const ifNeeded = (code: string) => `if (subgroup < ${subgroups}u) {\n${code}\n}`;
-  const eachStep = (code: string) => ifNeeded(`for (var step = 0u; step < ${keys / unit.k}u; step++) {\n${code}\n}`);
+  return {
+    left: `subgroup_matrix_left<f16, ${unit.k}, ${unit.m}>`,
+    right: `subgroup_matrix_right<f16, ${unit.n}, ${unit.k}>`,
+    result: `subgroup_matrix_result<f32, ${unit.n}, ${unit.m}>`,
+    ownRows,
+    depthCells: unit.k / HALVES,
+    load: (type: string, area: Area, row: string, cell: string, order = 'row_major') =>
+      `subgroupMatrixLoad<${type}, ${order}>(${place(area, row, cell)}, ${area.pitch}u)`,
+    store: (matrix: string, cell: string) =>
+      `subgroupMatrixStore<row_major>(${place(strip, ownRows, cell)}, ${matrix}, ${strip.pitch}u);`,
+    add: (sum: string, a: string, b: string) => `${sum} = subgroupMatrixMultiplyAccumulate(${a}, ${b}, ${sum});`,
+    // A workgroup may have more subgroups than the block needs.
+    ifNeeded: (code: string) => `if (subgroup < ${subgroups}u) {\n${code}\n}`,
+  };
+}
+
+export function productsOf(block: MatrixBlock, name: string, own: Area, other: Area, strip: Area): Products {
+  const { keys, unit } = block;
+  const { left, right, result, ownRows, depthCells, load, store, add, ifNeeded } = wordsOf(block, strip);
+  const depth = own.cells / depthCells;
   const eachProduct = (line: (product: string, firstKey: number) => string) =>
     lines(keys / unit.n, (i) => line(`product${i}`, i * unit.n));
-  const eachSum = (chunk: number, line: (sum: string, cell: string) => string) => {
-    const first = (chunk * keys) / unit.n;
-    return ifNeeded(
-      lines(Math.min(keys / unit.n, width - first), (c) => line(`sum${first + c}`, `${(c * unit.n) / 4}u`)),
-    );
-  };
-  const [depthCells, widthCells] = [unit.k / HALVES, unit.n / HALVES];
-
   return {
-    start: `${lines(depth, (d) => `let query${d} = ${load(left, q, ownRows, `${d * depthCells}u`)};`)}
-      ${lines(width, (c) => `var sum${c} = ${result}();`)}`,
+    start: lines(depth, (d) => `let ${name}${d} = ${load(left, own, ownRows, `${d * depthCells}u`)};`),
     // Each product waits for the last one of its sum, so the sums take turns.
-    score: ifNeeded(
+    multiply: ifNeeded(
       `${eachProduct((product) => `var ${product} = ${result}();`)}
       ${lines(depth, (d) =>
         eachProduct((product, key) =>
-          add(product, `query${d}`, load(right, k, `${key}u`, `${d * depthCells}u`, 'col_major')),
+          add(product, `${name}${d}`, load(right, other, `${key}u`, `${d * depthCells}u`, 'col_major')),
         ),
       )}
       ${eachProduct((product, key) => store(product, `${key / 4}u`))}`,
     ),
-    addValues: eachStep(
-      `let leading = ${load(left, strip, ownRows, `step * ${2 * depthCells}u`)};
+  };
+}
+
+export function sumsOf(block: MatrixBlock, name: string, other: Area, strip: Area): Sums {
+  const { keys, unit } = block;
+  const { left, right, result, ownRows, depthCells, load, store, add, ifNeeded } = wordsOf(block, strip);
+  const widthCells = unit.n / HALVES;
+  const width = other.cells / widthCells;
+  const eachSum = (chunk: number, line: (sum: string, cell: string) => string) => {
+    const first = (chunk * keys) / unit.n;
+    return ifNeeded(
+      lines(Math.min(keys / unit.n, width - first), (c) => line(`${name}${first + c}`, `${(c * unit.n) / 4}u`)),
+    );
+  };
+  return {
+    start: lines(width, (c) => `var ${name}${c} = ${result}();`),
+    add: ifNeeded(`for (var step = 0u; step < ${keys / unit.k}u; step++) {
+      let leading = ${load(left, strip, ownRows, `step * ${2 * depthCells}u`)};
       let rest = ${load(left, strip, ownRows, `step * ${2 * depthCells}u + ${depthCells}u`)};
       ${lines(
         width,
-        (c) => `let value${c} = ${load(right, v, `step * ${unit.k}u`, `${c * widthCells}u`)};
-        ${add(`sum${c}`, 'leading', `value${c}`)}
-        ${add(`sum${c}`, 'rest', `value${c}`)}`,
-      )}`,
-    ),
+        (c) => `let value${c} = ${load(right, other, `step * ${unit.k}u`, `${c * widthCells}u`)};
+        ${add(`${name}${c}`, 'leading', `value${c}`)}
+        ${add(`${name}${c}`, 'rest', `value${c}`)}`,
+      )}
+    }`),
     chunks: ceilDiv(width * unit.n, keys),
-    storeSums: (chunk) => eachSum(chunk, store),
-    loadSums: (chunk) => eachSum(chunk, (sum, cell) => `${sum} = ${load(result, strip, ownRows, cell)};`),
+    store: (chunk) => eachSum(chunk, store),
+    load: (chunk) => eachSum(chunk, (sum, cell) => `${sum} = ${load(result, strip, ownRows, cell)};`),
   };
 }

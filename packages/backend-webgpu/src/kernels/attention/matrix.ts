@@ -6,17 +6,14 @@ import { inAttempts } from './attempts.js';
 import { declareFinish, NO_MAX } from './finish.js';
 import { declareCopy } from './halves.js';
 import { type MatrixBlock, stageOf } from './matrix-blocks.js';
-import { declareCare } from './matrix-care.js';
-import { productsOf } from './matrix-products.js';
+import { declareCare, FINITE_PARTS } from './matrix-care.js';
+import { productsOf, sumsOf } from './matrix-products.js';
+import { cellsOf, largest, offersInRow, placeInStrip, STRIP_FUNCTIONS } from './matrix-strip.js';
 import { declareRules } from './rules.js';
 import { forEachBlock, lastRowOf, type Work } from './work.js';
 
-// Attention on subgroup matrices, for float16. A matrix hides which thread holds which element, so the scores pass through a
-// strip of workgroup memory, where threads turn them into weights. Each weight is written as two float16s, its leading bits
-// and the rest, so that it keeps nearly the precision of a float32.
-//
-// The sums stay in matrices, and to rescale them they must pass through the strip too. So a row's max is allowed to lag,
-// and is raised only when some score would give a weight that float16 cannot hold.
+// Attention on subgroup matrices, for float16. The sums stay in matrices, and to rescale them they must pass through the strip. So a
+// row's max is allowed to lag, and is raised only when some score would give a weight that float16 cannot hold.
 
 /** In powers of two: the weight of a score that equals the max, and how far above the max a score may be. */
 const [LIFT, LEEWAY] = [6, 9];
@@ -24,59 +21,41 @@ const [LIFT, LEEWAY] = [6, 9];
 const FUNCTIONS = /* wgsl */ `
   fn lifted_weights(above_max: vec4f) -> vec4f {
     return exp2(fma(max(above_max, vec4(-200.0)), vec4(${Math.LOG2E}), vec4(${LIFT}.0)));
-  }
-
-  fn leading_bits(weights: vec4f) -> vec4f {
-    return bitcast<vec4f>(bitcast<vec4u>(weights) & vec4(0xffffe000u));
-  }
-
-  fn pack_halves(a: vec4f, b: vec4f) -> vec4u {
-    return vec4(pack2x16float(a.xy), pack2x16float(a.zw), pack2x16float(b.xy), pack2x16float(b.zw));
   }`;
 
 export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock): Recipe {
-  const { rows, keys, threads, unit } = block;
+  const { keys, threads, unit } = block;
   const stage = stageOf(work.kernel, block);
   shader.useSubgroupMatrices();
   shader.declare(/* wgsl */ `var<workgroup> stage: array<vec4u, ${stage.length}>;
     var<workgroup> exchange: array<f32, ${threads}>;
     // Names the last block of keys in which a row outgrew its max.
     var<workgroup> outgrown_at: atomic<u32>;
-    ${FUNCTIONS}`);
+    ${STRIP_FUNCTIONS}${FINITE_PARTS}${FUNCTIONS}`);
   const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareCopy(shader, work, name, stage[name], threads));
   const rules = declareRules(shader, work, 'in quads');
   declareFinish(shader, work);
-  declareCare(shader, block, rules);
-  const products = productsOf(work.kernel, block);
+  declareCare(shader, block, 'v', 'row: Row', rules.sees('row', 'other'));
+  const products = productsOf(block, 'query', stage.q, stage.k, stage.strip);
+  const sums = sumsOf(block, 'sum', stage.v, stage.strip);
+  const cells = cellsOf(block, stage.strip);
 
-  // A thread owns `quads` cells of the strip. It reads scores from them, and writes the two halves of the weights back.
   const quads = unit.k / 4;
   const eachQuad = (line: (i: number) => string) => lines(quads, line);
-  const cell = (i: number) => `stage[cells + ${i}u]`;
   const key = (i: number) => `start + first_column + ${4 * i}u`;
-  const sameRow = range(threads / rows).map((other) => `exchange[place + ${other * rows}u]`);
-  const largest = (list: string[]) => list.reduce((a, b) => `max(${a}, ${b})`);
+  const sameRow = offersInRow(block);
 
   const adjust = eachQuad((i) => `scores${i} = ${rules.scores(`scores${i}`, 'row', key(i))};`);
   const weigh = (i: number) => /* wgsl */ `witness += scores${i} - row_max;
     let all${i} = lifted_weights(scores${i} - row_max);
     fresh += all${i};
-    let weights${i} = ${vec4Of((lane) => rules.kept(`all${i}[${lane}]`, 'row', `${key(i)} + ${lane}u`))};
-    let leading${i} = leading_bits(weights${i});
-    let rest${i} = weights${i} - leading${i};`;
-  const write = (half: string, first: number) =>
-    lines(quads / 2, (i) => `${cell(first + i)} = pack_halves(${half}${2 * i}, ${half}${2 * i + 1});`);
-  const rescale = (chunk: number) => /* wgsl */ `${products.storeSums(chunk)}
-    workgroupBarrier();
-    ${eachQuad((i) => `${cell(i)} = bitcast<vec4u>(bitcast<vec4f>(${cell(i)}) * decay);`)}
-    workgroupBarrier();
-    ${products.loadSums(chunk)}`;
+    let weights${i} = ${vec4Of((lane) => rules.kept(`all${i}[${lane}]`, 'row', `${key(i)} + ${lane}u`))};`;
   const finish = (chunk: number) => /* wgsl */ `${chunk > 0 ? 'workgroupBarrier();' : ''}
-    ${products.storeSums(chunk)}
+    ${sums.store(chunk)}
     workgroupBarrier();
-    if (is_careful) { add_non_finite(head, thread, row, vec2(begin, end), ${chunk * keys}u, first_column, cells); }
+    if (is_careful) { add_non_finite(head, thread, row, vec2(begin, end), ${chunk * keys}u, first_column, ${cells.first}); }
     for (var i = 0u; i < ${quads}u; i++) {
-      let sums = bitcast<vec4f>(stage[cells + i]) * ${2 ** -LIFT};
+      let sums = ${cells.read('i')} * ${2 ** -LIFT};
       all_sums += sums;
       finish(head, part, first_row + place, ${chunk * keys}u + first_column + i * 4u, sums, row_max, row_sum);
     }`;
@@ -87,9 +66,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     block,
     inAttempts(
       shader,
-      /* wgsl */ `let place = thread % ${rows}u;
-    let first_column = thread / ${rows}u * ${unit.k}u;
-    let cells = ${stage.strip.start}u + place * ${stage.strip.pitch}u + first_column / 4u;
+      /* wgsl */ `${placeInStrip(block)}
     let row = row_of(head, first_row + place, key_count);
     let last_key = max(end, 1u) - 1u;
     var row_max = ${NO_MAX};
@@ -102,13 +79,14 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     ${q.publish()}
     workgroupBarrier();
     ${products.start}
+    ${sums.start}
     workgroupBarrier();
     ${k.publish()}
     ${k.fetch(`begin + ${keys}u`, 'last_key')}
     workgroupBarrier();
 
     for (var start = begin; start < end; start += ${keys}u) {
-      ${products.score}
+      ${products.multiply}
       workgroupBarrier();
       // The keys run one block ahead of the values, and the loads one block ahead of those.
       ${k.publish()}
@@ -120,7 +98,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
       ${k.fetch(`start + ${2 * keys}u`, 'last_key')}
       ${v.fetch(`start + ${keys}u`, 'last_key')}
 
-      ${eachQuad((i) => `var scores${i} = bitcast<vec4f>(${cell(i)});`)}
+      ${eachQuad((i) => `var scores${i} = ${cells.read(i)};`)}
       ${rules.unlessPlain(keys, (factor) => eachQuad((i) => `scores${i} *= ${factor};`), adjust)}
       let highs = ${largest(range(quads).map((i) => `scores${i}`))};
       let highest = max(max(highs.x, highs.y), max(highs.z, highs.w));
@@ -133,8 +111,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
         row_max = higher;
         row_sum *= decay;
         if (start > begin) {
-          ${lines(products.chunks, rescale)}
-          workgroupBarrier();
+          ${cells.rescale(sums)}
         }
       }
 
@@ -142,11 +119,10 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
       // The clamp in lifted_weights hides a NaN, but this sum does not.
       var witness = vec4f();
       ${eachQuad(weigh)}
-      ${write('leading', 0)}
-      ${write('rest', quads / 2)}
+      ${cells.write((i) => `weights${i}`)}
       row_sum += select(dot(fresh, vec4(1.0)), not_a_number(), is_nan(dot(witness, vec4(1.0))));
       workgroupBarrier();
-      ${products.addValues}
+      ${sums.add}
     }
 
     exchange[thread] = row_sum;
@@ -154,7 +130,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
     row_sum = (${sameRow.join(' + ')}) * ${2 ** -LIFT};
     // Another attempt must not find this one's mark.
     if (thread == 0u) { atomicStore(&outgrown_at, 0u); }
-    ${lines(products.chunks, finish)}`,
+    ${lines(sums.chunks, finish)}`,
     ),
   );
 }

@@ -1,6 +1,5 @@
 import type { Bound } from '@tensorloom/core/backend';
 import {
-  type AttentionGradientKernel,
   type AttentionLoops,
   attentionSizes,
   byName,
@@ -10,41 +9,24 @@ import type { KernelLimits } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
-import { chooseBlock, chooseGradientBlock, headSizeOf, keysInSight, LARGEST_USUAL_HEAD, maySplit } from './choice.js';
+import { chooseBlock, headSizeOf, keysInSight, maySplit } from './choice.js';
 import { LARGEST_HEAD } from './decode-blocks.js';
 import { attentionEffort } from './effort.js';
 import { partialsShape } from './finish.js';
-import { attentionGradient } from './gradient.js';
 import { joinParts } from './join.js';
 import type { Work } from './work.js';
 
 /** With more queries than this, a head fills blocks well enough by itself. */
 const MOST_QUERIES_TO_SHARE = 64;
 const LEAST_KEYS_IN_PART = 128;
-/** With more scores than this in a wide head, its gradients are faster as large products than as three kernels. */
-const MOST_WIDE_SCORES = 2 ** 18;
 
 export function supportsAttention(kernel: AttentionLoops, limits: KernelLimits): boolean {
   return headSizeOf(kernel) <= LARGEST_HEAD && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
 }
 
-export function supportsAttentionGradient(kernel: AttentionLoops, limits: KernelLimits): boolean {
-  const { queries, keys } = attentionSizes(kernel);
-  const isWideAndLong = headSizeOf(kernel) > LARGEST_USUAL_HEAD && queries * keys > MOST_WIDE_SCORES;
-  return !isWideAndLong && supportsAttention(kernel, limits);
-}
-
 export function planAttention(kernel: Bound<AttentionLoops>, planner: Planner): void {
   for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
     planner.piece(() => planWork({ kernel: piece, sharing: sharingOf(piece) }, planner));
-  }
-}
-
-export function planAttentionGradient(kernel: Bound<AttentionGradientKernel>, planner: Planner): void {
-  const block = chooseGradientBlock(kernel, planner.target);
-  for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
-    const effort = attentionEffort(piece, block, kernel.of === 'v' ? 2 : 3);
-    planner.dispatch((shader) => attentionGradient(shader, piece, block), effort);
   }
 }
 

@@ -101,9 +101,9 @@ export function placeOfRow({ sharing }: Work): string {
 
 /**
  * Declares `fetch_<name>(head, row, column)`, which starts the load of four elements, and `quad_<name>(fetched, column)`,
- * which gives them, with zeros beyond the row's end. It returns the length of a row.
+ * which gives them, with zeros beyond the row's end. It returns the length of a row, and the type of what is fetched.
  */
-export function declareQuads(shader: Shader, work: Work, name: Matrix): number {
+export function declareQuads(shader: Shader, work: Work, name: Matrix) {
   const { operand, axis, columns, code, at } = matrixOf(shader, work, name);
   const reader = new Reader(shader, name, operand, work.kernel.shape, axis);
   shader.declare(/* wgsl */ `fn fetch_${name}(head: u32, row: u32, column: u32) -> ${reader.packedType} {
@@ -114,7 +114,7 @@ export function declareQuads(shader: Shader, work: Work, name: Matrix): number {
   fn quad_${name}(fetched: ${reader.packedType}, column: u32) -> vec4f {
     return select(vec4f(), ${reader.unpack('fetched')}, vec4(column) + vec4u(0, 1, 2, 3) < vec4(${columns}u));
   }`);
-  return columns;
+  return { columns, packedType: reader.packedType };
 }
 
 /**

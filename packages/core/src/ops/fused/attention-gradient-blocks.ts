@@ -14,7 +14,7 @@ import { type Block, blocksOf, droppedIn, orderOf, rowsOf, scoresOf } from './at
 const OP = 'attention';
 
 export type AttentionInput = 'q' | 'k' | 'v' | 'mask';
-type Gradients = Partial<Record<AttentionInput, Tensor>>;
+export type Gradients = Partial<Record<AttentionInput, Tensor>>;
 
 /** What the backward pass starts from. */
 export interface Backward {

@@ -8,7 +8,7 @@ import { recordGradient } from '../../tensor/tape.js';
 import { Tensor } from '../../tensor/tensor.js';
 import { evaluate, evaluateReduction, sumToMatch } from '../evaluate.js';
 import { narrow } from '../view.js';
-import { type AttentionInput, type Backward, gradientsByBlocks } from './attention-gradient-blocks.js';
+import { type AttentionInput, type Backward, type Gradients, gradientsByBlocks } from './attention-gradient-blocks.js';
 import { launchGradient, runAttention } from './attention-kernel.js';
 import type { AttentionProblem } from './attention-problem.js';
 
@@ -58,20 +58,27 @@ function summarize(cotangent: Value, output: Value, max: Value, sum: Value): Ten
   return evaluate(OP, load(max).when(column.equal(0), inverse.when(column.equal(1), agreement)), dtype);
 }
 
-function gradientsOf(backward: Backward, wanted: readonly AttentionInput[]): Partial<Record<AttentionInput, Tensor>> {
-  const fused = Object.fromEntries(
-    wanted.map((name) => [name, name === 'mask' ? undefined : byKernel(backward, name)]),
-  );
-  const rest = wanted.filter((name) => !fused[name]);
+/** The gradients that one kernel may give, in the order to try them. */
+const KERNELS = [['q'], ['k', 'v'], ['k'], ['v']] as const;
+
+function gradientsOf(backward: Backward, wanted: readonly AttentionInput[]): Gradients {
+  const fused: Gradients = {};
+  const isOpen = (name: AttentionInput) => wanted.includes(name) && !fused[name];
+  for (const names of KERNELS) {
+    if (!names.every(isOpen)) continue;
+    for (const [i, gradient] of byKernel(backward, names)?.entries() ?? []) fused[names[i]] = gradient;
+  }
+  const rest = wanted.filter(isOpen);
   return rest.length > 0 ? { ...fused, ...gradientsByBlocks(backward, rest) } : fused;
 }
 
-function byKernel({ problem, cotangent, summaries }: Backward, of: 'q' | 'k' | 'v'): Tensor | undefined {
-  const input = problem[of];
-  const [rows, columns] = ATTENTION_MATRICES[of];
-  const shape = [...problem.heads, problem[rows], problem[columns]];
-  // What heads share is summed over them afterwards, and must not be rounded before.
-  const gradient = blankValue(input.device, sameShape(shape, input.shape) ? input.dtype : summaries.dtype, shape);
+function byKernel({ problem, cotangent, summaries }: Backward, names: (typeof KERNELS)[number]): Tensor[] | undefined {
+  const blanks = names.map((name) => {
+    const input = problem[name];
+    const shape = [...problem.heads, ...ATTENTION_MATRICES[name].map((loop) => problem[loop])];
+    // What heads share is summed over them afterwards, and must not be rounded before.
+    return blankValue(input.device, sameShape(shape, input.shape) ? input.dtype : summaries.dtype, shape);
+  });
   const summary = narrow(summaries, summaries.ndim - 1, 0, 1).value;
-  return launchGradient(problem, of, { cotangent: cotangent.value, summary, gradient });
+  return launchGradient(problem, names[0], { cotangent: cotangent.value, summary }, blanks);
 }

@@ -76,21 +76,23 @@ const GRADIENT = /* @__PURE__ */ defineKind<AttentionGradientKernel>({
   name: 'attentionGradient',
   loops: ATTENTION_LOOPS,
   inputs: ['q', 'k', 'v', 'mask?', 'keyLengths?', 'cotangent', 'summary'],
-  outputs: ['gradient'],
+  outputs: ['gradient', 'valueGradient?'],
   scalars: SCALARS,
   options: OPTIONS,
 });
 
-/** Fills `gradient` with the backend's kernel, if it has one. */
+/** Fills the gradient `of` one input, and with k's perhaps v's too, if the backend has such a kernel. */
 export function launchGradient(
   problem: AttentionProblem,
   of: AttentionGradientKernel['of'],
-  { cotangent, summary, gradient }: Record<'cotangent' | 'summary' | 'gradient', Value>,
-): Tensor | undefined {
-  const shared = layOutWith(problem, { gradient }, { ...MATRICES, gradient: ATTENTION_MATRICES[of] });
+  { cotangent, summary }: Record<'cotangent' | 'summary', Value>,
+  [gradient, valueGradient]: readonly Value[],
+): Tensor[] | undefined {
+  const matrices = { ...MATRICES, gradient: MATRICES[of], valueGradient: MATRICES.v };
+  const shared = layOutWith(problem, { gradient, valueGradient }, matrices);
   const [settings, inputs] = [
     { ...shared.settings, of },
     { ...shared.inputs, cotangent, summary },
   ];
-  return launchFused(GRADIENT, { ...shared, settings, inputs })?.[0];
+  return launchFused(GRADIENT, { ...shared, settings, inputs });
 }
