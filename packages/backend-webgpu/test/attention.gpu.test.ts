@@ -1,12 +1,17 @@
-import { compile, grad, randn, tensor } from '@tensorloom/core';
+import { gpuDeviceOf } from '@tensorloom/backend-webgpu';
+import { compile, grad, manualSeed, randn, tensor } from '@tensorloom/core';
 import { attention } from '@tensorloom/core/fused';
 import { afterAll, expect, test } from 'vitest';
-import { keepSubgroupMatrices } from '../../../test/thorough.js';
-import { start, stopAll } from './devices.js';
+import { keepSubgroupMatrices, THOROUGH } from '../../../test/thorough.js';
+import { start, startReference, stopAll, valuesOf } from './devices.js';
 
 keepSubgroupMatrices();
 const device = await start();
+const reference = await startReference();
 afterAll(stopAll);
+
+/** A software adapter takes minutes to compile the shaders of wide heads. */
+const THOROUGH_AND_LONG = { ...THOROUGH, timeout: 900_000 };
 
 /** The arguments of a call with every option. */
 function problem(queries, keys, dtype) {
@@ -55,9 +60,56 @@ test("one query's weights add up to 1 in the backward pass too, however large it
   expect(await gradient.sum().item()).toBeCloseTo(4, 4);
 });
 
-test('the backward pass stays fused too, and makes no product of its own', async () => {
-  const [inputs, options] = problem(40, 70, 'float32');
+const gradientsAmong = (kernels) => kernels.flatMap((name) => /^gradient of (.*) \(/.exec(name)?.[1] ?? []);
+
+test.each([
+  ['float32', /^attention /],
+  ['float16', halfKernel],
+])('the backward pass in %s stays fused too, and makes no product of its own', async (dtype, variant) => {
+  const [inputs, options] = problem(40, 70, dtype);
   const kernels = await kernelsOf(() => grad((tracked) => attention(...tracked, options).sum())(inputs));
-  expect(kernels.flatMap((name) => /^gradient of (\w)/.exec(name)?.[1] ?? [])).toEqual(['q', 'k', 'v']);
+  // With every option, the gradients of k and v together take nine buffers.
+  const bindsAll = gpuDeviceOf(device).limits.maxStorageBuffersPerShaderStage >= 9;
+  expect(gradientsAmong(kernels)).toEqual(bindsAll ? ['q', 'k and v'] : ['q', 'k', 'v']);
+  for (const name of kernels.filter((each) => each.startsWith('gradient'))) expect(name.split('(')[1]).toMatch(variant);
   expect(kernels.filter((name) => name.startsWith('matmul'))).toEqual([]);
+});
+
+test('gradients are the same to the bit in every run', async () => {
+  const [inputs, options] = problem(130, 70, 'float16');
+  const gradient = grad((tracked) => attention(...tracked, options).sum());
+  const run = () => {
+    manualSeed(1);
+    return Promise.all(gradient(inputs).map(valuesOf));
+  };
+  const first = await run();
+  expect(first.every((values) => values.some((value) => value !== 0))).toBe(true);
+  for (let i = 0; i < 3; i++) expect(await run()).toEqual(first);
+});
+
+test.for([
+  ['a head of 64', 64, 64, {}, [0, 1, 2]],
+  ['heads too wide for k and v together', 72, 20, { causal: 'topLeft' }, [0, 1, 2]],
+  ['k alone', 8, 40, { causal: 'topLeft', window: 90 }, [1]],
+  ['v alone', 5, 3, { causal: true, dropout: 0.9 }, [2]],
+])('float16 gradients of transposed inputs match the reference: %s', THOROUGH_AND_LONG, async (row) => {
+  const [, dim, valueDim, options, wanted] = row;
+  const shapes = [150, 210, 210, 150].map((rows, i) => [rows, 2, i < 2 ? dim : valueDim]);
+  const drawn = shapes.map((shape, seed) => randn(shape, { seed, dtype: 'float16', device: reference }));
+  const gradientsFrom = (tensors) => {
+    const all = tensors.map((x) => x.permute([1, 0, 2]));
+    manualSeed(1);
+    const gradients = grad((tracked) => {
+      const [q, k, v, cotangent] = all.map((x, i) => tracked[wanted.indexOf(i)] ?? x);
+      return attention(q, k, v, options).mul(cotangent).sum();
+    })(wanted.map((i) => all[i]));
+    return Promise.all(gradients.map((x) => valuesOf(x.cast('float32'))));
+  };
+  const expected = await gradientsFrom(drawn);
+  const found = await gradientsFrom(await Promise.all(drawn.map((x) => x.to(device))));
+  expected.forEach((values, i) => {
+    // One place of a float16, and a little for sums that cancel.
+    const isWrong = (value, at) => !(Math.abs(found[i][at] - value) <= 2 ** -10 * Math.abs(value) + 5e-5);
+    expect(values.filter(isWrong)).toEqual([]);
+  });
 });

@@ -1,7 +1,7 @@
 // The rows that take gradients. After a change here, run scripts/make-training-answers.py.
 import { hash } from './inputs.js';
 import ANSWERS from './training-answers.json' with { type: 'json' };
-import { abbreviate, bytesOf, type DType, type Shape, type Training, type Workload } from './workload.js';
+import { abbreviate, bytesOf, type DType, type Shape, type Training, type Workload, withinYardstick } from './workload.js';
 
 function trainingStep(isSoftware: boolean): Workload {
   const sizes = isSoftware
@@ -48,8 +48,8 @@ export function trainingRows(long: (length: number) => number, isSoftware: boole
       memory: { beyond: 8 * bytesOf([longest], 'float32') },
       targets: [{ kind: 'addedMemory', underMiB: 256 }],
     },
-    attentionGradients(short, 'float32'),
-    { ...attentionGradients(short, 'float16'), onlyFor: ['ours', 'yardstick'] },
+    { ...attentionGradients(short, 'float32'), targets: [withinYardstick('torch', 1.2)] },
+    { ...attentionGradients(short, 'float16'), onlyFor: ['ours', 'yardstick'], targets: [withinYardstick('torch', 4)] },
   ];
 }
 

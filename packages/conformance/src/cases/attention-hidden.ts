@@ -4,7 +4,7 @@ import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
 import type { Trial } from '../harness/trial.js';
 import { KERNEL_FLOATS, type Sampler } from '../harness/values.js';
-import { gradientTrialOf } from './attention-gradients.js';
+import { EVERY_OPTION, givenCotangent, gradientTrialOf } from './attention-gradients.js';
 import { attendIn, DIM, mostlyTrue, type Problem, trialOf, unit } from './attention-problem.js';
 
 // A hidden key has no influence, whatever its rows hold, and a NaN that is seen spreads. The problems here have the shapes of
@@ -57,6 +57,7 @@ export function* hiddenKeyCases(): Iterable<Case> {
     yield* hiddenFromSome(dtype);
   }
   yield* gradients();
+  yield* halfGradients();
 }
 
 function* hiddenFromAll(dtype: DType): Iterable<Case> {
@@ -131,31 +132,31 @@ function* hiddenFromSome(dtype: DType): Iterable<Case> {
   ]);
 }
 
+/** For 19 queries on 35 keys. */
+function nanInOneRow(): Partial<Problem>[] {
+  const nanAt = (rows: number, spoiledRow: number) => spoiled(rows, (row) => row === spoiledRow, [Number.NaN]);
+  return [{ q: nanAt(19, 7) }, { k: nanAt(35, 22) }, { v: nanAt(35, 22) }];
+}
+
 function* gradients(): Iterable<Case> {
   const few = { heads: [1, 2], queries: 19, keys: 35 };
   const late: Rows = (key) => key >= 30;
-  const everything = { heads: [2, 2], kvHeads: [2, 1], queries: 40, keys: 70, causal: true, window: 30, softcap: 1.5 };
-  const options = { ...everything, keyLengths: [61, 20], dropout: 0.25, blockSize: 32 };
   const masks = [masksHiding([40, 70], everyThird)[0], masksHiding([2, 40, 70], everyThird)[1]];
   const problems = [
     ...[30, 0].map((length) => withJunk({ ...few, keyLengths: [length] }, late)),
     withJunk({ ...few, mask: masksHiding([few.keys], late)[0] }, late),
-    ...masks.map((mask) => withJunk({ ...options, mask }, everyThird)),
+    ...masks.map((mask) => withJunk({ ...EVERY_OPTION, mask }, everyThird)),
   ];
   yield comparison('attention', 'float32', 'gradient-hidden-nan', problems.map(gradientTrialOf).map(ignoringJunk));
 
   // Query i sees the keys i + 13 to i + 16. One whose result is NaN has a cotangent of NaN, which only its own keys may get.
   const banded = { ...few, heads: [2], causal: true, window: 4 };
-  const nanAt = (rows: number, spoiledRow: number) => spoiled(rows, (row) => row === spoiledRow, [Number.NaN]);
   const loss = ([q, k, v]: Tensor[]) => attention(q, k, v, { causal: true, window: 4 }).square().sum();
   yield comparison(
     'attention',
     'float32',
     'gradient-nan-in-sight',
-    [{ q: nanAt(19, 7) }, { k: nanAt(35, 22) }, { v: nanAt(35, 22) }].map((rows) => ({
-      ...trialOf({ ...banded, ...rows }),
-      run: (operands) => grad(loss)(operands),
-    })),
+    nanInOneRow().map((rows) => ({ ...trialOf({ ...banded, ...rows }), run: (operands) => grad(loss)(operands) })),
   );
 
   // Without a window, such a cotangent reaches every key up to the query's own, but for those past the length.
@@ -178,4 +179,19 @@ function* gradients(): Iterable<Case> {
       };
     }),
   );
+}
+
+/** Matrix units cannot leave a term out of a sum, so kernels on those have their own way to hide it. */
+function* halfGradients(): Iterable<Case> {
+  const dtype = 'float16';
+  const [mask] = masksHiding([40, 70], everyThird);
+  const hidden = gradientTrialOf(withJunk({ ...EVERY_OPTION, dtype, mask }, everyThird));
+  yield comparison('attention', dtype, 'gradient-hidden-nan', ignoringJunk(hidden));
+
+  // The cotangent is given, as one that came from the result would depend on how that was rounded.
+  const banded = { dtype, queries: 19, keys: 35, causal: true, window: 4 } as const;
+  yield comparison('attention', dtype, 'gradient-nan-in-sight', [
+    ...nanInOneRow().map((rows) => givenCotangent({ ...banded, ...rows }, unit)),
+    givenCotangent(banded, speckled(banded.queries, (row) => row % 6 === 3)),
+  ]);
 }
