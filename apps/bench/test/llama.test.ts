@@ -56,14 +56,19 @@ test('the models have as many weights as the published ones', () => {
   expect(counts).toEqual([1_235_814_400, 8_030_261_248, 134_515_008]);
 });
 
-test.each(['topP', '1b f16, a step', '8b int4, a prompt', 'int8, loading', 'f16, first token', ...SERVING_ROWS, ...GGUF_ROWS])(
-  "the row '%s' agrees with transformers, and with a pass that has no cache",
-  async (filter) => {
-    const task = taskOf(filter);
-    const outcome = await measure(library, task, settings);
-    expect(outcome.status === 'done' && statusOf(task.workload, outcome.result)).toBe('right');
-  },
-);
+test.each([
+  'topP',
+  '1b f16, a step',
+  '8b int4, a prompt',
+  'int8, loading',
+  'f16, first token',
+  ...SERVING_ROWS,
+  ...GGUF_ROWS,
+])("the row '%s' agrees with transformers, and with a pass that has no cache", async (filter) => {
+  const task = taskOf(filter);
+  const outcome = await measure(library, task, settings);
+  expect(outcome.status === 'done' && statusOf(task.workload, outcome.result)).toBe('right');
+});
 
 test.each(['1b int4, decoding$', 'topP'])("one stray token in any run makes the row '%s' wrong", async (filter) => {
   const task = taskOf(filter);

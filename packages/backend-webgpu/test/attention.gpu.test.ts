@@ -88,9 +88,9 @@ test('gradients are the same to the bit in every run', async () => {
 });
 
 test.for([
-  ['a head of 64', 64, 64, {}, [0, 1, 2]],
-  ['heads too wide for k and v together', 72, 20, { causal: 'topLeft' }, [0, 1, 2]],
-  ['k alone', 8, 40, { causal: 'topLeft', window: 90 }, [1]],
+  ['values wider than a strip', 12, 40, {}, [0, 1, 2]],
+  ['heads too wide for k and v together', 72, 4, { causal: 'topLeft' }, [0, 1, 2]],
+  ['k alone', 8, 16, { causal: 'topLeft', window: 90 }, [1]],
   ['v alone', 5, 3, { causal: true, dropout: 0.9 }, [2]],
 ])('float16 gradients of transposed inputs match the reference: %s', THOROUGH_AND_LONG, async (row) => {
   const [, dim, valueDim, options, wanted] = row;

@@ -46,8 +46,14 @@ const CASES = {
     all: ['linalg/*/float16', 'large/matmul/float16', 'quantized/*/float16/tiles'],
     few: ['large/matmul/float16/many-tiles-of-64'],
   },
-  attention: { all: ['attention/', 'paged/'], few: ['attention/*/float32/causal-keys', 'attention/*/float32/gradient-causal'] },
-  'matrix-attention': { all: ['attention/*/float16', 'paged/*/float16'], few: ['attention/*/float16/causal-keys', 'attention/*/float16/gradient-scaled'] },
+  attention: {
+    all: ['attention/', 'paged/'],
+    few: ['attention/*/float32/causal-keys', 'attention/*/float32/gradient-causal'],
+  },
+  'matrix-attention': {
+    all: ['attention/*/float16', 'paged/*/float16'],
+    few: ['attention/*/float16/causal-keys', 'attention/*/float16/gradient-scaled'],
+  },
   decode: {
     all: ['attention/', 'paged/'],
     few: ['attention/attention/float32/long-one-query', 'attention/*/float16/decoding-head-sizes'],

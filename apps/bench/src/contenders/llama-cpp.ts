@@ -32,7 +32,19 @@ async function outputOf(program: string, args: readonly unknown[], mode: object)
 async function runBatches(llamaBench: string, file: string, { batch, prompt, tokens }: LlamaWork): Promise<number[][]> {
   const program = join(dirname(llamaBench), basename(llamaBench).replace('llama-', 'llama-batched-'));
   const sizes = ['-c', batch * (prompt + tokens), '-b', 2048, '-ub', 2048, '-npp', prompt, '-ntg', tokens];
-  const args = ['-m', file, '-ngl', 99, '-fa', 1, ...sizes, '-npl', Array(FEW_RUNS + 1).fill(batch), '--output-format', 'jsonl'];
+  const args = [
+    '-m',
+    file,
+    '-ngl',
+    99,
+    '-fa',
+    1,
+    ...sizes,
+    '-npl',
+    Array(FEW_RUNS + 1).fill(batch),
+    '--output-format',
+    'jsonl',
+  ];
   const times: number[][] = [];
   for (const mode of MODES) {
     const lines = (await outputOf(program, args, mode)).split('\n').filter((line) => line.startsWith('{'));

@@ -1,7 +1,15 @@
 // The rows that take gradients. After a change here, run scripts/make-training-answers.py.
 import { hash } from './inputs.js';
 import ANSWERS from './training-answers.json' with { type: 'json' };
-import { abbreviate, bytesOf, type DType, type Shape, type Training, type Workload, withinYardstick } from './workload.js';
+import {
+  abbreviate,
+  bytesOf,
+  type DType,
+  type Shape,
+  type Training,
+  type Workload,
+  withinYardstick,
+} from './workload.js';
 
 function trainingStep(isSoftware: boolean): Workload {
   const sizes = isSoftware

@@ -4,10 +4,7 @@ import type { MatrixUnit } from '../device/matrices.js';
 import type { KernelPlan } from '../dispatch/recipe.js';
 import { planAttentionGradient, supportsAttentionGradient } from './attention/gradient-plan.js';
 import { planPagedAttention, supportsPagedAttention } from './attention/paged-plan.js';
-import {
-  planAttention,
-  supportsAttention,
-} from './attention/plan.js';
+import { planAttention, supportsAttention } from './attention/plan.js';
 import { planChoice, supportsChoice } from './choice/plan.js';
 import { planCustom } from './custom.js';
 import { planIndexed } from './indexing.js';
@@ -67,7 +64,11 @@ const KINDS: { [Kind in Kernel['kind']]: Implementation<Extract<Kernel, { kind: 
   crossEntropy: rowKind(crossEntropyShader, ['weight', 'smoothing']),
   crossEntropyGradient: rowKind(crossEntropyGradientShader, ['weight', 'smoothing']),
   attention: { plan: planAttention, suits: supportsAttention, features: [...ATTENTION_FEATURES, 'max', 'sum'] },
-  attentionGradient: { plan: planAttentionGradient, suits: supportsAttentionGradient, features: [...ATTENTION_FEATURES, 'valueGradient'] },
+  attentionGradient: {
+    plan: planAttentionGradient,
+    suits: supportsAttentionGradient,
+    features: [...ATTENTION_FEATURES, 'valueGradient'],
+  },
   pagedAttention: { plan: planPagedAttention, suits: supportsPagedAttention, features: PAGED_FEATURES },
   quantizedGather: { plan: planQuantizedGather, suits: supportsQuantizedGather },
   quantizedMatmul: { plan: planQuantized, suits: supportsQuantized, features: ['epilogue', ...WEIGHT_OPERANDS] },

@@ -192,6 +192,9 @@ function* halfGradients(): Iterable<Case> {
   const banded = { dtype, queries: 19, keys: 35, causal: true, window: 4 } as const;
   yield comparison('attention', dtype, 'gradient-nan-in-sight', [
     ...nanInOneRow().map((rows) => givenCotangent({ ...banded, ...rows }, unit)),
-    givenCotangent(banded, speckled(banded.queries, (row) => row % 6 === 3)),
+    givenCotangent(
+      banded,
+      speckled(banded.queries, (row) => row % 6 === 3),
+    ),
   ]);
 }

@@ -1,9 +1,4 @@
-import {
-  ATTENTION_MATRICES,
-  type AttentionLoops,
-  attentionSizes,
-  bytesPerElement,
-} from '@tensorloom/core/backend';
+import { ATTENTION_MATRICES, type AttentionLoops, attentionSizes, bytesPerElement } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer, Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
@@ -135,7 +130,9 @@ export function matrixBlocksFor(
 }
 
 function flashOffer(kernel: AttentionLoops, rows: number, { limits }: Target): Offer {
-  const blocks = gridBlocksFor(kernel).filter((block) => gridMemory(block, 1, block.rows * ACROSS * 4) <= limits.maxComputeWorkgroupStorageSize);
+  const blocks = gridBlocksFor(kernel).filter(
+    (block) => gridMemory(block, 1, block.rows * ACROSS * 4) <= limits.maxComputeWorkgroupStorageSize,
+  );
   return offerOf(flashAttention, blocks, (block) => suitsGrid(kernel, rows, block));
 }
 

@@ -26,7 +26,8 @@ export function supportsAttentionGradient(kernel: AttentionGradientKernel, limit
   const { queries, keys } = attentionSizes(kernel);
   const isWideAndLong = headSizeOf(kernel) > LARGEST_USUAL_HEAD && queries * keys > MOST_WIDE_SCORES;
   const fitsTwo =
-    headSizeOf(kernel) <= ((globalThis as any).TWO ?? LARGEST_HEAD_FOR_TWO) && inputs.length + outputs.length <= limits.maxStorageBuffersPerShaderStage;
+    headSizeOf(kernel) <= ((globalThis as any).TWO ?? LARGEST_HEAD_FOR_TWO) &&
+    inputs.length + outputs.length <= limits.maxStorageBuffersPerShaderStage;
   return !isWideAndLong && (outputs.length === 1 || fitsTwo) && supportsAttention(kernel, limits);
 }
 
@@ -46,13 +47,19 @@ function chooseBlock(kernel: AttentionGradientKernel, target: Target) {
       ...block,
       build: (shader: Shader, piece: Bound<AttentionGradientKernel>) => build(shader, piece, block),
     }));
-  const matrix = builtBy(matrixGradient, matrixBlocksFor(kernel, target, (block) => matrixGradientMemory(kernel, block)));
+  const matrix = builtBy(
+    matrixGradient,
+    matrixBlocksFor(kernel, target, (block) => matrixGradientMemory(kernel, block)),
+  );
   const grid = builtBy(gridGradient, gridBlocksFor(kernel)).filter(
     (block) =>
-      gridMemory(block, factorsOf(kernel).length, block.keys * QUERY_BYTES) <= target.limits.maxComputeWorkgroupStorageSize,
+      gridMemory(block, factorsOf(kernel).length, block.keys * QUERY_BYTES) <=
+      target.limits.maxComputeWorkgroupStorageSize,
   );
   const usual =
-    matrix.find((block) => block.subgroups <= 4 && rows > block.rows / 2 && (heads * rows) / block.rows >= ENOUGH_BLOCKS) ??
+    matrix.find(
+      (block) => block.subgroups <= 4 && rows > block.rows / 2 && (heads * rows) / block.rows >= ENOUGH_BLOCKS,
+    ) ??
     matrix.at(-1) ??
     grid.find((block) => suitsGrid(kernel, rows, block));
   return target.choose({ variants: [...grid, ...matrix], usual }).variant;

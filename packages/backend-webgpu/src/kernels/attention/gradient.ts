@@ -31,7 +31,13 @@ export function gridGradient(shader: Shader, kernel: Bound<AttentionGradientKern
   );
   const numbers = ['score', 'product', ...(hasByWeight ? ['by_weight'] : [])];
   const weigh = (of: Gradient, r: number, row: string) =>
-    vec4Of((j) => weightIn(of, numbers.map((name) => `${name}${r}[${j}]`), pair(r, row, j)));
+    vec4Of((j) =>
+      weightIn(
+        of,
+        numbers.map((name) => `${name}${r}[${j}]`),
+        pair(r, row, j),
+      ),
+    );
   const isSeen: Counts = (_, other, r, place) => {
     const { row, key } = side.pair(r, place, other);
     return rules.sees(row, key);

@@ -29,8 +29,20 @@ function gridBlock(threadRows: number, chunk: number, down = 16, loadsAhead = fa
 }
 
 /** The fastest first. More rows to a thread are slower, as fewer workgroups then fit. */
-export const GRID_BLOCKS = [gridBlock(2, 64), gridBlock(2, 32), gridBlock(1, 64), gridBlock(1, 32),
-  gridBlock(2, 64, 16, true), gridBlock(3, 64, 16, true), gridBlock(3, 64), gridBlock(4, 64, 8, true), gridBlock(4, 64, 8), gridBlock(4, 64, 16, true), gridBlock(4, 32), gridBlock(6, 64, 8)];
+export const GRID_BLOCKS = [
+  gridBlock(2, 64),
+  gridBlock(2, 32),
+  gridBlock(1, 64),
+  gridBlock(1, 32),
+  gridBlock(2, 64, 16, true),
+  gridBlock(3, 64, 16, true),
+  gridBlock(3, 64),
+  gridBlock(4, 64, 8, true),
+  gridBlock(4, 64, 8),
+  gridBlock(4, 64, 16, true),
+  gridBlock(4, 32),
+  gridBlock(6, 64, 8),
+];
 
 /** Quads in a row of workgroup memory. It is odd, so that threads which read different rows use different banks. */
 function pitchOf(columns: number): number {
@@ -113,9 +125,15 @@ export class Grid {
   }
 
   /** For each vec4 of a thread's sums over so many `columns`. */
-  eachSum(name: string, columns: number, line: (sum: string, r: number, row: string, column: string) => string): string {
+  eachSum(
+    name: string,
+    columns: number,
+    line: (sum: string, r: number, row: string, column: string) => string,
+  ): string {
     return this.eachRow((r, row) =>
-      lines(ceilDiv(columns, 4 * ACROSS), (quad) => line(`${name}${r}_${quad}`, r, row, `(x + ${quad * ACROSS}u) * 4u`)),
+      lines(ceilDiv(columns, 4 * ACROSS), (quad) =>
+        line(`${name}${r}_${quad}`, r, row, `(x + ${quad * ACROSS}u) * 4u`),
+      ),
     );
   }
 

@@ -43,7 +43,9 @@ const FUNCTIONS = /* wgsl */ `
 function stageOf(kernel: AttentionGradientKernel, { rows, keys, unit }: MatrixBlock) {
   const sizes = attentionSizes(kernel);
   const grain = Math.max(unit.k, unit.n);
-  const widths = (['q', 'v'] as const).map((name) => (ceilDiv(sizes[ATTENTION_MATRICES[name][1]], grain) * grain) / HALVES);
+  const widths = (['q', 'v'] as const).map(
+    (name) => (ceilDiv(sizes[ATTENTION_MATRICES[name][1]], grain) * grain) / HALVES,
+  );
   const twoAreas = (start: number, height: number, cells: number[]) => {
     const first = areaOf(start, height, cells[0]);
     return [first, areaOf(first.end, height, cells[1])];
@@ -94,7 +96,8 @@ export function matrixGradient(shader: Shader, kernel: Bound<AttentionGradientKe
   const eachQuad = (line: (i: number) => string) => lines(quads, line);
   const pair = (i: number, lane: number) => side.pair(0, 'place', `first_column + ${4 * i + lane}u`);
   const numbers = ['scores', 'products', 'by_weights'].slice(0, 1 + factors.length);
-  const scoreOf = (i: number, lane: number) => rules.score(`products${i}[${lane}]`, pair(i, lane).row, pair(i, lane).key);
+  const scoreOf = (i: number, lane: number) =>
+    rules.score(`products${i}[${lane}]`, pair(i, lane).row, pair(i, lane).key);
   const adjust = rules.unlessPlain(
     keys,
     (factor) => eachQuad((i) => `scores${i} *= ${factor};`),
@@ -113,7 +116,12 @@ export function matrixGradient(shader: Shader, kernel: Bound<AttentionGradientKe
     cells.write((i) => `weights_${of}${i} * power_of_two(${254 + LIFT}u - ${exponent})`);
   const weigh = (gradient: Each) => {
     const { of, exponent } = gradient;
-    const weight = (i: number, lane: number) => weightIn(of, numbers.map((name) => `${name}${i}[${lane}]`), pair(i, lane));
+    const weight = (i: number, lane: number) =>
+      weightIn(
+        of,
+        numbers.map((name) => `${name}${i}[${lane}]`),
+        pair(i, lane),
+      );
     return /* wgsl */ `${eachQuad((i) => `let weights_${of}${i} = ${vec4Of((lane) => weight(i, lane))};`)}
     let highest_${of} = largest_exponent(${largest(range(quads).map((i) => `magnitudes(weights_${of}${i})`))});
     if (outgrows(highest_${of}, ${exponent})) { atomicStore(&outgrown_at, start + 1u); }

@@ -1,10 +1,5 @@
 import type { Bound } from '@tensorloom/core/backend';
-import {
-  type AttentionLoops,
-  attentionSizes,
-  byName,
-  sizeOf,
-} from '@tensorloom/core/backend';
+import { type AttentionLoops, attentionSizes, byName, sizeOf } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Planner } from '../planner.js';
