@@ -1,0 +1,2 @@
+export { runCommand } from './server/command.js';
+export { type ServeOptions, type Server, serve } from './server/serve.js';
