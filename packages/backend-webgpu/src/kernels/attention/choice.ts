@@ -115,14 +115,18 @@ function matrixOffer(kernel: AttentionLoops, rows: number, target: Target): Offe
   );
 }
 
+/** Whether all that a kernel multiplies is float16, as subgroup matrices need. */
+export function isInHalves({ inputs }: AttentionLoops): boolean {
+  return inputs.every(({ name = '', dtype }) => dtype === 'float16' || !(name in ATTENTION_MATRICES));
+}
+
 /** The blocks on subgroup matrices that can run a kernel, given the workgroup memory that each would take. */
 export function matrixBlocksFor(
   kernel: AttentionLoops,
   { limits, matrices: unit }: Target,
   memoryOf: (block: MatrixBlock) => number,
 ): MatrixBlock[] {
-  const areHalves = kernel.inputs.every(({ name = '', dtype }) => dtype === 'float16' || !(name in ATTENTION_MATRICES));
-  if (!unit || !areHalves || headSizeOf(kernel) > LARGEST_USUAL_HEAD) return [];
+  if (!unit || !isInHalves(kernel) || headSizeOf(kernel) > LARGEST_USUAL_HEAD) return [];
   const mostThreads = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX);
   return MATRIX_LAYOUTS.map(({ on }) => on(unit)).filter(
     (block) => block.threads <= mostThreads && memoryOf(block) <= limits.maxComputeWorkgroupStorageSize,

@@ -1,32 +1,45 @@
 import type { AttentionGradientKernel, Bound } from '@tensorloom/core/backend';
 import { attentionSizes } from '@tensorloom/core/backend';
 import type { KernelLimits } from '../../device/limits.js';
+import type { MatrixUnit } from '../../device/matrices.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import type { Planner, Target } from '../planner.js';
 import { piecesOf } from '../windows.js';
-import { ENOUGH_BLOCKS, gridBlocksFor, headSizeOf, LARGEST_USUAL_HEAD, matrixBlocksFor, suitsGrid } from './choice.js';
+import {
+  ENOUGH_BLOCKS,
+  gridBlocksFor,
+  headSizeOf,
+  isInHalves,
+  LARGEST_USUAL_HEAD,
+  matrixBlocksFor,
+  suitsGrid,
+} from './choice.js';
 import { attentionEffort } from './effort.js';
 import { gridGradient } from './gradient.js';
-import { factorsOf, QUERY_BYTES } from './gradient-side.js';
+import { ownedBy, QUERY_BYTES } from './gradient-side.js';
 import { gridMemory } from './grid.js';
 import { matrixGradient, matrixGradientMemory } from './matrix-gradient.js';
 import { supportsAttention } from './plan.js';
 import type { Block } from './work.js';
 
-/** With more scores than this in a wide head, its gradients are faster as large products than as three kernels. */
+/** With more scores than this in a wide head, its gradients are faster as large products than as fused kernels. */
 const MOST_WIDE_SCORES = 2 ** 18;
-/** Beyond this, the sums of two gradients do not fit in registers. */
-const LARGEST_HEAD_FOR_TWO = 64;
+/** Beyond these head sizes, the sums of two gradients do not fit in registers. Matrices keep a block's own rows there too. */
+const LARGEST_HEAD_FOR_TWO = { grid: 128, matrices: 64 };
 
 type Build<Some> = (shader: Shader, kernel: Bound<AttentionGradientKernel>, block: Some) => Recipe;
 
-export function supportsAttentionGradient(kernel: AttentionGradientKernel, limits: KernelLimits): boolean {
+export function supportsAttentionGradient(
+  kernel: AttentionGradientKernel,
+  limits: KernelLimits,
+  matrices?: MatrixUnit,
+): boolean {
   const { inputs, outputs } = kernel;
   const { queries, keys } = attentionSizes(kernel);
   const isWideAndLong = headSizeOf(kernel) > LARGEST_USUAL_HEAD && queries * keys > MOST_WIDE_SCORES;
   const fitsTwo =
-    headSizeOf(kernel) <= ((globalThis as any).TWO ?? LARGEST_HEAD_FOR_TWO) &&
+    headSizeOf(kernel) <= LARGEST_HEAD_FOR_TWO[matrices && isInHalves(kernel) ? 'matrices' : 'grid'] &&
     inputs.length + outputs.length <= limits.maxStorageBuffersPerShaderStage;
   return !isWideAndLong && (outputs.length === 1 || fitsTwo) && supportsAttention(kernel, limits);
 }
@@ -34,7 +47,7 @@ export function supportsAttentionGradient(kernel: AttentionGradientKernel, limit
 export function planAttentionGradient(kernel: Bound<AttentionGradientKernel>, planner: Planner): void {
   const block = chooseBlock(kernel, planner.target);
   for (const piece of piecesOf(kernel, kernel.shape.length - 4, planner.limits)) {
-    const effort = attentionEffort(piece, block, factorsOf(kernel).length + kernel.outputs.length);
+    const effort = attentionEffort(piece, block, ownedBy(kernel).length + kernel.outputs.length);
     planner.dispatch((shader) => block.build(shader, piece), effort);
   }
 }
@@ -53,13 +66,11 @@ function chooseBlock(kernel: AttentionGradientKernel, target: Target) {
   );
   const grid = builtBy(gridGradient, gridBlocksFor(kernel)).filter(
     (block) =>
-      gridMemory(block, factorsOf(kernel).length, block.keys * QUERY_BYTES) <=
+      gridMemory(block, ownedBy(kernel).length, block.keys * QUERY_BYTES) <=
       target.limits.maxComputeWorkgroupStorageSize,
   );
   const usual =
-    matrix.find(
-      (block) => block.subgroups <= 4 && rows > block.rows / 2 && (heads * rows) / block.rows >= ENOUGH_BLOCKS,
-    ) ??
+    matrix.find((block) => rows > block.rows / 2 && (heads * rows) / block.rows >= ENOUGH_BLOCKS) ??
     matrix.at(-1) ??
     grid.find((block) => suitsGrid(kernel, rows, block));
   return target.choose({ variants: [...grid, ...matrix], usual }).variant;

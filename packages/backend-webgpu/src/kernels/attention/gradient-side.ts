@@ -20,8 +20,6 @@ import { type Block, forEachBlock, keyCountOf, loopsOf, type Matrix, type Work }
 
 export type Gradient = AttentionGradientKernel['of'];
 
-export const SUMMED = { q: 'k', k: 'q', v: 'cotangent' } as const;
-
 /** The workgroup memory that each of a block's others takes, besides its rows. */
 export const QUERY_BYTES = 32;
 
@@ -30,11 +28,14 @@ export function gradientsOf({ of, outputs }: AttentionGradientKernel): Gradient[
   return outputs.length > 1 ? [of, 'v'] : [of];
 }
 
-/** The own rows and the others whose products are q · k, and then those whose products are cotangent · v, if it needs them. */
-export function factorsOf({ of }: AttentionGradientKernel): (readonly [own: Matrix, other: Matrix])[] {
-  const [scored, valued] = [['k', 'q'] as const, ['v', 'cotangent'] as const];
-  if (of === 'q') return [scored, valued].map(([key, query]) => [query, key]);
-  return of === 'k' ? [scored, valued] : [scored];
+/** The own rows: those that go into q · k, and then those that go into cotangent · v, if the kernel needs that. */
+export function ownedBy({ of }: AttentionGradientKernel): Matrix[] {
+  return of === 'q' ? ['q', 'cotangent'] : of === 'k' ? ['k', 'v'] : ['k'];
+}
+
+/** The others, in the same order. */
+export function othersOf({ of }: AttentionGradientKernel): Matrix[] {
+  return of === 'q' ? ['k', 'v'] : ['q', 'cotangent'];
 }
 
 /** The WGSL for one query and one key. */
@@ -99,7 +100,7 @@ function keySide(shader: Shader, work: Work, block: Block): Side {
   const narrowByPosition = () => /* wgsl */ `
     // The query whose own position is the first key, and the first one whose window has left that key behind.
     let aligned = i32(first_row) - ${leadOf(shader, kernel)};
-    let past = aligned + i32(${shader.param('reach', Math.min(attentionWindow(kernel), queries + keys))});
+    let past = aligned + i32(${shader.param('reach', attentionWindow(kernel))});
     begin = u32(max(0, aligned));
     end = min(end, u32(max(0, past + ${block.rows - 1})));
     seen_by_all = vec2(u32(max(0, aligned + ${block.rows - 1})), min(seen_by_all.y, u32(max(0, past))));`;

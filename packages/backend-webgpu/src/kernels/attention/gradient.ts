@@ -3,7 +3,7 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
 import { inAttempts } from './attempts.js';
-import { declareSide, factorsOf, type Gradient, gradientsOf, weightIn } from './gradient-side.js';
+import { declareSide, type Gradient, gradientsOf, othersOf, ownedBy, weightIn } from './gradient-side.js';
 import { type Counts, Grid, type GridBlock } from './grid.js';
 
 /** A seen query or key that is not finite is in the weights already, unless it has left the score without a slope. */
@@ -14,10 +14,8 @@ export function gridGradient(shader: Shader, kernel: Bound<AttentionGradientKern
   const { work, rules, side } = declareSide(shader, kernel, block);
   const grid = new Grid(shader, work, block);
   const gradients = gradientsOf(kernel);
-  const owned = factorsOf(kernel).map(([own]) => grid.own(own, side.ownEnd));
-  const [scored, valued] = (kernel.of === 'q' ? (['k', 'v'] as const) : (['q', 'cotangent'] as const)).map((name) =>
-    grid.other(name),
-  );
+  const owned = ownedBy(kernel).map((own) => grid.own(own, side.ownEnd));
+  const [scored, valued] = othersOf(kernel).map((name) => grid.other(name));
   const summed = (of: Gradient) => (of === 'v' ? valued : scored);
   const hasByWeight = owned.length > 1;
 

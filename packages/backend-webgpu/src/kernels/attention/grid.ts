@@ -9,9 +9,11 @@ import { type Block, declareQuads, type Matrix, type Work } from './work.js';
 // The products of attention in float32 registers, for any dtypes and any device. A workgroup has a block of rows of its own,
 // and meets the rows of another matrix a block at a time, in `others`.
 //
-// Threads form a grid. Thread (x, y) serves the own rows y, y + down, …; it multiplies them by the others x, x + ACROSS, …,
+// Threads form a grid. Thread (x, y) serves the own rows y, y + DOWN, …; it multiplies them by the others x, x + ACROSS, …,
 // and sums the columns in the quads x, x + ACROSS, ….
 export const ACROSS = 8;
+const DOWN = 16;
+const THREADS = ACROSS * DOWN;
 const OTHERS = ACROSS * 4;
 
 export interface GridBlock extends Block {
@@ -19,30 +21,15 @@ export interface GridBlock extends Block {
   readonly threadRows: number;
   /** How many of a head's columns pass through workgroup memory at a time. */
   readonly chunk: number;
-  /** Whether others that are one chunk wide are loaded a block ahead, into registers. */
-  readonly loadsAhead: boolean;
 }
 
-function gridBlock(threadRows: number, chunk: number, down = 16, loadsAhead = false): GridBlock {
-  const name = `attention ${threadRows} rows by ${chunk}${down === 16 ? '' : ` down ${down}`}${loadsAhead ? ' ahead' : ''}`;
-  return { name, threadRows, chunk, loadsAhead, rows: threadRows * down, keys: OTHERS, threads: ACROSS * down };
+function gridBlock(threadRows: number, chunk: number): GridBlock {
+  const name = `attention ${threadRows} rows by ${chunk}`;
+  return { name, threadRows, chunk, rows: threadRows * DOWN, keys: OTHERS, threads: THREADS };
 }
 
 /** The fastest first. More rows to a thread are slower, as fewer workgroups then fit. */
-export const GRID_BLOCKS = [
-  gridBlock(2, 64),
-  gridBlock(2, 32),
-  gridBlock(1, 64),
-  gridBlock(1, 32),
-  gridBlock(2, 64, 16, true),
-  gridBlock(3, 64, 16, true),
-  gridBlock(3, 64),
-  gridBlock(4, 64, 8, true),
-  gridBlock(4, 64, 8),
-  gridBlock(4, 64, 16, true),
-  gridBlock(4, 32),
-  gridBlock(6, 64, 8),
-];
+export const GRID_BLOCKS = [gridBlock(2, 64), gridBlock(2, 32), gridBlock(1, 64), gridBlock(1, 32)];
 
 /** Quads in a row of workgroup memory. It is odd, so that threads which read different rows use different banks. */
 function pitchOf(columns: number): number {
@@ -99,10 +86,10 @@ export class Grid {
     return { ...staged, stage, prepare: staged.chunks === 1 ? stage('0u') : '', advance: '' };
   }
 
-  /** The rows from `start` on, with zeros from `end` on. */
+  /** The rows from `start` on, with zeros from `end` on. If they are one chunk, they are loaded a block ahead, into registers. */
   other(name: Matrix): Staged {
     const { copy, ...staged } = this.#declareCopy(name, 'others', OTHERS);
-    if (!this.#block.loadsAhead || staged.chunks > 1) {
+    if (staged.chunks > 1) {
       return { ...staged, stage: (chunk) => copy('start', 'end', chunk), prepare: '', advance: '' };
     }
     const fetch = (first: string) => `next_${name} = fetch_rows_${name}(head, thread, ${first}, end, 0u);`;
@@ -116,7 +103,7 @@ export class Grid {
 
   /** For each of a thread's rows: its number, and its place in the block. */
   eachRow(line: (r: number, row: string) => string): string {
-    return lines(this.#block.threadRows, (r) => line(r, `(y + ${(r * this.#block.threads) / ACROSS}u)`));
+    return lines(this.#block.threadRows, (r) => line(r, `(y + ${r * DOWN}u)`));
   }
 
   /** The place among the others of a thread's product number `j`. */
@@ -203,11 +190,11 @@ export class Grid {
   }
 
   #declareCopy(name: Matrix, array: string, rows: number) {
-    const { chunk: width, threads } = this.#block;
+    const { chunk: width } = this.#block;
     const quads = width / 4;
     const { columns, packedType } = declareQuads(this.#shader, this.#work, name);
-    const passes = range((rows * quads) / threads);
-    const place = (pass: number) => `(thread / ${quads}u + ${(pass * threads) / quads}u)`;
+    const passes = range((rows * quads) / THREADS);
+    const place = (pass: number) => `(thread / ${quads}u + ${(pass * THREADS) / quads}u)`;
     const column = `let column = chunk * ${width}u + thread % ${quads}u * 4u;`;
     const fetched = `array<${packedType}, ${passes.length}>`;
     this.#shader.declare(/* wgsl */ `fn fetch_rows_${name}(head: u32, thread: u32, first: u32, end: u32, chunk: u32) -> ${fetched} {

@@ -4,7 +4,7 @@ import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
-import { declareSide, factorsOf, gradientsOf, QUERY_BYTES, weightIn } from './gradient-side.js';
+import { declareSide, gradientsOf, othersOf, ownedBy, QUERY_BYTES, weightIn } from './gradient-side.js';
 import { areaOf, CELL_BYTES, declareCopy, HALVES } from './halves.js';
 import type { MatrixBlock } from './matrix-blocks.js';
 import { declareCare, FINITE_PARTS } from './matrix-care.js';
@@ -53,7 +53,7 @@ function stageOf(kernel: AttentionGradientKernel, { rows, keys, unit }: MatrixBl
   const own = twoAreas(0, rows, widths);
   const others = twoAreas(0, keys, widths);
   const strips = twoAreas(others[1].end, rows, [keys / 4, keys / 4]);
-  const last = factorsOf(kernel).length - 1;
+  const last = ownedBy(kernel).length - 1;
   return { own, others, strips, length: Math.max(own[last].end, strips[last].end) };
 }
 
@@ -72,10 +72,8 @@ export function matrixGradient(shader: Shader, kernel: Bound<AttentionGradientKe
     var<workgroup> spoiled: atomic<u32>;
     ${STRIP_FUNCTIONS}${FINITE_PARTS}${FUNCTIONS}`);
   const { work, rules, side } = declareSide(shader, kernel, block);
-  const others = (kernel.of === 'q' ? (['k', 'v'] as const) : (['q', 'cotangent'] as const)).map((name, i) =>
-    declareCopy(shader, work, name, stage.others[i], threads),
-  );
-  const factors = factorsOf(kernel).map(([name], i) => ({
+  const others = othersOf(kernel).map((name, i) => declareCopy(shader, work, name, stage.others[i], threads));
+  const factors = ownedBy(kernel).map((name, i) => ({
     own: declareCopy(shader, work, name, stage.own[i], threads),
     products: productsOf(block, `own_${name}`, stage.own[i], stage.others[i], stage.strips[i]),
     cells: cellsOf(block, stage.strips[i]),
