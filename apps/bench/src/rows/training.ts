@@ -82,8 +82,8 @@ export function trainingRows(long: (length: number) => number, isSoftware: boole
       memory: { beyond: 8 * bytesOf([longest], 'float32') },
       targets: [{ kind: 'addedMemory', underMiB: 256 }],
     },
-    attentionGradients(short, 'float32'),
-    { ...attentionGradients(short, 'float16'), onlyFor: ['ours', 'yardstick'] },
+    { ...attentionGradients(short, 'float32'), targets: [withinYardstick('torch', 1.2)] },
+    { ...attentionGradients(short, 'float16'), onlyFor: ['ours', 'yardstick'], targets: [withinYardstick('torch', 4)] },
   ];
 }
 
