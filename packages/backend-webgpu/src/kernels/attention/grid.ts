@@ -15,6 +15,8 @@ export const ACROSS = 8;
 const DOWN = 16;
 const THREADS = ACROSS * DOWN;
 const OTHERS = ACROSS * 4;
+/** Up to this head size, rows are not loaded ahead, which takes longer to compile. */
+const NARROW_HEAD = 32;
 
 export interface GridBlock extends Block {
   /** The rows that each thread serves. */
@@ -86,10 +88,10 @@ export class Grid {
     return { ...staged, stage, prepare: staged.chunks === 1 ? stage('0u') : '', advance: '' };
   }
 
-  /** The rows from `start` on, with zeros from `end` on. If they are one chunk, they are loaded a block ahead, into registers. */
+  /** The rows from `start` on, with zeros from `end` on. Those of one wide chunk are loaded a block ahead, into registers. */
   other(name: Matrix): Staged {
     const { copy, ...staged } = this.#declareCopy(name, 'others', OTHERS);
-    if (staged.chunks > 1) {
+    if (staged.chunks > 1 || staged.columns <= NARROW_HEAD) {
       return { ...staged, stage: (chunk) => copy('start', 'end', chunk), prepare: '', advance: '' };
     }
     const fetch = (first: string) => `next_${name} = fetch_rows_${name}(head, thread, ${first}, end, 0u);`;
