@@ -1,6 +1,6 @@
-import { check, type Device } from '@tensorloom/core';
+import { check, type Device, randn } from '@tensorloom/core';
 import { type DecoderModel, Engine, generate, loadModel } from '@tensorloom/models';
-import { PagedKVCache } from '@tensorloom/nn';
+import { applyLora, PagedKVCache } from '@tensorloom/nn';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { collect, editedCheckpoint, freshDevice, LLAMA, refusal, TINY } from './checkpoints.js';
 import { ENDLESS, expectLoneAnswers, mixedRequests, promptOf } from './engine.suite.js';
@@ -120,6 +120,16 @@ test("a model that may have state of its user's own shares no keys between reque
   patchForward((ids) => ids.floorDiv(divisor));
   using engine = new Engine(model);
   for (divisor of [1, 2]) await expectLoneAnswers(engine, [[promptOf(model, 40), few(4)]]);
+});
+
+test('keys that were computed with dropout are not used after eval()', async () => {
+  applyLora(model, { dropout: 0.5 }).train();
+  for (const weight of model.trainableParameters().values()) weight.assign(randn(weight.shape, { seed: 1 }));
+  using engine = new Engine(model);
+  const request = [promptOf(model, 40), few(8)];
+  await collect(engine.generate(...request));
+  model.eval();
+  await expectLoneAnswers(engine, [request]);
 });
 
 test('return() ends a request at once, though a next() is waiting in the queue', async () => {

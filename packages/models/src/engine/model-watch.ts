@@ -1,4 +1,4 @@
-import { watchContents } from '@tensorloom/core/toolkit';
+import { compileQuietly, watchContents } from '@tensorloom/core/toolkit';
 import { isAsBuilt } from '../generation/step.js';
 import type { LanguageModel } from '../model/language-model.js';
 
@@ -6,11 +6,19 @@ import type { LanguageModel } from '../model/language-model.js';
 export class ModelWatch {
   /** Keys of different editions do not mix. */
   edition = 0;
-  /** Whether the model's answers follow from its weights alone, so that texts can share their keys. */
+  /** Whether its steps are compiled. */
+  compiles = false;
+  /** Whether its answers follow from its weights alone, with no dropout and no state of a user's own, so that texts can share keys. */
   isPure = false;
   readonly #model: LanguageModel;
   readonly #compile: boolean | undefined;
   readonly #haveChanged = watchContents();
+  /** Listing the variables takes longer than a step. Compiled, it runs again only when the list would be another. */
+  readonly #list = compileQuietly(() => {
+    const variables = [...this.#model.stateDict().values()];
+    // As a result of their own they would be copied.
+    return () => variables;
+  });
 
   /** A `compile` of true is the user's word that their own layers and methods keep no state. */
   constructor(model: LanguageModel, compile: boolean | undefined) {
@@ -19,14 +27,13 @@ export class ModelWatch {
     this.look();
   }
 
-  get compiles(): boolean {
-    return this.#compile ?? this.isPure;
-  }
-
-  /** Walks the model, which takes about as long as a step. Gives whether there is a new edition. */
+  /** Looks at the model, and gives whether there is a new edition. */
   look(): boolean {
-    const isPure = this.#compile || isAsBuilt(this.#model);
-    const isNew = this.#haveChanged(this.#model.stateDict().values()) || isPure !== this.isPure;
+    const isStateless = this.#compile || isAsBuilt(this.#model);
+    const isPure = isStateless && !this.#model.training;
+    const variables = this.#list();
+    const isNew = this.#haveChanged(variables()) || isPure !== this.isPure;
+    this.compiles = this.#compile ?? isStateless;
     this.isPure = isPure;
     if (isNew) this.edition++;
     return isNew;

@@ -17,6 +17,11 @@ const MOST_ROWS_IN_THREAD = 8;
 const MOST_ROWS = { vector: 16, matrix: 64 };
 /** The threads that keep a large GPU busy. Any more only add to the work of joining their sums. */
 const ENOUGH_THREADS = { float: 2 ** 17, packed: 2 ** 16, matrix: 96 * 256 };
+/**
+ * A packed product stays at this many threads in a block while it has half of those in all. A layer's products then share a shader, and
+ * a step with fewer long shaders is quicker than the sum of its kernels' best times.
+ */
+const USUAL_THREADS = 64;
 /** From this many columns on, there are enough blocks of eight lines, which unpack x half as often as those of four. */
 const MANY_COLUMNS = 8192;
 /** Their shader is twice as long, and beside a layer's other kernels it costs some microseconds, which only so many weights make up for. */
@@ -80,7 +85,9 @@ function usualVector(members: readonly Member[], blocks: readonly Candidate[]): 
   const isLarge = columnCount >= MANY_COLUMNS && columnCount * depth >= MANY_WEIGHTS;
   const suited = blocks.filter(({ lines }) => lines === 4 || (isPacked && isLarge && rowsOf(members) === 1));
   const enough = ENOUGH_THREADS[isPacked ? 'packed' : 'float'];
-  const isEnough = (block: Block) => block.threads >= steps || countBlocks(members, block) * block.threads >= enough;
+  const isEnough = (block: Block) =>
+    block.threads >= steps ||
+    countBlocks(members, block) * block.threads >= (isPacked && block.threads >= USUAL_THREADS ? enough / 2 : enough);
   return suited.find(isEnough) ?? suited.at(-1);
 }
 
