@@ -38,4 +38,4 @@ export { watchContents } from './tensor/variable.js';
 export { compileQuietly } from './transforms/compile/compile.js';
 export { declareState, Interchangeable } from './transforms/compile/interchangeable.js';
 export { editCount, observed, unobserved } from './transforms/compile/observed.js';
-export { keepLossScale, type LossScaleStore } from './transforms/grad/loss-scale.js';
+export { isLossScaleKept, keepLossScale, type LossScaleStore } from './transforms/grad/loss-scale.js';

@@ -7,7 +7,7 @@ import {
   type Variable,
   valueAndGradOf,
 } from '@tensorloom/core';
-import { checkOptions, describe, observed, unobserved } from '@tensorloom/core/toolkit';
+import { checkOptions, describe, isLossScaleKept, observed, unobserved } from '@tensorloom/core/toolkit';
 import { distinct, type Member, ModuleTree, variablesOf } from './module-tree.js';
 import { isBuffer, isParameter, isTrainable, setFrozen } from './roles.js';
 import { loadState } from './state-dict.js';
@@ -83,14 +83,16 @@ export abstract class Module extends Observed {
 
   /**
    * Calls `fn`, and gives its loss and by name the gradient of each of `trainableParameters()` that the loss uses. With
-   * `hasAux`, `fn` returns `[loss, extra]` and that pair is the value. If a parameter is float16, `precision` defaults to
-   * `'scaled'`, so that small gradients survive.
+   * `hasAux`, `fn` returns `[loss, extra]` and that pair is the value. If a parameter is float16 and each trainable one has
+   * an optimizer, `precision` defaults to `'scaled'`, so that small gradients survive.
    */
   valueAndGrad<Result extends Objective>(fn: () => Result, options: GradOptions = {}): [Result, Map<string, Tensor>] {
     checkOptions('valueAndGrad', options, ['hasAux', 'precision']);
     const hasFloat16 = () => [...this.parameters().values()].some(({ dtype }) => dtype === 'float16');
-    const { precision = hasFloat16() ? 'scaled' : 'plain' } = options;
-    return valueAndGradOf(this.trainableParameters(), fn, { ...options, precision });
+    const trainable = this.trainableParameters();
+    // A scale is at times too high. Only an optimizer would skip that step and have the scale lowered.
+    const { precision = hasFloat16() && isLossScaleKept([...trainable.values()]) ? 'scaled' : 'plain' } = options;
+    return valueAndGradOf(trainable, fn, { ...options, precision });
   }
 
   /** Takes parameters out of `trainableParameters()`: all, or those with a name for which `filter` is true. */

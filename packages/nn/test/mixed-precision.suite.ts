@@ -1,4 +1,4 @@
-import { compile, einsum, manualSeed, randint, randn, scope, tensor } from '@tensorloom/core';
+import { compile, einsum, manualSeed, randint, randn, scope, tensor, where } from '@tensorloom/core';
 import {
   AdamW,
   Conv2d,
@@ -86,8 +86,8 @@ export function describeMixedPrecision(device) {
   test.each([
     { model: 'float32 under mixed', dtype: 'float32', options: MIXED, transform: eager },
     { model: 'float32 under mixed, compiled', dtype: 'float32', options: MIXED, transform: compile },
-    { model: 'float16 with no options', dtype: 'float16', options: {}, transform: eager },
-    { model: 'float16 with no options, compiled', dtype: 'float16', options: {}, transform: compile },
+    { model: 'float16 with an optimizer', dtype: 'float16', options: {}, transform: eager },
+    { model: 'float16 with an optimizer, compiled', dtype: 'float16', options: {}, transform: compile },
   ])(
     `gradients of about 1e-8 survive in a model of $model, on ${device.name}`,
     async ({ dtype, options, transform }) => {
@@ -98,6 +98,7 @@ export function describeMixedPrecision(device) {
       ];
       const [model, exact] = [dtype, 'float32'].map((each) => owned(new Sequential(layers(each))));
       exact.loadStateDict(model.stateDict());
+      if (dtype === 'float16') owned(new SGD(model));
       const gradientsOf = (net, dtype, options) => {
         const [x, weights] = [normal([12, 16], 1, 'float16').cast(dtype), normal([12, 9], 2).mul(1e-8)];
         // The loss is of an ordinary size, so it gives the scale no hint.
@@ -142,6 +143,31 @@ export function describeMixedPrecision(device) {
       expect(await after(Number.NaN)).toEqual([2048, 3, false]);
     },
   );
+
+  const keep = () => tensor([[true], [true], [true], [false]], { device });
+  test.each([
+    ['the log of a softmax', (y) => y.mul(15).softmax().log()],
+    ['logSoftmax', (y) => y.logSoftmax()],
+    ['an entropy', (y) => y.mul(15).softmax().mul(y.mul(15).softmax().add(1e-8).log())],
+    ['a binary cross-entropy', (y) => y.add(9).sigmoid().neg().add(1).add(1e-8).log()],
+    ['an epsilon', (y) => y.abs().add(1).mul(keep()).stopGradient().add(1e-8).log().mul(y)],
+    ['a mask of -1e9 over a whole row', (y) => where(keep(), y, -1e9).softmax().mul(y)],
+  ])(`a loss written by hand with %s is as in float32, on ${device.name}`, async (_, lossOf) => {
+    const model = owned(new Linear(8, 6, { device }));
+    model.loadStateDict(
+      new Map([
+        ['weight', normal([6, 8], 2).mul(0.3)],
+        ['bias', normal([6], 3).mul(0.3)],
+      ]),
+    );
+    const run = (options) => model.valueAndGrad(() => lossOf(model.forward(normal([4, 8], 1))).mean(), options);
+    const [exact, expected] = run({});
+    for (const transform of [eager, compile]) {
+      const [loss, found] = owned(transform(() => run(MIXED)))();
+      expect((await loss.item()) / (await exact.item())).toBeCloseTo(1, 2);
+      expect(await errorOf(found, expected)).toBeLessThan(0.02);
+    }
+  });
 
   test.each([
     ['linear', () => new Linear(9, 5, { device }), [2, 7, 9], (layer, x) => layer.forward(x)],

@@ -13,7 +13,7 @@ import {
   tensor,
 } from '@tensorloom/core';
 import { loadSafetensors, serializeSafetensors } from '@tensorloom/io';
-import { AdamW, crossEntropy, Linear, Module, SGD, scaledDotProductAttention } from '@tensorloom/nn';
+import { AdamW, crossEntropy, Linear, Module, mseLoss, SGD, scaledDotProductAttention } from '@tensorloom/nn';
 import { describe, expect, test } from 'vitest';
 import { describeMixedPrecision, errorOf, Gpt, MIXED, owned, scaleOf } from './mixed-precision.suite.js';
 
@@ -39,6 +39,23 @@ describe('under mixed precision', () => {
     expect(widened).toEqual(Array(7).fill('float32'));
     expect([of('relu'), of('max'), of('mul', 2)]).toEqual(Array(3).fill('float16'));
     expect(dtypeOf((x) => scaledDotProductAttention(x, x, x))).toBe('float16');
+  });
+
+  test.each(['softmax', 'logSoftmax', 'sigmoid', 'softplus', 'log', 'log1p', 'log2', 'rsqrt', 'reciprocal', 'tan'])(
+    '%s of float16 is float32, and elsewhere float16',
+    (name) => {
+      expect(dtypeOf((x) => x.matmul(x)[name]())).toBe('float32');
+      expect(ones([2], { dtype: 'float16' })[name]().dtype).toBe('float16');
+    },
+  );
+
+  test('only a number that float16 would lose makes a result float32', () => {
+    for (const name of ['add', 'div', 'maximum', 'clamp']) {
+      const beside = (number) => dtypeOf((x) => x.matmul(x)[name](number));
+      expect([1e-8, -1e-5, -1e9, 65505].map(beside)).toEqual(Array(4).fill('float32'));
+      expect([0, 1e-4, -65504, -Infinity].map(beside)).toEqual(Array(4).fill('float16'));
+      expect(ones([2], { dtype: 'float16' })[name](1e-8).dtype).toBe('float16');
+    }
   });
 
   test('a product with integers is left alone', () => {
@@ -135,6 +152,52 @@ describe('the loss scale', () => {
     optimizers[0].dispose();
     pass();
     expect(await stateOf({ optimizer: optimizers[1] })).toEqual([first[0], 2]);
+  });
+});
+
+describe('a float16 module', () => {
+  const half = { dtype: 'float16' };
+
+  test('learns from a loss that the user scales past float16', async () => {
+    const model = owned(new Linear(1, 1, { bias: false, ...half }));
+    model.weight.assign(full([1, 1], 0, half));
+    const optimizer = owned(new SGD(model, { lr: 0.1 }));
+    const step = () => {
+      const scaled = () => mseLoss(model.forward(ones([4, 1], half)), full([4, 1], 10, half)).mul(1024);
+      const [loss, gradients] = model.valueAndGrad(scaled);
+      optimizer.step(new Map([...gradients].map(([name, each]) => [name, each.cast('float32').div(1024)])));
+      return loss.item();
+    };
+    expect([await step(), await model.weight.item()]).toEqual([Infinity, 2]);
+    for (let i = 0; i < 40; i++) await step();
+    expect(await model.weight.item()).toBeCloseTo(10, 1);
+  });
+
+  test('with no optimizer has finite float16 gradients, for an update by hand', async () => {
+    const model = owned(new Linear(1, 1, { bias: false, ...half }));
+    model.weight.assign(full([1, 1], 0, half));
+    const [, gradients] = model.valueAndGrad(() =>
+      model
+        .forward(ones([1, 1], half))
+        .mul(100)
+        .add(1)
+        .sum(),
+    );
+    model.weight.assign(model.weight.sub(gradients.get('weight').mul(0.5)));
+    expect(await model.weight.item()).toBe(-50);
+  });
+
+  test('is scaled only while each trainable parameter has an optimizer, compiled too', () => {
+    const model = owned(new Linear(2, 2, half));
+    const pass = owned(compile(() => model.valueAndGrad(() => model.forward(ones([1, 2], half)).sum())[1]));
+    const dtypes = [pass().get('weight').dtype];
+    const optimizers = [...model.parameters()].map((entry) => {
+      const optimizer = owned(new SGD(new Map([entry])));
+      dtypes.push(pass().get('weight').dtype);
+      return optimizer;
+    });
+    optimizers[0].dispose();
+    expect([...dtypes, pass().get('weight').dtype]).toEqual(['float16', 'float16', 'float32', 'float16']);
   });
 });
 

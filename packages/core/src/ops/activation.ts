@@ -2,7 +2,7 @@ import { checkOptions, describe } from '../data/arguments.js';
 import { ArgumentError } from '../data/errors.js';
 import type { Term } from '../kernel/formula/term.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { arithmetic, fractional, type TensorLike } from './operands.js';
+import { arithmetic, fractional, type TensorLike, widening } from './operands.js';
 
 /** max(x, 0). NaN passes through. */
 export function relu(x: TensorLike): Tensor {
@@ -11,7 +11,7 @@ export function relu(x: TensorLike): Tensor {
 
 /** 1 / (1 + exp(-x)). */
 export function sigmoid(x: TensorLike): Tensor {
-  return fractional('sigmoid', [x], logistic);
+  return widening(fractional, 'sigmoid', [x], logistic);
 }
 
 /** x · sigmoid(x), also called swish. */
@@ -21,7 +21,7 @@ export function silu(x: TensorLike): Tensor {
 
 /** log(1 + exp(x)), without overflow. */
 export function softplus(x: TensorLike): Tensor {
-  return fractional('softplus', [x], (x) => {
+  return widening(fractional, 'softplus', [x], (x) => {
     const excess = x.abs().neg().exp().apply('log1p');
     return excess.add(x.apply('maximum', 0)).differentiateAs([x], () => [logistic(x)]);
   });

@@ -8,13 +8,13 @@ import {
   bitwise,
   commonDType,
   fractional,
-  growing,
   logical,
   predicate,
   refuseBool,
   type TensorLike,
   termOf,
   truthOf,
+  widening,
 } from './operands.js';
 
 /** a + b. */
@@ -40,7 +40,7 @@ export function div(a: TensorLike, b: TensorLike): Tensor {
 
 /** a to the power b, as in C. An integer to a negative power is 0, unless it is 1 or -1. */
 export function pow(a: TensorLike, b: TensorLike): Tensor {
-  return growing(arithmetic, 'pow', [a, b], (a, b) => a.apply('pow', b));
+  return widening(arithmetic, 'pow', [a, b], (a, b) => a.apply('pow', b));
 }
 
 /** The smaller of a and b, or NaN if either is. */

@@ -20,14 +20,25 @@ export type TensorLike = Tensor | number | boolean;
 
 type TermFunction = (...terms: Term[]) => Term;
 
-/** The dtype that the operands other than numbers promote to. Numbers alone are float32. */
+/**
+ * The dtype that the operands other than numbers promote to. Numbers alone are float32. So is, under mixed precision, float16
+ * beside a number that it would lose, such as an epsilon or a mask's -1e9: the code was written for float32.
+ */
 function tensorDType(op: string, operands: readonly TensorLike[]): DType {
   const dtypes: DType[] = [];
   for (const operand of operands) {
     if (typeof operand !== 'number')
       dtypes.push(typeof operand === 'boolean' ? 'bool' : checkTensor(op, operand).dtype);
   }
-  return dtypes.length > 0 ? promote(op, dtypes) : 'float32';
+  const dtype = dtypes.length > 0 ? promote(op, dtypes) : 'float32';
+  const wide = rangeDTypeOf(dtype);
+  return wide !== dtype && operands.some(isBeyondFloat16) ? wide : dtype;
+}
+
+/** Whether it is a number outside the range in which float16 has all its digits. */
+function isBeyondFloat16(operand: TensorLike): boolean {
+  if (typeof operand !== 'number' || operand === 0 || !Number.isFinite(operand)) return false;
+  return Math.abs(operand) < 2 ** -14 || Math.abs(operand) > 65504;
 }
 
 /** The dtype in which the operands meet. */
@@ -71,8 +82,8 @@ export function fractional(op: string, operands: readonly TensorLike[], formula:
   return evaluate(op, formula(...termsOf(op, operands, scalarTypeOf(dtype))), dtype);
 }
 
-/** As `arithmetic` or `fractional`, for an op whose results soon outgrow float16: under mixed precision they are float32. */
-export function growing(kind: typeof arithmetic, op: string, operands: readonly TensorLike[], formula: TermFunction) {
+/** As `arithmetic` or `fractional`, for an op whose results need more than float16: under mixed precision they are float32. */
+export function widening(kind: typeof arithmetic, op: string, operands: readonly TensorLike[], formula: TermFunction) {
   const dtype = tensorDType(op, operands);
   if (rangeDTypeOf(dtype) === dtype) return kind(op, operands, formula);
   return evaluate(op, formula(...termsOf(op, operands, 'float32')), 'float32');

@@ -8,11 +8,11 @@ import {
   arithmetic,
   convert,
   fractional,
-  growing,
   logical,
   predicate,
   refuseBool,
   type TensorLike,
+  widening,
 } from './operands.js';
 
 /** -x. */
@@ -33,7 +33,7 @@ export function sign(x: TensorLike): Tensor {
 
 /** x · x. */
 export function square(x: TensorLike): Tensor {
-  return growing(arithmetic, 'square', [x], (x) => x.square());
+  return widening(arithmetic, 'square', [x], (x) => x.square());
 }
 
 /** The square root. */
@@ -43,37 +43,37 @@ export function sqrt(x: TensorLike): Tensor {
 
 /** 1 / √x. */
 export function rsqrt(x: TensorLike): Tensor {
-  return fractional('rsqrt', [x], (x) => x.sqrt().reciprocal());
+  return widening(fractional, 'rsqrt', [x], (x) => x.sqrt().reciprocal());
 }
 
 /** 1 / x. */
 export function reciprocal(x: TensorLike): Tensor {
-  return fractional('reciprocal', [x], (x) => x.reciprocal());
+  return widening(fractional, 'reciprocal', [x], (x) => x.reciprocal());
 }
 
 /** e to the power x. */
 export function exp(x: TensorLike): Tensor {
-  return growing(fractional, 'exp', [x], (x) => x.exp());
+  return widening(fractional, 'exp', [x], (x) => x.exp());
 }
 
 /** exp(x) - 1, accurate near zero. */
 export function expm1(x: TensorLike): Tensor {
-  return growing(fractional, 'expm1', [x], (x) => x.apply('expm1'));
+  return widening(fractional, 'expm1', [x], (x) => x.apply('expm1'));
 }
 
 /** The natural logarithm. */
 export function log(x: TensorLike): Tensor {
-  return fractional('log', [x], (x) => x.log());
+  return widening(fractional, 'log', [x], (x) => x.log());
 }
 
 /** log(1 + x), accurate near zero. */
 export function log1p(x: TensorLike): Tensor {
-  return fractional('log1p', [x], (x) => x.apply('log1p'));
+  return widening(fractional, 'log1p', [x], (x) => x.apply('log1p'));
 }
 
 /** The logarithm to base 2. It is exact for powers of two. */
 export function log2(x: TensorLike): Tensor {
-  return fractional('log2', [x], (x) => x.apply('log2'));
+  return widening(fractional, 'log2', [x], (x) => x.apply('log2'));
 }
 
 /** The sine of an angle in radians. */
@@ -88,7 +88,7 @@ export function cos(x: TensorLike): Tensor {
 
 /** The tangent of an angle in radians. */
 export function tan(x: TensorLike): Tensor {
-  return fractional('tan', [x], (x) => x.apply('sin').div(x.apply('cos')));
+  return widening(fractional, 'tan', [x], (x) => x.apply('sin').div(x.apply('cos')));
 }
 
 /** The hyperbolic tangent. */

@@ -20,7 +20,7 @@ export function withMixed<Result>(isOn: boolean, fn: () => Result): Result {
   }
 }
 
-/** The dtype for a result that float16 may be too small for, such as a sum, a power or a loss. */
+/** The dtype for a result that float16 may be too small for, such as a sum, a power, a probability or a loss. */
 export function rangeDTypeOf(dtype: DType): DType {
   return mixed && dtype === 'float16' ? 'float32' : dtype;
 }

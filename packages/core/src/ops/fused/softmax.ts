@@ -1,7 +1,8 @@
-import { floatDTypeOf, scalarTypeOf } from '../../data/dtype.js';
+import { type DType, floatDTypeOf, scalarTypeOf } from '../../data/dtype.js';
 import { resolveAxis } from '../../data/shape.js';
 import { load, type Term } from '../../kernel/formula/term.js';
 import type { SoftmaxGradientKernel, SoftmaxKernel } from '../../kernel/fused-kernels.js';
+import { rangeDTypeOf } from '../../tensor/precision.js';
 import { blankValue, type Value, viewOf } from '../../tensor/storage.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
 import { evaluate, evaluateReduction } from '../evaluate.js';
@@ -21,13 +22,14 @@ export function logSoftmax(x: Tensor, axis = -1): Tensor {
 function normalizeExponentials(op: 'softmax' | 'logSoftmax', x: Tensor, givenAxis: number): Tensor {
   const axis = resolveAxis(op, givenAxis, checkTensor(op, x).value.shape);
   const log = op === 'logSoftmax';
-  const [result] = runSoftmax({ x: shielded(x.value), axis, log });
+  const dtype = floatDTypeOf(x.dtype);
+  const [result] = runSoftmax({ x: shielded(x.value), axis, log, dtype: rangeDTypeOf(dtype) });
   const y = result.value;
   recordFusedGradient({
     inputs: [x.value],
     outputs: [y],
     saved: [y],
-    backward: ([cotangent]) => runSoftmaxGradient({ y, cotangent: cotangent.value, axis, log }),
+    backward: ([cotangent]) => runSoftmaxGradient({ y, cotangent: cotangent.value, axis, log, dtype }),
   });
   return result;
 }
@@ -35,6 +37,8 @@ function normalizeExponentials(op: 'softmax' | 'logSoftmax', x: Tensor, givenAxi
 interface Rows {
   readonly axis: number;
   readonly log: boolean;
+  /** Of the output. */
+  readonly dtype: DType;
 }
 
 const runSoftmax = /* @__PURE__ */ defineFused<SoftmaxKernel, Rows & { x: Value }>({
@@ -44,17 +48,17 @@ const runSoftmax = /* @__PURE__ */ defineFused<SoftmaxKernel, Rows & { x: Value 
   outputs: ['y'],
   options: ['log'],
   print: ({ log }, [x]) => `${log ? 'logSoftmax' : 'softmax'}(${x})`,
-  layOut: ({ x, axis, log }) => ({
+  layOut: ({ x, axis, log, dtype }) => ({
     loops: rowLoops(x.shape, axis),
     settings: { log },
     inputs: { x },
-    outputs: { y: blankValue(x.storage.device, floatDTypeOf(x.storage.dtype), x.shape) },
+    outputs: { y: blankValue(x.storage.device, dtype, x.shape) },
   }),
-  decompose({ x, axis, log }) {
+  decompose({ x, axis, log, dtype }) {
     const op = log ? 'logSoftmax' : 'softmax';
     const { shifted, sum } = exponentialSums(op, x, axis);
     const y = log ? shifted.sub(load(sum.value).log()) : shifted.exp().div(load(sum.value));
-    return [evaluate(op, y, floatDTypeOf(x.storage.dtype))];
+    return [evaluate(op, y, dtype)];
   },
 });
 
@@ -64,16 +68,16 @@ const runSoftmaxGradient = /* @__PURE__ */ defineFused<SoftmaxGradientKernel, Ro
   inputs: ['y', 'cotangent'],
   outputs: ['gradient'],
   options: ['log'],
-  layOut: ({ y, cotangent, axis, log }) => ({
+  layOut: ({ y, cotangent, axis, log, dtype }) => ({
     loops: rowLoops(y.shape, axis),
     settings: { log },
     inputs: { y, cotangent },
-    outputs: { gradient: blankValue(y.storage.device, y.storage.dtype, y.shape) },
+    outputs: { gradient: blankValue(y.storage.device, dtype, y.shape) },
   }),
-  decompose({ y: result, cotangent, axis, log }) {
+  decompose({ y: result, cotangent, axis, log, dtype }) {
     const [y, g] = [load(result), load(cotangent)];
     const sum = load(evaluateReduction('grad', 'sum', log ? g : g.mul(y), { axes: [axis], dtype: y.type }).value);
-    return [evaluate('grad', log ? g.sub(y.exp().mul(sum)) : y.mul(g.sub(sum)), result.storage.dtype)];
+    return [evaluate('grad', log ? g.sub(y.exp().mul(sum)) : y.mul(g.sub(sum)), dtype)];
   },
 });
 

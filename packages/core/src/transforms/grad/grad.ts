@@ -21,7 +21,7 @@ export interface GradOptions {
   /**
    * `'mixed'` runs products, convolutions and attention in float16, in both directions, and scales the loss so that small
    * gradients survive that. `'scaled'` only scales the loss. Both give gradients in float32 or wider. `'plain'` does neither,
-   * and is the default, but for a module with float16 parameters, whose default is `'scaled'`.
+   * and is the default, but for a module with float16 parameters and an optimizer, whose default is `'scaled'`.
    */
   readonly precision?: 'mixed' | 'scaled' | 'plain';
 }

@@ -31,6 +31,11 @@ export function keepLossScale(parameter: Variable, store: LossScaleStore): void 
   stores.set(parameter, [store, ...liveStoresOf(parameter)]);
 }
 
+/** Whether each parameter has an optimizer, which keeps a scale for it and skips the steps at which that was too high. */
+export function isLossScaleKept(parameters: readonly Variable[]): boolean {
+  return retraceOn(() => parameters.every((parameter) => liveStoresOf(parameter).length > 0));
+}
+
 function liveStoresOf(parameter: Variable): LossScaleStore[] {
   return stores.get(parameter)?.filter(({ state }) => !state.isDisposed) ?? [];
 }
@@ -49,9 +54,12 @@ export class LossScale {
     retraceOn(() => find().every((store, index) => store === found[index]) && found.every(isLive));
     this.#stores = found.filter(({ state }) => state.device === loss.device);
     this.#loss = reshape(stopGradient(loss), []);
-    const first = firstScale(load(this.#loss.value).cast('float32'));
+    const size = load(this.#loss.value).cast('float32');
+    const first = firstScale(size);
     const kept = this.#stores.length > 0 ? this.#kept(0) : undefined;
-    this.factor = evaluate('grad', kept ? kept.when(kept.greater(0), first) : first, 'float32');
+    const scale = kept ? kept.when(kept.greater(0), first) : first;
+    // A loss that has overflowed, as one that the user scales may, can still have finite gradients. They have no room to grow.
+    this.factor = evaluate('grad', scale.when(size.isFinite(), scale.apply('minimum', 1)), 'float32');
   }
 
   /** A gradient without the scale, in float32 or wider. */
@@ -63,7 +71,7 @@ export class LossScale {
   /** Halves the scale if one of the gradients has overflowed, and doubles it if none has for long. */
   adapt(gradients: readonly Tensor[]): void {
     if (this.#stores.length === 0) return;
-    // A loss that is not finite is the fault of its batch, and says nothing about the scale.
+    // A loss that is not finite was not scaled up, so its gradients say nothing about the scale.
     const isBadLoss = load(this.#loss.value)
       .isFinite()
       .not()
