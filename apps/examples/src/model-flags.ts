@@ -1,7 +1,15 @@
 import { Command, Option } from '@commander-js/extra-typings';
 import type { Device } from '@tensorloom/core';
-import { loadAdapter, loadModel, loadTokenizer, type ModelKind, type ModelOfKind } from '@tensorloom/models';
+import {
+  baseOfAdapter,
+  loadAdapter,
+  loadModel,
+  loadTokenizer,
+  type ModelKind,
+  type ModelOfKind,
+} from '@tensorloom/models';
 import { startDevice } from './devices.js';
+import { CommandError, UsageError } from './errors.js';
 import { nonEmpty, nonNegative, nonNegativeInteger } from './flag-values.js';
 import { ProgressBar } from './progress-bar.js';
 
@@ -27,11 +35,12 @@ export const seedFlag = new Option('--seed <n>', 'Makes sampling repeatable').ar
 
 export const adapterFlag = new Option(
   '--adapter <folder>',
-  'A LoRA adapter for the model, as finetune or PEFT saves it',
+  'A LoRA adapter for the model, as finetune or PEFT saves it. Without --model, its own base is loaded',
 ).argParser(nonEmpty);
 
 export interface ModelChoice {
   model: string;
+  revision?: string;
   file?: string;
   adapter?: string;
   backend?: string;
@@ -39,20 +48,33 @@ export interface ModelChoice {
   quantize?: 'int8' | 'int4';
 }
 
+export const isGguf = ({ model, file }: ModelChoice) => /\.gguf$/i.test(file ?? model);
+
+/** An adapter fits only its own base, so that takes the place of the command's usual model. */
+export async function withAdaptersBase(
+  choice: ModelChoice,
+  command: { getOptionValueSource(name: 'model'): string | undefined },
+): Promise<ModelChoice> {
+  const { adapter } = choice;
+  if (adapter === undefined || command.getOptionValueSource('model') !== 'default') return choice;
+  const base = await baseOfAdapter(adapter);
+  if (!base) throw new CommandError(`${adapter} is no adapter, since it has no adapter_config.json.`);
+  if (base.name === null) throw new UsageError(`${adapter} names no base that can be loaded. Name it with --model.`);
+  return { ...choice, model: String(base.name), revision: base.revision };
+}
+
 /** Starts the device and loads the tokenizer, with progress on stderr. The weights, which take long, wait for `load`. */
-export async function openModel(
-  { model: source, file, adapter, backend, dtype, quantize }: ModelChoice,
-  started?: Device,
-) {
+export async function openModel(choice: ModelChoice, started?: Device) {
+  const { model: source, revision, file, adapter, backend, dtype, quantize } = choice;
   const device = started ?? (await startDevice(backend));
   const bar = new ProgressBar(process.stderr);
   const onProgress = bar.update.bind(bar);
   return {
-    tokenizer: await loadTokenizer(source, { file, onProgress }).finally(() => bar.close()),
+    tokenizer: await loadTokenizer(source, { revision, file, onProgress }).finally(() => bar.close()),
     async load<Kind extends ModelKind>(kind: Kind): Promise<ModelOfKind<Kind>> {
-      const options = { file, device, dtype, quantize, onProgress };
+      const options = { revision, file, device, dtype, quantize, onProgress };
       // Packing would round an adapter that was merged first, and a GGUF file's weights come packed.
-      const staysApart = adapter !== undefined && (quantize || /\.gguf$/i.test(file ?? source));
+      const staysApart = adapter !== undefined && (quantize || isGguf(choice));
       try {
         if (!staysApart) return await loadModel(source, { ...options, kind, adapter });
         const model = await loadModel(source, { ...options, kind, adapter: false });

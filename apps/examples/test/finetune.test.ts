@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { loadTokenizer } from '@tensorloom/models';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { THOROUGH } from '../../../test/thorough.js';
-import { countTargets, examplesOf, split } from '../src/fine-tuning/data.js';
+import { countTargets, describeExamples, examplesOf, split } from '../src/fine-tuning/data.js';
 import { finish, runCli, startCli, tinyLlama } from './cli.js';
 
 const chatOf = (question, answer) =>
@@ -33,9 +33,23 @@ test('it teaches an answer that chat then gives, and replaces no run', async () 
   const heldOut = /^Held-out loss: (.*)/m.exec(stdout)[1].split(', ').map(Number);
   expect(heldOut.at(-1)).toBeLessThan(heldOut[0] / 2);
   expect(stdout).toContain('--adapter finetuned/adapter-25');
-  const chat = ['chat', ...ON_WASM, '--adapter', 'finetuned/adapter-25', '--prompt', 'warp', '--temperature', '0'];
+  expect(stdout).toContain('Data:   5 chats, as 4 rows');
+  // The adapter names its base.
+  const chat = [
+    'chat',
+    '--backend',
+    'wasm',
+    '--adapter',
+    'finetuned/adapter-25',
+    '--prompt',
+    'warp',
+    '--temperature',
+    '0',
+  ];
   expect((await runCli(chat, { cwd })).stdout).toBe('the weaver\n');
   expect((await runCli([...FINETUNE, '--out', 'finetuned'], { cwd })).stderr).toMatch(/finetuned is not empty/);
+  const again = await runCli([...FINETUNE, '--model', 'finetuned/adapter-25'], { cwd });
+  expect(again.stderr).toMatch(/holds an adapter.*--model .*tiny-llama.*--resume/);
 });
 
 test(
@@ -82,12 +96,39 @@ describe('the data', async () => {
     ['null', /it must be \{"messages"/],
     ['{"messages": []}', /one or more/],
     [CHATS[0].replace('assistant', 'gpt'), /the role of message 1 must be one of/],
+    [CHATS[0].replace('"assistant"', '"assistant","weight":2'), /the weight of message 1 is 2/],
     [chatOf('warp', ''), /message 1 has no content/],
     [chatOf(7, 'weft'), /message 0 must have a role, and a content/],
     ['{"messages": [{"role": "user", "content": "warp"}]}', /nothing to learn/],
     [chatOf('warp '.repeat(200), 'weft'), /the chat has \d+ tokens, and --length is 100/],
   ])('bad line %# is an error with its number', (line, fault) => {
     expect(() => read(`${CHATS[0]}\n\n${line}\n`)).toThrow(new RegExp(`^chats.jsonl, line 3: .*${fault.source}`));
+  });
+
+  test("a chat that is too long for the model's context does not blame --length", () => {
+    const source = { path: 'chats.jsonl', tokenizer, length: 4, isContext: true };
+    expect(() => examplesOf(CHATS[0], source)).toThrow(/the model's context holds 4. Shorten the chat$/);
+  });
+
+  test('a syntax error in one JSON list is blamed on its own line', () => {
+    const lines = JSON.stringify(JSON.parse(`[${CHATS}]`), null, 2).split('\n');
+    for (const [index, line] of lines.entries()) {
+      for (const broken of [`${line} oops`, `${line} "open`]) {
+        expect(() => read(lines.with(index, broken).join('\n'))).toThrow(`line ${index + 1}: it is not JSON`);
+      }
+    }
+    expect(() => read(lines.slice(0, 20).join('\n'))).toThrow('line 20: it is not JSON');
+    const bare = JSON.stringify(JSON.parse(CHATS[0]).messages);
+    expect(() => read(`${bare.slice(0, -1)}\n${bare}`)).toThrow('line 1: it is not JSON');
+  });
+
+  test('it tells chats from text', () => {
+    const texts = [CHATS.join('\n'), '{"text": "warp"}', `${CHATS[0]}\n{"text": "warp"}`];
+    expect(texts.map((text) => describeExamples(read(text)))).toEqual([
+      '5 chats',
+      'plain text',
+      '1 chat and plain text',
+    ]);
   });
 
   test('chats are known in a file of any name, and a bare list is one too', () => {

@@ -10,6 +10,7 @@ export { type ModelKind, type ModelOfKind, registerArchitecture } from './famili
 export { generate } from './generation/generate.js';
 export type { GenerateOptions, TokenLogprobs } from './generation/options.js';
 export type { SourceOptions } from './gguf/source.js';
+export { type AdapterBase, baseOfAdapter } from './loading/find-base.js';
 export { loadAdapter } from './loading/load-adapter.js';
 export { type LoadModelOptions, loadModel } from './loading/load-model.js';
 export type { Quantization } from './loading/quantization.js';
@@ -82,5 +83,5 @@ export type {
   SpecialIds,
   Tokenizer,
 } from './text/tokenizer.js';
-export { type LabelledIds, labelChat } from './training/label-chat.js';
+export { type LabelledIds, labelChat, type TrainingMessage } from './training/label-chat.js';
 export { type NextTokenLossOptions, nextTokenLoss } from './training/loss.js';

@@ -123,6 +123,17 @@ describe('labelChat', () => {
     expect(() => learnt([turns[0]])).toThrow(/nothing to learn/);
   });
 
+  test('a turn of weight 0 is read but not learnt, and other weights than 0 and 1 are refused', async () => {
+    const { tokenizer, end, learnt } = await withTemplate('m.content');
+    const weighed = (...weights) => turns.map((turn, i) => ({ ...turn, weight: weights[i] }));
+    expect(learnt(weighed(0, 0, null, 1))).toEqual([`Across.${end}`]);
+    expect(labelChat(tokenizer, weighed(0, 0))[0].ids).toEqual(labelChat(tokenizer, turns)[0].ids);
+    expect(learnt(weighed(0, null, 0, 0))).toEqual([`Long.${end}`]);
+    expect(() => learnt(weighed(0, 0, 0, 0))).toThrow(/nothing to learn/);
+    for (const bad of [0.5, 2, '0', false]) expect(() => learnt(weighed(0, bad))).toThrow(/message 1 .* 0 or 1/);
+    expect(() => learnt(weighed(1))).toThrow(/only the assistant's turns/);
+  });
+
   test('a template that rewrites earlier turns gives a row for each reply', async () => {
     const { end, learnt } = await withTemplate("('Hm. ' if loop.last and m.role == 'assistant' else '') + m.content");
     expect(learnt(turns)).toEqual([`Hm. Long.${end}`, `Hm. Across.${end}`]);

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { defaultDevice, randn, scope, zeros } from '@tensorloom/core';
 import { loadSafetensors, saveFolder } from '@tensorloom/io';
-import { loadAdapter, loadModel, loadTokenizer, saveAdapter, saveModel } from '@tensorloom/models';
+import { baseOfAdapter, loadAdapter, loadModel, loadTokenizer, saveAdapter, saveModel } from '@tensorloom/models';
 import { applyLora, Linear, mergeLora } from '@tensorloom/nn';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { editedCheckpoint, expectWithin, freshDevice, LLAMA, refusal, TINY } from './checkpoints.js';
@@ -50,6 +50,33 @@ test('an adapter holds layers of several ranks, and those that were trained whol
   await isSame(await loadModel(LLAMA, { adapter: folder }), model);
   model.unfreeze((name) => name.endsWith('q_proj.weight'));
   await expect(saveAdapter(model, newFolder())).rejects.toThrow(/q_proj.weight is not frozen/);
+});
+
+test('a layer that changed is in each later adapter, though it is frozen by then', async () => {
+  const model = await loadModel(LLAMA);
+  model.norm.weight.assign(randn(model.norm.weight.shape));
+  trained(model).freeze();
+  for (const folder of [newFolder(), newFolder()]) {
+    await saveAdapter(model, folder);
+    expect(JSON.parse(textOf(folder, 'adapter_config.json')).modules_to_save).toEqual(['model.norm']);
+    await isSame(await loadModel(folder), model);
+  }
+});
+
+test.each([
+  ['a weight under LoRA', 'layers.0.self_attn.q_proj.weight', undefined],
+  ['a packed weight', 'embed_tokens.weight.ranges', 'int8'],
+])('a change to %s is refused, though it is frozen', async (_, name, quantize) => {
+  const model = await loadModel(LLAMA, { quantize });
+  const state = model.stateDict().get(name);
+  state.assign(state.add(state));
+  await expect(saveAdapter(trained(model), newFolder())).rejects.toThrow(`${name} has changed since loadModel`);
+});
+
+test('baseOfAdapter gives the base that a saved adapter names, and nothing for a model', async () => {
+  const folder = newFolder();
+  await saveAdapter(trained(await loadModel(LLAMA)), folder);
+  expect([await baseOfAdapter(folder), await baseOfAdapter(LLAMA)]).toEqual([{ name: LLAMA }, undefined]);
 });
 
 test('an adapter that would not fit the base that it names is refused', async () => {

@@ -89,8 +89,9 @@ function layersNamedBy(module: Module, targets: readonly string[] | undefined): 
   const choices = [...new Set(projections.map(([name]) => name.split('.').at(-1)))].join(', ');
   for (const target of targets ?? []) {
     if (projections.some(([name]) => fits(name, target))) continue;
+    const tie = target === 'lm_head' ? ' A head that is tied to the embedding is none.' : '';
     throw new ArgumentError(
-      `applyLora: the target ${describe(target)} names no linear layer. There are: ${choices || 'none'}`,
+      `applyLora: the target ${describe(target)} names no linear layer.${tie} There are: ${choices || 'none'}`,
     );
   }
   const chosen = projections.filter(([name]) => targets?.some((each) => fits(name, each)) ?? !fits(name, 'lm_head'));

@@ -103,6 +103,7 @@ describe('LoRA', () => {
     expect(() => applyLora(net, { targets: ['0', 'q_proj'] })).toThrow(
       /q_proj. names no linear layer. There are: 0, 2/,
     );
+    expect(() => applyLora(net, { targets: ['lm_head'] })).toThrow(/tied to the embedding/);
     expect(() => applyLora(net, { rank: 0 })).toThrow(/rank must be/);
     expect(() => applyLora(net, { r: 4 })).toThrow(/unknown option 'r'/);
     expect(() => mergeLora(net)).toThrow(/no layer of the module has LoRA/);

@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import { Conversation } from '../conversation.js';
 import { CommandError } from '../errors.js';
 import { nonEmpty, nonNegative, positiveInteger } from '../flag-values.js';
-import { adapterFlag, modelCommand, openModel, seedFlag } from '../model-flags.js';
+import { adapterFlag, modelCommand, openModel, seedFlag, withAdaptersBase } from '../model-flags.js';
 import { readLines } from '../piped-lines.js';
 
 /** A cache for all of a long context would take gigabytes. */
@@ -25,8 +25,8 @@ export const chatCommand = modelCommand('chat', 'HuggingFaceTB/SmolLM2-135M-Inst
   .option('--temperature <x>', "0 is greedy, more is more random (default: as the model's folder says)", nonNegative)
   .addOption(seedFlag)
   .addOption(adapterFlag)
-  .action(async ({ prompt, system, maxTokens, context, temperature, seed, ...choice }) => {
-    const { tokenizer, load } = await openModel(choice);
+  .action(async ({ prompt, system, maxTokens, context, temperature, seed, ...choice }, command) => {
+    const { tokenizer, load } = await openModel(await withAdaptersBase(choice, command));
     // A model that is not made for chat is refused before its weights are downloaded.
     tokenizer.applyChatTemplate([{ role: 'user', content: 'Hello' }]);
     const model = await load('language');

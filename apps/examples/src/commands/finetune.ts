@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { setDefaultDevice } from '@tensorloom/core';
-import { checkpointBlocks, saveAdapter } from '@tensorloom/models';
+import { baseOfAdapter, checkpointBlocks, saveAdapter } from '@tensorloom/models';
 import { startDevice } from '../devices.js';
 import { CommandError, UsageError } from '../errors.js';
-import { countTargets, examplesOf, split } from '../fine-tuning/data.js';
+import { countTargets, describeExamples, examplesOf, split } from '../fine-tuning/data.js';
 import {
   type Checkpoint,
   createFolder,
@@ -18,7 +18,7 @@ import {
 import { namesIn, settingFlag, settingsFrom } from '../fine-tuning/settings.js';
 import { Tuner } from '../fine-tuning/tuner.js';
 import { nonEmpty } from '../flag-values.js';
-import { modelCommand, openModel } from '../model-flags.js';
+import { isGguf, modelCommand, openModel } from '../model-flags.js';
 import { endsPart } from '../terminal.js';
 import { readText } from '../text-file.js';
 import { digestOf } from '../training/checkpoint.js';
@@ -66,12 +66,14 @@ export const finetuneCommand = modelCommand('finetune', USUAL_MODEL)
     const digest = digestOf(text);
     if (saved && digest !== saved.dataDigest)
       throw new CommandError(`${run.data} is not the data that the run began with.`);
+    await requireNoAdapter(run);
     // A bad line is refused before the weights are downloaded.
     const { tokenizer, load } = await openModel(run, device);
-    const examplesWithin = (length: number) => examplesOf(text, { path: flags.data ?? run.data, tokenizer, length });
+    const examplesWithin = (length: number, isContext = false) =>
+      examplesOf(text, { path: flags.data ?? run.data, tokenizer, length, isContext });
     const examples = examplesWithin(run.length);
     const model = checkpointBlocks(await load('language'), recompute);
-    const fitting = model.contextLength < run.length ? examplesWithin(model.contextLength) : examples;
+    const fitting = model.contextLength < run.length ? examplesWithin(model.contextLength, true) : examples;
     const data = split(fitting, run.holdout, run.seed);
     const tuner = new Tuner(model, data, run, run.targets);
     await saved?.restore(tuner);
@@ -93,7 +95,7 @@ export const finetuneCommand = modelCommand('finetune', USUAL_MODEL)
     const [learnt, heldOut] = [data.training, data.heldOut].map(
       (rows) => `${rows.length} rows with ${countTargets(rows)} tokens`,
     );
-    console.log(`Data:   ${learnt} to learn, and ${heldOut} held out`);
+    console.log(`Data:   ${describeExamples(fitting)}, as ${learnt} to learn, and ${heldOut} held out`);
     console.log(`Model:  ${run.model}, with ${size} parameters to train, on ${device.name} (${device.info.adapter})`);
     console.log(`Saving: ${folder}${saved ? `, going on from step ${tuner.losses.length}` : ''}`);
     await train(tuner, interruption, save);
@@ -118,6 +120,17 @@ function runOf(given: Partial<Run>, saved: Checkpoint | undefined): Run {
   }
   const { model = USUAL_MODEL, data = '', ...rest } = { ...saved?.run, ...given };
   return { ...rest, ...settingsFrom(rest), model, data: resolve(data) };
+}
+
+/** It would be merged into the weights, and the new adapter would then not fit the base that it names. */
+async function requireNoAdapter(run: Run): Promise<void> {
+  const base = isGguf(run) ? undefined : await baseOfAdapter(run.model);
+  if (!base) return;
+  const anew = base.name && base.name !== run.model ? `--model ${quoted(String(base.name))}` : 'its base as --model';
+  throw new UsageError(
+    `${run.model} holds an adapter, and --model takes a model without one. To start anew, give ${anew}. ` +
+      "To go on with a run of finetune, give --resume with that run's folder, and a larger --epochs.",
+  );
 }
 
 /** Trains to the last step or to an interruption, and saves. */

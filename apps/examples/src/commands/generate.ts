@@ -1,6 +1,6 @@
 import { type DecodeStream, generate } from '@tensorloom/models';
 import { nonEmpty, positiveInteger } from '../flag-values.js';
-import { adapterFlag, modelCommand, openModel, seedFlag, temperatureFlag } from '../model-flags.js';
+import { adapterFlag, modelCommand, openModel, seedFlag, temperatureFlag, withAdaptersBase } from '../model-flags.js';
 
 const USUAL_TOKENS = 50;
 
@@ -11,8 +11,8 @@ export const generateCommand = modelCommand('generate', 'openai-community/gpt2')
   .addOption(temperatureFlag)
   .addOption(seedFlag)
   .addOption(adapterFlag)
-  .action(async ({ prompt, maxTokens: askedTokens, temperature, seed, ...choice }) => {
-    const { tokenizer, load } = await openModel(choice);
+  .action(async ({ prompt, maxTokens: askedTokens, temperature, seed, ...choice }, command) => {
+    const { tokenizer, load } = await openModel(await withAdaptersBase(choice, command));
     const model = await load('language');
     const { device } = model;
 

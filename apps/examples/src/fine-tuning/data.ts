@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { ArgumentError } from '@tensorloom/core';
-import { type ChatTokenizer, type LabelledIds, labelChat, type TemplateMessage } from '@tensorloom/models';
+import { type ChatTokenizer, type LabelledIds, labelChat, type TrainingMessage } from '@tensorloom/models';
 import { CommandError } from '../errors.js';
+import { jsonFaultIn } from './json-fault.js';
 
 /** More would make measuring slow, and the loss hardly more exact. */
 const MOST_HELD_OUT = 200;
@@ -19,6 +20,8 @@ interface Source {
   readonly tokenizer: ChatTokenizer;
   /** The most tokens in a row. */
   readonly length: number;
+  /** Whether that is the model's context, which no flag can raise. */
+  readonly isContext?: boolean;
 }
 
 /** The rows of each example: of each line of JSON Lines, or of each stretch of a plain text. */
@@ -30,19 +33,23 @@ export function examplesOf(text: string, source: Source): LabelledIds[][] {
 }
 
 /** The JSON of each example, if the whole file is one list of them. A list of messages is one line of JSON Lines. */
-function itemsOf(text: string): string[] | undefined {
+function itemsOf(text: string, path: string): string[] | undefined {
   try {
     const whole: unknown = JSON.parse(text);
     return Array.isArray(whole) && !('role' in Object(whole[0]))
       ? whole.map((item) => JSON.stringify(item))
       : undefined;
   } catch {
+    const [first] = text.trimStart().split('\n', 1);
+    const isOneList = /^\[(?!\s*\{\s*"(role|content)")/.test(first) && jsonFaultIn(first);
+    const fault = isOneList && jsonFaultIn(text);
+    if (fault) throw new CommandError(`${path}, line ${fault.line}: it is not JSON (${fault.message})`);
     return undefined;
   }
 }
 
 function linesOf(text: string, source: Source): LabelledIds[][] {
-  const items = itemsOf(text);
+  const items = itemsOf(text, source.path);
   return (items ?? text.split('\n')).flatMap((line, index) => {
     if (line.trim() === '') return [];
     try {
@@ -71,12 +78,13 @@ function rowsOf(example: unknown, source: Source): LabelledIds[] {
       throw new CommandError(`the role of message ${index} must be one of ${ROLES.join(', ')}`);
     if (role === 'assistant' && !content && !calls?.length) throw new CommandError(`message ${index} has no content`);
   }
-  const rows = labelChat(source.tokenizer, messages as TemplateMessage[], { variables: tools ? { tools } : {} });
+  const rows = labelChat(source.tokenizer, messages as TrainingMessage[], { variables: tools ? { tools } : {} });
   const longest = Math.max(...rows.map(({ ids }) => ids.length));
   if (longest <= source.length) return rows;
-  throw new CommandError(
-    `the chat has ${longest} tokens, and --length is ${source.length}. Raise that, or shorten the chat`,
-  );
+  const limit = source.isContext
+    ? `the model's context holds ${source.length}. Shorten the chat`
+    : `--length is ${source.length}. Raise that, or shorten the chat`;
+  throw new CommandError(`the chat has ${longest} tokens, and ${limit}`);
 }
 
 /** A row's first token is not learnt, so each starts with the last one of the row before it. */
@@ -104,6 +112,13 @@ export function shuffled<Item>(items: readonly Item[], key: string): Item[] {
     .map((item, index) => ({ item, rank: rankOf(index) }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ item }) => item);
+}
+
+/** What the examples were read as, such as "12 chats". Only a text has a label for its first token. */
+export function describeExamples(examples: readonly LabelledIds[][]): string {
+  const chats = examples.filter(([row]) => row?.labels[0] < 0).length;
+  const asChats = `${chats} ${chats === 1 ? 'chat' : 'chats'}`;
+  return chats === examples.length ? asChats : chats === 0 ? 'plain text' : `${asChats} and plain text`;
 }
 
 /** How many tokens of the rows are learnt. */

@@ -15,7 +15,7 @@ import type { Tuner } from './tuner.js';
 const CHECKPOINT = 'checkpoint.safetensors';
 
 /** All that decides a run. */
-export interface Run extends Settings, Omit<ModelChoice, 'backend' | 'adapter'> {
+export interface Run extends Settings, Omit<ModelChoice, 'backend' | 'adapter' | 'revision'> {
   data: string;
   targets?: string[];
 }
@@ -45,8 +45,10 @@ export async function loadCheckpoint(folder: string): Promise<Checkpoint> {
     run: saved.run,
     dataDigest: metadata.dataDigest,
     async restore(tuner) {
-      const frozen = [...tuner.model.stateDict()].filter(([name]) => !name.includes('.lora_'));
-      tuner.model.loadStateDict(new Map([...frozen, ...under('model.', tensors)]));
+      // The frozen weights are not written, since an adapter cannot be saved once they have been.
+      const { missingKeys, unexpectedKeys } = tuner.model.loadStateDict(under('model.', tensors), { strict: false });
+      const [unfit] = [...unexpectedKeys, ...missingKeys.filter((name) => name.includes('.lora_'))];
+      if (unfit) throw new CommandError(`${path} does not fit the model: only one of them has ${unfit}.`);
       tuner.optimizer.loadStateDict(under('optimizer.', tensors));
       tuner.losses = [...(await losses.data())];
       tuner.heldOutLosses = saved.heldOutLosses;
@@ -65,7 +67,7 @@ function parse(metadata: Record<string, string>): { run: Run; heldOutLosses: Tun
   }
 }
 
-/** Throws now what would otherwise stop the adapter's save after all the work, as when the model has one merged already. */
+/** Throws now what would otherwise stop the adapter's save after all the work. */
 export async function requireSavable(model: DecoderModel): Promise<void> {
   const scratch = await mkdtemp(join(tmpdir(), 'tensorloom-'));
   await saveAdapter(model, scratch).finally(() => rm(scratch, { recursive: true }));

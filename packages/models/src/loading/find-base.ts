@@ -1,4 +1,11 @@
-import { DownloadError, openRepository, type Progress, type Repository, type RepositorySource } from '@tensorloom/io';
+import {
+  DownloadError,
+  openRepository,
+  type Progress,
+  type Repository,
+  type RepositoryOptions,
+  type RepositorySource,
+} from '@tensorloom/io';
 import { namesGguf, openModelSource, type SourceOptions } from '../gguf/source.js';
 import type { Config } from '../model/config.js';
 import type { Adapter } from './adapter.js';
@@ -22,26 +29,8 @@ export async function withBase<Result>(
 ): Promise<Result> {
   const { file: _, ...access } = options;
   const open = (other: RepositorySource, revision?: string) => openRepository(other, { ...access, revision });
-  let downloads = 0;
-  const onProgress = (progress: Progress) => {
-    downloads++;
-    options.onProgress?.(progress);
-  };
-  // The options are checked as the caller gave them.
-  const isWatched = options.onProgress === undefined || typeof options.onProgress === 'function';
-  const repository = await openModelSource(source, isWatched ? { ...options, onProgress } : options);
-
+  const { repository, findOwn } = await openSource(source, options);
   const own = placeOf(source, options);
-
-  const findOwn = () =>
-    repository.readJsonIfPresent(ADAPTER_CONFIG).catch(async (error) => {
-      if (!(error instanceof DownloadError && repository.isOnHub)) throw error;
-      // A cache may hold a whole model, and no note that it has no adapter. That must open while the hub does not answer.
-      const before = downloads;
-      await repository.readJson('config.json');
-      if (downloads > before) throw error;
-      return undefined;
-    });
 
   return repository.together(async () => {
     if (chosen === false) return read(repository, undefined, own);
@@ -52,14 +41,69 @@ export async function withBase<Result>(
     const json = await findOwn();
     if (!json) return read(repository, undefined, own);
     const adapter = adapterOf(repository, json);
-    if (!repository.isOnHub && (await repository.readJsonIfPresent('config.json')))
-      return read(repository, adapter, own);
+    if (await isOwnBase(repository)) return read(repository, adapter, own);
     const { config } = adapter.settings;
-    const isOnDisk = !repository.isOnHub && !(source instanceof Map) && !/^https?:/i.test(String(source));
-    const [name, revision] = [nameOfBase(config, isOnDisk), config.text('revision', '') || undefined];
+    const mayBePath = isOnDisk(repository, source);
+    const { name, revision } = namedBase(config, mayBePath);
+    if (name === null) {
+      const allowed = mayBePath ? 'a hub id or a folder' : 'a hub id';
+      return config.refuse(BASE, `it must be ${allowed}. Name the base yourself, with loadModel(base, { adapter })`);
+    }
     const base = await open(name, revision);
     return base.together(() => read(base, adapter, placeOf(name, { ...access, revision })));
   });
+}
+
+/** What {@link baseOfAdapter} finds. */
+export interface AdapterBase {
+  /** A hub id or a folder, or `null` if the adapter names none that `loadModel` would follow. */
+  name: RepositorySource | null;
+  revision?: string;
+}
+
+/** The base that `loadModel` would take for an adapter, with no weights read. It is `undefined` if the folder holds no adapter. */
+export async function baseOfAdapter(
+  hubIdOrFolder: RepositorySource,
+  options: RepositoryOptions = {},
+): Promise<AdapterBase | undefined> {
+  const { repository, findOwn } = await openSource(hubIdOrFolder, options);
+  return repository.together(async () => {
+    const json = await findOwn();
+    if (!json) return undefined;
+    if (await isOwnBase(repository)) return { name: hubIdOrFolder };
+    return namedBase(adapterOf(repository, json).settings.config, isOnDisk(repository, hubIdOrFolder));
+  });
+}
+
+/** `findOwn` reads the config of the adapter that the source holds, if it holds one. */
+async function openSource(source: RepositorySource, options: SourceOptions) {
+  let downloads = 0;
+  const onProgress = (progress: Progress) => {
+    downloads++;
+    options.onProgress?.(progress);
+  };
+  // The options are checked as the caller gave them.
+  const isWatched = options.onProgress === undefined || typeof options.onProgress === 'function';
+  const repository = await openModelSource(source, isWatched ? { ...options, onProgress } : options);
+
+  const findOwn = () =>
+    repository.readJsonIfPresent(ADAPTER_CONFIG).catch(async (error) => {
+      if (!(error instanceof DownloadError && repository.isOnHub)) throw error;
+      // A cache may hold a whole model, and no note that it has no adapter. That must open while the hub does not answer.
+      const before = downloads;
+      await repository.readJson('config.json');
+      if (downloads > before) throw error;
+      return undefined;
+    });
+  return { repository, findOwn };
+}
+
+async function isOwnBase(repository: Repository): Promise<boolean> {
+  return !repository.isOnHub && Boolean(await repository.readJsonIfPresent('config.json'));
+}
+
+function isOnDisk(repository: Repository, source: RepositorySource): boolean {
+  return !repository.isOnHub && !(source instanceof Map) && !/^https?:/i.test(String(source));
 }
 
 function placeOf(source: RepositorySource, { signal: _, onProgress: __, ...options }: SourceOptions): BasePlace {
@@ -81,11 +125,10 @@ function adapterOf(repository: Repository, json: Record<string, unknown>): Adapt
 }
 
 /** A file that came from elsewhere does not get to choose a server, or a path on this machine. */
-function nameOfBase(config: Config, isOnDisk: boolean): string {
+function namedBase(config: Config, mayBePath: boolean): AdapterBase {
   const name = config.text(BASE, '');
-  if (HUB_ID.test(name) || (isOnDisk && name !== '' && !URL_START.test(name))) return name;
-  const allowed = isOnDisk ? 'a hub id or a folder' : 'a hub id';
-  return config.refuse(BASE, `it must be ${allowed}. Name the base yourself, with loadModel(base, { adapter })`);
+  const isAllowed = HUB_ID.test(name) || (mayBePath && name !== '' && !URL_START.test(name));
+  return { name: isAllowed ? name : null, revision: config.text('revision', '') || undefined };
 }
 
 /** The repository, with the weights that `config.json` names if it names any. */

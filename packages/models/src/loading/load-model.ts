@@ -9,6 +9,7 @@ import type { Blueprint, Configured, ModelFolder } from '../model/architecture.j
 import { Config } from '../model/config.js';
 import type { DecoderModel, LanguageModel } from '../model/language-model.js';
 import { type Adapter, withAdapter } from './adapter.js';
+import { watchChanges } from './changes.js';
 import { withBase, withNamedWeights } from './find-base.js';
 import { readGenerationSettings } from './generation-settings.js';
 import { loadWeights, MissingHeadError, type WeightLayout, type WeightOptions } from './load-weights.js';
@@ -110,6 +111,7 @@ async function readModel(
       blueprint,
       settingsFiles,
       hasMergedAdapter: !!adapter,
+      changedNames: watchChanges(model),
     });
     return model;
   };

@@ -23,6 +23,8 @@ export interface Origin {
   /** The names of the JSON files that it was made from. */
   readonly settingsFiles: ReadonlySet<string>;
   readonly hasMergedAdapter: boolean;
+  /** The names in its state that are no longer as they were loaded. */
+  changedNames(): string[];
 }
 
 /** By the model. */

@@ -11,7 +11,8 @@ const TASKS: Partial<Record<Origin['kind'], string>> = { language: 'CAUSAL_LM', 
 
 /**
  * Writes a model's LoRA as a folder that PEFT and `loadModel` read, with the tokenizer's files. A layer without LoRA that is not
- * frozen is saved whole, as one of PEFT's `modules_to_save`. The folder must be new or empty, and a failure leaves it so.
+ * frozen, or has changed since `loadModel`, is saved whole, as one of PEFT's `modules_to_save`. A change that no adapter can hold
+ * is an error. The folder must be new or empty, and a failure leaves it so.
  *
  * @example
  * await saveAdapter(model, 'my-lora');
@@ -79,18 +80,23 @@ export async function saveAdapter(model: Module, folder: string | URL, options: 
   });
 }
 
-/** The layers that have a trainable parameter of their own. It throws at one of which PEFT could keep no copy. */
+/** The layers whose own state is trainable, or is no longer the base's. It throws at one of which PEFT could keep no copy. */
 function trainedLayers(model: Module, origin: Origin | undefined): string[] {
   const names = [...model.stateDict().keys()];
   const { embedding, head } = origin?.blueprint ?? {};
   const isTied = head !== undefined && !names.some((name) => name.startsWith(head.weight));
-  const trained = [...model.trainableParameters().keys()].filter((name) => !/\.lora_[AB]\.weight$/.test(name));
+  const changed = new Set(origin?.changedNames());
+  const trained = [...changed, ...model.trainableParameters().keys()].filter(
+    (name) => !/\.lora_[AB]\.weight$/.test(name),
+  );
   const layers = trained.map((name) => {
     const layer = name.split('.').slice(0, -1).join('.');
     const isPlain = names.every((each) => !each.startsWith(`${layer}.`) || !each.slice(layer.length + 1).includes('.'));
-    if (layer && isPlain && !(isTied && name === embedding)) return layer;
+    const isInFloats = names.includes(name) && !names.includes(`${layer}.codes`);
+    if (layer && isPlain && isInFloats && !(isTied && name === embedding)) return layer;
+    const fault = changed.has(name) ? 'has changed since loadModel' : 'is not frozen';
     throw new ArgumentError(
-      `${OP}: ${name} is not frozen, and an adapter can only hold whole layers that have no LoRA and are neither tied nor packed. ` +
+      `${OP}: ${name} ${fault}, and an adapter can only hold whole layers that have no LoRA and are neither tied nor packed. ` +
         'Use saveModel',
     );
   });

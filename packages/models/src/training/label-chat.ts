@@ -14,6 +14,12 @@ export interface LabelledIds {
   labels: number[];
 }
 
+/** A turn of a conversation to learn from. */
+export interface TrainingMessage extends TemplateMessage {
+  /** 0 marks a turn of the assistant that is read but not learnt, as in OpenAI's training files. Default: 1. */
+  weight?: 0 | 1 | null;
+}
+
 /**
  * The rows that teach a model a conversation's replies: each turn of the assistant with the token that ends it, and nothing else.
  * That is one row, unless the template rewrites earlier turns, as Qwen3's drops their reasoning. Each reply then follows just
@@ -21,7 +27,7 @@ export interface LabelledIds {
  */
 export function labelChat(
   tokenizer: ChatTokenizer,
-  conversation: readonly TemplateMessage[],
+  conversation: readonly TrainingMessage[],
   options: Pick<ChatOptions, 'variables'> = {},
 ): LabelledIds[] {
   if (typeof tokenizer?.encodeChat !== 'function') {
@@ -30,15 +36,18 @@ export function labelChat(
   const { variables } = checkOptions(OP, options, ['variables']);
   const encode = (turns: readonly TemplateMessage[], addGenerationPrompt: boolean) =>
     tokenizer.encodeChat(turns, { variables, addGenerationPrompt });
-  const messages = Array.isArray(conversation) ? forTemplate(conversation, undefined) : conversation;
+  const messages: readonly TrainingMessage[] = Array.isArray(conversation)
+    ? forTemplate(conversation, undefined)
+    : conversation;
   // This refuses whatever is no conversation.
   encode(messages, false);
-  if (messages[0].role === 'assistant') throw new ArgumentError(`${OP}: the first turn cannot be the assistant's`);
+  const isLearnt = messages.map(isToLearn);
+  if (isLearnt[0]) throw new ArgumentError(`${OP}: the first turn cannot be the assistant's`);
 
   const specials = new Set(tokenizer.specialIds.all);
   const rows: LabelledIds[] = [];
-  for (const [turn, { role }] of messages.entries()) {
-    if (role !== 'assistant') continue;
+  for (const turn of messages.keys()) {
+    if (!isLearnt[turn]) continue;
     const whole = encode(messages.slice(0, turn + 1), false);
     const start = sharedLength(encode(messages.slice(0, turn), true), whole);
     const ids = whole.slice(
@@ -53,8 +62,17 @@ export function labelChat(
     rows.push({ ids, labels: ids.map((id, place) => (place >= start ? id : (earlier[place] ?? IGNORED))) });
   }
   if (rows.length === 0)
-    throw new ArgumentError(`${OP}: no message has the role 'assistant', so there is nothing to learn`);
+    throw new ArgumentError(
+      `${OP}: no message has the role 'assistant' and a weight other than 0, so there is nothing to learn`,
+    );
   return rows;
+}
+
+function isToLearn({ role, weight }: TrainingMessage, turn: number): boolean {
+  const allowed: unknown[] = role === 'assistant' ? [0, 1] : [0];
+  if (allowed.includes(weight ?? 0)) return role === 'assistant' && weight !== 0;
+  const rule = role === 'assistant' ? '0 or 1' : "0 or left out, since only the assistant's turns are learnt";
+  throw new ArgumentError(`${OP}: the weight of message ${turn} is ${describe(weight)}, but must be ${rule}`);
 }
 
 function sharedLength(one: readonly number[], other: readonly number[]): number {
