@@ -14,7 +14,12 @@ const YARDSTICKS = ['llama.cpp', 'PyTorch CUDA'];
 /** These follow, each drawn from the table row that begins with `row`. */
 const PEER_PANELS = [
   { title: 'Causal attention, 8 × 4096 × 64, float32', unit: 'WebGPU, TFLOP/s', row: 'causal 8×4096×64 f32' },
-  { title: 'A training step of a 6-layer GPT', unit: 'WebGPU, ms: less is better', row: 'a step of a GPT' },
+  {
+    title: 'A training step of a 6-layer GPT',
+    unit: 'WebGPU, ms: less is better',
+    row: 'a step of a GPT',
+    peers: ['TF.js'],
+  },
   { title: 'Attention, 8 × 512 × 64, float32', unit: 'Wasm on one thread, GFLOP/s', row: 'attention 8×512×64' },
 ];
 const PEERS = ['jax-js', 'TF.js', 'ONNX Runtime'];
@@ -88,9 +93,9 @@ function drawBars(bars) {
 
 export function drawChart(page = readFileSync(join(root, 'docs/performance.md'), 'utf8')) {
   const lines = page.split(/\r?\n/);
-  const peerPanels = PEER_PANELS.map(({ row, ...words }) => ({
+  const peerPanels = PEER_PANELS.map(({ row, peers = PEERS, ...words }) => ({
     ...words,
-    bars: barsOf(lines, placeOf(lines, `| ${row}`), [OURS, ...PEERS]),
+    bars: barsOf(lines, placeOf(lines, `| ${row}`), [OURS, ...peers]),
   }));
   const width = COLUMNS * PANEL_WIDTH + MARGIN;
   const parts = [];
