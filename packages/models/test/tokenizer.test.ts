@@ -156,7 +156,7 @@ describe('chat templates', () => {
 
   test.each([
     [{}, hello, refusal('FormatError', /has no chat template/)],
-    [{ chat_template: '{% if' }, hello, refusal('FormatError', /chat template .* cannot be read/)],
+    [{ chat_template: '{% if' }, hello, refusal('FormatError', /chat template cannot be read/)],
     [{ chat_template: "{{ raise_exception('No!') }}" }, hello, refusal('ArgumentError', /these messages: No!/)],
     [{ chat_template: template }, 'Hello', refusal('ArgumentError', /takes a list/)],
     [{ chat_template: template }, [{ role: 'user' }], refusal('ArgumentError', /message 0 must have/)],
