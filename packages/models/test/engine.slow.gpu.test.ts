@@ -9,20 +9,23 @@ registerBackend(webgpu());
 const device = await getDevice('webgpu');
 describeEngine(device, ['llama'], 3);
 
-/** The dispatches between two tokens, once the loop is under way. */
-async function dispatchesOfStep(tokens) {
-  const totals = [];
-  for await (const _ of tokens) totals.push(device.stats().dispatches);
-  return totals[4] - totals[3];
+/** What ten more tokens add. The count at a token's arrival would depend on how far ahead the loop then is. */
+async function dispatchesOfTen(start) {
+  const count = async (maxTokens) => {
+    const before = device.stats().dispatches;
+    await collect(start([1, 2, 3], { ...ENDLESS, maxTokens }));
+    return device.stats().dispatches - before;
+  };
+  await count(4);
+  return (await count(14)) - (await count(4));
 }
 
 test('a lone request takes no more dispatches for a token than generate does', async () => {
   using model = await loadModel(LLAMA, { device });
   using engine = new Engine(model);
-  const request = [[1, 2, 3], { ...ENDLESS, maxTokens: 10 }];
-  const alone = await dispatchesOfStep(generate(model, ...request));
+  const alone = await dispatchesOfTen((...request) => generate(model, ...request));
   expect(alone).toBeGreaterThan(0);
-  expect(await dispatchesOfStep(engine.generate(...request))).toBeLessThanOrEqual(alone);
+  expect(await dispatchesOfTen((...request) => engine.generate(...request))).toBeLessThanOrEqual(alone);
 });
 
 test('after a lost device, every pending request rejects', async () => {

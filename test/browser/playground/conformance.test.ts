@@ -10,8 +10,8 @@ import { describePlayground } from './visit.js';
 const KERNELS = [
   'map vector', 'map scalar', 'map transposing', 'reduce sum', 'scan', 'sort merge', 'gather', 'scatter', 'matmul (tile',
   'matmul vector', 'projection (vector', 'softmax (', 'softmax gradient', 'layerNorm (', 'layerNorm statistics',
-  'layerNorm gradient', 'crossEntropy (', 'crossEntropy gradient', 'attention', 'decode', 'gradient of q', 'gradient of k',
-  'gradient of v', 'topK sift', 'choice weights',
+  'layerNorm gradient', 'crossEntropy (', 'crossEntropy gradient', 'attention', 'decode', 'gradient of q',
+  'gradient of k and v', 'topK sift', 'choice weights',
 ];
 
 const command = fileURLToPath(new URL('../../../packages/conformance/bin/tensorloom-conformance.js', import.meta.url));
