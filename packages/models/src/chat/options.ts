@@ -1,5 +1,6 @@
 import { ArgumentError } from '@tensorloom/core';
 import { checkRules, describe, RULES, type Rule } from '@tensorloom/core/toolkit';
+import type { RequestOptions } from '../engine/engine.js';
 import { type GenerateOptions, OPTIONS } from '../generation/options.js';
 import type { LanguageModel } from '../model/language-model.js';
 import type { ChatTokenizer } from '../text/tokenizer.js';
@@ -9,10 +10,7 @@ export interface TokenSource {
   readonly model: LanguageModel;
   /** The most tokens of one request, its prompt included. Default: the model's context. */
   readonly maxLength?: number;
-  generate(
-    promptIds: number[],
-    options: Omit<GenerateOptions, 'cache' | 'cachedIds' | 'compile'>,
-  ): AsyncIterable<number>;
+  generate(promptIds: number[], options: RequestOptions): AsyncIterable<number>;
 }
 
 /** A JSON Schema, as plain data. */

@@ -2,7 +2,7 @@ import { ArgumentError, FormatError, LimitError, TensorloomError } from '@tensor
 import { checkRules, describe, isWhole, oneOf, RULES, type Rule } from '@tensorloom/core/toolkit';
 import { Config } from '../model/config.js';
 import { namedTokens, readAddedTokens } from './added-tokens.js';
-import { chatTemplateOf } from './chat-template.js';
+import { chatTemplateOf, LIMIT } from './chat-template.js';
 import { applyClass } from './classes.js';
 import { decodingOf } from './decoding.js';
 import { encoderOf } from './encoder.js';
@@ -17,7 +17,6 @@ import { chatEncoder, turnMarkers } from './typed-tokens.js';
 
 const isTextList = (value: unknown) => Array.isArray(value) && [...value].every((text) => typeof text === 'string');
 /** Infinity passes, since that is the `maxLength` of a tokenizer without one. */
-const LIMIT: Rule = [RULES.count[0], (value) => value === Infinity || isWhole(value, 1)];
 const ENCODE_RULES = { addSpecialTokens: RULES.flag, maxLength: LIMIT };
 const BATCH_RULES = {
   ...ENCODE_RULES,

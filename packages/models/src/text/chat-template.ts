@@ -34,9 +34,12 @@ export interface ChatOptions {
   limit?: number;
 }
 
+/** A number of tokens, or `Infinity` for no limit. */
+export const LIMIT: Rule = [RULES.count[0], (value) => value === Infinity || isWhole(value, 1)];
+
 const OPTIONS: Record<keyof ChatOptions, Rule> = {
   addGenerationPrompt: RULES.flag,
-  limit: [RULES.count[0], (value) => value === Infinity || isWhole(value, 1)],
+  limit: LIMIT,
   variables: ['an object', (value) => typeof value === 'object' && value !== null && !Array.isArray(value)],
 };
 
