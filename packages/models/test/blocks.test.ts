@@ -1,5 +1,5 @@
 import { manualSeed, randn, tensor } from '@tensorloom/core';
-import { generate, loadModel, registerArchitecture } from '@tensorloom/models';
+import { Engine, generate, loadModel, registerArchitecture } from '@tensorloom/models';
 import {
   ACTIVATIONS,
   MixtureOfExperts,
@@ -75,7 +75,7 @@ async function loadFamily(changes) {
   return loadModel(await editedCheckpoint({ model_type: 'mine' }, withoutLayers, LLAMA));
 }
 
-test("a registered family's layers are traced anew for each call of generate", async () => {
+test("a registered family's layers follow their state from call to call, in generate and in an engine", async () => {
   let shift = 0;
   class Shift extends Module {
     forward(x, pass) {
@@ -86,8 +86,12 @@ test("a registered family's layers are traced anew for each call of generate", a
   }
   const model = await loadFamily({ layer: () => new Shift(), kvHeads: 2 });
   const run = (cache) => collect(generate(model, llama.prompt, { maxTokens: 4, stopTokens: [], cache }));
+  using engine = new Engine(model, { cacheTokens: 64 });
+  const served = () => collect(engine.generate(llama.prompt, { maxTokens: 4, stopTokens: [] }));
   const before = await run(true);
+  expect(await served()).toEqual(before);
   shift = 3;
+  expect(await served()).toEqual(await run(false));
   expect(await run(true)).toEqual(await run(false));
   expect(await run(true)).not.toEqual(before);
 });

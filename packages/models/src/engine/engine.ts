@@ -21,7 +21,10 @@ export interface EngineOptions {
    * wait longer. Default: 1,024 on WebGPU, and 64 elsewhere.
    */
   stepTokens?: number;
-  /** As the option of `generate`, for all requests. */
+  /**
+   * Whether steps are compiled, which freezes for the engine's life any JavaScript state that they read. Default: true, unless the
+   * model has a family, a layer or a method of your own.
+   */
   compile?: boolean;
 }
 

@@ -1,5 +1,5 @@
 import { compileQuietly, watchContents } from '@tensorloom/core/toolkit';
-import { isAsBuilt } from '../generation/step.js';
+import { keepsStep } from '../generation/step.js';
 import type { LanguageModel } from '../model/language-model.js';
 
 /** Follows a model that may be trained or edited while an engine runs it, since its cached keys would then give wrong answers. */
@@ -29,7 +29,7 @@ export class ModelWatch {
 
   /** Looks at the model, and gives whether there is a new edition. */
   look(): boolean {
-    const isStateless = this.#compile || isAsBuilt(this.#model);
+    const isStateless = this.#compile || keepsStep(this.#model);
     const isPure = isStateless && !this.#model.training;
     const variables = this.#list();
     const isNew = this.#haveChanged(variables()) || isPure !== this.isPure;

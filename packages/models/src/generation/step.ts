@@ -62,6 +62,11 @@ export function isAsBuilt(model: Module): boolean {
   return [...codeIn(model)].every((part) => kept.code.has(part));
 }
 
+/** Whether a step that was compiled for one loop serves the next too. That holds for our own families, as they were built. */
+export function keepsStep(model: Module): boolean {
+  return keptSteps.get(model)?.compiled !== undefined && isAsBuilt(model);
+}
+
 /** A step that calls `forward` for every token, and so freezes none of its state. */
 export function plainStep(model: LanguageModel, cache: readonly KVCache[]): Step {
   return Object.assign((choice: Tensor) => asPlainStep(true, () => forward(model, cache, choice)), { dispose() {} });
@@ -72,7 +77,7 @@ export function forwardInKeptStep(model: LanguageModel, ids: Tensor, options: Fo
   if (!isInPlainStep) return undefined;
   const { cache, lastOnly, ...others } = options;
   if (!cache || ids.size !== 1 || Object.values(others).some(Boolean)) return undefined;
-  if (!keptSteps.get(model)?.compiled || !isAsBuilt(model) || hasOwnLayer(cache)) return undefined;
+  if (!keepsStep(model) || hasOwnLayer(cache)) return undefined;
   return asPlainStep(false, () => scope(() => stepOf(model, cache, true)(ids.reshape([1]).broadcastTo([2]))));
 }
 
