@@ -1,10 +1,10 @@
-// Lays the public API out as the pages of docs/api, which are both the reference and the report that tests hold us to.
+// Lays the public API out as the pages of docs/reference/api, which are both the reference and the report that tests hold us to.
 import { join } from 'node:path';
 import { root } from '../programs.js';
 
 /** @import { EntryPoint, Item } from './surface.js' */
 
-export const API_FOLDER = join(root, 'docs/api');
+export const API_FOLDER = join(root, 'docs/reference/api');
 
 const NOTICE = '<!-- Generated from the doc comments by `npm run api`. -->';
 const UNEXPORTED = 'Not exported, but used above';

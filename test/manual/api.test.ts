@@ -1,11 +1,11 @@
-// docs/api is the reference and the report in one: the API cannot change unless those pages do.
+// docs/reference/api is the reference and the report in one: the API cannot change unless those pages do.
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { API_FOLDER, renderPages } from '../../scripts/api/pages.js';
 import { readEntryPoints } from '../../scripts/api/surface.js';
 import { read } from './pages.js';
 
-const REMEDY = 'If the change is meant, run `npm run api` and commit docs/api';
+const REMEDY = 'If the change is meant, run `npm run api` and commit docs/reference/api';
 
 const entryPoints = readEntryPoints();
 const pages = renderPages(entryPoints);
@@ -25,7 +25,7 @@ function promisesOf(page: string): string[] {
 test.each(readdirSync(API_FOLDER).filter((file) => file !== 'README.md'))(
   'nothing that %s promises is gone',
   (file) => {
-    const [before, now] = [read(`docs/api/${file}`), pages.get(file) ?? ''].map(promisesOf);
+    const [before, now] = [read(`docs/reference/api/${file}`), pages.get(file) ?? ''].map(promisesOf);
     expect(before.length).toBeGreaterThan(1);
     const gone = before.filter((promise) => !now.includes(promise));
     expect(gone, `These were removed or changed, which may break users' code. ${REMEDY}`).toEqual([]);
@@ -34,7 +34,8 @@ test.each(readdirSync(API_FOLDER).filter((file) => file !== 'README.md'))(
 
 test('the reference is up to date', () => {
   expect(readdirSync(API_FOLDER).sort(), REMEDY).toEqual([...pages.keys()].sort());
-  for (const [file, text] of pages) expect(text, `docs/api/${file} is stale. ${REMEDY}`).toBe(read(`docs/api/${file}`));
+  for (const [file, text] of pages)
+    expect(text, `docs/reference/api/${file} is stale. ${REMEDY}`).toBe(read(`docs/reference/api/${file}`));
 });
 
 test.each(entryPoints)('$specifier exports at run time what its types say', async ({ specifier, exports }) => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { root } from '../../scripts/programs.js';
 import { PAGES, read, tokensOf } from './pages.js';
 
-const pages = [...PAGES, ...readdirSync(join(root, 'docs/api')).map((file) => `docs/api/${file}`)];
+const pages = [...PAGES, ...readdirSync(join(root, 'docs/reference/api')).map((file) => `docs/reference/api/${file}`)];
 const tokens = new Map(pages.map((page) => [page, tokensOf(read(page))]));
 const anchors = new Set(pages.flatMap((page) => anchorsOf(page).map((anchor) => `${page}#${anchor}`)));
 

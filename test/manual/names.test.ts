@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { read } from './pages.js';
 import { typeErrorsOf } from './programs.js';
 
-const PAGE = 'docs/coming-from.md';
+const PAGE = 'docs/guides/coming-from.md';
 const PACKAGES = ['core', 'nn', 'io'];
 /** What the tables call an instance of each. */
 const OWNERS = {

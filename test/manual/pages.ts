@@ -28,7 +28,7 @@ const under = (folder: string) => readdirSync(join(root, folder)).map((name) => 
 
 export const PAGES = [
   ...readdirSync(root),
-  ...under('docs'),
+  ...['docs', 'docs/guides', 'docs/reference'].flatMap(under),
   ...[...under('packages'), ...under('apps')].map((folder) => `${folder}/README.md`),
 ].filter((path) => path.endsWith('.md') && existsSync(join(root, path)));
 

@@ -1,4 +1,4 @@
-// Prints what each quantisation costs in quality, for the tables in docs/models.md.
+// Prints what each quantisation costs in quality, for the tables in docs/guides/models.md.
 //
 //     npm run build && node packages/models/scripts/measure-quantization.js
 
