@@ -5,6 +5,8 @@ import * as create from './ops/create.js';
 import * as host from './ops/from-host.js';
 import * as join from './ops/join.js';
 import * as random from './ops/random.js';
+import * as rearrange from './ops/rearrange.js';
+import * as assignment from './ops/scatter.js';
 import * as state from './tensor/variable.js';
 
 export * from './method-ops.js';
@@ -13,6 +15,7 @@ export { arange } from './ops/create.js';
 export { einsum } from './ops/einsum.js';
 export type { CreateOptions, TensorOptions, TensorValues } from './ops/from-host.js';
 export type { IndexOptions } from './ops/indexing.js';
+export type { PadMode } from './ops/join.js';
 export type { GemmOptions } from './ops/matmul.js';
 export type { TensorLike } from './ops/operands.js';
 export type { SortOptions, TopKOptions } from './ops/order.js';
@@ -33,3 +36,10 @@ export const fromBytes = /* @__PURE__ */ withArity('fromBytes', 2, host.fromByte
 export const rand = /* @__PURE__ */ withArity('rand', 2, random.rand);
 export const randn = /* @__PURE__ */ withArity('randn', 2, random.randn);
 export const randint = /* @__PURE__ */ withArity('randint', 4, random.randint);
+
+export const flatten = /* @__PURE__ */ withArity('flatten', 3, rearrange.flatten);
+export const diagonal = /* @__PURE__ */ withArity('diagonal', 2, rearrange.diagonal);
+export const outer = /* @__PURE__ */ withArity('outer', 2, rearrange.outer);
+export const roll = /* @__PURE__ */ withArity('roll', 3, rearrange.roll);
+export const repeatInterleave = /* @__PURE__ */ withArity('repeatInterleave', 3, rearrange.repeatInterleave);
+export const scatter = /* @__PURE__ */ withArity('scatter', 5, assignment.scatter);

@@ -1,9 +1,11 @@
 export type {
   AttentionOptions,
   AvgPoolOptions,
+  BatchNormOptions,
   ConvolutionOptions,
   CrossEntropyOptions,
   DropoutOptions,
+  InterpolateOptions,
   LossOptions,
   MaxPoolOptions,
   NormOptions,
@@ -24,9 +26,11 @@ export type { PagedBatch, PagedPart, PagedSizes } from './cache/paged-batch.js';
 export { PagedKVCache, type PagedKVCacheOptions, type PageStats } from './cache/paged-kv-cache.js';
 export { PagedSequence } from './cache/paged-sequence.js';
 export * from './functions.js';
+export { BatchNorm1d, BatchNorm2d, type BatchNormLayerOptions } from './layers/batch-norm.js';
 export { Conv1d, Conv2d, type ConvOptions } from './layers/convolution.js';
 export { Dropout, type DropoutLayerOptions } from './layers/dropout.js';
 export { Embedding, type EmbeddingOptions } from './layers/embedding.js';
+export { GroupNorm, type GroupNormOptions } from './layers/group-norm.js';
 export { LayerNorm, type LayerNormOptions } from './layers/layer-norm.js';
 export { Linear, type LinearOptions } from './layers/linear.js';
 export {

@@ -132,7 +132,7 @@ export function isChecked(op: string, { outOfRange = 'error' }: IndexOptions): b
   throw new ArgumentError(`${op}: outOfRange is 'error' or 'ignore', not ${describe(outOfRange)}`);
 }
 
-function checkRange(op: string, indices: Value, length: number, options: IndexOptions): void {
+export function checkRange(op: string, indices: Value, length: number, options: IndexOptions): void {
   if (!isChecked(op, checkOptions(op, options, ['outOfRange']))) return;
   checkFormula(isInRange(indices, length), `${op}: an index is out of range for an axis of length ${length}`);
 }

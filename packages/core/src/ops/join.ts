@@ -8,6 +8,7 @@ import { scope } from '../tensor/scope.js';
 import { commonDevice } from '../tensor/storage.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
+import { take, UNCHECKED } from './indexing.js';
 import { assemble } from './region.js';
 import { slice, unsqueeze } from './view.js';
 
@@ -50,8 +51,15 @@ function checkList(op: string, list: readonly Tensor[]): Tensor[] {
   return list.map((tensor) => checkTensor(op, tensor));
 }
 
-/** Surrounds x with `value`: one `[before, after]` per axis, from the first. Negative amounts crop. */
-export function pad(x: Tensor, amounts: readonly (readonly [before: number, after: number])[], value = 0): Tensor {
+/** Pads with the mirror image, which leaves out the edge; with the edge's value; or with the other end. */
+export type PadMode = 'reflect' | 'replicate' | 'circular';
+
+/** Surrounds x with `value`, or with its own elements: one `[before, after]` per axis, from the first. Negative amounts crop. */
+export function pad(
+  x: Tensor,
+  amounts: readonly (readonly [before: number, after: number])[],
+  value: number | PadMode = 0,
+): Tensor {
   const { shape, dtype, device } = checkTensor('pad', x);
   const isPair = (pair: unknown) => Array.isArray(pair) && pair.length === 2 && pair.every(Number.isInteger);
   const cropsTooMuch = ([before, after]: readonly number[], axis: number) =>
@@ -60,6 +68,9 @@ export function pad(x: Tensor, amounts: readonly (readonly [before: number, afte
     throw new ShapeError(
       `pad: ${Array.isArray(amounts) ? `[${amounts.map(describe).join(', ')}]` : describe(amounts)} is not a [before, after] per axis of ${formatShape(shape)}`,
     );
+  }
+  if (typeof value === 'string') {
+    return scope(() => amounts.reduce((y, pair, axis) => extend(y, axis, pair, value), slice(x)));
   }
   checkFits('pad', checkNumber('pad', 'value', value), dtype);
   const padded = shape.map((length, axis) => length + (amounts[axis]?.[0] ?? 0) + (amounts[axis]?.[1] ?? 0));
@@ -76,6 +87,25 @@ export function pad(x: Tensor, amounts: readonly (readonly [before: number, afte
     const background = parameter(value, scalarTypeOf(dtype));
     return assemble({ device, dtype, shape: padded }, [{ value: kept.value, region }], background);
   });
+}
+
+/** Pads one axis with its own elements. */
+function extend(x: Tensor, axis: number, [before, after]: readonly number[], mode: PadMode): Tensor {
+  const length = x.shape[axis];
+  // The most that a mode can add on one side.
+  const most = { reflect: length - 1, replicate: length && Infinity, circular: length }[mode];
+  if (!(Math.max(before, after) <= Math.max(0, most))) {
+    throw new ShapeError(`pad: cannot add ${[before, after]} by '${mode}' to axis ${axis} of ${formatShape(x.shape)}`);
+  }
+  if (!before && !after) return x;
+  const index = indexAlong(before + length + after).sub(parameter(before, 'int32'));
+  const last = parameter(length - 1, 'int32');
+  const source = {
+    reflect: last.sub(last.sub(index.abs()).abs()),
+    replicate: index.apply('maximum', 0).apply('minimum', last),
+    circular: index.apply('remainder', last.add(1)),
+  }[mode];
+  return take(x, evaluate('pad', source, 'int32', { device: x.device }), axis, UNCHECKED);
 }
 
 /** Zeroes what lies above diagonal `k` of the last two axes. */

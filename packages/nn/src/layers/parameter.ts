@@ -12,19 +12,20 @@ export interface LayerOptions {
 }
 
 type Initializer = (shape: number[], options: Pick<LayerOptions, 'dtype' | 'device'>) => Tensor;
+type Role = (initial: Tensor) => Variable;
 
 /**
  * Checks a layer's options, of which `own` names those beyond `LayerOptions`, and gives the function that makes its
- * parameters. If that fails it frees those that it made before, since nobody gets the layer to dispose of.
+ * parameters, or with `buffer` as their role its buffers. If that fails it frees those that it made before, since nobody gets the layer to dispose of.
  */
 export function parameterMaker<Options extends LayerOptions>(layer: string, options: Options, own: (keyof Options)[]) {
   checkOptions(layer, options, [...own, 'dtype', 'device', 'initialize']);
   const { dtype = 'float32', device, initialize = true } = options;
   if (!isFloat(dtype)) throw new DTypeError(`${layer}: parameters must be floats, but dtype is ${dtype}`);
   const made: Variable[] = [];
-  return (shape: number[], initializer: Initializer): Variable => {
+  return (shape: number[], initializer: Initializer, role: Role = variable): Variable => {
     try {
-      const parameter = scope(() => variable((initialize ? initializer : blank)(shape, { dtype, device })));
+      const parameter = scope(() => role((initialize ? initializer : blank)(shape, { dtype, device })));
       made.push(parameter);
       return parameter;
     } catch (error) {

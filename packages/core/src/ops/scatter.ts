@@ -1,0 +1,93 @@
+import { scalarTypeOf } from '../data/dtype.js';
+import { ShapeError } from '../data/errors.js';
+import { formatShape, resolveAxis, sameShape } from '../data/shape.js';
+import { indexAlong, load, parameter } from '../kernel/formula/term.js';
+import { scope } from '../tensor/scope.js';
+import { checkTensor, isTensor, Tensor } from '../tensor/tensor.js';
+import { zeros } from './create.js';
+import { evaluate } from './evaluate.js';
+import {
+  checkIndices,
+  checkRange,
+  fromFront,
+  type IndexOptions,
+  scatterAdd,
+  takeAlongAxis,
+  UNCHECKED,
+} from './indexing.js';
+import { pad } from './join.js';
+import { commonDType, type TensorLike, termOf } from './operands.js';
+import { argSort } from './order.js';
+import { broadcastTo, narrow, slice } from './view.js';
+
+const OP = 'scatter';
+
+/**
+ * x with each of `updates` put at the place along `axis` that `indices` gives for it, as PyTorch's `scatter`. Of several for one
+ * place the last wins, and only that one has a gradient.
+ */
+export function scatter(
+  x: Tensor,
+  indices: Tensor,
+  updates: TensorLike,
+  axis: number,
+  options: IndexOptions = {},
+): Tensor {
+  const along = resolveAxis(OP, axis, checkTensor(OP, x).shape);
+  const dtype = commonDType(OP, [x, updates]);
+  const type = scalarTypeOf(dtype);
+  return scope(() => {
+    const picks = new Tensor(checkIndices(OP, indices, x));
+    const { shape } = picks;
+    const source = isTensor(updates) && updates.ndim > 0 ? updates : undefined;
+    const given = source?.shape ?? shape;
+    const reach = x.shape.with(along, Infinity);
+    if ([reach, given].some((outer) => outer.length !== shape.length || shape.some((n, each) => n > outer[each]))) {
+      throw new ShapeError(
+        `${OP}: indices ${formatShape(shape)} must fit inside updates ${formatShape(given)}, and ` +
+          `inside x ${formatShape(x.shape)} on every axis but ${axis}`,
+      );
+    }
+    checkRange(OP, picks.value, x.shape[along], options);
+
+    // Each place of x learns which update is its own, and fetches it. A kernel that overwrites would promise no order.
+    const blank = broadcastTo(zeros([], { dtype: 'int32', device: x.device }), x.shape);
+    if (!source) {
+      const isWritten = load(scatterAdd(blank, picks, 1, along, UNCHECKED).value).greater(0);
+      return evaluate(OP, termOf(OP, updates, type).when(isWritten, termOf(OP, x, type)), dtype);
+    }
+    const { places, ranks } = lastWrites(picks, along, x.shape[along]);
+    const rank = load(scatterAdd(blank, places, ranks, along, UNCHECKED).value);
+    const writer = evaluate(OP, rank.sub(1).unless(rank.equal(0), parameter(shape[along], 'int32')), 'int32');
+    const used = slice(source, ...shape.map((length) => [0, length] as const));
+    const full = x.shape.with(along, shape[along]);
+    const widened = sameShape(shape, full)
+      ? used
+      : pad(
+          used,
+          full.map((length, each) => [0, length - shape[each]]),
+        );
+    const fetched = termOf(OP, takeAlongAxis(widened, writer, along, UNCHECKED), type);
+    return evaluate(OP, fetched.when(rank.greater(0), termOf(OP, x, type)), dtype);
+  });
+}
+
+/** The place of each write, and its rank along the axis, counted from 1. A write that a later one covers has rank 0. */
+function lastWrites(picks: Tensor, axis: number, length: number): { places: Tensor; ranks: Tensor } {
+  const count = picks.shape[axis];
+  const end = parameter(length, 'int32');
+  const index = fromFront(load(picks.value), end);
+  // An index that is still negative would count from the end a second time.
+  const given = evaluate(OP, index.unless(index.less(0), end), 'int32');
+  if (count <= 1) {
+    const rank = indexAlong(count, picks.ndim - 1 - axis).add(1);
+    return { places: given, ranks: evaluate(OP, rank, 'int32', { device: picks.device, shape: picks.shape }) };
+  }
+  // The sort is stable, so the last write to a place ends its run.
+  const order = argSort(given, axis);
+  const places = takeAlongAxis(given, order, axis, UNCHECKED);
+  const amounts = picks.shape.map((_, each) => [0, Number(each === axis)] as const);
+  const next = pad(narrow(places, axis, 1, count - 1), amounts, -1);
+  const isCovered = load(places.value).equal(load(next.value));
+  return { places, ranks: evaluate(OP, load(order.value).add(1).unless(isCovered, 0), 'int32') };
+}
