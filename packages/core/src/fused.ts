@@ -14,6 +14,23 @@ export { type CrossEntropyOptions, crossEntropy, type LossOptions, mseLoss } fro
 export { type AvgPoolOptions, avgPool2d, type MaxPoolOptions, maxPool2d } from './ops/layers/pooling.js';
 export { adaptiveAvgPool2d, type InterpolateOptions, interpolate } from './ops/layers/resampling.js';
 export { type RopeOptions, rope } from './ops/layers/rope.js';
+export {
+  type BinaryCrossEntropyOptions,
+  binaryCrossEntropyWithLogits,
+  type HuberOptions,
+  huberLoss,
+  type KlDivOptions,
+  klDiv,
+  l1Loss,
+  type NllOptions,
+  nllLoss,
+} from './ops/layers/target-losses.js';
+export {
+  checkTransposedOptions,
+  convTranspose1d,
+  convTranspose2d,
+  type TransposedConvolutionOptions,
+} from './ops/layers/transposed-convolution.js';
 export { checkPerAxis, type PerAxis } from './ops/layers/windows.js';
 export { dequantize, type Packed, type PackedWeight, type ScaledWeight } from './ops/packed.js';
 export {

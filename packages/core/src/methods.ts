@@ -21,7 +21,7 @@ export interface VariableMethods {
 }
 
 function addMethod(prototype: object, name: string, op: (...args: never[]) => unknown): void {
-  const call = op as (...args: unknown[]) => unknown;
+  const call = Object.defineProperty(op, 'name', { value: name }) as (...args: unknown[]) => unknown;
   Object.defineProperty(prototype, name, {
     configurable: true,
     writable: true,

@@ -23,6 +23,7 @@ export { nextTurn, shareThread } from './device/event-loop.js';
 export { peekDefaultDevice } from './device/registry.js';
 export { understudyOf } from './device/understudy.js';
 export { withArity } from './ops/arity.js';
+export { autocast } from './ops/autocast.js';
 export { orAnyNonFinite } from './ops/finite.js';
 export { type ChoiceOptions, chooseToken, chooseTokens, tabulateDraws } from './ops/fused/choice.js';
 export { gatherMatmul } from './ops/fused/gather-matmul.js';

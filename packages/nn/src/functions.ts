@@ -18,6 +18,8 @@ export const groupNorm = /* @__PURE__ */ withArity('groupNorm', 5, fused.groupNo
 export const rope = /* @__PURE__ */ withArity('rope', 2, fused.rope);
 export const conv1d = /* @__PURE__ */ withArity('conv1d', 4, fused.conv1d);
 export const conv2d = /* @__PURE__ */ withArity('conv2d', 4, fused.conv2d);
+export const convTranspose1d = /* @__PURE__ */ withArity('convTranspose1d', 4, fused.convTranspose1d);
+export const convTranspose2d = /* @__PURE__ */ withArity('convTranspose2d', 4, fused.convTranspose2d);
 export const maxPool2d = /* @__PURE__ */ withArity('maxPool2d', 3, fused.maxPool2d);
 export const avgPool2d = /* @__PURE__ */ withArity('avgPool2d', 3, fused.avgPool2d);
 export const adaptiveAvgPool2d = /* @__PURE__ */ withArity('adaptiveAvgPool2d', 2, fused.adaptiveAvgPool2d);
@@ -25,6 +27,15 @@ export const interpolate = /* @__PURE__ */ withArity('interpolate', 2, fused.int
 export const crossEntropy = /* @__PURE__ */ withArity('crossEntropy', 3, fused.crossEntropy);
 export const linearCrossEntropy = /* @__PURE__ */ withArity('linearCrossEntropy', 4, losses.linearCrossEntropy);
 export const mseLoss = /* @__PURE__ */ withArity('mseLoss', 3, fused.mseLoss);
+export const l1Loss = /* @__PURE__ */ withArity('l1Loss', 3, fused.l1Loss);
+export const huberLoss = /* @__PURE__ */ withArity('huberLoss', 3, fused.huberLoss);
+export const binaryCrossEntropyWithLogits = /* @__PURE__ */ withArity(
+  'binaryCrossEntropyWithLogits',
+  3,
+  fused.binaryCrossEntropyWithLogits,
+);
+export const nllLoss = /* @__PURE__ */ withArity('nllLoss', 3, fused.nllLoss);
+export const klDiv = /* @__PURE__ */ withArity('klDiv', 3, fused.klDiv);
 export const dropout = /* @__PURE__ */ withArity('dropout', 3, fused.dropout);
 export const quantize = /* @__PURE__ */ withArity('quantize', 2, fused.quantize);
 export const dequantize = /* @__PURE__ */ withArity('dequantize', 1, fused.dequantize);

@@ -2,12 +2,16 @@ export type {
   AttentionOptions,
   AvgPoolOptions,
   BatchNormOptions,
+  BinaryCrossEntropyOptions,
   ConvolutionOptions,
   CrossEntropyOptions,
   DropoutOptions,
+  HuberOptions,
   InterpolateOptions,
+  KlDivOptions,
   LossOptions,
   MaxPoolOptions,
+  NllOptions,
   NormOptions,
   Packed,
   PackedWeight,
@@ -17,6 +21,7 @@ export type {
   QuantizeOptions,
   RopeOptions,
   ScaledWeight,
+  TransposedConvolutionOptions,
 } from '@tensorloom/core/fused';
 export type { MultiHeadAttentionOptions } from './attention.js';
 export { KVCache } from './cache/kv-cache.js';
@@ -31,8 +36,10 @@ export { Conv1d, Conv2d, type ConvOptions } from './layers/convolution.js';
 export { Dropout, type DropoutLayerOptions } from './layers/dropout.js';
 export { Embedding, type EmbeddingOptions } from './layers/embedding.js';
 export { GroupNorm, type GroupNormOptions } from './layers/group-norm.js';
+export { GRU } from './layers/gru.js';
 export { LayerNorm, type LayerNormOptions } from './layers/layer-norm.js';
 export { Linear, type LinearOptions } from './layers/linear.js';
+export { LSTM, type LSTMOptions, type LSTMState } from './layers/lstm.js';
 export {
   type AttendOptions,
   type AttentionResult,
@@ -43,6 +50,7 @@ export {
 } from './layers/multi-head-attention.js';
 export type { LayerOptions } from './layers/parameter.js';
 export { type Lora, type LoraSettings, Projection } from './layers/projection.js';
+export type { RecurrentOptions, SequenceOptions } from './layers/recurrent.js';
 export { RMSNorm, type RMSNormOptions } from './layers/rms-norm.js';
 export { Sequential, type SequentialLayer } from './layers/sequential.js';
 export {
@@ -51,6 +59,7 @@ export {
   TransformerEncoderLayer,
   type TransformerLayerOptions,
 } from './layers/transformer.js';
+export { ConvTranspose1d, ConvTranspose2d, type ConvTransposeOptions } from './layers/transposed-convolution.js';
 export type { LinearCrossEntropyOptions, LossHead } from './linear-cross-entropy.js';
 export type { LoraOptions } from './lora.js';
 export { Module } from './module.js';

@@ -21,10 +21,12 @@ export function silu(x: TensorLike): Tensor {
 
 /** log(1 + exp(x)), without overflow. */
 export function softplus(x: TensorLike): Tensor {
-  return widening(fractional, 'softplus', [x], (x) => {
-    const excess = x.abs().neg().exp().apply('log1p');
-    return excess.add(x.apply('maximum', 0)).differentiateAs([x], () => [logistic(x)]);
-  });
+  return widening(fractional, 'softplus', [x], softplusOf);
+}
+
+export function softplusOf(x: Term): Term {
+  const excess = x.abs().neg().exp().apply('log1p');
+  return excess.add(x.apply('maximum', 0)).differentiateAs([x], () => [logistic(x)]);
 }
 
 /** Options of `gelu`. */

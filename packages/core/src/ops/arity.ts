@@ -9,10 +9,15 @@ export function withArity<Op extends (...args: never[]) => unknown>(name: string
   const call = op as unknown as (...args: unknown[]) => unknown;
   const checked = (...args: unknown[]) => {
     const given = args.length >= 3 && isCallback(args, most) ? args.slice(0, -2) : args;
-    if (given.length > most) refuseExtra(name, most, given);
+    if (given.length > most) refuseExtra(checked.name, most, given);
     return call(...given);
   };
   return Object.defineProperty(checked, 'name', { value: name }) as unknown as Op;
+}
+
+/** `withArity` for an op that `methods.ts` names after its export, so that no bundle spells each name twice. */
+export function method<Op extends (...args: never[]) => unknown>(most: number, op: Op): Op {
+  return withArity('', most, op);
 }
 
 /** Whether the arguments end with an item, its index and its array. Plain numbers could look so, as in `randint`. */

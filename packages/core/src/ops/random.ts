@@ -148,7 +148,7 @@ export function randint(low: number, high: number, shape: Shape, options: Random
 }
 
 /** ⌊fraction · span⌋ for the 64-bit fraction `high`.`low`. With 32 bits, a large span would be visibly uneven. */
-function scaleDown(high: Term, low: Term, span: Term): Term {
+export function scaleDown(high: Term, low: Term, span: Term): Term {
   const middle = high.mul(span);
   const carry = middle.add(multiplyHigh(low, span)).less(middle);
   return multiplyHigh(high, span).add(carry.cast('uint32'));

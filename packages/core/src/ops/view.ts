@@ -128,9 +128,13 @@ export function tile(x: Tensor, repeats: readonly number[]): Tensor {
 /** What to keep of one axis: an index, which drops the axis; `null` for all; or `[start, stop, step]` as in Python. */
 export type Slice = number | null | readonly [start?: number | null, stop?: number | null, step?: number | null];
 
-/** A view of part of x. Axes that are left out stay whole. */
-export function slice(x: Tensor, ...perAxis: Slice[]): Tensor {
+/** A view of part of x. Axes that are left out stay whole: the last ones, or those in the place of one `'...'`. */
+export function slice(x: Tensor, ...parts: (Slice | '...')[]): Tensor {
   const { value, shape } = checkTensor('slice', x);
+  const gap = parts.indexOf('...');
+  const perAxis = (
+    gap < 0 ? parts : parts.toSpliced(gap, 1, ...shape.slice(parts.length - 1).map(() => null))
+  ) as Slice[];
   if (perAxis.length > shape.length) {
     throw new ShapeError(`slice: ${perAxis.length} slices are too many for shape ${formatShape(shape)}`);
   }

@@ -96,8 +96,13 @@ function phasesOf({ taps, stride, dilation }: Slide): Phases[] {
   return longer > 0 ? [{ first: 0, count: longer, period, slide: slideOf(each + 1) }, shorter] : [shorter];
 }
 
+/** The shape, device and dtype that a result is to have. A value has them. */
+interface Like extends Pick<Value, 'shape'> {
+  readonly storage: Pick<Value['storage'], 'device' | 'dtype'>;
+}
+
 /** The cotangent, convolved with the reversed weight. With a stride each phase is a channel of its own, so no zeros are multiplied. */
-function inputGradient(g: Tensor, weight: Tensor, settings: ConvolutionSettings, like: Value): Tensor {
+export function inputGradient(g: Tensor, weight: Tensor, settings: ConvolutionSettings, like: Like): Tensor {
   const { slides, padding, groups } = settings;
   const { device, dtype } = like.storage;
   const [batch, channels, ...size] = like.shape;

@@ -106,7 +106,7 @@ function checkCrossEntropy(logits: Tensor, targets: Tensor, options: CrossEntrop
   return { axis, weight, ignoreIndex, smoothing, reduction: checkReduction(OP, options) };
 }
 
-function checkReduction(op: string, { reduction = 'mean' }: LossOptions) {
+export function checkReduction(op: string, { reduction = 'mean' }: LossOptions) {
   if (['mean', 'sum', 'none'].includes(reduction)) return reduction;
   throw new ArgumentError(`${op}: reduction is 'mean', 'sum' or 'none', not ${describe(reduction)}`);
 }
@@ -118,7 +118,7 @@ interface Losses extends Required<LossOptions> {
   readonly count?: Term;
 }
 
-function reduceLosses(op: string, loss: Term, { reduction, shape, count, ...losses }: Losses): Tensor {
+export function reduceLosses(op: string, loss: Term, { reduction, shape, count, ...losses }: Losses): Tensor {
   const dtype = rangeDTypeOf(losses.dtype);
   if (reduction === 'none') return evaluate(op, loss, dtype);
   const epilogue = (sum: Term) => (reduction === 'sum' ? sum : sum.div(count ?? parameter(sizeOf(shape), sum.type)));
