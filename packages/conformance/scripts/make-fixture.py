@@ -488,8 +488,129 @@ def paged():
     record("pagedAttention", [q, k, v, {**options, "window": 12}], answer, "composite", 1, dtypes=WIDE_FLOATS)
 
 
+def both(op, args, answer, accuracy="exact", magnitude=0, topic="values", gradient=True):
+    """A value and a gradient of an op that is made of others. Narrow floats are tried against the reference alone."""
+    has_floats = any(isinstance(arg, torch.Tensor) and arg.dtype == torch.float64 for arg in args)
+    record(op, args, answer, accuracy, magnitude, topic, WIDE_FLOATS if has_floats else None, gradient)
+
+
+def special_functions():
+    sizes = [2.0**-100, 2.0**-30, 2.0**-12, 1 - 2.0**-23, 1 + 2.0**-23, 9, 20.5, 64, 89.25, 2.0**28, 2.0**29, 2.0**100]
+    x = torch.cat([SPECIALS, floats(15), torch.tensor(sizes), -torch.tensor(sizes)])
+    inside, wide, above = floats(8, low=-0.9375, high=0.9375), floats(8, low=-8, high=8), floats(8, low=1.25)
+    corners = torch.tensor([-3.5, -3, -1, 0, 0.5, 3, 3.5, 100])
+    for op, answer, smooth in [
+        ("asin", torch.asin, inside), ("acos", torch.acos, inside), ("atanh", torch.atanh, inside),
+        ("atan", torch.atan, wide), ("asinh", torch.asinh, corners), ("acosh", torch.acosh, above),
+        ("sinh", torch.sinh, corners[:7].repeat(4)), ("cosh", torch.cosh, wide), ("log10", torch.log10, above),
+        ("elu", F.elu, corners), ("hardSwish", F.hardswish, corners), ("mish", F.mish, corners),
+        # F.hardsigmoid's gradient has only the digits of float32.
+        ("hardSigmoid", lambda x: F.relu6(x + 3) / 6, corners),
+    ]:
+        both(op, [x], answer, "transcendental", 1e-30 * (op == "mish"), gradient=False)
+        both(op, [smooth], answer, gradient="only")
+    both("elu", [wide, 0.5], lambda x: F.elu(x, 0.5), "transcendental", topic="alpha")
+    both("log10", [10.0 ** torch.tensor([*range(11), 0])], torch.log10, topic="powers-of-ten", gradient=False)
+    record("bitwiseNot", [ints(-(2**31), 2**31, 8)], torch.bitwise_not)
+    record("bitwiseNot", [ints(0, 256, 8, dtype=torch.uint8)], torch.bitwise_not)
+    record("bitwiseNot", [floats(8) > 0], torch.bitwise_not)
+
+
+def rearranging():
+    x, grid = floats(2, 3, 4), floats(3, 4)
+    both("flatten", [x, 1], lambda x: x.flatten(1))
+    both("roll", [grid, -5, 1], lambda x: x.roll(-5, 1))
+    both("roll", [grid, 5], lambda x: x.roll(5), topic="flat", gradient=False)
+    both("roll", [grid, [1, 2], [0, 1]], lambda x: x.roll((1, 2), (0, 1)), topic="two-axes", gradient=False)
+    both("repeatInterleave", [grid, 2, 0], lambda x: x.repeat_interleave(2, 0))
+    both("repeatInterleave", [grid, [1, 0, 3], 0], lambda x: x.repeat_interleave(torch.tensor([1, 0, 3]), 0), topic="counts")
+    both("diagonal", [x, 2], lambda x: x.diagonal(2, -2, -1))
+    both("diagonal", [x, -1], lambda x: x.diagonal(-1, -2, -1), topic="below", gradient=False)
+    both("outer", [floats(3), floats(4)], torch.outer)
+    both("slice", [x, 1, "...", [1, 3]], lambda x: x[1, ..., 1:3], topic="ellipsis", gradient=False)
+    for mode in ["reflect", "replicate", "circular"]:
+        both("pad", [grid[None], [[0, 0], [2, -1], [1, 3]], mode], lambda x: F.pad(x, (1, 3, 2, -1), mode), topic=mode)
+
+    zeros = torch.tensor([[2, 0, 3, -0.5, 0, 4, 1, 2], [1.5, -2, 0, 3, 0.25, 2, 2, 1], [3, 2, 1, -1, 0.5, 2, 4, 3]])
+    both("cumProd", [zeros, 1], lambda x: x.cumprod(1), "arithmetic")
+    big = 2.0**100
+    steep = torch.tensor([[1 / big, big, big, 1 / big, 3, 1, 1, 1], [0, big, big, big, 1, 1, 1, 1], [2, INF, -1, 1, 0, 1, 1, 1]])
+    both("cumProd", [steep, 1], lambda x: x.cumprod(1), "arithmetic", topic="steep", gradient=False)
+    record("cumProd", [ints(-99, 99, 8)], lambda x: x.cumprod(0, dtype=torch.int32))
+
+    distinct = torch.tensor([[3, 0], [1, 2]], dtype=torch.int32)
+    both("scatter", [grid, distinct, floats(2, 2), 1], lambda x, i, u: x.scatter(1, i.long(), u))
+    both("scatter", [grid, ints(0, 4, 3, 8), floats(3, 8), 1], lambda x, i, u: x.scatter(1, i.long(), u), topic="repeats",
+         gradient=False)
+    both("scatter", [grid, distinct, 7, 1], lambda x, i: x.scatter(1, i.long(), 7), topic="number")
+    mask = torch.tensor([True, False, False, True])
+    both("maskedFill", [grid, mask, -2.5], lambda x, m: x.masked_fill(m, -2.5))
+    both("maskedSelect", [grid, mask], torch.masked_select, gradient=False)
+    both("nonzero", [x * (x > 1)], torch.nonzero, gradient=False)
+    rows = floats(3, 11).round().sort()[0]
+    for side in ["left", "right"]:
+        both("searchSorted", [rows, grid.round(), {"side": side}], lambda s, v: torch.searchsorted(s, v, side=side), topic=side,
+             gradient=False)
+    # With certain outcomes, PyTorch's random numbers do not matter.
+    both("bernoulli", [(grid > 0).double()], torch.bernoulli, gradient=False)
+    both("multinomial", [torch.eye(4) * 3, 4, {"replacement": True}], lambda w: torch.multinomial(w, 4, True), gradient=False)
+
+
+def image_layers():
+    x, weight, bias = floats(2, 4, 2, 2), floats(4), floats(4)
+    both("batchNorm", [x, None, None, weight, bias, {"training": True}], lambda x, w, b: F.batch_norm(x, None, None, w, b, True),
+         "composite", 4, "training")
+    # F.batch_norm has no gradient for its statistics.
+    statistics = [floats(4).float(), floats(4, low=0.25).float()]
+    both("batchNorm", [x, *statistics, weight, bias, {"eps": 0.25}],
+         lambda x, m, v, w, b: F.batch_norm(x, m.double(), v.double(), w, b, eps=0.25), "composite", 4)
+    both("groupNorm", [x, 2, weight, bias], lambda x, w, b: F.group_norm(x, 2, w, b), "composite", 4)
+
+    both("convTranspose1d", [floats(2, 3), floats(2, 2, 3), floats(2), {"dilation": 2, "padding": 1, "outputPadding": 1}],
+         lambda x, w, b: F.conv_transpose1d(x, w, b, dilation=2, padding=1, output_padding=1), "sum", 16)
+    options = {"stride": 2, "padding": 1, "outputPadding": [1, 0], "groups": 2}
+    both("convTranspose2d", [floats(1, 2, 2, 3), floats(2, 1, 3, 4), floats(2), options],
+         lambda x, w, b: F.conv_transpose2d(x, w, b, 2, 1, (1, 0), 2), "sum", 16)
+
+    image = floats(1, 1, 7, 3)
+    for topic, x, options in [
+        ("nearest", image, {"scaleFactor": [0.7, 2.7]}),
+        ("nearest-exact", image, {"size": [4, 8], "mode": "nearest-exact"}),
+        ("area", image, {"size": [4, 4], "mode": "area"}),
+        ("linear", floats(1, 1, 5), {"scaleFactor": 1.7, "mode": "linear"}),
+        ("recomputed", floats(1, 1, 5), {"scaleFactor": 1.7, "mode": "linear", "recomputeScaleFactor": True}),
+        ("trilinear", floats(1, 1, 3, 3, 3), {"size": [2, 2, 4], "mode": "trilinear"}),
+        *((f"{mode}{suffix}", image, {"size": [4, 4], "mode": mode, **extra}) for mode in ["bilinear", "bicubic"]
+          for suffix, extra in [("", {}), ("-corners", {"alignCorners": True}), ("-antialias", {"antialias": True})]),
+    ]:
+        named = {re.sub("[A-Z]", lambda m: "_" + m[0].lower(), key): value for key, value in options.items()}
+        both("interpolate", [x, options], lambda x: F.interpolate(x, **named), "exact" if "nearest" in topic else "sum", 4, topic,
+             gradient=topic == "nearest" or topic.startswith("bi"))
+    both("adaptiveAvgPool2d", [image, [4, 4]], lambda x: F.adaptive_avg_pool2d(x, 4), "sum", 4)
+    both("adaptiveAvgPool2d", [floats(2, 4, 4), [2, None]], lambda x: F.adaptive_avg_pool2d(x, (2, None)), "sum", 4, "even")
+
+
+def target_losses():
+    x, target, chances = floats(3, 4), floats(3, 4), floats(3, 4, low=0.0625, high=1)
+    none = {"reduction": "none"}
+    both("l1Loss", [x, target], F.l1_loss, "sum")
+    both("huberLoss", [x, target, {"delta": 1.5}], lambda x, t: F.huber_loss(x, t, delta=1.5), "sum")
+    op, binary = "binaryCrossEntropyWithLogits", F.binary_cross_entropy_with_logits
+    both(op, [x * torch.tensor([0, 1, 8, 64]), chances], binary, "composite")
+    both(op, [x, chances, {**none, "weight": floats(3, 1), "posWeight": floats(4, low=0)}],
+         lambda x, t, w, p: binary(x, t, w, reduction="none", pos_weight=p), "composite", topic="weighted", gradient=False)
+    both("klDiv", [x, chances, {"reduction": "batchmean"}], lambda x, t: F.kl_div(x, t, reduction="batchmean"), "composite", 4)
+    both("klDiv", [x, chances * (target > 0), none], lambda x, t: F.kl_div(x, t, reduction="none"), "composite", 4, "zeros", False)
+    both("klDiv", [x, -chances, {**none, "logTarget": True}], lambda x, t: F.kl_div(x, t, reduction="none", log_target=True),
+         "composite", 4, "logarithms")
+    ids = torch.tensor([2, -100, 0], dtype=torch.int32)
+    both("nllLoss", [x, ids], lambda x, i: F.nll_loss(x, i.long()), "sum", 4)
+    both("nllLoss", [floats(2, 4, 4), ints(0, 4, 2, 4), {"weight": floats(4, low=0.25), "ignoreIndex": 1}],
+         lambda x, i, w: F.nll_loss(x, i.long(), w, ignore_index=1), "sum", 4, "weighted", False)
+
+
 for section in (unary, binary, reductions, order, linear_algebra, shapes, rows, attention, layers, quantized,
-                remaining_gradients, paged):
+                remaining_gradients, paged, special_functions, rearranging, image_layers, target_losses):
     section()
 
 lines = ",\n".join(json.dumps(call, separators=(",", ":")) for call in calls)

@@ -150,7 +150,15 @@ describe('the list of cases', () => {
     for (const name of Object.getOwnPropertyNames(type)) methods.add(name);
   }
   const creators = ['zeros', 'ones', 'full', 'arange', 'linspace', 'eye', 'concat', 'stack', 'einsum'];
-  const ops = [...Object.keys(core).filter((name) => methods.has(name)), ...creators, ...Object.keys(fused)].filter(
+  // These only put other ops' kernels together, and each dtype would cost them several shaders.
+  const composites =
+    `asin acos atan sinh cosh asinh acosh atanh log10 elu hardSigmoid hardSwish mish bitwiseNot maskedFill flatten roll
+    repeatInterleave diagonal outer cumProd scatter searchSorted nonzero maskedSelect bernoulli multinomial batchNorm groupNorm
+    convTranspose1d convTranspose2d interpolate adaptiveAvgPool2d l1Loss huberLoss binaryCrossEntropyWithLogits klDiv nllLoss`.split(
+      /\s+/,
+    );
+  const methodOps = Object.keys(core).filter((name) => methods.has(name));
+  const ops = [...new Set([...methodOps, ...creators, ...composites, ...Object.keys(fused)])].filter(
     (name) => !['contiguous', 'stopGradient'].includes(name) && !/^(check|assert)[A-Z]/.test(name),
   );
 
@@ -167,13 +175,18 @@ describe('the list of cases', () => {
     const smooth = opsOf(fixture.calls.filter(({ inputs, outputs }) => hasFloats(inputs) && hasFloats(outputs)));
     const covered = opsOf(fixture.calls.filter(({ cotangent }) => cotangent));
     expect(covered.size).toBeGreaterThan(80);
-    expect([...smooth].filter((op) => !covered.has(op))).toEqual(['quantize', 'pagedAttention']);
+    expect([...smooth].filter((op) => !covered.has(op))).toEqual([
+      'quantize',
+      'pagedAttention',
+      'maskedSelect',
+      'bernoulli',
+    ]);
   });
 
   it('has every dtype that an op accepts', () => {
     const refused =
       /^(neg|sub|arange|linspace)\/bool|^(bitwise|shift)\w+\/b?float|^oneHot\/(bool|b?float)|^(attention\w*|pagedAttention|conv\dd|crossEntropy|dropout|\w*quantize\w*)\/(?!b?float)/;
-    const pairs = ops.flatMap((op) => DTYPES.map((dtype) => `${op}/${dtype}`));
+    const pairs = ops.filter((op) => !composites.includes(op)).flatMap((op) => DTYPES.map((dtype) => `${op}/${dtype}`));
     expect(pairs.filter((pair) => !refused.test(pair) && !names.some((name) => name.includes(`/${pair}/`)))).toEqual(
       [],
     );

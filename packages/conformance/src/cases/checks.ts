@@ -1,4 +1,14 @@
-import { CheckError, check, compile, type Device, type Tensor, tensor, variable, zeros } from '@tensorloom/core';
+import {
+  CheckError,
+  check,
+  compile,
+  type Device,
+  scatter,
+  type Tensor,
+  tensor,
+  variable,
+  zeros,
+} from '@tensorloom/core';
 import { borrow } from '../harness/borrow.js';
 import { type Case, procedure } from '../harness/case.js';
 import { demand } from '../harness/compare.js';
@@ -70,6 +80,7 @@ const INDEXING: Record<string, (indices: Tensor) => Tensor> = {
   take: (indices) => row(indices.device).take(indices),
   takeAlongAxis: (indices) => row(indices.device).takeAlongAxis(indices, 0),
   scatterAdd: (indices) => row(indices.device).scatterAdd(indices, 1, 0),
+  scatter: (indices) => scatter(row(indices.device), indices, 1, 0),
   oneHot: (indices) => indices.oneHot(LENGTH),
   write: (indices) =>
     borrow(variable(row(indices.device)), (state) => {

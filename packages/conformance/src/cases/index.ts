@@ -7,6 +7,7 @@ import { chainCases } from './chains.js';
 import { checkCases } from './checks.js';
 import { choiceCases } from './choice.js';
 import { compileCases } from './compile.js';
+import { compositeCases } from './composites.js';
 import { contractCases } from './contract.js';
 import { creationCases } from './creation.js';
 import { deviceCases } from './device.js';
@@ -25,6 +26,7 @@ import { queueCases } from './queue.js';
 import { reductionCases } from './reductions.js';
 import { rowGradientCases } from './row-gradients.js';
 import { rowCases } from './rows.js';
+import { samplingCases } from './sampling.js';
 import { scaledCases } from './scaled.js';
 import { shapeCases } from './shapes.js';
 import { stateCases } from './state.js';
@@ -50,6 +52,8 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   attention: attentionCases,
   paged: pagedCases,
   layer: layerCases,
+  composite: compositeCases,
+  sample: samplingCases,
   bfloat16: bfloat16Cases,
   contract: contractCases,
   pytorch: pytorchCases,

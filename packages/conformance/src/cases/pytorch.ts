@@ -3,11 +3,11 @@ import { type Device, type DType, grad, isTensor, type Shape, type Tensor } from
 import { traitsOf } from '@tensorloom/core/backend';
 import * as fused from '@tensorloom/core/fused';
 import fixture from '../fixtures/pytorch.json' with { type: 'json' };
-import { type Case, comparison } from '../harness/case.js';
-import type { Values } from '../harness/compare.js';
+import { type Case, comparison, procedure } from '../harness/case.js';
+import { compare, type Values } from '../harness/compare.js';
 import { input } from '../harness/inputs.js';
 import type { Accuracy } from '../harness/tolerance.js';
-import type { Trial } from '../harness/trial.js';
+import type { Bench, Trial } from '../harness/trial.js';
 
 // PyTorch's answers, computed in float64 by scripts/make-fixture.py. They pin the reference, and with it core's own
 // decompositions, on which backends would otherwise agree whether they were right or not.
@@ -37,8 +37,29 @@ interface Call {
 export function* pytorchCases(): Iterable<Case> {
   for (const call of fixture.calls as Call[]) {
     const dtypes: readonly DType[] = suitsBfloat(call) ? [...call.dtypes, 'bfloat16'] : call.dtypes;
-    for (const dtype of dtypes) yield comparison(call.op, dtype, call.topic, trialOf(call, dtype));
+    for (const dtype of dtypes) {
+      yield WAITING.includes(call.op)
+        ? procedure(call.op, dtype, call.topic, (bench) => tryWaiting(call, dtype, bench))
+        : comparison(call.op, dtype, call.topic, trialOf(call, dtype));
+    }
   }
+}
+
+/** The ops that wait for their result's shape, which a trial cannot. */
+const WAITING = ['nonzero', 'maskedSelect'];
+
+async function tryWaiting(call: Call, float: DType, { device, scope }: Bench): Promise<void> {
+  const given = call.inputs.map((stored) => valuesOf(stored, float));
+  const operands = scope.run(() =>
+    given.map(({ values, ...rest }) => core.tensor(Array.from(values), { ...rest, device })),
+  );
+  const result = await (apply(call, operands, {}) as Promise<Tensor>);
+  const actual = {
+    dtype: result.dtype,
+    shape: result.shape,
+    values: await result.data().finally(() => result.dispose()),
+  };
+  compare('the result', actual, valuesOf(call.outputs[0], float), call.accuracy, [call.magnitude]);
 }
 
 /** The answers were worked out in float64, so a call that suits one narrow float suits any that holds its inputs. */
@@ -79,13 +100,17 @@ function roundTo(dtype: DType, value: number): number {
   return dtype === 'float32' ? Math.fround(value) : value;
 }
 
-function invoke({ op, args }: Call, operands: Tensor[], options: core.CreateOptions): Tensor[] {
+function invoke(call: Call, operands: Tensor[], options: core.CreateOptions): Tensor[] {
+  const result = apply(call, operands, options);
+  return isTensor(result) ? [result] : Object.values(result).filter(isTensor);
+}
+
+function apply({ op, args }: Call, operands: Tensor[], options: core.CreateOptions): object {
   const revive = (_: string, value: unknown) => {
     if (typeof value !== 'string' || !value.startsWith('$')) return value;
     return value === '$options' ? options : operands[Number(value.slice(1))];
   };
   const functions: Record<string, unknown> = { ...core, ...fused };
-  const run = functions[op] as (...args: unknown[]) => Tensor | Record<string, unknown>;
-  const result = run(...JSON.parse(JSON.stringify(args), revive));
-  return isTensor(result) ? [result] : Object.values(result).filter(isTensor);
+  const run = functions[op] as (...args: unknown[]) => object;
+  return run(...JSON.parse(JSON.stringify(args), revive));
 }

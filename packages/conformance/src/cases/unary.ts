@@ -1,4 +1,24 @@
-import { DTYPES, type DType, log2, type Tensor, tan } from '@tensorloom/core';
+import {
+  acos,
+  acosh,
+  asin,
+  asinh,
+  atan,
+  atanh,
+  bitwiseNot,
+  cosh,
+  DTYPES,
+  type DType,
+  elu,
+  hardSigmoid,
+  hardSwish,
+  log2,
+  log10,
+  mish,
+  sinh,
+  type Tensor,
+  tan,
+} from '@tensorloom/core';
 import { decode, encode, isFloat, range } from '@tensorloom/core/backend';
 import { type Case, comparison } from '../harness/case.js';
 import { input } from '../harness/inputs.js';
@@ -99,12 +119,40 @@ const UNARY = {
   tan: { accuracy: 'transcendental', magnitude: tanMagnitude, domain: offPoles(angles) },
 } satisfies Record<string, Unary>;
 
+const nearUnit = eitherSign(nearOne);
+/** The hyperbolic sine and cosine overflow float32 at 89.416. */
+const hyperbolic = transcendental(eitherSign(uniform(0, 89.41)), uniform(-12, 12), nearZero);
+
+/** The functions that are no methods. They meet their dtypes as the others do, so a few of those serve, and spare many shaders. */
+const SPECIAL: [run: (x: Tensor) => Tensor, unary: Unary][] = [
+  [asin, transcendental(uniform(-1, 1), nearUnit, nearZero)],
+  [acos, transcendental(uniform(-1, 1), nearUnit, nearZero)],
+  [atan, transcendental(uniform(-8, 8), nearZero)],
+  [sinh, hyperbolic],
+  [cosh, hyperbolic],
+  [asinh, transcendental(uniform(-8, 8), nearZero)],
+  [acosh, transcendental(nearOne, uniform(1, 8))],
+  [atanh, transcendental(uniform(-1, 1), nearUnit, nearZero)],
+  [log10, transcendental(nearOne, uniform(0.4, 2.5))],
+  [elu, transcendental(uniform(-20, 100), nearZero)],
+  [hardSigmoid, arithmetic],
+  [hardSwish, arithmetic],
+  [mish, { ...transcendental(uniform(-104, 30), nearZero), magnitude: UNDERFLOW }],
+];
+
 export function* unaryCases(): Iterable<Case> {
   for (const [op, unary] of Object.entries<Unary>(UNARY)) {
     const run = unary.run ?? ((x: Tensor) => x[op as keyof typeof UNARY]());
     for (const dtype of DTYPES) {
       if (op !== 'neg' || dtype !== 'bool') yield* casesOf(op, dtype, '', { ...unary, run });
     }
+  }
+  for (const [run, unary] of SPECIAL) {
+    const dtypes = run === asinh ? DTYPES : (['float32', 'float64'] as const);
+    for (const dtype of dtypes) yield* casesOf(run.name, dtype, '', { ...unary, run });
+  }
+  for (const dtype of DTYPES.filter((dtype) => !isFloat(dtype))) {
+    yield* casesOf('bitwiseNot', dtype, '', { run: (x) => bitwiseNot(x) });
   }
   for (const dtype of FLOATS) {
     yield* casesOf('gelu', dtype, 'tanh-', { ...gelu, run: (x) => x.gelu({ approximate: 'tanh' }) });

@@ -92,8 +92,11 @@ export function pad(
 /** Pads one axis with its own elements. */
 function extend(x: Tensor, axis: number, [before, after]: readonly number[], mode: PadMode): Tensor {
   const length = x.shape[axis];
+  // As in PyTorch, 'circular' repeats only what cropping leaves.
+  const first = parameter(Math.max(0, -before), 'int32');
+  const period = length + Math.min(0, before) + Math.min(0, after);
   // The most that a mode can add on one side.
-  const most = { reflect: length - 1, replicate: length && Infinity, circular: length }[mode];
+  const most = { reflect: length - 1, replicate: length && Infinity, circular: period }[mode];
   if (!(Math.max(before, after) <= Math.max(0, most))) {
     throw new ShapeError(`pad: cannot add ${[before, after]} by '${mode}' to axis ${axis} of ${formatShape(x.shape)}`);
   }
@@ -103,7 +106,7 @@ function extend(x: Tensor, axis: number, [before, after]: readonly number[], mod
   const source = {
     reflect: last.sub(last.sub(index.abs()).abs()),
     replicate: index.apply('maximum', 0).apply('minimum', last),
-    circular: index.apply('remainder', last.add(1)),
+    circular: index.sub(first).apply('remainder', parameter(period, 'int32')).add(first),
   }[mode];
   return take(x, evaluate('pad', source, 'int32', { device: x.device }), axis, UNCHECKED);
 }

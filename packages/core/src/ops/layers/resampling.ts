@@ -43,15 +43,18 @@ export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
   const resizes = checkResizes(x, options);
   const { mode = 'nearest', antialias } = options;
   if (mode === 'area') return averageTo(OP, x, resizes);
+  // In most modes PyTorch leaves an axis alone that keeps its length, though a scale factor would shift it a little.
+  const ignoresShift = antialias || mode.endsWith('linear') || (mode === 'nearest' && resizes.length === 2);
+  const isKept = ({ from, to, step }: Resize) => from === to && (step === 1 || ignoresShift);
   return scope(() => {
     if (mode === 'nearest' || mode === 'nearest-exact') {
       const filter = nearest(mode === 'nearest' ? 0 : 0.5);
-      return resizes.reduce((y, resize, axis) => pickAlong(y, 2 + axis, resize, filter), x);
+      return resizes.reduce(
+        (y, resize, axis) => (isKept(resize) ? y : pickAlong(y, 2 + axis, resize, filter)),
+        cast(x, x.dtype),
+      );
     }
     const curve = mode === 'bicubic' ? cubic(antialias ? -0.5 : -0.75) : TRIANGLE;
-    // As in PyTorch, an axis that keeps its length is left alone, even if a scale factor would shift it a little.
-    const isKept = ({ from, to, step }: Resize) =>
-      from === to && (step === 1 || mode !== 'bicubic' || antialias === true);
     return resample(OP, x, resizes, (antialias ? antialiased : sampled)(curve), isKept);
   });
 }
