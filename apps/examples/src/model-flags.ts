@@ -1,13 +1,6 @@
 import { Command, Option } from '@commander-js/extra-typings';
 import type { Device } from '@tensorloom/core';
-import {
-  baseOfAdapter,
-  loadAdapter,
-  loadModel,
-  loadTokenizer,
-  type ModelKind,
-  type ModelOfKind,
-} from '@tensorloom/models';
+import { baseOfAdapter, loadModel, loadTokenizer, type ModelKind, type ModelOfKind } from '@tensorloom/models';
 import { startDevice } from './devices.js';
 import { CommandError, UsageError } from './errors.js';
 import { nonEmpty, nonNegative, nonNegativeInteger } from './flag-values.js';
@@ -71,18 +64,9 @@ export async function openModel(choice: ModelChoice, started?: Device) {
   const onProgress = bar.update.bind(bar);
   return {
     tokenizer: await loadTokenizer(source, { revision, file, onProgress }).finally(() => bar.close()),
-    async load<Kind extends ModelKind>(kind: Kind): Promise<ModelOfKind<Kind>> {
-      const options = { revision, file, device, dtype, quantize, onProgress };
-      // Packing would round an adapter that was merged first, and a GGUF file's weights come packed.
-      const staysApart = adapter !== undefined && (quantize || isGguf(choice));
-      try {
-        if (!staysApart) return await loadModel(source, { ...options, kind, adapter });
-        const model = await loadModel(source, { ...options, kind, adapter: false });
-        await loadAdapter(model, adapter, { onProgress });
-        return model;
-      } finally {
-        bar.close();
-      }
+    load<Kind extends ModelKind>(kind: Kind): Promise<ModelOfKind<Kind>> {
+      const options = { revision, file, adapter, device, dtype, quantize, onProgress };
+      return loadModel(source, { ...options, kind }).finally(() => bar.close());
     },
   };
 }

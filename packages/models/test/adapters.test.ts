@@ -2,9 +2,9 @@ import { cpSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } 
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { defaultDevice, scope, zeros } from '@tensorloom/core';
+import { defaultDevice, randn, scope, zeros } from '@tensorloom/core';
 import { loadSafetensors, openRepository, saveSafetensors } from '@tensorloom/io';
-import { loadModel } from '@tensorloom/models';
+import { loadAdapter, loadModel, saveAdapter } from '@tensorloom/models';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { BERT, editedCheckpoint, editJson, expectWithin, freshDevice, LLAMA, refusal, TINY } from './checkpoints.js';
 import { fixture, folders, someLogits } from './steering.suite.js';
@@ -65,20 +65,50 @@ test('a folder with only an adapter means the base that it names, but no server'
   }
 });
 
-test('it is merged before the weights are packed, and weights that are packed already refuse it', async () => {
-  const merged = await loadModel(LLAMA, { adapter: PLAIN });
-  const saved = await editedCheckpoint({}, () => merged.stateDict(), LLAMA);
-  const packed = await loadModel(LLAMA, { adapter: PLAIN, quantize: 'int8' });
-  await isSame(packed, loadModel(saved, { quantize: 'int8' }));
-  const savedPacked = await editedCheckpoint({}, () => packed.stateDict(), LLAMA);
-  await expect(loadModel(savedPacked, { adapter: PLAIN })).rejects.toMatchObject(
-    refusal('FormatError', /packed already/),
-  );
-});
+describe('over packed weights', () => {
+  const savedPacked = async () => {
+    const packed = await loadModel(LLAMA, { quantize: 'int4' });
+    return editedCheckpoint({}, () => packed.stateDict(), LLAMA);
+  };
 
-test("a GGUF file's packed weights refuse one too", async () => {
-  const loading = loadModel(fixture('gguf', 'llama.gguf'), { adapter: PLAIN });
-  await expect(loading).rejects.toMatchObject(refusal('FormatError', /q_proj.weight is packed already/));
+  test.each([
+    ['quantize', async () => LLAMA, { quantize: 'int4' }],
+    ['a folder that was saved packed', savedPacked, {}],
+    ['a GGUF file', async () => fixture('gguf', 'llama.gguf'), {}],
+  ])('by %s, its factors stay whole, and can be saved again', async (_, sourceOf, options) => {
+    const source = await sourceOf();
+    const base = await loadModel(source, options);
+    const adapter = await editedAdapter({}, (tensors) => {
+      const { shape } = base.layers[0].self_attn.q_proj.weight;
+      tensors.clear();
+      tensors.set(`${Q}.lora_A.weight`, randn([2, shape[1]], { seed: 1 }).mul(0.05));
+      tensors.set(`${Q}.lora_B.weight`, randn([shape[0], 2], { seed: 2 }).mul(0.05));
+    });
+    const model = await loadModel(source, { ...options, adapter });
+    await isSame(model, loadAdapter(base, adapter));
+    const folder = scratch();
+    await saveAdapter(model, folder);
+    await isSame(model, loadModel(source, { ...options, adapter: folder }));
+  });
+
+  test.each(folders.adapters)(
+    'the adapter "$name" brings it nearer its logits in PEFT',
+    async ({ name, base, logits }) => {
+      const bare = await loadModel(fixture(base), { quantize: 'int8' });
+      const before = scope(() => someLogits(bare));
+      const distance = await expectWithin(before, logits, Infinity);
+      const model = await loadModel(fixture(base), { adapter: fixture('adapters', name), quantize: 'int8' });
+      const actual = scope(() => someLogits(model));
+      await expectWithin(actual, logits, distance / 2);
+      for (const owned of [bare, before, model, actual]) owned.dispose();
+      expect(defaultDevice().stats().liveTensors).toBe(0);
+    },
+  );
+
+  test('what only a merge can apply is refused, if they are packed already', async () => {
+    const loading = loadModel(await savedPacked(), { adapter: fixture('adapters', 'dora') });
+    await expect(loading).rejects.toMatchObject(refusal('FormatError', /packed already/));
+  });
 });
 
 test('an encoder takes one too, in the dtype that is asked for', async () => {

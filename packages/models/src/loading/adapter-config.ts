@@ -1,3 +1,4 @@
+import type { Repository } from '@tensorloom/io';
 import { Config } from '../model/config.js';
 
 export const ADAPTER_CONFIG = 'adapter_config.json';
@@ -12,6 +13,12 @@ const KNOWN = `
 
 /** The others, such as PiSSA, also change the base's weights, in a way that the adapter does not record. */
 const INITIALIZATIONS = [true, false, 'gaussian', 'eva', 'orthogonal'];
+
+/** A LoRA adapter whose settings have been read. */
+export interface Adapter {
+  readonly repository: Repository;
+  readonly settings: AdapterConfig;
+}
 
 /** The settings of a LoRA adapter from PEFT. A `module` is a layer's whole name in transformers. */
 export class AdapterConfig {

@@ -1,16 +1,12 @@
-import { type Device, FormatError, keep, scope, type Tensor } from '@tensorloom/core';
+import { FormatError, keep, scope, type Tensor } from '@tensorloom/core';
 import { formatShape, isFloat } from '@tensorloom/core/toolkit';
 import type { Repository, TensorReceiver } from '@tensorloom/io';
-import { Linear, type Module } from '@tensorloom/nn';
+import { Linear, Module, projectionsOf } from '@tensorloom/nn';
 import { TransposedLinear } from '../blocks/transposed-linear.js';
 import type { Blueprint } from '../model/architecture.js';
-import { ADAPTER_WEIGHTS, type AdapterConfig } from './adapter-config.js';
-
-/** A LoRA adapter whose settings have been read. */
-export interface Adapter {
-  readonly repository: Repository;
-  readonly settings: AdapterConfig;
-}
+import { ADAPTER_WEIGHTS, type Adapter } from './adapter-config.js';
+import { applyFactors } from './load-adapter.js';
+import type { WeightOptions } from './load-weights.js';
 
 /** What an adapter holds for one tensor of the base. */
 interface Change {
@@ -26,6 +22,8 @@ interface Change {
   shift?: Tensor;
   /** Whether the base's weight is `[in, out]`. */
   isTransposed?: boolean;
+  /** Whether the layer can hold the factors beside its weight. */
+  takesLora?: boolean;
 }
 
 /** By the end of its name, which of a layer's tensors a tensor of the adapter changes, and how. The first to fit counts. */
@@ -42,27 +40,43 @@ const PARTS: readonly (readonly [
   [/(\.base_layer)?\.bias$/, 'bias', 'replacement'],
 ];
 
-/** The base, with the adapter merged into each of its weights as that arrives. */
-export function withAdapter(base: Repository, adapter: Adapter | undefined, blueprint: Blueprint<Module>): Repository {
-  if (!adapter) return base;
-  return {
-    ...base,
-    async readWeights(receiver, options = {}) {
-      const { device } = options;
-      const { tensors } = await adapter.repository.loadSafetensors(ADAPTER_WEIGHTS, {
-        device,
-        dtype: 'float32',
-      });
-      try {
-        await base.readWeights(new Merger(adapter, tensors, blueprint, receiver, device), options);
-      } finally {
-        for (const tensor of tensors.values()) tensor.dispose();
-      }
-    },
+/**
+ * Calls `load` with a base that has the adapter merged into each weight as that arrives. If the model is packed, its linear layers
+ * get their factors afterwards, as LoRA. `load` may ask whether anything was merged.
+ */
+export async function loadWithAdapter(
+  base: Repository,
+  adapter: Adapter,
+  blueprint: Blueprint<Module>,
+  options: WeightOptions,
+  load: (repository: Repository, hasMerged: () => boolean) => Promise<Module>,
+): Promise<Module> {
+  const { tensors } = await adapter.repository.loadSafetensors(ADAPTER_WEIGHTS, {
+    device: options.device,
+    dtype: 'float32',
+  });
+  let merger: Merger | undefined;
+  let model: Module | undefined;
+  const readWeights: Repository['readWeights'] = (receiver, reading) => {
+    merger = new Merger(adapter, tensors, blueprint, receiver, options);
+    return base.readWeights(merger, reading);
   };
+  try {
+    model = await load({ ...base, readWeights }, () => Boolean(merger?.mergesAny));
+    if (merger?.apart.size) applyFactors(model, adapter, merger.apart);
+    return model;
+  } catch (error) {
+    model?.dispose();
+    throw error;
+  } finally {
+    for (const tensor of tensors.values()) tensor.dispose();
+  }
 }
 
 class Merger implements TensorReceiver {
+  /** The factors that are not merged, by their names in the adapter. */
+  readonly apart = new Map<string, Tensor>();
+  readonly #packs: boolean;
   readonly #adapter: Adapter;
   readonly #blueprint: Blueprint<Module>;
   readonly #receiver: TensorReceiver;
@@ -76,11 +90,12 @@ class Merger implements TensorReceiver {
     tensors: ReadonlyMap<string, Tensor>,
     blueprint: Blueprint<Module>,
     receiver: TensorReceiver,
-    device: Device | undefined,
+    { device, quantize }: WeightOptions,
   ) {
     this.#adapter = adapter;
     this.#blueprint = blueprint;
     this.#receiver = receiver;
+    this.#packs = Boolean(quantize);
     if (tensors.size === 0) this.#refuse('it holds no tensors');
     // PEFT goes by the class of a layer, whatever `fan_in_fan_out` says, and a square weight does not tell.
     const blank = blueprint.build({ device, initialize: false }, { tied: false });
@@ -93,7 +108,12 @@ class Merger implements TensorReceiver {
     this.#shareReplacement();
   }
 
+  get mergesAny(): boolean {
+    return this.#changes.size > 0;
+  }
+
   begin(stored: readonly string[]): void {
+    if (this.#packs || stored.some((name) => name.endsWith('.codes'))) this.#setFactorsApart();
     const { rename, embedding, head } = this.#blueprint;
     const origins = new Map(stored.map((origin) => [rename(origin), origin]));
     const pair = head?.tied ? [embedding, head.weight] : [];
@@ -138,10 +158,26 @@ class Merger implements TensorReceiver {
     if (role !== 'a') return;
     const path = name.split('.').slice(0, -1);
     const layer = path.reduce<unknown>((owner, field) => Object(owner)[field], blank);
+    change.takesLora = layer instanceof Module && projectionsOf(layer).has('');
     change.isTransposed =
       key.endsWith('embedding_A') ||
       layer instanceof TransposedLinear ||
       (!(layer instanceof Linear) && this.#adapter.settings.config.flag('fan_in_fan_out', false));
+  }
+
+  /**
+   * An adapter that was trained over packed weights makes up for their rounding, so merging it first and packing the sum would undo much
+   * of it. DoRA scales the weight itself, and a tied head is no layer of its own, so those can only be merged.
+   */
+  #setFactorsApart(): void {
+    const { head } = this.#blueprint;
+    for (const [name, change] of this.#changes) {
+      const { module, a, b, magnitude, replacement, takesLora } = change;
+      if (!a || !b || magnitude || !takesLora || (head?.tied && name === head.weight)) continue;
+      this.apart.set(`base_model.model.${module}.lora_A.weight`, a).set(`base_model.model.${module}.lora_B.weight`, b);
+      if (replacement) this.#changes.set(name, { module, replacement });
+      else this.#changes.delete(name);
+    }
   }
 
   #checkFactors({ module, a, b, magnitude, shift }: Change): void {
@@ -203,7 +239,7 @@ class Merger implements TensorReceiver {
 
   #refusePacked(name: string): never {
     this.#refuse(
-      `${name} is packed already. Load a base in floats, with quantize to pack it after the merge, or give adapter: false and then call loadAdapter`,
+      `${name} is packed already, and the adapter changes it by more than a linear layer's factors. Load a base in floats`,
     );
   }
 

@@ -8,8 +8,7 @@ import {
 } from '@tensorloom/io';
 import { namesGguf, openModelSource, type SourceOptions } from '../gguf/source.js';
 import type { Config } from '../model/config.js';
-import type { Adapter } from './adapter.js';
-import { ADAPTER_CONFIG, AdapterConfig } from './adapter-config.js';
+import { ADAPTER_CONFIG, type Adapter, AdapterConfig } from './adapter-config.js';
 import type { BasePlace } from './origin.js';
 
 const BASE = 'base_model_name_or_path';

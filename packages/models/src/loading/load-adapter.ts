@@ -2,7 +2,7 @@ import { ArgumentError, FormatError, type Tensor } from '@tensorloom/core';
 import { describe, formatShape } from '@tensorloom/core/toolkit';
 import { openRepository, type RepositoryOptions, type RepositorySource } from '@tensorloom/io';
 import { applyLora, Module, type Projection, projectionsOf } from '@tensorloom/nn';
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, AdapterConfig } from './adapter-config.js';
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, type Adapter, AdapterConfig } from './adapter-config.js';
 import { origins } from './origin.js';
 
 const FACTOR = /^base_model\.model\.(.+)\.lora_([AB])\.weight$/;
@@ -25,38 +25,47 @@ export async function loadAdapter<Model extends Module>(
 ): Promise<Model> {
   if (!(model instanceof Module)) throw new ArgumentError(`loadAdapter: expected a model, not ${describe(model)}`);
   const repository = await openRepository(hubIdOrFolder, options);
-  const refuse = (fault: string): never => {
-    throw new FormatError(`The adapter in ${repository.name} cannot be applied: ${fault}`);
-  };
   const device = [...model.stateDict().values()][0]?.device;
   const { settings, tensors } = await repository.together(async () => ({
     settings: new AdapterConfig(await repository.readJson(ADAPTER_CONFIG), repository.name),
     ...(await repository.loadSafetensors(ADAPTER_WEIGHTS, { device, dtype: 'float32' })),
   }));
   try {
-    settings.config.requireOff('use_dora');
-    const dropout = settings.config.number('lora_dropout', 0);
-    if (dropout > 1) settings.config.refuse('lora_dropout', 'it must be from 0 to 1');
-    // All is checked before the first layer changes.
-    const changes = [...factorsByLayer(model, tensors, refuse)].map(([layer, { module, A, B }]) => {
-      settings.requireTarget(module);
-      const rank = settings.rankOf(module);
-      const alpha = settings.scaleOf(module) * rank || settings.config.refuse('lora_alpha', 'it must be above 0');
-      const [outputs, inputs] = layer.isTransposed ? layer.weight.shape.toReversed() : layer.weight.shape;
-      const wanted = `${formatShape([rank, inputs])} and ${formatShape([outputs, rank])}`;
-      const found = [A, B].map((factor) => (factor ? formatShape(factor.shape) : 'missing')).join(' and ');
-      if (!A || !B || found !== wanted) return refuse(`its factors for ${module} are ${found}, but must be ${wanted}`);
-      if (layer.appliedLora) throw new ArgumentError(`loadAdapter: ${module} has LoRA already`);
-      return { layer, rank, alpha, A, B };
-    });
-    model.freeze((name) => !/(^|\.)lora_[AB]\.weight$/.test(name));
-    for (const { layer, rank, alpha, A, B } of changes) {
-      applyLora(layer, { rank, alpha, dropout });
-      layer.loadStateDict(new Map(Object.entries({ 'lora_A.weight': A, 'lora_B.weight': B })), { strict: false });
-    }
+    applyFactors(model, { repository, settings }, tensors);
     return model;
   } finally {
     for (const tensor of tensors.values()) tensor.dispose();
+  }
+}
+
+/** Gives each layer its factors, and freezes all else. The tensors stay the caller's. */
+export function applyFactors(
+  model: Module,
+  { repository, settings }: Adapter,
+  tensors: ReadonlyMap<string, Tensor>,
+): void {
+  const refuse = (fault: string): never => {
+    throw new FormatError(`The adapter in ${repository.name} cannot be applied: ${fault}`);
+  };
+  settings.config.requireOff('use_dora');
+  const dropout = settings.config.number('lora_dropout', 0);
+  if (dropout > 1) settings.config.refuse('lora_dropout', 'it must be from 0 to 1');
+  // All is checked before the first layer changes.
+  const changes = [...factorsByLayer(model, tensors, refuse)].map(([layer, { module, A, B }]) => {
+    settings.requireTarget(module);
+    const rank = settings.rankOf(module);
+    const alpha = settings.scaleOf(module) * rank || settings.config.refuse('lora_alpha', 'it must be above 0');
+    const [outputs, inputs] = layer.isTransposed ? layer.weight.shape.toReversed() : layer.weight.shape;
+    const wanted = `${formatShape([rank, inputs])} and ${formatShape([outputs, rank])}`;
+    const found = [A, B].map((factor) => (factor ? formatShape(factor.shape) : 'missing')).join(' and ');
+    if (!A || !B || found !== wanted) return refuse(`its factors for ${module} are ${found}, but must be ${wanted}`);
+    if (layer.appliedLora) throw new ArgumentError(`loadAdapter: ${module} has LoRA already`);
+    return { layer, rank, alpha, A, B };
+  });
+  model.freeze((name) => !/(^|\.)lora_[AB]\.weight$/.test(name));
+  for (const { layer, rank, alpha, A, B } of changes) {
+    applyLora(layer, { rank, alpha, dropout });
+    layer.loadStateDict(new Map(Object.entries({ 'lora_A.weight': A, 'lora_B.weight': B })), { strict: false });
   }
 }
 

@@ -8,7 +8,8 @@ import type { SourceOptions } from '../gguf/source.js';
 import type { Blueprint, Configured, ModelFolder } from '../model/architecture.js';
 import { Config } from '../model/config.js';
 import type { DecoderModel, LanguageModel } from '../model/language-model.js';
-import { type Adapter, withAdapter } from './adapter.js';
+import { loadWithAdapter } from './adapter.js';
+import type { Adapter } from './adapter-config.js';
 import { watchChanges } from './changes.js';
 import { withBase, withNamedWeights } from './find-base.js';
 import { readGenerationSettings } from './generation-settings.js';
@@ -25,7 +26,10 @@ export interface LoadModelOptions extends SourceOptions {
   dtype?: FloatDType;
   /** Packs weights as they arrive: the blocks' projections in these bits, and the embedding of tokens and the head in 8. */
   quantize?: Quantization;
-  /** A LoRA adapter from PEFT to merge into the weights, or `false` for none. Default: the one that the folder holds. */
+  /**
+   * A LoRA adapter from PEFT, or `false` for none. It is merged into weights in floats, and stays beside packed ones. Default: the one
+   * that the folder holds.
+   */
   adapter?: RepositorySource | false;
 }
 
@@ -101,29 +105,25 @@ async function readModel(
   config.requireOff('quantization_config', 'configuration_files');
   if (architecture.kind === 'encoder' && kind === undefined) adapter?.settings.requireNoHead();
   const blueprint = await architecture.plan(config, folder);
-  const repository = withAdapter(withNamedWeights(base, config), adapter, blueprint);
-  const noteOrigin = (model: Module) => {
-    const { dtype = 'float32' } = options;
+  const { kind: loadedKind } = architecture;
+  const writesText = loadedKind === 'language' || loadedKind === 'seq2seq';
+  const load = async (repository: Repository, hasMerged = () => false) => {
+    const settings = writesText && (await readGenerationSettings(repository));
+    const model = await (loadedKind === 'language' ? loadAndRehearse : loadWeights)(repository, blueprint, options);
+    if (settings) keepStep(Object.assign(model, settings), !isRegistered(config));
     origins.set(model, {
       base: place,
-      kind: architecture.kind,
-      dtype,
+      kind: loadedKind,
+      dtype: options.dtype ?? 'float32',
       blueprint,
       settingsFiles,
-      hasMergedAdapter: !!adapter,
+      hasMergedAdapter: hasMerged(),
       changedNames: watchChanges(model),
     });
     return model;
   };
-  if (architecture.kind !== 'language' && architecture.kind !== 'seq2seq') {
-    return noteOrigin(await loadWeights(repository, blueprint, options));
-  }
-
-  const settings = await readGenerationSettings(repository);
-  const load = architecture.kind === 'language' ? loadAndRehearse : loadWeights;
-  const model = Object.assign(await load(repository, blueprint, options), settings);
-  keepStep(model, !isRegistered(config));
-  return noteOrigin(model);
+  const repository = withNamedWeights(base, config);
+  return adapter ? loadWithAdapter(repository, adapter, blueprint, options, load) : load(repository);
 }
 
 async function loadAndRehearse(repository: Repository, blueprint: Blueprint<Module>, options: WeightOptions) {

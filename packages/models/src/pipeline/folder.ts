@@ -1,7 +1,7 @@
 import { FormatError } from '@tensorloom/core';
 import type { Repository, RepositorySource } from '@tensorloom/io';
 import type { SourceOptions } from '../gguf/source.js';
-import type { Adapter } from '../loading/adapter.js';
+import type { Adapter } from '../loading/adapter-config.js';
 import { withBase } from '../loading/find-base.js';
 import { folderOf, type LoadModelOptions } from '../loading/load-model.js';
 import { Config } from '../model/config.js';
