@@ -45,10 +45,15 @@ export type { GradientContext, KernelDefinition, KernelParams, TensorSpec } from
 export { checkpoint } from './transforms/grad/checkpoint.js';
 export { type CustomGradient, customGrad } from './transforms/grad/custom-grad.js';
 export {
-  type Gradients,
   type GradOptions,
   grad,
   type Objective,
   valueAndGrad,
   valueAndGradOf,
 } from './transforms/grad/grad.js';
+export type { Gradients } from './transforms/grad/watch.js';
+export { hessian, type Jacobian, jacobian } from './transforms/jacobian.js';
+export { jvp } from './transforms/jvp.js';
+export { scan } from './transforms/scan.js';
+export { type Pullback, vjp } from './transforms/vjp.js';
+export { type VmapOptions, vmap } from './transforms/vmap.js';

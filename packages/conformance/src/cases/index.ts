@@ -28,6 +28,7 @@ import { rowCases } from './rows.js';
 import { scaledCases } from './scaled.js';
 import { shapeCases } from './shapes.js';
 import { stateCases } from './state.js';
+import { transformCases } from './transforms.js';
 import { unaryCases } from './unary.js';
 
 /** From the ground up, so that the first failure is the likeliest cause of the rest. */
@@ -59,6 +60,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   projection: projectionCases,
   grad: gradientCases,
   backward: rowGradientCases,
+  transform: transformCases,
   queue: queueCases,
   chain: chainCases,
   large: largeCases,

@@ -79,7 +79,7 @@ function roundTo(dtype: DType, value: number): number {
   return dtype === 'float32' ? Math.fround(value) : value;
 }
 
-function invoke({ op, args }: Call, operands: Tensor[], options: core.CreateOptions): Tensor[] {
+export function invoke({ op, args }: Call, operands: Tensor[], options: core.CreateOptions): Tensor[] {
   const revive = (_: string, value: unknown) => {
     if (typeof value !== 'string' || !value.startsWith('$')) return value;
     return value === '$options' ? options : operands[Number(value.slice(1))];

@@ -3,7 +3,7 @@ import type { FormulaName, Kernel } from './kernel.js';
 import { mergeLoops } from './loops.js';
 import { PRIMITIVES } from './primitives.js';
 
-/** What a kind of kernel is. Merging loops, caching, printing and fusing read this, and have no case for any kind. */
+/** What a kind of kernel is. Merging loops, caching, printing, fusing and `vmap` read this, and have no case for any kind. */
 export interface Kind<Some extends Kernel = Kernel> {
   readonly name: Some['kind'];
   /** What its last loops are for. Any loops before them are a batch, and merge where their strides allow. */
@@ -21,6 +21,13 @@ export interface Kind<Some extends Kernel = Kernel> {
   readonly excludes?: readonly FormulaName[];
   /** In place of merging the batch. */
   merge?(kernel: Some): Some;
+  /**
+   * Its rule for `vmap`, if it can have no batch. These are the loops that may run over the examples too, the best first, each with
+   * the inputs that all examples must then share.
+   */
+  readonly folds?: Readonly<Record<string, readonly string[]>>;
+  /** A loop that it sums over. If only the sum over the examples is wanted, that loop runs over them too. */
+  readonly sums?: string;
   /** Whether a formula that was fused into `before` would slow its own work down. */
   isSlowedBy?(before: Some, after: Some): boolean;
   /** Its own work, as `explain` shows it. By default that is a call of its name. */

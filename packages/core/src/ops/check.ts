@@ -1,10 +1,12 @@
 import { describe } from '../data/arguments.js';
 import { ArgumentError } from '../data/errors.js';
 import { range, sizeOf } from '../data/shape.js';
+import type { Device } from '../device/device.js';
 import { accumulator, load, parameter, type Term } from '../kernel/formula/term.js';
 import { enclose } from '../tensor/coverage.js';
 import { codeOf, Flag, firstFailure, scalarIn } from '../tensor/flag.js';
 import { launchMap, launchReduce } from '../tensor/launch-formula.js';
+import type { Storage } from '../tensor/storage.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { activeTrace } from '../tensor/tracing.js';
 import { Verdict } from '../tensor/verdict.js';
@@ -27,13 +29,7 @@ export function check(condition: Tensor, message: string): void {
 export function checkFormula(condition: Term, message: string): void {
   const { device, shape } = targetOf('check', condition, 'int32', {});
   if (sizeOf(shape) === 0) return;
-  const trace = activeTrace();
-  // A compiled call has one flag, which each of its checks passes on.
-  const earlier = trace?.checks.flags.get(device);
-  const codeUnless = (holds: Term) => {
-    const code = parameter(codeOf(message), 'int32').unless(holds, 0);
-    return earlier ? firstFailure(load(scalarIn(earlier)), code) : code;
-  };
+  const codeUnless = (holds: Term) => afterEarlierChecks(device, parameter(codeOf(message), 'int32').unless(holds, 0));
   const target = { device, shape, dtype: 'int32' } as const;
   // Checks of single values are element-wise, so a compiled function runs many of them in one kernel.
   const { storage } =
@@ -46,12 +42,24 @@ export function checkFormula(condition: Term, message: string): void {
           prologue: condition.cast('int32'),
           epilogue: codeUnless(accumulator('int32').cast('bool')),
         });
+  noteFlag(storage, [message]);
+}
+
+/** The formula for a flag with this code. A traced call has one flag, which each of its checks passes on. */
+export function afterEarlierChecks(device: Device, code: Term): Term {
+  const earlier = activeTrace()?.checks.flags.get(device);
+  return earlier ? firstFailure(load(scalarIn(earlier)), code) : code;
+}
+
+/** Has a new flag cover the running scope or traced call. */
+export function noteFlag(storage: Storage, messages: Iterable<string>): void {
+  const trace = activeTrace();
   if (trace) {
-    trace.checks.add(storage, message);
+    for (const message of messages) trace.checks.add(storage, message);
     return;
   }
   // A condition that comes from failed work proves nothing, so its verdict counts too.
-  const verdict = Verdict.union(storage.verdict, new Verdict([new Flag(storage, new Set([message]))])) as Verdict;
+  const verdict = Verdict.union(storage.verdict, new Verdict([new Flag(storage, new Set(messages))])) as Verdict;
   verdict.retain();
   storage.verdict = undefined;
   try {

@@ -2,7 +2,7 @@ import { checkInteger, checkOptions, describe } from '../data/arguments.js';
 import { checkFits, type DType, isFloat, scalarTypeOf, traitsOf } from '../data/dtype.js';
 import { ArgumentError, DTypeError } from '../data/errors.js';
 import { denseLayout } from '../data/layout.js';
-import type { Shape } from '../data/shape.js';
+import { type Shape, sizeOf } from '../data/shape.js';
 import { parameter, position, type Term } from '../kernel/formula/term.js';
 import { SCRAMBLE } from '../kernel/scramble.js';
 import type { Target } from '../tensor/launch-formula.js';
@@ -47,22 +47,22 @@ function sharedStream(): KeyStream {
   return shared;
 }
 
-/** A key from the shared stream. A compiled function draws it anew at each call. */
-export function freshKey(): Scalar {
-  return freshScalar(() => nextKey(sharedStream()));
+/** A key from the shared stream. A compiled function draws it anew at each call. `count` is as in `FreshScalar`. */
+export function freshKey(count?: number): Scalar {
+  return freshScalar(() => nextKey(sharedStream()), count);
 }
 
 /**
- * The two keys with which `rand` would hash, for a kernel that does so itself. They come from the shared stream, or else from the
+ * The two keys with which `rand` would hash `count` indices, for a kernel that does so itself. They come from the shared stream, or else from the
  * seed that `nextSeed` gives. A compiled function draws them anew at each call.
  */
-export function freshKeys(op: string, nextSeed?: () => number): [Scalar, Scalar] {
-  if (!nextSeed) return [freshKey(), freshKey()];
+export function freshKeys(op: string, nextSeed?: () => number, count?: number): [Scalar, Scalar] {
+  if (!nextSeed) return [freshKey(count), freshKey()];
   let stream: KeyStream;
   const first = freshScalar(() => {
     stream = { seed: checkInteger(op, 'seed', nextSeed()), count: 0 };
     return nextKey(stream);
-  });
+  }, count);
   return [first, freshScalar(() => nextKey(stream))];
 }
 
@@ -95,8 +95,8 @@ export function setRandomState(state: string): void {
 /** Each call of the result gives 32 more random bits for every element. */
 export function randomWords(op: string, shape: Shape, seed: number | undefined): () => Term {
   const seeded = seed === undefined ? undefined : { seed: checkInteger(op, 'seed', seed), count: 0 };
-  const key = () => parameter(seeded ? nextKey(seeded) : freshKey(), 'uint32');
-  return () => hashedIndex(position(denseLayout(shape)), key(), key());
+  const key = (count?: number) => parameter(seeded ? nextKey(seeded) : freshKey(count), 'uint32');
+  return () => hashedIndex(position(denseLayout(shape)), key(sizeOf(shape)), key());
 }
 
 function prepare(op: string, shape: Shape, options: RandomOptions, fallback?: DType) {

@@ -4,7 +4,7 @@ import { LONG_AGO } from '../tensor/clock.js';
 import { heedScopes, takeEarlier } from '../tensor/coverage.js';
 import { mergedStorage, scalarIn } from '../tensor/flag.js';
 import { launchMap } from '../tensor/launch-formula.js';
-import { type Storage, type Value, viewOf } from '../tensor/storage.js';
+import { type Storage, viewOf } from '../tensor/storage.js';
 import { Tensor } from '../tensor/tensor.js';
 import { activeTrace } from '../tensor/tracing.js';
 import { moveToCopy, revertible, type Variable } from '../tensor/variable.js';
@@ -49,7 +49,7 @@ function anyOf(device: Device, flags: readonly Storage[]): Tensor {
 export function assignUnless(variable: Variable, isFailed: Tensor, value: Tensor, fallback: Tensor = variable): void {
   const spare = fallback.value;
   const chosen = where(isFailed, fallback, value);
-  inheritVerdict(chosen.value, spare);
+  inheritVerdict(chosen.value.storage, [spare.storage]);
   chosen.value.storage.birth = LONG_AGO;
   variable.replace(chosen.value);
   activeTrace()?.checks.spare(variable, chosen.value, spare);
@@ -116,9 +116,9 @@ export function pardon(variable: Variable): void {
   }
 }
 
-/** Has new storage, which nothing else has seen, fail exactly when `source` does. */
-export function inheritVerdict({ storage }: Value, source: Value): void {
+/** Has new storage, which nothing else has seen, fail exactly when one of `sources` does. */
+export function inheritVerdict(storage: Storage, sources: readonly Storage[]): void {
   const trace = activeTrace();
-  if (trace) trace.lineage.derive(storage, [source.storage]);
-  else storage.verdict = source.storage.verdict;
+  if (trace) trace.lineage.derive(storage, sources);
+  else storage.verdict = verdictOf(sources);
 }

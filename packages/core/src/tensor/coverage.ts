@@ -40,7 +40,7 @@ const frames: Frame[] = [];
 const forNextRead = /* @__PURE__ */ new WeakMap<Device, Unclaimed>();
 
 /** Calls `fn` as a scope that owns `owned`, and has the checks inside it cover its work. */
-export function covering<Result>(fn: () => Result, owned: ReadonlySet<Handle>): Result {
+export function covering<Result>(fn: () => Result, owned: ReadonlySet<unknown>): Result {
   const frame = new Frame();
   let result: Result | undefined;
   frames.push(frame);
@@ -59,7 +59,7 @@ export function covering<Result>(fn: () => Result, owned: ReadonlySet<Handle>): 
   }
 }
 
-function close(frame: Frame, verdict: Verdict, result: unknown, owned: ReadonlySet<Handle>): void {
+function close(frame: Frame, verdict: Verdict, result: unknown, owned: ReadonlySet<unknown>): void {
   const isMadeHere = (item: unknown): item is Handle => item instanceof Handle && item.birth >= frame.start;
   const cover = (storage: Storage) => {
     if (storage.birth >= frame.start) storage.verdict = Verdict.union(storage.verdict, verdict);

@@ -1,8 +1,13 @@
 import { callSynchronously, checkFunction } from '../data/arguments.js';
 import { ArgumentError, DisposedError } from '../data/errors.js';
 import { covering } from './coverage.js';
-import type { Handle } from './handle.js';
 import { distinctLeaves } from './tree.js';
+
+/** What a scope can own: a tensor, or the pullback of `vjp`. */
+export interface Owned {
+  owner?: Scope;
+  dispose(): void;
+}
 
 /** The scopes whose `run` has not returned. The last is the ambient one. */
 const running: Scope[] = [];
@@ -12,9 +17,9 @@ const running: Scope[] = [];
  * cannot: it is ambient only while `run` runs, so tasks that interleave never capture each other's tensors.
  */
 export class Scope {
-  readonly #tensors = new Set<Handle>();
+  readonly #tensors = new Set<Owned>();
   /** Those of its tensors that came after the latest `takeUnseen`. */
-  #unseen?: { readonly watcher: string; readonly tensors: Set<Handle> };
+  #unseen?: { readonly watcher: string; readonly tensors: Set<Owned> };
   #disposed = false;
 
   /** Calls `fn` and returns its result. Nothing is freed until `dispose`. */
@@ -41,19 +46,19 @@ export class Scope {
   }
 
   /** @internal Its tensors. If the same `watcher` was the last to ask, only those that have come since. */
-  takeUnseen(watcher: string): Handle[] {
+  takeUnseen(watcher: string): Owned[] {
     const unseen = this.#unseen?.watcher === watcher ? this.#unseen.tensors : this.#tensors;
     this.#unseen = { watcher, tensors: new Set() };
     return [...unseen];
   }
 
   /** @internal */
-  owns(item: unknown): item is Handle {
-    return this.#tensors.has(item as Handle);
+  owns(item: unknown): item is Owned {
+    return this.#tensors.has(item as Owned);
   }
 
   /** @internal */
-  static transfer(tensor: Handle, owner: Scope | undefined): void {
+  static transfer(tensor: Owned, owner: Scope | undefined): void {
     if (tensor.owner) {
       tensor.owner.#tensors.delete(tensor);
       tensor.owner.#unseen?.tensors.delete(tensor);
@@ -67,7 +72,7 @@ export class Scope {
 }
 
 /** Hands a new tensor to the ambient scope, if there is one. */
-export function adopt(tensor: Handle): void {
+export function adopt(tensor: Owned): void {
   Scope.transfer(tensor, running.at(-1));
 }
 
@@ -77,7 +82,7 @@ export function scopeDepth(): number {
 }
 
 /** `takeUnseen` of the running scopes, but for the `depth` outermost. */
-export function takeUnseenFrom(depth: number, watcher: string): Handle[] {
+export function takeUnseenFrom(depth: number, watcher: string): Owned[] {
   return running.slice(depth).flatMap((each) => each.takeUnseen(watcher));
 }
 

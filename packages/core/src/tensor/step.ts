@@ -9,6 +9,8 @@ import type { Storage, Value } from './storage.js';
 export interface FreshScalar {
   value: number;
   readonly draw: () => number;
+  /** For a random key that is xored with a position: how many numbers that counts. Each example of `vmap` gets the next so many. */
+  readonly count?: number;
 }
 
 export type Scalar = number | FreshScalar;

@@ -64,7 +64,7 @@ export class Storage {
   /** Tensors, pending reads, gradient tapes and plans each hold one. */
   references = 0;
   /** The trace that this storage stands for a value of. */
-  trace?: object;
+  trace?: { readonly subject: string };
   /** How many running calls of `withPinned` name it. */
   pins = 0;
   /** When it was filled. The checks of a scope that began later do not cover it. */

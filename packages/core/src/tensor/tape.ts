@@ -18,8 +18,11 @@ export interface GradientRule {
   readonly outputs: readonly Value[];
   /** The values that `backward` reads. The tape keeps their storage alive, and no other. */
   readonly saved?: readonly Value[];
-  /** The gradient of each input, given the cotangent of each output. It may leave out those that are not `wanted`. */
-  backward(cotangents: readonly Tensor[], wanted: readonly boolean[]): readonly (Tensor | Patch | undefined | null)[];
+  /**
+   * The gradient of each input, given the cotangent of each output. It may leave out those that are not `wanted`. The cotangent of
+   * an output that is not `used` is zeros. `jvp` differentiates this by the cotangents, so it is the op's forward rule too.
+   */
+  backward(cotangents: readonly Tensor[], wanted: readonly boolean[], used: readonly boolean[]): readonly (Tensor | Patch | undefined | null)[];
 }
 
 /** A way to get storage back that was let go. */
@@ -36,32 +39,36 @@ interface Checkpointed {
   readonly recomputation: Recomputation;
 }
 
-type Entry = GradientRule | Checkpointed;
+export type Entry = GradientRule | Checkpointed;
 
 let lastTapeId = 0;
 
 /** The ops that one call of `grad` has seen depend on its argument. */
 export class Tape {
   readonly id = ++lastTapeId;
-  readonly tracked = new Set<Value>();
+  readonly tracked: Set<Value>;
   /** How many scopes were running when it began. */
-  readonly scopeDepth = scopeDepth();
-  readonly #entries: Entry[] = [];
+  readonly scopeDepth: number;
+  readonly entries: Entry[] = [];
 
-  /** The place of the next entry. */
-  get end(): number {
-    return this.#entries.length;
+  constructor(tracked = new Set<Value>(), depth = scopeDepth()) {
+    this.tracked = tracked;
+    this.scopeDepth = depth;
   }
 
   push(rule: GradientRule): void {
-    for (const output of rule.outputs) if (isFloat(output.storage.dtype)) this.tracked.add(output);
-    this.#hold(rule);
+    this.track(rule.outputs);
+    this.hold(rule);
+  }
+
+  track(values: readonly Value[]): void {
+    for (const value of values) if (isFloat(value.storage.dtype)) this.tracked.add(value);
   }
 
   /** What `values` were computed from by the entries from `start` on, or the values themselves where they were not. */
   originsOf(values: readonly Value[], start = 0): Set<Value> {
     const origins = new Set(values);
-    for (const { inputs, outputs } of this.#entries.slice(start).flatMap(rulesOf).reverse()) {
+    for (const { inputs, outputs } of this.entries.slice(start).flatMap(rulesOf).reverse()) {
       if (outputs.filter((output) => origins.delete(output)).length > 0) for (const input of inputs) origins.add(input);
     }
     return origins;
@@ -69,16 +76,16 @@ export class Tape {
 
   /** Lets go of what the entries from `start` on have saved, and holds the ingredients of a recomputation for it instead. */
   checkpoint(start: number, recomputationOf: (saved: readonly Storage[]) => Recomputation): void {
-    const saved = this.#entries.slice(start).flatMap(heldBy);
+    const saved = this.entries.slice(start).flatMap(heldBy);
     if (saved.length === 0) return;
     const recomputation = recomputationOf(saved);
-    this.#hold({ entries: this.#entries.splice(start), recomputation });
+    this.hold({ entries: this.entries.splice(start), recomputation });
     for (const storage of saved) storage.release();
   }
 
   /** Visits the rules that are due, from the last to the first, letting go of what each has saved once it is done. */
   unwind(isDue: (rule: GradientRule) => boolean, visit: (rule: GradientRule) => void): void {
-    for (let entry = this.#entries.pop(); entry; entry = this.#entries.pop()) {
+    for (let entry = this.entries.pop(); entry; entry = this.entries.pop()) {
       try {
         if ('recomputation' in entry) {
           if (rulesOf(entry).some(isDue)) this.#recompute(entry);
@@ -92,38 +99,39 @@ export class Tape {
   }
 
   clear(): void {
-    for (const storage of this.#entries.splice(0).flatMap(heldBy)) storage.release();
+    for (const storage of this.entries.splice(0).flatMap(heldBy)) storage.release();
   }
 
   #recompute({ entries, recomputation }: Checkpointed): void {
     recomputation.restore(() => {
-      for (const entry of entries) this.#hold(entry);
+      for (const entry of entries) this.hold(entry);
     });
   }
 
-  #hold(entry: Entry): void {
+  hold(entry: Entry): void {
     for (const storage of heldBy(entry)) storage.retain();
-    this.#entries.push(entry);
+    this.entries.push(entry);
   }
 }
 
-function heldBy(entry: Entry): readonly Storage[] {
+export function heldBy(entry: Entry): readonly Storage[] {
   return 'recomputation' in entry ? entry.recomputation.ingredients : (entry.saved ?? []).map(({ storage }) => storage);
 }
 
-function rulesOf(entry: Entry): GradientRule[] {
+export function rulesOf(entry: Entry): GradientRule[] {
   return 'recomputation' in entry ? entry.entries.flatMap(rulesOf) : [entry];
 }
 
 /** Nested calls of `grad` each have a tape, which is how second derivatives work. */
 const tapes: Tape[] = [];
 
-export function withTape<Result>(tape: Tape, fn: () => Result): Result {
-  tapes.push(tape);
+/** Calls `fn` with these tapes recording, and no others. */
+export function withTapes<Result>(recording: readonly Tape[], fn: () => Result): Result {
+  const outer = tapes.splice(0, Infinity, ...recording);
   try {
     return recordingAlone(fn);
   } finally {
-    tapes.pop();
+    tapes.splice(0, Infinity, ...outer);
   }
 }
 

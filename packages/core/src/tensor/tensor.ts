@@ -161,8 +161,8 @@ export class Tensor extends Handle {
   /** @internal The contents, if this handle may still be used. */
   get value(): Value {
     const { storage } = this.#value;
-    if (storage.trace && storage.trace !== activeTrace()) {
-      throw new TraceError(`${this.#describe()} was made inside a compiled function, which must return it`);
+    if (storage.trace && !activeTrace()?.visible.has(storage.trace)) {
+      throw new TraceError(`${this.#describe()} was made inside ${storage.trace.subject}, which must return it`);
     }
     if (this.#disposed && !storage.isPromised)
       throw new DisposedError(`${this.#describe()} was used after it was disposed`);

@@ -3,7 +3,7 @@ import { TraceError } from '../data/errors.js';
 import type { Trace } from '../transforms/compile/trace.js';
 import type { Scalar } from './step.js';
 
-// The hook through which `compile` sees launches and variables. Nothing below the transforms makes a trace.
+// The hook through which `compile`, `vmap` and `scan` see launches and variables. Nothing below the transforms makes a trace.
 
 let active: Trace | undefined;
 
@@ -22,15 +22,15 @@ export function withTrace<Result>(trace: Trace | undefined, fn: () => Result): R
   }
 }
 
-/** Throws if `compile` is tracing, when tensors have no values yet. */
+/** Throws if a function is being traced, when tensors have no values yet. */
 export function assertNotTracing(action: string): void {
-  if (active) throw new TraceError(`Cannot ${action} inside a compiled function. Do it before or after the call.`);
+  if (active) throw new TraceError(`Cannot ${action} inside ${active.subject}. Do it before or after the call.`);
 }
 
-/** A scalar that is drawn now, or at each call if `compile` is tracing. */
-export function freshScalar(draw: () => number): Scalar {
+/** A scalar that is drawn now, or at each call if a function is being traced. */
+export function freshScalar(draw: () => number, count?: number): Scalar {
   if (!active) return draw();
-  const scalar = { value: 0, draw };
+  const scalar = { value: 0, draw, count };
   active.freshScalars.push(scalar);
   return scalar;
 }

@@ -15,9 +15,9 @@ export type Dropout = {
   readonly gain: number;
 };
 
-export function drawDropout(chance: number): Dropout {
+export function drawDropout(chance: number, rows: number): Dropout {
   const leastKept = Math.round(chance * 2 ** DROPOUT_BITS);
-  return { rowSeed: freshKey(), keySeed: freshKey(), leastKept, gain: chance < 1 ? 1 / (1 - chance) : 0 };
+  return { rowSeed: freshKey(rows), keySeed: freshKey(), leastKept, gain: chance < 1 ? 1 / (1 - chance) : 0 };
 }
 
 /** Numbers the rows of `[...heads, queries, keys]`. */

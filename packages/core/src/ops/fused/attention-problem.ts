@@ -1,7 +1,7 @@
 import { checkInteger, checkNumber, checkOptions, describe } from '../../data/arguments.js';
 import { type DType, isFloat, promote } from '../../data/dtype.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../data/errors.js';
-import { checkBroadcastsTo, commonShape, formatShape, type Shape } from '../../data/shape.js';
+import { checkBroadcastsTo, commonShape, formatShape, type Shape, sizeOf } from '../../data/shape.js';
 import type { AttentionKernel } from '../../kernel/fused-kernels.js';
 import { commonDevice } from '../../tensor/storage.js';
 import { checkTensor, Tensor } from '../../tensor/tensor.js';
@@ -96,7 +96,7 @@ export function checkAttention(q: Tensor, k: Tensor, v: Tensor, options: Attenti
     ...sizes,
     dtype,
     resultShape: [...leading, sizes.queries, sizes.valueDim],
-    ...checkSettings(options, sizes.dim, sizes.queries + sizes.keys),
+    ...checkSettings(options, sizes.dim, sizes.queries + sizes.keys, sizeOf(leading) * sizes.queries),
   };
 }
 
@@ -146,7 +146,7 @@ function checkKeyLengths(keyLengths: Tensor, q: Tensor, leading: Shape): Tensor 
   return reshape(lengths, [...leading.map((_, axis) => shape[axis] ?? 1), 1, 1]);
 }
 
-function checkSettings(options: AttentionOptions, dim: number, positions: number) {
+function checkSettings(options: AttentionOptions, dim: number, positions: number, rows: number) {
   const { causal, window } = options;
   const dropout = checkNumber(OP, 'dropout', options.dropout ?? 0);
   if (isGiven(causal) && typeof causal !== 'boolean' && causal !== 'topLeft') {
@@ -159,7 +159,7 @@ function checkSettings(options: AttentionOptions, dim: number, positions: number
     ...checkScoring(OP, options, dim, positions),
     causal: causal === 'topLeft' ? causal : causal ? ('bottomRight' as const) : ('none' as const),
     blockSize: checkInteger(OP, 'blockSize', options.blockSize ?? usualBlockSize, 1),
-    dropout: dropout > 0 ? drawDropout(dropout) : undefined,
+    dropout: dropout > 0 ? drawDropout(dropout, rows) : undefined,
   };
 }
 

@@ -49,7 +49,7 @@ export function chooseToken(logits: Tensor, options: ChoiceOptions = {}): Tensor
   if (shape.length !== 1 || size === 0) {
     throw new ShapeError(`chooseToken: expected a vector of one or more logits, not ${formatShape(shape)}`);
   }
-  return choose(logits, { draw: drawOf('chooseToken', options) });
+  return choose(logits, { draw: drawOf('chooseToken', options, size) });
 }
 
 /**
@@ -90,11 +90,11 @@ type Draw = Readonly<{ scale: number; firstKey: Scalar; secondKey: Scalar; topP?
 /** One draw for all rows, or a table with one for each, or neither for a greedy choice. */
 type Drawing = Readonly<{ draw?: Draw; draws?: Value }>;
 
-function drawOf(op: string, options: ChoiceOptions): Draw | undefined {
+function drawOf(op: string, options: ChoiceOptions, tokens?: number): Draw | undefined {
   checkRules(op, options, OPTIONS);
   const { temperature = 0, topP = 1, nextSeed } = options;
   if (temperature < LEAST) return undefined;
-  const [firstKey, secondKey] = freshKeys(op, nextSeed);
+  const [firstKey, secondKey] = freshKeys(op, nextSeed, tokens);
   const scale = Math.max(1 / temperature, LEAST);
   return { scale, firstKey, secondKey, topP: topP < 1 ? Math.max(topP, LEAST) : undefined };
 }

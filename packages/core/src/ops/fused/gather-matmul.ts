@@ -3,6 +3,7 @@ import { DTypeError, ShapeError } from '../../data/errors.js';
 import { formatShape, range, type Shape, sizeOf } from '../../data/shape.js';
 import { accumulator } from '../../kernel/formula/term.js';
 import type { GatherMatmulKernel } from '../../kernel/fused-kernels.js';
+import { WEIGHT_OPERANDS } from '../../kernel/projection.js';
 import { scope } from '../../tensor/scope.js';
 import { blankValue, commonDevice } from '../../tensor/storage.js';
 import { checkTensor, isTensor, Tensor } from '../../tensor/tensor.js';
@@ -83,6 +84,7 @@ const runProduct = /* @__PURE__ */ defineFused<GatherMatmulKernel, Product>({
   outputs: ['y'],
   isProduct: true,
   merge: (kernel) => kernel,
+  folds: { tokens: WEIGHT_OPERANDS },
   layOut({ x, weight, picks, count, columns, sumLoops }) {
     const type = scalarTypeOf(x.dtype);
     const y = blankValue(x.device, x.dtype, [...picks.shape, columns]);

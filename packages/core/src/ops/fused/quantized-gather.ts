@@ -38,6 +38,7 @@ const runGather = /* @__PURE__ */ defineFused<QuantizedGatherKernel, Lookup>({
   outputs: ['y'],
   excludes: ['prologue', 'epilogue'],
   merge: (kernel) => kernel,
+  folds: { indices: ['codes', 'ranges'] },
   print: (_, [indices, codes, ranges]) => `gather(dequantize(${codes}, ${ranges}), ${indices})`,
   layOut({ packed: { codes, ranges }, list, rowLoops }) {
     const [, words, slots] = rowLoops;

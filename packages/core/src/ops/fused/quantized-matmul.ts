@@ -3,6 +3,7 @@ import { DTypeError, ShapeError } from '../../data/errors.js';
 import { formatShape, type Shape, sameShape, sizeOf } from '../../data/shape.js';
 import { accumulator, load, type Term } from '../../kernel/formula/term.js';
 import type { QuantizedMatmulGradientKernel, QuantizedMatmulKernel } from '../../kernel/fused-kernels.js';
+import { WEIGHT_OPERANDS } from '../../kernel/projection.js';
 import { scope } from '../../tensor/scope.js';
 import { blankValue, commonDevice, type Value } from '../../tensor/storage.js';
 import { isTracked } from '../../tensor/tape.js';
@@ -116,6 +117,7 @@ const runProduct = /* @__PURE__ */ defineFused<QuantizedMatmulKernel, Product>({
   outputs: ['y'],
   isProduct: true,
   merge: (kernel) => kernel,
+  folds: { m: WEIGHT_OPERANDS },
   print: (_, [x, ...parts]) => `${x} @ dequantize(${parts.join(', ')})`,
   layOut({ x, packed, depthLoops, dtype, bias }) {
     const type = scalarTypeOf(dtype);
@@ -149,6 +151,7 @@ const runGradient = /* @__PURE__ */ defineFused<QuantizedMatmulGradientKernel, B
   inputs: ['cotangent', 'codes', ...PACKED_INPUTS],
   outputs: ['gradient'],
   merge: (kernel) => kernel,
+  folds: { m: WEIGHT_OPERANDS },
   layOut: ({ cotangent, packed, depthLoops, dtype }) => ({
     settings: { type: scalarTypeOf(cotangent.dtype) },
     loops: loopsOf(cotangent.shape, depthLoops),

@@ -11,6 +11,7 @@ import type { Scalar } from '../../tensor/step.js';
 import { type Value, viewOf } from '../../tensor/storage.js';
 import { type GradientRule, isDifferentiatingTwice, isTracked, recordGradient } from '../../tensor/tape.js';
 import { Tensor } from '../../tensor/tensor.js';
+import { activeTrace } from '../../tensor/tracing.js';
 
 type Named<Item> = Readonly<Record<string, Item | undefined>>;
 
@@ -88,7 +89,9 @@ export function launchFused<Some extends FusedKernel>(kind: Kind<Some>, call: La
       epilogue && { epilogue: lowering.expression(epilogue, place) },
     ) as FusedKernel;
     if (isWanted || shape.includes(0) || !storages[0].device.supports(kernel)) return undefined;
-    launch({ kernel, inputs: lowering.storages, outputs: storages, scalars: lowering.scalars });
+    const step = { kernel, inputs: lowering.storages, outputs: storages, scalars: lowering.scalars };
+    if (activeTrace()?.declines?.(step)) return undefined;
+    launch(step);
   }
   return results.map((value) => new Tensor(value));
 }

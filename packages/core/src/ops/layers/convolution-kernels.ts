@@ -37,6 +37,7 @@ const CONVOLUTION = /* @__PURE__ */ defineKind<ConvolutionKernel>({
   outputs: ['y'],
   excludes: ['prologue'],
   merge: (kernel) => kernel,
+  folds: { batch: ['weight'], groups: [] },
 });
 
 /** The result from the backend's kernel, with no gradient. Nothing, if it must come from `convolveInPrimitives`. */
@@ -80,6 +81,8 @@ const runGradient = /* @__PURE__ */ defineFused<ConvolutionGradientKernel, Weigh
   outputs: ['gradient'],
   excludes: ['prologue'],
   merge: (kernel) => kernel,
+  folds: { groups: [] },
+  sums: 'batch',
   layOut({ x, cotangent, settings, dtype }) {
     const shape = [cotangent.shape[1], x.shape[1] / settings.groups, ...settings.slides.map(({ taps }) => taps)];
     return {

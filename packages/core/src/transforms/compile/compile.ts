@@ -88,7 +88,7 @@ function compileWith<Args extends unknown[], Result>(
   };
 
   const planFor = (op: string, args: Args): Plan => {
-    if (isInsideTransform()) throw new TraceError(`${op}: a function has no plan of its own inside compile or grad`);
+    if (isInsideTransform()) throw new TraceError(`${op}: a function has no plan of its own inside another transform`);
     return specializationFor(callOf(args), args).plan;
   };
 

@@ -26,6 +26,10 @@ export interface Guard {
 
 /** The record of one run of a function under `compile`. */
 export class Trace {
+  /** The function, as errors name it. */
+  readonly subject: string = 'a compiled function';
+  /** The traces whose tensors the function may use. */
+  readonly visible = new Set<object>([this]);
   readonly steps: Step[] = [];
   readonly variables = new Map<Variable, VariableUse>();
   /** Real storage that the function used. It is held from its first use, as the function may free it before it ends. */
@@ -62,6 +66,9 @@ export class Trace {
       stage: this.#stage,
     });
   }
+
+  /** Whether a fused kernel must give way to its decomposition. */
+  declines?(step: Step): boolean;
 
   /** Records earlier steps once more. From here on their results are the new ones, so the old need not live that long. */
   recordAgain(steps: readonly Step[]): void {

@@ -1,20 +1,21 @@
 import { scalarTypeOf } from '../../data/dtype.js';
 import type { Region } from '../../data/layout.js';
 import { type Shape, sizeOf } from '../../data/shape.js';
-import { constant, load } from '../../kernel/formula/term.js';
+import { constant } from '../../kernel/formula/term.js';
 import { add } from '../../ops/binary.js';
 import { zeros } from '../../ops/create.js';
-import { inheritVerdict } from '../../ops/recovery.js';
 import { assemble } from '../../ops/region.js';
-import { launchMap } from '../../tensor/launch-formula.js';
 import { gradientDTypeOf } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import type { Value } from '../../tensor/storage.js';
 import type { GradientRule, Patch, Tape } from '../../tensor/tape.js';
 import { isTensor, Tensor } from '../../tensor/tensor.js';
 
-/** Empties the tape, and gives the gradient of `loss`, times `scale`, by each source. The caller's scope frees what is left over. */
-export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[], scale?: Tensor): Map<Value, Tensor> {
+/** A value and its cotangent, which the backward pass takes over. */
+export type Seed = readonly [Value, Tensor];
+
+/** Empties the tape, and gives the cotangent of each source. The caller's scope frees what is left over. */
+export function backpropagate(tape: Tape, seeds: readonly Seed[], sources: readonly Value[]): Map<Value, Tensor> {
   const cotangents = new Map<Value, Cotangent>();
   const cotangentOf = (value: Value) => {
     const cotangent = cotangents.get(value) ?? new Cotangent(value);
@@ -23,17 +24,13 @@ export function backpropagate(tape: Tape, loss: Tensor, sources: readonly Value[
   };
   const isDue = ({ outputs }: GradientRule) => outputs.some((output) => cotangents.has(output));
 
-  const { shape, dtype, device } = loss;
-  const start = scale ? load(scale.value).cast(scalarTypeOf(dtype)) : constant(1, scalarTypeOf(dtype));
-  const seed = new Tensor(launchMap(start, { device, dtype, shape }));
-  // No gradient is computed from the loss itself, but those of a loss that failed must fail too.
-  inheritVerdict(seed.value, loss.value);
-  cotangentOf(loss.value).add(seed);
+  for (const [value, cotangent] of seeds) cotangentOf(value).add(cotangent);
   tape.unwind(isDue, ({ inputs, outputs, backward }) => {
+    const used = outputs.map((output) => cotangents.has(output));
     const given = outputs.map((output) => cotangentOf(output).total());
     const wanted = inputs.map((input) => tape.tracked.has(input));
     // Fresh handles, since a rule may pass a cotangent on as it is, or give one gradient for two inputs.
-    const parts = scope(() => backward(given, wanted).map((part, index) => part && wanted[index] && freshPart(part)));
+    const parts = scope(() => backward(given, wanted, used).map((part, index) => part && wanted[index] && freshPart(part)));
     for (const output of outputs) cotangents.delete(output);
     for (const cotangent of given) cotangent.dispose();
     for (const [index, part] of parts.entries()) if (part) cotangentOf(inputs[index]).add(part);

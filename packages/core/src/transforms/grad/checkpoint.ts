@@ -17,7 +17,7 @@ export function checkpoint<Args extends unknown[] = Tensor[], Result = unknown>(
   checkFunction('checkpoint', fn);
   return (...args) => {
     const call = () => scope(() => freshHandles(callSynchronously('checkpoint', TraceError, () => fn(...args))));
-    const starts = new Map(activeTapes().map((tape) => [tape, tape.end]));
+    const starts = new Map(activeTapes().map((tape) => [tape, tape.entries.length]));
     if (starts.size === 0) return call();
     const log = new StepLog();
     try {

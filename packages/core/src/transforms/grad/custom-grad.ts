@@ -43,7 +43,7 @@ export function customGrad<Args extends unknown[] = Tensor[], Result = Tensor>(
         standIns.add(standIn);
         return new Tensor(standIn);
       }) as Args;
-      const starts = tapes.map(({ end }) => end);
+      const starts = tapes.map(({ entries }) => entries.length);
       const custom = callForward(fn, seen);
       const results: Value[] = [];
       const outputs: Value[] = [];

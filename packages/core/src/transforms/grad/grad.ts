@@ -1,18 +1,18 @@
-import { callSynchronously, checkEach, checkFunction, checkOptions, describe, oneOf } from '../../data/arguments.js';
+import { checkEach, checkFunction, checkOptions, describe, oneOf } from '../../data/arguments.js';
 import { isFloat, scalarTypeOf } from '../../data/dtype.js';
 import { ArgumentError, DTypeError, ShapeError, TraceError } from '../../data/errors.js';
 import { formatShape } from '../../data/shape.js';
-import { add } from '../../ops/binary.js';
-import { zeros } from '../../ops/create.js';
+import { constant, load } from '../../kernel/formula/term.js';
+import { inheritVerdict } from '../../ops/recovery.js';
+import { launchMap } from '../../tensor/launch-formula.js';
 import { isMixed, widelyDifferentiated, withMixed } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import type { Value } from '../../tensor/storage.js';
-import { standInFor, Tape, withTape } from '../../tensor/tape.js';
-import { freshHandles, isTensor, Tensor } from '../../tensor/tensor.js';
-import { mapLeaves } from '../../tensor/tree.js';
+import { isTensor, Tensor } from '../../tensor/tensor.js';
 import { Variable } from '../../tensor/variable.js';
-import { backpropagate } from './backward.js';
+import { backpropagate, type Seed } from './backward.js';
 import { LossScale } from './loss-scale.js';
+import { checkFloat, type Gradients, Watch } from './watch.js';
 
 /** Options of `grad`, `valueAndGrad` and `valueAndGradOf`. */
 export interface GradOptions {
@@ -32,18 +32,8 @@ function checkGradOptions(op: string, options: GradOptions): Required<GradOption
   return { hasAux, precision };
 }
 
-/** A tensor for each tensor of `Tree`, in the same arrays, objects and Maps. */
-export type Gradients<Tree> = Tree extends Tensor
-  ? Tensor
-  : Tree extends Map<infer Key, infer Item>
-    ? Map<Key, Gradients<Item>>
-    : { [Key in keyof Tree]: Gradients<Tree[Key]> };
-
 /** What a differentiated function returns: a float tensor with one element, or with `hasAux` a pair that starts with one. */
 export type Objective = Tensor | readonly [Tensor, unknown];
-
-/** The variable that an argument stands in for, so that a `grad` inside knows it too. */
-const variablesBehind = /* @__PURE__ */ new WeakMap<Tensor, Variable>();
 
 /**
  * Makes a function that gives `[value, gradients]`: the result of `fn`, and its gradient by the first argument, which is
@@ -57,34 +47,9 @@ export function valueAndGrad<Input = Tensor, Rest extends unknown[] = Tensor[], 
   const settings = checkGradOptions('grad', options);
   return (input, ...rest) =>
     scope(() => {
-      const leaves: { readonly leaf: Tensor; readonly variable?: Variable }[] = [];
-      const sources: Value[] = [];
-      const watched = mapLeaves(input, (leaf) => {
-        if (!isTensor(leaf))
-          throw new ArgumentError(`grad: the first argument must hold only tensors, not ${describe(leaf)}`);
-        const variable = leaf instanceof Variable ? leaf : variablesBehind.get(leaf);
-        const standIn = new Tensor(standInFor(checkFloat(leaf, 'a tensor').value));
-        if (variable) variablesBehind.set(standIn, variable);
-        leaves.push({ leaf, variable });
-        sources.push(standIn.value);
-        return standIn;
-      });
-      // `fn` may use a variable through its parameter, or through a module that it closes over. Both count.
-      const variables = leaves.flatMap(({ variable }) => variable ?? []);
-      const { result, bySource, byVariable } = differentiate(
-        sources,
-        variables,
-        () => fn(watched as Input, ...rest),
-        settings,
-      );
-      const gradients = leaves.map(({ leaf, variable }, index) => {
-        const parts = [bySource[index], variable && byVariable.get(variable)].filter((part) => part !== undefined);
-        const dtype = settings.precision === 'plain' ? leaf.dtype : scalarTypeOf(leaf.dtype);
-        if (parts.length === 0) return zeros(leaf.shape, { dtype, device: leaf.device });
-        return parts.length === 1 ? new Tensor(parts[0].value) : add(parts[0], parts[1]);
-      });
-      let next = 0;
-      return [result, mapLeaves(input, () => gradients[next++]) as Gradients<Input>];
+      const watch = new Watch('grad', input);
+      const [result, gradients] = differentiate(watch, () => fn(watch.standIns, ...rest), settings);
+      return [result, watch.gradientsOf(gradients, settings.precision !== 'plain')];
     });
 }
 
@@ -113,11 +78,12 @@ export function valueAndGradOf<Result extends Objective>(
   for (const [name, variable] of variables) {
     if (!(variable instanceof Variable))
       throw new ArgumentError(`valueAndGradOf: ${describe(name)} must be a variable, not ${describe(variable)}`);
-    checkFloat(variable, describe(name));
+    checkFloat('grad', variable, describe(name));
   }
   return scope(() => {
-    const { result, byVariable } = differentiate([], [...variables.values()], fn, settings);
-    if (byVariable.size === 0) {
+    const watch = new Watch('grad', [], variables.values());
+    const [result, bySource] = differentiate(watch, fn, settings);
+    if (bySource.size === 0) {
       throw new TraceError(
         'grad: the loss uses no trainable parameter. Run the forward pass inside the function that is differentiated, ' +
           'and see that not all it uses is frozen.',
@@ -125,68 +91,53 @@ export function valueAndGradOf<Result extends Objective>(
     }
     const gradients = new Map<string, Tensor>();
     for (const [name, variable] of variables) {
-      const gradient = byVariable.get(variable);
+      const gradient = bySource.get(watch.variables.get(variable) as Value);
       if (gradient) gradients.set(name, new Tensor(gradient.value));
     }
     return [result, gradients];
   });
 }
 
-function checkFloat(tensor: Tensor, name: string): Tensor {
-  if (isFloat(tensor.dtype)) return tensor;
-  throw new DTypeError(`grad: cannot differentiate by ${name} of ${tensor.dtype}`);
-}
-
-/**
- * The result of `fn`, and the gradient of its loss by each source and each variable that the loss uses. Both are watched
- * through stand-ins, so that other handles to the same contents stay constants. Call it in a scope.
- */
+/** The result of `fn`, and the gradient of its loss by each source that the loss uses. Call it in a scope. */
 function differentiate<Result extends Objective>(
-  sources: readonly Value[],
-  variables: readonly Variable[],
+  watch: Watch<unknown>,
   fn: () => Result,
   { hasAux, precision }: Required<GradOptions>,
-): { result: Result; bySource: (Tensor | undefined)[]; byVariable: Map<Tensor, Tensor> } {
-  const watched = [...new Set(variables)].map((variable) => {
-    const original = variable.value;
-    return { variable, original, source: standInFor(original) };
-  });
-  const tape = new Tape();
-  const all = [...sources, ...watched.map(({ source }) => source)];
-  for (const source of all) tape.tracked.add(source);
+): [Result, Map<Value, Tensor>] {
+  const { tape, sources } = watch;
   const isScaled = precision !== 'plain';
-  const widened = all
+  const widened = sources
     .map(({ storage }) => storage)
     .filter((storage) => isScaled && storage.dtype === 'float16' && !widelyDifferentiated.has(storage));
   try {
     for (const storage of widened) widelyDifferentiated.add(storage);
-    for (const { variable, original, source } of watched) variable.exchange(original, source);
-    // The scope frees fn's temporaries before the backward pass; the tape holds those that it needs.
-    const forward = () => scope(() => freshHandles(callSynchronously('grad', TraceError, fn)));
-    const result = withMixed(precision === 'mixed' || isMixed(), () => withTape(tape, forward));
+    const result = withMixed(precision === 'mixed' || isMixed(), () => watch.record(fn));
     const loss = lossOf(result, hasAux);
     const origins = tape.originsOf([loss.value]);
-    const used = all.filter((source) => origins.has(source));
+    const used = sources.filter((source) => origins.has(source));
     // The rules of the backward pass keep to the dtypes that the forward pass chose.
     const gradients = withMixed(false, () =>
-      isScaled ? backpropagateScaled(tape, loss, used, variables) : backpropagate(tape, loss, used),
+      isScaled ? backpropagateScaled(watch, loss, used) : backpropagate(tape, [seedOf(loss)], used),
     );
-    const byVariable = new Map<Tensor, Tensor>();
-    for (const { variable, source } of watched) {
-      const gradient = gradients.get(source);
-      if (gradient) byVariable.set(variable, gradient);
-    }
-    return { result, bySource: sources.map((source) => gradients.get(source)), byVariable };
+    return [result, gradients];
   } finally {
     tape.clear();
     for (const storage of widened) widelyDifferentiated.delete(storage);
-    for (const { variable, original, source } of watched) variable.exchange(source, original);
   }
 }
 
-function backpropagateScaled(tape: Tape, loss: Tensor, sources: readonly Value[], variables: readonly Variable[]) {
-  const scale = new LossScale(loss, variables);
-  const gradients = backpropagate(tape, loss, sources, scale.factor);
+/** The cotangent of a loss is 1, or else its scale. */
+function seedOf(loss: Tensor, scale?: Tensor): Seed {
+  const type = scalarTypeOf(loss.dtype);
+  const seed = launchMap(scale ? load(scale.value).cast(type) : constant(1, type), loss);
+  // No gradient is computed from the loss itself, but those of a loss that failed must fail too.
+  inheritVerdict(seed.storage, [loss.value.storage]);
+  return [loss.value, new Tensor(seed)];
+}
+
+function backpropagateScaled({ tape, variables }: Watch<unknown>, loss: Tensor, sources: readonly Value[]) {
+  const scale = new LossScale(loss, [...variables.keys()]);
+  const gradients = backpropagate(tape, [seedOf(loss, scale.factor)], sources);
   for (const [source, scaled] of gradients) {
     gradients.set(source, scale.unscale(scaled));
     scaled.dispose();

@@ -29,7 +29,8 @@ export class StepLog {
     const ingredients = [...new Set([...wanted, ...steps.flatMap(readsOf)])].filter((each) => !this.#made.has(each));
     const restore = (claim: () => void) => {
       if (!trace) return refill(steps, wanted, claim);
-      trace.recordAgain(steps);
+      // The backward pass of `vmap` or `scan` has a trace of its own.
+      (activeTrace() ?? trace).recordAgain(steps);
       claim();
     };
     return { ingredients, restore };

@@ -1,0 +1,78 @@
+import { checkFunction, describe } from '../data/arguments.js';
+import { ArgumentError, DisposedError } from '../data/errors.js';
+import { copy } from '../ops/evaluate.js';
+import { inheritVerdict } from '../ops/recovery.js';
+import { adopt, Scope, scope } from '../tensor/scope.js';
+import type { Value } from '../tensor/storage.js';
+import type { Tensor } from '../tensor/tensor.js';
+import type { Seed } from './grad/backward.js';
+import { pullBack } from './grad/pull-back.js';
+import { type Gradients, Watch } from './grad/watch.js';
+import { counterpartsIn, mapTensors, tensorsIn } from './program/trees.js';
+
+/** What `vjp` gives beside the value. It holds what the backward pass needs, and belongs to the running scope as a tensor does. */
+export interface Pullback<Result, Primals extends unknown[]> extends Disposable {
+  /** The cotangent of each primal. `cotangent` has the value's structure, shapes and dtypes, and `null` in it stands for zero. */
+  (cotangent: Result): Gradients<Primals>;
+  /** Lets go of what it holds. Calling it again is harmless. */
+  dispose(): void;
+}
+
+/**
+ * Calls `fn`, and gives `[value, pullback]`. The pullback multiplies a cotangent by the Jacobian, and may be called many times. The
+ * primals are float tensors, or arrays, objects and Maps of them.
+ */
+export function vjp<Primals extends unknown[] = Tensor[], Result = Tensor>(
+  fn: (...primals: Primals) => Result,
+  ...primals: Primals
+): [Result, Pullback<Result, Primals>] {
+  return linearize('vjp', fn, primals);
+}
+
+/** `vjp`, for the transform `op`. */
+export function linearize<Primals extends unknown[], Result>(
+  op: string,
+  fn: (...primals: Primals) => Result,
+  primals: Primals,
+): [Result, Pullback<Result, Primals>] {
+  checkFunction(op, fn);
+  return scope(() => {
+    const watch = new Watch(op, primals);
+    const { tape } = watch;
+    const outputs: Value[] = [];
+    let isDisposed = false;
+    const pull = (cotangent: Result) => {
+      if (isDisposed) throw new DisposedError('A pullback was called after it was disposed');
+      const cotangents = counterpartsIn(`${op}: the cotangent`, cotangent, outline, true);
+      return scope(() => {
+        const seeds = outputs.flatMap((output, index) => (cotangents[index] ? [seedOf(output, cotangents[index])] : []));
+        return watch.gradientsOf(pullBack(tape.entries, seeds, watch.sources));
+      });
+    };
+    const dispose = () => {
+      isDisposed = true;
+      Scope.transfer(pullback, undefined);
+      tape.clear();
+      for (const { storage } of outputs.splice(0)) storage.release();
+    };
+    const pullback = Object.assign(pull, { dispose, [Symbol.dispose]: dispose });
+    // If `fn` throws, the scope thus clears the tape.
+    adopt(pullback);
+    const value = watch.record(() => fn(...watch.standIns));
+    const outline = mapTensors(value, (tensor) => tensor);
+    for (const tensor of tensorsIn(value)) outputs.push(tensor.value);
+    for (const { storage } of outputs) storage.retain();
+    if (outputs.length === 0) {
+      throw new ArgumentError(`${op}: the function must return a tensor, or hold some, but it returned ${describe(value)}`);
+    }
+    return [value, pullback];
+  });
+}
+
+/** No gradient is computed from the output itself, but those of one that failed must fail too. */
+function seedOf(output: Value, cotangent: Tensor): Seed {
+  if (!output.storage.trace && !output.storage.verdict) return [output, cotangent];
+  const seed = copy(cotangent.value);
+  inheritVerdict(seed.value.storage, [output.storage, cotangent.value.storage]);
+  return [output, seed];
+}
