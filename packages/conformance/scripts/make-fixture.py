@@ -553,7 +553,7 @@ def rearranging():
              gradient=False)
     # With certain outcomes, PyTorch's random numbers do not matter.
     both("bernoulli", [(grid > 0).double()], torch.bernoulli, gradient=False)
-    both("multinomial", [torch.eye(4) * 3, 4, {"replacement": True}], lambda w: torch.multinomial(w, 4, True), gradient=False)
+    both("multinomial", [F.one_hot(torch.tensor([7, 4, 6, 5]), 8) * 3.0, 4, {"replacement": True}], lambda w: torch.multinomial(w, 4, True), gradient=False)
 
 
 def image_layers():
@@ -575,6 +575,7 @@ def image_layers():
     image = floats(1, 1, 7, 3)
     for topic, x, options in [
         ("nearest", image, {"scaleFactor": [0.7, 2.7]}),
+        ("nearest-doubled", image[:, :, :2], {"scaleFactor": 2}),
         ("nearest-exact", image, {"size": [4, 8], "mode": "nearest-exact"}),
         ("area", image, {"size": [4, 4], "mode": "area"}),
         ("linear", floats(1, 1, 5), {"scaleFactor": 1.7, "mode": "linear"}),

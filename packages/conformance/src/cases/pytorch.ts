@@ -100,7 +100,7 @@ function roundTo(dtype: DType, value: number): number {
   return dtype === 'float32' ? Math.fround(value) : value;
 }
 
-function invoke(call: Call, operands: Tensor[], options: core.CreateOptions): Tensor[] {
+export function invoke(call: Call, operands: Tensor[], options: core.CreateOptions): Tensor[] {
   const result = apply(call, operands, options);
   return isTensor(result) ? [result] : Object.values(result).filter(isTensor);
 }

@@ -10,6 +10,7 @@ import { evaluateReduction } from '../evaluate.js';
 import { tensor } from '../from-host.js';
 import { take, UNCHECKED } from '../indexing.js';
 import { termOf } from '../operands.js';
+import { repeatInterleave } from '../rearrange.js';
 import { mean } from '../reduce.js';
 import { cast } from '../unary.js';
 import { reshape } from '../view.js';
@@ -41,6 +42,7 @@ const PER_AXIS: Rule = ['a number or a list', (value) => typeof value === 'numbe
 /** Resizes the axes of `[batch, channels, ...lengths]` after the first two. Integers give float32, except in the nearest modes. */
 export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
   const resizes = checkResizes(x, options);
+  checkElementCount(sizeOf([...x.shape.slice(0, 2), ...resizes.map(({ to }) => to)]));
   const { mode = 'nearest', antialias } = options;
   if (mode === 'area') return averageTo(OP, x, resizes);
   // In most modes PyTorch leaves an axis alone that keeps its length, though a scale factor would shift it a little.
@@ -154,6 +156,11 @@ function tapsOf(x: Tensor, axis: number, resize: Resize, filter: Filter) {
 
 function pickAlong(x: Tensor, axis: number, resize: Resize, filter: Filter): Tensor {
   const indices = Int32Array.from(tapsOf(x, axis, resize, filter), ([[index]]) => index);
+  // Plain repeats are a broadcast, whose gradient is a sum and needs no scatter.
+  const repeats = resize.to / resize.from;
+  if (Number.isInteger(repeats) && indices.every((index, at) => index === Math.floor(at / repeats))) {
+    return repeatInterleave(x, repeats, axis);
+  }
   return take(x, tensor(indices, { device: x.device }), axis, UNCHECKED);
 }
 
