@@ -62,6 +62,14 @@ def convolution_gradients(x, weight, cotangent):
     return torch.autograd.grad(convolve(*inputs), inputs, cotangent)
 
 
+def per_example_gradients(*inputs):
+    def loss(parameters, x, target):
+        w1, b1, w2, b2 = parameters
+        return (w2 @ torch.tanh(w1 @ x * x.numel() ** -0.5 + b1) + b2 - target).square().sum()
+
+    return torch.func.vmap(torch.func.grad(loss), in_dims=(None, 0, 0))(inputs[:4], *inputs[4:])
+
+
 def function_of(operation):
     """Eager throughout: torch.compile would take longer than the whole benchmark."""
 
@@ -94,6 +102,7 @@ def function_of(operation):
         # Its `is_causal` would align the query with the first key.
         "cachedAttention": lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, enable_gqa=True),
         "attentionGradients": attention_gradients,
+        "perExampleGradients": per_example_gradients,
     }[operation["kind"]]
 
 

@@ -1,6 +1,6 @@
 import * as core from '@tensorloom/core';
 import * as fused from '@tensorloom/core/fused';
-import { expect, it } from 'vitest';
+import { beforeAll, expect, it } from 'vitest';
 import { invoke } from '../src/cases/pytorch.js';
 import fixture from '../src/fixtures/pytorch.json' with { type: 'json' };
 
@@ -31,9 +31,11 @@ const make = ({ dtype, shape, values }) =>
   tensor(values.map(Number), { shape, dtype: dtype === 'float' ? 'float32' : dtype });
 const dot = (left, right) => left.map((each, index) => each.mul(right[index]).sum()).reduce((a, b) => a.add(b));
 
-/** Examples with the same elements in other places, so that indices stay in range. */
+/** Examples with the same elements in other places, so that indices stay in range. Those that are in order may have to stay so. */
 function examplesOf(stored, count) {
-  const turned = (by) => stored.values.map((_, at) => stored.values[(at + by) % stored.values.length]);
+  const { values } = stored;
+  const isSorted = values.every((value, at) => at === 0 || value >= values[at - 1]);
+  const turned = (by) => (isSorted ? values : values.map((_, at) => values[(at + by) % values.length]));
   return Array.from({ length: count }, (_, example) => make({ ...stored, values: turned(example) }));
 }
 
@@ -58,7 +60,9 @@ function functionsOf(call) {
 }
 
 function mappedAndLooped(call, isMapped, fn, count = 3) {
-  const operands = call.inputs.map((stored, index) => (isMapped[index] ? stack(examplesOf(stored, count)) : make(stored)));
+  const operands = call.inputs.map((stored, index) =>
+    isMapped[index] ? stack(examplesOf(stored, count)) : make(stored),
+  );
   const mapped = (given) => vmap((...each) => fn(each), { inAxes: isMapped.map((is) => (is ? 0 : null)) })(...given);
   const looped = (given) => {
     const at = (example) => fn(given.map((each, index) => (isMapped[index] ? each.slice(example) : each)));
@@ -88,8 +92,11 @@ async function expectClose(compute: () => core.Tensor[][]) {
   expect(defaultDevice().stats()).toMatchObject({ liveTensors, liveBytes });
 }
 
-/** Tests on the default device. */
-export function itTransformsEveryOp() {
+export function itTransformsEveryOp(plugin: core.BackendPlugin) {
+  beforeAll(async () => {
+    core.registerBackend(plugin);
+    await core.init();
+  });
   const calls = fixture.calls.filter(({ inputs }) => inputs.length > 0);
   it.each(calls.map((call) => [`${call.op}/${call.topic}`, call] as const))('%s', async (_, call) => {
     const { forward, weighed, isFloat, overFloats, gradientOf } = functionsOf(call);

@@ -1,5 +1,5 @@
 // jax-js's rows, on any device.
-import { grad, type Array as JaxArray, nn, numpy as np } from '@jax-js/jax';
+import { grad, type Array as JaxArray, nn, numpy as np, vmap } from '@jax-js/jax';
 import manifest from '../../package.json' with { type: 'json' };
 import type { Workload } from '../rows/workload.js';
 import { type TensorHandling, unknownOperation } from './library.js';
@@ -13,6 +13,12 @@ const STEP_FUNCTIONS = { add: np.add, sub: np.subtract, mul: np.multiply, maximu
 function attend([q, k, v]: JaxArray[], isCausal: boolean): JaxArray {
   const swap = (x: JaxArray) => x.transpose([1, 0, 2]);
   return swap(nn.dotProductAttention(swap(q), swap(k), swap(v), { isCausal }));
+}
+
+function exampleLoss([w1, b1, w2, b2]: JaxArray[], x: JaxArray, target: JaxArray): JaxArray {
+  const gain = x.size ** -0.5;
+  const hidden = np.tanh(np.dot(w1, x).mul(gain).add(b1));
+  return np.square(np.dot(w2, hidden).add(b2).sub(target)).sum();
 }
 
 /** As everywhere in jax-js, a function consumes its arguments, and `.ref` lends one. */
@@ -45,6 +51,8 @@ export function functionOf(workload: Workload): (inputs: JaxArray[]) => JaxArray
     case 'attentionGradients':
       return ([q, k, v, cotangent]) =>
         grad((inputs: JaxArray[]) => attend(inputs, true).mul(cotangent).sum())([q, k, v]);
+    case 'perExampleGradients':
+      return (inputs) => vmap(grad(exampleLoss), [null, 0, 0])(inputs.slice(0, 4), inputs[4], inputs[5]);
     case 'cachedAttention':
       // The heads that share keys go in as one head's queries, which spares it from repeating the cache.
       return ([q, k, v]) => {

@@ -1,6 +1,6 @@
 // Tensorloom's rows, on any device.
 
-import { compile, type Device, grad, rand, scope, type Tensor, tensor } from '@tensorloom/core';
+import { compile, type Device, grad, rand, scope, type Tensor, tensor, vmap } from '@tensorloom/core';
 import { conv2d, flashAttention, layerNorm, linear, pagedAttention, scaledDotProductAttention } from '@tensorloom/nn';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
 import type { Workload } from '../rows/workload.js';
@@ -12,13 +12,19 @@ import { embedder } from './tensorloom-minilm.js';
 import { sweepOfProducts } from './tensorloom-sweep.js';
 import { loadTrainer } from './tensorloom-training.js';
 
-function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
+function compiled(fn: (inputs: Tensor[]) => Tensor | Tensor[]): Program<Tensor> {
   const call = compile(fn);
   return { call, dispose: () => call.dispose() };
 }
 
 function convolve([x, weight]: Tensor[]): Tensor {
   return conv2d(x, weight, null, { padding: 1, groups: x.shape[1] / weight.shape[1] });
+}
+
+function exampleLoss([w1, b1, w2, b2]: Tensor[], x: Tensor, target: Tensor): Tensor {
+  const gain = x.size ** -0.5;
+  const hidden = w1.matmul(x).mul(gain).add(b1).tanh();
+  return w2.matmul(hidden).add(b2).sub(target).square().sum();
 }
 
 function pagedDecoding({ inputs }: Workload, pageSize: number, device: Device): Program<Tensor> {
@@ -86,6 +92,10 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
             v,
           ]),
       };
+    case 'perExampleGradients': {
+      const gradients = vmap(grad(exampleLoss), { inAxes: [null, 0, 0] });
+      return compiled((inputs) => gradients(inputs.slice(0, 4), inputs[4], inputs[5]));
+    }
     case 'cachedAttention': {
       if (operation.pageSize) return pagedDecoding(workload, operation.pageSize, device);
       const keyLengths = tensor([workload.inputs[1][2]], { dtype: 'int32', device });

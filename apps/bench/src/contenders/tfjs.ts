@@ -32,6 +32,7 @@ export async function start(): Promise<Library<Tf.Tensor>> {
     identity: { version: tf.version_core, ...describeAdapter(device), boundsChecks: true },
     dtypes: ['float32'],
     gpu: device,
+    lacks: ({ operation }) => (operation.kind === 'perExampleGradients' ? 'vmap' : undefined),
     prepare: (workload) => programOf(tf, workload),
     loadDecoder: (decoding) => loadDecoder(tf, decoding),
     loadTrainer: (training) => loadTrainer(tf, training),

@@ -1,6 +1,7 @@
 // The right answers, in float64 on the host. It shares no code with any contender.
 import { convolutionAnswer } from './convolution.js';
 import { type Elements, inputElements, tabulate } from './inputs.js';
+import { perExampleAnswer } from './per-example.js';
 import { type ChainStep, sizeOf, type Workload, widthOf } from './workload.js';
 
 const STEP_FUNCTIONS: Record<ChainStep['op'], (a: number, b: number) => number> = {
@@ -78,8 +79,9 @@ export function referenceRow(workload: Workload, row: number): Elements {
     case 'transpose':
       return (column) => a(column * depth + row);
     case 'convolution':
-    case 'convolutionGradients': {
-      const answer = convolutionAnswer(workload);
+    case 'convolutionGradients':
+    case 'perExampleGradients': {
+      const answer = (operation.kind === 'perExampleGradients' ? perExampleAnswer : convolutionAnswer)(workload);
       return (column) => answer(row * width + column);
     }
     case 'cumSum':

@@ -129,6 +129,8 @@ export type Operation =
   | { readonly kind: 'cachedAttention'; readonly pageSize?: number }
   /** Causal attention, forward and backward: from `q`, `k`, `v` and the output's cotangent to three gradients. */
   | { readonly kind: 'attentionGradients' }
+  /** From a network's two weights and biases, its inputs and its targets, to each example's gradients of the first four. */
+  | { readonly kind: 'perExampleGradients' }
   | Decoding
   | Training
   | Embedding

@@ -1,6 +1,7 @@
 import { convolutionRows } from './convolution.js';
 import { llamaRows } from './llama-workloads.js';
 import { embeddingRow } from './minilm.js';
+import { perExampleRow } from './per-example.js';
 import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
@@ -186,6 +187,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...overheads(),
     ...decodingRows(isSoftware),
     ...trainingRows(long, isSoftware),
+    perExampleRow(isSoftware),
     embeddingRow(isSoftware, { texts: 512, longest: 128 }, { targets: [timesYardstick('transformers', 1.5)] }),
     ...llamaRows(long, isSoftware),
   ];

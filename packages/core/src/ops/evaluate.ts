@@ -3,14 +3,13 @@ import { ShapeError } from '../data/errors.js';
 import { denseLayout } from '../data/layout.js';
 import { broadcastShapes, formatShape, range, type Shape, sameShape } from '../data/shape.js';
 import { defaultDevice } from '../device/registry.js';
-import { cotangentsOf } from '../kernel/formula/derivative.js';
 import { accumulator, constant, load, partsOf, type Term, valuesOf } from '../kernel/formula/term.js';
 import type { Reduction } from '../kernel/kernel.js';
 import { keptShape, launchMap, launchReduce, type Target } from '../tensor/launch-formula.js';
 import { gradientDTypeOf } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import { checkElementCount, commonDevice, type Value, viewOf } from '../tensor/storage.js';
-import { isDifferentiating, isTracked, recordGradient } from '../tensor/tape.js';
+import { calculus, isDifferentiating, isTracked, recordGradient } from '../tensor/tape.js';
 import { Tensor } from '../tensor/tensor.js';
 
 /** Where a formula's result goes: the device of what it loads, and the shape that all of it broadcasts to. */
@@ -49,6 +48,7 @@ function compute(term: Term, target: Target & { values: Value[] }): Tensor {
   const inputs = target.values.filter(isTracked);
   if (inputs.length === 0 || !isFloat(target.dtype)) return result;
 
+  const { cotangentsOf } = calculus();
   const formulas = cotangentsOf(term, constant(1, term.type));
   recordGradient({
     inputs,
@@ -125,22 +125,8 @@ function reduceWithGradient(reduction: Reduction, input: Value, axes: readonly n
   const x = load(input);
   const results = launchReduce({ device, dtype, shape, reduction, axes, prologue: x, epilogue: accumulator(x.type) });
   const reduced = (how: Reduction, term: Term) => load(evaluateReduction('grad', how, term, { axes, dtype }).value);
-
-  const gradientOf = (g: Term): Term => {
-    if (reduction === 'sum') return g;
-    if (reduction === 'prod') {
-      // The product of the others, found without dividing by zero.
-      const isZero = x.equal(0);
-      const nonZero = x.unless(isZero, 1);
-      const otherZeros = reduced('sum', isZero.cast(x.type)).sub(isZero.cast(x.type));
-      // A single other zero stays in the product as itself, so that a second derivative can see it.
-      const otherZero = reduced('sum', x.when(isZero, 0)).sub(x.when(isZero, 0));
-      const zeroFactor = otherZero.when(otherZeros.equal(1), otherZeros.equal(0).cast(x.type));
-      return g.mul(reduced('prod', nonZero).div(nonZero)).mul(zeroFactor);
-    }
-    const isExtreme = x.equal(load(results)).or(x.isNan());
-    return g.div(reduced('sum', isExtreme.cast(x.type))).when(isExtreme, 0);
-  };
+  const { cotangentOfReduced } = calculus();
+  const gradientOf = (g: Term) => cotangentOfReduced(reduction, g, load(results), x, reduced);
   const result = new Tensor(results);
   recordGradient({
     inputs: [input],

@@ -3,7 +3,6 @@ import { arithmeticTypeOf, type DType, promote, scalarTypeOf } from '../data/dty
 import { ShapeError } from '../data/errors.js';
 import type { Addressing, Layout } from '../data/layout.js';
 import { checkBroadcastsTo, commonShape, formatShape, type Shape, sizeOf } from '../data/shape.js';
-import { cotangentsOf } from '../kernel/formula/derivative.js';
 import { Lowering } from '../kernel/formula/lowering.js';
 import { accumulator, constant, load, parameter, partsOf, type Term, valuesOf } from '../kernel/formula/term.js';
 import type { MatmulKernel } from '../kernel/kernel.js';
@@ -13,7 +12,7 @@ import { gradientDTypeOf, isMixed } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import type { Step } from '../tensor/step.js';
 import { blankValue, commonDevice, type Value } from '../tensor/storage.js';
-import { isTracked, recordGradient } from '../tensor/tape.js';
+import { calculus, isTracked, recordGradient } from '../tensor/tape.js';
 import { checkTensor, isTensor, Tensor } from '../tensor/tensor.js';
 import { autocast } from './autocast.js';
 import { evaluate, sumToMatch } from './evaluate.js';
@@ -130,7 +129,7 @@ export function multiply(op: string, a: Tensor, b: Tensor, dtype: DType, epilogu
 /** Whether the slopes of a formula are the same for all elements, so that its gradient needs none of them. */
 function isAffine(formula: Term, sums: Value): boolean {
   const varies = (slope: Term) => [...partsOf(slope)].some(({ node }) => node.op === 'input' || node.op === 'position');
-  const slopes = cotangentsOf(formula, constant(1, formula.type));
+  const slopes = calculus().cotangentsOf(formula, constant(1, formula.type));
   return slopes.has(sums) && ![...slopes.values()].some(varies);
 }
 
@@ -142,6 +141,7 @@ function recordProduct(left: Value, right: Value, result: Value, epilogue: Epilo
   // In this formula the result stands for the sums, which were never stored.
   const formula = epilogue(load(result));
   const addends = valuesOf(formula).filter((value) => value !== result);
+  const { cotangentsOf } = calculus();
   const sloped = (sum: Term) => cotangentsOf(formula, sum).get(result) as Term;
   recordGradient({
     inputs: [left, right, ...addends],

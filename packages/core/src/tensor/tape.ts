@@ -2,6 +2,7 @@ import { recordingAlone } from '../data/copies.js';
 import { isFloat } from '../data/dtype.js';
 import { TraceError } from '../data/errors.js';
 import type { Region } from '../data/layout.js';
+import { cotangentOfReduced, cotangentsOf } from '../kernel/formula/derivative.js';
 import { scopeDepth } from './scope.js';
 import type { Storage, Value } from './storage.js';
 import type { Tensor } from './tensor.js';
@@ -22,7 +23,11 @@ export interface GradientRule {
    * The gradient of each input, given the cotangent of each output. It may leave out those that are not `wanted`. The cotangent of
    * an output that is not `used` is zeros. `jvp` differentiates this by the cotangents, so it is the op's forward rule too.
    */
-  backward(cotangents: readonly Tensor[], wanted: readonly boolean[], used: readonly boolean[]): readonly (Tensor | Patch | undefined | null)[];
+  backward(
+    cotangents: readonly Tensor[],
+    wanted: readonly boolean[],
+    used: readonly boolean[],
+  ): readonly (Tensor | Patch | undefined | null)[];
 }
 
 /** A way to get storage back that was let go. */
@@ -50,6 +55,7 @@ export class Tape {
   /** How many scopes were running when it began. */
   readonly scopeDepth: number;
   readonly entries: Entry[] = [];
+  readonly calculus = { cotangentsOf, cotangentOfReduced };
 
   constructor(tracked = new Set<Value>(), depth = scopeDepth()) {
     this.tracked = tracked;
@@ -138,6 +144,11 @@ export function withTapes<Result>(recording: readonly Tape[], fn: () => Result):
 /** The tapes that are recording, the innermost last. */
 export function activeTapes(): Tape[] {
   return [...tapes];
+}
+
+/** The rules for formulas, while a tape records. Ops get them from it, so that a program with no tape is bundled without them. */
+export function calculus(): Tape['calculus'] {
+  return tapes[0].calculus;
 }
 
 /** Whether some call of `grad` is running. */

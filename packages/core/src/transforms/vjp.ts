@@ -2,6 +2,7 @@ import { checkFunction, describe } from '../data/arguments.js';
 import { ArgumentError, DisposedError } from '../data/errors.js';
 import { copy } from '../ops/evaluate.js';
 import { inheritVerdict } from '../ops/recovery.js';
+import { now } from '../tensor/clock.js';
 import { adopt, Scope, scope } from '../tensor/scope.js';
 import type { Value } from '../tensor/storage.js';
 import type { Tensor } from '../tensor/tensor.js';
@@ -44,9 +45,12 @@ export function linearize<Primals extends unknown[], Result>(
     const pull = (cotangent: Result) => {
       if (isDisposed) throw new DisposedError('A pullback was called after it was disposed');
       const cotangents = counterpartsIn(`${op}: the cotangent`, cotangent, outline, true);
+      const seeds = outputs.flatMap((output, index): Seed[] =>
+        cotangents[index] ? [[output, cotangents[index]]] : [],
+      );
       return scope(() => {
-        const seeds = outputs.flatMap((output, index) => (cotangents[index] ? [seedOf(output, cotangents[index])] : []));
-        return watch.gradientsOf(pullBack(tape.entries, seeds, watch.sources));
+        const start = now();
+        return failingWith(outputs, watch.gradientsOf(pullBack(tape.entries, seeds, watch.sources)), start);
       });
     };
     const dispose = () => {
@@ -63,16 +67,22 @@ export function linearize<Primals extends unknown[], Result>(
     for (const tensor of tensorsIn(value)) outputs.push(tensor.value);
     for (const { storage } of outputs) storage.retain();
     if (outputs.length === 0) {
-      throw new ArgumentError(`${op}: the function must return a tensor, or hold some, but it returned ${describe(value)}`);
+      throw new ArgumentError(
+        `${op}: the function must return a tensor, or hold some, but it returned ${describe(value)}`,
+      );
     }
     return [value, pullback];
   });
 }
 
-/** No gradient is computed from the output itself, but those of one that failed must fail too. */
-function seedOf(output: Value, cotangent: Tensor): Seed {
-  if (!output.storage.trace && !output.storage.verdict) return [output, cotangent];
-  const seed = copy(cotangent.value);
-  inheritVerdict(seed.value.storage, [output.storage, cotangent.value.storage]);
-  return [output, seed];
+/** No gradient is computed from the outputs themselves, but those of one that failed must fail too. */
+function failingWith<Tree>(outputs: readonly Value[], gradients: Tree, start: number): Tree {
+  const doubtful = outputs.map(({ storage }) => storage).filter(({ trace, verdict }) => trace ?? verdict);
+  if (doubtful.length === 0) return gradients;
+  return mapTensors(gradients, (gradient) => {
+    // Older storage, such as a cotangent's, belongs to others too.
+    const own = gradient.value.storage.birth >= start ? gradient : copy(gradient.value);
+    inheritVerdict(own.value.storage, [own.value.storage, ...doubtful]);
+    return own;
+  });
 }

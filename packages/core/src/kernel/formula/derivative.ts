@@ -1,12 +1,13 @@
 import { isFloat } from '../../data/dtype.js';
 import type { Value } from '../../tensor/storage.js';
 import type { ScalarOp } from '../expression.js';
+import type { Reduction } from '../kernel.js';
 import { partsOf, type Term } from './term.js';
 
 /** Given the cotangent `g` of the result `y`, the cotangent of each argument. */
 type Derivative = (g: Term, y: Term, a: Term, b: Term, c: Term) => (Term | undefined)[];
 
-const TWO_OVER_ROOT_PI = 2 / Math.sqrt(Math.PI);
+const TWO_OVER_ROOT_PI = 1.1283791670955126;
 
 /** Ops that are missing here are flat, or give no float. */
 const RULES: Partial<Record<ScalarOp, Derivative>> = {
@@ -75,4 +76,27 @@ export function cotangentsOf(root: Term, cotangent: Term): Map<Value, Term> {
     for (const [index, part] of parts?.entries() ?? []) accumulate(byTerm, args[index], part);
   }
   return byValue;
+}
+
+/** The cotangent of each element `x` of a reduction, from that of its result `y`. `reduced` reduces a formula over the same axes. */
+export function cotangentOfReduced(
+  reduction: Reduction,
+  g: Term,
+  y: Term,
+  x: Term,
+  reduced: (how: Reduction, term: Term) => Term,
+): Term {
+  if (reduction === 'sum') return g;
+  if (reduction === 'prod') {
+    // The product of the others, found without dividing by zero.
+    const isZero = x.equal(0);
+    const nonZero = x.unless(isZero, 1);
+    const otherZeros = reduced('sum', isZero.cast(x.type)).sub(isZero.cast(x.type));
+    // A single other zero stays in the product as itself, so that a second derivative can see it.
+    const otherZero = reduced('sum', x.when(isZero, 0)).sub(x.when(isZero, 0));
+    const zeroFactor = otherZero.when(otherZeros.equal(1), otherZeros.equal(0).cast(x.type));
+    return g.mul(reduced('prod', nonZero).div(nonZero)).mul(zeroFactor);
+  }
+  const isExtreme = x.equal(y).or(x.isNan());
+  return g.div(reduced('sum', isExtreme.cast(x.type))).when(isExtreme, 0);
 }

@@ -8,13 +8,17 @@ import { backpropagate, type Seed } from './backward.js';
 
 /** Fills a new tape with entries, as if it had followed `sources` while they were recorded. */
 export function retrace(tape: Tape, entries: readonly Entry[], sources: readonly Value[]): void {
+  for (const entry of entries) tape.hold(entry);
+  follow(tape, entries, sources);
+}
+
+/** Has the tape track `sources`, and all that the entries compute from what it tracks. */
+export function follow(tape: Tape, entries: readonly Entry[], sources: readonly Value[]): Tape {
   tape.track(sources);
-  for (const entry of entries) {
-    tape.hold(entry);
-    for (const { inputs, outputs } of rulesOf(entry)) {
-      if (inputs.some((input) => tape.tracked.has(input))) tape.track(outputs);
-    }
+  for (const { inputs, outputs } of entries.flatMap(rulesOf)) {
+    if (inputs.some((input) => tape.tracked.has(input))) tape.track(outputs);
   }
+  return tape;
 }
 
 /** The cotangents of those `sources` that the seeds' values depend on. It only borrows the seeds. Call it in a scope. */

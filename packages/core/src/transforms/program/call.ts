@@ -8,10 +8,10 @@ import { scalarIn } from '../../tensor/flag.js';
 import { launchMap, launchReduce } from '../../tensor/launch-formula.js';
 import { scope } from '../../tensor/scope.js';
 import { type Value, viewOf } from '../../tensor/storage.js';
-import { isDifferentiating, isTracked, recordGradient } from '../../tensor/tape.js';
+import { isDifferentiating, isTracked, recordGradient, Tape } from '../../tensor/tape.js';
 import { Tensor } from '../../tensor/tensor.js';
 import type { Seed } from '../grad/backward.js';
-import { pullBack } from '../grad/pull-back.js';
+import { follow, pullBack } from '../grad/pull-back.js';
 import type { Binding } from './batching.js';
 import { Frame } from './frame.js';
 import { Program } from './program.js';
@@ -31,7 +31,8 @@ export function call(
 ): Tensor[] {
   const { stage, parameters, results } = program;
   return scope(() => {
-    for (const [index, { value }] of args.entries()) frame.pass(parameters[index], value, bindingFor(value, frame.count));
+    for (const [index, { value }] of args.entries())
+      frame.pass(parameters[index], value, bindingFor(value, frame.count));
     const sources = program.origins.filter((origin) => isTracked(frame.argumentFor(origin)));
     const residuals = sources.length > 0 ? program.residuals : [];
     const flags = [...stage.checks.flags.values()];
@@ -42,7 +43,9 @@ export function call(
     const whole = [...storagesWhere((index) => !isSummed(index)), ...residuals, ...flags];
 
     return frame.run(stage, { whole, summed: storagesWhere(isSummed) }, () => {
-      const tensors = results.map((result) => new Tensor(resultOf(result, frame.bindingOf(result.storage), frame.count)));
+      const tensors = results.map(
+        (result) => new Tensor(resultOf(result, frame.bindingOf(result.storage), frame.count)),
+      );
       passFailuresOn(program, frame);
       for (const flag of flags) raise(frame.bindingOf(flag), stage.checks.messages, frame.count);
       if (sources.length > 0) recordCall(program, frame, sources, tensors);
@@ -94,18 +97,18 @@ function raise({ storage, stride }: Binding, messages: ReadonlySet<string>, coun
 
 function recordCall(program: Program, frame: Frame, sources: readonly Value[], tensors: readonly Tensor[]): void {
   const { count } = frame;
-  const results = program.results.filter((_, index) => program.isDifferentiable[index]);
+  const { tracked } = follow(new Tape(), program.entries, sources);
+  const results = program.results.filter((result) => tracked.has(result));
   /** What the function closed over serves every example, so its gradient is their sum. */
   const isShared = (source: Value) => count !== undefined && frame.argumentFor(source) === source;
   recordGradient({
     inputs: sources.map((source) => frame.argumentFor(source)),
-    outputs: tensors.filter((_, index) => program.isDifferentiable[index]).map(({ value }) => value),
+    outputs: tensors.filter((_, index) => tracked.has(program.results[index])).map(({ value }) => value),
     saved: program.residuals.map((residual) => scalarIn(frame.bindingOf(residual).storage)),
     backward(cotangents, wanted, used) {
       const seeds = results.flatMap((result, index): Seed[] => (used[index] ? [[result, cotangents[index]]] : []));
       const asked = sources.filter((_, index) => wanted[index]);
-      const key = `${cotangents.map(({ dtype }, index) => used[index] && dtype)} ${asked.map((source) => program.origins.indexOf(source))}`;
-      const { backward, reached } = backwardOf(program, frame, seeds, asked, key);
+      const { backward, reached } = backwardOf(program, frame, seeds, asked);
       try {
         const given = seeds.map(([, cotangent]) => cotangent);
         const gradients = call(backward, given, new Frame(count, frame), reached.map(isShared));
@@ -134,7 +137,9 @@ interface Backward {
 /** The iterations of a scan share their backward passes. */
 const traced = /* @__PURE__ */ new WeakMap<Program, Map<string, Backward>>();
 
-function backwardOf(program: Program, frame: Frame, seeds: readonly Seed[], asked: readonly Value[], key: string): Backward {
+function backwardOf(program: Program, frame: Frame, seeds: readonly Seed[], asked: readonly Value[]): Backward {
+  const seeded = seeds.map(([result, { dtype }]) => [program.results.indexOf(result), dtype]);
+  const key = JSON.stringify([seeded, asked.map((source) => program.origins.indexOf(source))]);
   const known = traced.get(program)?.get(key);
   if (known && !isDifferentiating()) return known;
 

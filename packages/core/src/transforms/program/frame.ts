@@ -20,9 +20,9 @@ export class Frame {
   /** The frame of a backward pass starts from that of its `forward` pass. */
   constructor(count?: number, forward?: Frame) {
     this.count = count;
-    this.#arguments = new Map(forward && forward.#arguments);
-    this.#bindings = new Map(forward && forward.#bindings);
-    this.#keys = new Map(forward && forward.#keys);
+    this.#arguments = new Map(forward ? forward.#arguments : []);
+    this.#bindings = new Map(forward ? forward.#bindings : []);
+    this.#keys = new Map(forward ? forward.#keys : []);
   }
 
   pass(parameter: Value, argument: Value, binding: Binding): void {
@@ -84,7 +84,12 @@ export class Frame {
   #sumsAmong(steps: readonly Scheduled[], wanted: Wanted): Set<Step> {
     const varies = (storage: Storage) => this.bindingOf(storage).stride > 0;
     const draws = (step: Step) => this.#countsOf(step).some(Boolean);
-    return planSums(steps.map(({ step }) => step), wanted, varies, draws);
+    return planSums(
+      steps.map(({ step }) => step),
+      wanted,
+      varies,
+      draws,
+    );
   }
 
   #bind(step: Step): BoundStep {

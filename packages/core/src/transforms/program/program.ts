@@ -38,8 +38,7 @@ export class Program {
   readonly entries: readonly Entry[];
   /** What the entries need for a backward pass. */
   readonly residuals: readonly Storage[];
-  /** Which results have gradients, and the parameters and closed-over values to which those flow. */
-  readonly isDifferentiable: readonly boolean[];
+  /** The parameters and closed-over values to which the gradients of its results flow, among others that no tape follows. */
   readonly origins: readonly Value[];
   /** It holds the residuals that are real, until a call has passed them on to the tapes around it. */
   readonly #tape?: Tape;
@@ -70,10 +69,11 @@ export class Program {
       throw error;
     }
     const made = new Set(stage.steps.flatMap(({ outputs }) => outputs));
-    this.reads = [...new Set([...stage.steps.flatMap(readsOf), ...stage.lineage.sources])].filter((storage) => !made.has(storage));
+    this.reads = [...new Set([...stage.steps.flatMap(readsOf), ...stage.lineage.sources])].filter(
+      (storage) => !made.has(storage),
+    );
     this.entries = tape?.entries.slice() ?? [];
     this.residuals = [...new Set(this.entries.flatMap(heldBy))];
-    this.isDifferentiable = this.results.map((result) => tape?.tracked.has(result) ?? false);
     this.origins = [...(tape?.originsOf(this.results) ?? [])];
   }
 

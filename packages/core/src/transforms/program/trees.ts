@@ -33,7 +33,10 @@ export function counterpartsIn(name: string, given: unknown, model: unknown): Te
 export function counterpartsIn(name: string, given: unknown, model: unknown, allowsNull = false) {
   if (allowsNull && given === null) return tensorsIn(model).map(() => undefined);
   if (isTensor(model)) return [checkLike(name, given, model)];
-  if (!isContainer(model)) return [];
+  if (!isContainer(model)) {
+    if (tensorsIn(given).length === 0) return [];
+    throw new ArgumentError(`${name} must be ${describe(model)}, but is ${describe(given)}`);
+  }
   const entries = entriesOf(model);
   const parts = new Map(isContainer(given) ? entriesOf(given) : []);
   if (!isContainer(given) || parts.size !== entries.length || !entries.every(([key]) => parts.has(key))) {
