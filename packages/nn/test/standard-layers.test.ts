@@ -8,6 +8,7 @@ import {
   full,
   grad,
   init,
+  LimitError,
   manualSeed,
   ones,
   randn,
@@ -108,6 +109,14 @@ describe('a recurrent layer', () => {
   });
 });
 
+test("under mixed precision, a transposed convolution's weight gets a gradient that float16 could not hold", async () => {
+  const layer = new nn.ConvTranspose2d(2, 2, 2, { stride: 2 });
+  const x = full([1, 2, 11, 11], 601);
+  const [, gradients] = layer.valueAndGrad(() => layer.forward(x).sum(), { precision: 'mixed' });
+  expect(new Set(await gradients.get('weight').data())).toEqual(new Set([121 * 601]));
+  expect(new Set(await gradients.get('bias').data())).toEqual(new Set([22 * 22]));
+});
+
 test('losses keep a masked class and an ignored target out of the gradient', async () => {
   const [x, target] = [tensor([[0, -Infinity]]), tensor([[1, 0]])];
   expect(await nn.klDiv(x, target).item()).toBe(0);
@@ -155,7 +164,7 @@ test.each([
     ShapeError,
     /\[batch, channels, height, width\]/,
   ],
-  [() => nn.interpolate(image, { size: 1e6 }), Error, /elements/],
+  [() => nn.interpolate(image, { size: 1e6 }), LimitError, /elements/],
   [() => nn.adaptiveAvgPool2d(image, [0, 1]), ArgumentError, /size must be/],
   [() => nn.l1Loss(ones([3, 1]), ones([3])), ShapeError, /target of shape \[3\] does not broadcast/],
   [() => nn.huberLoss(image, image, { delta: 0 }), ArgumentError, /delta/],

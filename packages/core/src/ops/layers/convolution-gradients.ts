@@ -2,7 +2,7 @@ import { scalarTypeOf } from '../../data/dtype.js';
 import type { Layout } from '../../data/layout.js';
 import { sizeOf } from '../../data/shape.js';
 import { constant, load } from '../../kernel/formula/term.js';
-import { gradientDTypeOf } from '../../tensor/precision.js';
+import { gradientDTypeOf, widelyDifferentiated } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import type { Value } from '../../tensor/storage.js';
 import { isTracked, recordGradient } from '../../tensor/tape.js';
@@ -152,7 +152,10 @@ function reversed(weight: Tensor, groups: number, both: readonly Phases[]): Tens
       offset,
     ),
   });
-  return reshape(selectRegion(weight.value, region), [-1, outputs, ...taps]);
+  const result = reshape(selectRegion(weight.value, region), [-1, outputs, ...taps]);
+  // A transposed convolution learns through this copy, so its gradient must be as wide as the weight's.
+  if (widelyDifferentiated.has(weight.value.storage)) widelyDifferentiated.add(result.value.storage);
+  return result;
 }
 
 /** The place of those phases' gradients in the padded input. */

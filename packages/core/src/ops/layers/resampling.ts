@@ -117,6 +117,7 @@ export function adaptiveAvgPool2d(x: Tensor, size: number | readonly (number | n
   }
   const given = Array.isArray(size) ? size.map((length, axis) => (length === null ? lengths[axis] : length)) : size;
   const sizes = checkPerAxis(op, 'size', given, 2, 1);
+  checkElementCount(sizeOf([...shape.slice(0, -2), ...sizes]));
   const resizes = lengths.map((from, axis) => ({ from, to: sizes[axis], step: from / sizes[axis] }));
   return averageTo(op, x, resizes);
 }
@@ -149,13 +150,12 @@ function resample(
   return cast(result, floatDTypeOf(x.dtype));
 }
 
-function tapsOf(x: Tensor, axis: number, resize: Resize, filter: Filter) {
-  checkElementCount(sizeOf(x.shape.with(axis, resize.to)));
+function tapsOf(resize: Resize, filter: Filter) {
   return range(resize.to).map((index) => filter(index, resize));
 }
 
 function pickAlong(x: Tensor, axis: number, resize: Resize, filter: Filter): Tensor {
-  const indices = Int32Array.from(tapsOf(x, axis, resize, filter), ([[index]]) => index);
+  const indices = Int32Array.from(tapsOf(resize, filter), ([[index]]) => index);
   // Plain repeats are a broadcast, whose gradient is a sum and needs no scatter.
   const repeats = resize.to / resize.from;
   if (Number.isInteger(repeats) && indices.every((index, at) => index === Math.floor(at / repeats))) {
@@ -168,7 +168,7 @@ function pickAlong(x: Tensor, axis: number, resize: Resize, filter: Filter): Ten
 function filterAlong(op: string, x: Tensor, axis: number, resize: Resize, filter: Filter): Tensor {
   const { device } = x;
   const dtype = scalarTypeOf(floatDTypeOf(x.dtype));
-  const taps = tapsOf(x, axis, resize, filter);
+  const taps = tapsOf(resize, filter);
   const most = taps.reduce((count, { length }) => Math.max(count, length), 0);
   const table = (field: 0 | 1) => range(most).map((tap) => taps.map((each) => each[tap]?.[field] ?? 0));
   const picked = take(x, tensor(table(0), { dtype: 'int32', device }), axis, UNCHECKED);

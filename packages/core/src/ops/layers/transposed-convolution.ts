@@ -3,6 +3,7 @@ import { isFloat, promote, scalarTypeOf } from '../../data/dtype.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../data/errors.js';
 import { formatShape, sameShape } from '../../data/shape.js';
 import { load } from '../../kernel/formula/term.js';
+import { isMixed } from '../../tensor/precision.js';
 import { scope } from '../../tensor/scope.js';
 import { commonDevice } from '../../tensor/storage.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
@@ -104,13 +105,9 @@ function spread(
   const settings =
     rank === 1 ? { slides: [ONE_BY_ONE, ...slides], padding: [[0, 0] as const, ...padding] } : { slides, padding };
   const shape = [images.shape[0], outputs, ...(rank === 1 ? [1] : []), ...sizes];
-  // The sums stay wide until the bias is in, so that a narrow float is rounded once.
-  const sums = inputGradient(
-    images,
-    asImage(weight),
-    { ...settings, groups },
-    { shape, storage: { device, dtype: bias ? type : dtype } },
-  );
+  // The sums stay wide until the bias is in, so that a narrow float is rounded once. Mixed precision wants narrow cotangents instead.
+  const storage = { device, dtype: bias && !isMixed() ? type : dtype };
+  const sums = inputGradient(images, asImage(weight), { ...settings, groups }, { shape, storage });
   const result = bias
     ? evaluate(op, load(sums.value).add(termOf(op, reshape(bias, [outputs, 1, 1]), type)), dtype)
     : sums;
