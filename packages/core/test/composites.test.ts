@@ -180,7 +180,7 @@ it('has second derivatives that stay finite where the first ones do', () => {
 });
 
 it.each([
-  [() => ones([3]).pad([[3, 0]], 'reflect'), ShapeError, /cannot add 3,0 by 'reflect' to axis 0 of \[3\]/],
+  [() => ones([3]).pad([[3, 0]], 'reflect'), ShapeError, /of length 3, is too short to add \[3, 0\] by 'reflect'/],
   [() => ones([3]).pad([[0, 4]], 'circular'), ShapeError, /'circular'/],
   [() => ones([0]).pad([[0, 1]], 'replicate'), ShapeError, /'replicate'/],
   [() => ones([3]).pad([[1, 1]], 'edge'), ArgumentError, /'reflect', 'replicate' or 'circular'/],

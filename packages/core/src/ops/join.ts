@@ -99,7 +99,9 @@ function extend(x: Tensor, axis: number, [before, after]: readonly number[], mod
   // The most that a mode can add on one side.
   const most = { reflect: length - 1, replicate: length && Infinity, circular: period }[mode];
   if (Math.max(before, after) > most) {
-    throw new ShapeError(`pad: cannot add ${[before, after]} by '${mode}' to axis ${axis} of ${formatShape(x.shape)}`);
+    throw new ShapeError(
+      `pad: axis ${axis}, of length ${length}, is too short to add [${before}, ${after}] by '${mode}'`,
+    );
   }
   const index = indexAlong(before + length + after).sub(parameter(before, 'int32'));
   const last = parameter(length - 1, 'int32');
