@@ -188,3 +188,20 @@ test('one function may work on two devices', async () => {
     ['other', 1, 4],
   ]);
 });
+
+test('a small value that lives long does not hold the slot of a large one', async () => {
+  const { device } = await startRecorder();
+  const x = zeros([3, MIB / 4]);
+  // As in a training step: each layer has a large intermediate, and keeps a small one until the end.
+  const compiled = compile((input) => {
+    let y = input.slice(0);
+    const kept = Array.from({ length: 12 }, () => {
+      y = input.add(y).cumSum(1).sum(0).cumSum(0);
+      return y;
+    });
+    return kept.reduceRight((total, each) => total.add(each).cumSum(0)).sum();
+  });
+  scope(() => void compiled(x));
+  const { pooledBytes, peakBytes, liveBytes } = device.stats();
+  expect(pooledBytes).toBeLessThan(1.5 * (peakBytes - liveBytes));
+});
