@@ -69,6 +69,8 @@ const NVIDIA: Readonly<Record<string, readonly Row[]>> = {
     [[256, 256, 589824, 8192, 1], 'matrix 2x2 of 4x4x2', 256],
     [[256, 256, 1769472, 8192, 1], 'matrix 2x2 of 4x4x2', 256],
     [[256, 256, 2359296, 8192, 1], 'matrix 2x2 of 4x4x2', 432],
+    // The gradient of a head over a large vocabulary, for one chunk of rows.
+    [[256, 256, 1048576, 128256, 1], 'matrix 2x2 of 4x4x2', 512],
   ],
   'gemv across': [
     [[256, 256], 'teams 4 deep', 128],

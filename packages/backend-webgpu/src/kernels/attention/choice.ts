@@ -6,7 +6,7 @@ import type { Target } from '../planner.js';
 import { decodeAttention } from './decode.js';
 import { DECODE_LAYOUTS, MOST_DECODE_ROWS } from './decode-blocks.js';
 import { flashAttention } from './flash.js';
-import { ACROSS, GRID_BLOCKS, type GridBlock, gridMemory } from './grid.js';
+import { ACROSS, GRID_BLOCKS, type GridBlock, gridMemory } from './grid-blocks.js';
 import { matrixAttention } from './matrix.js';
 import { MATRIX_LAYOUTS, type MatrixBlock, matrixMemory } from './matrix-blocks.js';
 import type { Block, Work } from './work.js';
@@ -145,6 +145,8 @@ export function gridBlocksFor(kernel: AttentionLoops): GridBlock[] {
 }
 
 export function suitsGrid(kernel: AttentionLoops, rows: number, block: GridBlock): boolean {
-  const { dim, valueDim } = attentionSizes(kernel);
-  return (block.threadRows === 1 || rows > block.rows / 2) && (block.chunk === 32 || Math.max(dim, valueDim) > 32);
+  const { heads, queries } = attentionSizes(kernel);
+  // A wide chunk saves barriers, but takes memory and registers that would let more blocks run at once.
+  const suitsWideChunk = headSizeOf(kernel) > 32 && (heads * queries) / block.rows < ENOUGH_BLOCKS;
+  return (block.threadRows === 1 || rows > block.rows / 2) && (block.chunk === 32 || suitsWideChunk);
 }

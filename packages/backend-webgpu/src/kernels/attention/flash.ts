@@ -4,14 +4,15 @@ import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
 import { inAttempts } from './attempts.js';
 import { declareFinish, NO_MAX } from './finish.js';
-import { ACROSS, Grid, type GridBlock } from './grid.js';
+import { Grid } from './grid.js';
+import { ACROSS, type GridBlock } from './grid-blocks.js';
 import { declareRules } from './rules.js';
 import { forEachBlock, lastRowOf, type Work } from './work.js';
 
 /** The forward pass on the grid. The threads of a row agree on its max through `exchange`. */
 export function flashAttention(shader: Shader, work: Work, block: GridBlock): Recipe {
   const grid = new Grid(shader, work, block);
-  const q = grid.own('q', `${lastRowOf(shader, work)} + 1u`);
+  const [q] = grid.own(['q'], `${lastRowOf(shader, work)} + 1u`);
   const [k, v] = (['k', 'v'] as const).map((name) => grid.other(name));
   const rules = declareRules(shader, work, 'singly');
   declareFinish(shader, work);
@@ -19,7 +20,7 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
 
   const key = (j: number) => `start + ${grid.otherAt(j)}`;
   const offer = (value: (r: number) => string) =>
-    `${grid.eachRow((r, row) => `exchange[${row} * ${ACROSS}u + x] = ${value(r)};`)}\nworkgroupBarrier();`;
+    grid.eachRow((r, row) => `exchange[${row} * ${ACROSS}u + x] = ${value(r)};`);
   const offers = (row: string) => range(ACROSS).map((i) => `exchange[${row} * ${ACROSS}u + ${i}u]`);
   const adjust = rules.unlessPlain(
     block.keys,
@@ -50,21 +51,20 @@ export function flashAttention(shader: Shader, work: Work, block: GridBlock): Re
       var row_sum${r} = 0.0f;`,
     )}
     ${grid.eachSum('sum', v.columns, (sum) => `var ${sum} = vec4f();`)}
-    ${[q, k, v].map((staged) => staged.prepare).join('\n')}
-
-    for (var start = begin; start < end; start += ${block.keys}u) {
-      ${grid.multiply('score', q, k)}
-      ${k.advance}
-      ${adjust}
-      ${offer((r) => `max(max(score${r}.x, score${r}.y), max(score${r}.z, score${r}.w))`)}
-      ${v.stage('0u')}
-      ${v.advance}
-      ${grid.eachRow(weigh)}
-      ${grid.eachSum('sum', v.columns, (sum, r) => `${sum} *= decay${r};`)}
-      ${grid.addUp('sum', v, (_, place, r) => rules.sees(`row${r}`, `start + ${place}`))}
-    }
+    ${grid.forEachOthers(
+      ...grid.multiply('score', q, k),
+      adjust,
+      offer((r) => `max(max(score${r}.x, score${r}.y), max(score${r}.z, score${r}.w))`),
+      ...grid.addUp(
+        'sum',
+        v,
+        `${grid.eachRow(weigh)}\n${grid.eachSum('sum', v.columns, (sum, r) => `${sum} *= decay${r};`)}`,
+        (_, place, r) => rules.sees(`row${r}`, `start + ${place}`),
+      ),
+    )}
 
     ${offer((r) => `row_sum${r}`)}
+    workgroupBarrier();
     ${grid.eachRow((r, row) => `row_sum${r} = ${offers(row).join(' + ')};`)}
     ${grid.eachSum(
       'sum',

@@ -18,7 +18,7 @@ import {
 import { attentionEffort } from './effort.js';
 import { gridGradient } from './gradient.js';
 import { ownedBy, QUERY_BYTES } from './gradient-side.js';
-import { gridMemory } from './grid.js';
+import { gridMemory, TALL_BLOCK } from './grid-blocks.js';
 import { matrixGradient, matrixGradientMemory } from './matrix-gradient.js';
 import { supportsAttention } from './plan.js';
 import type { Block } from './work.js';
@@ -27,6 +27,8 @@ import type { Block } from './work.js';
 const MOST_WIDE_SCORES = 2 ** 18;
 /** Beyond these head sizes, the sums of two gradients do not fit in registers. Matrices keep a block's own rows there too. */
 const LARGEST_HEAD_FOR_TWO = { grid: 128, matrices: 64 };
+/** The tall block gains nothing if its sums take more registers than this head's, or if its edges are much of the work. */
+const TALL = { largestHead: 64, leastLength: 2048 };
 
 type Build<Some> = (shader: Shader, kernel: Bound<AttentionGradientKernel>, block: Some) => Recipe;
 
@@ -66,12 +68,17 @@ function chooseBlock(kernel: AttentionGradientKernel, target: Target) {
   );
   const grid = builtBy(gridGradient, gridBlocksFor(kernel)).filter(
     (block) =>
-      gridMemory(block, ownedBy(kernel).length, block.keys * QUERY_BYTES) <=
+      gridMemory(block, headSizeOf(kernel) <= block.chunk ? ownedBy(kernel).length : 1, block.keys * QUERY_BYTES) <=
       target.limits.maxComputeWorkgroupStorageSize,
   );
+  const suitsTallBlock =
+    headSizeOf(kernel) <= TALL.largestHead &&
+    Math.min(queries, keys) >= TALL.leastLength &&
+    heads * Math.floor(rows / TALL_BLOCK.rows) >= ENOUGH_BLOCKS;
   const usual =
     matrix.find((block) => rows > block.rows / 2 && (heads * rows) / block.rows >= ENOUGH_BLOCKS) ??
     matrix.at(-1) ??
+    grid.find(({ name }) => name === TALL_BLOCK.name && suitsTallBlock) ??
     grid.find((block) => suitsGrid(kernel, rows, block));
   return target.choose({ variants: [...grid, ...matrix], usual }).variant;
 }

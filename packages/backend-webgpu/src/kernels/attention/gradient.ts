@@ -4,7 +4,8 @@ import type { Shader } from '../../wgsl/shader.js';
 import { vec4Of } from '../../wgsl/syntax.js';
 import { inAttempts } from './attempts.js';
 import { declareSide, type Gradient, gradientsOf, othersOf, ownedBy, weightIn } from './gradient-side.js';
-import { type Counts, Grid, type GridBlock } from './grid.js';
+import { type Counts, Grid } from './grid.js';
+import type { GridBlock } from './grid-blocks.js';
 
 /** A seen query or key that is not finite is in the weights already, unless it has left the score without a slope. */
 const hasWeight: Counts = (weight) => `magnitude_bits(${weight}) != 0u`;
@@ -12,9 +13,9 @@ const hasWeight: Counts = (weight) => `magnitude_bits(${weight}) != 0u`;
 /** The backward pass on the grid. */
 export function gridGradient(shader: Shader, kernel: Bound<AttentionGradientKernel>, block: GridBlock): Recipe {
   const { work, rules, side } = declareSide(shader, kernel, block);
-  const grid = new Grid(shader, work, block);
   const gradients = gradientsOf(kernel);
-  const owned = ownedBy(kernel).map((own) => grid.own(own, side.ownEnd));
+  const grid = new Grid(shader, work, block);
+  const owned = grid.own(ownedBy(kernel), side.ownEnd);
   const [scored, valued] = othersOf(kernel).map((name) => grid.other(name));
   const summed = (of: Gradient) => (of === 'v' ? valued : scored);
   const hasByWeight = owned.length > 1;
@@ -40,16 +41,14 @@ export function gridGradient(shader: Shader, kernel: Bound<AttentionGradientKern
     const { row, key } = side.pair(r, place, other);
     return rules.sees(row, key);
   };
-  const addUp = (of: Gradient) => {
-    const other = summed(of);
-    const isStaged = other === scored && other.chunks === 1;
-    return /* wgsl */ `${isStaged ? '' : `workgroupBarrier();\n${other.stage('0u')}`}
-      ${other.advance}
-      ${grid.eachRow((r, row) => grid.setWeights(row, `weights_${of}${r}`))}
-      ${grid.addUp(`${of}_sum`, other, of === 'v' ? isSeen : hasWeight)}`;
-  };
+  const addUp = (of: Gradient) =>
+    grid.addUp(
+      `${of}_sum`,
+      summed(of),
+      grid.eachRow((r, row) => grid.setWeights(row, `weights_${of}${r}`)),
+      of === 'v' ? isSeen : hasWeight,
+    );
   const each = (code: (of: Gradient) => string) => gradients.map(code).join('\n');
-  const ifUnsummed = (other: typeof scored) => (gradients.map(summed).includes(other) ? '' : other.advance);
 
   return side.forEachBlock(
     /* wgsl */ `${grid.place}
@@ -57,19 +56,16 @@ export function gridGradient(shader: Shader, kernel: Bound<AttentionGradientKern
     ${inAttempts(
       shader,
       /* wgsl */ `${each((of) => grid.eachSum(`${of}_sum`, summed(of).columns, (sum) => `var ${sum} = vec4f();`))}
-      ${[...owned, scored, valued].map((staged) => staged.prepare).join('\n')}
       ${side.fetch('begin')}
-      for (var start = begin; start < end; start += ${block.keys}u) {
-        ${hasByWeight ? grid.multiply('by_weight', owned[1], valued) : ''}
-        ${ifUnsummed(valued)}
-        ${grid.multiply('product', owned[0], scored, side.publish)}
-        ${ifUnsummed(scored)}
-        ${side.fetch(`start + ${block.keys}u`)}
-        ${grid.eachRow((r) => `var score${r} = product${r};`)}
-        ${adjust}
-        ${each((of) => grid.eachRow((r, row) => `let weights_${of}${r} = ${weigh(of, r, row)};`))}
-        ${each(addUp)}
-      }
+      ${grid.forEachOthers(
+        ...(hasByWeight ? grid.multiply('by_weight', owned[1], valued) : []),
+        ...grid.multiply('product', owned[0], scored, side.publish),
+        side.fetch(`start + ${block.keys}u`),
+        grid.eachRow((r) => `var score${r} = product${r};`),
+        adjust,
+        each((of) => grid.eachRow((r, row) => `let weights_${of}${r} = ${weigh(of, r, row)};`)),
+        ...gradients.flatMap(addUp),
+      )}
       ${each((of) =>
         grid.eachSum(
           `${of}_sum`,

@@ -1,62 +1,18 @@
-import { range } from '@tensorloom/core/backend';
+import { attentionSizes, range } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { placeInGrid } from '../../wgsl/thread-grid.js';
-import { ATTEMPT_BYTES, rolled } from './attempts.js';
-import { type Block, declareQuads, type Matrix, type Work } from './work.js';
+import { rolled } from './attempts.js';
+import { ACROSS, DOWN, type GridBlock, OTHERS, pitchOf, WEIGHT_PITCH } from './grid-blocks.js';
+import { declareStaged, forEachOthers, type Pass, type Piece, type Staged, stageNow } from './grid-staging.js';
+import type { Matrix, Work } from './work.js';
 
 // The products of attention in float32 registers, for any dtypes and any device. A workgroup has a block of rows of its own,
 // and meets the rows of another matrix a block at a time, in `others`.
-//
-// Threads form a grid. Thread (x, y) serves the own rows y, y + DOWN, …; it multiplies them by the others x, x + ACROSS, …,
-// and sums the columns in the quads x, x + ACROSS, ….
-export const ACROSS = 8;
-const DOWN = 16;
-const THREADS = ACROSS * DOWN;
-const OTHERS = ACROSS * 4;
+
 /** Up to this head size, rows are not loaded ahead, which takes longer to compile. */
 const NARROW_HEAD = 32;
-
-export interface GridBlock extends Block {
-  /** The rows that each thread serves. */
-  readonly threadRows: number;
-  /** How many of a head's columns pass through workgroup memory at a time. */
-  readonly chunk: number;
-}
-
-function gridBlock(threadRows: number, chunk: number): GridBlock {
-  const name = `attention ${threadRows} rows by ${chunk}`;
-  return { name, threadRows, chunk, rows: threadRows * DOWN, keys: OTHERS, threads: THREADS };
-}
-
-/** The fastest first. More rows to a thread are slower, as fewer workgroups then fit. */
-export const GRID_BLOCKS = [gridBlock(2, 64), gridBlock(2, 32), gridBlock(1, 64), gridBlock(1, 32)];
-
-/** Quads in a row of workgroup memory. It is odd, so that threads which read different rows use different banks. */
-function pitchOf(columns: number): number {
-  return columns / 4 + 1;
-}
-
-const WEIGHT_PITCH = pitchOf(OTHERS);
-
-/** For a kernel whose own rows come from `owned` matrices, and which takes some bytes `besides`. */
-export function gridMemory({ rows, chunk }: GridBlock, owned: number, besides: number): number {
-  return ((owned * rows + OTHERS) * pitchOf(chunk) + rows * WEIGHT_PITCH) * 16 + besides + ATTEMPT_BYTES;
-}
-
-/** Some rows of a matrix, on their way to workgroup memory. */
-export interface Staged {
-  readonly array: string;
-  readonly columns: number;
-  readonly chunks: number;
-  /** Copies one chunk of the columns. */
-  stage(chunk: string): string;
-  /** Goes before the loop over the others. */
-  readonly prepare: string;
-  /** Follows the last `stage` of a block of others. */
-  readonly advance: string;
-}
 
 /** Whether the other at `place` belongs in the sums of a thread's row, which has a number and a place in the block. */
 export type Counts = (weight: string, place: string, r: number, row: string) => string;
@@ -68,39 +24,53 @@ export class Grid {
   readonly #shader: Shader;
   readonly #work: Work;
   readonly #block: GridBlock;
-  readonly #pitch: number;
+  readonly #headSize: number;
+  /** Own rows that fit in one chunk are staged only once. Wider ones take turns in one array. */
+  readonly #kept: Piece[] = [];
 
   constructor(shader: Shader, work: Work, block: GridBlock) {
+    const { dim, valueDim } = attentionSizes(work.kernel);
     this.#shader = shader;
     this.#work = work;
     this.#block = block;
-    this.#pitch = pitchOf(block.chunk);
-    shader.declare(/* wgsl */ `var<workgroup> others: array<vec4f, ${OTHERS * this.#pitch}>;
+    this.#headSize = Math.max(dim, valueDim);
+    shader.declare(/* wgsl */ `var<workgroup> others: array<vec4f, ${OTHERS * pitchOf(block.chunk)}>;
       var<workgroup> weights: array<vec4f, ${block.rows * WEIGHT_PITCH}>;`);
   }
 
-  /** The rows from `first_row` on, with zeros from `end` on. If they fit, they are staged only once. */
-  own(name: Matrix, end: string): Staged {
-    const { rows } = this.#block;
-    this.#shader.declare(`var<workgroup> own_${name}: array<vec4f, ${rows * this.#pitch}>;`);
-    const { copy, ...staged } = this.#declareCopy(name, `own_${name}`, rows);
-    const stage = (chunk: string) => copy('first_row', end, chunk);
-    return { ...staged, stage, prepare: staged.chunks === 1 ? stage('0u') : '', advance: '' };
+  /** The rows from `first_row` on of each matrix, with zeros from `end` on. */
+  own(names: readonly Matrix[], end: string): Staged[] {
+    const { rows, chunk } = this.#block;
+    const areKept = this.#headSize <= chunk;
+    return names.map((name, index) => {
+      const array = `own_${areKept ? name : 'rows'}`;
+      if (areKept || index === 0)
+        this.#shader.declare(`var<workgroup> ${array}: array<vec4f, ${rows * pitchOf(chunk)}>;`);
+      const staged = declareStaged(this.#shader, this.#work, name, {
+        array,
+        rows,
+        width: chunk,
+        first: 'first_row',
+        end,
+      });
+      if (areKept) this.#kept.push(staged.piece(0));
+      return staged;
+    });
   }
 
-  /** The rows from `start` on, with zeros from `end` on. Those of one wide chunk are loaded a block ahead, into registers. */
+  /** The rows from `start` on, with zeros from `end` on. */
   other(name: Matrix): Staged {
-    const { copy, ...staged } = this.#declareCopy(name, 'others', OTHERS);
-    if (staged.chunks > 1 || staged.columns <= NARROW_HEAD) {
-      return { ...staged, stage: (chunk) => copy('start', 'end', chunk), prepare: '', advance: '' };
-    }
-    const fetch = (first: string) => `next_${name} = fetch_rows_${name}(head, thread, ${first}, end, 0u);`;
-    return {
-      ...staged,
-      stage: () => `stage_${name}(next_${name}, thread, start, end, 0u);`,
-      prepare: `var ${fetch('begin')}`,
-      advance: fetch(`start + ${OTHERS}u`),
-    };
+    return declareStaged(this.#shader, this.#work, name, {
+      array: 'others',
+      rows: OTHERS,
+      width: this.#block.chunk,
+      end: 'end',
+    });
+  }
+
+  /** The loop over the others. */
+  forEachOthers(...body: (Pass | string)[]): string {
+    return `${this.#kept.map(stageNow).join('\n')}\n${forEachOthers(body, this.#headSize > NARROW_HEAD)}`;
   }
 
   /** For each of a thread's rows: its number, and its place in the block. */
@@ -126,27 +96,22 @@ export class Grid {
     );
   }
 
-  /**
-   * Defines `<name><r>`, a row's products with the thread's four others. It leaves their last chunk staged. `alongside` runs
-   * with the staging, between its barriers.
-   */
-  multiply(name: string, own: Staged, other: Staged, alongside = ''): string {
-    return /* wgsl */ `${this.eachRow((r) => `var ${name}${r} = vec4f();`)}
-    for (var chunk = 0u; chunk < ${own.chunks}u; chunk++) {
-      workgroupBarrier();
-      ${own.chunks > 1 ? own.stage('chunk') : ''}
-      ${other.stage('chunk')}
-      ${alongside}
-      workgroupBarrier();
-      for (var d = 0u; d < ${Math.min(this.#block.chunk / 4, ceilDiv(own.columns, 4))}u; d++) {
-        ${lines(4, (j) => `let other${j} = others[(${this.otherAt(j)}) * ${this.#pitch}u + d];`)}
-        ${lines(4, (lane) => `let across${lane} = ${vec4Of((j) => `other${j}[${lane}]`)};`)}
-        ${this.eachRow(
-          (r, row) => `let own${r} = ${own.array}[${row} * ${this.#pitch}u + d];
-          ${lines(4, (lane) => `${name}${r} = fma(vec4(own${r}[${lane}]), across${lane}, ${name}${r});`)}`,
-        )}
-      }
-    }`;
+  /** Defines `<name><r>`, a row's products with the thread's four others. `alongside` goes with the first pass. */
+  multiply(name: string, own: Staged, other: Staged, alongside = ''): (Pass | string)[] {
+    const { chunk: width } = this.#block;
+    const pitch = pitchOf(width);
+    const step = /* wgsl */ `${lines(4, (j) => `let other${j} = others[(${this.otherAt(j)}) * ${pitch}u + d];`)}
+      ${lines(4, (lane) => `let across${lane} = ${vec4Of((j) => `other${j}[${lane}]`)};`)}
+      ${this.eachRow(
+        (r, row) => `let own${r} = ${own.array}[${row} * ${pitch}u + d];
+        ${lines(4, (lane) => `${name}${r} = fma(vec4(own${r}[${lane}]), across${lane}, ${name}${r});`)}`,
+      )}`;
+    const passes = range(ceilDiv(own.columns, width)).map((chunk) => ({
+      pieces: (this.#kept.length > 0 ? [other] : [own, other]).map(({ piece }) => piece(chunk)),
+      alongside: chunk === 0 ? alongside : '',
+      work: `for (var d = 0u; d < ${ceilDiv(Math.min(width, own.columns - chunk * width), 4)}u; d++) { ${step} }`,
+    }));
+    return [this.eachRow((r) => `var ${name}${r} = vec4f();`), ...passes];
   }
 
   /** Gives a row's weights for the thread's four others. */
@@ -154,25 +119,23 @@ export class Grid {
     return `weights[${row} * ${WEIGHT_PITCH}u + x] = ${weights};`;
   }
 
-  /**
-   * Adds the others, weighted, to the sums. Their first chunk must have been staged, though with no barrier since. If
-   * `is_careful`, it adds only those that count.
-   */
-  addUp(name: string, other: Staged, counts: Counts): string {
-    const perChunk = this.#block.chunk / 4 / ACROSS;
+  /** Adds the others to the sums, by the weights that `weigh` sets. If `is_careful`, it adds only those that count. */
+  addUp(name: string, other: Staged, weigh: string, counts: Counts): Pass[] {
+    const { chunk: width } = this.#block;
+    const perChunk = width / 4 / ACROSS;
     const quads = ceilDiv(other.columns, 4 * ACROSS);
-    return lines(other.chunks, (chunk) => {
+    return range(ceilDiv(other.columns, width)).map((chunk) => {
       const add = (place: string, added: (sum: string, r: number) => string) =>
         lines(
           Math.min(perChunk, quads - chunk * perChunk),
           (i) => `{
-            let value = others[(${place}) * ${this.#pitch}u + x + ${i * ACROSS}u];
+            let value = others[(${place}) * ${pitchOf(width)}u + x + ${i * ACROSS}u];
             ${this.eachRow((r) => `${name}${r}_${chunk * perChunk + i} = ${added(`${name}${r}_${chunk * perChunk + i}`, r)};`)}
           }`,
         );
-      return /* wgsl */ `${chunk > 0 ? `workgroupBarrier();\n${other.stage(`${chunk}u`)}` : ''}
-      workgroupBarrier();
-      if (is_careful) {
+      const step = /* wgsl */ `${this.eachRow((r, row) => `let weight${r} = weights[${row} * ${WEIGHT_PITCH}u + t];`)}
+        ${lines(4, (j) => add(`t + ${j * ACROSS}u`, (sum, r) => `fma(vec4(weight${r}[${j}]), value, ${sum})`))}`;
+      const work = /* wgsl */ `if (is_careful) {
         // In the order of the other loop, so that the sums round alike.
         for (var turn = 0u; turn < ${rolled(OTHERS)}; turn++) {
           let place = turn / 4u + turn % 4u * ${ACROSS}u;
@@ -183,37 +146,9 @@ export class Grid {
           ${add('place', (sum, r) => `select(${sum}, fma(vec4(weight${r}), value, ${sum}), counts${r})`)}
         }
       } else {
-        for (var t = 0u; t < ${ACROSS}u; t++) {
-          ${this.eachRow((r, row) => `let weight${r} = weights[${row} * ${WEIGHT_PITCH}u + t];`)}
-          ${lines(4, (j) => add(`t + ${j * ACROSS}u`, (sum, r) => `fma(vec4(weight${r}[${j}]), value, ${sum})`))}
-        }
+        for (var t = 0u; t < ${ACROSS}u; t++) { ${step} }
       }`;
+      return { pieces: [other.piece(chunk)], alongside: chunk === 0 ? weigh : '', work };
     });
-  }
-
-  #declareCopy(name: Matrix, array: string, rows: number) {
-    const { chunk: width } = this.#block;
-    const quads = width / 4;
-    const { columns, packedType } = declareQuads(this.#shader, this.#work, name);
-    const passes = range((rows * quads) / THREADS);
-    const place = (pass: number) => `(thread / ${quads}u + ${(pass * THREADS) / quads}u)`;
-    const column = `let column = chunk * ${width}u + thread % ${quads}u * 4u;`;
-    const fetched = `array<${packedType}, ${passes.length}>`;
-    this.#shader.declare(/* wgsl */ `fn fetch_rows_${name}(head: u32, thread: u32, first: u32, end: u32, chunk: u32) -> ${fetched} {
-      ${column}
-      return array(${passes.map((pass) => `fetch_${name}(head, min(first + ${place(pass)}, end - 1u), column)`)});
-    }
-
-    fn stage_${name}(fetched: ${fetched}, thread: u32, first: u32, end: u32, chunk: u32) {
-      ${column}
-      ${lines(
-        passes.length,
-        (pass) => `${array}[${place(pass)} * ${this.#pitch}u + thread % ${quads}u] =
-          select(vec4f(), quad_${name}(fetched[${pass}], column), first + ${place(pass)} < end);`,
-      )}
-    }`);
-    const copy = (...rowsAndChunk: [first: string, end: string, chunk: string]) =>
-      `stage_${name}(fetch_rows_${name}(head, thread, ${rowsAndChunk}), thread, ${rowsAndChunk});`;
-    return { array, columns, chunks: ceilDiv(columns, width), copy };
   }
 }
