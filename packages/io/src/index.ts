@@ -1,5 +1,5 @@
 export type { Progress } from './byte-stream.js';
-export { DownloadError, FileError } from './errors.js';
+export { DownloadError, type DownloadReason, FileError } from './errors.js';
 export type { GgufFile, GgufTensorInfo, ReadGgufOptions } from './gguf/file.js';
 export { type Gguf, type LoadGgufOptions, loadGguf, type OpenGgufOptions, openGguf } from './gguf/load.js';
 export type { GgufWeight } from './gguf/tensors.js';
@@ -8,6 +8,12 @@ export { type LoadNpyOptions, loadNpy } from './npy/load.js';
 export { saveNpy, serializeNpy } from './npy/save.js';
 export type { FolderFiles } from './platform/platform.js';
 export { type FileBytes, type ReadBytesOptions, readBytes } from './read-bytes.js';
+export {
+  type CachedModel,
+  type CacheOptions,
+  listCachedModels,
+  removeCachedModel,
+} from './repository/cached-models.js';
 export type { HubOptions } from './repository/hub-client.js';
 export {
   openRepository,

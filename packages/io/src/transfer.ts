@@ -33,7 +33,7 @@ const LONGEST_DELAY_MS = 60_000;
 const OVERLAP_BYTES = 1024;
 
 export function changedDuringDownload(name: string, status?: number): DownloadError {
-  return new DownloadError(`${name} changed while it was being downloaded; try again`, { status });
+  return new DownloadError(`${name} changed while it was being downloaded; try again`, { status, reason: 'changed' });
 }
 
 /** The requests for one file, which must all be answered from the same version of it. */
@@ -121,7 +121,7 @@ export class Transfer {
         // There would be nothing left to ask for.
         if (end !== undefined && this.#received >= end) return;
         const message = `${this.name} broke off after ${this.#received} bytes: ${rootCause(cause)}`;
-        await this.#backOff(new DownloadError(message, { status, cause }));
+        await this.#backOff(new DownloadError(message, { status, reason: 'interrupted', cause }));
         [next, isShort] = [{ done: true, value: undefined }, true];
       }
       if (next.done) {

@@ -40,6 +40,11 @@ export function cacheIn(root: string): FileCache {
       const paths = await filesBelow(folder).catch(cannot('read', folder));
       return paths.filter((path) => !isDraft(path)).map((path) => relative(folder, path).replaceAll(sep, '/'));
     },
+
+    async remove(key) {
+      const folder = join(root, key);
+      await fs.rm(folder, { recursive: true, force: true }).catch(cannot('remove', folder));
+    },
   };
 }
 

@@ -42,8 +42,10 @@ export interface FileCache {
   store(key: string, content: Content, verify?: Verify): Promise<ByteStream>;
   /** Stores a short text, unless its key has one: of several processes, the first wins. It needs a folder to itself. */
   create(key: string, text: string): Promise<void>;
-  /** The names of the files in a folder, at any depth. */
+  /** The names of the files in a folder, at any depth. The folder `''` is the whole cache. */
   list(folder: string): Promise<string[]>;
+  /** Removes a folder with all that it holds, if it is there. */
+  remove(folder: string): Promise<void>;
 }
 
 /** Rejects unless the bytes are worth keeping. */

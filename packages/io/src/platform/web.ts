@@ -33,6 +33,9 @@ export const platform: Platform = {
     const urlOf = (key: string) => `https://tensorloom.invalid/${key.replace(/%2e|[?#]/gi, encodeURIComponent)}`;
     const find = async (key: string) =>
       (await (await storage())?.match(urlOf(key)))?.blob() ?? unstored.get(`${name}/${key}`);
+    const startOf = (folder: string) => new URL(urlOf(folder && `${folder}/`)).href;
+    const urlsIn = async (folder: string) =>
+      ((await (await storage())?.keys()) ?? []).map(({ url }) => url).filter((url) => url.startsWith(startOf(folder)));
     return {
       async open(key) {
         const blob = await find(key);
@@ -55,10 +58,11 @@ export const platform: Platform = {
           if (!(await find(key))) await cache.put(urlOf(key), new Response(blob)).catch(hold);
         });
       },
-      async list(folder) {
-        const start = new URL(urlOf(`${folder}/`)).href;
-        const requests = (await (await storage())?.keys()) ?? [];
-        return requests.flatMap(({ url }) => (url.startsWith(start) ? [unescapeName(url.slice(start.length))] : []));
+      list: async (folder) => (await urlsIn(folder)).map((url) => unescapeName(url.slice(startOf(folder).length))),
+      async remove(folder) {
+        const cache = await storage();
+        for (const url of await urlsIn(folder)) await cache?.delete(url);
+        for (const key of unstored.keys()) if (key.startsWith(`${name}/${folder}/`)) unstored.delete(key);
       },
     };
   },
@@ -68,9 +72,9 @@ export const platform: Platform = {
   hubSettings: () => ({}),
 };
 
-/** A percent sign in a name is not escaped in its URL, and need not start an escape. */
+/** A percent sign in a name is not escaped in its URL, and need not start an escape. A URL never escapes + or /. */
 function unescapeName(path: string): string {
-  return decodeURIComponent(path.replace(/%(?![\da-f]{2})/gi, '%25'));
+  return decodeURIComponent(path.replace(/%(?![\da-f]{2})|%(?=2[bf])/gi, '%25'));
 }
 
 /** Gathers chunks into a `Blob`, which a browser may keep on disk. */

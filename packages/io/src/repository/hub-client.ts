@@ -4,6 +4,7 @@ import { type Download, download } from '../download.js';
 import { DownloadError } from '../errors.js';
 import type { DownloadOptions } from '../transfer.js';
 import { encodePath } from './file-name.js';
+import { withHubReason } from './hub-errors.js';
 
 /** How to reach the Hugging Face hub, and where to keep what comes from it. */
 export interface HubOptions {
@@ -28,8 +29,6 @@ export interface Answer {
   readonly notFound?: DownloadError;
   /** Mirrors may not tell, and a page cannot see what a redirect told. */
   readonly commit?: string;
-  /** Whether a 404 says that the revision is there, and only the file is not. */
-  readonly lacksOnlyFile: boolean;
   /** The hub's tag for the file, which is a hash of it. */
   readonly hash?: string;
   /** Whether a resumption has been answered from another commit. */
@@ -80,8 +79,10 @@ export class HubClient {
     const outcome = await download(url, { ...this.#connection, ...options, fetch }).then(
       (source) => ({ source }),
       (error) => {
-        if (error instanceof DownloadError && error.status === 404) return { notFound: error };
-        throw error;
+        if (!(error instanceof DownloadError && error.status)) throw error;
+        const refusal = withHubReason(error, hops[hops.length - 1]);
+        if (refusal.status === 404) return { notFound: refusal };
+        throw refusal;
       },
     );
     const commit = told('x-repo-commit');
@@ -89,7 +90,6 @@ export class HubClient {
       ...outcome,
       // It becomes the name of a folder.
       commit: commit && /^[\da-f]{7,64}$/.test(commit) ? commit : undefined,
-      lacksOnlyFile: told('x-error-code') === 'EntryNotFound',
       hash: (told('x-linked-etag') ?? told('etag'))?.replace(/^W\/|"/g, ''),
       hasMoved: () => told('x-repo-commit') !== commit,
     };

@@ -3,9 +3,10 @@ import { DownloadError } from '../errors.js';
 import { SIGNATURE_BYTES } from '../impostors.js';
 import type { FileCache } from '../platform/platform.js';
 import { readText } from '../text.js';
+import { ABSENT } from './cache-layout.js';
 import type { Answer, HubClient } from './hub-client.js';
 import { isSameFile, refusePage } from './same-file.js';
-import { ABSENT, type Upload, type Uploads } from './uploads.js';
+import type { Upload, Uploads } from './uploads.js';
 
 /**
  * Finds on the hub the files that belong with those in the cache. With a commit that is simple. Without one, or when the
@@ -112,7 +113,7 @@ export class HubRevision {
 
   async #isAnswerOf(commit: string, answer: Answer, upload: Upload): Promise<boolean> {
     if (!isFrom(answer, commit)) return false;
-    if (answer.source || answer.lacksOnlyFile) return true;
+    if (answer.source || answer.notFound?.reason === 'no-file') return true;
     // A bare 404 may be for the file or for the commit. A file that the commit is known to have tells which.
     const [known] = await this.#filesOf(upload);
     return known ? this.#hasAny(commit, [known]) : commit === this.#name;
@@ -192,5 +193,8 @@ function isFrom(answer: Answer, commit: string): boolean {
 }
 
 function wrongCommit(commit: string, { source, commit: other }: Answer): DownloadError {
-  return new DownloadError(`${source?.name} is of commit ${other}, and not of ${commit}`, { status: 200 });
+  return new DownloadError(`${source?.name} is of commit ${other}, and not of ${commit}`, {
+    status: 200,
+    reason: 'changed',
+  });
 }

@@ -6,10 +6,12 @@ import { DownloadError } from '../errors.js';
 import { isPage, SIGNATURE_BYTES } from '../impostors.js';
 import type { FileCache, OpenOptions } from '../platform/platform.js';
 import { changedDuringDownload } from '../transfer.js';
+import { ABSENT } from './cache-layout.js';
 import { type Answer, HubClient, type HubOptions } from './hub-client.js';
+import { withAdvice } from './hub-errors.js';
 import { HubRevision } from './hub-revision.js';
 import { Readings } from './readings.js';
-import { ABSENT, type Upload, Uploads } from './uploads.js';
+import { type Upload, Uploads } from './uploads.js';
 
 export interface FileRequest extends OpenOptions {
   /** Gives `undefined`, not an error, if the file does not exist. */
@@ -29,10 +31,6 @@ const MOST_UPLOADS = 5;
 interface Found {
   readonly upload: Upload;
   readonly stream?: ByteStream;
-}
-
-export function isHubId(id: string): boolean {
-  return /^\w[\w.-]*(\/\w[\w.-]*)?$/.test(id) && !/\.\.|--/.test(id);
 }
 
 /** One revision of a model on the hub, seen through the cache. A cached file is used without asking the hub. */
@@ -66,7 +64,7 @@ export class HubFolder {
       const found = await this.#openIn(upload, file, request).catch(async (error) => {
         // A file that a new upload lacks is better explained by that upload.
         await this.#current();
-        throw error instanceof DownloadError ? this.#explain(error, file) : error;
+        throw this.#explain(error, file);
       });
       if (!found) continue;
       let isGood = false;
@@ -77,7 +75,9 @@ export class HubFolder {
         if (!isGood) await found.stream?.close();
       }
     }
-    throw new DownloadError(`The files of "${this.#id}" keep changing while ${file} is being downloaded; try again`);
+    throw new DownloadError(`The files of "${this.#id}" keep changing while ${file} is being downloaded; try again`, {
+      reason: 'changed',
+    });
   }
 
   /** Opens a file of which little will be read. Unless the cache has it, it comes from the hub and is not stored. */
@@ -93,7 +93,7 @@ export class HubFolder {
       if (answer.notFound) throw answer.notFound;
       return answer.source;
     } catch (error) {
-      throw error instanceof DownloadError ? this.#explain(error, file) : error;
+      throw this.#explain(error, file);
     }
   }
 
@@ -108,7 +108,7 @@ export class HubFolder {
       await found?.answer.source?.close();
       if (found) await this.#revision.confirm(found.upload, new Set());
     } catch (error) {
-      throw error instanceof DownloadError ? this.#explain(error, missing[0]) : error;
+      throw this.#explain(error, missing[0]);
     }
     await this.#current();
   }
@@ -138,7 +138,8 @@ export class HubFolder {
     if (!found) return undefined;
     const { source, notFound } = found.answer;
     try {
-      if (notFound && !request.optional) throw notFound;
+      const mayLackOnlyFile = notFound?.reason === 'no-file' || notFound?.reason === 'not-found';
+      if (notFound && !(request.optional && mayLackOnlyFile)) throw notFound;
       return await this.#store(found.upload, file, found.answer, request);
     } finally {
       await source?.close();
@@ -201,15 +202,8 @@ export class HubFolder {
     }
   }
 
-  #explain(error: DownloadError, file: string): DownloadError {
-    const { status } = error;
-    let advice: string;
-    if (status === undefined) advice = `The cache has no ${file} of "${this.#id}" to work offline with`;
-    else if (status === 404) advice = `There is no folder "${this.#id}", and no model of that name with a ${file}`;
-    else if (status === 401 || status === 403) {
-      advice = `Check the name "${this.#id}"; a private or gated model needs a token that may read it, in HF_TOKEN`;
-    } else return error;
-    return new DownloadError(`${error.message}. ${advice}`, { status, cause: error.cause });
+  #explain(error: unknown, file: string): unknown {
+    return error instanceof DownloadError ? withAdvice(error, this.#id, this.#name, file) : error;
   }
 }
 

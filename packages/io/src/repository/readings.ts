@@ -1,5 +1,6 @@
 import { DownloadError } from '../errors.js';
-import { ABSENT, type Upload, type Uploads } from './uploads.js';
+import { ABSENT } from './cache-layout.js';
+import type { Upload, Uploads } from './uploads.js';
 
 /** An entry of the cache that has been handed to the program. */
 interface Reading {
@@ -57,6 +58,7 @@ export class Readings {
     const error = new DownloadError(
       `"${this.#id}" has a new upload, and the hub cannot complete the one from which this program has read ` +
         `${outdated[0].entry.replace(ABSENT, 'that it has no ')}. Load the model and its tokenizer again, to get the new one`,
+      { reason: 'changed' },
     );
     this.#conflict = { error, isOwn: outdated.every((reading) => this.#own.has(reading)) };
     throw error;

@@ -16,8 +16,9 @@ import {
 } from '../safetensors/load.js';
 import { isRemote, pathOrUrl } from '../source.js';
 import { readText } from '../text.js';
+import { isHubId } from './cache-layout.js';
 import { encodePath, isFileName } from './file-name.js';
-import { type FileRequest, HubFolder, isHubId } from './hub.js';
+import { type FileRequest, HubFolder } from './hub.js';
 import type { HubOptions } from './hub-client.js';
 import { readShardIndex, readShards, SHARD_INDEX, shardsWith, WEIGHTS } from './shards.js';
 

@@ -2,21 +2,8 @@ import { FormatError } from '@tensorloom/core';
 import { consume } from '../byte-stream.js';
 import { isJsonObject, readJsonObject } from '../json.js';
 import type { FileCache } from '../platform/platform.js';
+import { RECORDS } from './cache-layout.js';
 import { isFileName } from './file-name.js';
-
-// A model's folder in the cache holds:
-//
-//   COMMIT/FILE            A file of that commit.
-//   REVISION/FILE          A file whose commit nobody told: from a mirror, or stored by version 0.1.
-//   REVISION@N-TIME/FILE   Likewise, after the mirror's files have changed.
-//   …/.absent/FILE         In any of those, a note that there is no such file.
-//   REVISION/.uploads/N    The Nth upload that the revision has stood for. The last one holds.
-//
-// Records are only ever added, and files never move, so processes need no lock and a crash leaves nothing half done.
-
-/** An entry is the name of a file, or this before it. */
-export const ABSENT = '.absent/';
-const RECORDS = '.uploads/';
 
 /** A set of files that belong together. */
 export interface Upload {
