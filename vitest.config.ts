@@ -31,7 +31,7 @@ export default defineConfig(async ({ mode }) => {
       include: mode === 'slow' ? SLOW : ALL,
       exclude: [...configDefaults.exclude, ...(mode === 'fast' ? SLOW : [])],
       tags: [{ name: 'thorough', description: 'Needs --thorough or a GPU.', ...(thorough ? {} : { skip: true }) }],
-      setupFiles: ['test/steady-counts.ts'],
+      setupFiles: ['test/steady-counts.ts', 'test/plain-environment.ts'],
       sequence: { sequencer: SlowestFirst },
       provide: { thorough },
       // With vectors of half the usual width, lavapipe compiles in two thirds of the time. See `keepSubgroupMatrices`.

@@ -3,6 +3,8 @@ import { wasm } from '@tensorloom/backend-wasm';
 import { init, ones, registerBackend } from '@tensorloom/core';
 import { loadSafetensors, openRepository } from '@tensorloom/io';
 
+export { listCachedModels, removeCachedModel } from '@tensorloom/io';
+
 export async function read(endpoint, files) {
   const repository = await openRepository('owner/model', { endpoint, retries: 0 });
   return repository.together(async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fileOf, serve } from '../../packages/io/test/files.js';
-import { serveUploads } from '../../packages/io/test/hub.js';
+import { commitOf, serveUploads } from '../../packages/io/test/hub.js';
 import { describeInChromium } from './pages.js';
 
 const ISOLATED = { 'cross-origin-opener-policy': 'same-origin', 'cross-origin-embedder-policy': 'require-corp' };
@@ -41,9 +41,39 @@ describeInChromium('files-page.js', (open) => {
       await cache.put(`https://tensorloom.invalid/owner--model/main/${file}`, new Response('{"n":1}'));
     }, FILES[0]);
     hub.head = head;
-    expect([await read([FILES[0]]), hub.requests]).toEqual([[1], []]);
+    hub.down.add(encodeURI(FILES[0]));
+    expect(await read([FILES[0]])).toEqual([1]);
+    hub.down.clear();
     await reload();
     expect(await read(FILES)).toEqual([expected, expected]);
+  });
+
+  test('a cache that recorded a commit, and no endpoint, opens offline and is listed', async () => {
+    const { hub, page, read } = await visit({});
+    await page.evaluate(async (commit) => {
+      const cache = await caches.open('tensorloom');
+      const put = (key, json) => cache.put(`https://tensorloom.invalid/owner--model/${key}`, Response.json(json));
+      await put('main/.uploads/1/upload.json', { commit, folder: commit, kept: {} });
+      await put(`${commit}/c.json`, { n: 1 });
+    }, commitOf(1));
+    hub.goOffline();
+    expect(await read(['c.json'])).toEqual([1]);
+    const listed = [{ id: 'owner/model', files: ['c.json'], bytes: 7, endpoints: [] }];
+    expect(await page.evaluate(() => window.listCachedModels())).toEqual(listed);
+  });
+
+  test('endpoints are cached apart, and are listed and removed together', async () => {
+    const [{ hub, page, read }, other] = [await visit({}), await serveUploads({ 1: uploadOf(2) })];
+    expect(await read(FILES)).toEqual([1, 1]);
+    expect(await page.evaluate(([url, files]) => window.read(url, files), [other.url, FILES])).toEqual([2, 2]);
+    const list = () => page.evaluate(() => window.listCachedModels());
+    expect(await list()).toEqual([
+      { id: 'owner/model', files: FILES, bytes: 28, endpoints: [hub.url, other.url].sort() },
+    ]);
+    await page.evaluate(() => window.removeCachedModel('owner/model'));
+    expect(await list()).toEqual([]);
+    hub.head = 2;
+    expect(await read(FILES)).toEqual([2, 2]);
   });
 
   test("a filter seeks in another origin's file, whose size and version are hidden, and in a Blob", async () => {

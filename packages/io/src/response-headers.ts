@@ -27,6 +27,15 @@ export function delayAskedBy({ headers }: Response): number {
   return /^[\d.]+$/.test(value) ? 1000 * Number(value) : Date.parse(value) - Date.now();
 }
 
+/** In how many seconds the quotas that `RateLimit` calls used up, as in `"resolvers";r=0;t=55`, are all renewed. */
+export function secondsToReset({ status, headers }: Response): number | undefined {
+  const quotas = status === 429 ? (headers.get('ratelimit')?.split(',') ?? []) : [];
+  const resets = quotas
+    .filter((quota) => /;\s*r\s*=\s*0\s*(;|$)/.test(quota))
+    .flatMap((quota) => /;\s*t\s*=\s*(\d+)/.exec(quota)?.[1] ?? []);
+  return resets.length > 0 ? Math.max(...resets.map(Number)) : undefined;
+}
+
 /** At which byte of the file an answer starts. A page may not see that of another origin, and must trust it. */
 export function startOf({ status, headers }: Response, asked: number): number {
   return status === 206 ? Number(/^bytes (\d+)-/.exec(headers.get('content-range') ?? '')?.[1] ?? asked) : 0;

@@ -1,7 +1,7 @@
 import { ArgumentError } from '@tensorloom/core';
 import { platform } from '#platform';
 import { type ByteStream, streamBlob, streamBytes } from './byte-stream.js';
-import { download } from './download.js';
+import { type Download, download } from './download.js';
 import { FileError } from './errors.js';
 import type { DownloadOptions } from './transfer.js';
 
@@ -16,10 +16,15 @@ export async function openSource(source: Source, options: DownloadOptions = {}):
   }
 
   const place = pathOrUrl(source);
-  if (isRemote(place)) return download(new URL(place), options);
+  if (isRemote(place)) return openUrl(new URL(place), options);
   const stream = await platform.openFile(place, options);
   if (!stream) throw new FileError(`Cannot read ${place}: there is no such file`);
   return stream;
+}
+
+/** Downloads through the user's proxy, if there is one. */
+export function openUrl(url: URL, options: DownloadOptions): Promise<Download> {
+  return download(url, { ...options, fetch: async (url, init) => (await platform.fetch(url, init)).response });
 }
 
 /** Parses text that spells a URL, and leaves a path as it is. `C:\weights` is a path. */

@@ -1,7 +1,7 @@
 import { ArgumentError } from '@tensorloom/core';
 import { DownloadError } from './errors.js';
 import type { FetchOptions, OpenOptions } from './platform/platform.js';
-import { certainSizeOf, delayAskedBy, sizeOf, startOf, versionOf } from './response-headers.js';
+import { certainSizeOf, delayAskedBy, secondsToReset, sizeOf, startOf, versionOf } from './response-headers.js';
 
 export interface DownloadOptions extends OpenOptions {
   /** Sent as a bearer token. `fetch` drops it when a redirect leads to another origin. */
@@ -29,6 +29,8 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 60_000;
+/** The hub counts requests in windows of five minutes. */
+const LONGEST_RESET_SECONDS = 300;
 /** Where a server gives its file no version, this many bytes are fetched twice, to see that it is still the same. */
 const OVERLAP_BYTES = 1024;
 
@@ -91,10 +93,14 @@ export class Transfer {
 
       await this.close();
       const { status } = response;
-      const error = new DownloadError(`${this.name} answered with HTTP status ${status}`, { status });
+      const reset = secondsToReset(response);
+      const limit = reset === undefined ? '' : `: its rate limit is reached, for another ${reset} s`;
+      const error = new DownloadError(`${this.name} answered with HTTP status ${status}${limit}`, { status });
       this.isRefused = status !== 408 && status !== 429 && status < 500;
-      if (this.isRefused) throw error;
-      await this.#backOff(error, delayAskedBy(response));
+      if (this.isRefused || (reset ?? 0) > LONGEST_RESET_SECONDS) throw error;
+      // The seconds to a reset may have been rounded down.
+      const delay = reset === undefined ? Math.min(delayAskedBy(response), LONGEST_DELAY_MS) : 1000 * (reset + 1);
+      await this.#backOff(error, delay);
     }
   }
 
@@ -222,9 +228,9 @@ export class Transfer {
     const { retries = DEFAULT_RETRIES, signal } = this.#options;
     signal?.throwIfAborted();
     if (this.#failures >= retries) throw error;
-    const delay = askedMs > 0 ? askedMs : FIRST_DELAY_MS * 2 ** this.#failures;
+    const delay = askedMs > 0 ? askedMs : Math.min(FIRST_DELAY_MS * 2 ** this.#failures, LONGEST_DELAY_MS);
     this.#failures++;
-    await sleep(Math.min(delay, LONGEST_DELAY_MS), signal);
+    await sleep(delay, signal);
   }
 }
 

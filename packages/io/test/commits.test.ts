@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { openRepository } from '@tensorloom/io';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { fileOf, freshDevice, scratchFolder, serve, startProgram } from './files.js';
-import { commitOf, serveUploads } from './hub.js';
+import { commitOf, folderOf, serveUploads } from './hub.js';
 
 beforeEach(freshDevice);
 
@@ -112,19 +112,23 @@ describe.each([
     expect([await extra(), await model()]).toEqual([undefined, [1, 1, 1]]);
   });
 
-  test('a whole cache of version 0.1 opens as it is, whatever the hub has now', async () => {
-    const { hub, model, storeOld, cacheDir } = await setUp(traits, {
-      1: UPLOADS[1],
-      2: { 'config.json': '{"n":2}', 'model.safetensors': shard('a', 2) },
-    });
-    storeOld(...OLD_PART, 'b.safetensors');
-    const before = readdirSync(cacheDir, { recursive: true });
-    hub.head = 2;
-    expect(await model()).toEqual([1, 1, 1]);
-    hub.goOffline();
-    expect(await model()).toEqual([1, 1, 1]);
-    expect(readdirSync(cacheDir, { recursive: true })).toEqual(before);
-  });
+  test.each([
+    [2, 2],
+    [3, 1],
+  ])(
+    'a whole cache of version 0.1 opens offline, and where upload %i is on the hub gives %i',
+    async (head, expected) => {
+      const { hub, model, storeOld } = await setUp(traits);
+      storeOld(...OLD_PART, 'b.safetensors');
+      hub.head = head;
+      expect(await model()).toEqual(Array(3).fill(expected));
+      hub.goOffline();
+      expect(await model()).toEqual(Array(3).fill(expected));
+      const other = await serve(() => {});
+      other.goOffline();
+      expect(await model({ endpoint: other.url })).toEqual([1, 1, 1]);
+    },
+  );
 
   test.each([
     [2, 2],
@@ -142,7 +146,9 @@ describe.each([
     const { hub, model, tokenizer, storeOld } = await setUp(traits);
     storeOld('tokenizer.json');
     hub.head = 2;
+    hub.down.add('tokenizer.json');
     expect(await tokenizer()).toBe(1);
+    hub.down.clear();
     await expect(model()).rejects.toMatchObject({
       name: 'DownloadError',
       message: expect.stringMatching(/has a new upload, .* has read tokenizer.json/),
@@ -169,7 +175,7 @@ test("files of an old cache that have the hub's hashes are not downloaded again"
   const files = new Set();
   await model({ onProgress: ({ file }) => files.add(file) });
   expect([...files]).toEqual(['model.safetensors']);
-  expect(readdirSync(join(cacheDir, 'owner--model', commitOf(3)))).toEqual(['b.safetensors']);
+  expect(readdirSync(join(folderOf(cacheDir, hub.url), commitOf(3)))).toEqual(['b.safetensors']);
 });
 
 test.each([undefined, commitOf(1)])('a commit that is gone is not taken for a missing file (%s)', async (revision) => {

@@ -37,6 +37,7 @@ export async function serve(handle) {
   onTestFinished(() => new Promise((resolve) => server.close(resolve).closeAllConnections()));
   return {
     url: `http://127.0.0.1:${server.address().port}`,
+    server,
     requests,
     /** From now on every connection is dropped. The port stays ours, so no other program can answer in our place. */
     goOffline() {

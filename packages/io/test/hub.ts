@@ -1,9 +1,14 @@
 import { createHash } from 'node:crypto';
+import { join } from 'node:path';
 import { serve } from './files.js';
+
+/** The folder in the cache of `owner/model` from a server on loopback. */
+export const folderOf = (cacheDir, url) =>
+  join(cacheDir, 'owner--model', `@http_3a_2f_2f127.0.0.1_3a${new URL(url).port}`);
 
 export const commitOf = (number) => String(number).repeat(40);
 
-const gitHash = (bytes) => createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
+export const gitHash = (bytes) => createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 const TAGS = {
   hash: (bytes) => ({ etag: `"${gitHash(bytes)}"` }),
   opaque: (bytes) => ({ etag: `"v${gitHash(bytes)}"` }),

@@ -5,6 +5,7 @@ import { tensor } from '@tensorloom/core';
 import { openRepository, saveNpy, saveSafetensors } from '@tensorloom/io';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { fileOf, freshDevice, scratchFolder, serve, startProgram } from './files.js';
+import { folderOf } from './hub.js';
 
 beforeEach(freshDevice);
 
@@ -57,7 +58,7 @@ describe('a download that was given up', () => {
       return n === 0 ? response.write(file.subarray(0, SENT)) : response.end(file.subarray(start));
     });
     const cacheDir = scratchFolder();
-    const folder = join(cacheDir, 'owner--model/main');
+    const folder = join(folderOf(cacheDir, url), 'main');
     const load = async (options) => {
       const repository = await openRepository('owner/model', { endpoint: url, token: '', cacheDir, ...options });
       return (await repository.loadSafetensors('w.safetensors')).tensors.get('w').bytes();

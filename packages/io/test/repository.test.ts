@@ -7,6 +7,7 @@ import { init, registerBackend } from '@tensorloom/core';
 import { openRepository } from '@tensorloom/io';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { fileOf, scratchFolder, serve } from './files.js';
+import { folderOf } from './hub.js';
 
 registerBackend(cpu());
 await init();
@@ -36,6 +37,17 @@ async function hub(handle) {
 function breakOff(response, headers = {}) {
   response.writeHead(200, { 'content-length': weights.length, ...headers });
   response.write(weights.subarray(0, half), () => response.socket.end());
+}
+
+/** Gives the list of waits between tries, which now take no time. */
+function skipWaits() {
+  const [waits, startTimer] = [[], setTimeout];
+  vi.spyOn(globalThis, 'setTimeout').mockImplementation((callback, delay, ...rest) => {
+    const isWait = new Error().stack.includes('backOff');
+    if (isWait) waits.push(delay);
+    return startTimer(callback, isWait ? 0 : delay, ...rest);
+  });
+  return waits;
 }
 
 describe('the hub', () => {
@@ -105,15 +117,48 @@ describe('the hub', () => {
     const { load } = await hub((_, response, n) =>
       response.writeHead([429, 500, 408, 502, 503][n], header && { 'retry-after': header }).end(),
     );
-    const [waits, startTimer] = [[], setTimeout];
     vi.spyOn(Date, 'now').mockReturnValue(0);
-    vi.spyOn(globalThis, 'setTimeout').mockImplementation((callback, delay, ...rest) => {
-      const isWait = new Error().stack.includes('backOff');
-      if (isWait) waits.push(delay);
-      return startTimer(callback, isWait ? 0 : delay, ...rest);
-    });
+    const waits = skipWaits();
     await expect(load()).rejects.toMatchObject({ status: 503 });
     expect(waits).toEqual(expected);
+  });
+
+  test.each([
+    ['"resolvers";r=0;t=6', [7000]],
+    ['"resolvers";r=0;t=300', [301_000]],
+    ['"api";r=9;t=200, "resolvers"; t=20; r=0', [21_000]],
+    ['"resolvers";r=10;t=6', [3000]],
+    ['nonsense', [3000]],
+    ['"resolvers";r=0;t=301', []],
+  ])('the wait after RateLimit: %s outranks Retry-After, and is %j', async (ratelimit, expected) => {
+    const { load } = await hub((_, response) => response.writeHead(429, { ratelimit, 'retry-after': '3' }).end());
+    const waits = skipWaits();
+    await expect(load({ retries: 1 })).rejects.toMatchObject({ status: 429, reason: 'rate-limited' });
+    expect(waits).toEqual(expected);
+  });
+
+  test.each([
+    [404, { 'x-error-code': 'RevisionNotFound' }, 'no-revision', /has no revision "v9"$/],
+    [404, { 'x-error-code': 'RepoNotFound' }, 'no-model', /no model of that name\./],
+    [401, { 'x-error-code': 'RepoNotFound' }, 'no-model', /A private one needs a token/],
+    [403, { 'x-error-code': 'GatedRepo' }, 'gated', /ask for access/],
+    [403, { 'x-error-message': 'Access to this resource is disabled.' }, 'disabled', /has disabled/],
+    [401, { 'x-error-message': 'Invalid credentials in Authorization header' }, 'bad-token', /not valid/],
+    [403, { 'x-error-message': 'Not in this region' }, 'forbidden', /403 \(Not in this region\)/],
+    [400, { 'x-error-code': 'constructor' }, 'server', /400 \(constructor\)$/],
+  ])('status %i with %j is %s, for an optional file too', async (status, headers, reason, message) => {
+    const { open, cached } = await hub((_, response) => response.writeHead(status, headers).end());
+    const repository = await open({ revision: 'v9' });
+    const expected = { name: 'DownloadError', status, reason, message: expect.stringMatching(message) };
+    await expect(repository.readJson('a.json')).rejects.toMatchObject(expected);
+    await expect(repository.readJsonIfPresent('a.json')).rejects.toMatchObject(expected);
+    expect(cached()).toEqual([]);
+  });
+
+  test('a file that the hub says is missing is not blamed on the model', async () => {
+    const { open } = await hub((_, response) => response.writeHead(404, { 'x-error-code': 'EntryNotFound' }).end());
+    const message = expect.stringMatching(/"owner\/model" has no a.json$/);
+    await expect((await open()).readJson('a.json')).rejects.toMatchObject({ reason: 'no-file', message });
   });
 
   test('429 and 5xx are tried again', async () => {
@@ -208,14 +253,17 @@ describe('the hub', () => {
     expect(cached()).toEqual([]);
   });
 
-  test('an abort ends the wait between tries', async () => {
-    const controller = new AbortController();
-    const { load, requests } = await hub((_, response) => {
-      response.writeHead(429, { 'retry-after': '60' }).end(() => setTimeout(() => controller.abort(), 50));
-    });
-    await expect(load({ signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
-    expect(requests).toHaveLength(1);
-  });
+  test.each([{ 'retry-after': '60' }, { ratelimit: '"a";r=0;t=300' }])(
+    'an abort ends the wait for %j',
+    async (headers) => {
+      const controller = new AbortController();
+      const { load, requests } = await hub((_, response) => {
+        response.writeHead(429, headers).end(() => setTimeout(() => controller.abort(), 50));
+      });
+      await expect(load({ signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
+      expect(requests).toHaveLength(1);
+    },
+  );
 
   test('two downloads of one file at once both succeed', async () => {
     const { load, cached } = await hub((_, response) => response.end(weights));
@@ -224,11 +272,11 @@ describe('the hub', () => {
   });
 
   test('a draft that a killed process left long ago is removed', async () => {
-    const { open, cacheDir, cached } = await hub((_, response) => response.end('{}'));
+    const { open, cacheDir, cached, url } = await hub((_, response) => response.end('{}'));
     await (await open()).readJson('a.json');
     const [old, recent] = [0, 1].map(() => `.${crypto.randomUUID()}.partial`);
-    for (const name of [old, recent]) writeFileSync(join(cacheDir, 'owner--model/main', name), '{');
-    utimesSync(join(cacheDir, 'owner--model/main', old), 0, 0);
+    for (const name of [old, recent]) writeFileSync(join(folderOf(cacheDir, url), 'main', name), '{');
+    utimesSync(join(folderOf(cacheDir, url), 'main', old), 0, 0);
     await (await open()).readJson('b.json');
     expect(cached().sort()).toEqual([recent, 'a.json', 'b.json']);
   });

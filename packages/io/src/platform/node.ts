@@ -1,17 +1,14 @@
 import { createHash } from 'node:crypto';
-import { homedir } from 'node:os';
 import { join, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { FileError } from '../errors.js';
 import { cacheIn } from './node-cache.js';
 import { writeAtomically } from './node-drafts.js';
+import { fetchInSteps } from './node-fetch.js';
 import { openIfPresent, statIfPresent } from './node-files.js';
 import { fillFolder } from './node-folders.js';
+import { cacheHome, hubSettings } from './node-settings.js';
 import type { Platform } from './platform.js';
-
-// These are the Fetch standard's.
-const REDIRECTS = [301, 302, 303, 307, 308];
-const MOST_REDIRECTS = 20;
 
 export const platform: Platform = {
   openFile: async (path) => openIfPresent(pathOf(path)),
@@ -25,22 +22,9 @@ export const platform: Platform = {
     return stats?.isDirectory() ? pathToFileURL(pathOf(path) + sep) : undefined;
   },
 
-  openCache: (folder = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'tensorloom')) => cacheIn(folder),
+  openCache: (folder = join(cacheHome(), 'tensorloom')) => cacheIn(folder),
 
-  async fetch(first, { method, headers: given, signal }) {
-    const [headers, redirects] = [new Headers(given), [] as Headers[]];
-    for (let url = first; redirects.length <= MOST_REDIRECTS; ) {
-      const response = await fetch(url, { method, headers, signal, redirect: 'manual' });
-      const location = response.headers.get('location');
-      if (!REDIRECTS.includes(response.status) || location === null) return { response, redirects };
-      await response.body?.cancel();
-      redirects.push(response.headers);
-      url = new URL(location, url);
-      if (!/^https?:$/.test(url.protocol)) throw new Error(`it redirects to a ${url.protocol} URL`);
-      if (url.origin !== first.origin) headers.delete('authorization');
-    }
-    throw new Error('it redirects without end');
-  },
+  fetch: fetchInSteps,
 
   async hash(algorithm, prefix, chunks) {
     const hash = createHash(algorithm).update(prefix);
@@ -48,7 +32,7 @@ export const platform: Platform = {
     return hash.digest('hex');
   },
 
-  hubSettings: () => ({ endpoint: process.env.HF_ENDPOINT || undefined, token: process.env.HF_TOKEN }),
+  hubSettings,
 };
 
 function pathOf(path: string | URL): string {

@@ -18,12 +18,22 @@ export interface Platform {
   /** The URL of the folder at `path`, ending in a slash, or `undefined` if `path` is no folder. */
   findFolder(path: string | URL): Promise<URL | undefined>;
   openCache(folder?: string): FileCache;
-  /** `fetch`, which also gives the headers of the redirects that it followed, as far as they can be seen. */
+  /** `fetch`, through the user's proxy. It also gives the headers of the redirects that it followed, as far as they can be seen. */
   fetch(url: URL, init: FetchOptions): Promise<{ response: Response; redirects: Headers[] }>;
   /** The hash of `prefix` and the chunks, in hexadecimal. The web has none that takes a stream. */
   hash?(algorithm: string, prefix: string, chunks: AsyncIterable<Uint8Array>): Promise<string>;
-  /** The hub's address and the user's token, as far as the environment gives them. */
-  hubSettings(): { endpoint?: string; token?: string };
+  hubSettings(): HubSettings;
+}
+
+/** What the environment says about the hub. A page has none of it. */
+export interface HubSettings {
+  readonly endpoint?: string;
+  readonly token?: string;
+  /** Where `hf auth login` saves its token. */
+  readonly tokenPath?: string;
+  readonly isOffline?: boolean;
+  /** The folder of huggingface_hub's cache. */
+  readonly pythonCache?: string;
 }
 
 /** By its name in a folder, each file's text, or a function that writes the file at the path that it is given. */

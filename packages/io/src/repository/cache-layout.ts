@@ -23,6 +23,10 @@ export function isCommit(revision: string): boolean {
   return /^[\da-f]{40}$/.test(revision);
 }
 
+export function isWeights(entry: string): boolean {
+  return /\.(safetensors|gguf)$/.test(entry) && !entry.startsWith(ABSENT);
+}
+
 export function modelFolderOf(id: string): string {
   return id.replace('/', '--');
 }

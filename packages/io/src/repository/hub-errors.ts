@@ -23,6 +23,11 @@ export function withHubReason(error: DownloadError, headers: Headers): DownloadE
   return new DownloadError(quote ? `${error.message} (${quote})` : error.message, { status: error.status, reason });
 }
 
+/** Whether it is a 404 that does not blame the model or the revision. */
+export function mayLackOnlyFile(error: DownloadError | undefined): boolean {
+  return error?.reason === 'no-file' || error?.reason === 'not-found';
+}
+
 /** Adds what the user can do about it. */
 export function withAdvice(error: DownloadError, id: string, revision: string, file: string): DownloadError {
   const token = 'a token that may read it, in HF_TOKEN or from `hf auth login`';

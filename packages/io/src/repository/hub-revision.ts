@@ -31,14 +31,14 @@ export class HubRevision {
   async find(upload: Upload, file: string): Promise<{ upload: Upload; answer: Answer } | undefined> {
     const { commit } = upload;
     if (commit) {
-      const answer = await this.#ask(commit, file);
+      const answer = await this.#client.obtain(commit, file, this.#signal);
       if (await this.#isAnswerOf(commit, answer, upload)) return { upload, answer };
       await answer.source?.close();
       // A commit that the caller named has nothing to fall back on.
       if (commit === this.#name) throw answer.notFound ?? wrongCommit(commit, answer);
     }
 
-    const answer = await this.#ask(this.#name, file);
+    const answer = await this.#client.obtain(this.#name, file, this.#signal);
     let found: Upload | undefined;
     try {
       found = await this.#uploadOf(answer, upload);
@@ -76,15 +76,15 @@ export class HubRevision {
    * there may be recording the commit at this moment, and have missed this one, which must not be read until that is settled.
    */
   async gainsCommit(upload: Upload, file: string): Promise<boolean> {
-    const other = (await this.#filesOf(upload)).find((name) => name !== file);
+    const other = (await this.#uploads.filesOf(upload)).find((name) => name !== file);
     const commit = other && (await this.#client.describe(this.#name, other, this.#signal)).commit;
-    if (commit) await this.#moveOn(upload, commit);
+    if (commit) await this.moveOn(upload, commit);
     return Boolean(commit);
   }
 
   /** Whether the revision now has each of the upload's files as it is stored. */
   async hasAllFiles(upload: Upload): Promise<boolean> {
-    for (const file of await this.#filesOf(upload)) if (!(await this.#has(upload, file))) return false;
+    for (const file of await this.#uploads.filesOf(upload)) if (!(await this.#has(upload, file))) return false;
     return true;
   }
 
@@ -95,31 +95,8 @@ export class HubRevision {
     await (await this.#cache.store(this.#uploads.versionKeyOf(upload, file), { chunksFrom: () => chunks })).close();
   }
 
-  /** The upload that an answer for the revision belongs to, as far as can be told before its download. */
-  async #uploadOf(answer: Answer, upload: Upload): Promise<Upload | undefined> {
-    const files = await this.#filesOf(upload);
-    let { commit } = answer;
-    if (!commit && files.length > 0) {
-      // A mirror that lacks the whole model is no reason to give up what the cache has, and says nothing of the file.
-      if (answer.notFound && !(await this.#hasAny(this.#name, files))) throw answer.notFound;
-      ({ commit } = await this.#client.describe(this.#name, files[0], this.#signal));
-    }
-    // A mirror may name its commit, and yet serve files by branch alone.
-    if (commit === upload.commit || (!commit && answer.notFound && files.length === 0)) return upload;
-    await this.#moveOn(upload, commit);
-    const current = await this.#uploads.current();
-    return current.commit === answer.commit ? current : undefined;
-  }
-
-  async #isAnswerOf(commit: string, answer: Answer, upload: Upload): Promise<boolean> {
-    if (!isFrom(answer, commit)) return false;
-    if (answer.source || answer.notFound?.reason === 'no-file') return true;
-    // A bare 404 may be for the file or for the commit. A file that the commit is known to have tells which.
-    const [known] = await this.#filesOf(upload);
-    return known ? this.#hasAny(commit, [known]) : commit === this.#name;
-  }
-
-  async #moveOn(upload: Upload, commit: string | undefined): Promise<void> {
+  /** Records the upload that the revision now stands for, with those entries of `upload` that it has too. */
+  async moveOn(upload: Upload, commit: string | undefined): Promise<void> {
     const [seen, same] = [new Set<string>(), [] as string[]];
     // Other loads may add entries while these are compared.
     for (;;) {
@@ -128,6 +105,30 @@ export class HubRevision {
       for (const entry of entries) seen.add(entry);
       same.push(...(await this.#sameEntries(upload, entries, commit)));
     }
+  }
+
+  /** The upload that an answer for the revision belongs to, as far as can be told before its download. */
+  async #uploadOf(answer: Answer, upload: Upload): Promise<Upload | undefined> {
+    const files = await this.#uploads.filesOf(upload);
+    let { commit } = answer;
+    if (!commit && files.length > 0) {
+      // A mirror that lacks the whole model is no reason to give up what the cache has, and says nothing of the file.
+      if (answer.notFound && !(await this.#hasAny(this.#name, files))) throw answer.notFound;
+      ({ commit } = await this.#client.describe(this.#name, files[0], this.#signal));
+    }
+    // A mirror may name its commit, and yet serve files by branch alone.
+    if (commit === upload.commit || (!commit && answer.notFound && files.length === 0)) return upload;
+    await this.moveOn(upload, commit);
+    const current = await this.#uploads.current();
+    return current.commit === answer.commit ? current : undefined;
+  }
+
+  async #isAnswerOf(commit: string, answer: Answer, upload: Upload): Promise<boolean> {
+    if (!isFrom(answer, commit)) return false;
+    if (answer.source || answer.notFound?.reason === 'no-file') return true;
+    // A bare 404 may be for the file or for the commit. A file that the commit is known to have tells which.
+    const [known] = await this.#uploads.filesOf(upload);
+    return known ? this.#hasAny(commit, [known]) : commit === this.#name;
   }
 
   async #sameEntries(upload: Upload, entries: readonly string[], commit?: string): Promise<string[]> {
@@ -165,13 +166,9 @@ export class HubRevision {
     if (!source) return false;
     const note = await this.#cache.open(this.#uploads.versionKeyOf(upload, file));
     if (note && (await consume(note, readText)) === source.version) return true;
-    const isSame = await isSameFile(() => this.#cache.open(this.#uploads.keyOf(upload, file)), source, hash);
+    const isSame = await isSameFile(() => this.#uploads.open(upload, file), source, hash);
     if (isSame) await this.noteVersion(upload, file, answer);
     return isSame;
-  }
-
-  async #filesOf(upload: Upload): Promise<string[]> {
-    return (await this.#uploads.entriesOf(upload)).filter((entry) => !entry.startsWith(ABSENT));
   }
 
   async #hasAny(revision: string, files: readonly string[]): Promise<boolean> {

@@ -1,16 +1,18 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { platform } from '#platform';
 import { ByteReader, type ByteStream, consume, type Progress } from '../byte-stream.js';
-import type { Download } from '../download.js';
 import { DownloadError } from '../errors.js';
 import { isPage, SIGNATURE_BYTES } from '../impostors.js';
 import type { FileCache, OpenOptions } from '../platform/platform.js';
-import { changedDuringDownload } from '../transfer.js';
-import { ABSENT } from './cache-layout.js';
+import { changedDuringDownload, type DownloadOptions } from '../transfer.js';
+import { Adoption, PATIENCE_MS } from './adoption.js';
+import { ABSENT, isWeights } from './cache-layout.js';
 import { type Answer, HubClient, type HubOptions } from './hub-client.js';
-import { withAdvice } from './hub-errors.js';
+import { mayLackOnlyFile, withAdvice } from './hub-errors.js';
 import { HubRevision } from './hub-revision.js';
+import { PythonCache } from './python-cache.js';
 import { Readings } from './readings.js';
+import { reporting } from './reporting.js';
 import { type Upload, Uploads } from './uploads.js';
 
 export interface FileRequest extends OpenOptions {
@@ -20,9 +22,6 @@ export interface FileRequest extends OpenOptions {
   verify(stream: ByteStream): Promise<unknown>;
   onProgress?: (progress: Progress) => void;
 }
-
-/** How long a model that is in the cache waits to hear whether it has gained a file. */
-const RECHECK_TIMEOUT_MS = 2000;
 
 /** A file is sought in this many uploads in a row. More are a sign of a mirror whose servers disagree. */
 const MOST_UPLOADS = 5;
@@ -42,26 +41,31 @@ export class HubFolder {
   readonly #uploads: Uploads;
   readonly #revision: HubRevision;
   readonly #readings: Readings;
-  readonly #recheckTimeout: number;
+  readonly #python: PythonCache;
+  readonly #adoption: Adoption;
+  readonly #limits: DownloadOptions;
   #seemsOffline = false;
 
   constructor(id: string, options: HubOptions & { signal?: AbortSignal }) {
-    const { revision = 'main', cacheDir, timeout = RECHECK_TIMEOUT_MS, signal } = options;
+    const { revision = 'main', cacheDir, timeout, signal } = options;
     if (!/^\w[\w./+-]*$/.test(revision)) throw new ArgumentError(`"${revision}" is not a branch, tag or commit`);
     this.#id = id;
     this.#name = revision;
     this.#cache = platform.openCache(cacheDir);
-    this.#client = new HubClient(id, options);
-    this.#uploads = new Uploads(this.#cache, id, revision);
+    this.#python = new PythonCache(id);
+    this.#client = new HubClient(id, options, this.#python);
+    this.#uploads = new Uploads(this.#cache, this.#python, this.#client.endpoint, id, revision);
     this.#revision = new HubRevision(revision, this.#client, this.#cache, this.#uploads, signal);
     this.#readings = new Readings(id, this.#uploads, cacheDir);
-    this.#recheckTimeout = Math.min(timeout, RECHECK_TIMEOUT_MS);
+    this.#adoption = new Adoption(revision, this.#client, this.#uploads, this.#revision);
+    this.#limits = { timeout, signal };
   }
 
   async open(file: string, request: FileRequest): Promise<ByteStream | undefined> {
     for (let tries = 0; tries < MOST_UPLOADS; tries++) {
-      const upload = await this.#current();
-      const found = await this.#openIn(upload, file, request).catch(async (error) => {
+      const upload = await this.#settled(file);
+      const found = await this.#openIn(upload, file, request).catch(async (error): Promise<Found> => {
+        if (request.optional && (await this.#lacksOffline(upload, file, error))) return { upload };
         // A file that a new upload lacks is better explained by that upload.
         await this.#current();
         throw this.#explain(error, file);
@@ -82,13 +86,13 @@ export class HubFolder {
 
   /** Opens a file of which little will be read. Unless the cache has it, it comes from the hub and is not stored. */
   async peek(file: string, request: FileRequest): Promise<ByteStream | undefined> {
-    const upload = await this.#current();
-    const cached = await this.#cache.open(this.#uploads.keyOf(upload, file));
+    const upload = await this.#settled(file);
+    const cached = await this.#uploads.open(upload, file);
     if (cached) return cached;
     const ask = (revision: string) => this.#client.ask(revision, file, { signal: request.signal, willSeek: true });
     try {
       // The hub may have dropped the commit.
-      const source = upload.commit ? (await ask(upload.commit)).source : undefined;
+      const source = upload.commit && !upload.borrowedFrom ? (await ask(upload.commit)).source : undefined;
       const answer = source ? { source, notFound: undefined } : await ask(this.#name);
       if (answer.notFound) throw answer.notFound;
       return answer.source;
@@ -104,7 +108,8 @@ export class HubFolder {
     const missing = files.filter((file) => !entries.includes(file));
     if (missing.length === 0 || missing.length === files.length) return;
     try {
-      const found = await this.#revision.find(upload, missing[0]);
+      if (upload.borrowedFrom) await this.#adoption.require(upload, this.#limits);
+      const found = await this.#revision.find(await this.#current(), missing[0]);
       await found?.answer.source?.close();
       if (found) await this.#revision.confirm(found.upload, new Set());
     } catch (error) {
@@ -123,23 +128,43 @@ export class HubFolder {
     return upload;
   }
 
+  /** The current upload, once the endpoint has had its chance to say whether borrowed files are its own. */
+  async #settled(file: string): Promise<Upload> {
+    const upload = await this.#current();
+    if (!upload.borrowedFrom) return upload;
+    await this.#adoption.attempt(upload, this.#limits).catch((error) => {
+      throw this.#explain(error, file);
+    });
+    return this.#current();
+  }
+
+  /** Python notes the absence only of files that it has asked for, and offline does without any that it has not got. */
+  async #lacksOffline({ commit }: Upload, file: string, error: unknown): Promise<boolean> {
+    if (!commit || !(error instanceof DownloadError)) return false;
+    // If weights are still to come, so may the hub, and they must not be loaded without their settings.
+    const isFinal =
+      error.reason === 'offline' ||
+      (error.reason === 'unreachable' && (await this.#python.entriesOf(commit)).some(isWeights));
+    return isFinal && this.#python.seemsToLack(commit, file);
+  }
+
   /** Gives `undefined` if the cache has moved on to another upload, in which to look again. */
   async #openIn(upload: Upload, file: string, request: FileRequest): Promise<Found | undefined> {
-    const stream = await this.#cache.open(this.#uploads.keyOf(upload, file));
+    const stream = await this.#uploads.open(upload, file, request.verify);
     if (stream) return { upload, stream };
 
     // Offline, only a note from an earlier run tells a file that the model lacks from one that we never fetched.
-    const note = request.optional ? await this.#cache.open(this.#uploads.keyOf(upload, ABSENT + file)) : undefined;
+    const note = request.optional ? await this.#uploads.open(upload, ABSENT + file) : undefined;
     await note?.close();
-    if (note && !(await this.#hasAppeared(upload, file, request))) return { upload };
+    if (note && !(await this.#hasAppeared(upload, file))) return { upload };
+    if (upload.borrowedFrom) return void (await this.#adoption.require(upload, request));
 
     if (upload.number === 0 && (await this.#uploads.entriesOf(upload)).length === 0) this.#readings.forgetOthers();
     const found = await this.#revision.find(upload, file);
     if (!found) return undefined;
     const { source, notFound } = found.answer;
     try {
-      const mayLackOnlyFile = notFound?.reason === 'no-file' || notFound?.reason === 'not-found';
-      if (notFound && !(request.optional && mayLackOnlyFile)) throw notFound;
+      if (notFound && !(request.optional && mayLackOnlyFile(notFound))) throw notFound;
       return await this.#store(found.upload, file, found.answer, request);
     } finally {
       await source?.close();
@@ -186,10 +211,11 @@ export class HubFolder {
    * Asks again for a file that was missing. No answer, or a network's login page, is no reason to doubt the note. Nor is
    * a new upload in which other files differ too: the cached one is whole without the file.
    */
-  async #hasAppeared(upload: Upload, file: string, { signal }: FileRequest): Promise<boolean> {
-    if (this.#seemsOffline) return false;
+  async #hasAppeared(upload: Upload, file: string): Promise<boolean> {
+    if (this.#seemsOffline || upload.borrowedFrom) return false;
     try {
-      const options = { retries: 0, timeout: this.#recheckTimeout, signal };
+      const { timeout = PATIENCE_MS, signal } = this.#limits;
+      const options = { retries: 0, timeout: Math.min(timeout, PATIENCE_MS), signal };
       const { source, commit = upload.commit } = await this.#client.ask(upload.commit ?? this.#name, file, options);
       const start = source && (await consume(source, () => new ByteReader(source).read(SIGNATURE_BYTES)));
       if (!start?.length || isPage(start)) return false;
@@ -205,22 +231,4 @@ export class HubFolder {
   #explain(error: unknown, file: string): unknown {
     return error instanceof DownloadError ? withAdvice(error, this.#id, this.#name, file) : error;
   }
-}
-
-async function* reporting(
-  { chunksFrom, announcedSize }: Download,
-  start: number,
-  file: string,
-  onProgress: FileRequest['onProgress'],
-): AsyncGenerator<Uint8Array> {
-  let loaded = start;
-  let total = announcedSize;
-  onProgress?.({ file, loaded, total });
-  for await (const chunk of chunksFrom(start)) {
-    yield chunk;
-    loaded += chunk.length;
-    if (total !== undefined && loaded > total) total = undefined;
-    onProgress?.({ file, loaded, total });
-  }
-  if (total !== loaded) onProgress?.({ file, loaded, total: loaded });
 }

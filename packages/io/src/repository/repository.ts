@@ -2,7 +2,7 @@ import { ArgumentError, defaultDevice } from '@tensorloom/core';
 import { describe } from '@tensorloom/core/toolkit';
 import { platform } from '#platform';
 import { type ByteStream, consume, type Progress, streamBlob } from '../byte-stream.js';
-import { download, unlessNotFound } from '../download.js';
+import { unlessNotFound } from '../download.js';
 import { FileError } from '../errors.js';
 import { readJsonList, readJsonObject } from '../json.js';
 import { checkReadOptions } from '../options.js';
@@ -14,7 +14,7 @@ import {
   type Safetensors,
   type TensorReceiver,
 } from '../safetensors/load.js';
-import { isRemote, pathOrUrl } from '../source.js';
+import { isRemote, openUrl, pathOrUrl } from '../source.js';
 import { readText } from '../text.js';
 import { isHubId } from './cache-layout.js';
 import { encodePath, isFileName } from './file-name.js';
@@ -216,7 +216,7 @@ function folderOnServer(folder: URL, { retries, timeout }: HubOptions): Folder {
   const request = (file: string, signal?: AbortSignal, willSeek?: boolean) => {
     const url = new URL(folder);
     url.pathname = `${url.pathname.replace(/\/$/, '')}/${encodePath(file)}`;
-    return download(url, { retries, timeout, signal, willSeek }).catch(unlessNotFound);
+    return openUrl(url, { retries, timeout, signal, willSeek }).catch(unlessNotFound);
   };
   return {
     async open(file, { optional, signal, willSeek }) {

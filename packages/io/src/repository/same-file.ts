@@ -10,13 +10,13 @@ const RUN_BYTES = 2 ** 20;
 export async function isSameFile(
   open: () => Promise<ByteStream | undefined>,
   source: Download,
-  hash = '',
+  hash?: string,
 ): Promise<boolean> {
   const holds = async (test: (stored: ByteStream) => Promise<boolean>) => {
     const stored = await open();
     return stored !== undefined && consume(stored, test);
   };
-  if (/^([\da-f]{40}|[\da-f]{64})$/.test(hash) && (await holds((stored) => hasHash(stored, hash)))) return true;
+  if (isHash(hash) && (await holds((stored) => hasHash(stored, hash)))) return true;
   return holds((stored) => haveSameBytes(stored, source));
 }
 
@@ -25,8 +25,12 @@ export function refusePage({ name }: Download, start: Uint8Array): void {
   if (isPage(start)) throw new FormatError(`${name} is not the model's file but ${describeImpostor(start)}`);
 }
 
+export function isHash(tag: string | undefined): tag is string {
+  return /^([\da-f]{40}|[\da-f]{64})$/.test(tag ?? '');
+}
+
 /** The hub tags a large file with its SHA-256, and a small one with the name that Git has for it. */
-async function hasHash(stored: ByteStream, hash: string): Promise<boolean> {
+export async function hasHash(stored: ByteStream, hash: string): Promise<boolean> {
   const [algorithm, prefix] = hash.length === 64 ? ['sha256', ''] : ['sha1', `blob ${stored.size}\0`];
   return (await platform.hash?.(algorithm, prefix, stored.chunks)) === hash;
 }
