@@ -24,9 +24,9 @@ export async function stopAll() {
 const instances = [];
 
 /** A device such as a user would bring. */
-export async function ownGpuDevice() {
+export async function ownGpuDevice(descriptor = {}) {
   instances[0] ??= create([]);
-  return (await instances[0].requestAdapter()).requestDevice();
+  return (await instances[0].requestAdapter()).requestDevice(descriptor);
 }
 
 /** Until the returned function is called, kernels cost nothing and write nothing. `onSubmit` hears of each submit. */

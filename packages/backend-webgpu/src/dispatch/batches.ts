@@ -41,19 +41,24 @@ export class Batch {
   }
 }
 
-/** A caller that never yields never hears of a finished pipeline, so beyond this the thread compiles them itself. */
+/** A caller that never yields never hears of a finished pipeline or submit, so beyond this nothing waits for them. */
 const MOST_HELD = { commands: 2 ** 13, bytes: 2 ** 28 };
 
-/** Submits batches in order, each once its pipelines have been compiled. Until then it holds them, and all after them. */
+/**
+ * Submits batches in order, each once its pipelines have been compiled and the GPU's queue has room. Until then it holds
+ * them, and all after them.
+ */
 export class HeldBatches {
   readonly #batches: Batch[] = [];
   readonly #submit: (batch: Batch) => void;
-  /** Counted since it last held nothing. */
+  readonly #isFull: () => boolean;
   #commands = 0;
+  /** Counted since it last held nothing. */
   #bytes = 0;
 
-  constructor(submit: (batch: Batch) => void) {
+  constructor(submit: (batch: Batch) => void, isFull: () => boolean) {
     this.#submit = submit;
+    this.#isFull = isFull;
   }
 
   get isEmpty(): boolean {
@@ -63,9 +68,9 @@ export class HeldBatches {
   add(batch: Batch): void {
     this.#batches.push(batch);
     this.#commands += batch.commands.length + COMMANDS_IN_A_SUBMIT;
-    for (const { compiled } of batch.awaited) compiled.then(this.#submitCompiled);
+    for (const { compiled } of batch.awaited) compiled.then(this.submitReady);
     if (this.#commands > MOST_HELD.commands) this.submitAll();
-    else this.#submitCompiled();
+    else this.submitReady();
   }
 
   /** Whether a batch that it holds uses the buffer. It must not be one that the open batch uses. */
@@ -96,15 +101,19 @@ export class HeldBatches {
   /** For a caller that cannot wait. */
   submitAll(): void {
     for (const { awaited } of this.#batches) for (const pipeline of awaited) pipeline.compileNow();
-    this.#submitCompiled();
+    while (!this.isEmpty) this.#submitFirst();
+    this.#bytes = 0;
   }
 
-  readonly #submitCompiled = (): void => {
-    while (this.#batches[0]?.awaited.every(({ isCompiled }) => isCompiled)) {
-      const batch = this.#batches.shift() as Batch;
-      this.#submit(batch);
-      for (const action of batch.afterwards) action();
-    }
-    if (this.isEmpty) this.#commands = this.#bytes = 0;
+  readonly submitReady = (): void => {
+    while (this.#batches[0]?.awaited.every(({ isCompiled }) => isCompiled) && !this.#isFull()) this.#submitFirst();
+    if (this.isEmpty) this.#bytes = 0;
   };
+
+  #submitFirst(): void {
+    const batch = this.#batches.shift() as Batch;
+    this.#commands -= batch.commands.length + COMMANDS_IN_A_SUBMIT;
+    this.#submit(batch);
+    for (const action of batch.afterwards) action();
+  }
 }

@@ -43,7 +43,7 @@ export class Encoder {
         this.#readback?.encode(command, encoder);
       } else {
         // Timestamps mark only the ends of a pass.
-        if (timer) endPass();
+        if (profiler?.grain === 'dispatch') endPass();
         pass ??= encoder.beginComputePass(timer?.mark(command.recipe.name));
         if (pipeline !== command.pipeline.handle) pass.setPipeline(command.pipeline.handle as GPUComputePipeline);
         pipeline = command.pipeline.handle;

@@ -2,9 +2,12 @@ import type { KernelTiming } from '@tensorloom/core/backend';
 import { USAGE } from '../device/flags.js';
 import type { StagingPool } from '../memory/staging.js';
 
-/** Times the dispatches of one batch. */
+/** What gets a timing of its own. A pass has the name of its first dispatch, and runs as it does when nothing is timed. */
+export type Grain = 'dispatch' | 'pass';
+
+/** Times the passes of one batch. */
 export interface BatchTimer {
-  /** The descriptor of a pass that holds one dispatch. */
+  /** The descriptor of a pass that is timed. */
   mark(name: string): GPUComputePassDescriptor;
   /** Encodes the copy of the timestamps, and returns what to call after the submit. */
   resolve(encoder: GPUCommandEncoder): () => void;
@@ -20,13 +23,15 @@ const STAMP_BYTES = 8;
 
 /** Measures dispatches on the GPU's own clock, with timestamp queries. */
 export class Profiler {
+  readonly grain: Grain;
   readonly #staging: StagingPool;
   readonly #querySet: GPUQuerySet;
   readonly #resolved: GPUBuffer;
   readonly #batches: Promise<Stamped[]>[] = [];
 
-  constructor(device: GPUDevice, staging: StagingPool, batchSize: number) {
+  constructor(device: GPUDevice, staging: StagingPool, batchSize: number, grain: Grain) {
     const count = 2 * batchSize;
+    this.grain = grain;
     this.#staging = staging;
     this.#querySet = device.createQuerySet({ type: 'timestamp', count });
     this.#resolved = device.createBuffer({ size: count * STAMP_BYTES, usage: USAGE.queryResolve | USAGE.copySource });

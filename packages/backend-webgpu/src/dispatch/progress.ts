@@ -1,6 +1,7 @@
 import { LimitError } from '@tensorloom/core/backend';
 import { MAP_READ, USAGE } from '../device/flags.js';
 import type { Poller } from '../device/runtime.js';
+import { Nudger } from './nudger.js';
 
 /** All that was given to the GPU up to some moment. */
 export interface Mark {
@@ -10,6 +11,7 @@ export interface Mark {
   readonly bytes: number;
   /** The least that the commands can have taken. */
   readonly operations: number;
+  readonly submits: number;
 }
 
 /** Hears what the GPU has done since it was last idle, and how long that took at most. */
@@ -20,12 +22,16 @@ export const COMMANDS_IN_A_SUBMIT = 8;
 const LONGEST_LEAD = { commands: 2 ** 16, bytes: 2 ** 29 };
 /** Over a gigabyte of host memory, which cannot be freed before the caller yields to the event loop. */
 const MOST_COMMANDS = 2 ** 21;
+/** In flight at once, where the host cannot block. A browser keeps memory for each, and a phone's ends the page for too much. */
+const MOST_SUBMITS = 32;
+const HALF = MOST_SUBMITS / 2;
 
-const NOTHING: Mark = { commands: 0, bytes: 0, operations: 0 };
+const NOTHING: Mark = { commands: 0, bytes: 0, operations: 0, submits: 0 };
 
 /** Follows how far the GPU has come with what it was given, and keeps the host from running too far ahead. */
 export class Progress {
   started = NOTHING;
+  readonly nudger?: Nudger;
   #finished = NOTHING;
   /** As `#finished`, but it also moves when the host blocks, which lets no promise settle. */
   #passed = NOTHING;
@@ -40,6 +46,7 @@ export class Progress {
   readonly #onSpan: SpanListener;
 
   constructor(device: GPUDevice, poller: Poller | undefined, onSpan: SpanListener) {
+    this.nudger = Nudger.for(device.queue);
     this.#device = device;
     this.#poller = poller;
     this.#onSpan = onSpan;
@@ -54,6 +61,15 @@ export class Progress {
     return this.#finished.commands < this.started.commands;
   }
 
+  /** Whether another submit had better wait for the GPU. Where the host can block, `makeRoom` sees to that. */
+  get isFull(): boolean {
+    return !this.#poller && this.#submitsInFlight >= MOST_SUBMITS;
+  }
+
+  get #submitsInFlight(): number {
+    return this.started.submits - this.#finished.submits;
+  }
+
   /** Call before a submit or an upload, since a driver may do much of the work before it returns. */
   begin(): void {
     if (this.isBusy) return;
@@ -62,14 +78,18 @@ export class Progress {
   }
 
   /** Call after it. */
-  add(commands: number, bytes: number, operations: number): Mark {
+  add(commands: number, bytes: number, operations: number, submits = 0): Mark {
     const before = this.started;
     this.started = {
       commands: before.commands + commands + COMMANDS_IN_A_SUBMIT,
       bytes: before.bytes + bytes,
       operations: before.operations + operations,
+      submits: before.submits + submits,
     };
     if (!this.#isTracking) this.#track();
+    // With many in flight, a wait for each half brings news of one while the GPU still has the other to do.
+    const isHalf = submits > 0 && this.started.submits % HALF === 0 && this.#submitsInFlight >= HALF;
+    if (isHalf && !this.#poller) this.catchUp();
     return this.started;
   }
 
@@ -83,17 +103,19 @@ export class Progress {
     if (this.#poller?.hasYielded ?? true) this.#forgotten = Math.max(this.#forgotten, mark.commands);
     if (mark.commands <= this.#finished.commands) return;
     this.#finished = mark;
-    this.#onSpan(this.#idle, mark, performance.now() - this.#idleAt);
     if (!this.isBusy) this.#passed = this.started;
     else if (mark.commands > this.#passed.commands) this.#passed = mark;
+    this.#onSpan(this.#idle, mark, performance.now() - this.#idleAt);
   }
 
   /** Resolves when the GPU has finished all that it was given so far. */
   async catchUp(): Promise<void> {
     const { started } = this;
     const whenDone = () => this.#device.queue.onSubmittedWorkDone();
+    const done = this.#poller?.oversee(whenDone) ?? whenDone();
+    this.nudger?.until(done);
     // It rejects only for a lost device, which the queue hears of by itself.
-    await (this.#poller?.oversee(whenDone) ?? whenDone()).catch(() => {});
+    await done.catch(() => {});
     this.reach(started);
   }
 

@@ -22,7 +22,7 @@ import {
   settle,
 } from './commands.js';
 import { BATCH_SIZE, Encoder } from './encoder.js';
-import { Profiler } from './profiler.js';
+import { type Grain, Profiler } from './profiler.js';
 import { type Mark, Progress } from './progress.js';
 
 /** For the fastest memory, about a millisecond of work. A GPU that is known to have none is not kept waiting so long. */
@@ -33,7 +33,7 @@ const LONG_BACKLOG = 2 ** 14;
 /**
  * Gathers commands into batches, submits them, and follows their verdicts. A batch is closed when it is full, when more
  * might take too long, when something needs its results, and at the latest when the code that is queueing it yields. It is
- * submitted then, or as soon as its pipelines have been compiled.
+ * submitted then, or as soon as its pipelines have been compiled and the GPU's queue has room.
  */
 export class Queue {
   dispatches = 0;
@@ -44,7 +44,10 @@ export class Queue {
   readonly #staging: StagingPool;
   readonly #uploads?: UploadPool;
   readonly #encoder: Encoder;
-  readonly #held = new HeldBatches((batch) => this.#submit(batch));
+  readonly #held = new HeldBatches(
+    (batch) => this.#submit(batch),
+    () => this.progress.isFull,
+  );
   #open = new Batch(0);
   #isCloseScheduled = false;
   /** Resolves when every batch so far has been settled. */
@@ -57,7 +60,10 @@ export class Queue {
   #profiler?: Profiler;
 
   constructor({ device, poller, census, pace, abilities }: Session) {
-    this.progress = new Progress(device, poller, (...span) => this.#learnSpeed(...span));
+    this.progress = new Progress(device, poller, (...span) => {
+      this.#learnSpeed(...span);
+      this.#held.submitReady();
+    });
     this.#device = device;
     this.#pace = pace;
     this.#staging = new StagingPool(device);
@@ -101,6 +107,7 @@ export class Queue {
     );
     this.#add(command);
     if (runsAlone || !isFollowed) this.#closeAfter(command);
+    this.progress.nudger?.until(outcome);
     const [mapped, started] = await outcome;
     this.#assertAlive();
     if (command.fault) throw this.#report(command.fault);
@@ -140,9 +147,9 @@ export class Queue {
     this.#held.submitAll();
   }
 
-  startProfile(): () => Promise<KernelTiming[]> {
+  startProfile(grain: Grain = 'dispatch'): () => Promise<KernelTiming[]> {
     this.#close();
-    const profiler = new Profiler(this.#device, this.#staging, BATCH_SIZE);
+    const profiler = new Profiler(this.#device, this.#staging, BATCH_SIZE, grain);
     this.#profiler = profiler;
     return async () => {
       this.#close();
@@ -206,7 +213,7 @@ export class Queue {
   #submit(batch: Batch): void {
     this.progress.begin();
     const verdict = watch(this.#device, 'run a batch of kernels', () => this.#encoder.submit(batch));
-    this.#follow(batch.commands, verdict, 0, batch.least);
+    this.#follow(batch.commands, verdict, this.progress.add(batch.commands.length, 0, batch.least, 1));
     this.#encoder.collectReads();
   }
 
@@ -216,11 +223,11 @@ export class Queue {
       const start = byteOffset ?? 0;
       if (!this.#uploads?.write(buffer.handle, start, bytes)) buffer.write(this.#device.queue, start, bytes);
     });
-    this.#follow([{ kind: 'upload', buffers: [buffer], isPart: byteOffset !== undefined }], verdict, bytes.length, 0);
+    const command = { kind: 'upload', buffers: [buffer], isPart: byteOffset !== undefined } as const;
+    this.#follow([command], verdict, this.progress.add(1, bytes.length, 0));
   }
 
-  #follow(commands: readonly Command[], verdict: Promise<Fault | undefined>, bytes: number, operations: number): void {
-    const end = this.progress.add(commands.length, bytes, operations);
+  #follow(commands: readonly Command[], verdict: Promise<Fault | undefined>, end: Mark): void {
     this.#settled = this.#settled.then(async () => {
       let fault = await verdict;
       if (fault) {

@@ -11,10 +11,10 @@ import type { GpuProgram, WebGpuBackend } from '../backend.js';
 import { ceilDiv } from '../device/sizes.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 
-/** Long beside the wait for the queue, which is about a millisecond. */
+/** Long beside Chrome's rounding of timestamps, and beside the host's wait for the queue, which is about a millisecond. */
 const BATCH_MILLISECONDS = 12;
-/** In milliseconds. A browser's coarse clock may show none at all. */
-const QUICKEST_LAUNCH = 0.005;
+/** The step to which Chrome rounds timestamps, in milliseconds. Shorter work may show no time at all. */
+const TIMESTAMP_STEP = 0.066;
 /** A prime, so that no two rows of an input are the same. */
 const PATTERN_LENGTH = 65537;
 const SAMPLE_LENGTH = 1024;
@@ -52,24 +52,41 @@ export class Trial {
     });
   }
 
-  /** The best time of one launch, the host's share included, over batches that take `budget` milliseconds in all. */
+  /**
+   * The best time of one launch, over batches that take `budget` milliseconds in all. A batch that is too short for the
+   * clock only tells how long to make the next.
+   */
   time(program: GpuProgram, budget: number): Promise<number> {
     return this.#withBuffers(program, async (launch) => {
       const deadline = performance.now() + budget;
       let best = Infinity;
-      do {
-        const runs = Math.max(1, Math.ceil(BATCH_MILLISECONDS / Math.max(best, QUICKEST_LAUNCH)));
-        const start = performance.now();
-        for (let run = 0; run < runs; run++) this.#backend.launch(program, launch);
-        await this.#backend.synchronize();
-        best = Math.min(best, (performance.now() - start) / runs);
-      } while (performance.now() < deadline);
+      for (let runs = 1; best === Infinity || performance.now() < deadline; ) {
+        const milliseconds = Math.max(await this.#timeBatch(program, launch, runs), TIMESTAMP_STEP);
+        if (milliseconds >= BATCH_MILLISECONDS / 2) best = Math.min(best, milliseconds / runs);
+        runs = Math.ceil((runs * BATCH_MILLISECONDS) / milliseconds);
+      }
       return best;
     });
   }
 
   dispose(): void {
     for (const buffer of this.#inputs) this.#backend.free(buffer);
+  }
+
+  /**
+   * From the first timestamp to the last, so the time in which the GPU waits for the host's next launches counts, and
+   * the host's wait for the end does not. Without timestamps that advance, the host's clock has to do.
+   */
+  async #timeBatch(program: GpuProgram, launch: Launch<DeviceBuffer>, runs: number): Promise<number> {
+    const { info, queue } = this.#backend;
+    const stop = info.features.includes('timestamp-query') ? queue.startProfile('pass') : undefined;
+    const began = performance.now();
+    for (let run = 0; run < runs; run++) this.#backend.launch(program, launch);
+    if (stop) {
+      const span = Math.max(...(await stop()).map(({ start, duration }) => start + duration));
+      if (span > 0 || runs === 1) return span;
+    } else await queue.synchronize();
+    return performance.now() - began;
   }
 
   async #withBuffers<Result>(
