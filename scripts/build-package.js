@@ -12,7 +12,7 @@ const folder = resolve(process.argv[2] ?? '.');
 const dist = join(folder, 'dist');
 
 /** Modules that are loaded by their path, and so must stay files of their own. */
-const STARTED_BY_PATH = new Map([['@tensorloom/backend-webgpu', ['sync/worker.js']]]);
+const STARTED_BY_PATH = new Map([['@tensorloom/backend-webgpu', ['sync/worker.js', 'device/installed.js']]]);
 
 /** Hands over tsc's source maps, so that those of the bundle lead to the TypeScript. */
 const keepSourceMaps = {
@@ -36,7 +36,7 @@ const keepJson = {
 /** The entries are joined in one go, so that they share one copy of each class. */
 async function joinForNode() {
   const { name, exports } = readManifest(folder);
-  const entries = Object.values(exports).map(({ types }) => basename(types).replace('.d.ts', '.js'));
+  const entries = Object.values(exports).flatMap(({ types }) => (types ? basename(types).replace('.d.ts', '.js') : []));
   await build({
     input: [...entries, ...(STARTED_BY_PATH.get(name) ?? [])].map((entry) => join(dist, entry)),
     cwd: folder,
@@ -46,8 +46,11 @@ async function joinForNode() {
     output: {
       dir: join(dist, 'node'),
       chunkFileNames: 'shared-[hash].js',
-      comments: false,
+      // A user's bundler reads the annotations, such as `webpackIgnore`.
+      comments: { annotation: true, jsdoc: false, legal: false },
       minifyInternalExports: false,
+      // `withRequire` must meet the `require` of the user's bundler, or none.
+      polyfillRequire: false,
       sourcemap: true,
       sourcemapExcludeSources: true,
     },

@@ -52,8 +52,9 @@ function specifiers() {
   const manifests = readdirSync(join(root, 'packages'))
     .sort((a, b) => Number(b === 'core') - Number(a === 'core') || (a < b ? -1 : 1))
     .map((folder) => readManifest(join(root, 'packages', folder)));
+  // An entry point without types is for the package's own use.
   const further = manifests.flatMap(({ name, exports }) =>
-    Object.keys(exports).flatMap((path) => (path === '.' ? [] : name + path.slice(1))),
+    Object.keys(exports).flatMap((path) => (path === '.' || !exports[path].types ? [] : name + path.slice(1))),
   );
   return /** @type {string[]} */ ([...manifests.map(({ name }) => name), ...further]);
 }

@@ -22,6 +22,7 @@ export { formatShape, range, sizeOf } from './data/shape.js';
 export { nextTurn, shareThread } from './device/event-loop.js';
 export { peekDefaultDevice } from './device/registry.js';
 export { understudyOf } from './device/understudy.js';
+export { withRequire } from './device/with-require.js';
 export { withArity } from './ops/arity.js';
 export { orAnyNonFinite } from './ops/finite.js';
 export { type ChoiceOptions, chooseToken, chooseTokens, tabulateDraws } from './ops/fused/choice.js';

@@ -1,6 +1,7 @@
-import { DeviceError, messageOf } from '@tensorloom/core/backend';
+import { messageOf } from '@tensorloom/core/backend';
 
 import { DawnPoller } from './dawn-poller.js';
+import { importDawn } from './outside-bundle.js';
 import type { Runtime } from './runtime.js';
 
 export const NO_ADAPTER_ADVICE =
@@ -57,10 +58,7 @@ function lacksVulkanLoader(): boolean {
 /** The runtime's own WebGPU if it has one, as Deno does, and otherwise Dawn, unless that can have no adapter. */
 export async function findGpu(boundsChecks: boolean): Promise<Runtime | undefined> {
   if (globalThis.navigator?.gpu) return { gpu: globalThis.navigator.gpu, isOurs: false };
-  const { create } = await import('webgpu').catch((cause) => {
-    const reason = messageOf(cause).split('\n')[0];
-    throw new DeviceError(`the 'webgpu' package did not load (${reason}); run \`npm install webgpu\``, { cause });
-  });
+  const { create } = await importDawn();
   if (instances.size === 0 && lacksVulkanLoader()) return undefined;
 
   const toggles = boundsChecks ? TOGGLES : [...TOGGLES, 'disable_robustness'];

@@ -25,16 +25,12 @@ export class Connection {
   #awaited = 0;
   #end?: string;
 
-  constructor() {
+  constructor(workerFile: URL) {
     const { port1, port2 } = new MessageChannel();
     const workerData: WorkerSetup = { blockingPort: port2, signal: this.#signal };
     this.#blockingPort = port1;
     // The parent's flags, such as --input-type, may make no sense for a file.
-    this.#worker = new Worker(new URL('./worker.js', import.meta.url), {
-      workerData,
-      transferList: [port2],
-      execArgv: [],
-    });
+    this.#worker = new Worker(workerFile, { workerData, transferList: [port2], execArgv: [] });
     process.on('exit', this.#windDown);
     this.#worker.on('message', (reply: Reply) => this.#waiting.get(reply.id as number)?.(reply));
     this.ended = new Promise<string>((resolve) => {

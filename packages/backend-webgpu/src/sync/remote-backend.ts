@@ -9,6 +9,7 @@ import {
   takeHostMemory,
   type WorkCounters,
 } from '@tensorloom/core/backend';
+import { findSyncWorker } from '../device/outside-bundle.js';
 import type { WebGpuOptions } from '../options.js';
 import { Connection } from './connection.js';
 
@@ -28,7 +29,7 @@ export class RemoteBackend implements Backend<number, RemoteProgram> {
   #counters: WorkCounters = { dispatches: 0, submits: 0, kernelsCompiled: 0 };
 
   static async start(options: WebGpuOptions): Promise<RemoteBackend> {
-    const connection = new Connection();
+    const connection = new Connection(await findSyncWorker());
     try {
       return new RemoteBackend(connection, await connection.ask('start', options));
     } catch (error) {

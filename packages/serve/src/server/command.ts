@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
-import { CommanderError } from '@commander-js/extra-typings';
 import { TensorloomError } from '@tensorloom/core';
+import { withRequire } from '@tensorloom/core/toolkit';
 import { readAccess } from '../access.js';
-import { type Flags, readFlags } from './flags.js';
+import type { Flags } from './flags.js';
 import { listen } from './listen.js';
 import { accessAt, serve } from './serve.js';
 
@@ -11,6 +11,7 @@ import { accessAt, serve } from './serve.js';
  * end, 1 if it cannot start, and 2 for a mistake in the flags.
  */
 export async function runCommand(args: readonly string[], name = 'tensorloom-serve'): Promise<number> {
+  const { CommanderError, readFlags } = await withRequire(() => import('./flags.js'));
   let failure = 2;
   try {
     const flags = readFlags(args, name);

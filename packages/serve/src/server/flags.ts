@@ -2,6 +2,8 @@ import { Command, InvalidArgumentError, Option } from '@commander-js/extra-typin
 import { DEFAULTS, LONGEST_TIMEOUT } from '../options.js';
 import { HOST, PORT } from './serve.js';
 
+export { CommanderError } from '@commander-js/extra-typings';
+
 function whole(least: number, most = Number.MAX_SAFE_INTEGER) {
   const range = most === Number.MAX_SAFE_INTEGER ? `${least} or more` : `from ${least} to ${most}`;
   return (text: string) => {

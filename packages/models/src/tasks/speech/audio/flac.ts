@@ -1,5 +1,7 @@
+import { withRequire } from '@tensorloom/core/toolkit';
 import type { CodecFrame } from 'codec-parser';
 import { damaged, viewOf } from './bytes.js';
+import { startDecoder } from './start-decoder.js';
 import { type Piece, requireLength } from './waveform.js';
 
 const BYTES_AT_ONCE = 2 ** 16;
@@ -37,9 +39,8 @@ export async function* decodeFlacFrames(
   sampleRate: number,
   name: string,
 ): AsyncGenerator<Piece> {
-  const { FLACDecoder } = await import('@wasm-audio-decoders/flac');
-  const decoder = new FLACDecoder();
-  await decoder.ready;
+  const { FLACDecoder } = await withRequire(() => import('@wasm-audio-decoders/flac'));
+  const decoder = await startDecoder(() => new FLACDecoder());
   // A file without sound still has a rate.
   yield { channelData: [], sampleRate };
   for (const frame of frames) {

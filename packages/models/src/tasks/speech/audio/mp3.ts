@@ -1,4 +1,6 @@
+import { withRequire } from '@tensorloom/core/toolkit';
 import { damaged, letters, skipId3, viewOf } from './bytes.js';
+import { startDecoder } from './start-decoder.js';
 import { type Piece, requireLength } from './waveform.js';
 
 // The decoder passes over damage without a word, and every later time would then be wrong. So the frames are found here first.
@@ -40,10 +42,9 @@ export function isMp3(bytes: Uint8Array): boolean {
 /** The sound of an MP3 file, less the delay and the padding that its encoder noted. */
 export async function* decodeMp3(bytes: Uint8Array, name: string): AsyncGenerator<Piece> {
   const runs = findRuns(bytes, name);
-  const { MPEGDecoder } = await import('mpg123-decoder');
+  const { MPEGDecoder } = await withRequire(() => import('mpg123-decoder'));
   for (const { start, end, sampleRate } of runs) {
-    const decoder = new MPEGDecoder();
-    await decoder.ready;
+    const decoder = await startDecoder(() => new MPEGDecoder());
     for (let at = start; at < end; at += BYTES_AT_ONCE) {
       const { channelData, errors } = decoder.decode(bytes.subarray(at, Math.min(at + BYTES_AT_ONCE, end)));
       if (errors.length > 0) throw damaged(name, `its MP3 frames cannot be decoded (${errors[0].message})`);

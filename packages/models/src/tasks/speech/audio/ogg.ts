@@ -1,7 +1,9 @@
 import { FormatError } from '@tensorloom/core';
+import { withRequire } from '@tensorloom/core/toolkit';
 import { damaged, letters, REMEDY, viewOf } from './bytes.js';
 import { decodeFlacFrames, readStreamInfo } from './flac.js';
 import { type Page, packetsOf, readStreams } from './ogg-pages.js';
+import { startDecoder } from './start-decoder.js';
 import { type Piece, requireLength } from './waveform.js';
 
 /** Decodes one stream. `header` is its first packet. */
@@ -40,9 +42,8 @@ function leastLength(pages: readonly Page[]): number {
 
 async function* decodeVorbis(pages: readonly Page[], header: Uint8Array, name: string): AsyncGenerator<Piece> {
   const sampleRate = viewOf(header).getUint32(12, true);
-  const { OggVorbisDecoder } = await import('@wasm-audio-decoders/ogg-vorbis');
-  const decoder = new OggVorbisDecoder();
-  await decoder.ready;
+  const { OggVorbisDecoder } = await withRequire(() => import('@wasm-audio-decoders/ogg-vorbis'));
+  const decoder = await startDecoder(() => new OggVorbisDecoder());
   let samples = 0;
   for (const page of [...pages, undefined]) {
     const { channelData, samplesDecoded, errors } = await (page ? decoder.decode(page.bytes) : decoder.flush());
@@ -64,9 +65,8 @@ async function* decodeOpus(pages: readonly Page[], header: Uint8Array, name: str
     channelMappingTable: [...header.subarray(21, 21 + channels)],
   };
   const gain = 10 ** (decibels / 20);
-  const { OpusDecoder } = await import('opus-decoder');
-  const decoder = new OpusDecoder({ channels, ...(hasMapping && mapping) });
-  await decoder.ready;
+  const { OpusDecoder } = await withRequire(() => import('opus-decoder'));
+  const decoder = await startDecoder(() => new OpusDecoder({ channels, ...(hasMapping && mapping) }));
 
   const packets = packetsOf(pages);
   // These are the header and the tags.

@@ -1,0 +1,21 @@
+declare const require: unknown;
+
+interface NodeHost {
+  process?: { getBuiltinModule?: unknown };
+  require?: unknown;
+}
+
+/**
+ * Runs `load`, which imports a CommonJS library that needs modules of Node's. In an ES module that esbuild has bundled,
+ * `require` is a stub that throws unless there is a global one, so this lends it one for that long.
+ */
+export async function withRequire<Module>(load: () => Promise<Module>): Promise<Module> {
+  const host = globalThis as NodeHost;
+  if (typeof require === 'undefined' || host.require || !host.process) return load();
+  host.require = host.process.getBuiltinModule;
+  try {
+    return await load();
+  } finally {
+    delete host.require;
+  }
+}
