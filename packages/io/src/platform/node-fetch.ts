@@ -1,3 +1,4 @@
+import { withRequire } from '@tensorloom/core/toolkit';
 import type { Dispatcher } from 'undici';
 import type { FetchOptions, Platform } from './platform.js';
 
@@ -25,10 +26,12 @@ export const fetchInSteps: Platform['fetch'] = async (first, { method, headers: 
 };
 
 async function fetchOnce(url: URL, options: FetchOptions): Promise<Response> {
-  const init = { ...options, headers: [...options.headers], redirect: 'manual' as const };
   const proxy = proxyFor(url);
-  if (!proxy) return fetch(url, init);
+  // undici loads some of Node's modules only when it connects.
+  return proxy ? withRequire(() => fetchThrough(proxy, url, options)) : fetch(url, { ...options, redirect: 'manual' });
+}
 
+async function fetchThrough(proxy: string, url: URL, options: FetchOptions): Promise<Response> {
   const undici = await import('undici');
   // undici knows a * only by itself, and an IPv6 address only in brackets.
   const hosts = (variable('no_proxy') ?? '')
@@ -39,7 +42,12 @@ async function fetchOnce(url: URL, options: FetchOptions): Promise<Response> {
   // Many proxies open tunnels to port 443 alone, so plain HTTP asks for none.
   const dispatcher = agents.get(key) ?? new undici.EnvHttpProxyAgent({ ...settings, proxyTunnel: false });
   agents.set(key, dispatcher);
-  return (await undici.fetch(url, { ...init, dispatcher })) as unknown as Response;
+  return (await undici.fetch(url, {
+    ...options,
+    headers: [...options.headers],
+    redirect: 'manual',
+    dispatcher,
+  })) as unknown as Response;
 }
 
 /** As in Python, a scheme has its own proxy or that of `ALL_PROXY`, whose address may lack `http://`. */
