@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { openRepository, readBytes } from '@tensorloom/io';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { proxyFor } from '../dist/platform/node-proxy.js';
 import { scratchFolder, serve } from './files.js';
 
 afterEach(() => vi.unstubAllEnvs());
@@ -124,6 +125,7 @@ describe('a proxy', () => {
     [{ HTTPS_PROXY: 'http://PROXY' }, 'hub'],
     [{ HTTP_PROXY: 'http://PROXY', NO_PROXY: 'example.org, 127.0.0.1' }, 'hub'],
     [{ HTTP_PROXY: 'http://PROXY', no_proxy: 'HUB' }, 'hub'],
+    [{ HTTP_PROXY: 'ftp://PROXY', no_proxy: 'HUB' }, 'hub'],
     [{ HTTP_PROXY: 'http://PROXY', no_proxy: 'example.org,*' }, 'hub'],
     [{ HTTP_PROXY: 'http://PROXY', NO_PROXY: '127.0.0.1:1,::1' }, 'proxy'],
   ])('with %j, the answer for a hub id, a folder and a file is from the %s', async (variables, from) => {
@@ -131,6 +133,21 @@ describe('a proxy', () => {
     expect(await read({ endpoint: hub.url })).toEqual({ from });
     expect(await (await openRepository(hub.url)).readJson('a.json')).toEqual({ from });
     expect(JSON.parse(Buffer.from((await readBytes(hub.url)).bytes))).toEqual({ from });
+  });
+
+  test.each([
+    ['example.org', 'https://example.org', false],
+    ['Example.org', 'https://cdn.example.org', false],
+    ['example.org', 'https://badexample.org', true],
+    ['.example.org', 'https://example.org', true],
+    ['*.example.org', 'https://cdn.example.org', false],
+    ['example.org:443', 'https://example.org', false],
+    ['example.org:443', 'https://example.org:8443', true],
+    ['::1', 'https://[::1]:8443', false],
+    [',', 'https://example.org.', true],
+  ])('with NO_PROXY=%s, whether %s takes it is %s', (no_proxy, url, isTaken) => {
+    setVariables({ https_proxy: 'socks5h://proxy.example', no_proxy });
+    expect(proxyFor(new URL(url))).toBe(isTaken ? 'socks5://proxy.example' : undefined);
   });
 
   test('is chosen anew after a redirect, and alone gets its password', async () => {

@@ -1,12 +1,13 @@
 import { withRequire } from '@tensorloom/core/toolkit';
 import type { Dispatcher } from 'undici';
+import { proxyFor } from './node-proxy.js';
 import type { FetchOptions, Platform } from './platform.js';
 
 // These are the Fetch standard's.
 const REDIRECTS = [301, 302, 303, 307, 308];
 const MOST_REDIRECTS = 20;
 
-/** By their settings. Each keeps its connections open for the next request. */
+/** By the proxy's address. Each keeps its connections open for the next request. */
 const agents = new Map<string, Dispatcher>();
 
 /** Follows redirects itself, to see their headers and to choose a proxy for each. */
@@ -33,33 +34,13 @@ async function fetchOnce(url: URL, options: FetchOptions): Promise<Response> {
 
 async function fetchThrough(proxy: string, url: URL, options: FetchOptions): Promise<Response> {
   const undici = await import('undici');
-  // undici knows a * only by itself, and an IPv6 address only in brackets.
-  const hosts = (variable('no_proxy') ?? '')
-    .split(',')
-    .map((host) => host.trim().replace(/^[\da-f]*:.*:[\da-f]*$/i, '[$&]'));
-  const settings = { httpProxy: proxy, httpsProxy: proxy, noProxy: hosts.includes('*') ? '*' : hosts.join() };
-  const key = JSON.stringify(settings);
   // Many proxies open tunnels to port 443 alone, so plain HTTP asks for none.
-  const dispatcher = agents.get(key) ?? new undici.EnvHttpProxyAgent({ ...settings, proxyTunnel: false });
-  agents.set(key, dispatcher);
+  const dispatcher = agents.get(proxy) ?? new undici.ProxyAgent({ uri: proxy, proxyTunnel: false });
+  agents.set(proxy, dispatcher);
   return (await undici.fetch(url, {
     ...options,
     headers: [...options.headers],
     redirect: 'manual',
     dispatcher,
   })) as unknown as Response;
-}
-
-/** As in Python, a scheme has its own proxy or that of `ALL_PROXY`, whose address may lack `http://`. */
-function proxyFor({ protocol }: URL): string | undefined {
-  if (!/^https?:$/.test(protocol)) return undefined;
-  const name = [`${protocol.slice(0, -1)}_proxy`, 'all_proxy'].find(variable);
-  const address = name && variable(name)?.replace(/^(?!.*:\/\/)/, 'http://');
-  if (!address || (/^(https?|socks5):/i.test(address) && URL.canParse(address))) return address;
-  // It is not quoted, since it may hold a password.
-  throw new Error(`${name.toUpperCase()} is not an http, https or socks5 URL`);
-}
-
-function variable(name: string): string | undefined {
-  return process.env[name] ?? process.env[name.toUpperCase()];
 }
