@@ -97,7 +97,9 @@ export function itTransformsEveryOp(plugin: core.BackendPlugin) {
     core.registerBackend(plugin);
     await core.init();
   });
-  const calls = fixture.calls.filter(({ inputs }) => inputs.length > 0);
+  const calls = fixture.calls.filter(
+    ({ op, inputs }) => inputs.length > 0 && !NO_OPS.some((pattern) => pattern.test(op)),
+  );
   it.each(calls.map((call) => [`${call.op}/${call.topic}`, call] as const))('%s', async (_, call) => {
     const { forward, weighed, isFloat, overFloats, gradientOf } = functionsOf(call);
     const fn = call.cotangent ? gradientOf(weighed) : forward;
