@@ -13,7 +13,7 @@ import {
 import { platform } from '#threads';
 import { WasmBackend } from './backend.js';
 import { hasFusedMultiplyAdd, requireSimd } from './runtime/engine.js';
-import { createMemory } from './runtime/heap.js';
+import { createMemory, createSharedMemory } from './runtime/heap.js';
 import { Team } from './threads/team.js';
 
 /** Options of `wasm`. */
@@ -45,10 +45,10 @@ export function wasm(options: WasmOptions = {}): BackendPlugin {
     async start() {
       requireSimd();
       const wanted = threads ?? Math.min(platform.coreCount(), MOST_THREADS);
-      const sharedMemory = wanted > 1 && platform.canShareMemory();
-      const memory = createMemory(sharedMemory);
-      const team = sharedMemory ? await Team.start(memory, wanted) : undefined;
-      return new WasmBackend({ sharedMemory, fusedMultiplyAdd: relaxedSimd && hasFusedMultiplyAdd() }, memory, team);
+      const shared = wanted > 1 && platform.canShareMemory() ? createSharedMemory() : undefined;
+      const team = shared && (await Team.start(shared, wanted));
+      const target = { sharedMemory: shared !== undefined, fusedMultiplyAdd: relaxedSimd && hasFusedMultiplyAdd() };
+      return new WasmBackend(target, shared ?? createMemory(), team);
     },
   };
 }

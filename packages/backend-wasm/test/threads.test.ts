@@ -2,9 +2,11 @@ import { execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { promisify } from 'node:util';
 import { runInNewContext } from 'node:vm';
-import { getDevice, grad, ones, randn, scope } from '@tensorloom/core';
+import { cpu } from '@tensorloom/backend-cpu';
+import { wasm } from '@tensorloom/backend-wasm';
+import { getDevice, grad, init, ones, randn, registerBackend, scope, unregisterBackend } from '@tensorloom/core';
 import { flashAttention } from '@tensorloom/nn';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { startWasm } from './devices.js';
 
 afterEach(() => {
@@ -23,6 +25,22 @@ test('without shared memory there is one', async () => {
   const device = await startWasm({ threads: 4 });
   expect(device.info.limits.threads).toBe(1);
   expect(await randn([512, 512], { device }).softmax().sum().item()).toBeCloseTo(512, 2);
+});
+
+test('where shared memory is refused, init() prefers one thread to the reference', async () => {
+  const { Memory } = WebAssembly;
+  // biome-ignore lint/complexity/useArrowFunction: it is called with `new`
+  vi.spyOn(WebAssembly, 'Memory').mockImplementation(function (descriptor) {
+    if (descriptor.shared) throw new RangeError('Out of memory');
+    return new Memory(descriptor);
+  });
+  for (const plugin of [cpu(), wasm({ name: 'refused', threads: 4 })]) {
+    registerBackend(plugin);
+    onTestFinished(() => unregisterBackend(plugin.name));
+  }
+  const device = await init();
+  expect([device.name, device.info.limits.threads]).toEqual(['refused', 1]);
+  expect(await randn([512, 512]).softmax().sum().item()).toBeCloseTo(512, 2);
 });
 
 test('the number of threads changes no bit of a result', async () => {

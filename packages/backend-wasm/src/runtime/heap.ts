@@ -4,6 +4,7 @@ import { roundUp } from '../plan/plan.js';
 import { FRAME_BYTES } from '../task/frame.js';
 
 const PAGE_BYTES = 2 ** 16;
+const FIRST_PAGES = FRAME_BYTES / PAGE_BYTES + 1;
 /** A cache line, so that buffers share none. */
 export const ALIGNMENT = 64;
 /** Large buffers begin on a page of the system's. Streams that cross pages together wait for them together, which saves a tenth. */
@@ -26,14 +27,16 @@ function endOf({ address, length }: Region): number {
   return address + length;
 }
 
-/** Shared memory must reserve all the addresses that it may grow to, which small devices refuse. */
-export function createMemory(shared: boolean, maximum = MOST_PAGES): WebAssembly.Memory {
-  const initial = FRAME_BYTES / PAGE_BYTES + 1;
+export function createMemory(): WebAssembly.Memory {
+  return new WebAssembly.Memory({ initial: FIRST_PAGES });
+}
+
+/** Shared memory must reserve all the addresses that it may grow to, which small devices refuse. Nothing, if even 512 MiB is refused. */
+export function createSharedMemory(maximum = MOST_PAGES): WebAssembly.Memory | undefined {
   try {
-    return new WebAssembly.Memory(shared ? { initial, maximum, shared } : { initial });
-  } catch (error) {
-    if (!shared || maximum <= MOST_PAGES / 8) throw error;
-    return createMemory(shared, maximum / 2);
+    return new WebAssembly.Memory({ initial: FIRST_PAGES, maximum, shared: true });
+  } catch {
+    return maximum > MOST_PAGES / 8 ? createSharedMemory(maximum / 2) : undefined;
   }
 }
 
