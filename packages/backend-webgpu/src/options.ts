@@ -1,5 +1,5 @@
 import { ArgumentError, checkOptions, describe, type PluginOptions } from '@tensorloom/core/backend';
-import { DEFAULT_LIMITS, type KernelLimits, LEAST_LIMITS } from './device/limits.js';
+import { COMPATIBILITY_LIMITS, DEFAULT_LIMITS, type KernelLimits, LEAST_LIMITS } from './device/limits.js';
 import type { GpuDevice } from './gpu-types.js';
 import { listVariants } from './kernels/variants.js';
 import { checkTuningTable, type TuningTable } from './tuning/table.js';
@@ -8,13 +8,18 @@ import { checkTuningTable, type TuningTable } from './tuning/table.js';
 export interface WebGpuOptions extends PluginOptions {
   /** By default `'high-performance'`. */
   readonly powerPreference?: 'high-performance' | 'low-power';
+  /**
+   * The kind of adapter to ask for. By default it is `'core'`, and failing that `'compatibility'`, which older GPUs have. `init()` prefers
+   * Wasm to an adapter that was found in that second way.
+   */
+  readonly featureLevel?: 'core' | 'compatibility';
   /** The largest buffer and binding to ask for, in bytes. If the adapter allows less, that is used. */
   readonly maxBufferSize?: number;
   /** Names the device in the browser's and the driver's tools. */
   readonly label?: string;
   /** The optional WebGPU features that may be used. By default, all that the adapter offers. */
   readonly features?: readonly string[];
-  /** `'adapter'`, the default, uses all that the adapter allows, and `'default'` what every device does. An object caps single limits. */
+  /** `'adapter'`, the default, uses all that the adapter allows, and `'default'` what every device of the `featureLevel` does. An object caps single limits. */
   readonly limits?: 'adapter' | 'default' | Partial<KernelLimits>;
   /** Your own device to run on. It is not destroyed with the backend. */
   readonly device?: GpuDevice;
@@ -45,6 +50,7 @@ const OPTION_NAMES = [
   'name',
   'memoryLimit',
   'powerPreference',
+  'featureLevel',
   'maxBufferSize',
   'label',
   'features',
@@ -64,11 +70,14 @@ export function checkWebGpuOptions<Options extends WebGpuOptions>(
 ): void {
   checkOptions(op, options, [...OPTION_NAMES, ...others]);
   const { powerPreference = 'high-performance', features = [], limits = 'adapter', device } = options;
-  const { boundsChecks = true, submitMilliseconds = Infinity, tuning, variants = [] } = options;
+  const { featureLevel = 'core', boundsChecks = true, submitMilliseconds = Infinity, tuning, variants = [] } = options;
   const invalid = (name: string, wanted: string, value: unknown) =>
     new ArgumentError(`${op}: ${name} must be ${wanted}, not ${describe(value)}`);
   if (powerPreference !== 'high-performance' && powerPreference !== 'low-power') {
     throw invalid('powerPreference', "'high-performance' or 'low-power'", powerPreference);
+  }
+  if (featureLevel !== 'core' && featureLevel !== 'compatibility') {
+    throw invalid('featureLevel', "'core' or 'compatibility'", featureLevel);
   }
   if (!Array.isArray(features)) throw invalid('features', 'a list of names', features);
   if (typeof boundsChecks !== 'boolean') throw invalid('boundsChecks', 'true or false', boundsChecks);
@@ -93,7 +102,8 @@ export function checkWebGpuOptions<Options extends WebGpuOptions>(
 }
 
 /** The most that the options allow for each limit. */
-export function capsOf({ limits, maxBufferSize }: WebGpuOptions): Partial<KernelLimits> {
+export function capsOf({ featureLevel, limits, maxBufferSize }: WebGpuOptions): Partial<KernelLimits> {
   const sizes = maxBufferSize === undefined ? {} : { maxBufferSize, maxStorageBufferBindingSize: maxBufferSize };
-  return { ...(limits === 'default' && DEFAULT_LIMITS), ...sizes, ...(typeof limits === 'object' && limits) };
+  const defaults = featureLevel === 'compatibility' ? COMPATIBILITY_LIMITS : DEFAULT_LIMITS;
+  return { ...(limits === 'default' && defaults), ...sizes, ...(typeof limits === 'object' && limits) };
 }

@@ -22,6 +22,7 @@ export const conformanceCommand = new Command('conformance')
     const plugins = [
       webgpu(),
       webgpu({ name: 'webgpu-baseline', features: [], limits: 'default' }),
+      webgpu({ name: 'webgpu-compatibility', featureLevel: 'compatibility', features: [], limits: 'default' }),
       wasm(),
       jit(),
       cpu(),

@@ -1,4 +1,4 @@
-/** The limits that kernels depend on, at the values that every WebGPU device has. */
+/** The limits that kernels depend on, at the values that every WebGPU device has outside compatibility mode. */
 export const DEFAULT_LIMITS = {
   maxBufferSize: 2 ** 28,
   maxStorageBufferBindingSize: 2 ** 27,
@@ -12,9 +12,17 @@ export const DEFAULT_LIMITS = {
 
 export type KernelLimits = { readonly [Name in keyof typeof DEFAULT_LIMITS]: number };
 
+/** What every device has in compatibility mode. */
+export const COMPATIBILITY_LIMITS: KernelLimits = {
+  ...DEFAULT_LIMITS,
+  maxComputeInvocationsPerWorkgroup: 128,
+  maxComputeWorkgroupSizeX: 128,
+  maxComputeWorkgroupSizeY: 128,
+};
+
 /** The lowest that each limit can be capped to. Sizes may go below the defaults, which is how tests reach the edges. */
 export const LEAST_LIMITS: KernelLimits = {
-  ...DEFAULT_LIMITS,
+  ...COMPATIBILITY_LIMITS,
   maxBufferSize: 1024,
   maxStorageBufferBindingSize: 1024,
   maxComputeWorkgroupsPerDimension: 256,
@@ -27,4 +35,14 @@ export function capLimits(offered: KernelLimits, caps: Partial<KernelLimits>): K
   // A binding is read as vectors of 16 bytes.
   const binding = Math.floor(Math.min(capped.maxStorageBufferBindingSize, capped.maxBufferSize) / 16) * 16;
   return { ...capped, maxStorageBufferBindingSize: binding } as KernelLimits;
+}
+
+/** The most threads that a workgroup may have in one dimension. */
+export function mostThreadsOf(limits: KernelLimits): number {
+  return Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX);
+}
+
+/** The threads in a workgroup, where a kernel has no reason for another number. */
+export function workgroupSizeOf(limits: KernelLimits): number {
+  return mostThreadsOf(limits) < 256 ? 128 : 256;
 }

@@ -25,20 +25,29 @@ export interface Session {
   readonly info: DeviceInfo;
 }
 
-async function requestAdapter({ powerPreference = 'high-performance', boundsChecks = true }: WebGpuOptions) {
+async function requestAdapter({
+  powerPreference = 'high-performance',
+  featureLevel,
+  boundsChecks = true,
+}: WebGpuOptions) {
   const runtime = await findGpu(boundsChecks);
-  const adapter = await runtime?.gpu.requestAdapter({ powerPreference });
+  const request = (featureLevel: string) => runtime?.gpu.requestAdapter({ powerPreference, featureLevel });
+  const wanted = await request(featureLevel ?? 'core');
+  const adapter = wanted ?? (featureLevel ? undefined : await request('compatibility'));
   if (!adapter) throw new DeviceError(`no WebGPU adapter was found: ${NO_ADAPTER_ADVICE}`);
-  return { adapter, ...runtime };
+  return { adapter, isLastResort: !wanted, ...runtime };
 }
 
 export async function probePriority(options: WebGpuOptions): Promise<number> {
-  return identify(options.device ? options.device.adapterInfo : (await requestAdapter(options)).adapter.info).priority;
+  if (options.device) return identify(options.device.adapterInfo).priority;
+  const { adapter, isLastResort } = await requestAdapter(options);
+  return identify(adapter.info, isLastResort).priority;
 }
 
 export async function openSession(options: WebGpuOptions): Promise<Session> {
   const {
     adapter,
+    isLastResort,
     gpu = globalThis.navigator?.gpu,
     isOurs = false,
     poller,
@@ -59,13 +68,13 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
   const features = allowed(device.features);
   const limits = capLimits(device.limits, capsOf(options));
   const info: DeviceInfo = {
-    ...identify(adapterInfo),
+    ...identify(adapterInfo, isLastResort),
     features: isOurs && options.boundsChecks === false ? [...features, 'no-bounds-checks'] : features,
     // A reduction that runs in stages binds two outputs.
     limits: { ...limits, maxKernelInputs: limits.maxStorageBuffersPerShaderStage - 2 },
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64'),
   };
-  if (info.priority === PRIORITY.softwareGpu) poller?.spareCores();
+  if (identify(adapterInfo).priority === PRIORITY.softwareGpu) poller?.spareCores();
   const subgroups = subgroupSizesOf(adapterInfo, features, gpu);
   const abilities = { limits, subgroups, matrices: matrixUnitOf(adapterInfo, features) };
   const pace = new Pace(adapterInfo, options.submitMilliseconds);
@@ -73,8 +82,11 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
   return { device, isOwned: adapter !== undefined, poller, census, pace, vendor: adapterInfo?.vendor, abilities, info };
 }
 
-/** Older browsers leave out some of the adapter's information, or all. */
-function identify(info: Partial<GPUAdapterInfo> = {}): { adapter: string; priority: number } {
+/**
+ * Older browsers leave out some of the adapter's information, or all. A GPU that has only compatibility mode is old, and so is its
+ * driver, so it ranks below Wasm unless that mode was asked for.
+ */
+function identify(info: Partial<GPUAdapterInfo> = {}, isLastResort = false): { adapter: string; priority: number } {
   const { vendor, architecture, device, description, isFallbackAdapter } = info;
   const words = [vendor, architecture, device, description].join(' ');
   const isSoftware = isFallbackAdapter || /llvmpipe|lavapipe|swiftshader|basic render|software/i.test(words);
@@ -82,6 +94,6 @@ function identify(info: Partial<GPUAdapterInfo> = {}): { adapter: string; priori
   const name = device && !/^(0x|\d+$)/.test(device) ? device : description || [vendor, architecture].join(' ').trim();
   return {
     adapter: `${name || 'unnamed adapter'}${isSoftware ? ' (software)' : ''}`,
-    priority: isSoftware ? PRIORITY.softwareGpu : PRIORITY.hardwareGpu,
+    priority: isSoftware || isLastResort ? PRIORITY.softwareGpu : PRIORITY.hardwareGpu,
   };
 }

@@ -1,7 +1,7 @@
 import type { Recipe } from '../dispatch/recipe.js';
 import type { Variant } from '../tuning/choice.js';
 import { declareFold, declareSubgroupFold, numberedBySubgroup, shuffleOf } from '../wgsl/fold.js';
-import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
+import type { Shader } from '../wgsl/shader.js';
 import type { Planner } from './planner.js';
 
 /** How the threads of a team bring their values together. */
@@ -54,7 +54,8 @@ export class Joiner {
   }
 
   finish(name: string, groups: number, body: string): Recipe {
-    const [variant, code] = this.#hasShuffled ? [this.#variant, numberedBySubgroup(body)] : [IN_MEMORY, body];
-    return this.#shader.forEachGroup(`${name} (${variant.name})`, groups, WORKGROUP_SIZE, code);
+    const shader = this.#shader;
+    const [variant, code] = this.#hasShuffled ? [this.#variant, numberedBySubgroup(shader, body)] : [IN_MEMORY, body];
+    return shader.forEachGroup(`${name} (${variant.name})`, groups, shader.workgroupSize, code);
   }
 }

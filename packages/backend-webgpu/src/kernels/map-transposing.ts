@@ -4,13 +4,13 @@ import { ceilDiv } from '../device/sizes.js';
 import type { Recipe } from '../dispatch/recipe.js';
 import { Formula } from '../wgsl/formula.js';
 import { Writer } from '../wgsl/operands.js';
-import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
+import type { Shader } from '../wgsl/shader.js';
 import { lines } from '../wgsl/syntax.js';
 
-// A map whose input runs down the output's columns. A workgroup takes a square tile, and each thread turns a 4 × 4 block
+// A map whose input runs down the output's columns. A workgroup takes a tile, and each thread turns a 4 × 4 block
 // of it in registers, so that both loads and stores are of neighbouring vectors.
 
-const TILE = 64;
+const TILE_ROWS = 64;
 /** Neighbouring threads cover a patch this many blocks wide, so that they are near each other in both directions. */
 const PATCH = 8;
 /** A tile that is emptier than this along either side wastes more than it gains. */
@@ -31,11 +31,12 @@ export function transposedAxis({ shape, inputs }: MapKernel): number | undefined
 export function transposingMap(shader: Shader, kernel: Bound<MapKernel>): Recipe {
   const { shape } = kernel;
   const [down, across] = [transposedAxis(kernel) as number, shape.length - 1];
-  const tiles = shape.map((length, axis) => (axis === down || axis === across ? ceilDiv(length, TILE) : length));
+  const tileColumns = (shader.workgroupSize * 16) / TILE_ROWS;
+  const tiles = shape.with(down, ceilDiv(shape[down], TILE_ROWS)).with(across, ceilDiv(shape[across], tileColumns));
   const tile = shader.unravel('tile', 'group', tiles);
   const output = new Writer(shader, 'output', kernel.outputs[0], shape, across);
   // Without vector stores, it is neighbouring threads that must write neighbouring elements.
-  const [width, spread] = output.isAligned ? [4, 1] : [1, TILE / 4];
+  const [width, spread] = output.isAligned ? [4, 1] : [1, tileColumns / 4];
   const at = (row: number, column: number) =>
     tile.index.with(down, `row + ${row}u`).with(across, `column + ${column * spread}u`);
   const body = new Formula(shader, 'body', kernel.body, kernel, (source) =>
@@ -45,10 +46,10 @@ export function transposingMap(shader: Shader, kernel: Bound<MapKernel>): Recipe
   return shader.forEachGroup(
     'map transposing',
     sizeOf(tiles),
-    WORKGROUP_SIZE,
+    shader.workgroupSize,
     /* wgsl */ `${tile.code}
-    let row = ${tile.index[down]} * ${TILE}u + thread / ${PATCH}u % ${TILE / 4}u * 4u;
-    let column = ${tile.index[across]} * ${TILE}u + (thread / ${(PATCH * TILE) / 4}u * ${PATCH}u + thread % ${PATCH}u) * ${width}u;
+    let row = ${tile.index[down]} * ${TILE_ROWS}u + thread / ${PATCH}u % ${TILE_ROWS / 4}u * 4u;
+    let column = ${tile.index[across]} * ${tileColumns}u + (thread / ${(PATCH * TILE_ROWS) / 4}u * ${PATCH}u + thread % ${PATCH}u) * ${width}u;
     if (row >= ${rows} || column >= ${columns}) { return; }
     ${body.block('results', at, down)}
     ${lines(4, (i) => `if (row + ${i}u < ${rows}) { ${output.quad(at(i, 0), `results${i}`, columns, `${spread}u`)} }`)}`,

@@ -1,6 +1,6 @@
 import type { BoundOperand } from '@tensorloom/core/backend';
 import { bytesPerElement, type DType, denseLayout, type Shape, sizeOf } from '@tensorloom/core/backend';
-import type { KernelLimits } from '../device/limits.js';
+import { type KernelLimits, workgroupSizeOf } from '../device/limits.js';
 import type { MatrixUnit } from '../device/matrices.js';
 import type { SubgroupSizes } from '../device/subgroups.js';
 import type { Effort, GroupRange, KernelPlan, PlannedDispatch, Recipe } from '../dispatch/recipe.js';
@@ -19,6 +19,8 @@ export interface Target {
 export class Planner implements KernelPlan {
   readonly target: Target;
   readonly limits: KernelLimits;
+  /** That of its shaders. */
+  readonly workgroupSize: number;
   readonly dispatches: PlannedDispatch[] = [];
   readonly scratch: number[] = [];
   #inUse = 0;
@@ -26,6 +28,7 @@ export class Planner implements KernelPlan {
   constructor(target: Target) {
     this.target = target;
     this.limits = target.limits;
+    this.workgroupSize = workgroupSizeOf(target.limits);
   }
 
   /** `build` may be called again at any later time, for a part of the dispatch. */

@@ -4,7 +4,7 @@ import { ceilDiv, ceilPowerOfTwo } from '../device/sizes.js';
 import type { Recipe } from '../dispatch/recipe.js';
 import { Reader, Writer } from '../wgsl/operands.js';
 import { declareRunningSum } from '../wgsl/running-sum.js';
-import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
+import type { Shader } from '../wgsl/shader.js';
 import { lines, wgslTypeOf } from '../wgsl/syntax.js';
 import type { Planner } from './planner.js';
 import { planReduce } from './reduce.js';
@@ -28,7 +28,8 @@ interface ScanTeams {
  */
 export function planScan(kernel: Bound<ScanKernel>, planner: Planner): void {
   const axis = loopToCut(kernel, kernel.shape.length, planner.limits);
-  const shape = chunkShape(kernel);
+  const teams = teamsOf(kernel, planner.workgroupSize);
+  const shape = chunkShape(kernel, teams);
   if (axis === kernel.shape.length - 1) {
     const [first, second] = halve(kernel, axis);
     planScan(first, planner);
@@ -41,7 +42,7 @@ export function planScan(kernel: Bound<ScanKernel>, planner: Planner): void {
     const type = scalarTypeOf(kernel.outputs[0].dtype);
     const chunkSums = planner.temporary(type, shape);
     planner.dispatch((shader) => scanShader(shader, kernel, { chunkSums }));
-    if (shape[shape.length - 1] <= teamsOf(kernel).lanes * IN_A_ROW) {
+    if (shape[shape.length - 1] <= teams.lanes * IN_A_ROW) {
       planner.dispatch((shader) => scanShader(shader, kernel, { earlier: chunkSums }));
       return;
     }
@@ -72,18 +73,17 @@ function planRowSums({ shape, inputs, outputs }: Bound<ScanKernel>, planner: Pla
   return chunkSums;
 }
 
-function teamsOf({ shape, inputs: [{ strides }] }: ScanKernel): ScanTeams {
+function teamsOf({ shape, inputs: [{ strides }] }: ScanKernel, threads: number): ScanTeams {
   const last = shape.length - 1;
   const distance = (axis: number) => Math.abs(strides[axis] ?? 0) || Infinity;
   const isAcross = distance(last - 1) < distance(last);
-  const most = isAcross ? WORKGROUP_SIZE / Math.min(MOST_ACROSS, ceilPowerOfTwo(shape[last - 1])) : WORKGROUP_SIZE;
+  const most = isAcross ? threads / Math.min(MOST_ACROSS, ceilPowerOfTwo(shape[last - 1])) : threads;
   const lanes = Math.min(most, ceilPowerOfTwo(shape[last] / IN_A_ROW));
-  return { lanes, spacing: isAcross ? WORKGROUP_SIZE / lanes : 1 };
+  return { lanes, spacing: isAcross ? threads / lanes : 1 };
 }
 
-function chunkShape(kernel: ScanKernel): number[] {
-  const { shape } = kernel;
-  return shape.with(-1, ceilDiv(shape[shape.length - 1], teamsOf(kernel).lanes * IN_A_ROW));
+function chunkShape({ shape }: ScanKernel, { lanes }: ScanTeams): number[] {
+  return shape.with(-1, ceilDiv(shape[shape.length - 1], lanes * IN_A_ROW));
 }
 
 interface Pass {
@@ -97,8 +97,8 @@ interface Pass {
 function scanShader(shader: Shader, kernel: Bound<ScanKernel>, { chunkSums, earlier, areScanned }: Pass): Recipe {
   const { shape } = kernel;
   const last = shape.length - 1;
-  const teams = teamsOf(kernel);
-  const chunks = chunkShape(kernel);
+  const teams = teamsOf(kernel, shader.workgroupSize);
+  const chunks = chunkShape(kernel, teams);
   const type = wgslTypeOf(scalarTypeOf(kernel.outputs[0].dtype));
   const lanes = shader.param('lanes', teams.lanes);
   const spacing = shader.param('spacing', teams.spacing);
@@ -136,10 +136,10 @@ function scanShader(shader: Shader, kernel: Bound<ScanKernel>, { chunkSums, earl
   };
   return shader.forEachGroup(
     'scan',
-    ceilDiv(sizeOf(chunks) * teams.lanes, WORKGROUP_SIZE),
-    WORKGROUP_SIZE,
+    ceilDiv(sizeOf(chunks) * teams.lanes, shader.workgroupSize),
+    shader.workgroupSize,
     /* wgsl */ `let lane = thread / ${spacing} % ${lanes};
-    let team = group * (${WORKGROUP_SIZE}u / ${lanes}) + thread / (${spacing} * ${lanes}) + thread % ${spacing};
+    let team = group * (${shader.workgroupSize}u / ${lanes}) + thread / (${spacing} * ${lanes}) + thread % ${spacing};
     let chunk = team / ${rows};
     let first = (chunk * ${lanes} + lane) * ${IN_A_ROW}u;
     let end = select(0u, ${length}, chunk < ${shader.param('chunks', chunks[last])});

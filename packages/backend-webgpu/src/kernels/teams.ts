@@ -2,7 +2,7 @@ import { range } from '@tensorloom/core/backend';
 import { ceilDiv, ceilPowerOfTwo } from '../device/sizes.js';
 import type { Recipe } from '../dispatch/recipe.js';
 import type { Variant } from '../tuning/choice.js';
-import { type Shader, WORKGROUP_SIZE } from '../wgsl/shader.js';
+import type { Shader } from '../wgsl/shader.js';
 import { lines } from '../wgsl/syntax.js';
 import { chooseJoin, Joiner, type Joining, type JoinVariant } from './joiner.js';
 import type { Planner } from './planner.js';
@@ -50,13 +50,14 @@ export function formTeams(planner: Planner, kind: string, folds: Folds): Teams {
   const usual = TEAM_VARIANTS[results * steps < MANY_STEPS ? 0 : 1];
   const { variant, groups } = planner.target.choose({ variants: TEAM_VARIANTS, usual, problem });
 
-  const fillsDevice = (groups * WORKGROUP_SIZE) / results;
+  const threads = planner.workgroupSize;
+  const fillsDevice = (groups * threads) / results;
   // A short fold is over before a team could have joined its threads.
   const leastAcross = steps < LEAST_TO_SPLIT ? 1 : NEIGHBOURS;
   const wanted = lanesAdjacent
     ? Math.max(NEIGHBOURS, Math.min(steps / 4, Math.max(steps / 32, fillsDevice)))
-    : Math.min(WORKGROUP_SIZE / Math.min(NEIGHBOURS, ceilPowerOfTwo(results)), Math.max(leastAcross, fillsDevice));
-  const lanes = Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.min(wanted, steps)));
+    : Math.min(threads / Math.min(NEIGHBOURS, ceilPowerOfTwo(results)), Math.max(leastAcross, fillsDevice));
+  const lanes = Math.min(threads, ceilPowerOfTwo(Math.min(wanted, steps)));
   const inARow = ceilDiv(steps, lanes);
   const toFillDevice = inARow < LEAST_TO_SPLIT ? 1 : Math.floor(Math.min(fillsDevice / lanes, inARow / 8));
   const span = ceilDiv(inARow, Math.max(ceilDiv(inARow, MOST_IN_A_ROW), toFillDevice)) * lanes;
@@ -75,7 +76,7 @@ export interface FoldCode extends Joining {
 export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: FoldCode): Recipe {
   const lanes = shader.param('lanes', teams.lanes);
   const span = shader.param('span', teams.span);
-  const groupsPerPart = ceilDiv(teams.results * teams.lanes, WORKGROUP_SIZE);
+  const groupsPerPart = ceilDiv(teams.results * teams.lanes, shader.workgroupSize);
   const perPart = shader.param('groups_per_part', groupsPerPart);
   const joiner = new Joiner(shader, teams.join);
   const join = joiner.declare('fold', fold, lanes, 'first');
@@ -87,7 +88,7 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
     state = ${range(inFlight).reduce((joined, i) => `fold_pair(${joined}, value${i})`, 'state')};
   }`;
   const { inFlight } = teams.variant;
-  const spacing = teams.lanesAdjacent ? 1 : WORKGROUP_SIZE / teams.lanes;
+  const spacing = teams.lanesAdjacent ? 1 : shader.workgroupSize / teams.lanes;
   // A short fold takes less time than a few divisions would, so these powers of two become shifts.
   const bitsOf = (name: string, power: number) => shader.param(`${name}_bits`, Math.log2(power));
   return joiner.finish(
@@ -96,7 +97,7 @@ export function foldByTeams(shader: Shader, name: string, teams: Teams, fold: Fo
     /* wgsl */ `let spacing = ${shader.param('spacing', spacing)};
     let lane = (thread >> ${bitsOf('spacing', spacing)}) & (${lanes} - 1u);
     let team = (thread >> ${bitsOf('reach', spacing * teams.lanes)}) + (thread & (spacing - 1u));
-    let result = group % ${perPart} * ${shader.param('teams', WORKGROUP_SIZE / teams.lanes)} + team;
+    let result = group % ${perPart} * ${shader.param('teams', shader.workgroupSize / teams.lanes)} + team;
     let part = group / ${perPart};
     let is_real = result < ${shader.param('results', teams.results)};
     ${fold.before}

@@ -1,4 +1,4 @@
-import { type Shader, WORKGROUP_SIZE } from './shader.js';
+import type { Shader } from './shader.js';
 import { lines } from './syntax.js';
 
 const LARGEST_SUBGROUP = 128;
@@ -8,7 +8,7 @@ const LARGEST_SUBGROUP = 128;
  * tree and gives the result to each. A team's threads lie `spacing` apart, and `lanes` is a power of two.
  */
 export function declareFold(shader: Shader, name: string, type: string, lanes: string, combined: string): void {
-  shader.declare(`var<workgroup> ${name}_shared: array<${type}, ${WORKGROUP_SIZE}>;
+  shader.declare(`var<workgroup> ${name}_shared: array<${type}, ${shader.workgroupSize}>;
   fn ${name}_pair(a: ${type}, b: ${type}) -> ${type} { return ${combined}; }
   fn ${name}(value: ${type}, thread: u32, lane: u32, spacing: u32) -> ${type} {
     workgroupBarrier();
@@ -36,8 +36,8 @@ export function shuffleOf(type: string, value = 'value'): string | undefined {
  * Runs `body` with the threads numbered anew, so that each `subgroup_width` of them in a row are one subgroup. Their own numbers need have
  * nothing to do with subgroups. If those are not all full, the threads keep their numbers and the width is 1.
  */
-export function numberedBySubgroup(body: string): string {
-  return /* wgsl */ `let are_full = subgroups * subgroup_size == ${WORKGROUP_SIZE}u;
+export function numberedBySubgroup(shader: Shader, body: string): string {
+  return /* wgsl */ `let are_full = subgroups * subgroup_size == ${shader.workgroupSize}u;
   let subgroup_width = select(1u, subgroup_size, are_full);
   {
     let thread = select(thread, subgroup * subgroup_size + subgroup_lane, are_full);
@@ -59,7 +59,7 @@ export function declareSubgroupFold(
   shader.useSubgroups();
   const shuffle = (mask: number) =>
     `if ((masks & ${mask}u) != 0u) { const mask = ${mask}u; value = ${name}_pair(value, ${shuffled}); }`;
-  shader.declare(/* wgsl */ `var<workgroup> ${name}_shared: array<${type}, ${WORKGROUP_SIZE}>;
+  shader.declare(/* wgsl */ `var<workgroup> ${name}_shared: array<${type}, ${shader.workgroupSize}>;
   fn ${name}_pair(a: ${type}, b: ${type}) -> ${type} { return ${joined}; }
   fn ${name}(own: ${type}, thread: u32, lane: u32, spacing: u32, width: u32) -> ${type} {
     let reach = ${lanes} * spacing;

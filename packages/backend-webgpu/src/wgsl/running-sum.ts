@@ -1,4 +1,4 @@
-import { type Shader, WORKGROUP_SIZE } from './shader.js';
+import type { Shader } from './shader.js';
 
 /**
  * Declares `fn running_sum(value, thread, lane, spacing)`, which gives two sums: of the values of the lower lanes of a thread's
@@ -6,7 +6,7 @@ import { type Shader, WORKGROUP_SIZE } from './shader.js';
  */
 export function declareRunningSum(shader: Shader, type: string, lanes: string): void {
   // The rounds write to two halves in turn, and so need only one barrier each.
-  shader.declare(/* wgsl */ `var<workgroup> running_sums: array<${type}, ${2 * WORKGROUP_SIZE}>;
+  shader.declare(/* wgsl */ `var<workgroup> running_sums: array<${type}, ${2 * shader.workgroupSize}>;
   fn running_sum(value: ${type}, thread: u32, lane: u32, spacing: u32) -> array<${type}, 2> {
     var sum = value;
     var at = thread;
@@ -14,7 +14,7 @@ export function declareRunningSum(shader: Shader, type: string, lanes: string): 
     workgroupBarrier();
     for (var distance = 1u; distance < ${lanes}; distance *= 2u) {
       if (lane >= distance) { sum += running_sums[at - distance * spacing]; }
-      at ^= ${WORKGROUP_SIZE}u;
+      at ^= ${shader.workgroupSize}u;
       running_sums[at] = sum;
       workgroupBarrier();
     }

@@ -1,6 +1,6 @@
 import type { BoundOperand } from '@tensorloom/core/backend';
 import { bytesPerElement, type FusedNest, LimitError, type Shape } from '@tensorloom/core/backend';
-import type { KernelLimits } from '../device/limits.js';
+import { type KernelLimits, workgroupSizeOf } from '../device/limits.js';
 import { ceilDiv } from '../device/sizes.js';
 import type { Binding, Effort, GroupRange, Recipe, ScalarField } from '../dispatch/recipe.js';
 import { MATRIX_DISCOUNT, USUAL_THREAD_PRICE } from './effort.js';
@@ -8,9 +8,6 @@ import { libraryFor } from './library/index.js';
 import { BufferAddresses } from './operands.js';
 import type { WgslType } from './syntax.js';
 import { windowOf } from './window.js';
-
-/** The invocations in a workgroup, where a kernel has no reason for another number. */
-export const WORKGROUP_SIZE = 256;
 
 // The compiler cannot tell that what follows from a subgroup's number is the same for all its threads.
 const SUBGROUP_DIRECTIVES = 'enable subgroups; diagnostic(off, subgroup_uniformity);\n';
@@ -25,6 +22,8 @@ const SUBGROUP_BUILTINS = /* wgsl */ `, @builtin(subgroup_id) subgroup: u32, @bu
  * disagree, and since sizes never appear in the source, one pipeline serves them all.
  */
 export class Shader {
+  /** The threads in a workgroup, where a kernel has no reason for another number. */
+  readonly workgroupSize: number;
   readonly #limits: KernelLimits;
   readonly #effort?: Effort;
   readonly #groupRange?: GroupRange;
@@ -40,6 +39,7 @@ export class Shader {
 
   /** `effort` is that of all workgroups, and `groupRange` picks those that are to run. */
   constructor(limits: KernelLimits, effort?: Effort, groupRange?: GroupRange) {
+    this.workgroupSize = workgroupSizeOf(limits);
     this.#limits = limits;
     this.#effort = effort;
     this.#groupRange = groupRange;
@@ -149,7 +149,7 @@ export class Shader {
   }
 
   /** Finishes with a body that sees `item`, below `items`, and has no barrier. */
-  forEachItem(name: string, items: number, body: string, threads = WORKGROUP_SIZE): Recipe {
+  forEachItem(name: string, items: number, body: string, threads = this.workgroupSize): Recipe {
     const guarded = `let item = group * ${threads}u + thread;
       if (item >= ${this.param('items', items)}) { return; }
       ${body}`;

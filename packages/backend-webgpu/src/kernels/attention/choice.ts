@@ -1,4 +1,5 @@
 import { ATTENTION_MATRICES, type AttentionLoops, attentionSizes, bytesPerElement } from '@tensorloom/core/backend';
+import { mostThreadsOf } from '../../device/limits.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer, Variant } from '../../tuning/choice.js';
 import type { Shader } from '../../wgsl/shader.js';
@@ -89,11 +90,13 @@ function offerOf<Some extends Block>(
   return { variants, usual: variants.at(blocks.findIndex(isApt)) };
 }
 
-function decodeOffer(kernel: AttentionLoops, rows: number, { subgroups }: Target): Offer {
+function decodeOffer(kernel: AttentionLoops, rows: number, { limits, subgroups }: Target): Offer {
   const { heads, queries } = attentionSizes(kernel);
   // With little to read, waiting is what takes the time. So rows spread over the GPU, though each then reads the keys again.
   const mostRows = maySplit(kernel, rows) ? rows : Math.min(rows, (heads * queries) / FEW_BLOCKS);
-  const blocks = DECODE_LAYOUTS.flatMap(({ on }) => on(mostRows, headSizeOf(kernel), subgroups?.least ?? 1) ?? []);
+  const blocks = DECODE_LAYOUTS.flatMap(
+    ({ on }) => on(mostRows, headSizeOf(kernel), subgroups?.least ?? 1) ?? [],
+  ).filter(({ threads }) => threads <= mostThreadsOf(limits));
   // Where blocks are many, small ones keep more of them running at once.
   const areFew = (block: Block) => !maySplit(kernel, rows) && (heads * queries) / block.rows <= FEW_BLOCKS;
   return offerOf(
@@ -127,9 +130,8 @@ export function matrixBlocksFor(
   memoryOf: (block: MatrixBlock) => number,
 ): MatrixBlock[] {
   if (!unit || !isInHalves(kernel) || headSizeOf(kernel) > LARGEST_USUAL_HEAD) return [];
-  const mostThreads = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX);
   return MATRIX_LAYOUTS.map(({ on }) => on(unit)).filter(
-    (block) => block.threads <= mostThreads && memoryOf(block) <= limits.maxComputeWorkgroupStorageSize,
+    (block) => block.threads <= mostThreadsOf(limits) && memoryOf(block) <= limits.maxComputeWorkgroupStorageSize,
   );
 }
 

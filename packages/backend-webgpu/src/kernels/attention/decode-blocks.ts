@@ -1,3 +1,4 @@
+import { type KernelLimits, workgroupSizeOf } from '../../device/limits.js';
 import { ceilPowerOfTwo } from '../../device/sizes.js';
 import type { Variant } from '../../tuning/choice.js';
 import type { Block } from './work.js';
@@ -6,10 +7,13 @@ import type { Block } from './work.js';
 export const MOST_DECODE_ROWS = 4;
 /** The columns of a key that one thread takes. In float16 they are the widest load that there is. */
 export const LANE_COLUMNS = 8;
-/** A workgroup needs two teams, and no device has to offer it more than 256 threads. */
-export const LARGEST_HEAD = 128 * LANE_COLUMNS;
 
-/** Its rows are a power of two. Each layout fits the default limits. */
+/** A workgroup needs two teams. */
+export function largestHeadOf(limits: KernelLimits): number {
+  return (workgroupSizeOf(limits) / 2) * LANE_COLUMNS;
+}
+
+/** Its rows are a power of two. Each layout fits the workgroup memory that every device has. */
 export interface DecodeBlock extends Block {
   readonly teams: number;
   /** The threads of a team. */

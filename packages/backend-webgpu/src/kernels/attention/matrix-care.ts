@@ -36,7 +36,7 @@ export function declareCare(shader: Shader, block: MatrixBlock, matrix: Matrix, 
       // Once all of a thread's sums are NaN, nothing can change them.
       var least = vec4(0xffffffffu);
       for (var i = 0u; i < ${rolled(unit.k / 4)}; i++) { least = min(least, stage[cells + i] & vec4(0x7fffffffu)); }
-      let end = select(min(start + ${threads}u, others.y), start, all(least > vec4(0x7f800000u)));
+      let end = select(min(start + ${threads}u, others.y), start, all(least > vec4(infinite_bits())));
       for (var other = start; other < end; other++) {
         if (exchange[other - start] == 0.0 || !${sees}) { continue; }
         for (var i = 0u; i < ${rolled(unit.k / 4)}; i++) {

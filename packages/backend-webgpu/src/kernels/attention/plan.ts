@@ -5,7 +5,7 @@ import { ceilDiv } from '../../device/sizes.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
 import { chooseBlock, headSizeOf, keysInSight, maySplit } from './choice.js';
-import { LARGEST_HEAD } from './decode-blocks.js';
+import { largestHeadOf } from './decode-blocks.js';
 import { attentionEffort } from './effort.js';
 import { partialsShape } from './finish.js';
 import { joinParts } from './join.js';
@@ -16,7 +16,7 @@ const MOST_QUERIES_TO_SHARE = 64;
 const LEAST_KEYS_IN_PART = 128;
 
 export function supportsAttention(kernel: AttentionLoops, limits: KernelLimits): boolean {
-  return headSizeOf(kernel) <= LARGEST_HEAD && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
+  return headSizeOf(kernel) <= largestHeadOf(limits) && fitsWithoutLoops(kernel, kernel.shape.length - 4, limits);
 }
 
 export function planAttention(kernel: Bound<AttentionLoops>, planner: Planner): void {

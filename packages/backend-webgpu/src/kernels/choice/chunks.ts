@@ -1,7 +1,6 @@
 import type { BoundOperand } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
 import { declareRunningSum } from '../../wgsl/running-sum.js';
-import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
 import type { Joining } from '../joiner.js';
 import { HAS_NUCLEUS, MAX_KEY, NO_BID, type Tokens } from './tokens.js';
@@ -24,13 +23,17 @@ export interface Chunks {
   readonly bids: BoundOperand;
 }
 
-const BINS = 4 * WORKGROUP_SIZE;
-export const BIN_WORDS = 2 * BINS;
+const binsOf = (threads: number) => 4 * threads;
+export const binWordsOf = (threads: number) => 2 * binsOf(threads);
 
-/** 64 bins for each doubling of the depth, from 2⁻¹¹ to 32, so that flat logits spread over many bins as peaked ones do. */
-const BIN_OF = /* wgsl */ `fn bin_of(depth: f32) -> u32 {
-  return u32(clamp(i32(magnitude_bits(depth) >> 17u) - (127 - 11) * 64, 0, ${BINS - 1}));
-}`;
+/** Each of the 16 doublings of the depth from 2⁻¹¹ to 32 gets as many bins, so that flat logits spread over many as peaked ones do. */
+function binFunction({ shader }: Tokens): string {
+  const bins = binsOf(shader.workgroupSize);
+  const perDoubling = bins / 16;
+  return /* wgsl */ `fn bin_of(depth: f32) -> u32 {
+    return u32(clamp(i32(magnitude_bits(depth) >> ${23 - Math.log2(perDoubling)}u) - (127 - 11) * ${perDoubling}, 0, ${bins - 1}));
+  }`;
+}
 
 const TWO_BIDS: Joining = {
   type: 'vec4u',
@@ -45,7 +48,7 @@ function bind(
   element: string,
   writes = false,
 ) {
-  const words = { tops: chunks.count, bins: BIN_WORDS, bids: chunks.count * 8 }[name];
+  const words = { tops: chunks.count, bins: binWordsOf(shader.workgroupSize), bids: chunks.count * 8 }[name];
   shader.bind(name, chunks[name] as BoundOperand, [rows * words], writes ? 'read_write' : 'read', element);
 }
 
@@ -60,8 +63,8 @@ function placeOf({ shader }: Tokens, { count }: Chunks, chunk: string): string {
 }
 
 /** The thread's four bins, as a vec4u of their low or their high words. */
-function quadOfThread(words: 'low' | 'high'): string {
-  return `bins[row * ${BIN_WORDS / 4}u + thread + ${words === 'high' ? BINS / 4 : 0}u]`;
+function quadOfThread({ shader: { workgroupSize } }: Tokens, words: 'low' | 'high'): string {
+  return `bins[row * ${2 * workgroupSize}u + thread + ${words === 'high' ? workgroupSize : 0}u]`;
 }
 
 /** The thread's own chunk, or the last. Joining that one twice changes no maximum. */
@@ -79,7 +82,7 @@ function defineTop(tokens: Tokens, chunks: Chunks): string {
 export function findTops(tokens: Tokens, chunks: Chunks): Recipe {
   bind(tokens, chunks, 'tops', 'u32', true);
   if (chunks.bins) bind(tokens, chunks, 'bins', 'vec4u', true);
-  const empty = `if (part == 0u) { ${quadOfThread('low')} = vec4u(); ${quadOfThread('high')} = vec4u(); }`;
+  const empty = `if (part == 0u) { ${quadOfThread(tokens, 'low')} = vec4u(); ${quadOfThread(tokens, 'high')} = vec4u(); }`;
   return tokens.finish(
     'choice tops',
     chunks.count,
@@ -93,14 +96,16 @@ export function findTops(tokens: Tokens, chunks: Chunks): Recipe {
 
 /** Weights are added as 64-bit integers, in units of 2⁻³¹, so that the order of the additions does not show. */
 export function weighBins(tokens: Tokens, chunks: Chunks): Recipe {
+  const threads = tokens.shader.workgroupSize;
+  const [binCount, binWords] = [binsOf(threads), binWordsOf(threads)];
   bind(tokens, chunks, 'bins', 'atomic<u32>', true);
-  tokens.shader.declare(`${BIN_OF}\nvar<workgroup> own_bins: array<atomic<u32>, ${BIN_WORDS}>;`);
+  tokens.shader.declare(`${binFunction(tokens)}\nvar<workgroup> own_bins: array<atomic<u32>, ${binWords}>;`);
   const add = (
     bins: string,
     at: string,
     high: string,
   ) => `if (low > 0u) { ${high} += u32(atomicAdd(&${bins}[${at}], low) > ~low); }
-    if (${high} > 0u) { atomicAdd(&${bins}[${at} + ${BINS}u], ${high}); }`;
+    if (${high} > 0u) { atomicAdd(&${bins}[${at} + ${binCount}u], ${high}); }`;
   const weigh = `let depth = ${tokens.depthOf()};
     let bin = bin_of(depth);
     let low = saturate_u32(round(exp_weight(-depth) * 0x1p31f));
@@ -113,10 +118,10 @@ export function weighBins(tokens: Tokens, chunks: Chunks): Recipe {
     ${defineTop(tokens, chunks)}
     ${eachInChunk(tokens, chunks, 'part', weigh)}
     workgroupBarrier();
-    for (var bin = thread; bin < ${BINS}u; bin += ${WORKGROUP_SIZE}u) {
+    for (var bin = thread; bin < ${binCount}u; bin += ${threads}u) {
       let low = atomicLoad(&own_bins[bin]);
-      var high = atomicLoad(&own_bins[bin + ${BINS}u]);
-      ${add('bins', `row * ${BIN_WORDS}u + bin`, 'high')}
+      var high = atomicLoad(&own_bins[bin + ${binCount}u]);
+      ${add('bins', `row * ${binWords}u + bin`, 'high')}
     }`,
   );
 }
@@ -125,12 +130,12 @@ export function weighBins(tokens: Tokens, chunks: Chunks): Recipe {
 function defineEdge(tokens: Tokens, chunks: Chunks): string {
   const { shader } = tokens;
   bind(tokens, chunks, 'bins', 'vec4u');
-  declareRunningSum(shader, 'f32', `${WORKGROUP_SIZE}u`);
-  shader.declare(`${BIN_OF}
+  declareRunningSum(shader, 'f32', `${shader.workgroupSize}u`);
+  shader.declare(`${binFunction(tokens)}
     var<workgroup> shared_edge: atomic<u32>;
     var<workgroup> has_edge: atomic<u32>;
-    var<workgroup> befores: array<vec4f, ${WORKGROUP_SIZE}>;`);
-  return /* wgsl */ `let weights = vec4f(${quadOfThread('low')}) * 0x1p-31f + vec4f(${quadOfThread('high')}) * 2.0;
+    var<workgroup> befores: array<vec4f, ${shader.workgroupSize}>;`);
+  return /* wgsl */ `let weights = vec4f(${quadOfThread(tokens, 'low')}) * 0x1p-31f + vec4f(${quadOfThread(tokens, 'high')}) * 2.0;
     let own_before = vec4(0.0, weights.x, weights.x + weights.y, weights.x + weights.y + weights.z);
     let running = running_sum(own_before.w + weights.w, thread, thread, 1u);
     let before = running[0] + own_before;
@@ -172,8 +177,9 @@ export function settle(tokens: Tokens, chunks: Chunks): Recipe {
   const chunk = chunkOfThread(tokens, chunks);
   const [first, own] = ['0u', chunk].map((each) => `2u * ${placeOf(tokens, chunks, each)}`);
   const narrow = () => {
-    tokens.shader.declare(`${BIN_OF}\nvar<workgroup> with_edge: array<atomic<u32>, ${WORKGROUP_SIZE / 32}>;`);
-    const sweep = (statement: string) => `for (var word = 0u; word < ${WORKGROUP_SIZE / 32}u; word++) {
+    const words = tokens.shader.workgroupSize / 32;
+    tokens.shader.declare(`${binFunction(tokens)}\nvar<workgroup> with_edge: array<atomic<u32>, ${words}>;`);
+    const sweep = (statement: string) => `for (var word = 0u; word < ${words}u; word++) {
       for (var rest = atomicLoad(&with_edge[word]); rest != 0u; rest &= rest - 1u) {
         let chunk = word * 32u + firstTrailingBit(rest);
         ${eachInChunk(tokens, chunks, 'chunk', statement)}

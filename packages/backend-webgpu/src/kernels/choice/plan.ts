@@ -1,46 +1,48 @@
 import type { Bound, ChoiceKernel, Operand } from '@tensorloom/core/backend';
-import type { KernelLimits } from '../../device/limits.js';
+import { type KernelLimits, workgroupSizeOf } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
-import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import { chooseJoin, type Joining } from '../joiner.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
-import { BIN_WORDS, type Chunks, findBids, findTops, settle, weighBins } from './chunks.js';
-import { BEST_BID, MAX_KEY, mayHave, NO_BID, SWEEP, Tokens } from './tokens.js';
+import { binWordsOf, type Chunks, findBids, findTops, settle, weighBins } from './chunks.js';
+import { BEST_BID, MAX_KEY, mayHave, NO_BID, sweepOf, Tokens } from './tokens.js';
 
-/** Up to here, one workgroup is done before a second dispatch could start. */
-const MOST_FOR_ONE_GROUP = 4 * SWEEP;
+/** Up to this many sweeps, one workgroup is done before a second dispatch could start. */
+const MOST_FOR_ONE_GROUP = 4;
 
 const SUM: Joining = { type: 'f32', empty: '0.0f', joined: 'a + b' };
 
 /** The kernel's operands, and one as large as its scratch may be, which has to be bound too. */
-function operandsOf({ inputs, outputs }: ChoiceKernel): Operand[] {
-  return [...inputs, ...outputs, { dtype: 'uint32', strides: [BIN_WORDS, BIN_WORDS - 1, 0], offset: 0 }];
+function operandsOf({ inputs, outputs }: ChoiceKernel, binWords: number): Operand[] {
+  return [...inputs, ...outputs, { dtype: 'uint32', strides: [binWords, binWords - 1, 0], offset: 0 }];
 }
 
 export function supportsChoice(kernel: ChoiceKernel, limits: KernelLimits): boolean {
-  const scratchFits = limits.maxStorageBufferBindingSize >= BIN_WORDS * 4;
+  const scratchFits = limits.maxStorageBufferBindingSize >= binWordsOf(workgroupSizeOf(limits)) * 4;
   return scratchFits && fitsWithoutLoops(kernel, 1, limits);
 }
 
 export function planChoice(kernel: Bound<ChoiceKernel>, planner: Planner): void {
-  for (const piece of piecesOf(kernel, 1, planner.limits, operandsOf)) planner.piece(() => planRows(piece, planner));
+  const operands = (piece: ChoiceKernel) => operandsOf(piece, binWordsOf(planner.workgroupSize));
+  for (const piece of piecesOf(kernel, 1, planner.limits, operands)) planner.piece(() => planRows(piece, planner));
 }
 
 function planRows(kernel: Bound<ChoiceKernel>, planner: Planner): void {
   const [rows, , tokens] = kernel.shape;
   const join = chooseJoin(planner);
-  if (tokens <= MOST_FOR_ONE_GROUP) {
+  const threads = planner.workgroupSize;
+  const sweep = sweepOf(threads);
+  if (tokens <= MOST_FOR_ONE_GROUP * sweep) {
     planner.dispatch((shader) => chooseAlone(new Tokens(shader, kernel, join)));
     return;
   }
-  const span = ceilDiv(tokens, WORKGROUP_SIZE * SWEEP) * SWEEP;
+  const span = ceilDiv(tokens, threads * sweep) * sweep;
   const count = ceilDiv(tokens, span);
   const words = (setting: 'scale' | 'topP', length: number) =>
     mayHave(kernel, setting) ? planner.temporary('uint32', [rows * length]) : undefined;
   const bids = planner.temporary('uint32', [rows * count * 8]);
-  const chunks: Chunks = { span, count, bids, tops: words('scale', count), bins: words('topP', BIN_WORDS) };
+  const chunks: Chunks = { span, count, bids, tops: words('scale', count), bins: words('topP', binWordsOf(threads)) };
   for (const pass of [chunks.tops && findTops, chunks.bins && weighBins, findBids, settle]) {
     if (pass) planner.dispatch((shader) => pass(new Tokens(shader, kernel, join), chunks));
   }

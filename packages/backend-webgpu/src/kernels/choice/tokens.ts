@@ -1,7 +1,7 @@
 import type { Bound, ChoiceKernel } from '@tensorloom/core/backend';
 import type { Recipe } from '../../dispatch/recipe.js';
 import { Reader, Writer } from '../../wgsl/operands.js';
-import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
+import type { Shader } from '../../wgsl/shader.js';
 import { SORT_KEYS } from '../../wgsl/sort-key.js';
 import { lines } from '../../wgsl/syntax.js';
 import { Joiner, type Joining, type JoinVariant } from '../joiner.js';
@@ -10,7 +10,7 @@ import { Joiner, type Joining, type JoinVariant } from '../joiner.js';
 // its score's key and its id, and the best bid wins.
 
 /** The tokens that a workgroup takes at once. */
-export const SWEEP = 4 * WORKGROUP_SIZE;
+export const sweepOf = (threads: number) => 4 * threads;
 
 export const NO_BID = 'vec2u(0, 0xffffffff)';
 export const BEST_BID: Joining = { type: 'vec2u', empty: NO_BID, joined: 'better(a, b)' };
@@ -68,14 +68,14 @@ export class Tokens {
 
   /** Defines `name` as the join of every thread's `own`. */
   join(name: string, joining: Joining, own: string): string {
-    return `let ${name} = ${this.#joiner.declare(`fold_${name}`, joining, `${WORKGROUP_SIZE}u`)(own, 'thread')};`;
+    return `let ${name} = ${this.#joiner.declare(`fold_${name}`, joining, `${this.shader.workgroupSize}u`)(own, 'thread')};`;
   }
 
   /** Runs `statement` for the thread's share of the tokens from `start` to `end`. It sees `token` and `logit`. */
   each(start: string, end: string, statement: string): string {
     const forLane = (lane: number) =>
       `if (first + ${lane}u < ${end}) { let token = first + ${lane}u; let logit = logits[${lane}]; ${statement} }`;
-    return /* wgsl */ `for (var first = ${start} + 4u * thread; first < ${end}; first += ${SWEEP}u) {
+    return /* wgsl */ `for (var first = ${start} + 4u * thread; first < ${end}; first += ${sweepOf(this.shader.workgroupSize)}u) {
       let logits = ${this.#quad('first')};
       ${lines(4, forLane)}
     }`;

@@ -1,5 +1,5 @@
 import type { Bound, MatmulKernel } from '@tensorloom/core/backend';
-import type { KernelLimits } from '../../device/limits.js';
+import { type KernelLimits, mostThreadsOf } from '../../device/limits.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
@@ -34,7 +34,7 @@ export function suitsMatrixTile(kernel: Bound<MatmulKernel>, tile: MatrixTile, l
   return (
     [a, b].every(suits) &&
     length * VECTOR_BYTES <= limits.maxComputeWorkgroupStorageSize &&
-    tile.threads <= Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX)
+    tile.threads <= mostThreadsOf(limits)
   );
 }
 

@@ -1,5 +1,6 @@
 import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type MatmulKernel, productAsReduction, simplify, sizeOf } from '@tensorloom/core/backend';
+import { mostThreadsOf } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer } from '../../tuning/choice.js';
@@ -109,7 +110,9 @@ export function suitableTiles(kernel: Bound<MatmulKernel>, planner: Planner): (M
   const matrixTiles = (unit ? MATRIX_TILES.map(({ on }) => on(unit)) : []).filter((tile) =>
     suitsMatrixTile(kernel, tile, limits),
   );
-  const registerTiles = TILES.filter((tile) => tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize);
+  const registerTiles = TILES.filter(
+    (tile) => tile.threads <= mostThreadsOf(limits) && tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize,
+  );
   return matrixTiles.length > 0 ? matrixTiles : registerTiles;
 }
 

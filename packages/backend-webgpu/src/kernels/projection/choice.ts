@@ -1,3 +1,4 @@
+import { mostThreadsOf } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
@@ -114,7 +115,7 @@ function vectorBlocks(members: readonly Member[], { limits, subgroups }: Abiliti
   // Few sizes make few shaders, and a prompt of any length meets one of them.
   const rows = rowCount > FEW_ROWS ? MOST_ROWS_IN_THREAD : rowCount;
   return VECTOR_LAYOUTS.map((layout) => ({ ...layout, rows, subgroups })).filter(
-    (block) => vectorMemory(block) <= limits.maxComputeWorkgroupStorageSize,
+    (block) => block.threads <= mostThreadsOf(limits) && vectorMemory(block) <= limits.maxComputeWorkgroupStorageSize,
   );
 }
 
@@ -135,7 +136,7 @@ function matrixBlocks(members: readonly Member[], { limits, matrices: unit }: Ab
     (block) =>
       sharesOutEvenly(block) &&
       matrixMemory(block) <= limits.maxComputeWorkgroupStorageSize &&
-      block.threads <= Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
+      block.threads <= mostThreadsOf(limits),
   );
 }
 

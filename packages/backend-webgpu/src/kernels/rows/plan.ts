@@ -1,8 +1,7 @@
 import type { Bound } from '@tensorloom/core/backend';
 import { byName, isFloat, type RowKernel, sizeOf } from '@tensorloom/core/backend';
-import type { KernelLimits } from '../../device/limits.js';
+import { type KernelLimits, workgroupSizeOf } from '../../device/limits.js';
 import type { Recipe } from '../../dispatch/recipe.js';
-import { WORKGROUP_SIZE } from '../../wgsl/shader.js';
 import { chooseJoin } from '../joiner.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
@@ -26,15 +25,16 @@ export const ROW_VARIANTS: readonly RowVariant[] = [
   { name: 'rows streamed', held: 0 },
 ];
 
-/** A longer row is not held in registers, so each pass would compute a prologue again. */
-const LONGEST_HELD = Math.max(...ROW_VARIANTS.map(({ held }) => held)) * 4 * WORKGROUP_SIZE;
+const MOST_HELD = Math.max(...ROW_VARIANTS.map(({ held }) => held));
 
 function supportsRows(kernel: RowKernel, limits: KernelLimits): boolean {
   const { shape, inputs, outputs, prologue } = kernel;
   const last = shape.length - 1;
   const { ids, ...floats } = byName(inputs);
+  // A longer row is not held in registers, so each pass would compute a prologue again.
+  const longestHeld = MOST_HELD * 4 * workgroupSizeOf(limits);
   return (
-    shape[last] <= (ids ? MOST_CLASSES : prologue ? LONGEST_HELD : LONGEST_ROW) &&
+    shape[last] <= (ids ? MOST_CLASSES : prologue ? longestHeld : LONGEST_ROW) &&
     Object.values(floats).every(({ dtype }) => isFloat(dtype)) &&
     (!prologue || prologue[prologue.length - 1].type === 'float32') &&
     // A map by itself has a variant for operands that lie across the rows.
@@ -45,7 +45,9 @@ function supportsRows(kernel: RowKernel, limits: KernelLimits): boolean {
 
 function planRows(build: RowShader<RowKernel>, kernel: Bound<RowKernel>, planner: Planner): void {
   const last = kernel.shape.length - 1;
-  const variants = ROW_VARIANTS.filter(({ held }) => held === 0 || kernel.shape[last] <= held * 4 * WORKGROUP_SIZE);
+  const variants = ROW_VARIANTS.filter(
+    ({ held }) => held === 0 || kernel.shape[last] <= held * 4 * planner.workgroupSize,
+  );
   const { variant } = planner.target.choose({ variants });
   const join = chooseJoin(planner, sizeOf(kernel.shape) <= MOST_FOR_SHUFFLES);
   for (const piece of piecesOf(kernel, last, planner.limits)) {

@@ -5,7 +5,7 @@ import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
 import { Formula } from '../../wgsl/formula.js';
 import { type Index, isAligned, Reader, Writer } from '../../wgsl/operands.js';
-import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
+import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { Joiner, type Joining, type JoinVariant } from '../joiner.js';
 
@@ -17,9 +17,9 @@ export interface RowVariant extends Variant {
   readonly held: number;
 }
 
-function lanesFor(rows: number, quads: number, { held }: RowVariant): number {
+function lanesFor(rows: number, quads: number, { held }: RowVariant, threads: number): number {
   const forSpeed = Math.min(quads, Math.max(ENOUGH_THREADS.perRow, ENOUGH_THREADS.inAll / rows));
-  return Math.min(WORKGROUP_SIZE, ceilPowerOfTwo(Math.max(quads / Math.max(1, held), forSpeed)));
+  return Math.min(threads, ceilPowerOfTwo(Math.max(quads / Math.max(1, held), forSpeed)));
 }
 
 export const SUM: Joining = { type: 'f32', empty: '0.0f', joined: 'a + b' };
@@ -59,7 +59,7 @@ export class RowTeam {
     this.#kernel = kernel;
     this.#variant = variant;
     this.#joiner = new Joiner(shader, join);
-    this.#laneCount = lanesFor(rows, ceilDiv(shape[last], 4), variant);
+    this.#laneCount = lanesFor(rows, ceilDiv(shape[last], 4), variant, shader.workgroupSize);
     this.#lanes = shader.param('lanes', this.#laneCount);
     this.#row = shader.unravel('i', `min(row, ${shader.param('rows', rows)} - 1u)`, shape.slice(0, -1));
     const walked = [
@@ -210,9 +210,9 @@ export class RowTeam {
     const lanes = this.#lanes;
     return this.#joiner.finish(
       `${name} (${this.#variant.name})`,
-      ceilDiv(sizeOf(this.#kernel.shape.slice(0, -1)) * this.#laneCount, WORKGROUP_SIZE),
+      ceilDiv(sizeOf(this.#kernel.shape.slice(0, -1)) * this.#laneCount, this.shader.workgroupSize),
       /* wgsl */ `let lane = thread % ${lanes};
-      let row = group * (${WORKGROUP_SIZE}u / ${lanes}) + thread / ${lanes};
+      let row = group * (${this.shader.workgroupSize}u / ${lanes}) + thread / ${lanes};
       let end = select(0u, ${this.length}, row < params.rows);
       ${this.#row.code}
       ${this.#statements.join('\n')}`,

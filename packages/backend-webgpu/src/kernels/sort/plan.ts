@@ -5,8 +5,8 @@ import { planMap } from '../map.js';
 import type { Planner } from '../planner.js';
 import { fitsWithoutLoops, piecesOf } from '../windows.js';
 import { type Destination, type Entries, lengthOf, type Source } from './entries.js';
-import { mergeRuns, sortTiles, TILE } from './merge.js';
-import { MOST_SIFTED, sift, siftedLength } from './sift.js';
+import { mergeRuns, sortTiles, tileLengthOf } from './merge.js';
+import { mostSiftedBy, sift, siftedLength } from './sift.js';
 
 export function planSort(kernel: Bound<SortKernel>, planner: Planner): void {
   const { shape, inputs, outputs, descending } = kernel;
@@ -45,15 +45,16 @@ export function supportsTopK(kernel: TopKKernel, limits: KernelLimits): boolean 
 
 export function planTopK(kernel: Bound<TopKKernel>, planner: Planner): void {
   const { descending } = kernel;
+  const threads = planner.workgroupSize;
   const [k] = kernel.shape.slice(-2);
   for (const { shape, inputs, outputs } of piecesOf(kernel, kernel.shape.length - 2, planner.limits, operandsOf)) {
     const elements = { ...inputs[0], strides: inputs[0].strides.toSpliced(-2, 1) };
     const indices = { ...outputs[0], strides: outputs[0].strides.slice(0, -1) };
     planner.piece(() => {
       let left: Source = { shape: shape.toSpliced(-2, 1), elements, descending };
-      while (k <= MOST_SIFTED && lengthOf(left) > TILE) {
+      while (k <= mostSiftedBy(threads) && lengthOf(left) > tileLengthOf(threads)) {
         const from: Source = left;
-        const to = spareEntries(from.shape.with(-1, siftedLength(lengthOf(from), k)), planner);
+        const to = spareEntries(from.shape.with(-1, siftedLength(lengthOf(from), k, threads)), planner);
         planner.dispatch((shader) => sift(shader, from, to, k));
         left = to;
       }
@@ -69,11 +70,12 @@ function spareEntries(shape: Shape, planner: Planner): Entries {
 /** Sorts each row, as far as `to` has room for it. */
 function planPasses(from: Source, to: Destination, planner: Planner): void {
   const kept = lengthOf(to);
-  const passes = Math.ceil(Math.log2(Math.max(1, lengthOf(from) / TILE)));
+  const tileLength = tileLengthOf(planner.workgroupSize);
+  const passes = Math.ceil(Math.log2(Math.max(1, lengthOf(from) / tileLength)));
   const spares = Array.from({ length: Math.min(2, passes) }, () => spareEntries(from.shape, planner));
   const after = (pass: number) => (pass === passes ? to : spares[pass % 2]);
   planner.dispatch((shader) => sortTiles(shader, from, after(0), kept));
   for (let pass = 0; pass < passes; pass++) {
-    planner.dispatch((shader) => mergeRuns(shader, spares[pass % 2], after(pass + 1), TILE * 2 ** pass, kept));
+    planner.dispatch((shader) => mergeRuns(shader, spares[pass % 2], after(pass + 1), tileLength * 2 ** pass, kept));
   }
 }

@@ -1,7 +1,7 @@
 import { sizeOf } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
-import { type Shader, WORKGROUP_SIZE } from '../../wgsl/shader.js';
+import type { Shader } from '../../wgsl/shader.js';
 import { lines } from '../../wgsl/syntax.js';
 import { type Entries, lengthOf, PADDING, readEntries, type Source, writeEntries } from './entries.js';
 
@@ -9,33 +9,35 @@ import { type Entries, lengthOf, PADDING, readEntries, type Source, writeEntries
 // the k first of the chunk all meet. Usually few others do, and only those that do are put in order.
 
 /** Beyond this, too many entries meet the bar. */
-export const MOST_SIFTED = WORKGROUP_SIZE / 2;
+export const mostSiftedBy = (threads: number) => threads / 2;
 /** The entries that may meet it, which is all those of k threads. */
 const ROOM = 1792;
 const IN_FLIGHT = 4;
 const MOST_IN_A_ROW = 16;
 
-function chunkFor(k: number): number {
-  return WORKGROUP_SIZE * Math.min(MOST_IN_A_ROW, Math.floor(ROOM / k / IN_FLIGHT) * IN_FLIGHT);
+function chunkFor(k: number, threads: number): number {
+  return threads * Math.min(MOST_IN_A_ROW, Math.floor(ROOM / k / IN_FLIGHT) * IN_FLIGHT);
 }
 
 /** How many entries are left of a row. */
-export function siftedLength(length: number, k: number): number {
-  return Math.floor(length / chunkFor(k)) * k + Math.min(k, length % chunkFor(k));
+export function siftedLength(length: number, k: number, threads: number): number {
+  const chunk = chunkFor(k, threads);
+  return Math.floor(length / chunk) * k + Math.min(k, length % chunk);
 }
 
 export function sift(shader: Shader, from: Source, to: Entries, k: number): Recipe {
+  const threads = shader.workgroupSize;
   const rowShape = from.shape.slice(0, -1);
-  const chunkCount = ceilDiv(lengthOf(from), chunkFor(k));
-  const [chunks, span] = [shader.param('chunks', chunkCount), shader.param('span', chunkFor(k))];
+  const chunkCount = ceilDiv(lengthOf(from), chunkFor(k, threads));
+  const [chunks, span] = [shader.param('chunks', chunkCount), shader.param('span', chunkFor(k, threads))];
   const wanted = shader.param('k', k);
   const { code, index } = shader.unravel('i', `group / ${chunks}`, rowShape);
   const [entryAt, store] = [readEntries(shader, from, index), writeEntries(shader, to, index)];
   const eachEntry = (statement: string) =>
     /* wgsl */ `
-    for (var place = first; place < end; place += ${IN_FLIGHT * WORKGROUP_SIZE}u) {
-      ${lines(IN_FLIGHT, (i) => `let entry${i} = ${entryAt(`min(place + ${i * WORKGROUP_SIZE}u, end - 1u)`)};`)}
-      ${lines(IN_FLIGHT, (i) => `if (place + ${i * WORKGROUP_SIZE}u < end) { let entry = entry${i}; ${statement} }`)}
+    for (var place = first; place < end; place += ${IN_FLIGHT * threads}u) {
+      ${lines(IN_FLIGHT, (i) => `let entry${i} = ${entryAt(`min(place + ${i * threads}u, end - 1u)`)};`)}
+      ${lines(IN_FLIGHT, (i) => `if (place + ${i * threads}u < end) { let entry = entry${i}; ${statement} }`)}
     }`.trim();
   shader.declare(/* wgsl */ `var<workgroup> rivals: array<vec2u, ${ROOM}>;
   var<workgroup> rival_count: atomic<u32>;
@@ -51,7 +53,7 @@ export function sift(shader: Shader, from: Source, to: Entries, k: number): Reci
   return shader.forEachGroup(
     'topK sift',
     sizeOf(rowShape) * chunkCount,
-    WORKGROUP_SIZE,
+    threads,
     /* wgsl */ `${code}
     let chunk = group % ${chunks};
     let first = chunk * ${span} + thread;
@@ -62,7 +64,7 @@ export function sift(shader: Shader, from: Source, to: Entries, k: number): Reci
     // A chunk may have fewer than k entries, and then all pass.
     if (thread == 0u) { shared_bar = ${PADDING}; }
     workgroupBarrier();
-    if (first < end && rank_of(own, ${WORKGROUP_SIZE}u) == ${wanted} - 1u) { shared_bar = own; }
+    if (first < end && rank_of(own, ${threads}u) == ${wanted} - 1u) { shared_bar = own; }
     workgroupBarrier();
     let bar = shared_bar;
     if (!precedes(bar, own)) {
@@ -70,7 +72,7 @@ export function sift(shader: Shader, from: Source, to: Entries, k: number): Reci
     }
     workgroupBarrier();
     let count = atomicLoad(&rival_count);
-    for (var nth = thread; nth < count; nth += ${WORKGROUP_SIZE}u) {
+    for (var nth = thread; nth < count; nth += ${threads}u) {
       let entry = rivals[nth];
       let rank = rank_of(entry, count);
       if (rank < ${wanted}) { ${store(`chunk * ${wanted} + rank`)} }

@@ -15,7 +15,7 @@ fn not_a_number() -> f32 {
 }
 
 fn infinity() -> f32 {
-  return from_bits(0x7f800000u);
+  return bitcast<f32>(infinite_bits());
 }
 
 fn minus_infinity() -> f32 {
@@ -30,12 +30,17 @@ fn mantissa_of(x: f32) -> u32 {
   return (bitcast<u32>(x) & 0x7fffffu) | 0x800000u;
 }
 
+// A compiler that assumes finite numbers knows a comparison with the bare constant for what it is, and decides it in advance.
+fn infinite_bits() -> u32 {
+  return 0x7f800000u + params.zero;
+}
+
 fn is_nan(x: f32) -> bool {
-  return magnitude_bits(x) > 0x7f800000u;
+  return magnitude_bits(x) > infinite_bits();
 }
 
 fn is_finite(x: f32) -> bool {
-  return magnitude_bits(x) < 0x7f800000u;
+  return magnitude_bits(x) < infinite_bits();
 }
 
 fn is_negative(x: f32) -> bool {
@@ -71,7 +76,7 @@ fn half_bits(x: f32) -> u32 {
   let bits = bitcast<u32>(x) & 0x7fffffffu;
   var half = (bits - 0x38000000u + 0xfffu + ((bits >> 13u) & 1u)) >> 13u;
   if (bits < 0x38800000u) { half = u32(round(bitcast<f32>(bits) * 0x1p24f)); }
-  if (bits >= 0x477ff000u) { half = select(0x7c00u, 0x7e00u, bits > 0x7f800000u); }
+  if (bits >= 0x477ff000u) { half = select(0x7c00u, 0x7e00u, bits > infinite_bits()); }
   return half | ((bitcast<u32>(x) >> 16u) & 0x8000u);
 }
 
