@@ -4,7 +4,7 @@ import type { Target } from '../kernels/planner.js';
 import { capsOf, type WebGpuOptions } from '../options.js';
 import { BindGroupCensus } from './bind-group-census.js';
 import { capLimits } from './limits.js';
-import { matrixUnitOf, SUBGROUP_MATRIX } from './matrices.js';
+import { matrixUnitOf, SUBGROUP_MATRIX, SUBGROUP_SIZE_CONTROL } from './matrices.js';
 import { Pace } from './pace.js';
 import type { Poller } from './runtime.js';
 import { subgroupSizesOf } from './subgroups.js';
@@ -53,7 +53,8 @@ export async function openSession(options: WebGpuOptions): Promise<Session> {
     poller,
     adopt,
   } = options.device ? {} : await requestAdapter(options);
-  const wanted = options.features ?? (isOurs ? [...USEFUL_FEATURES, SUBGROUP_MATRIX] : USEFUL_FEATURES);
+  const wanted =
+    options.features ?? (isOurs ? [...USEFUL_FEATURES, SUBGROUP_MATRIX, SUBGROUP_SIZE_CONTROL] : USEFUL_FEATURES);
   const allowed = (offered: GPUSupportedFeatures) =>
     wanted.filter((feature) => offered.has(feature)) as GPUFeatureName[];
   const device = (options.device ??

@@ -62,7 +62,7 @@ export async function tune(options: TuneOptions = {}): Promise<TuningTable> {
   checkProgressOptions('tune', options);
   const backend = await WebGpuBackend.start(settings);
   try {
-    const series = probeSeries(backend.target.matrices !== undefined);
+    const series = probeSeries(backend.target.matrices?.type === 'f16');
     const total = series.flat().length;
     const entries: TuningEntry[] = [];
     let done = 0;

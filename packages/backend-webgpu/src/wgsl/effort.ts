@@ -9,7 +9,7 @@ const PRICE = { plain: 2, access: 8, intricate: 32 };
 /** For a kernel that names no effort. Those only move memory, and the size of a buffer bounds them. */
 export const USUAL_THREAD_PRICE = 16 * PRICE.access;
 
-/** Matrix units are between one and ten times as fast as a GPU's other arithmetic. */
+/** Matrix units for float16 are between one and ten times as fast as a GPU's other arithmetic. */
 export const MATRIX_DISCOUNT = 4;
 
 // biome-ignore format: a list of words

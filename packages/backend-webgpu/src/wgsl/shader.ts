@@ -1,6 +1,7 @@
 import type { BoundOperand } from '@tensorloom/core/backend';
 import { bytesPerElement, type FusedNest, LimitError, type Shape } from '@tensorloom/core/backend';
 import { type KernelLimits, workgroupSizeOf } from '../device/limits.js';
+import type { MatrixUnit } from '../device/matrices.js';
 import { ceilDiv } from '../device/sizes.js';
 import type { Binding, Effort, GroupRange, Recipe, ScalarField } from '../dispatch/recipe.js';
 import { MATRIX_DISCOUNT, USUAL_THREAD_PRICE } from './effort.js';
@@ -11,8 +12,11 @@ import { windowOf } from './window.js';
 
 // The compiler cannot tell that what follows from a subgroup's number is the same for all its threads.
 const SUBGROUP_DIRECTIVES = 'enable subgroups; diagnostic(off, subgroup_uniformity);\n';
-const MATRIX_DIRECTIVES =
-  'enable f16, chromium_experimental_subgroup_matrix; diagnostic(off, chromium.subgroup_matrix_uniformity);\n';
+
+function matrixDirectives({ type, sizing }: MatrixUnit): string {
+  const others = `${type === 'f16' ? 'f16, ' : ''}${sizing === 'requested' ? 'subgroup_size_control, ' : ''}`;
+  return `enable ${others}chromium_experimental_subgroup_matrix; diagnostic(off, chromium.subgroup_matrix_uniformity);\n`;
+}
 
 const SUBGROUP_BUILTINS = /* wgsl */ `, @builtin(subgroup_id) subgroup: u32, @builtin(num_subgroups) subgroups: u32,
   @builtin(subgroup_invocation_id) subgroup_lane: u32, @builtin(subgroup_size) subgroup_size: u32`;
@@ -35,7 +39,7 @@ export class Shader {
   /** The name in the source of each buffer that is bound, by its slot, window and type. */
   readonly #arrays = new Map<string, string>();
   #hasSubgroups = false;
-  #hasMatrices = false;
+  #matrices?: MatrixUnit;
 
   /** `effort` is that of all workgroups, and `groupRange` picks those that are to run. */
   constructor(limits: KernelLimits, effort?: Effort, groupRange?: GroupRange) {
@@ -82,9 +86,9 @@ export class Shader {
   }
 
   /** Enables subgroup matrices, and subgroups with them. */
-  useSubgroupMatrices(): void {
+  useSubgroupMatrices(unit: MatrixUnit): void {
     this.useSubgroups();
-    this.#hasMatrices = true;
+    this.#matrices = unit;
   }
 
   /**
@@ -137,14 +141,16 @@ export class Shader {
     const height = ceilDiv(count, this.#limits.maxComputeWorkgroupsPerDimension);
     const width = ceilDiv(count, height);
     const subgroup = this.#hasSubgroups ? SUBGROUP_BUILTINS : '';
-    this.declare(`@compute @workgroup_size(${threads})
+    const unit = this.#matrices;
+    const size = unit?.sizing === 'requested' ? ` @subgroup_size(${unit.lanes})` : '';
+    this.declare(`@compute @workgroup_size(${threads})${size}
     fn entry_point(@builtin(workgroup_id) cell: vec3u, @builtin(local_invocation_index) thread: u32${subgroup}) {
       let group = cell.y * ${this.param('grid_width', width)} + cell.x${skipped};
       if (group >= ${this.param('groups', first + count)}) { return; }
       ${body}
     }`);
     const { most, least } = this.#effort ?? { most: groups * threads * USUAL_THREAD_PRICE, least: 0 };
-    const fraction = count / groups / (this.#hasMatrices ? MATRIX_DISCOUNT : 1);
+    const fraction = count / groups / (unit?.type === 'f16' ? MATRIX_DISCOUNT : 1);
     return this.finish(name, [width, height, 1], { most: most * fraction, least: least * fraction }, count);
   }
 
@@ -158,7 +164,8 @@ export class Shader {
 
   finish(name: string, grid: Recipe['grid'], effort: Effort, groups?: number): Recipe {
     const fields = [...this.#fields].map(([field, type]) => `${field}: ${type}`).join(', ');
-    const directives = (this.#hasSubgroups ? SUBGROUP_DIRECTIVES : '') + (this.#hasMatrices ? MATRIX_DIRECTIVES : '');
+    const directives =
+      (this.#hasSubgroups ? SUBGROUP_DIRECTIVES : '') + (this.#matrices ? matrixDirectives(this.#matrices) : '');
     const code = `${directives}${this.#declarations.join('\n')}
     struct Params { ${fields} }
     @group(0) @binding(0) var<uniform> params: Params;\n`;

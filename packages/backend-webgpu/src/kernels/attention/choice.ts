@@ -130,7 +130,7 @@ export function matrixBlocksFor(
   memoryOf: (block: MatrixBlock) => number,
 ): MatrixBlock[] {
   if (!unit || !isInHalves(kernel) || headSizeOf(kernel) > LARGEST_USUAL_HEAD) return [];
-  return MATRIX_LAYOUTS.map(({ on }) => on(unit)).filter(
+  return MATRIX_LAYOUTS.map(({ on }) => on(unit, headSizeOf(kernel))).filter(
     (block) => block.threads <= mostThreadsOf(limits) && memoryOf(block) <= limits.maxComputeWorkgroupStorageSize,
   );
 }

@@ -1,13 +1,11 @@
 import { range } from '@tensorloom/core/backend';
+import type { MatrixUnit } from '../../device/matrices.js';
 import { ceilDiv } from '../../device/sizes.js';
+import { HALVES, perCell } from '../../wgsl/matrices.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { type Matrix, matrixOf, type Work } from './work.js';
-
-/** float16s move as bits, this many to a vec4u: a cell of workgroup memory. */
-export const HALVES = 8;
-export const CELL_BYTES = 16;
 
 /** Where some rows lie in the array `stage`, counted in cells. */
 export interface Area {
@@ -35,19 +33,35 @@ export interface Copy {
   publish(filter?: string): string;
 }
 
-export function declareCopy(shader: Shader, work: Work, name: Matrix, area: Area, threads: number): Copy {
+export function declareCopy(
+  shader: Shader,
+  work: Work,
+  name: Matrix,
+  area: Area,
+  block: { threads: number; unit: MatrixUnit },
+): Copy {
+  const { threads, unit } = block;
   declareCell(shader, work, name);
-  const count = area.rows * area.cells;
+  const perRow = (area.cells * perCell(unit)) / HALVES;
+  const count = area.rows * perRow;
   const eachLoad = (code: (register: string, row: string, cell: string) => string) =>
     lines(ceilDiv(count, threads), (i) => {
       const item = `(thread + ${i * threads}u)`;
       const [row, cell] =
-        threads % area.cells === 0
-          ? [`(thread / ${area.cells}u + ${(i * threads) / area.cells}u)`, `thread % ${area.cells}u`]
-          : [`${item} / ${area.cells}u`, `${item} % ${area.cells}u`];
+        threads % perRow === 0
+          ? [`(thread / ${perRow}u + ${(i * threads) / perRow}u)`, `thread % ${perRow}u`]
+          : [`${item} / ${perRow}u`, `${item} % ${perRow}u`];
       const statement = code(`${name}_next${i}`, row, cell);
       return (i + 1) * threads > count ? `if (${item} < ${count}u) { ${statement} }` : statement;
     });
+  // A unit of float32s gets them widened, which makes two cells of each load.
+  const write = (line: string, cell: string, halves: string) =>
+    unit.type === 'f16'
+      ? `stage[${line} + ${cell}] = ${halves};`
+      : lines(2, (i) => {
+          const floats = [0, 1].map((word) => `unpack2x16float(${halves}[${2 * i + word}])`);
+          return `stage[${line} + ${cell} * 2u + ${i}u] = bitcast<vec4u>(vec4(${floats}));`;
+        });
   const fetched = range(ceilDiv(count, threads)).map((i) => `${name}_next${i}`);
   return {
     registers: fetched.map((next) => `var ${next}: vec4u;`).join('\n'),
@@ -57,7 +71,7 @@ export function declareCopy(shader: Shader, work: Work, name: Matrix, area: Area
         (next, row, cell) => `${next} = cell_${name}(head, min(${first} + ${row}, ${last}), ${cell} * ${HALVES}u);`,
       ),
     publish: (filter = '') =>
-      eachLoad((next, row, cell) => `stage[${area.start}u + ${row} * ${area.pitch}u + ${cell}] = ${filter}(${next});`),
+      eachLoad((next, row, cell) => write(`${area.start}u + ${row} * ${area.pitch}u`, cell, `${filter}(${next})`)),
   };
 }
 

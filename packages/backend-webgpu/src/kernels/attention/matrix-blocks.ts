@@ -3,31 +3,36 @@ import { attentionSizes } from '@tensorloom/core/backend';
 import type { MatrixUnit } from '../../device/matrices.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Variant } from '../../tuning/choice.js';
+import { CELL_BYTES, perCell } from '../../wgsl/matrices.js';
 import { ATTEMPT_BYTES } from './attempts.js';
-import { areaOf, CELL_BYTES, HALVES } from './halves.js';
+import { areaOf } from './halves.js';
 import type { Block } from './work.js';
 
-/** Each of `subgroups` keeps the sums of one matrix's rows, and each thread weighs one matrix's width of a row. */
+/** Each of `subgroups` keeps the sums of one matrix's rows, and each thread weighs a `share` of a row's keys. */
 export interface MatrixBlock extends Block {
   readonly subgroups: number;
+  readonly share: number;
   readonly unit: MatrixUnit;
 }
 
 export interface MatrixLayout extends Variant {
-  on(unit: MatrixUnit): MatrixBlock;
+  on(unit: MatrixUnit, headSize: number): MatrixBlock;
 }
 
 /** Longer blocks gain nothing, and leave room for fewer workgroups. */
 const LEAST_KEYS = 32;
+/** So many keys and values of a wider head do not fit in 32 KiB as float32s. */
+const WIDEST_IN_FLOATS = 64;
 
 function matrixLayout(subgroups: number): MatrixLayout {
   const name = `matrix-attention ${subgroups} subgroups`;
   return {
     name,
-    on(unit) {
-      const rows = subgroups * unit.m;
-      const keys = Math.max(LEAST_KEYS, (unit.lanes / unit.m) * unit.k);
-      return { name, rows, keys, threads: (rows * keys) / unit.k, subgroups, unit };
+    on(unit, headSize) {
+      const fraction = unit.type === 'f32' && headSize > WIDEST_IN_FLOATS ? 1 / 2 : 1;
+      const [rows, share] = [subgroups * unit.m, unit.k * fraction];
+      const keys = Math.max(LEAST_KEYS * fraction, (unit.lanes / unit.m) * share);
+      return { name, rows, keys, threads: (rows * keys) / share, subgroups, share, unit };
     },
   };
 }
@@ -39,9 +44,9 @@ export const MATRIX_LAYOUTS = [matrixLayout(8), matrixLayout(4), matrixLayout(2)
 export function stageOf(kernel: AttentionLoops, { rows, keys, unit }: MatrixBlock) {
   const { dim, valueDim } = attentionSizes(kernel);
   const [depth, width] = [ceilDiv(dim, unit.k), ceilDiv(valueDim, unit.n)];
-  const q = areaOf(0, rows, (depth * unit.k) / HALVES);
+  const q = areaOf(0, rows, (depth * unit.k) / perCell(unit));
   const k = areaOf(0, keys, q.cells);
-  const v = areaOf(k.end, keys, (width * unit.n) / HALVES);
+  const v = areaOf(k.end, keys, (width * unit.n) / perCell(unit));
   const strip = areaOf(v.end, rows, keys / 4);
   return { q, k, v, strip, length: Math.max(q.end, strip.end) };
 }

@@ -1,6 +1,6 @@
+import { HALVES } from '../../wgsl/matrices.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { rolled } from './attempts.js';
-import { HALVES } from './halves.js';
 import type { MatrixBlock } from './matrix-blocks.js';
 import type { Matrix } from './work.js';
 
@@ -24,7 +24,7 @@ export const FINITE_PARTS = /* wgsl */ `
  * `cell_<matrix>`, and uses `exchange` to tell which others are worth a look.
  */
 export function declareCare(shader: Shader, block: MatrixBlock, matrix: Matrix, own: string, sees: string): void {
-  const { keys: chunk, threads, unit } = block;
+  const { keys: chunk, threads, share } = block;
   shader.declare(/* wgsl */ `fn add_non_finite(head: u32, thread: u32, ${own}, others: vec2u, chunk_column: u32, own_column: u32, cells: u32) {
     for (var start = others.x; start < others.y; start += ${threads}u) {
       var found = vec4u();
@@ -35,14 +35,15 @@ export function declareCare(shader: Shader, block: MatrixBlock, matrix: Matrix, 
       workgroupBarrier();
       // Once all of a thread's sums are NaN, nothing can change them.
       var least = vec4(0xffffffffu);
-      for (var i = 0u; i < ${rolled(unit.k / 4)}; i++) { least = min(least, stage[cells + i] & vec4(0x7fffffffu)); }
+      for (var i = 0u; i < ${rolled(share / 4)}; i++) { least = min(least, stage[cells + i] & vec4(0x7fffffffu)); }
       let end = select(min(start + ${threads}u, others.y), start, all(least > vec4(infinite_bits())));
       for (var other = start; other < end; other++) {
         if (exchange[other - start] == 0.0 || !${sees}) { continue; }
-        for (var i = 0u; i < ${rolled(unit.k / 4)}; i++) {
-          let cell = cell_${matrix}(head, other, chunk_column + own_column + i / 2u * ${HALVES}u);
+        for (var i = 0u; i < ${rolled(share / 4)}; i++) {
+          let quad = own_column / 4u + i;
+          let cell = cell_${matrix}(head, other, chunk_column + quad / 2u * ${HALVES}u);
           let rest = cell & non_finite_halves(cell);
-          let words = select(rest.zw, rest.xy, i % 2u == 0u);
+          let words = select(rest.zw, rest.xy, quad % 2u == 0u);
           let sums = bitcast<vec4f>(stage[cells + i]) + vec4(unpack2x16float(words.x), unpack2x16float(words.y));
           stage[cells + i] = bitcast<vec4u>(sums);
         }

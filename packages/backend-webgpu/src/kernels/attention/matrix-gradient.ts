@@ -2,10 +2,11 @@ import type { AttentionGradientKernel, Bound } from '@tensorloom/core/backend';
 import { ATTENTION_MATRICES, attentionSizes, range } from '@tensorloom/core/backend';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
+import { CELL_BYTES, perCell } from '../../wgsl/matrices.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { declareSide, gradientsOf, othersOf, ownedBy, QUERY_BYTES, weightIn } from './gradient-side.js';
-import { areaOf, CELL_BYTES, declareCopy, HALVES } from './halves.js';
+import { areaOf, declareCopy } from './halves.js';
 import type { MatrixBlock } from './matrix-blocks.js';
 import { declareCare, FINITE_PARTS } from './matrix-care.js';
 import { productsOf, sumsOf } from './matrix-products.js';
@@ -44,7 +45,7 @@ function stageOf(kernel: AttentionGradientKernel, { rows, keys, unit }: MatrixBl
   const sizes = attentionSizes(kernel);
   const grain = Math.max(unit.k, unit.n);
   const widths = (['q', 'v'] as const).map(
-    (name) => (ceilDiv(sizes[ATTENTION_MATRICES[name][1]], grain) * grain) / HALVES,
+    (name) => (ceilDiv(sizes[ATTENTION_MATRICES[name][1]], grain) * grain) / perCell(unit),
   );
   const twoAreas = (start: number, height: number, cells: number[]) => {
     const first = areaOf(start, height, cells[0]);
@@ -62,9 +63,9 @@ export function matrixGradientMemory(kernel: AttentionGradientKernel, block: Mat
 }
 
 export function matrixGradient(shader: Shader, kernel: Bound<AttentionGradientKernel>, block: MatrixBlock): Recipe {
-  const { keys, threads, unit } = block;
+  const { keys, threads, share, unit } = block;
   const stage = stageOf(kernel, block);
-  shader.useSubgroupMatrices();
+  shader.useSubgroupMatrices(unit);
   shader.declare(/* wgsl */ `var<workgroup> stage: array<vec4u, ${stage.length}>;
     var<workgroup> exchange: array<f32, ${threads}>;
     // Names the last block of others in which a row outgrew its exponent.
@@ -72,9 +73,9 @@ export function matrixGradient(shader: Shader, kernel: Bound<AttentionGradientKe
     var<workgroup> spoiled: atomic<u32>;
     ${STRIP_FUNCTIONS}${FINITE_PARTS}${FUNCTIONS}`);
   const { work, rules, side } = declareSide(shader, kernel, block);
-  const others = othersOf(kernel).map((name, i) => declareCopy(shader, work, name, stage.others[i], threads));
+  const others = othersOf(kernel).map((name, i) => declareCopy(shader, work, name, stage.others[i], block));
   const factors = ownedBy(kernel).map((name, i) => ({
-    own: declareCopy(shader, work, name, stage.own[i], threads),
+    own: declareCopy(shader, work, name, stage.own[i], block),
     products: productsOf(block, `own_${name}`, stage.own[i], stage.others[i], stage.strips[i]),
     cells: cellsOf(block, stage.strips[i]),
   }));
@@ -90,7 +91,7 @@ export function matrixGradient(shader: Shader, kernel: Bound<AttentionGradientKe
 
   type Each = (typeof gradients)[number];
   const all = <Item>(items: readonly Item[], code: (item: Item, i: number) => string) => items.map(code).join('\n');
-  const quads = unit.k / 4;
+  const quads = share / 4;
   const eachQuad = (line: (i: number) => string) => lines(quads, line);
   const pair = (i: number, lane: number) => side.pair(0, 'place', `first_column + ${4 * i + lane}u`);
   const numbers = ['scores', 'products', 'by_weights'].slice(0, 1 + factors.length);

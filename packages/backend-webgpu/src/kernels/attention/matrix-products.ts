@@ -1,6 +1,7 @@
 import { ceilDiv } from '../../device/sizes.js';
+import { matrixTypesOf, perCell } from '../../wgsl/matrices.js';
 import { lines } from '../../wgsl/syntax.js';
-import { type Area, HALVES } from './halves.js';
+import type { Area } from './halves.js';
 import type { MatrixBlock } from './matrix-blocks.js';
 
 // The WGSL that the subgroups of matrix attention run. Each has its own rows of a strip, and loads and stores them as one, in
@@ -30,11 +31,9 @@ function wordsOf({ subgroups, unit }: MatrixBlock, strip: Area) {
   const ownRows = `subgroup % ${subgroups}u * ${unit.m}u`;
   const place = (area: Area, row: string, cell: string) => `&stage, ${area.start}u + ${row} * ${area.pitch}u + ${cell}`;
   return {
-    left: `subgroup_matrix_left<f16, ${unit.k}, ${unit.m}>`,
-    right: `subgroup_matrix_right<f16, ${unit.n}, ${unit.k}>`,
-    result: `subgroup_matrix_result<f32, ${unit.n}, ${unit.m}>`,
+    ...matrixTypesOf(unit),
     ownRows,
-    depthCells: unit.k / HALVES,
+    depthCells: unit.k / perCell(unit),
     load: (type: string, area: Area, row: string, cell: string, order = 'row_major') =>
       `subgroupMatrixLoad<${type}, ${order}>(${place(area, row, cell)}, ${area.pitch}u)`,
     store: (matrix: string, cell: string) =>
@@ -69,8 +68,10 @@ export function productsOf(block: MatrixBlock, name: string, own: Area, other: A
 export function sumsOf(block: MatrixBlock, name: string, other: Area, strip: Area): Sums {
   const { keys, unit } = block;
   const { left, right, result, ownRows, depthCells, load, store, add, ifNeeded } = wordsOf(block, strip);
-  const widthCells = unit.n / HALVES;
+  const widthCells = unit.n / perCell(unit);
   const width = other.cells / widthCells;
+  const eachPart = (line: (part: string, nth: number) => string) =>
+    (unit.type === 'f16' ? ['leading', 'rest'] : ['whole']).map(line).join('\n');
   const eachSum = (chunk: number, line: (sum: string, cell: string) => string) => {
     const first = (chunk * keys) / unit.n;
     return ifNeeded(
@@ -80,13 +81,11 @@ export function sumsOf(block: MatrixBlock, name: string, other: Area, strip: Are
   return {
     start: lines(width, (c) => `var ${name}${c} = ${result}();`),
     add: ifNeeded(`for (var step = 0u; step < ${keys / unit.k}u; step++) {
-      let leading = ${load(left, strip, ownRows, `step * ${2 * depthCells}u`)};
-      let rest = ${load(left, strip, ownRows, `step * ${2 * depthCells}u + ${depthCells}u`)};
+      ${eachPart((part, nth) => `let ${part} = ${load(left, strip, ownRows, `step * ${unit.k / 4}u${nth > 0 ? ` + ${depthCells}u` : ''}`)};`)}
       ${lines(
         width,
         (c) => `let value${c} = ${load(right, other, `step * ${unit.k}u`, `${c * widthCells}u`)};
-        ${add(`${name}${c}`, 'leading', `value${c}`)}
-        ${add(`${name}${c}`, 'rest', `value${c}`)}`,
+        ${eachPart((part) => add(`${name}${c}`, part, `value${c}`))}`,
       )}
     }`),
     chunks: ceilDiv(width * unit.n, keys),

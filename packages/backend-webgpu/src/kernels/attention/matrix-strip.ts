@@ -5,8 +5,8 @@ import type { MatrixBlock } from './matrix-blocks.js';
 import type { Sums } from './matrix-products.js';
 
 // A matrix hides which thread holds which element, so products pass through a strip of workgroup memory, where threads turn them
-// into weights. Each weight is written as two float16s, its leading bits and the rest, so that it keeps nearly the precision of a
-// float32.
+// into weights. For a unit of float16s, each weight is written as two, its leading bits and the rest, so that it keeps nearly the
+// precision of a float32.
 
 export const STRIP_FUNCTIONS = /* wgsl */ `
   fn leading_bits(weights: vec4f) -> vec4f {
@@ -26,8 +26,8 @@ export const STRIP_FUNCTIONS = /* wgsl */ `
   }`;
 
 /** Defines the `place` of a thread's row in the block, and the `first_column` of its cells in a strip. */
-export function placeInStrip({ rows, unit }: MatrixBlock): string {
-  return `let place = thread % ${rows}u;\nlet first_column = thread / ${rows}u * ${unit.k}u;`;
+export function placeInStrip({ rows, share }: MatrixBlock): string {
+  return `let place = thread % ${rows}u;\nlet first_column = thread / ${rows}u * ${share}u;`;
 }
 
 /** What the threads of this one's row have left in `exchange`. */
@@ -40,8 +40,8 @@ export function largest(list: readonly string[]): string {
 }
 
 /** The WGSL for a thread's own cells of a strip, each of which holds a quad of products or sums. */
-export function cellsOf({ unit }: MatrixBlock, strip: Area) {
-  const quads = unit.k / 4;
+export function cellsOf({ unit, share }: MatrixBlock, strip: Area) {
+  const quads = share / 4;
   const first = `${strip.start}u + place * ${strip.pitch}u + first_column / 4u`;
   const cell = (i: number | string) => `stage[${first} + ${i}]`;
   const read = (i: number | string) => `bitcast<vec4f>(${cell(i)})`;
@@ -50,10 +50,12 @@ export function cellsOf({ unit }: MatrixBlock, strip: Area) {
     read,
     /** Replaces the products by weights. */
     write: (quad: (i: number) => string) =>
-      lines(quads / 2, (i) => {
-        const both = `${quad(2 * i)}, ${quad(2 * i + 1)}`;
-        return `${cell(i)} = pack_leading(${both});\n${cell(quads / 2 + i)} = pack_rest(${both});`;
-      }),
+      unit.type === 'f32'
+        ? lines(quads, (i) => `${cell(i)} = bitcast<vec4u>(${quad(i)});`)
+        : lines(quads / 2, (i) => {
+            const both = `${quad(2 * i)}, ${quad(2 * i + 1)}`;
+            return `${cell(i)} = pack_leading(${both});\n${cell(quads / 2 + i)} = pack_rest(${both});`;
+          }),
     /** Multiplies each row of the sums by its `decay`, which overwrites the strip. */
     rescale: (sums: Sums) => /* wgsl */ `${lines(
       sums.chunks,

@@ -24,15 +24,15 @@ const FUNCTIONS = /* wgsl */ `
   }`;
 
 export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock): Recipe {
-  const { keys, threads, unit } = block;
+  const { keys, threads, share, unit } = block;
   const stage = stageOf(work.kernel, block);
-  shader.useSubgroupMatrices();
+  shader.useSubgroupMatrices(unit);
   shader.declare(/* wgsl */ `var<workgroup> stage: array<vec4u, ${stage.length}>;
     var<workgroup> exchange: array<f32, ${threads}>;
     // Names the last block of keys in which a row outgrew its max.
     var<workgroup> outgrown_at: atomic<u32>;
     ${STRIP_FUNCTIONS}${FINITE_PARTS}${FUNCTIONS}`);
-  const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareCopy(shader, work, name, stage[name], threads));
+  const [q, k, v] = (['q', 'k', 'v'] as const).map((name) => declareCopy(shader, work, name, stage[name], block));
   const rules = declareRules(shader, work, 'in quads');
   declareFinish(shader, work);
   declareCare(shader, block, 'v', 'row: Row', rules.sees('row', 'other'));
@@ -40,7 +40,7 @@ export function matrixAttention(shader: Shader, work: Work, block: MatrixBlock):
   const sums = sumsOf(block, 'sum', stage.v, stage.strip);
   const cells = cellsOf(block, stage.strip);
 
-  const quads = unit.k / 4;
+  const quads = share / 4;
   const eachQuad = (line: (i: number) => string) => lines(quads, line);
   const key = (i: number) => `start + first_column + ${4 * i}u`;
   const sameRow = offersInRow(block);

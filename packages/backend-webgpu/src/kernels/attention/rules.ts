@@ -49,7 +49,7 @@ export function declareRules(shader: Shader, work: Work, keys: 'singly' | 'in qu
 
   // Hidden keys are told by their bits, as no driver promises arithmetic on infinity.
   fn is_hidden(score: f32) -> bool {
-    return bitcast<u32>(score) == 0xff800000u;
+    return bitcast<u32>(score) == bitcast<u32>(minus_infinity());
   }
 
   fn weight_of(score: f32, row_max: f32) -> f32 {

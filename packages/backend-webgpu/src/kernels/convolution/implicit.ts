@@ -25,8 +25,8 @@ const SHORTEST_PART = 256;
 const LOAD_COSTS = { left: 24, right: 48 };
 
 function pixelsOfProduct(kernel: SlidingKernel, matrices?: MatrixUnit): number[] {
-  const mayUseMatrices = matrices && kernel.inputs.slice(0, 2).every(({ dtype }) => dtype === 'float16');
-  return paddedPixels(kernel, mayUseMatrices ? 8 : 4);
+  const movesHalves = matrices?.type === 'f16' && kernel.inputs.slice(0, 2).every(({ dtype }) => dtype === 'float16');
+  return paddedPixels(kernel, movesHalves ? 8 : 4);
 }
 
 /** If rows are so short that most of a run is empty, copying the windows costs less. */

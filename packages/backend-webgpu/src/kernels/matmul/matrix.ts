@@ -1,22 +1,21 @@
 import type { Bound, MatmulKernel } from '@tensorloom/core/backend';
 import { type KernelLimits, mostThreadsOf } from '../../device/limits.js';
 import type { Recipe } from '../../dispatch/recipe.js';
+import { CELL_BYTES, HALVES, inSubgroups, matrixTypesOf, perCell } from '../../wgsl/matrices.js';
 import { isAligned } from '../../wgsl/operands.js';
 import type { Shader } from '../../wgsl/shader.js';
 import { lines, vec4Of } from '../../wgsl/syntax.js';
 import { Codes } from './codes.js';
+import { quadLoadsOf } from './tiled.js';
 import type { MatrixTile } from './tiles.js';
 import { type Loader, type Panel, PanelLayout, type SplitProduct, walkTiles } from './walk.js';
 
-// A product on subgroup matrices: float16 in, float32 sums. The panels move as bits, eight float16s to a vec4u, and keep
-// the orientation that they have in their buffers, since a matrix can be loaded by rows or by columns.
-
-const HALVES = 8;
-const VECTOR_BYTES = 16;
+// A product on subgroup matrices: float32 sums, of float16s that move as bits, or of any floats that are widened as they load. The
+// panels keep the orientation that they have in their buffers, since a matrix can be loaded by rows or by columns.
 
 /** Where things lie in `stage`, the one array of workgroup memory. An odd pitch spreads lines over its banks. */
 function stageOf(kernel: Bound<MatmulKernel>, tile: MatrixTile) {
-  const [a, b] = [new PanelLayout(kernel, tile, 'a', HALVES), new PanelLayout(kernel, tile, 'b', HALVES)];
+  const [a, b] = (['a', 'b'] as const).map((side) => new PanelLayout(kernel, tile, side, perCell(tile.unit)));
   const pitchOf = (panel: PanelLayout) => panel.perLine | 1;
   const bStart = a.lines * pitchOf(a);
   // At the end it holds one row of matrices from each subgroup at a time.
@@ -29,11 +28,12 @@ function stageOf(kernel: Bound<MatmulKernel>, tile: MatrixTile) {
 
 export function suitsMatrixTile(kernel: Bound<MatmulKernel>, tile: MatrixTile, limits: KernelLimits): boolean {
   const { a, b, length } = stageOf(kernel, tile);
-  const suits = ({ operand, axis, sharesOutEvenly }: PanelLayout) =>
-    operand.dtype === 'float16' && (operand.strides[axis] === 1 || kernel.shape[axis] === 1) && sharesOutEvenly;
+  const isInHalves = ({ operand, axis }: PanelLayout) =>
+    operand.dtype === 'float16' && (operand.strides[axis] === 1 || kernel.shape[axis] === 1);
   return (
-    [a, b].every(suits) &&
-    length * VECTOR_BYTES <= limits.maxComputeWorkgroupStorageSize &&
+    (tile.unit.type === 'f16' ? [a, b].every(isInHalves) : kernel.type === 'float32') &&
+    [a, b].every((panel) => panel.sharesOutEvenly) &&
+    length * CELL_BYTES <= limits.maxComputeWorkgroupStorageSize &&
     tile.threads <= mostThreadsOf(limits)
   );
 }
@@ -76,7 +76,7 @@ function packedLoader(codes: Codes): Loader {
   return { fetchedType: lines.fetchedType, fetch: (index) => codes.fetch(index), values: (each) => lines.halves(each) };
 }
 
-function panelOf(shader: Shader, product: SplitProduct, layout: PanelLayout, cell: (i: number) => string): Panel {
+function halfPanelOf(shader: Shader, product: SplitProduct, layout: PanelLayout, cell: (i: number) => string): Panel {
   const { side } = layout;
   const loader =
     side === 'b' && product.packed
@@ -96,22 +96,28 @@ function panelOf(shader: Shader, product: SplitProduct, layout: PanelLayout, cel
   };
 }
 
+function floatPanelOf(shader: Shader, product: SplitProduct, layout: PanelLayout, cell: (i: number) => string): Panel {
+  const publish = (i: number) => `stage[${cell(i)}] = bitcast<vec4u>(${layout.side}_values${i});`;
+  return { ...quadLoadsOf(shader, product, layout), publish };
+}
+
 export function matrixMatmul(shader: Shader, product: SplitProduct, tile: MatrixTile): Recipe {
   const { a, b, strip, length, pitchOf, cell } = stageOf(product.kernel, tile);
-  const { m, n, k } = tile.unit;
+  const { unit } = tile;
+  const { m, n, k } = unit;
+  const { left, right, result } = matrixTypesOf(unit);
+  const panelOf = unit.type === 'f16' ? halfPanelOf : floatPanelOf;
+  const ifNeeded = (code: string) => inSubgroups(unit, tile.down * tile.across, code);
   const [blockRows, blockColumns] = [tile.rows / tile.down / m, tile.columns / tile.across / n];
-  shader.useSubgroupMatrices();
+  shader.useSubgroupMatrices(unit);
   shader.declare(`var<workgroup> stage: array<vec4u, ${length}>;`);
 
   /** Matrix number `i` of a subgroup's block, at one step. */
   const load = (panel: PanelLayout, i: number, step: number) => {
-    const [type, size, first] =
-      panel === a
-        ? [`subgroup_matrix_left<f16, ${k}, ${m}>`, m, `y * ${blockRows}u`]
-        : [`subgroup_matrix_right<f16, ${n}, ${k}>`, n, `x * ${blockColumns}u`];
+    const [type, size, first] = panel === a ? [left, m, `y * ${blockRows}u`] : [right, n, `x * ${blockColumns}u`];
     const offset = panel.isLengthwise
-      ? cell(panel, `(${first} + ${i}u) * ${size}u`, `${(step * k) / HALVES}u`)
-      : cell(panel, `${step * k}u`, `(${first} + ${i}u) * ${size / HALVES}u`);
+      ? cell(panel, `(${first} + ${i}u) * ${size}u`, `${(step * k) / perCell(unit)}u`)
+      : cell(panel, `${step * k}u`, `(${first} + ${i}u) * ${size / perCell(unit)}u`);
     const order = panel.isLengthwise === (panel === a) ? 'row_major' : 'col_major';
     return `subgroupMatrixLoad<${type}, ${order}>(&stage, ${offset}, ${pitchOf(panel)}u)`;
   };
@@ -128,7 +134,7 @@ export function matrixMatmul(shader: Shader, product: SplitProduct, tile: Matrix
   const store = (row: number, column: number) =>
     `subgroupMatrixStore<row_major>(&stage, y * ${m * strip.pitch}u + (x * ${blockColumns}u + ${column}u) * ${n / 4}u, sum${row}_${column}, ${strip.pitch}u);`;
   const finishRow = (row: number) => /* wgsl */ `workgroupBarrier();
-    ${lines(blockColumns, (column) => store(row, column))}
+    ${ifNeeded(lines(blockColumns, (column) => store(row, column)))}
     workgroupBarrier();
     for (var item = thread; item < ${strip.rows * quads}u; item += ${tile.threads}u) {
       let line = item / ${quads}u;
@@ -139,12 +145,11 @@ export function matrixMatmul(shader: Shader, product: SplitProduct, tile: Matrix
 
   return walkTiles(shader, product, tile, {
     panels: [a, b].map((panel) => panelOf(shader, product, panel, (i) => cell(panel, panel.line(i), panel.slot))),
-    // The remainders prove every offset in range, so no bounds check is compiled in. And if the driver picks smaller
-    // subgroups than its largest, the extra ones repeat the work of others.
+    // The remainders prove every offset in range, so no bounds check is compiled in.
     before: /* wgsl */ `let x = subgroup % ${tile.across}u;
       let y = subgroup / ${tile.across}u % ${tile.down}u;
-      ${eachSum((sum) => `var ${sum} = subgroup_matrix_result<f32, ${n}, ${m}>();`)}`,
-    multiply: lines(tile.depth / k, multiply),
+      ${eachSum((sum) => `var ${sum} = ${result}();`)}`,
+    multiply: ifNeeded(lines(tile.depth / k, multiply)),
     after: lines(blockRows, finishRow),
   });
 }

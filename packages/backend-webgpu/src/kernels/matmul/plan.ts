@@ -1,6 +1,6 @@
 import type { Bound, BoundOperand } from '@tensorloom/core/backend';
 import { type MatmulKernel, productAsReduction, simplify, sizeOf } from '@tensorloom/core/backend';
-import { mostThreadsOf } from '../../device/limits.js';
+import { type KernelLimits, mostThreadsOf } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Answer } from '../../tuning/choice.js';
@@ -110,21 +110,27 @@ export function suitableTiles(kernel: Bound<MatmulKernel>, planner: Planner): (M
   const matrixTiles = (unit ? MATRIX_TILES.map(({ on }) => on(unit)) : []).filter((tile) =>
     suitsMatrixTile(kernel, tile, limits),
   );
-  const registerTiles = TILES.filter(
+  return matrixTiles.length > 0 ? matrixTiles : registerTilesWithin(limits);
+}
+
+function registerTilesWithin(limits: KernelLimits): RegisterTile[] {
+  return TILES.filter(
     (tile) => tile.threads <= mostThreadsOf(limits) && tileMemory(tile) <= limits.maxComputeWorkgroupStorageSize,
   );
-  return matrixTiles.length > 0 ? matrixTiles : registerTiles;
 }
 
 function chooseTile(kernel: Bound<MatmulKernel>, planner: Planner): Answer<MatrixTile | RegisterTile> {
   const { choose } = planner.target;
   const [m, n, k] = kernel.shape.slice(-3);
-  const variants = suitableTiles(kernel, planner);
-  const family = 'unit' in variants[0] ? 'matrix gemm' : 'gemm';
+  const tiles = suitableTiles(kernel, planner);
+  const type = 'unit' in tiles[0] ? tiles[0].unit.type : undefined;
+  const family = type === 'f16' ? 'matrix gemm' : 'gemm';
+  // Units of float32s may use the same arithmetic as registers do, so a measurement is free to prefer those.
+  const variants = type === 'f32' ? [...tiles, ...registerTilesWithin(planner.limits)] : tiles;
   const raggedness = n % 4 === 0 && k % 4 === 0 ? 1 : RAGGED;
   const sizes = [Math.min(m, LONG_SIDE), Math.min(n, LONG_SIDE), sizeOf(kernel.shape.slice(0, -1)), k, raggedness];
   type Either = MatrixTile | RegisterTile;
-  return choose<Either>({ variants, usual: usualTile<Either>(kernel, variants), problem: { family, sizes } });
+  return choose<Either>({ variants, usual: usualTile<Either>(kernel, tiles), problem: { family, sizes } });
 }
 
 /** The largest tile that is mostly filled and gives enough workgroups. The smallest has too few threads, unless all else is empty. */

@@ -35,26 +35,35 @@ function sourceOf(shader: Shader, product: SplitProduct, { side, operand, axis }
   };
 }
 
-/** Workgroup memory always has the steps outermost, so a panel that is loaded lengthwise is transposed on its way. */
-function panelOf(shader: Shader, product: SplitProduct, tile: RegisterTile, side: 'a' | 'b'): TilePanel {
-  const layout = new PanelLayout(product.kernel, tile, side, 4);
-  const { isLengthwise, slot } = layout;
+/** How any factor gets into registers, four elements to a load, where `<side>_values<i>` then has them. */
+export function quadLoadsOf(shader: Shader, product: SplitProduct, layout: PanelLayout) {
+  const { side, isLengthwise } = layout;
   const reader = sourceOf(shader, product, layout);
-  const quadType = `vec4<${reader.type}>`;
-  const pitch = isLengthwise ? layout.width + PADDING : layout.perLine;
-  const cell = (step: string, place: string) =>
-    `${side}_panel[(buffer_index * ${tile.depth}u + ${step}) * ${pitch}u + ${place}]`;
-  shader.declare(
-    `var<workgroup> ${side}_panel: array<${isLengthwise ? reader.type : quadType}, ${tile.buffers * tile.depth * pitch}>;`,
-  );
   const isInside = (i: number) =>
     isLengthwise ? `${layout.step(i, 'k')} + vec4u(0, 1, 2, 3) < vec4(end)` : `${layout.step(i, 'k')} < end`;
-  return {
+  const loads: Omit<Panel, 'publish'> = {
     count: layout.count,
     registers: (i) => `var ${side}_next${i}: ${reader.packedType};`,
     fetch: (i, k) => `${side}_next${i} = ${reader.packedQuad(layout.index(i, k))};`,
     unpack: (i) => `var ${side}_values${i} = ${reader.unpack(`${side}_next${i}`)};`,
-    trim: (i) => `${side}_values${i} = select(${quadType}(), ${side}_values${i}, ${isInside(i)});`,
+    trim: (i) => `${side}_values${i} = select(vec4<${reader.type}>(), ${side}_values${i}, ${isInside(i)});`,
+  };
+  return { ...loads, type: reader.type };
+}
+
+/** Workgroup memory always has the steps outermost, so a panel that is loaded lengthwise is transposed on its way. */
+function panelOf(shader: Shader, product: SplitProduct, tile: RegisterTile, side: 'a' | 'b'): TilePanel {
+  const layout = new PanelLayout(product.kernel, tile, side, 4);
+  const { isLengthwise, slot } = layout;
+  const { type, ...loads } = quadLoadsOf(shader, product, layout);
+  const pitch = isLengthwise ? layout.width + PADDING : layout.perLine;
+  const cell = (step: string, place: string) =>
+    `${side}_panel[(buffer_index * ${tile.depth}u + ${step}) * ${pitch}u + ${place}]`;
+  shader.declare(
+    `var<workgroup> ${side}_panel: array<${isLengthwise ? type : `vec4<${type}>`}, ${tile.buffers * tile.depth * pitch}>;`,
+  );
+  return {
+    ...loads,
     publish: (i) =>
       isLengthwise
         ? lines(4, (lane) => `${cell(`${slot} * 4u + ${lane}u`, layout.line(i))} = ${side}_values${i}[${lane}];`)

@@ -1,5 +1,6 @@
 import type { MatrixUnit } from '../../device/matrices.js';
 import type { Variant } from '../../tuning/choice.js';
+import { perCell } from '../../wgsl/matrices.js';
 
 /** A workgroup of `threads` computes `rows` × `columns` results, `depth` steps of the sum at a time. */
 export interface Tile extends Variant {
@@ -57,8 +58,14 @@ function matrixLayout([down, across]: Pair, block: Pair, steps: number): MatrixL
   return {
     name,
     on(unit) {
-      const [rows, columns, depth] = [down * block[0] * unit.m, across * block[1] * unit.n, steps * unit.k];
-      return { name, rows, columns, depth, threads: down * across * unit.lanes, buffers: 1, down, across, unit };
+      const [rows, columns, threads] = [
+        down * block[0] * unit.m,
+        across * block[1] * unit.n,
+        down * across * unit.lanes,
+      ];
+      // With small matrices or large subgroups, it takes more steps until each thread has a load of both panels.
+      const depth = Math.max(steps * unit.k, (threads * perCell(unit)) / Math.min(rows, columns));
+      return { name, rows, columns, depth, threads, buffers: 1, down, across, unit };
     },
   };
 }

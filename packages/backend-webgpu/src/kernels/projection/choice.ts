@@ -2,6 +2,7 @@ import { mostThreadsOf } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
+import { HALVES } from '../../wgsl/matrices.js';
 import type { Shader } from '../../wgsl/shader.js';
 import type { Target } from '../planner.js';
 import { type Block, countBlocks } from './block.js';
@@ -131,7 +132,9 @@ function matrixBlocks(members: readonly Member[], { limits, matrices: unit }: Ab
   const rows = ceilDiv(rowsOf(members), unit.m) * unit.m;
   return MATRIX_LAYOUTS.map((layout) => {
     const { across, slices } = layout;
-    return { ...layout, unit, rows, lines: across * unit.n, threads: across * slices * unit.lanes };
+    // A load of the workgroup may cover half the block's lines at most, since the others may be of a second weight.
+    const steps = Math.max(layout.steps, (2 * HALVES * unit.lanes) / (unit.n * unit.k));
+    return { ...layout, steps, unit, rows, lines: across * unit.n, threads: across * slices * unit.lanes };
   }).filter(
     (block) =>
       sharesOutEvenly(block) &&
