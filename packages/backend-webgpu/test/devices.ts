@@ -23,9 +23,9 @@ export async function stopAll() {
 // Dawn crashes if this is collected while a device is in use.
 const instances = [];
 
-export function ownGpuAdapter() {
+export function ownGpuAdapter(options = {}) {
   instances[0] ??= create([]);
-  return instances[0].requestAdapter();
+  return instances[0].requestAdapter(options);
 }
 
 /** A device such as a user would bring. */
