@@ -41,7 +41,7 @@ async function shadersOf(adapter: AdapterName, names: readonly string[]): Promis
 }
 
 async function expectToPass(adapter: AdapterName, filter: string[]): Promise<void> {
-  const report = await runConformance(described(adapter), { filter });
+  const report = await runConformance(described(adapter), { filter, timeout: HOUR });
   expect(report.failed, formatReports([report])).toBe(0);
   expect(report.passed).toBeGreaterThanOrEqual(filter.length);
 }
