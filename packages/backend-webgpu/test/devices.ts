@@ -29,8 +29,8 @@ export function ownGpuAdapter(options = {}) {
 }
 
 /** A device such as a user would bring. */
-export async function ownGpuDevice() {
-  return (await ownGpuAdapter()).requestDevice();
+export async function ownGpuDevice(descriptor = {}) {
+  return (await ownGpuAdapter()).requestDevice(descriptor);
 }
 
 /** Until the returned function is called, kernels cost nothing and write nothing. `onSubmit` hears of each submit. */
