@@ -72,8 +72,10 @@ function emulateMatrices(source: string, size: number, { type, m, n, k }: Emulat
     .replaceAll('subgroupMatrixStore<row_major>(&stage,', 'store_sums(')
     .replaceAll('subgroupMatrixMultiplyAccumulate', 'multiply_add')
     .replaceAll(result, 'vec4f')
+    .replaceAll('bitcast<vec2u>(vec4h(', 'pack_quad((')
     // A real subgroup's loads are over before its next store, but these lanes are not in step.
     .replaceAll('if (subgroup < ', 'workgroupBarrier(); if (subgroup < ')}
+    fn pack_quad(values: vec4f) -> vec2u { return vec2(pack2x16float(values.xy), pack2x16float(values.zw)); }
     fn quad_at(line: u32, place: u32) -> vec4f { ${type === 'f16' ? halves : 'return bitcast<vec4f>(stage[line + place / 4u]);'} }
     ${loader('left_row_major', 'vec4f', (first) => quad('row', `${first}u`))}
     ${loader('left_col_major', 'vec4f', (first) => `vec4(${four((i) => `${quad(`${first + i}u`, 'row & ~3u')}[row % 4u]`)})`)}
