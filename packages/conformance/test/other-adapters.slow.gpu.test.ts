@@ -1,4 +1,5 @@
 // Other vendors' subgroups and matrices. Dawn validates the shaders as they are, and the adapter at hand runs them in emulation.
+import { listVariants } from '@tensorloom/backend-webgpu';
 import { formatReports, runConformance } from '@tensorloom/conformance';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { create } from 'webgpu';
@@ -29,6 +30,13 @@ const SUBGROUP_CASES = [
   'attention/attention/float16/decoding-head-sizes',
 ];
 
+/** The suite's problems are small, so the layouts that large ones get have to be forced. These cases reach each kind. */
+const FORCED_CASES: Record<string, string[]> = {
+  matrix: ['linalg/gemm/float16/transposes'],
+  panels: ['projection/gated/float16/many-rows'],
+  'matrix-attention': ['attention/attention/float16/causal-keys', 'attention/attention/float16/gradient-causal'],
+};
+
 const NAMES = Object.keys(ADAPTERS) as AdapterName[];
 const WITH_MATRICES = NAMES.filter((name) => 'unit' in ADAPTERS[name]);
 
@@ -40,8 +48,8 @@ async function shadersOf(adapter: AdapterName, names: readonly string[]): Promis
   return [...new Set((await planShaders(described(adapter), cases)).flatMap(({ shaders }) => shaders))];
 }
 
-async function expectToPass(adapter: AdapterName, filter: string[]): Promise<void> {
-  const report = await runConformance(described(adapter), { filter, timeout: HOUR });
+async function expectToPass(adapter: AdapterName, filter: string[], variants: string[] = []): Promise<void> {
+  const report = await runConformance(described(adapter, { variants }), { filter, timeout: HOUR });
   expect(report.failed, formatReports([report])).toBe(0);
   expect(report.passed).toBeGreaterThanOrEqual(filter.length);
 }
@@ -68,6 +76,13 @@ describe.for(WITH_MATRICES)('%s', (adapter) => {
 
   test('passes cases of every matrix kernel', { ...THOROUGH, timeout: HOUR }, () =>
     expectToPass(adapter, [...new Set(Object.values(MATRIX_CASES)), 'attention/attention/float16/nan-in-sight']),
+  );
+});
+
+describe.for(['metal', 'battlemage'] as const)('%s', { ...THOROUGH, timeout: HOUR }, (adapter) => {
+  const casesOf = (variant: string) => FORCED_CASES[variant.split(' ')[0]];
+  test.for(listVariants().filter(casesOf))('passes with %s', (variant) =>
+    expectToPass(adapter, casesOf(variant), [variant]),
   );
 });
 
