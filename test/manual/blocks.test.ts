@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { blocksOf, isInItsFile, needsWebGpu, PAGES } from './pages.js';
+import { blocksOf, canRun, isInItsFile, needsWebGpu, PAGES } from './pages.js';
 import { failureOf, typeErrorsOf } from './programs.js';
 
 const HELP = 'See "Code in the manual" in CONTRIBUTING.md';
@@ -22,7 +22,7 @@ test('every program type-checks', async () => {
   expect(await typeErrorsOf(programs), HELP).toBe('');
 });
 
-for (const program of programs.filter((program) => !program.downloads && !needsWebGpu(program))) {
+for (const program of programs.filter((program) => canRun(program) && !needsWebGpu(program))) {
   test(`${program.page}:${program.line} runs`, async () => expect(await failureOf(program), HELP).toBe(''));
 }
 
@@ -55,7 +55,7 @@ describe('the check names the line of', () => {
     expect(await failureOf(programs[0])).toMatch(/page.md:6:/);
   });
 
-  test.each(['```', '```javascript', '```js skip', '```js download', '```js continued', '    x', '<pre>', '> ~~~tsx'])(
+  test.each(['```', '```javascript', '```js skip', '```js download', '```js browser', '```js continued', '    x', '<pre>', '> ~~~tsx'])(
     'a block that would escape as %s',
     (opening) => expect(parse('', opening, 'f();').problems).toEqual([expect.stringMatching(/^page.md:2: /)]),
   );

@@ -11,6 +11,8 @@ export interface Program {
   language: 'js' | 'ts';
   source: string;
   downloads: boolean;
+  /** It needs a page's DOM, so it cannot run in Node. */
+  inBrowser?: boolean;
   /** What the page says that it prints. */
   outputs: { line: number; text: string }[];
 }
@@ -22,19 +24,21 @@ export interface Excerpt {
   text: string;
 }
 
-const NOT_CODE = ['sh', 'text', 'json', 'yaml', 'wgsl', 'python'];
+const NOT_CODE = ['sh', 'text', 'json', 'yaml', 'html', 'wgsl', 'python'];
 
 const under = (folder: string) => readdirSync(join(root, folder)).map((name) => `${folder}/${name}`);
 
 export const PAGES = [
   ...readdirSync(root),
-  ...['docs', 'docs/guides', 'docs/reference'].flatMap(under),
+  ...['docs', 'docs/guides', 'docs/recipes', 'docs/reference'].flatMap(under),
   ...[...under('packages'), ...under('apps')].map((folder) => `${folder}/README.md`),
 ].filter((path) => path.endsWith('.md') && existsSync(join(root, path)));
 
 export const read = (path: string) => readFileSync(join(root, path), 'utf8').replaceAll('\r\n', '\n');
 
 export const tokensOf = (markdown: string) => new MarkdownIt({ html: true }).parse(markdown, {});
+
+export const canRun = ({ downloads, inBrowser }: Program) => !downloads && !inBrowser;
 
 export const needsWebGpu = ({ source }: Program) => /backend-webgpu|'webgpu'/.test(source);
 
@@ -68,11 +72,11 @@ export function blocksOf(page: string, markdown = read(page)) {
     else if (!isCode) {
       if (!NOT_CODE.includes(language) || mark) refuse(`'${info}' is none of js, ts, ${NOT_CODE.join(', ')}`);
     } else if (mark.startsWith('from=')) excerpts.push({ page, line, file: mark.slice('from='.length), text: content });
-    else if (!['', 'download', 'continued'].includes(mark)) refuse(`'${mark}' is not download, continued or from=PATH`);
+    else if (!['', 'download', 'browser', 'continued'].includes(mark)) refuse(`'${mark}' is not download, browser, continued or from=PATH`);
     else if (mark === 'continued' && previous?.language !== language) refuse(`no ${language} block to continue`);
     else {
       if (mark !== 'continued')
-        programs.push({ page, line, language, source: '', downloads: mark === 'download', outputs: [] });
+        programs.push({ page, line, language, source: '', downloads: mark === 'download', inBrowser: mark === 'browser', outputs: [] });
       const program = programs[programs.length - 1];
       for (const part of [...(setup ? [setup] : []), { line, text: content }]) append(program, part);
       setup = undefined;
@@ -81,6 +85,7 @@ export function blocksOf(page: string, markdown = read(page)) {
         !/\b(loadModel|loadTokenizer|pipeline|openRepository|fetch|OpenAI)\(|https:/.test(content)
       )
         refuse('this block downloads nothing, so let it run');
+      if (mark === 'browser' && !/\bdocument\./.test(content)) refuse('this block needs no page, so let it run');
     }
   }
   if (setup) problems.push(`${page}:${setup.line}: no block follows this set-up`);
