@@ -42,6 +42,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:packages/nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:packages/numerics
       '@tensorloom/serve':
         specifier: workspace:^
         version: link:packages/serve
@@ -135,6 +138,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../../packages/numerics
       onnxruntime-node:
         specifier: 1.31.1
         version: 1.31.1
@@ -186,6 +192,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../../packages/numerics
       '@tensorloom/serve':
         specifier: workspace:^
         version: link:../../packages/serve
@@ -288,8 +297,17 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../numerics
 
   packages/nn:
+    devDependencies:
+      '@tensorloom/core':
+        specifier: workspace:^
+        version: link:../core
+
+  packages/numerics:
     devDependencies:
       '@tensorloom/core':
         specifier: workspace:^
@@ -337,6 +355,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../numerics
       ai:
         specifier: ^6.0.347
         version: 6.0.347(zod@4.6.7)

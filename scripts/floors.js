@@ -17,7 +17,8 @@ const ALLOWED = {
   'backend-webgpu': ['core/backend'],
   nn: LIBRARY,
   io: LIBRARY,
-  models: [...LIBRARY, 'nn', 'io'],
+  numerics: LIBRARY,
+  models: [...LIBRARY, 'nn', 'io', 'numerics'],
   serve: [...LIBRARY, 'io', 'models', 'backend-cpu', 'backend-wasm', 'backend-webgpu'],
   conformance: [...LIBRARY, 'core/backend', 'backend-cpu'],
 };

@@ -32,6 +32,7 @@ export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from 
 export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { writeAlongAxis } from './ops/write.js';
+export { withMixed } from './tensor/precision.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { prefetch, readsAtOnce } from './tensor/transfer.js';

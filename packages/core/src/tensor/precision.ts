@@ -10,6 +10,7 @@ export function isMixed(): boolean {
   return mixed;
 }
 
+/** Calls `fn` with mixed precision on or off, whatever the `grad` around it says. */
 export function withMixed<Result>(isOn: boolean, fn: () => Result): Result {
   const outer = mixed;
   mixed = isOn;

@@ -1,0 +1,35 @@
+import { diagonal, concat, gemm, scope, type Tensor } from '@tensorloom/core';
+import { compileQuietly } from '@tensorloom/core/toolkit';
+import { block, iterate, PANEL, rowsOf, splitOf } from './matrices.js';
+
+// Substitution. Multiplying by inverted blocks would take fewer dispatches, but leaves large residuals if they are ill-conditioned.
+
+/** c − a · b. */
+export function minusProduct(c: Tensor, a: Tensor, b: Tensor): Tensor {
+  return gemm(a, b, { alpha: -1, c });
+}
+
+/** Solves (I + below) · x = b, where `below` has zeros on and above its diagonal. */
+export function substitute(below: Tensor, b: Tensor): Tensor {
+  const n = rowsOf(below);
+  if (n <= PANEL) return iterate(n - 1, b, (x, k) => x.sub(block(below, null, k).mul(block(x, k))));
+  return scope(() => {
+    const half = splitOf(n);
+    const top = substitute(block(below, [0, half], [0, half]), block(b, [0, half]));
+    const rest = minusProduct(block(b, [half]), block(below, [half], [0, half]), top);
+    return concat([top, substitute(block(below, [half], [half]), rest)], -2);
+  });
+}
+
+/** Solves t · x = b, and reads only the lower triangle of t. */
+export const solveLower = /* @__PURE__ */ compileQuietly((t: Tensor, b: Tensor) => {
+  const pivots = diagonal(t).unsqueeze(-1);
+  return substitute(t.div(pivots).tril(-1), b.div(pivots));
+});
+
+/** Solves t · x = b, and reads only the upper triangle of t. Read backwards, that is a lower one. */
+export const solveUpper = /* @__PURE__ */ compileQuietly((t: Tensor, b: Tensor) =>
+  solveLower(t.flip([-2, -1]), b.flip(-2))
+    .flip(-2)
+    .contiguous(),
+);
