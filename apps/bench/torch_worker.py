@@ -43,8 +43,17 @@ def make_input(index, shape, dtype):
     return values.to(getattr(torch, dtype)).reshape(shape)
 
 
+def conditioned(noise, kind):
+    """As in src/rows/numerics.ts."""
+    n = noise.shape[-1]
+    diagonal = n * torch.eye(n, device=DEVICE)
+    return noise.tril() + noise.tril(-1).mT + diagonal if kind == "cholesky" else noise + diagonal.flip(0)
+
+
 def make_inputs(workload):
-    return [make_input(i, shape, workload["dtype"]) for i, shape in enumerate(workload["inputs"])]
+    inputs = [make_input(i, shape, workload["dtype"]) for i, shape in enumerate(workload["inputs"])]
+    kind = workload["operation"]["kind"]
+    return [conditioned(inputs[0], kind), *inputs[1:]] if kind in ("solve", "cholesky") else inputs
 
 
 def attention_gradients(q, k, v, cotangent):
@@ -84,6 +93,10 @@ def function_of(operation):
         "transpose": lambda x: x.T.contiguous(),
         "convolution": convolve,
         "convolutionGradients": convolution_gradients,
+        # These forms do not wait for the GPU to learn whether they failed.
+        "solve": lambda a, b: torch.linalg.solve_ex(a, b).result,
+        "cholesky": lambda a: torch.linalg.cholesky_ex(a).L,
+        "rfft": lambda x: torch.view_as_real(torch.fft.rfft(x)).unbind(-1),
         "cumSum": lambda x: x.cumsum(-1),
         "sort": lambda x: x.sort().values,
         "topK": lambda x: x.topk(operation["k"]).values,

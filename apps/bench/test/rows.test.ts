@@ -57,7 +57,7 @@ test.each([4, 8])('%i-bit weights lie on the levels of their group', (bits) => {
 });
 
 test.each([
-  [['--filter', 'fft'], /no row's name holds 'fft'/],
+  [['--filter', 'wavelet'], /no row's name holds 'wavelet'/],
   [['--contenders', 'jax,numpy'], /--contenders takes tensorloom, .*got 'numpy'/],
   [['--batch-ms', 'long'], /--batch-ms takes a number/],
   [['--wasm', '--filter', 'gemv'], /no row's name holds 'gemv'/],

@@ -51,7 +51,10 @@ function normOver(x: Tensor, axes: number[], ord: NormOptions['ord']): Tensor {
   if (ord !== 'nuc' && ord !== 2 && ord !== -2) {
     throw new ArgumentError(`norm: the ord of a matrix is 'fro', 'nuc', ±1, ±2 or ±Infinity, not ${ord}`);
   }
-  const { s: values } = differentiableSvd('norm', x.permute([...range(x.ndim).filter((axis) => !axes.includes(axis)), ...axes]));
+  const { s: values } = differentiableSvd(
+    'norm',
+    x.permute([...range(x.ndim).filter((axis) => !axes.includes(axis)), ...axes]),
+  );
   const shape = x.shape.map((length, axis) => (axes.includes(axis) ? 1 : length));
   return vectorNorm(values, [values.ndim - 1], extreme).reshape(shape);
 }

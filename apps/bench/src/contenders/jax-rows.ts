@@ -40,6 +40,15 @@ export function functionOf(workload: Workload): (inputs: JaxArray[]) => JaxArray
       return ([x, weight, bias]) => nn.standardize(x, -1, { epsilon: operation.eps }).mul(weight).add(bias);
     case 'transpose':
       return ([x]) => x.transpose().reshape([-1]);
+    case 'solve':
+      return ([a, b]) => np.linalg.solve(a, b);
+    case 'cholesky':
+      return ([a]) => np.linalg.cholesky(a, { symmetrizeInput: false });
+    case 'rfft':
+      return ([x]) => {
+        const { real, imag } = np.fft.rfft(x);
+        return [real, imag];
+      };
     case 'attention':
       return (inputs) => attend(inputs, operation.causal);
     case 'attentionGradients':

@@ -28,11 +28,13 @@ export async function start(): Promise<Library<JaxArray>> {
     loadTrainer,
     prepare(workload) {
       const jitted = jit(functionOf(workload));
+      // Its `solve` throws under `jit`.
+      const run = workload.operation.kind === 'solve' ? functionOf(workload) : jitted;
       const depth = Math.min(MOST_IN_FLIGHT, MOST_BYTES_IN_FLIGHT / bytesOf([workload.output], workload.dtype));
       return {
         async call(inputs) {
           if (inFlight.length >= depth) await inFlight.shift();
-          const result = jitted(inputs.map((input) => input.ref));
+          const result = run(inputs.map((input) => input.ref));
           // It drops work that nobody waits for. One result of a `jit` brings all its kernels along.
           inFlight.push(
             (Array.isArray(result) ? result[0] : result).ref.blockUntilReady().then((ready) => ready.dispose()),

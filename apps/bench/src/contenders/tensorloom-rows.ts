@@ -2,6 +2,7 @@
 
 import { compile, type Device, grad, rand, scope, type Tensor, tensor } from '@tensorloom/core';
 import { conv2d, flashAttention, layerNorm, linear, pagedAttention, scaledDotProductAttention } from '@tensorloom/nn';
+import { cholesky, rfft, solve } from '@tensorloom/numerics';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
 import type { Workload } from '../rows/workload.js';
 import type { Identity } from '../worker/protocol.js';
@@ -12,7 +13,7 @@ import { embedder } from './tensorloom-minilm.js';
 import { sweepOfProducts } from './tensorloom-sweep.js';
 import { loadTrainer } from './tensorloom-training.js';
 
-function compiled(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
+function compiled(fn: (inputs: Tensor[]) => Tensor | Tensor[]): Program<Tensor> {
   const call = compile(fn);
   return { call, dispose: () => call.dispose() };
 }
@@ -68,6 +69,12 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
       return {
         call: ([x, weight, cotangent]) => grad((both: Tensor[]) => convolve(both).mul(cotangent).sum())([x, weight]),
       };
+    case 'solve':
+      return compiled(([a, b]) => solve(a, b));
+    case 'cholesky':
+      return compiled(([a]) => cholesky(a));
+    case 'rfft':
+      return compiled(([x]) => Object.values(rfft(x)));
     case 'cumSum':
     case 'sort':
       return { call: ([x]) => x[operation.kind]() };

@@ -1,6 +1,7 @@
 // The seeded inputs. Each value is a hash of its position, so the check can have any element without holding them all.
 // torch_worker.py makes the same values.
-import { type DType, type Quantization, sizeOf, type Workload } from './workload.js';
+import { conditioned } from './numerics.js';
+import { type DType, type Quantization, sizeOf, type Workload, widthOf } from './workload.js';
 
 const SEED = 20240229;
 /** Inputs are windows on one stream, this far apart. A prime, so that no two of their rows line up. */
@@ -35,15 +36,21 @@ export function weightGrid({ bits, groupSize }: Quantization): Record<'code' | '
   return { code, scale, value: (index) => (code(index) - middle) * scale(Math.floor(index / groupSize)) };
 }
 
-const quantizationOf = ({ operation }: Workload) => (operation.kind === 'linear' ? operation.quantization : undefined);
+const noiseOf =
+  (input: number, dtype: DType): Elements =>
+  (index) =>
+    streamValue(input * INPUT_STRIDE + index, dtype);
+
+/** The elements of an input that is more than noise. */
+function structuredElements({ operation, inputs, dtype }: Workload, input: number): Elements | undefined {
+  const { kind } = operation;
+  if (kind === 'linear' && operation.quantization && input === 1) return weightGrid(operation.quantization).value;
+  const isMatrix = (kind === 'solve' || kind === 'cholesky') && input === 0;
+  return isMatrix ? conditioned(noiseOf(input, dtype), kind, widthOf(inputs[0])) : undefined;
+}
 
 export function inputElements(workload: Workload): Elements[] {
-  const quantization = quantizationOf(workload);
-  return workload.inputs.map((_, input) =>
-    quantization && input === 1
-      ? weightGrid(quantization).value
-      : (index) => streamValue(input * INPUT_STRIDE + index, workload.dtype),
-  );
+  return workload.inputs.map((_, input) => structuredElements(workload, input) ?? noiseOf(input, workload.dtype));
 }
 
 const streams = { float32: new Float32Array(), float16: new Float32Array() };
@@ -70,10 +77,8 @@ export function tabulate(size: number, element: Elements): Float32Array<ArrayBuf
 }
 
 export function inputArrays(workload: Workload): Float32Array<ArrayBuffer>[] {
-  const quantization = quantizationOf(workload);
-  return workload.inputs.map((shape, input) =>
-    quantization && input === 1
-      ? tabulate(sizeOf(shape), weightGrid(quantization).value)
-      : streamWindow(input, sizeOf(shape), workload.dtype),
-  );
+  return workload.inputs.map((shape, input) => {
+    const elements = structuredElements(workload, input);
+    return elements ? tabulate(sizeOf(shape), elements) : streamWindow(input, sizeOf(shape), workload.dtype);
+  });
 }

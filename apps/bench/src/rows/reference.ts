@@ -1,6 +1,7 @@
 // The right answers, in float64 on the host. It shares no code with any contender.
 import { convolutionAnswer } from './convolution.js';
 import { type Elements, inputElements, tabulate } from './inputs.js';
+import { choleskyRowOf, solutionOf, spectrumRowOf } from './numerics.js';
 import { type ChainStep, sizeOf, type Workload, widthOf } from './workload.js';
 
 const STEP_FUNCTIONS: Record<ChainStep['op'], (a: number, b: number) => number> = {
@@ -82,6 +83,12 @@ export function referenceRow(workload: Workload, row: number): Elements {
       const answer = convolutionAnswer(workload);
       return (column) => answer(row * width + column);
     }
+    case 'solve':
+      return solutionOf(a, b, row, depth);
+    case 'cholesky':
+      return choleskyRowOf(a, row, depth);
+    case 'rfft':
+      return spectrumRowOf(a, row, inputs[0]);
     case 'cumSum':
       return (column) => total(column + 1, (i) => a(row * depth + i));
     case 'sort':

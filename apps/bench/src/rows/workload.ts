@@ -120,6 +120,8 @@ export type Operation =
   /** `x` by a weight, with a padding of 1. The gradients are those of both, from the output's cotangent. */
   | { readonly kind: 'convolution' | 'convolutionGradients' }
   | { readonly kind: 'topK'; readonly k: number }
+  /** `rfft` gives the real parts and then the imaginary ones. */
+  | { readonly kind: 'solve' | 'cholesky' | 'rfft' }
   /** On `[heads, sequence, dim]`. */
   | { readonly kind: 'attention'; readonly causal: boolean }
   /**
@@ -203,7 +205,7 @@ export interface Workload {
   readonly copies: number;
   readonly metric: Metric;
   readonly targets: readonly Target[];
-  /** Who runs it besides the yardsticks that its targets name, if not all do. */
+  /** Who runs it besides those that its targets name, if not all do. */
   readonly onlyFor?: readonly Role[];
   /** Those that run it though no target names them. */
   readonly yardsticks?: readonly Yardstick[];
@@ -211,7 +213,11 @@ export interface Workload {
   readonly memory?: { readonly beyond: number };
 }
 
-export function isFor({ onlyFor, targets, yardsticks }: Workload, { id, role }: { id: string; role: Role }): boolean {
+export function isFor(
+  { onlyFor, targets, yardsticks }: Workload,
+  { id, role, title = '' }: { id: string; role: Role; title?: string },
+): boolean {
+  if (targets.some((target) => 'among' in target && target.among?.includes(title))) return true;
   if (targets.some((target) => 'yardstick' in target && target.yardstick === id)) return true;
   if (yardsticks?.some((yardstick) => yardstick === id)) return true;
   // Of the yardsticks, only PyTorch can do all kinds of work.

@@ -1,6 +1,7 @@
 import { convolutionRows } from './convolution.js';
 import { llamaRows } from './llama-workloads.js';
 import { embeddingRow } from './minilm.js';
+import { numericsRows } from './numerics.js';
 import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
@@ -180,6 +181,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...products(long),
     ...memoryBound(long, rotated),
     ...orderings(long),
+    ...numericsRows(long),
     ...convolutionRows(isSoftware),
     ...attentionRows(long, rotated),
     ...quantizedRows(long, rotated),

@@ -18,7 +18,12 @@ export interface StftOptions {
 /** The short-time Fourier transform of real signals along the last axis, as [...batch, ⌊nFft / 2⌋ + 1, frames]. */
 export function stft(x: Tensor, options: StftOptions): Complex {
   checkAxis('stft', -1, checkTensor('stft', x));
-  const rules = { nFft: RULES.count, hopLength: RULES.count, window: ['a tensor', isTensor], center: RULES.flag } as const;
+  const rules = {
+    nFft: RULES.count,
+    hopLength: RULES.count,
+    window: ['a tensor', isTensor],
+    center: RULES.flag,
+  } as const;
   checkRules('stft', options, rules);
   checkEach('stft', RULES.count, { nFft: options.nFft });
   const { nFft, hopLength = Math.max(1, Math.floor(nFft / 4)), window, center = true } = options;
@@ -32,8 +37,16 @@ export function stft(x: Tensor, options: StftOptions): Complex {
 
   return inFullPrecision(window ? [x, window] : [x], (x, window?: Tensor) => {
     const indices = { dtype: 'int32', device: x.device } as const;
-    const signal = margin > 0 ? x.pad(x.shape.map((_, axis) => (axis === x.ndim - 1 ? [margin, margin] : [0, 0])), 'reflect') : x;
-    const places = arange(0, count * hopLength, hopLength, indices).unsqueeze(1).add(arange(nFft, indices));
+    const signal =
+      margin > 0
+        ? x.pad(
+            x.shape.map((_, axis) => (axis === x.ndim - 1 ? [margin, margin] : [0, 0])),
+            'reflect',
+          )
+        : x;
+    const places = arange(0, count * hopLength, hopLength, indices)
+      .unsqueeze(1)
+      .add(arange(nFft, indices));
     const frames = signal.take(places, -1, { outOfRange: 'ignore' });
     const { re, im } = rfft(window ? frames.mul(centred(window, nFft)) : frames);
     return { re: re.transpose(), im: im.transpose() };

@@ -1,4 +1,4 @@
-import { diagonal, check, concat, scope, stopGradient, type Tensor, where } from '@tensorloom/core';
+import { check, concat, diagonal, scope, stopGradient, type Tensor, where } from '@tensorloom/core';
 import { compileQuietly } from '@tensorloom/core/toolkit';
 import { checkSquare, inFullPrecision } from '../operation.js';
 import { withGradient } from './gradient.js';

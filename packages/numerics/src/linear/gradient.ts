@@ -20,7 +20,9 @@ export function withGradient<Value extends Results<Value>>(
     backward: (cotangent: Value) => [rule(cotangent, withGradient(seen, value, rule, factors), ...seen), null],
   }));
   // In a backward pass the handles may have been disposed, and only live ones are saved for the next pass.
-  const held = [...(isTensor(value) ? [value] : Object.values<Tensor>(value)), ...factors].map((each) => stopGradient(each));
+  const held = [...(isTensor(value) ? [value] : Object.values<Tensor>(value)), ...factors].map((each) =>
+    stopGradient(each),
+  );
   return attach(inputs, held);
 }
 

@@ -105,5 +105,8 @@ function unpack(packed: Tensor): Qr {
   const { vectors, triangle } = reflectionsIn(block(packed, null, [0, count]));
   const { row, column } = positionsIn(vectors);
   const weights = solveUpper(triangle.transpose(), block(vectors, [0, count]).transpose());
-  return { q: minusProduct(row.equal(column).cast(packed.dtype), vectors, weights), r: block(packed, [0, count]).triu() };
+  return {
+    q: minusProduct(row.equal(column).cast(packed.dtype), vectors, weights),
+    r: block(packed, [0, count]).triu(),
+  };
 }

@@ -1,6 +1,16 @@
-import { diagonal, check, concat, type Tensor, tensor, where } from '@tensorloom/core';
+import { check, concat, diagonal, type Tensor, tensor, where } from '@tensorloom/core';
 import { compileQuietly, range } from '@tensorloom/core/toolkit';
-import { batchOf, block, epsilonOf, identitiesFor, iterate, positionsIn, rowsOf, scaleOf, UNCHECKED } from './matrices.js';
+import {
+  batchOf,
+  block,
+  epsilonOf,
+  identitiesFor,
+  iterate,
+  positionsIn,
+  rowsOf,
+  scaleOf,
+  UNCHECKED,
+} from './matrices.js';
 
 // Jacobi's method turns pairs of rows of a square matrix X, and the same rows of W, which starts as the identity. A round turns
 // n / 2 pairs at once, and in a sweep each row meets every other.

@@ -1,16 +1,6 @@
 import { concat, scope, type Tensor, where } from '@tensorloom/core';
 import { compileQuietly } from '@tensorloom/core/toolkit';
-import {
-  batchOf,
-  block,
-  iterate,
-  orOne,
-  PANEL,
-  positionsIn,
-  rowsOf,
-  splitOf,
-  takeRows,
-} from './matrices.js';
+import { batchOf, block, iterate, orOne, PANEL, positionsIn, rowsOf, splitOf, takeRows } from './matrices.js';
 import { minusProduct, solveLower, solveUpper, substitute } from './triangular.js';
 
 /** Gaussian elimination with partial pivoting. The rows of the matrix, taken in `order`, are L · U. */

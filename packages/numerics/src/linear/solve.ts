@@ -1,4 +1,4 @@
-import { diagonal, check, stopGradient, type Tensor } from '@tensorloom/core';
+import { check, diagonal, stopGradient, type Tensor } from '@tensorloom/core';
 import { checkRules, RULES } from '@tensorloom/core/toolkit';
 import { checkSquare, checkTensor, inFullPrecision } from '../operation.js';
 import { factorAndSolve, type Lu, solveByLu, solveTransposedByLu } from './lu.js';

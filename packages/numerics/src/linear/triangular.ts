@@ -1,4 +1,4 @@
-import { diagonal, concat, gemm, scope, type Tensor } from '@tensorloom/core';
+import { concat, diagonal, gemm, scope, type Tensor } from '@tensorloom/core';
 import { compileQuietly } from '@tensorloom/core/toolkit';
 import { block, iterate, PANEL, rowsOf, splitOf } from './matrices.js';
 
@@ -12,13 +12,21 @@ export function minusProduct(c: Tensor, a: Tensor, b: Tensor): Tensor {
 /** Solves (I + below) · x = b, where `below` has zeros on and above its diagonal. */
 export function substitute(below: Tensor, b: Tensor): Tensor {
   const n = rowsOf(below);
-  if (n <= PANEL) return iterate(n - 1, b, (x, k) => x.sub(block(below, null, k).mul(block(x, k))));
+  if (n <= PANEL) return iterate(Math.floor(n / 2), b, (x, pair) => eliminatePair(below, x, 2 * pair));
   return scope(() => {
     const half = splitOf(n);
     const top = substitute(block(below, [0, half], [0, half]), block(b, [0, half]));
     const rest = minusProduct(block(b, [half]), block(below, [half], [0, half]), top);
     return concat([top, substitute(block(below, [half], [half]), rest)], -2);
   });
+}
+
+/** Takes the unknowns k and k + 1 out of the later equations, in one dispatch. */
+function eliminatePair(below: Tensor, x: Tensor, k: number): Tensor {
+  // With the shape of x, the second unknown fuses into the update. A single row would be stored, by a dispatch of its own.
+  const first = block(x, k).broadcastTo(x.shape);
+  const second = block(x, k + 1).sub(block(below, k + 1, k).mul(first));
+  return x.sub(block(below, null, k).mul(first)).sub(block(below, null, k + 1).mul(second));
 }
 
 /** Solves t · x = b, and reads only the lower triangle of t. */

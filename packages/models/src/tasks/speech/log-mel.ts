@@ -1,5 +1,5 @@
 import { type Device, keep, Scope, scope, type Tensor, tensor } from '@tensorloom/core';
-import { conv1d } from '@tensorloom/nn';
+import { stft } from '@tensorloom/numerics';
 import type { Config } from '../../model/config.js';
 
 /** How a model wants its sound. */
@@ -21,7 +21,7 @@ const DYNAMIC_RANGE = 8;
 /** A swing of a few steps of 16-bit sound, which is what dither adds to silence. */
 const SILENCE = 2 ** -13;
 
-/** The Fourier basis grows with its square. */
+/** The frames of a whole window are in memory at once. */
 const MAX_FRAME_SIZE = 4096;
 
 /** Reads `preprocessor_config.json`, which must fit a model of `mels` and `windowFrames`. */
@@ -44,7 +44,7 @@ export class LogMel {
   readonly #samples: Float32Array;
   readonly #settings: MelSettings;
   readonly #constants = new Scope();
-  readonly #fourier: Tensor;
+  readonly #hann: Tensor;
   readonly #filters: Tensor;
   #loudest = Number.NEGATIVE_INFINITY;
 
@@ -68,8 +68,8 @@ export class LogMel {
     this.frames = Math.max(Math.floor(samples.length / settings.hop), settings.windowFrames);
     this.#samples = samples;
     this.#settings = settings;
-    [this.#fourier, this.#filters] = this.#constants.run(() =>
-      scope(() => [fourierBasis(settings.frameSize, device), melFilters(settings, device)]),
+    [this.#hann, this.#filters] = this.#constants.run(() =>
+      scope(() => [hannWindow(settings.frameSize, device), melFilters(settings, device)]),
     );
   }
 
@@ -109,9 +109,9 @@ export class LogMel {
     const { frameSize, hop, windowFrames } = this.#settings;
     const frames = Math.min(windowFrames, this.frames - start);
     const excerpt = this.#excerpt(start * hop - Math.floor(frameSize / 2), (frames - 1) * hop + frameSize);
-    const sound = tensor(excerpt, { shape: [1, 1, excerpt.length], device: this.#fourier.device });
-    const [real, imaginary] = conv1d(sound, this.#fourier, null, { stride: hop }).squeeze(0).chunk(2);
-    return this.#filters.matmul(real.square().add(imaginary.square())).maximum(1e-10).log().mul(Math.LOG10E);
+    const sound = tensor(excerpt, { device: this.#hann.device });
+    const { re, im } = stft(sound, { nFft: frameSize, hopLength: hop, window: this.#hann, center: false });
+    return this.#filters.matmul(re.square().add(im.square())).maximum(1e-10).log().mul(Math.LOG10E);
   }
 
   /** Frames are centred on their time, so the first and the last reach past the ends, where the sound is mirrored. */
@@ -122,18 +122,9 @@ export class LogMel {
   }
 }
 
-const binsOf = (frameSize: number) => Math.floor(frameSize / 2) + 1;
-
-/** `[2 * bins, 1, frameSize]`: the cosines and then the sines of a Fourier transform, under a Hann window. */
-function fourierBasis(frameSize: number, device: Device): Tensor {
-  const bins = binsOf(frameSize);
-  const turn = (2 * Math.PI) / frameSize;
-  const basis = new Float32Array(2 * bins * frameSize).map((_, i) => {
-    const [row, time] = [Math.floor(i / frameSize), i % frameSize];
-    const wave = row < bins ? Math.cos(turn * row * time) : Math.sin(turn * (row - bins) * time);
-    return (wave * (1 - Math.cos(turn * time))) / 2;
-  });
-  return tensor(basis, { shape: [2 * bins, 1, frameSize], device });
+function hannWindow(frameSize: number, device: Device): Tensor {
+  const weights = new Float32Array(frameSize).map((_, time) => Math.sin((Math.PI * time) / frameSize) ** 2);
+  return tensor(weights, { device });
 }
 
 /** `[mels, bins]`: triangles of equal area, evenly spaced on Slaney's scale, which is linear up to 1 kHz, or mel 15. */
@@ -144,7 +135,7 @@ function melFilters({ mels, frameSize, sampleRate }: MelSettings, device: Device
     const mel = (highest * corner) / (mels + 1);
     return 1000 * (mel < 15 ? mel / 15 : Math.exp((mel - 15) / melsPerLog));
   });
-  const bins = binsOf(frameSize);
+  const bins = Math.floor(frameSize / 2) + 1;
   const filters = new Float32Array(mels * bins).map((_, i) => {
     const mel = Math.floor(i / bins);
     const [low, peak, high] = corners.slice(mel, mel + 3);
