@@ -58,7 +58,9 @@ function functionsOf(call) {
 }
 
 function mappedAndLooped(call, isMapped, fn, count = 3) {
-  const operands = call.inputs.map((stored, index) => (isMapped[index] ? stack(examplesOf(stored, count)) : make(stored)));
+  const operands = call.inputs.map((stored, index) =>
+    isMapped[index] ? stack(examplesOf(stored, count)) : make(stored),
+  );
   const mapped = (given) => vmap((...each) => fn(each), { inAxes: isMapped.map((is) => (is ? 0 : null)) })(...given);
   const looped = (given) => {
     const at = (example) => fn(given.map((each, index) => (isMapped[index] ? each.slice(example) : each)));

@@ -33,6 +33,7 @@ export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.j
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { writeAlongAxis } from './ops/write.js';
 export { withMixed } from './tensor/precision.js';
+export { withoutGrad } from './tensor/tape.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { prefetch, readsAtOnce } from './tensor/transfer.js';

@@ -231,8 +231,9 @@ def residuals():
         found[f"solve: {name}"] = backward_error(a, linalg.solve(a, b), b)
         found[f"inv: {name}"] = backward_error(a, linalg.inv(a), identity)
         found[f"qr: {name}"] = backward_error(*linalg.qr(a), a)
-        # The driver that PyTorch has on a GPU. That of the CPU drops small singular values, which leaves far larger residuals.
-        found[f"lstsq: {name}"] = backward_error(a, linalg.lstsq(a, b, driver="gels").solution, b)
+        # On a CPU, PyTorch drops small singular values, as we do by default. The driver that it has on a GPU drops none.
+        found[f"lstsq: {name}"] = backward_error(a, linalg.lstsq(a, b, driver="gelsd").solution, b)
+        found[f"lstsq with rcond 0: {name}"] = backward_error(a, linalg.lstsq(a, b, driver="gels").solution, b)
         u, s, vh = linalg.svd(a)
         found[f"svd: {name}"] = backward_error(u * s, vh, a)
     for name, a in symmetric.items():

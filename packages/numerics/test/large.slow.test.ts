@@ -7,6 +7,6 @@ import { split, testCases } from './suite.js';
 
 registerBackend(wasm());
 const device = await init();
-const [iterative, direct] = split(RESIDUAL_CASES, /eigh|svd/);
-testCases(device, [...direct, ...LONG_SIGNAL_CASES]);
-testCases(device, iterative, { ...THOROUGH, timeout: 900_000 });
+const [sample, rest] = split(RESIDUAL_CASES, /of (solve|cholesky)|(inv|qr|lstsq): condition 1e8/);
+testCases(device, [...sample, ...LONG_SIGNAL_CASES]);
+testCases(device, rest, { ...THOROUGH, timeout: 900_000 });

@@ -1,6 +1,6 @@
 // PyTorch's values, gradients and second derivatives, which scripts/make-fixtures.py records.
 import assert from 'node:assert/strict';
-import { arange, compile, grad, type Tensor } from '@tensorloom/core';
+import { arange, compile, grad, jvp, stack, type Tensor, vmap } from '@tensorloom/core';
 import * as numerics from '@tensorloom/numerics';
 import { assertClose, type Case, listOf } from './cases.js';
 import recorded from './fixtures/pytorch.json' with { type: 'json' };
@@ -28,7 +28,7 @@ const TOLERANCES = [1e-5, 5e-5, 3e-4];
 type Level = (inputs: Tensor[]) => Tensor[];
 
 export function functionOf({ op, options }: Call): Level {
-  const call = numerics[op] as (...args: unknown[]) => object;
+  const call = { ...numerics }[op] as (...args: unknown[]) => object;
   const signsOf = (vectors: Tensor) => vectors.transpose(0, -2).slice([0, 1]).transpose(0, -2).sign();
   return (inputs) => {
     const [x, second] = inputs;
@@ -78,3 +78,24 @@ export function pytorchCases(mode: 'eager' | 'compiled'): Case[] {
     },
   }));
 }
+
+/** Under `vmap` each example gives its own results, and `jvp` agrees with the recorded gradients. */
+export const TRANSFORM_CASES = CALLS.filter(({ answers }) => answers.length === 3).map(
+  (call): Case => ({
+    name: `${call.op}, under vmap and jvp: ${call.topic}`,
+    async run(bench) {
+      const inputs = call.inputs.map(({ values, shape }) => bench.tensor(values.map(Number), shape));
+      const [results, gradients] = call.answers.map((level) => level.map(({ values }) => values.map(Number)));
+      const fn = functionOf(call);
+      const mapped = await bench.read(() => vmap(fn)(inputs.map((x) => stack([x.mul(2), x]))));
+      for (const [index, values] of results.entries()) assertClose(mapped[index].slice(values.length), values, 1e-5);
+
+      // The inputs serve as their own tangents.
+      const [, [slope]] = await bench.read(() => jvp((...all: Tensor[]) => lossOf(fn(all)), inputs, inputs));
+      const terms = gradients.flatMap((values, i) =>
+        values.map((value, j) => value * Number(call.inputs[i].values[j])),
+      );
+      assertClose([slope], [terms.reduce((sum, term) => sum + term)], 1e-4, Math.hypot(...terms));
+    },
+  }),
+);

@@ -35,8 +35,8 @@ const OPS: Record<string, [(a: Tensor, b: Tensor) => object, (a: Matrix, b: Matr
   {
     solve: [solve, (a, b, x) => backwardError(a, x, b)],
     solveTriangular: [solveTriangular, (a, b, x) => backwardError(a, x, b)],
-    // As PyTorch's driver for GPUs, it is to drop no column.
-    lstsq: [(a, b) => lstsq(a, b, { rcond: 0 }), (a, b, x) => backwardError(a, x, b)],
+    lstsq: [lstsq, (a, b, x) => backwardError(a, x, b)],
+    'lstsq with rcond 0': [(a, b) => lstsq(a, b, { rcond: 0 }), (a, b, x) => backwardError(a, x, b)],
     inv: [(a) => inv(a), (a, _, x) => backwardError(a, x, identity(SIZE))],
     cholesky: [(a) => cholesky(a), (a, _, l) => backwardError(l, transposed(l), a)],
     qr: [(a) => qr(a), (a, _, q, r) => backwardError(q, r, a)],

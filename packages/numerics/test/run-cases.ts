@@ -7,13 +7,20 @@ import { webgpu } from '@tensorloom/backend-webgpu';
 import { getDevice, registerBackend } from '@tensorloom/core';
 import { runCase } from './cases.js';
 import { LONG_SIGNAL_CASES, PROPERTY_CASES } from './properties.cases.js';
-import { pytorchCases } from './pytorch.cases.js';
+import { pytorchCases, TRANSFORM_CASES } from './pytorch.cases.js';
 import { RESIDUAL_CASES } from './residuals.cases.js';
 
 const [backend = 'webgpu', pattern = ''] = process.argv.slice(2);
 for (const plugin of [webgpu(), wasm(), cpu()]) registerBackend(plugin);
 const device = await getDevice(backend);
-const all = [pytorchCases('eager'), PROPERTY_CASES, LONG_SIGNAL_CASES, RESIDUAL_CASES, pytorchCases('compiled')].flat();
+const all = [
+  pytorchCases('eager'),
+  PROPERTY_CASES,
+  LONG_SIGNAL_CASES,
+  RESIDUAL_CASES,
+  TRANSFORM_CASES,
+  pytorchCases('compiled'),
+].flat();
 const chosen = all.filter(({ name }) => new RegExp(pattern).test(name));
 
 let failures = 0;

@@ -18,7 +18,7 @@ const BUNDLES = [
   { name: 'core, Wasm and one matmul', program: matmulOn('wasm') },
 ];
 
-const LIBRARIES = ['core', 'backend-cpu', 'backend-wasm', 'backend-webgpu', 'nn', 'io', 'models'];
+const LIBRARIES = ['core', 'backend-cpu', 'backend-wasm', 'backend-webgpu', 'nn', 'io', 'numerics', 'models'];
 
 const IMPORTS = [
   { name: 'core', packages: ['core'] },

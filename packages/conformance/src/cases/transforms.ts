@@ -70,9 +70,16 @@ const MAPPINGS: Record<string, Mapping> = {
   conv2d: mapping([signed(2, 4, 6, 5)], [signed(6, 2, 3, 2), signed(6)], (x, weight, bias) =>
     conv2d(x, weight, bias, { padding: 1, groups: 2 }),
   ),
-  ensemble: mapping([signed(6, 4, 3, 2), signed(6)], [signed(2, 4, 6, 5)], (weight, bias, x) => conv2d(x, weight, bias)),
+  ensemble: mapping([signed(6, 4, 3, 2), signed(6)], [signed(2, 4, 6, 5)], (weight, bias, x) =>
+    conv2d(x, weight, bias),
+  ),
   quantizedMatmul: mapping([signed(2, 64)], [exact(5, 64)], (x, weight) => quantizedMatmul(x, packed(weight))),
-  quantizedGather: mapping([ids(5, 2)], [exact(5, 64)], (picks, weight) => quantizedGather(packed(weight), picks), false),
+  quantizedGather: mapping(
+    [ids(5, 2)],
+    [exact(5, 64)],
+    (picks, weight) => quantizedGather(packed(weight), picks),
+    false,
+  ),
   gatherMatmul: mapping(
     [signed(2, 1, 16), ids(3, 2, 2)],
     [signed(12, 16)],
@@ -94,7 +101,9 @@ function trialOf({ mapped, shared }: Mapping, use: (batched: Batcher) => (inputs
   const inAxes = [...mapped.map(() => 0), ...shared.map(() => null)];
   const byVmap: Batcher = (fn) => (inputs) => vmap((...example) => fn(example), { inAxes })(...inputs);
   const byLoop: Batcher = (fn) => (inputs) => {
-    const results = range(EXAMPLES).map((at) => fn(inputs.map((each, i) => (inAxes[i] === null ? each : each.slice(at)))));
+    const results = range(EXAMPLES).map((at) =>
+      fn(inputs.map((each, i) => (inAxes[i] === null ? each : each.slice(at)))),
+    );
     return results[0].map((_, index) => stack(results.map((each) => each[index])));
   };
   const inputs = [...mapped.map((each) => ({ ...each, shape: [EXAMPLES, ...each.shape] })), ...shared];

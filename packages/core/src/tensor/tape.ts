@@ -22,7 +22,11 @@ export interface GradientRule {
    * The gradient of each input, given the cotangent of each output. It may leave out those that are not `wanted`. The cotangent of
    * an output that is not `used` is zeros. `jvp` differentiates this by the cotangents, so it is the op's forward rule too.
    */
-  backward(cotangents: readonly Tensor[], wanted: readonly boolean[], used: readonly boolean[]): readonly (Tensor | Patch | undefined | null)[];
+  backward(
+    cotangents: readonly Tensor[],
+    wanted: readonly boolean[],
+    used: readonly boolean[],
+  ): readonly (Tensor | Patch | undefined | null)[];
 }
 
 /** A way to get storage back that was let go. */
@@ -148,6 +152,11 @@ export function isDifferentiating(): boolean {
 /** Whether calls of `grad` are nested. A backward pass must then be made of ops that have gradients themselves. */
 export function isDifferentiatingTwice(): boolean {
   return tapes.length > 1;
+}
+
+/** Calls `fn` out of the sight of `grad`, which takes its results for constants. A compiled function then replays its plan. */
+export function withoutGrad<Result>(fn: () => Result): Result {
+  return withTapes([], fn);
 }
 
 /** Whether a gradient is wanted for `value`. */

@@ -60,8 +60,10 @@ function iterate(program: Program, first: Tensor[], sequences: Tensor[], length:
     carry = results.splice(0, first.length);
     outputs.push(results);
   }
-  const ys = program.results.slice(first.length).map(({ shape, storage: { dtype, device } }, index) =>
-    length > 0 ? stack(outputs.map((results) => results[index])) : zeros([0, ...shape], { dtype, device }),
-  );
+  const ys = program.results
+    .slice(first.length)
+    .map(({ shape, storage: { dtype, device } }, index) =>
+      length > 0 ? stack(outputs.map((results) => results[index])) : zeros([0, ...shape], { dtype, device }),
+    );
   return [carry, ys];
 }

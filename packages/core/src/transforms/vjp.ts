@@ -45,7 +45,9 @@ export function linearize<Primals extends unknown[], Result>(
       if (isDisposed) throw new DisposedError('A pullback was called after it was disposed');
       const cotangents = counterpartsIn(`${op}: the cotangent`, cotangent, outline, true);
       return scope(() => {
-        const seeds = outputs.flatMap((output, index) => (cotangents[index] ? [seedOf(output, cotangents[index])] : []));
+        const seeds = outputs.flatMap((output, index) =>
+          cotangents[index] ? [seedOf(output, cotangents[index])] : [],
+        );
         return watch.gradientsOf(pullBack(tape.entries, seeds, watch.sources));
       });
     };
@@ -63,7 +65,9 @@ export function linearize<Primals extends unknown[], Result>(
     for (const tensor of tensorsIn(value)) outputs.push(tensor.value);
     for (const { storage } of outputs) storage.retain();
     if (outputs.length === 0) {
-      throw new ArgumentError(`${op}: the function must return a tensor, or hold some, but it returned ${describe(value)}`);
+      throw new ArgumentError(
+        `${op}: the function must return a tensor, or hold some, but it returned ${describe(value)}`,
+      );
     }
     return [value, pullback];
   });

@@ -1,19 +1,17 @@
-import { concat, eye, scope, type Tensor, where } from '@tensorloom/core';
-import { compileQuietly } from '@tensorloom/core/toolkit';
+import { arange, concat, eye, scope, type Tensor, where } from '@tensorloom/core';
 import {
   batchOf,
   block,
   columnsOf,
   epsilonOf,
-  iterate,
   like,
-  PANEL,
   positionsIn,
   rowsOf,
   scaleOf,
-  splitOf,
   takeColumns,
+  UNCHECKED,
 } from './matrices.js';
+import { filledTo, iterate, PANEL, planned, splitOf } from './panels.js';
 import { minusProduct, solveLower, solveUpper } from './triangular.js';
 
 // QR by Householder reflections, with LAPACK's signs. A packed matrix holds R, and below each element of its diagonal the rest of a
@@ -27,17 +25,17 @@ export interface Qr {
   readonly r: Tensor;
 }
 
-export const factorQr = /* @__PURE__ */ compileQuietly((a: Tensor): Qr => {
+export function factorQr(a: Tensor): Qr {
   const scale = scaleOf(a, -2);
-  const { q, r } = unpack(pack(a.div(scale), Math.min(rowsOf(a), columnsOf(a))));
+  const { q, r } = unpack(pack(a.div(scale), rowsOf(a)));
   return { q, r: r.mul(scale) };
-});
+}
 
 /**
  * QR with column pivoting, of a matrix that is not wide and whose elements are of order 1 at most. Its columns, taken in `order`, are
  * q · r, and the magnitudes on r's diagonal fall.
  */
-export const factorPivoted = /* @__PURE__ */ compileQuietly((a: Tensor): Qr & { order: Tensor } => {
+export function factorPivoted(a: Tensor): Qr & { order: Tensor } {
   const n = columnsOf(a);
   if (rowsOf(a) > Math.max(2 * n, PANEL)) {
     // Pivoting goes a column at a time, so products first bring a tall matrix down to a square.
@@ -48,44 +46,56 @@ export const factorPivoted = /* @__PURE__ */ compileQuietly((a: Tensor): Qr & { 
   const { column } = positionsIn(a);
   // The columns' numbers go on top as one more row, so the swaps keep track of themselves.
   const numbered = concat([column.cast(a.dtype).broadcastTo([...batchOf(a), 1, n]), a], -2);
-  const done = iterate(n, numbered, (m, k) => {
-    const lengths = block(m, [k + 1], [k])
-      .square()
-      .sum(-2, { keepDims: true });
-    const best = lengths.argMax(-1, { keepDims: true }).add(k);
-    return reflect(takeColumns(m, where(column.equal(k), best, where(column.equal(best), k, column))), k + 1, k);
-  });
+  const steps = arange(n, { dtype: 'int32', device: a.device });
+  const done = iterate(n, numbered, (m, k) => pivotAndReflect(m, steps.slice([k, k + 1])));
   return { ...unpack(block(done, [1])), order: block(done, 0).cast('int32') };
+}
+
+/** Brings the longest remaining column to place k, and clears it. With k as a tensor, one plan serves every step. */
+const pivotAndReflect = /* @__PURE__ */ planned((m: Tensor, k: Tensor) => {
+  const { row, column } = positionsIn(m);
+  const lengths = where(row.greater(k), m.square(), 0).sum(-2, { keepDims: true });
+  const best = where(column.less(k), -1, lengths).argMax(-1, { keepDims: true });
+  return reflect(takeColumns(m, where(column.equal(k), best, where(column.equal(best), k, column))), k.add(1), k);
 });
 
-/** Reflects the first `count` columns. */
-function pack(a: Tensor, count: number): Tensor {
-  if (count <= PANEL) return iterate(count, a, (m, k) => reflect(m, k, k));
+/** Gives the packed matrix. */
+function pack(a: Tensor, height: number): Tensor {
+  const count = Math.min(rowsOf(a), columnsOf(a));
   return scope(() => {
+    if (count <= PANEL) return block(packPanel(filledTo(height, a), count), [0, rowsOf(a)]);
     const half = splitOf(count);
-    const left = pack(block(a, null, [0, half]), half);
+    const left = pack(block(a, null, [0, half]), height);
     const { vectors, triangle } = reflectionsIn(left);
     const right = block(a, null, [half]);
     const turned = minusProduct(right, vectors, solveLower(triangle, vectors.transpose().matmul(right)));
-    return concat([left, concat([block(turned, [0, half]), pack(block(turned, [half]), count - half)], -2)], -1);
+    return concat([left, concat([block(turned, [0, half]), pack(block(turned, [half]), height)], -2)], -1);
   });
 }
 
+const packPanel = /* @__PURE__ */ planned((a: Tensor, count: number) => iterate(count, a, (m, k) => reflect(m, k, k)));
+
+/** One row or column, which keeps its axis. */
+function line(m: Tensor, index: number | Tensor, axis: -2 | -1): Tensor {
+  if (typeof index !== 'number') return m.take(index, axis, UNCHECKED);
+  return axis === -2 ? block(m, index) : block(m, null, index);
+}
+
 /** Applies the reflection that clears column k below the row `top`, and stores its vector there. */
-function reflect(m: Tensor, top: number, k: number): Tensor {
+function reflect(m: Tensor, top: number | Tensor, k: number | Tensor): Tensor {
   const { row, column } = positionsIn(m);
-  const below = block(m, [top + 1]);
-  const products = below.mul(block(below, null, k)).sum(-2, { keepDims: true });
-  const [head, tailSquared] = [block(m, top, k), block(products, null, k)];
+  const [topRow, cleared] = [line(m, top, -2), line(m, k, -1).broadcastTo(m.shape)];
+  const products = where(row.greater(top), m.mul(cleared), 0).sum(-2, { keepDims: true });
+  const [head, tailSquared] = [line(topRow, k, -1), line(products, k, -1)];
   // A tail whose squares may have underflowed is dropped. It is far below the rounding errors.
   const isClear = tailSquared.less(epsilonOf(m) ** 4);
   const length = head.square().add(tailSquared).sqrt();
   const newHead = where(isClear, head, where(head.less(0), length, length.neg()));
   const toVector = where(isClear, 0, head.sub(newHead).reciprocal());
   const tau = where(isClear, 0, newHead.sub(head).div(newHead));
-  const weights = block(m, top).add(products.mul(toVector)).mul(tau);
+  const weights = topRow.add(products.mul(toVector)).mul(tau);
 
-  const vector = where(row.equal(top), 1, block(m, null, k).broadcastTo(m.shape).mul(toVector));
+  const vector = where(row.equal(top), 1, cleared.mul(toVector));
   const updated = where(column.equal(k), where(row.equal(top), newHead, vector), m.sub(vector.mul(weights)));
   return where(row.broadcastTo(m.shape).greaterEqual(top).logicalAnd(column.greaterEqual(k)), updated, m);
 }

@@ -1,16 +1,7 @@
 import { check, concat, diagonal, type Tensor, tensor, where } from '@tensorloom/core';
-import { compileQuietly, range } from '@tensorloom/core/toolkit';
-import {
-  batchOf,
-  block,
-  epsilonOf,
-  identitiesFor,
-  iterate,
-  positionsIn,
-  rowsOf,
-  scaleOf,
-  UNCHECKED,
-} from './matrices.js';
+import { range } from '@tensorloom/core/toolkit';
+import { batchOf, block, epsilonOf, identitiesFor, positionsIn, rowsOf, scaleOf, UNCHECKED } from './matrices.js';
+import { filledTo, iterate, planned } from './panels.js';
 
 // Jacobi's method turns pairs of rows of a square matrix X, and the same rows of W, which starts as the identity. A round turns
 // n / 2 pairs at once, and in a sweep each row meets every other.
@@ -33,7 +24,7 @@ export function diagonalize(op: string, x: Tensor, goal: Goal): Rotated {
   const longest = x.div(largest).square().sum(-1, { keepDims: true }).max(-2, { keepDims: true }).sqrt().maximum(1);
   const start = concat([x.div(largest).div(longest), identitiesFor(x, n)], -1);
   // With an odd number of rows, one of zeros gives its partner a rest.
-  const even = start.pad([...batchOf(x).map(() => [0, 0] as const), [0, n % 2]]);
+  const even = filledTo(n + (n % 2), start);
   const seats = tensor(nextSeats(rowsOf(even)), { dtype: 'int32', device: x.device });
   const done = iterate(sweepsFor(x) * (rowsOf(even) - 1), even, (state) => round(state, seats, goal));
 
@@ -75,7 +66,7 @@ function noiseOf(first: Tensor, second: Tensor, goal: Goal): Tensor {
 }
 
 /** The state is [W · X, W]. One plan serves every round. */
-const round = /* @__PURE__ */ compileQuietly((state: Tensor, seats: Tensor, goal: Goal) => {
+const round = /* @__PURE__ */ planned((state: Tensor, seats: Tensor, goal: Goal) => {
   const n = state.shape[state.ndim - 1] / 2;
   const pairs = state.reshape([...batchOf(state), rowsOf(state) / 2, 2, 2 * n]);
   const rows = block(pairs, null, [0, n]);

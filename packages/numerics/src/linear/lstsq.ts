@@ -1,5 +1,5 @@
-import { diagonal, stopGradient, type Tensor, where } from '@tensorloom/core';
-import { checkRules, compileQuietly, type Rule } from '@tensorloom/core/toolkit';
+import { diagonal, scope, stopGradient, type Tensor, where } from '@tensorloom/core';
+import { checkRules, type Rule } from '@tensorloom/core/toolkit';
 import { checkMatrix, checkTensor } from '../operation.js';
 import { withGradient } from './gradient.js';
 import { factorPivoted, factorQr } from './householder.js';
@@ -10,8 +10,8 @@ import { minusProduct, solveLower, solveUpper } from './triangular.js';
 /** Options of `lstsq`. */
 export interface LstsqOptions {
   /**
-   * A column counts as dependent on the others if no more than this share of it lies outside their span. By default it is the
-   * dtype's epsilon times the shorter side of the matrix, or times 8 if that is more. For a wide matrix, rows are judged.
+   * A column counts as dependent on the others if no more than this share of it lies outside their span. By default it is just
+   * above the rounding errors: 4 · epsilon · √min(m, n). For a wide matrix, rows are judged.
    */
   readonly rcond?: number;
 }
@@ -26,7 +26,7 @@ export function lstsq(a: Tensor, b: Tensor, options: LstsqOptions = {}): Tensor 
   checkRules('lstsq', options, { rcond: SHARE });
   return solveSystem('lstsq', checkMatrix('lstsq', a), checkTensor('lstsq', b), (a, b) => {
     const [m, n] = [rowsOf(a), columnsOf(a)];
-    const { rcond = epsilonOf(a) * Math.max(8, Math.min(m, n)) } = options;
+    const { rcond = 4 * epsilonOf(a) * Math.sqrt(Math.min(m, n)) } = options;
     const plain = stopGradient(a);
     return fit(a, b, m < n ? transposed(pseudoInverse(plain.transpose(), rcond)) : pseudoInverse(plain, rcond));
   });
@@ -45,7 +45,7 @@ function fit(a: Tensor, b: Tensor, solver: Solver): Tensor {
 }
 
 function pseudoInverse(a: Tensor, rcond: number): Solver {
-  const { left, lower, right } = factorCompletely(a, rcond);
+  const { left, lower, right } = scope(() => factorCompletely(a, rcond));
   return {
     factors: [left, lower, right],
     solve: (b) => right.matmul(solveLower(lower, left.transpose().matmul(b))),
@@ -57,7 +57,7 @@ function pseudoInverse(a: Tensor, rcond: number): Solver {
  * The complete orthogonal decomposition left · lower · rightᵀ of a matrix that is not wide. The rank stays on the device, so the
  * factors keep their shapes: past the rank, `left` and `right` have columns of zeros, and `lower` is the identity.
  */
-const factorCompletely = /* @__PURE__ */ compileQuietly((a: Tensor, rcond: number) => {
+function factorCompletely(a: Tensor, rcond: number) {
   // With its columns scaled alike, a matrix's rank does not depend on their units.
   const largest = scaleOf(a, -2);
   const lengths = a.div(largest).square().sum(-2, { keepDims: true }).sqrt().maximum(1);
@@ -79,4 +79,4 @@ const factorCompletely = /* @__PURE__ */ compileQuietly((a: Tensor, rcond: numbe
     lower: where(isKept, second.r, row.equal(column).cast(a.dtype)).transpose(),
     right: where(isKept, takeRows(second.q, places), 0),
   };
-});
+}

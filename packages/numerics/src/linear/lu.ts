@@ -1,6 +1,6 @@
 import { concat, scope, type Tensor, where } from '@tensorloom/core';
-import { compileQuietly } from '@tensorloom/core/toolkit';
-import { batchOf, block, iterate, orOne, PANEL, positionsIn, rowsOf, splitOf, takeRows } from './matrices.js';
+import { batchOf, block, columnsOf, orOne, positionsIn, rowsOf, takeRows } from './matrices.js';
+import { filledTo, iterate, PANEL, planned, splitOf } from './panels.js';
 import { minusProduct, solveLower, solveUpper, substitute } from './triangular.js';
 
 /** Gaussian elimination with partial pivoting. The rows of the matrix, taken in `order`, are L · U. */
@@ -11,36 +11,42 @@ export interface Lu {
   readonly order: Tensor;
 }
 
-export const factorLu = /* @__PURE__ */ compileQuietly((a: Tensor) => factor(a, rowsOf(a)));
-
-/** Also solves a · x = b. As further columns of the matrix, b gets its forward substitution without a dispatch of its own. */
-export const factorAndSolve = /* @__PURE__ */ compileQuietly((a: Tensor, b: Tensor) => {
+/** Factors a and solves a · x = b. */
+export function factorAndSolve(a: Tensor, b: Tensor): Lu & { x: Tensor } {
   const n = rowsOf(a);
-  const { lu: both, order } = factor(concat([a, b], -1), n);
+  if (n > PANEL) {
+    const factors = factorLu(a);
+    return { ...factors, x: solveByLu(factors, b) };
+  }
+  // As further columns of the panel, b gets its forward substitution without a dispatch of its own.
+  const { lu: both, order } = factorPanel(concat([a, b], -1));
   const lu = block(both, null, [0, n]);
   return { lu, order, x: solveUpper(lu, block(both, null, [n])) };
-});
+}
 
-export const solveByLu = /* @__PURE__ */ compileQuietly(({ lu, order }: Lu, b: Tensor) =>
-  solveUpper(lu, substitute(lu.tril(-1), takeRows(b, order))),
-);
+export function solveByLu({ lu, order }: Lu, b: Tensor): Tensor {
+  return solveUpper(lu, substitute(lu.tril(-1), takeRows(b, order)));
+}
 
-export const solveTransposedByLu = /* @__PURE__ */ compileQuietly(({ lu, order }: Lu, b: Tensor) => {
+export function solveTransposedByLu({ lu, order }: Lu, b: Tensor): Tensor {
   const turned = lu.transpose();
   const backwards = substitute(turned.flip([-2, -1]).tril(-1), solveLower(turned, b).flip(-2));
   return takeRows(backwards.flip(-2), order.argSort(-2));
-});
+}
 
-/** Eliminates the first `count` columns. */
-function factor(a: Tensor, count: number): Lu {
+/** For a matrix that is not wide. */
+export function factorLu(a: Tensor, height = rowsOf(a)): Lu {
   return scope(() => {
-    if (count <= PANEL) return factorPanel(a, count);
-    const half = splitOf(count);
-    const left = factor(block(a, null, [0, half]), half);
+    if (columnsOf(a) <= PANEL) {
+      const { lu, order } = factorPanel(filledTo(height, a));
+      return { lu: block(lu, [0, rowsOf(a)]), order: block(order, [0, rowsOf(a)]) };
+    }
+    const half = splitOf(columnsOf(a));
+    const left = factorLu(block(a, null, [0, half]), height);
     const right = takeRows(block(a, null, [half]), left.order);
     const top = substitute(block(left.lu, [0, half]).tril(-1), block(right, [0, half]));
     const below = block(left.lu, [half]);
-    const rest = factor(minusProduct(block(right, [half]), below, top), count - half);
+    const rest = factorLu(minusProduct(block(right, [half]), below, top), height);
     const upperRows = concat([block(left.lu, [0, half]), top], -1);
     const lowerRows = concat([takeRows(below, rest.order), rest.lu], -1);
     return {
@@ -51,12 +57,12 @@ function factor(a: Tensor, count: number): Lu {
 }
 
 /** Three dispatches a column: one finds the pivot, one fetches its row, and one swaps and eliminates. */
-function factorPanel(a: Tensor, count: number): Lu {
+const factorPanel = /* @__PURE__ */ planned((a: Tensor): Lu => {
   const { row } = positionsIn(a);
   // The rows' numbers go in front as one more column, so the swaps keep track of themselves.
   const numbered = concat([row.cast(a.dtype).broadcastTo([...batchOf(a), rowsOf(a), 1]), a], -1);
   const place = positionsIn(numbered).column;
-  const done = iterate(Math.min(count, rowsOf(a) - 1), numbered, (m, k) => {
+  const done = iterate(Math.min(columnsOf(a), rowsOf(a) - 1), numbered, (m, k) => {
     const candidates = block(m, [k]);
     const best = block(candidates, null, k + 1)
       .abs()
@@ -73,4 +79,4 @@ function factorPanel(a: Tensor, count: number): Lu {
     return where(spread(row).equal(k), pivotRow, where(isTrailing, updated, kept));
   });
   return { lu: block(done, null, [1]), order: block(done, null, 0).cast('int32') };
-}
+});

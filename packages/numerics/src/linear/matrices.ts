@@ -1,17 +1,9 @@
-import { arange, type CreateOptions, eye, type Slice, scope, stopGradient, type Tensor, where } from '@tensorloom/core';
+import { arange, type CreateOptions, eye, type Slice, type Tensor, where } from '@tensorloom/core';
 
 // Small helpers for batches of matrices, which lie in a tensor's last two axes.
 
 /** For indices that are in range by construction. It spares the dispatch that would check them. */
 export const UNCHECKED = { outOfRange: 'ignore' } as const;
-
-/** Up to this many columns are treated one at a time. Wider matrices are split, which moves most of the work into products. */
-export const PANEL = 64;
-
-/** Where to split more columns than a panel has: near the middle, after whole panels. */
-export function splitOf(columns: number): number {
-  return Math.ceil(columns / 2 / PANEL) * PANEL;
-}
 
 export function rowsOf(a: Tensor): number {
   return a.shape[a.ndim - 2];
@@ -69,15 +61,4 @@ export function orOne(x: Tensor): Tensor {
 /** The largest magnitude along the axes. Once divided by it, values can be squared without overflow. */
 export function scaleOf(a: Tensor, axis: number | number[]): Tensor {
   return orOne(a.abs().max(axis, { keepDims: true }));
-}
-
-/** Applies `step` so many times, and frees each state once the next one exists. */
-export function iterate(count: number, first: Tensor, step: (state: Tensor, k: number) => Tensor): Tensor {
-  let state = stopGradient(first);
-  for (let k = 0; k < count; k++) {
-    const before = state;
-    state = scope(() => step(before, k));
-    before.dispose();
-  }
-  return state;
 }

@@ -1,6 +1,6 @@
 import { concat, diagonal, gemm, scope, type Tensor } from '@tensorloom/core';
-import { compileQuietly } from '@tensorloom/core/toolkit';
-import { block, iterate, PANEL, rowsOf, splitOf } from './matrices.js';
+import { block, rowsOf } from './matrices.js';
+import { iterate, PANEL, planned, splitOf } from './panels.js';
 
 // Substitution. Multiplying by inverted blocks would take fewer dispatches, but leaves large residuals if they are ill-conditioned.
 
@@ -12,7 +12,7 @@ export function minusProduct(c: Tensor, a: Tensor, b: Tensor): Tensor {
 /** Solves (I + below) · x = b, where `below` has zeros on and above its diagonal. */
 export function substitute(below: Tensor, b: Tensor): Tensor {
   const n = rowsOf(below);
-  if (n <= PANEL) return iterate(Math.floor(n / 2), b, (x, pair) => eliminatePair(below, x, 2 * pair));
+  if (n <= PANEL) return substituteInPanel(below, b);
   return scope(() => {
     const half = splitOf(n);
     const top = substitute(block(below, [0, half], [0, half]), block(b, [0, half]));
@@ -20,6 +20,10 @@ export function substitute(below: Tensor, b: Tensor): Tensor {
     return concat([top, substitute(block(below, [half], [half]), rest)], -2);
   });
 }
+
+const substituteInPanel = /* @__PURE__ */ planned((below: Tensor, b: Tensor) =>
+  iterate(Math.floor(rowsOf(below) / 2), b, (x, pair) => eliminatePair(below, x, 2 * pair)),
+);
 
 /** Takes the unknowns k and k + 1 out of the later equations, in one dispatch. */
 function eliminatePair(below: Tensor, x: Tensor, k: number): Tensor {
@@ -30,14 +34,18 @@ function eliminatePair(below: Tensor, x: Tensor, k: number): Tensor {
 }
 
 /** Solves t · x = b, and reads only the lower triangle of t. */
-export const solveLower = /* @__PURE__ */ compileQuietly((t: Tensor, b: Tensor) => {
-  const pivots = diagonal(t).unsqueeze(-1);
-  return substitute(t.div(pivots).tril(-1), b.div(pivots));
-});
+export function solveLower(t: Tensor, b: Tensor): Tensor {
+  return scope(() => {
+    const pivots = diagonal(t).unsqueeze(-1);
+    return substitute(t.div(pivots).tril(-1), b.div(pivots));
+  });
+}
 
 /** Solves t · x = b, and reads only the upper triangle of t. Read backwards, that is a lower one. */
-export const solveUpper = /* @__PURE__ */ compileQuietly((t: Tensor, b: Tensor) =>
-  solveLower(t.flip([-2, -1]), b.flip(-2))
-    .flip(-2)
-    .contiguous(),
-);
+export function solveUpper(t: Tensor, b: Tensor): Tensor {
+  return scope(() =>
+    solveLower(t.flip([-2, -1]), b.flip(-2))
+      .flip(-2)
+      .contiguous(),
+  );
+}

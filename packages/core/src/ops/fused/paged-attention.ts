@@ -42,7 +42,10 @@ const runPagedAttention = /* @__PURE__ */ defineFused<PagedAttentionKernel, Page
   scalars: ['scale', 'softcap?'],
   options: ['window'],
   merge: (kernel) => kernel,
-  folds: { group: ['k', 'v', 'pageTable', 'keyLengths', 'queryStarts', 'queryEnds'], kvHeads: ['pageTable', 'keyLengths', 'queryStarts', 'queryEnds'] },
+  folds: {
+    group: ['k', 'v', 'pageTable', 'keyLengths', 'queryStarts', 'queryEnds'],
+    kvHeads: ['pageTable', 'keyLengths', 'queryStarts', 'queryEnds'],
+  },
   layOut({ sizes, dtype, q, k, v, pageTable, keyLengths, queryStarts, queryEnds, scale, softcap, window }) {
     return {
       settings: { window },

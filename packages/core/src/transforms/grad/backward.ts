@@ -30,7 +30,9 @@ export function backpropagate(tape: Tape, seeds: readonly Seed[], sources: reado
     const given = outputs.map((output) => cotangentOf(output).total());
     const wanted = inputs.map((input) => tape.tracked.has(input));
     // Fresh handles, since a rule may pass a cotangent on as it is, or give one gradient for two inputs.
-    const parts = scope(() => backward(given, wanted, used).map((part, index) => part && wanted[index] && freshPart(part)));
+    const parts = scope(() =>
+      backward(given, wanted, used).map((part, index) => part && wanted[index] && freshPart(part)),
+    );
     for (const output of outputs) cotangents.delete(output);
     for (const cotangent of given) cotangent.dispose();
     for (const [index, part] of parts.entries()) if (part) cotangentOf(inputs[index]).add(part);

@@ -31,7 +31,8 @@ export function call(
 ): Tensor[] {
   const { stage, parameters, results } = program;
   return scope(() => {
-    for (const [index, { value }] of args.entries()) frame.pass(parameters[index], value, bindingFor(value, frame.count));
+    for (const [index, { value }] of args.entries())
+      frame.pass(parameters[index], value, bindingFor(value, frame.count));
     const sources = program.origins.filter((origin) => isTracked(frame.argumentFor(origin)));
     const residuals = sources.length > 0 ? program.residuals : [];
     const flags = [...stage.checks.flags.values()];
@@ -42,7 +43,9 @@ export function call(
     const whole = [...storagesWhere((index) => !isSummed(index)), ...residuals, ...flags];
 
     return frame.run(stage, { whole, summed: storagesWhere(isSummed) }, () => {
-      const tensors = results.map((result) => new Tensor(resultOf(result, frame.bindingOf(result.storage), frame.count)));
+      const tensors = results.map(
+        (result) => new Tensor(resultOf(result, frame.bindingOf(result.storage), frame.count)),
+      );
       passFailuresOn(program, frame);
       for (const flag of flags) raise(frame.bindingOf(flag), stage.checks.messages, frame.count);
       if (sources.length > 0) recordCall(program, frame, sources, tensors);
@@ -134,7 +137,13 @@ interface Backward {
 /** The iterations of a scan share their backward passes. */
 const traced = /* @__PURE__ */ new WeakMap<Program, Map<string, Backward>>();
 
-function backwardOf(program: Program, frame: Frame, seeds: readonly Seed[], asked: readonly Value[], key: string): Backward {
+function backwardOf(
+  program: Program,
+  frame: Frame,
+  seeds: readonly Seed[],
+  asked: readonly Value[],
+  key: string,
+): Backward {
   const known = traced.get(program)?.get(key);
   if (known && !isDifferentiating()) return known;
 

@@ -84,7 +84,12 @@ export class Frame {
   #sumsAmong(steps: readonly Scheduled[], wanted: Wanted): Set<Step> {
     const varies = (storage: Storage) => this.bindingOf(storage).stride > 0;
     const draws = (step: Step) => this.#countsOf(step).some(Boolean);
-    return planSums(steps.map(({ step }) => step), wanted, varies, draws);
+    return planSums(
+      steps.map(({ step }) => step),
+      wanted,
+      varies,
+      draws,
+    );
   }
 
   #bind(step: Step): BoundStep {

@@ -70,7 +70,9 @@ export class Program {
       throw error;
     }
     const made = new Set(stage.steps.flatMap(({ outputs }) => outputs));
-    this.reads = [...new Set([...stage.steps.flatMap(readsOf), ...stage.lineage.sources])].filter((storage) => !made.has(storage));
+    this.reads = [...new Set([...stage.steps.flatMap(readsOf), ...stage.lineage.sources])].filter(
+      (storage) => !made.has(storage),
+    );
     this.entries = tape?.entries.slice() ?? [];
     this.residuals = [...new Set(this.entries.flatMap(heldBy))];
     this.isDifferentiable = this.results.map((result) => tape?.tracked.has(result) ?? false);
