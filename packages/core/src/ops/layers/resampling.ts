@@ -10,6 +10,7 @@ import { evaluateReduction } from '../evaluate.js';
 import { tensor } from '../from-host.js';
 import { take, UNCHECKED } from '../indexing.js';
 import { termOf } from '../operands.js';
+import { repeatInterleave } from '../rearrange.js';
 import { mean } from '../reduce.js';
 import { cast } from '../unary.js';
 import { reshape } from '../view.js';
@@ -41,17 +42,21 @@ const PER_AXIS: Rule = ['a number or a list', (value) => typeof value === 'numbe
 /** Resizes the axes of `[batch, channels, ...lengths]` after the first two. Integers give float32, except in the nearest modes. */
 export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
   const resizes = checkResizes(x, options);
+  checkElementCount(sizeOf([...x.shape.slice(0, 2), ...resizes.map(({ to }) => to)]));
   const { mode = 'nearest', antialias } = options;
   if (mode === 'area') return averageTo(OP, x, resizes);
+  // In most modes PyTorch leaves an axis alone that keeps its length, though a scale factor would shift it a little.
+  const ignoresShift = antialias || mode.endsWith('linear') || (mode === 'nearest' && resizes.length === 2);
+  const isKept = ({ from, to, step }: Resize) => from === to && (step === 1 || ignoresShift);
   return scope(() => {
     if (mode === 'nearest' || mode === 'nearest-exact') {
       const filter = nearest(mode === 'nearest' ? 0 : 0.5);
-      return resizes.reduce((y, resize, axis) => pickAlong(y, 2 + axis, resize, filter), x);
+      return resizes.reduce(
+        (y, resize, axis) => (isKept(resize) ? y : pickAlong(y, 2 + axis, resize, filter)),
+        cast(x, x.dtype),
+      );
     }
     const curve = mode === 'bicubic' ? cubic(antialias ? -0.5 : -0.75) : TRIANGLE;
-    // As in PyTorch, an axis that keeps its length is left alone, even if a scale factor would shift it a little.
-    const isKept = ({ from, to, step }: Resize) =>
-      from === to && (step === 1 || mode !== 'bicubic' || antialias === true);
     return resample(OP, x, resizes, (antialias ? antialiased : sampled)(curve), isKept);
   });
 }
@@ -151,6 +156,11 @@ function tapsOf(x: Tensor, axis: number, resize: Resize, filter: Filter) {
 
 function pickAlong(x: Tensor, axis: number, resize: Resize, filter: Filter): Tensor {
   const indices = Int32Array.from(tapsOf(x, axis, resize, filter), ([[index]]) => index);
+  // Plain repeats are a broadcast, whose gradient is a sum and needs no scatter.
+  const repeats = resize.to / resize.from;
+  if (Number.isInteger(repeats) && indices.every((index, at) => index === Math.floor(at / repeats))) {
+    return repeatInterleave(x, repeats, axis);
+  }
   return take(x, tensor(indices, { device: x.device }), axis, UNCHECKED);
 }
 

@@ -20,9 +20,9 @@ export class Frame {
   /** The frame of a backward pass starts from that of its `forward` pass. */
   constructor(count?: number, forward?: Frame) {
     this.count = count;
-    this.#arguments = new Map(forward && forward.#arguments);
-    this.#bindings = new Map(forward && forward.#bindings);
-    this.#keys = new Map(forward && forward.#keys);
+    this.#arguments = new Map(forward ? forward.#arguments : []);
+    this.#bindings = new Map(forward ? forward.#bindings : []);
+    this.#keys = new Map(forward ? forward.#keys : []);
   }
 
   pass(parameter: Value, argument: Value, binding: Binding): void {
