@@ -31,6 +31,12 @@ export function checkAxis(op: string, axis: unknown, { ndim, shape }: Tensor): n
   return index < 0 ? index + ndim : index;
 }
 
+/** With zeros after it along the axis, up to this length. */
+export function extended(x: Tensor, axis: number, length: number): Tensor {
+  const missing = length - x.shape[axis];
+  return missing === 0 ? x : x.pad(x.shape.map((_, each) => [0, each === axis ? missing : 0]));
+}
+
 /**
  * Runs `compute` in a scope, on the inputs in float32 or float64, and gives its results the inputs' dtype. Mixed precision is off
  * meanwhile, since these algorithms do not survive products in float16.

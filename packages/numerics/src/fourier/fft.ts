@@ -1,6 +1,6 @@
 import { ArgumentError, arange, isTensor, ShapeError, stack, type Tensor, where } from '@tensorloom/core';
 import { checkRules, describe, formatShape, RULES, range, sizeOf } from '@tensorloom/core/toolkit';
-import { checkAxis, checkTensor, inFullPrecision } from '../operation.js';
+import { checkAxis, checkTensor, extended, inFullPrecision } from '../operation.js';
 import type { Sign } from './roots.js';
 import { transform } from './transform.js';
 
@@ -87,9 +87,7 @@ function pack(parts: readonly Tensor[], axis: number, n: number): Tensor {
     const kept = cut(part, axis, n).transpose(axis, -1);
     return kept.reshape([sizeOf(kept.shape.slice(0, -1)), kept.shape[kept.ndim - 1]]);
   });
-  const packed = rows.length === 1 ? rows[0].unsqueeze(1) : stack(rows, 1);
-  const missing = n - packed.shape[2];
-  return missing === 0 ? packed : packed.pad([0, 0, missing].map((after) => [0, after]));
+  return extended(rows.length === 1 ? rows[0].unsqueeze(1) : stack(rows, 1), 2, n);
 }
 
 /** The reverse of `pack`, for a result with the other axes of `input`. */

@@ -37,17 +37,11 @@ export function stft(x: Tensor, options: StftOptions): Complex {
 
   return inFullPrecision(window ? [x, window] : [x], (x, window?: Tensor) => {
     const indices = { dtype: 'int32', device: x.device } as const;
-    const signal =
-      margin > 0
-        ? x.pad(
-            x.shape.map((_, axis) => (axis === x.ndim - 1 ? [margin, margin] : [0, 0])),
-            'reflect',
-          )
-        : x;
+    const margins = x.shape.map((_, axis): [number, number] => (axis === x.ndim - 1 ? [margin, margin] : [0, 0]));
     const places = arange(0, count * hopLength, hopLength, indices)
       .unsqueeze(1)
       .add(arange(nFft, indices));
-    const frames = signal.take(places, -1, { outOfRange: 'ignore' });
+    const frames = x.pad(margins, 'reflect').take(places, -1, { outOfRange: 'ignore' });
     const { re, im } = rfft(window ? frames.mul(centred(window, nFft)) : frames);
     return { re: re.transpose(), im: im.transpose() };
   });

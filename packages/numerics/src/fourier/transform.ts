@@ -1,4 +1,5 @@
-import { scope, stack, type Tensor } from '@tensorloom/core';
+import { concat, scope, stack, type Tensor } from '@tensorloom/core';
+import { extended } from '../operation.js';
 import { fourierMatrix, rootsOf, type Sign, times, twiddles } from './roots.js';
 
 /** Each stage is a product with a Fourier matrix, so a larger radix trades dispatches for arithmetic. */
@@ -57,21 +58,14 @@ function byStages(x: Tensor, radices: readonly number[], sign: Sign, scale: numb
 function byConvolution(x: Tensor, sign: Sign, scale: number): Tensor {
   const [, parts, n] = x.shape;
   const length = 2 ** Math.ceil(Math.log2(2 * n - 1));
-  const padding = (part: number, after: number) => [[0, 0] as const, [0, part] as const, [0, after] as const];
   return scope(() => {
     const chirp = rootsOf([n], (k) => (sign * squareModulo(k, 2 * n)) / (2 * n), { dtype: x.dtype, device: x.device });
     const conjugate = stack([chirp.re, chirp.im.slice(0)]).unsqueeze(0);
-    const negativeLags = conjugate.slice(null, null, [1]).flip(2);
-    const wrapped = conjugate.pad(padding(0, length - n)).add(
-      negativeLags.pad([
-        [0, 0],
-        [0, 0],
-        [length - n + 1, 0],
-      ]),
-    );
+    // The convolution is circular, so the negative lags go at the end.
+    const wrapped = concat([extended(conjugate, 2, length - n + 1), conjugate.slice(null, null, [1]).flip(2)], 2);
     const filter = transform(wrapped, -1, 1 / length).squeeze(0);
     const response = { re: filter.slice(0), im: stack([filter.slice(1).neg(), filter.slice(1)]) };
-    const spectrum = transform(times(x.pad(padding(2 - parts, 0)), chirp).pad(padding(0, length - n)), -1);
+    const spectrum = transform(extended(times(parts === 2 ? x : extended(x, 1, 2), chirp), 2, length), -1);
     return times(transform(times(spectrum, response), 1, scale).slice(null, null, [0, n]), chirp);
   });
 }

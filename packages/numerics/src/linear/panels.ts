@@ -1,6 +1,6 @@
 import { scope, stopGradient, type Tensor } from '@tensorloom/core';
 import { compileQuietly, withoutGrad } from '@tensorloom/core/toolkit';
-import { batchOf, rowsOf } from './matrices.js';
+import { extended } from '../operation.js';
 
 // The algorithms split a matrix into panels, treat a panel a column at a time, and do the rest by products. The loop over a panel's
 // columns is compiled, as its many small ops fuse well. The work around it is not, since tracing all of it would take seconds.
@@ -21,7 +21,7 @@ export function planned<Args extends unknown[], Result>(fn: (...args: Args) => R
 
 /** With rows of zeros below it. Filled up to one height, all the panels of a matrix share a plan. */
 export function filledTo(height: number, a: Tensor): Tensor {
-  return height === rowsOf(a) ? a : a.pad([...batchOf(a).map(() => [0, 0] as const), [0, height - rowsOf(a)]]);
+  return extended(a, a.ndim - 2, height);
 }
 
 /** Applies `step` so many times, and frees each state once the next one exists. */
