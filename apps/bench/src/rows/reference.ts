@@ -1,6 +1,7 @@
 // The right answers, in float64 on the host. It shares no code with any contender.
 import { convolutionAnswer } from './convolution.js';
 import { type Elements, inputElements, tabulate } from './inputs.js';
+import { choleskyRowOf, solutionOf, spectrumRowOf } from './numerics.js';
 import { perExampleAnswer } from './per-example.js';
 import { type ChainStep, sizeOf, type Workload, widthOf } from './workload.js';
 
@@ -84,6 +85,12 @@ export function referenceRow(workload: Workload, row: number): Elements {
       const answer = (operation.kind === 'perExampleGradients' ? perExampleAnswer : convolutionAnswer)(workload);
       return (column) => answer(row * width + column);
     }
+    case 'solve':
+      return solutionOf(a, b, row, depth);
+    case 'cholesky':
+      return choleskyRowOf(a, row, depth);
+    case 'rfft':
+      return spectrumRowOf(a, row, inputs[0]);
     case 'cumSum':
       return (column) => total(column + 1, (i) => a(row * depth + i));
     case 'sort':
