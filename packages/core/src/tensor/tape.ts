@@ -161,6 +161,11 @@ export function isDifferentiatingTwice(): boolean {
   return tapes.length > 1;
 }
 
+/** Calls `fn` out of the sight of `grad`, which takes its results for constants. A compiled function then replays its plan. */
+export function withoutGrad<Result>(fn: () => Result): Result {
+  return withTapes([], fn);
+}
+
 /** Whether a gradient is wanted for `value`. */
 export function isTracked(value: Value): boolean {
   return tapes.some(({ tracked }) => tracked.has(value));
