@@ -55,9 +55,18 @@ describe('the check names the line of', () => {
     expect(await failureOf(programs[0])).toMatch(/page.md:6:/);
   });
 
-  test.each(['```', '```javascript', '```js skip', '```js download', '```js browser', '```js continued', '    x', '<pre>', '> ~~~tsx'])(
-    'a block that would escape as %s',
-    (opening) => expect(parse('', opening, 'f();').problems).toEqual([expect.stringMatching(/^page.md:2: /)]),
+  test.each([
+    '```',
+    '```javascript',
+    '```js skip',
+    '```js download',
+    '```js browser',
+    '```js continued',
+    '    x',
+    '<pre>',
+    '> ~~~tsx',
+  ])('a block that would escape as %s', (opening) =>
+    expect(parse('', opening, 'f();').problems).toEqual([expect.stringMatching(/^page.md:2: /)]),
   );
 
   test('an excerpt that is not in its file', () => {

@@ -72,11 +72,20 @@ export function blocksOf(page: string, markdown = read(page)) {
     else if (!isCode) {
       if (!NOT_CODE.includes(language) || mark) refuse(`'${info}' is none of js, ts, ${NOT_CODE.join(', ')}`);
     } else if (mark.startsWith('from=')) excerpts.push({ page, line, file: mark.slice('from='.length), text: content });
-    else if (!['', 'download', 'browser', 'continued'].includes(mark)) refuse(`'${mark}' is not download, browser, continued or from=PATH`);
+    else if (!['', 'download', 'browser', 'continued'].includes(mark))
+      refuse(`'${mark}' is not download, browser, continued or from=PATH`);
     else if (mark === 'continued' && previous?.language !== language) refuse(`no ${language} block to continue`);
     else {
       if (mark !== 'continued')
-        programs.push({ page, line, language, source: '', downloads: mark === 'download', inBrowser: mark === 'browser', outputs: [] });
+        programs.push({
+          page,
+          line,
+          language,
+          source: '',
+          downloads: mark === 'download',
+          inBrowser: mark === 'browser',
+          outputs: [],
+        });
       const program = programs[programs.length - 1];
       for (const part of [...(setup ? [setup] : []), { line, text: content }]) append(program, part);
       setup = undefined;
