@@ -5,7 +5,7 @@ import { verdictOf } from './verdict.js';
 
 const listeners: ((step: Step) => void)[] = [];
 
-/** The one door from ops to devices: runs a step now, or records it if `compile` is tracing. */
+/** The one door from ops to devices: runs a step now, or records it if a function is being traced. */
 export function launch(step: Step): void {
   assertNoOtherCopyRecords();
   for (const listener of listeners) listener(step);

@@ -30,18 +30,13 @@ export interface GradientRule {
   ): readonly (Tensor | Patch | undefined | null)[];
 }
 
-/** A way to get storage back that was let go. */
-export interface Recomputation {
-  /** What must be kept for it. */
-  readonly ingredients: readonly Storage[];
-  /** Fills the storage again, which stays only if `claim` retains it. */
-  restore(claim: () => void): void;
-}
-
 /** Entries that hold nothing until the backward pass reaches them. */
 interface Checkpointed {
   readonly entries: readonly Entry[];
-  readonly recomputation: Recomputation;
+  /** What must be kept to compute again what they saved. */
+  readonly ingredients: readonly Storage[];
+  /** Computes that, and puts the entries back on the tape. */
+  restore(tape: Tape): void;
 }
 
 export type Entry = GradientRule | Checkpointed;
@@ -80,21 +75,12 @@ export class Tape {
     return origins;
   }
 
-  /** Lets go of what the entries from `start` on have saved, and holds the ingredients of a recomputation for it instead. */
-  checkpoint(start: number, recomputationOf: (saved: readonly Storage[]) => Recomputation): void {
-    const saved = this.entries.slice(start).flatMap(heldBy);
-    if (saved.length === 0) return;
-    const recomputation = recomputationOf(saved);
-    this.hold({ entries: this.entries.splice(start), recomputation });
-    for (const storage of saved) storage.release();
-  }
-
   /** Visits the rules that are due, from the last to the first, letting go of what each has saved once it is done. */
   unwind(isDue: (rule: GradientRule) => boolean, visit: (rule: GradientRule) => void): void {
     for (let entry = this.entries.pop(); entry; entry = this.entries.pop()) {
       try {
-        if ('recomputation' in entry) {
-          if (rulesOf(entry).some(isDue)) this.#recompute(entry);
+        if ('entries' in entry) {
+          if (rulesOf(entry).some(isDue)) entry.restore(this);
         } else if (isDue(entry)) {
           visit(entry);
         }
@@ -108,12 +94,6 @@ export class Tape {
     for (const storage of this.entries.splice(0).flatMap(heldBy)) storage.release();
   }
 
-  #recompute({ entries, recomputation }: Checkpointed): void {
-    recomputation.restore(() => {
-      for (const entry of entries) this.hold(entry);
-    });
-  }
-
   hold(entry: Entry): void {
     for (const storage of heldBy(entry)) storage.retain();
     this.entries.push(entry);
@@ -121,11 +101,11 @@ export class Tape {
 }
 
 export function heldBy(entry: Entry): readonly Storage[] {
-  return 'recomputation' in entry ? entry.recomputation.ingredients : (entry.saved ?? []).map(({ storage }) => storage);
+  return 'entries' in entry ? entry.ingredients : (entry.saved ?? []).map(({ storage }) => storage);
 }
 
 export function rulesOf(entry: Entry): GradientRule[] {
-  return 'recomputation' in entry ? entry.entries.flatMap(rulesOf) : [entry];
+  return 'entries' in entry ? entry.entries.flatMap(rulesOf) : [entry];
 }
 
 /** Nested calls of `grad` each have a tape, which is how second derivatives work. */

@@ -228,8 +228,8 @@ describe('state', () => {
   it.each([
     ['a custom kernel', (x) => double([x]), /kernel 'double' is your own code/],
     ['a read', (x) => x.dataSync(), /Cannot read a tensor inside a function that vmap traces/],
-    ['an assignment', (x, state) => state.assign(x), /writes to a float32 \[2\] variable/],
-    ['a write', (x, state) => state.write(x.slice([1])), /writes to a float32 \[2\] variable/],
+    ['an assignment', (x, state) => state.assign(x), /writes to a variable \(float32 \[2\]\)/],
+    ['a write', (x, state) => state.write(x.slice([1])), /writes to a variable \(float32 \[2\]\)/],
   ])('refuses %s, and changes nothing', (_, fn, message) => {
     using state = scope(() => tl.variable(tensor([5, 6])));
     const call = inScope(() => grad((xs) => vmap((x) => [x.mul(state), fn(x, state)])(xs)[0].sum())(ones([3, 2])));

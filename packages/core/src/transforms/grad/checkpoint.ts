@@ -2,7 +2,7 @@ import { callSynchronously, checkFunction } from '../../data/arguments.js';
 import { TraceError } from '../../data/errors.js';
 import { withStepListener } from '../../tensor/launch.js';
 import { scope } from '../../tensor/scope.js';
-import { activeTapes } from '../../tensor/tape.js';
+import { activeTapes, heldBy, type Tape } from '../../tensor/tape.js';
 import { freshHandles, type Tensor } from '../../tensor/tensor.js';
 import { StepLog } from './step-log.js';
 
@@ -22,10 +22,27 @@ export function checkpoint<Args extends unknown[] = Tensor[], Result = unknown>(
     const log = new StepLog();
     try {
       const result = withStepListener((step) => log.add(step), call);
-      for (const [tape, start] of starts) tape.checkpoint(start, (saved) => log.recomputationOf(saved));
+      for (const [tape, start] of starts) forget(tape, start, log);
       return result;
     } finally {
       log.close();
     }
   };
+}
+
+/** Lets go of what the entries from `start` on have saved, and holds the ingredients of a recomputation for it instead. */
+function forget(tape: Tape, start: number, log: StepLog): void {
+  const saved = tape.entries.slice(start).flatMap(heldBy);
+  if (saved.length === 0) return;
+  const { ingredients, restore } = log.recomputationOf(saved);
+  const entries = tape.entries.splice(start);
+  tape.hold({
+    entries,
+    ingredients,
+    restore: (unwinding) =>
+      restore(() => {
+        for (const entry of entries) unwinding.hold(entry);
+      }),
+  });
+  for (const storage of saved) storage.release();
 }

@@ -1,9 +1,16 @@
 import { executeNow } from '../../tensor/launch.js';
 import { readsOf, type Step } from '../../tensor/step.js';
 import { Storage } from '../../tensor/storage.js';
-import type { Recomputation } from '../../tensor/tape.js';
 import { activeTrace } from '../../tensor/tracing.js';
 import { removeDeadSteps } from '../compile/optimize/prune.js';
+
+/** A way to get storage back that was let go. */
+interface Recomputation {
+  /** What must be kept for it. */
+  readonly ingredients: readonly Storage[];
+  /** Fills the storage again, which stays only if `claim` retains it. */
+  restore(claim: () => void): void;
+}
 
 /** The steps that a function launched, so that some of them can run again. */
 export class StepLog {

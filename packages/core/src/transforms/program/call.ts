@@ -20,8 +20,8 @@ import { Program } from './program.js';
 // reads what the first call kept. So derivatives of every order need no more than this.
 
 /**
- * The program's results for these arguments. With a `count`, the arguments and results have that many examples along their first
- * axis. A result that is `summed` may come with fewer, which add up to the same.
+ * The program's results for these arguments. If the frame has a `count`, they and the results have that many examples along their
+ * first axis. A result that is `summed` may come with fewer, which add up to the same.
  */
 export function call(
   program: Program,
@@ -30,9 +30,9 @@ export function call(
   summed: readonly boolean[] = [],
 ): Tensor[] {
   const { stage, parameters, results } = program;
+  const { count } = frame;
   return scope(() => {
-    for (const [index, { value }] of args.entries())
-      frame.pass(parameters[index], value, bindingFor(value, frame.count));
+    for (const [index, { value }] of args.entries()) frame.pass(parameters[index], value, bindingFor(value, count));
     const sources = program.origins.filter((origin) => isTracked(frame.argumentFor(origin)));
     const residuals = sources.length > 0 ? program.residuals : [];
     const flags = [...stage.checks.flags.values()];
@@ -43,11 +43,9 @@ export function call(
     const whole = [...storagesWhere((index) => !isSummed(index)), ...residuals, ...flags];
 
     return frame.run(stage, { whole, summed: storagesWhere(isSummed) }, () => {
-      const tensors = results.map(
-        (result) => new Tensor(resultOf(result, frame.bindingOf(result.storage), frame.count)),
-      );
+      const tensors = results.map((result) => new Tensor(resultOf(result, frame.bindingOf(result.storage), count)));
       passFailuresOn(program, frame);
-      for (const flag of flags) raise(frame.bindingOf(flag), stage.checks.messages, frame.count);
+      for (const flag of flags) raise(frame.bindingOf(flag), stage.checks.messages, count);
       if (sources.length > 0) recordCall(program, frame, sources, tensors);
       return tensors;
     });

@@ -99,10 +99,21 @@ function withoutHandles(fn: () => Value[]): Value[] {
 function standInTapes(sources: readonly Value[], earlier: readonly Entry[] = []): Tape[] {
   const outer = activeTapes();
   if (outer.length === 0) return [];
-  const tracked = new Set<Value>();
-  const tracksItself = tracked.has.bind(tracked);
-  tracked.has = (value) => tracksItself(value) || outer.some((tape) => tape.tracked.has(value));
-  const tape = new Tape(tracked, outer[0].scopeDepth);
+  const tape = new Tape(new TrackedWithin(outer), outer[0].scopeDepth);
   retrace(tape, earlier, sources);
   return outer.length > 1 ? [tape, new Tape()] : [tape];
+}
+
+/** A set of tracked values that also has those of the tapes around, which would be many to copy. */
+class TrackedWithin extends Set<Value> {
+  readonly #outer: readonly Tape[];
+
+  constructor(outer: readonly Tape[]) {
+    super();
+    this.#outer = outer;
+  }
+
+  override has(value: Value): boolean {
+    return super.has(value) || this.#outer.some(({ tracked }) => tracked.has(value));
+  }
 }

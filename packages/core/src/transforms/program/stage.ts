@@ -45,7 +45,7 @@ export class Stage extends Trace {
     for (const [{ dtype, shape }, { initial, final }] of this.variables) {
       if (final === initial) continue;
       throw new TraceError(
-        `${this.op}: the function writes to a ${dtype} ${formatShape(shape)} variable, but it is only called once, to trace it. ` +
+        `${this.op}: the function writes to a variable (${dtype} ${formatShape(shape)}), but it is only called once, to trace it. ` +
           `${this.op === 'scan' ? 'Keep that state in the carry' : 'Return the values'}, and assign afterwards. ` +
           'A module with running statistics must be in eval mode.',
       );
