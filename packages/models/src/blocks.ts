@@ -25,5 +25,23 @@ export { type RopeSettings, type RopeShape, readLongRope, readRope } from './blo
 export { readTransformer, readWindows, type TransformerSettings, type WindowOptions } from './blocks/settings.js';
 export { StackedLinear } from './blocks/stacked-linear.js';
 export { type TransformerFamily, type TransformerPlan, transformerFamily } from './blocks/transformer.js';
+export {
+  VisionEncoder,
+  type VisionFamily,
+  type VisionHead,
+  type VisionPlan,
+  type VisionSetup,
+  visionFamily,
+} from './blocks/vision/family.js';
+export type { ImageProcessor } from './blocks/vision/image-settings.js';
+export {
+  blankParameter,
+  classToken,
+  PatchAttention,
+  PatchEmbeddings,
+  readChance,
+  readVisionTransformer,
+  type VisionTransformerSettings,
+} from './blocks/vision/transformer.js';
 export type { Architecture, Blueprint, ModelFolder, ModelForm, WeightPart } from './model/architecture.js';
 export { Config } from './model/config.js';

@@ -30,10 +30,15 @@ export type {
 export type { SamplingConfig } from './model/sampling-config.js';
 export type { Pooling, SentenceSettings } from './model/sentence-settings.js';
 export type { Seq2SeqModel, Seq2SeqOptions } from './model/seq2seq-model.js';
+export type { ImageSettings, ImageSize, VisionModel } from './model/vision-model.js';
 export type { BatchOptions } from './pipeline/batches.js';
 export type { CallOptions } from './pipeline/call.js';
 export type { FeatureExtractionOptions, FeatureExtractor } from './pipeline/feature-extraction.js';
 export type { Features, Vectors } from './pipeline/features.js';
+export type { ImageClassificationOptions, ImageClassifier } from './pipeline/image-classification.js';
+export type { ImageFeatureExtractionOptions, ImageFeatureExtractor } from './pipeline/image-feature-extraction.js';
+export type { ImageOptions } from './pipeline/images.js';
+export type { Label, ScoreFunction } from './pipeline/labels.js';
 export type { PipelineOptions, ProgressInfo } from './pipeline/load-options.js';
 export { type Pipeline, type PipelineTask, pipeline } from './pipeline/pipeline.js';
 export type { Answer, QuestionAnswerer, QuestionAnsweringOptions } from './pipeline/question-answering.js';
@@ -44,7 +49,7 @@ export type {
   SpeechRecognizer,
 } from './pipeline/speech-recognition.js';
 export { type Streamer, TextStreamer, type TextStreamerOptions } from './pipeline/streamer.js';
-export type { Label, TextClassificationOptions, TextClassifier, TextOrPair } from './pipeline/text-classification.js';
+export type { TextClassificationOptions, TextClassifier, TextOrPair } from './pipeline/text-classification.js';
 export type { Generated, TextGenerationOptions, TextGenerator } from './pipeline/text-generation.js';
 export type { TextRewriter } from './pipeline/text2text-generation.js';
 export type {
@@ -68,6 +73,15 @@ export type { Segment, TranscribeOptions, Word } from './tasks/speech/options.js
 export type { SpecialTokens, Task } from './tasks/speech/special-tokens.js';
 export type { Alignment, SpeechDecoder, SpeechModel } from './tasks/speech/speech-model.js';
 export { logMelSpectrogram, type Transcript, transcribe } from './tasks/speech/transcribe.js';
+export type { RgbaImage } from './tasks/vision/image/image.js';
+export {
+  type ImageCanvas,
+  type ImagePixels,
+  type ImageSource,
+  type LoadImageOptions,
+  loadImage,
+} from './tasks/vision/image/load-image.js';
+export { preprocessImages } from './tasks/vision/preprocess.js';
 export type { ChatMessage, ChatOptions, TemplateMessage } from './text/chat-template.js';
 export { loadTokenizer } from './text/load-tokenizer.js';
 export type {

@@ -43,7 +43,7 @@ test('a registered family makes its own layers, and the latest of a name is take
 test.each([
   [['', { kind: 'language', plan() {} }], /modelType must be a name/],
   [['mine', { kind: 'language' }], /needs a function plan/],
-  [['mine', { kind: 'vision', plan() {} }], /one of language, encoder, classifier, seq2seq, speech/],
+  [['mine', { kind: 'video', plan() {} }], /one of language, encoder, classifier, seq2seq, speech/],
   [['mine', []], /needs a function plan/],
 ])('registerArchitecture refuses %j', (args, message) => {
   expect(() => registerArchitecture(...args)).toThrow(message);

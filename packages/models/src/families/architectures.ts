@@ -7,6 +7,7 @@ import type { Config } from '../model/config.js';
 import type { EncoderModel } from '../model/encoder-model.js';
 import type { DecoderModel } from '../model/language-model.js';
 import type { Seq2SeqModel } from '../model/seq2seq-model.js';
+import type { VisionModel } from '../model/vision-model.js';
 import type { SpeechModel } from '../tasks/speech/speech-model.js';
 import { ENCODERS } from './encoders/families.js';
 
@@ -16,6 +17,7 @@ interface Models {
   classifier: ClassifierModel;
   seq2seq: Seq2SeqModel;
   speech: SpeechModel;
+  vision: VisionModel;
 }
 
 /** What a model is for. */
@@ -24,7 +26,7 @@ export type ModelKind = keyof Models;
 /** What `loadModel` gives for a kind. */
 export type ModelOfKind<Kind extends ModelKind> = Models[Kind];
 
-export const KINDS: readonly ModelKind[] = ['language', 'encoder', 'classifier', 'seq2seq', 'speech'];
+export const KINDS: readonly ModelKind[] = ['language', 'encoder', 'classifier', 'seq2seq', 'speech', 'vision'];
 
 /** An architecture whose models are what its kind promises. */
 type ArchitectureOfKind = { [Kind in ModelKind]: Architecture<Kind, Models[Kind]> }[ModelKind];
@@ -47,6 +49,9 @@ const FAMILIES: Record<string, () => Promise<Family>> = {
   ...ENCODERS,
   t5: async () => (await import('./t5/index.js')).t5,
   whisper: async () => (await import('./whisper.js')).whisper,
+  vit: async () => (await import('./vision/vit.js')).vit,
+  dinov2: async () => (await import('./vision/dinov2.js')).dinov2,
+  resnet: async () => (await import('./vision/resnet.js')).resnet,
 };
 
 const registered = /* @__PURE__ */ new Map<string, () => Promise<Family>>();

@@ -134,7 +134,11 @@ class Assembly {
     this.#placement = { device, dtype };
     this.#names = names;
     const ours = [...names.values()];
-    const form = { tied, splitsExperts: ours.some((name) => /\.experts\.gate_proj(\.|$)/.test(name)) };
+    const form = {
+      tied,
+      splitsExperts: ours.some((name) => /\.experts\.gate_proj(\.|$)/.test(name)),
+      hasPooler: ours.some((name) => name.startsWith('pooler.dense.')),
+    };
     this.#scaled = new ScaledWeights(ours);
     if (quantize && this.#scaled.waiting.length > 0) {
       throw new ArgumentError(`The weights of ${source} are packed already, so leave quantize out`);

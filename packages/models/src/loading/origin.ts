@@ -52,6 +52,6 @@ const BODIES = ['model.', 'transformer.'];
 
 /** The name that transformers has for one of a model's tensors. */
 export function nameInTransformers({ kind, blueprint }: Origin, name: string): string {
-  if (kind === 'encoder' || kind === 'classifier' || name === blueprint.head?.weight) return name;
+  if (['encoder', 'classifier', 'vision'].includes(kind) || name === blueprint.head?.weight) return name;
   return BODIES.map((body) => body + name).find((stored) => blueprint.rename(stored) === name) ?? name;
 }

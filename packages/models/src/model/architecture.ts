@@ -52,6 +52,8 @@ export interface ModelForm {
   readonly layers?: number;
   /** Whether experts have the stacks `gate_proj` and `up_proj`, as in a GGUF file, in place of `gate_up_proj`. */
   readonly splitsExperts?: boolean;
+  /** Whether the checkpoint has the layer `pooler.dense`, which no config tells. */
+  readonly hasPooler?: boolean;
 }
 
 /** One of `count` matrices of the same shape, whose rows follow each other in a weight. */

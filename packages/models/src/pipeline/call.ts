@@ -4,10 +4,14 @@ import type { Configured } from '../model/architecture.js';
 import type { ChatTokenizer } from '../text/tokenizer.js';
 
 /** What a task works with. */
-export interface Parts<Model> {
+export interface ModelParts<Model> {
   /** The task's own name, also if it was asked for by another. */
   readonly task: string;
   readonly model: Model & Configured;
+}
+
+/** What a task with text works with. */
+export interface Parts<Model> extends ModelParts<Model> {
   readonly tokenizer: ChatTokenizer;
 }
 
@@ -15,7 +19,7 @@ export interface Parts<Model> {
 export interface CallOptions {
   /** Ends the call by throwing the signal's reason. */
   signal?: AbortSignal;
-  /** Is told how many of the call's texts, windows or recordings are done. A recording counts in fractions. */
+  /** Is told how many of the call's texts, windows, images or recordings are done. A recording counts in fractions. */
   onProgress?: (progress: { done: number; total: number }) => void;
 }
 

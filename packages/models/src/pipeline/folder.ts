@@ -20,6 +20,7 @@ export async function readFolder(task: TaskName, source: RepositorySource, optio
       const reason = TASKS[task].needsEntailment ? ', which needs a label for entailment' : '';
       throw new FormatError(`${base.name} does not suit ${task}${reason}. It suits ${others.join(', ') || 'no task'}`);
     }
+    if (TASKS[task].kind === 'vision') return { defaults: new Config({}, base.name), tokenizer: null };
     const writes = task.endsWith('generation');
     const place = adapter && !chosen ? await placeOfBase(base, adapter) : undefined;
     return {

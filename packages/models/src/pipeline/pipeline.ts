@@ -17,7 +17,7 @@ export type PipelineTask = keyof PipelineTasks;
 export type Pipeline<Task extends PipelineTask> = PipelineTasks[Task]['call'] & {
   readonly task: PipelineTask;
   readonly model: ModelOfKind<PipelineTasks[Task]['kind']> & Configured;
-  readonly tokenizer: ChatTokenizer;
+  readonly tokenizer: PipelineTasks[Task]['kind'] extends 'vision' ? null : ChatTokenizer;
   /** Frees the model, as soon as the calls that are under way have ended. Later calls are a `DisposedError`. */
   dispose(): Promise<void>;
   [Symbol.dispose](): void;
@@ -29,7 +29,7 @@ const ONNX_EXPORT = /^(Xenova|onnx-community)\//;
 type Call = (...args: unknown[]) => Promise<unknown>;
 
 /**
- * Loads a model and its tokenizer for a task, with Transformers.js's names, options and results. A model that does not suit the task
+ * Loads a model and any tokenizer for a task, with Transformers.js's names, options and results. A model that does not suit the task
  * is a `FormatError` that names the tasks that it does suit, before its weights are downloaded.
  *
  * @example
@@ -57,7 +57,8 @@ export async function pipeline<Task extends PipelineTask>(
     });
   });
   try {
-    const parts = { task: name, model, tokenizer };
+    // The tasks without a tokenizer never ask for it.
+    const parts = { task: name, model, tokenizer: tokenizer as ChatTokenizer };
     const call = owning(parts, create(parts, defaults));
     options.progress_callback?.({ status: 'ready', task: name, model: label });
     return call as unknown as Pipeline<Task>;

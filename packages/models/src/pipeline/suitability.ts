@@ -1,4 +1,4 @@
-import { headOf } from '../blocks/encoders/classifier.js';
+import { classifiesImages, headOf } from '../blocks/encoders/classifier.js';
 import { architecturesOf, type ModelKind } from '../families/architectures.js';
 import type { Head } from '../model/classifier-model.js';
 import type { Config } from '../model/config.js';
@@ -6,7 +6,7 @@ import type { Config } from '../model/config.js';
 /** What a task needs of a model. */
 export interface Needs {
   readonly kind: ModelKind;
-  readonly head?: Head;
+  readonly head?: Head | 'image';
   readonly needsEntailment?: boolean;
 }
 
@@ -19,6 +19,7 @@ export function findEntailment(labels: readonly string[]): number {
 export async function judge(config: Config): Promise<(needs: Needs) => boolean> {
   const kinds = (await architecturesOf(config)).map(({ kind }) => kind);
   const labels = Object.values(config.section('id2label').toJSON()).map(String);
+  const found = classifiesImages(config) ? 'image' : headOf(config);
   return ({ kind, head, needsEntailment }) =>
-    kinds.includes(kind) && (!head || head === headOf(config)) && (!needsEntailment || findEntailment(labels) >= 0);
+    kinds.includes(kind) && (!head || head === found) && (!needsEntailment || findEntailment(labels) >= 0);
 }

@@ -2,6 +2,8 @@ import type { ModelKind, ModelOfKind } from '../families/architectures.js';
 import type { Config } from '../model/config.js';
 import type { Parts } from './call.js';
 import type { FeatureExtractor } from './feature-extraction.js';
+import type { ImageClassifier } from './image-classification.js';
+import type { ImageFeatureExtractor } from './image-feature-extraction.js';
 import type { QuestionAnswerer } from './question-answering.js';
 import type { SpeechRecognizer } from './speech-recognition.js';
 import type { Needs } from './suitability.js';
@@ -21,6 +23,8 @@ export interface PipelineTasks {
   'question-answering': { call: QuestionAnswerer; kind: 'classifier' };
   'feature-extraction': { call: FeatureExtractor; kind: 'encoder' };
   'automatic-speech-recognition': { call: SpeechRecognizer; kind: 'speech' };
+  'image-classification': { call: ImageClassifier; kind: 'vision' };
+  'image-feature-extraction': { call: ImageFeatureExtractor; kind: 'vision' };
   'sentiment-analysis': PipelineTasks['text-classification'];
   ner: PipelineTasks['token-classification'];
   embeddings: PipelineTasks['feature-extraction'];
@@ -89,5 +93,16 @@ export const TASKS: { [Name in TaskName]: TaskEntry<PipelineTasks[Name]['kind'],
     kind: 'speech',
     usualModel: 'openai/whisper-tiny',
     load: () => import('./speech-recognition.js'),
+  },
+  'image-classification': {
+    kind: 'vision',
+    head: 'image',
+    usualModel: 'google/vit-base-patch16-224',
+    load: () => import('./image-classification.js'),
+  },
+  'image-feature-extraction': {
+    kind: 'vision',
+    usualModel: 'facebook/dinov2-small',
+    load: () => import('./image-feature-extraction.js'),
   },
 };

@@ -1,5 +1,5 @@
 import { ArgumentError, gemm, type Tensor } from '@tensorloom/core';
-import { formatShape } from '@tensorloom/core/toolkit';
+import { formatShape, isFloat } from '@tensorloom/core/toolkit';
 import { dequantize, type Module, type Packed, projectionsOf } from '@tensorloom/nn';
 import type { Origin } from '../loading/origin.js';
 import { WEIGHT_PARTS } from '../loading/quantization.js';
@@ -19,7 +19,8 @@ export function floatWeightsOf(model: Module, { blueprint, dtype }: Origin): Flo
   const partsOf = (name: string) => WEIGHT_PARTS.filter((part) => state.has(name + part));
   const { head } = blueprint;
   const [{ device }] = state.values();
-  const blank = blueprint.build({ device, initialize: false }, { tied: !!head && partsOf(head.weight).length === 0 });
+  const form = { tied: !!head && partsOf(head.weight).length === 0, hasPooler: state.has('pooler.dense.weight') };
+  const blank = blueprint.build({ device, initialize: false }, form);
   const shapes = [...blank.stateDict()].map(([name, { shape, size }]) => ({ name, shape, size }));
   blank.dispose();
 
@@ -38,7 +39,7 @@ export function floatWeightsOf(model: Module, { blueprint, dtype }: Origin): Flo
       const packed = Object.fromEntries(parts.map((part) => [part.slice(1), read(name + part)]));
       const inputs = shape[isTransposed ? 0 : shape.length - 1];
       const base = values.get(name) ?? upright(unpack(packed, inputs, dtype)).reshape(shape);
-      if (!lora) return base.cast(dtype);
+      if (!lora) return isFloat(base.dtype) ? base.cast(dtype) : base;
       const [b, a] = factors.map(read);
       return upright(gemm(b, a, { alpha: lora.alpha / lora.rank, c: upright(base) })).cast(dtype);
     };

@@ -47,12 +47,16 @@ export function headOf(config: Config): Head | undefined {
   return Object.entries(HEADS).find(([ending]) => classes.some((name) => name.endsWith(ending)))?.[1];
 }
 
+export function classifiesImages(config: Config): boolean {
+  return classesOf(config).some((name) => name.endsWith('ForImageClassification'));
+}
+
 export function readTask(config: Config, head: Head, settings: HeadSettings): Task {
   const output = settings.output ?? (head === 'span' ? 'qa_outputs' : 'classifier');
   return { ...settings, head, output, labels: head === 'span' ? ['start', 'end'] : readLabels(config) };
 }
 
-function readLabels(config: Config): string[] {
+export function readLabels(config: Config): string[] {
   const names = config.section('id2label');
   const named = names.keys().length;
   const count = config.size('num_labels', named || 2, MAX_LABELS);

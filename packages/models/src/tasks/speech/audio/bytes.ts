@@ -1,17 +1,10 @@
 import { FormatError } from '@tensorloom/core';
+import { letters, viewOf } from '../../files.js';
 
 export const REMEDY = 'convert it, for instance with `ffmpeg -i INPUT output.wav`';
 
 export function damaged(name: string, reason: string, cause?: unknown): FormatError {
   return new FormatError(`${name} is cut short or damaged: ${reason}. To keep what is left, ${REMEDY}`, { cause });
-}
-
-export function letters(bytes: Uint8Array, at: number, count: number): string {
-  return String.fromCharCode(...bytes.subarray(at, at + count));
-}
-
-export function viewOf(bytes: Uint8Array): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 /** Where the sound goes on after any ID3v2 tags at `start`. A picture in one may hold bytes that look like sound. */

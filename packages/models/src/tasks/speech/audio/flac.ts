@@ -1,5 +1,6 @@
 import type { CodecFrame } from 'codec-parser';
-import { damaged, viewOf } from './bytes.js';
+import { viewOf } from '../../files.js';
+import { damaged } from './bytes.js';
 import { type Piece, requireLength } from './waveform.js';
 
 const BYTES_AT_ONCE = 2 ** 16;

@@ -1,5 +1,6 @@
 import { FormatError } from '@tensorloom/core';
-import { damaged, dropEndTags, letters, REMEDY, skipId3 } from './bytes.js';
+import { letters } from '../../files.js';
+import { damaged, dropEndTags, REMEDY, skipId3 } from './bytes.js';
 import { decodeFlac } from './flac.js';
 import { decodeMp3, isMp3 } from './mp3.js';
 import { decodeOgg } from './ogg.js';

@@ -1,6 +1,7 @@
 import { ArgumentError, FormatError } from '@tensorloom/core';
 import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/toolkit';
 import { readBytes, type Source } from '@tensorloom/io';
+import { isFile } from '../../files.js';
 import { resample } from './resample.js';
 import type { Waveform } from './waveform.js';
 
@@ -34,11 +35,6 @@ export async function loadAudio(audio: AudioSource, options: LoadAudioOptions = 
   signal?.throwIfAborted();
   const waveform = isFile(audio) ? await readFile(audio, signal) : takeSamples(audio);
   return sampleRate ? { samples: await resample(waveform, sampleRate, signal), sampleRate } : waveform;
-}
-
-/** Wider typed arrays are not taken for a file's bytes: they are samples whose rate was forgotten. */
-function isFile(audio: AudioSource): audio is Source {
-  return typeof audio === 'string' || [URL, Blob, ArrayBuffer, Uint8Array, DataView].some((it) => audio instanceof it);
 }
 
 async function readFile(source: Source, signal?: AbortSignal): Promise<Waveform> {

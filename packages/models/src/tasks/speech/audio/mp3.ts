@@ -1,4 +1,5 @@
-import { damaged, letters, skipId3, viewOf } from './bytes.js';
+import { letters, viewOf } from '../../files.js';
+import { damaged, skipId3 } from './bytes.js';
 import { type Piece, requireLength } from './waveform.js';
 
 // The decoder passes over damage without a word, and every later time would then be wrong. So the frames are found here first.

@@ -1,4 +1,5 @@
-import { damaged, letters, viewOf } from './bytes.js';
+import { letters, viewOf } from '../../files.js';
+import { damaged } from './bytes.js';
 import { join } from './waveform.js';
 
 // The decoders check no checksum, and take a file for a single stream. So the pages are read here first.

@@ -1,5 +1,6 @@
 import { FormatError } from '@tensorloom/core';
-import { damaged, letters, REMEDY, viewOf } from './bytes.js';
+import { letters, viewOf } from '../../files.js';
+import { damaged, REMEDY } from './bytes.js';
 import { decodeFlacFrames, readStreamInfo } from './flac.js';
 import { type Page, packetsOf, readStreams } from './ogg-pages.js';
 import { type Piece, requireLength } from './waveform.js';

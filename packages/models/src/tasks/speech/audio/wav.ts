@@ -1,5 +1,6 @@
 import { FormatError } from '@tensorloom/core';
-import { letters, REMEDY, viewOf } from './bytes.js';
+import { letters, viewOf } from '../../files.js';
+import { REMEDY } from './bytes.js';
 import { BLOCK, mix, requireLength, type Waveform } from './waveform.js';
 
 type SampleReader = (view: DataView, at: number, littleEndian: boolean) => number;
