@@ -130,8 +130,8 @@ def for_json(rows):
     return [[value if math.isfinite(value) else None for value in row] for row in rows]
 
 
-def measure(workload, sample, batch_milliseconds):
-    function = function_of(workload["operation"])
+def measure(workload, sample, batch_milliseconds, function=None):
+    function = function or function_of(workload["operation"])
     sets = [make_inputs(workload)]
     sets += [[x.clone() for x in sets[0]] for _ in range(workload["copies"] - 1)]
     latest = None
@@ -278,7 +278,14 @@ def measure_decoding(model, batch_milliseconds):
     return {"milliseconds": milliseconds, "batches": batches, "callsPerBatch": model["tokens"], "values": values}
 
 
-def perform(workload, sample, batch_milliseconds):
+def load_resnet(files):
+    # Only this row needs it.
+    from transformers import ResNetForImageClassification
+
+    return ResNetForImageClassification.from_pretrained(os.path.join(files, "resnet")).to(DEVICE).requires_grad_(False)
+
+
+def perform(workload, sample, batch_milliseconds, files):
     operation = workload["operation"]
     if "quantization" in operation:
         return {"status": "unsupported", "reason": "it has no public quantised product"}
@@ -291,6 +298,9 @@ def perform(workload, sample, batch_milliseconds):
     held = torch.cuda.memory_allocated()
     if operation["kind"] == "training":
         result = measure_training(operation, batch_milliseconds)
+    elif operation["kind"] == "resnet":
+        model = load_resnet(files)
+        result = measure(workload, sample, batch_milliseconds, lambda pixels: model(pixels).logits)
     else:
         result = measure(workload, sample, batch_milliseconds)
     peak = result.pop("peakBytes") - held
@@ -305,7 +315,7 @@ def serve(job):
     version = f"{torch.__version__}, eager, TF32 off"
     send(status="ready", identity={"version": version, "adapter": torch.cuda.get_device_name(), "boundsChecks": False})
     for task in job["tasks"]:
-        send(**perform(task["workload"], task["sample"], job["settings"]["batchMilliseconds"]))
+        send(**perform(task["workload"], task["sample"], job["settings"]["batchMilliseconds"], task["files"]))
         torch.cuda.empty_cache()
 
 

@@ -9,6 +9,7 @@ import type { Row } from './report/report.js';
 import { folderOf, writeLlamaFolder } from './rows/llama-folder.js';
 import { ggufOf, writeGguf } from './rows/llama-gguf.js';
 import { minilmFolderOf, writeMinilmFolder } from './rows/minilm-folder.js';
+import { resnetFolderOf, writeResnetFolder } from './rows/resnet.js';
 import { isFor } from './rows/workload.js';
 
 /** Gives their folder, which goes when the process ends. */
@@ -27,6 +28,7 @@ export async function writeModels(rows: readonly Row[], contenders: readonly Con
         writeMinilmGraph(work, path);
       });
     }
+    if (work.kind === 'resnet') writers.set(resnetFolderOf(root), (path) => writeResnetFolder(work, path));
     if (work.kind !== 'llama') continue;
     for (const { id } of contenders.filter((contender) => isFor(workload, contender))) {
       if (id === 'llama' || work.gguf) writers.set(ggufOf(root, work), (path) => writeGguf(work, path));

@@ -2,6 +2,7 @@ import { Command, CommanderError } from '@commander-js/extra-typings';
 import { TensorloomError } from '@tensorloom/core';
 import { attentionCommand } from './commands/attention.js';
 import { chatCommand } from './commands/chat.js';
+import { classifyCommand } from './commands/classify.js';
 import { conformanceCommand } from './commands/conformance.js';
 import { embedCommand } from './commands/embed.js';
 import { finetuneCommand } from './commands/finetune.js';
@@ -23,6 +24,7 @@ const commands = [
   embedCommand,
   searchCommand,
   transcribeCommand,
+  classifyCommand,
   serveCommand,
   trainCommand,
   finetuneCommand,

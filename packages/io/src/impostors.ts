@@ -5,6 +5,7 @@ const PAGE = /^\s*<(!doctype|html|head|body|\?xml|!--)/i;
 /** Over bytes, one character for each. */
 const SIGNATURES: readonly (readonly [RegExp, string])[] = [
   [/^version https:\/\/git-lfs/, 'a Git LFS pointer; run `git lfs pull` to get the file itself'],
+  [/^\s*(<[?!][^>]*>\s*)*<(!doctype )?svg/i, 'an SVG drawing'],
   [PAGE, 'an HTML or XML page, perhaps an error or a login form'],
   [/^PK\x03\x04/, 'a zip archive; convert a PyTorch checkpoint to safetensors, and unpack an .npz file'],
   [/^\x80(\x02\x8a\n|[\x04\x05]\x95)/, 'a Python pickle, perhaps a PyTorch checkpoint; convert it to safetensors'],

@@ -1,6 +1,7 @@
 import type { Workload } from '../rows/workload.js';
 import { unknownOperation } from './library.js';
 import type { AddNode, Graph } from './onnx-model.js';
+import { resnetGraph } from './onnx-resnet.js';
 
 const STEP_OPS = { add: 'Add', sub: 'Sub', mul: 'Mul', maximum: 'Max', minimum: 'Min' };
 
@@ -52,6 +53,8 @@ export function graphOf(workload: Workload): Graph {
         return node('com.microsoft:GroupQueryAttention', inputs, { num_heads: heads, kv_num_heads: keyHeads });
       };
     }
+    case 'resnet':
+      return resnetGraph(operation);
     default:
       throw unknownOperation(workload);
   }

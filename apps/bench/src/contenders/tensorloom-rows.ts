@@ -9,6 +9,7 @@ import { type Library, type Program, unknownOperation } from './library.js';
 import { loadDecoder } from './tensorloom-gpt2.js';
 import { llamaLoader } from './tensorloom-llama.js';
 import { embedder } from './tensorloom-minilm.js';
+import { imageClassifier } from './tensorloom-resnet.js';
 import { sweepOfProducts } from './tensorloom-sweep.js';
 import { loadTrainer } from './tensorloom-training.js';
 
@@ -109,10 +110,11 @@ export function libraryOn(device: Device, identity: Omit<Identity, 'version'>): 
   return {
     identity: { version: manifest.version, ...identity },
     dtypes: ['float32', 'float16'],
-    prepare: (workload, files) =>
-      workload.operation.kind === 'embedding'
-        ? embedder(workload.operation, files, device)
-        : programOf(workload, device),
+    prepare(workload, files) {
+      const { operation } = workload;
+      if (operation.kind === 'resnet') return imageClassifier(files, device);
+      return operation.kind === 'embedding' ? embedder(operation, files, device) : programOf(workload, device);
+    },
     loadDecoder: (decoding, dtype) => loadDecoder(decoding, dtype, device),
     loadLlama: llamaLoader(device),
     loadTrainer: (training) => loadTrainer(training, device),

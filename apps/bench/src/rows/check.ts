@@ -5,6 +5,7 @@ import { hash } from './inputs.js';
 import { recordedLogits } from './llama.js';
 import { referenceVectors } from './minilm-reference.js';
 import { referenceRow } from './reference.js';
+import { recordedResnetLogits } from './resnet.js';
 import { gradientRows, recordedAnswer } from './training.js';
 import { sizeOf, type Workload, widthOf } from './workload.js';
 
@@ -51,6 +52,7 @@ export function expectedSample(workload: Workload): number[][] {
   const { operation, dtype } = workload;
   if (operation.kind === 'decoding') return [expectedTokens(operation, dtype)];
   if (operation.kind === 'llama') return recordedLogits(operation);
+  if (operation.kind === 'resnet') return recordedResnetLogits(workload);
   if (operation.kind === 'training' || operation.kind === 'attentionGradients') return recordedAnswer(workload);
   const { rows, columns } = sampleOf(workload);
   if (operation.kind === 'embedding')

@@ -101,6 +101,7 @@ export function referenceRow(workload: Workload, row: number): Elements {
     case 'decoding':
     case 'embedding':
     case 'llama':
+    case 'resnet':
     case 'training':
     case 'attentionGradients':
       throw new Error(`the answer of '${operation.kind}' is recorded, or has a file of its own`);

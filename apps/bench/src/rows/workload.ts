@@ -60,6 +60,15 @@ export interface Embedding extends Gpt {
   readonly batch: number;
 }
 
+/** From pixels to logits, with a ResNet of bottleneck blocks whose weights are in `resnet.ts`. */
+export interface ResNet {
+  readonly kind: 'resnet';
+  readonly stem: number;
+  readonly widths: readonly number[];
+  readonly depths: readonly number[];
+  readonly labels: number;
+}
+
 /** The sizes of a Llama, whose weights are in `llama.ts`. */
 export interface Llama {
   readonly name: string;
@@ -132,6 +141,7 @@ export type Operation =
   | Decoding
   | Training
   | Embedding
+  | ResNet
   | LlamaWork
   /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
   | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };
@@ -203,7 +213,7 @@ export interface Workload {
   readonly copies: number;
   readonly metric: Metric;
   readonly targets: readonly Target[];
-  /** Who runs it besides the yardsticks that its targets name, if not all do. */
+  /** Who runs it besides those that its targets name, if not all do. */
   readonly onlyFor?: readonly Role[];
   /** Those that run it though no target names them. */
   readonly yardsticks?: readonly Yardstick[];
@@ -211,7 +221,11 @@ export interface Workload {
   readonly memory?: { readonly beyond: number };
 }
 
-export function isFor({ onlyFor, targets, yardsticks }: Workload, { id, role }: { id: string; role: Role }): boolean {
+export function isFor(
+  { onlyFor, targets, yardsticks }: Workload,
+  { id, role, title = '' }: { id: string; role: Role; title?: string },
+): boolean {
+  if (targets.some((target) => 'among' in target && target.among?.includes(title))) return true;
   if (targets.some((target) => 'yardstick' in target && target.yardstick === id)) return true;
   if (yardsticks?.some((yardstick) => yardstick === id)) return true;
   // Of the yardsticks, only PyTorch can do all kinds of work.

@@ -1,6 +1,7 @@
 import { convolutionRows } from './convolution.js';
 import { llamaRows } from './llama-workloads.js';
 import { embeddingRow } from './minilm.js';
+import { resnetRow } from './resnet.js';
 import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
@@ -187,6 +188,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...decodingRows(isSoftware),
     ...trainingRows(long, isSoftware),
     embeddingRow(isSoftware, { texts: 512, longest: 128 }, { targets: [timesYardstick('transformers', 1.5)] }),
+    resnetRow(isSoftware),
     ...llamaRows(long, isSoftware),
   ];
 }

@@ -185,8 +185,10 @@ class Assembly {
 
   finish(): Module {
     const packed = [...this.model.stateDict()].filter(([name]) => !this.#wanted.has(name));
+    // As in transformers, a batch norm whose checkpoint has no count of batches starts from 0.
+    const counts = [...this.#wanted].filter(([name]) => name.endsWith('.num_batches_tracked'));
     try {
-      this.model.loadStateDict(new Map([...packed, ...this.#arrived]));
+      this.model.loadStateDict(new Map([...packed, ...counts, ...this.#arrived]));
     } catch (cause) {
       if (!(cause instanceof ShapeError || cause instanceof ArgumentError)) throw cause;
       throw this.#mismatch(cause.message, { cause });

@@ -1,4 +1,4 @@
-// Resizing as Pillow does it, to the level: first across and then down, in fixed point, with bytes in between.
+// Resizing as Pillow does it, to the level: one axis and then the other, in fixed point, with bytes in between.
 import { shareThread } from '@tensorloom/core/toolkit';
 import type { ImageSettings, ImageSize } from '../../model/vision-model.js';
 import type { RgbaImage } from './image/image.js';
@@ -42,29 +42,42 @@ function tapsOf(length: number, resized: number, kept: number, filter: ImageSett
   });
 }
 
-/** Resizes each row from `top` to `bottom`, and gives them as columns. Done twice, that resizes both axes. */
-async function resizeRows({ data, width }: RgbaImage, taps: Taps[], top: number, bottom: number): Promise<RgbaImage> {
-  const rows = bottom - top;
-  const turned = new Uint8ClampedArray(4 * rows * taps.length);
-  for (let row = 0; row < rows; row++) {
-    if (row % 64 === 0) await shareThread();
-    for (let column = 0; column < taps.length; column++) {
-      const { first, weights } = taps[column];
+/** The same taps, counted from the first pixel that any of them reads, and taps that only name each pixel that they read. */
+function narrowed(taps: readonly Taps[]): { later: Taps[]; read: Taps[] } {
+  const start = taps[0].first;
+  const end = taps.reduce((most, { first, weights }) => Math.max(most, first + weights.length), start);
+  return { later: taps.map(({ first, weights }) => ({ first: first - start, weights })), read: unchanged(start, end) };
+}
+
+function unchanged(start: number, end: number): Taps[] {
+  const weights = Int32Array.of(ONE);
+  return Array.from({ length: end - start }, (_, index) => ({ first: start + index, weights }));
+}
+
+/** Filters along one axis. Along the other, each new pixel comes from its first tap. */
+async function filterAlong(axis: 'across' | 'down', image: RgbaImage, across: Taps[], down: Taps[]): Promise<RgbaImage> {
+  const { data, width } = image;
+  const step = axis === 'across' ? 4 : 4 * width;
+  const filtered = new Uint8ClampedArray(4 * across.length * down.length);
+  for (let y = 0; y < down.length; y++) {
+    if (y % 16 === 0) await shareThread();
+    for (let x = 0; x < across.length; x++) {
+      const { weights } = axis === 'across' ? across[x] : down[y];
       let red = ONE / 2;
       let green = ONE / 2;
       let blue = ONE / 2;
-      for (let tap = 0, at = 4 * ((top + row) * width + first); tap < weights.length; tap++, at += 4) {
+      for (let tap = 0, at = 4 * (down[y].first * width + across[x].first); tap < weights.length; tap++, at += step) {
         red += weights[tap] * data[at];
         green += weights[tap] * data[at + 1];
         blue += weights[tap] * data[at + 2];
       }
-      const to = 4 * (column * rows + row);
-      turned[to] = red >> FRACTION_BITS;
-      turned[to + 1] = green >> FRACTION_BITS;
-      turned[to + 2] = blue >> FRACTION_BITS;
+      const to = 4 * (y * across.length + x);
+      filtered[to] = red >> FRACTION_BITS;
+      filtered[to + 1] = green >> FRACTION_BITS;
+      filtered[to + 2] = blue >> FRACTION_BITS;
     }
   }
-  return { data: turned, width: rows, height: taps.length };
+  return { data: filtered, width: across.length, height: down.length };
 }
 
 /** The middle of an image at another size, without its alpha. Only that part is computed, so a thin image costs no more. */
@@ -76,9 +89,10 @@ export async function resizeAndCrop(
 ): Promise<RgbaImage> {
   const across = tapsOf(image.width, resized.width, kept.width, filter);
   const down = tapsOf(image.height, resized.height, kept.height, filter);
-  const top = down[0].first;
-  const bottom = down.reduce((most, { first, weights }) => Math.max(most, first + weights.length), top);
-  const turned = await resizeRows(image, across, top, bottom);
-  const fromTop = down.map(({ first, weights }) => ({ first: first - top, weights }));
-  return resizeRows(turned, fromTop, 0, kept.width);
+  // The order shows in the rounding. Pillow 13 goes down first when that takes away far more pixels.
+  const isDownFirst = image.height - resized.height > Math.max(0, 2 * (image.width - resized.width));
+  const { read, later } = narrowed(isDownFirst ? across : down);
+  return isDownFirst
+    ? filterAlong('across', await filterAlong('down', image, read, down), later, unchanged(0, kept.height))
+    : filterAlong('down', await filterAlong('across', image, across, read), unchanged(0, kept.width), later);
 }

@@ -17,12 +17,11 @@ const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
   [/^8BPS/, 'a Photoshop file'],
   [/^%PDF/, 'a PDF file'],
   [/^P[1-7]\s/, 'a Netpbm file'],
-  [/^[^\0]*<svg/, 'an SVG file'],
 ];
 
 /** Tells a file's format by its bytes, whatever its name. */
 export async function decodeFile(bytes: Uint8Array, name: string): Promise<RgbaImage> {
-  const start = letters(bytes, 0, 512);
+  const start = letters(bytes, 0, 12);
   if (start.startsWith('\x89PNG')) return decodePng(bytes, name);
   if (start.startsWith('\xff\xd8\xff')) return decodeJpeg(bytes, name);
   const other = OTHER_FORMATS.find(([signature]) => signature.test(start))?.[1];

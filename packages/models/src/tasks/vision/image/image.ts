@@ -34,7 +34,8 @@ export function blamingFile<Result>(name: string, decode: () => Result): Result 
   try {
     return decode();
   } catch (error) {
-    throw damaged(name, `its decoder failed (${(error as Error).message})`, error);
+    const fault = `its decoder failed (${(error as Error).message})`;
+    throw new FormatError(`${name} is damaged, or of a rare kind: ${fault}. If other programs open it, ${REMEDY}`, { cause: error });
   }
 }
 

@@ -42,7 +42,10 @@ export async function decodeJpeg(bytes: Uint8Array, name: string): Promise<RgbaI
   const needed = segments.filter(
     ({ marker }) => isFrame(marker) || [...TABLES, MARKERS.scan, MARKERS.end].includes(marker),
   );
-  const file = joinBytes([bytes.subarray(0, 2), ...inks, ...needed.map(({ whole }) => whole)]);
+  // A lone channel's sampling factors mean nothing, but would have the decoder read past its last row.
+  const bytesOf = ({ marker, whole }: Segment) =>
+    isFrame(marker) && ids.length === 1 ? Uint8Array.from(whole).fill(0x11, 11, 12) : whole;
+  const file = joinBytes([bytes.subarray(0, 2), ...inks, ...needed.map(bytesOf)]);
   const { decode } = (await import('jpeg-js')).default;
   const options = { useTArray: true, colorTransform: false, maxMemoryUsageInMB: Number.POSITIVE_INFINITY } as const;
   const { data } = blamingFile(name, () => decode(file, options));
