@@ -17,7 +17,10 @@ export async function classify(files, bytes) {
   const blob = new Blob([Uint8Array.from(bytes)]);
   const bitmap = await createImageBitmap(blob);
   const { width, height } = bitmap;
-  const canvases = [new OffscreenCanvas(width, height), Object.assign(document.createElement('canvas'), { width, height })];
+  const canvases = [
+    new OffscreenCanvas(width, height),
+    Object.assign(document.createElement('canvas'), { width, height }),
+  ];
   for (const canvas of canvases) canvas.getContext('2d').drawImage(bitmap, 0, 0);
   const shown = new OffscreenCanvas(width, height);
   shown.getContext('bitmaprenderer').transferFromImageBitmap(bitmap);

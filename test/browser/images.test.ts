@@ -12,16 +12,26 @@ describeInChromium('images-page.js', (open) => {
     const { page, complaints } = await open();
     for (const name of ['rgba-16.png', 'palette-4-interlaced.png', 'progressive.jpg', 'cmyk.jpg', 'turned.jpg']) {
       const { data, width, height } = await loadImage(join(FIXTURES, 'images', name));
-      expect(await page.evaluate((bytes) => decode(bytes), read('images', name))).toEqual({ data: [...data], width, height });
+      expect(await page.evaluate((bytes) => decode(bytes), read('images', name))).toEqual({
+        data: [...data],
+        width,
+        height,
+      });
     }
     expect(complaints).toEqual([]);
   });
 
   test("a Blob, an ImageData and any canvas get Python's labels", async () => {
     const { page } = await open();
-    const files = Object.fromEntries(readdirSync(join(FIXTURES, 'tiny-vit')).map((name) => [name, read('tiny-vit', name)]));
-    const { image, labels } = JSON.parse(readFileSync(join(FIXTURES, 'vision.expected.json'), 'utf8')).models['tiny-vit'];
+    const files = Object.fromEntries(
+      readdirSync(join(FIXTURES, 'tiny-vit')).map((name) => [name, read('tiny-vit', name)]),
+    );
+    const { image, labels } = JSON.parse(readFileSync(join(FIXTURES, 'vision.expected.json'), 'utf8')).models[
+      'tiny-vit'
+    ];
     const found = await page.evaluate((inputs) => classify(...inputs), [files, read('images', image)]);
-    expect(found).toEqual(Array(5).fill(labels.map(({ label, score }) => ({ label, score: expect.closeTo(score, 4) }))));
+    expect(found).toEqual(
+      Array(5).fill(labels.map(({ label, score }) => ({ label, score: expect.closeTo(score, 4) }))),
+    );
   });
 });

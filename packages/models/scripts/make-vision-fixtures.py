@@ -1,11 +1,12 @@
 """Writes tiny random ViTs, DINOv2s and ResNets, and what transformers computes with them and with the published ones.
 
-Run make-image-fixtures.py first. It needs torch, transformers and pillow. With `tiny` it downloads nothing.
+Run make-image-fixtures.py first. It needs torch, transformers, peft and pillow. With `tiny` it downloads nothing.
 """
 
 import json
 import sys
 
+import peft
 import torch
 import transformers
 from transformers import AutoImageProcessor, AutoModel, AutoModelForImageClassification, pipeline
@@ -87,12 +88,26 @@ def make_tiny(name, kind, settings, processor, size):
     return outputs(model, shape, 64) | tasks(folder, model, "turned-6.png", 32) | {"gradients": gradients(model, shape)}
 
 
+def make_adapter():
+    """It has a new head too, as most for images have."""
+    base = AutoModelForImageClassification.from_pretrained(FIXTURES / "tiny-vit")
+    settings = peft.LoraConfig(r=2, target_modules=["q_proj", "o_proj", "fc2"], modules_to_save=["classifier"], init_lora_weights=False)
+    model, folder = peft.get_peft_model(base, settings).eval(), FIXTURES / "tiny-vit-adapter"
+    model.classifier.modules_to_save.default.weight.neg_()
+    model.save_pretrained(folder)
+    (folder / "README.md").unlink()
+    config = json.loads((folder / "adapter_config.json").read_text())
+    (folder / "adapter_config.json").write_text(json.dumps(config | {"base_model_name_or_path": None}) + "\n")
+    return sampled(model(pixel_values=pixels_of([2, 3, 12, 12])).logits, 64)
+
+
 def record_published(name):
     model = (AutoModel if "dinov2" in name else AutoModelForImageClassification).from_pretrained(name)
     return outputs(model, [1, 3, 224, 224], 250) | tasks(name, model, "clock.jpg", 100)
 
 
 torch.set_grad_enabled(False)
-write("vision.expected.json", {"models": {f"tiny-{name}": make_tiny(name, *recipe) for name, recipe in TINY.items()}})
+models = {f"tiny-{name}": make_tiny(name, *recipe) for name, recipe in TINY.items()}
+write("vision.expected.json", {"models": models, "adapted": make_adapter()})
 if "tiny" not in sys.argv:
     write("vision-published.expected.json", {"models": {name: record_published(name) for name in PUBLISHED}})

@@ -39,6 +39,7 @@ export {
   classToken,
   PatchAttention,
   PatchEmbeddings,
+  RENAMED_ATTENTION,
   readChance,
   readVisionTransformer,
   type VisionTransformerSettings,

@@ -1,13 +1,21 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { cpu } from '@tensorloom/backend-cpu';
 import { init, registerBackend, scope, tensor, zeros } from '@tensorloom/core';
-import { checkpointBlocks, loadModel, pipeline, saveAdapter, saveModel } from '@tensorloom/models';
+import { checkpointBlocks, loadAdapter, loadModel, pipeline, saveAdapter, saveModel } from '@tensorloom/models';
 import { AdamW, applyLora, crossEntropy } from '@tensorloom/nn';
 import { describe, expect, test } from 'vitest';
-import { editedCheckpoint, editJson, expectWithin, fixture, freshDevice, refusal } from './checkpoints.js';
+import { editedCheckpoint, editJson, expectWithin, fixture, freshDevice, recorded, refusal } from './checkpoints.js';
 import { imagePath } from './images.js';
-import { expectLabels, expectOutputs, openTask, openVision, pixelsOf, TINY_VISION } from './vision.suite.js';
+import {
+  expectLabels,
+  expectOutputs,
+  expectSampled,
+  openTask,
+  openVision,
+  pixelsOf,
+  TINY_VISION,
+} from './vision.suite.js';
 
 registerBackend(cpu());
 await init();
@@ -54,7 +62,17 @@ describe('models', () => {
     await trainBriefly(model, pixels);
     const adapter = await newFolder();
     await saveAdapter(model, adapter);
+    const config = JSON.parse(readFileSync(join(adapter, 'adapter_config.json'), 'utf8'));
+    expect(config.target_modules).toContain('vit.layers.1.attention.v_proj');
     await expectWithin((await openVision(VIT, { adapter })).forward(pixels), await model.forward(pixels).data(), 1e-4);
+  });
+
+  test("PEFT's adapter, whose layers have other names than in the checkpoint, gives its logits", async () => {
+    const adapter = fixture('tiny-vit-adapter');
+    const [merged, beside] = [await openVision(VIT, { adapter }), await openVision(VIT)];
+    await loadAdapter(beside, adapter);
+    for (const model of [merged, beside])
+      await expectSampled(model.forward(pixelsOf([2, 3, 12, 12])), recorded('vision').adapted, 1e-4);
   });
 
   test('checkpointing changes neither what a ResNet learns nor its statistics', async () => {

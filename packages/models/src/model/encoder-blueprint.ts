@@ -7,6 +7,8 @@ export interface EncoderBlueprint<Model extends Module> extends Blueprint<Model>
   readonly floatLayers?: readonly string[];
   /** The name of the layer that gives a task's logits. */
   readonly output?: string;
+  /** What transformers calls a layer once it is loaded, and so PEFT too, if that is not its name in a checkpoint. */
+  nameInPeft?(layer: string): string;
   /** Folders with a `model.safetensors` of their own. Each holds the weights of the model's field of its name. */
   readonly subfolders?: readonly string[];
   /** Takes a subfolder's field out of the model, when that file is missing. Older folders have only a pickle. */

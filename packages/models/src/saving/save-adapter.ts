@@ -21,7 +21,9 @@ export async function saveAdapter(model: Module, folder: string | URL, options: 
   checkSaving(OP, model, options);
   const origin = origins.get(model);
   const moduleOf = (layer: string) =>
-    origin ? nameInTransformers(origin, `${layer}.weight`).replace(/\.weight$/, '') : layer;
+    origin
+      ? (origin.blueprint.nameInPeft?.(layer) ?? nameInTransformers(origin, `${layer}.weight`).replace(/\.weight$/, ''))
+      : layer;
   const projections = [...projectionsOf(model)];
   const adapted = projections.flatMap(([layer, { appliedLora, isTransposed }]) =>
     appliedLora ? [{ ...appliedLora, layer, module: moduleOf(layer), isTransposed }] : [],

@@ -97,6 +97,8 @@ export interface VisionFamily {
   classes: readonly string[];
   /** For a `preprocessor_config.json` that names none. */
   processor: ImageProcessor;
+  /** Parts of its checkpoints' names, each with what transformers makes of it in loading. Adapters have the latter. */
+  renamed?: Readonly<Record<string, string>>;
   /** Whether its layers read no state but their fields. A pipeline may then keep compiled plans of it. Default: `false`. */
   compiles?: boolean;
   /** Reads the config, and throws at a setting that it cannot honour. */
@@ -149,6 +151,7 @@ class ImageClassifier extends Module implements VisionModel {
 /** The architecture of a family of vision models. A model has a head if its config names a class that classifies images. */
 export function visionFamily(family: VisionFamily): Architecture<'vision', VisionModel> {
   const { name, prefix } = family;
+  const renamed = Object.entries(family.renamed ?? {});
   return {
     kind: 'vision',
     async plan(config, folder): Promise<EncoderBlueprint<VisionModel>> {
@@ -162,7 +165,9 @@ export function visionFamily(family: VisionFamily): Architecture<'vision', Visio
       return {
         embedding: '',
         floatLayers: [head.name, 'pooler'],
-        rename(stored) {
+        nameInPeft: (layer) => renamed.reduce((whole, [saved, loaded]) => whole.replace(saved, loaded), layer),
+        rename(given) {
+          const stored = renamed.reduce((whole, [saved, loaded]) => whole.replace(loaded, saved), given);
           const bare = stored.startsWith(`${prefix}.`) ? stored.slice(prefix.length + 1) : stored;
           if (bare.startsWith(`${head.name}.`)) return labels && bare;
           if (!labels) return bare;

@@ -100,6 +100,14 @@ export function blankParameter(shape: number[], { dtype, device }: LayerOptions)
   return scope(() => variable(zeros([], { dtype, device }).broadcastTo(shape)));
 }
 
+/** What transformers calls the layers of a {@link PatchAttention} once they are loaded, for a family's `renamed`. */
+export const RENAMED_ATTENTION: Readonly<Record<string, string>> = {
+  'attention.attention.query': 'attention.q_proj',
+  'attention.attention.key': 'attention.k_proj',
+  'attention.attention.value': 'attention.v_proj',
+  'attention.output.dense': 'attention.o_proj',
+};
+
 /** Attention of every token to every other, with its projections. */
 export class PatchAttention extends Module {
   readonly 'attention.query': Linear;

@@ -7,6 +7,7 @@ import {
   classToken,
   PatchAttention,
   PatchEmbeddings,
+  RENAMED_ATTENTION,
   readChance,
   readVisionTransformer,
 } from '../../blocks/vision/transformer.js';
@@ -154,6 +155,7 @@ export const dinov2 = /* @__PURE__ */ visionFamily({
   prefix: 'dinov2',
   classes: ['Dinov2Model', 'Dinov2ForImageClassification'],
   processor: 'Bit',
+  renamed: { ...RENAMED_ATTENTION, 'mlp.weights_out': 'mlp.down_proj' },
   compiles: true,
   read(config) {
     const settings = readSettings(config);

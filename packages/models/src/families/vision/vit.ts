@@ -3,7 +3,13 @@ import { Dropout, LayerNorm, type LayerOptions, Linear, Module } from '@tensorlo
 import { ACTIVATIONS } from '../../blocks/activations.js';
 import { throughBlocks } from '../../blocks/stack.js';
 import { VisionEncoder, type VisionSetup, visionFamily } from '../../blocks/vision/family.js';
-import { classToken, PatchAttention, PatchEmbeddings, readVisionTransformer } from '../../blocks/vision/transformer.js';
+import {
+  classToken,
+  PatchAttention,
+  PatchEmbeddings,
+  RENAMED_ATTENTION,
+  readVisionTransformer,
+} from '../../blocks/vision/transformer.js';
 import type { Config } from '../../model/config.js';
 
 function readSettings(config: Config) {
@@ -83,6 +89,12 @@ export const vit = /* @__PURE__ */ visionFamily({
   prefix: 'vit',
   classes: ['ViTModel', 'ViTForImageClassification'],
   processor: 'ViT',
+  renamed: {
+    ...RENAMED_ATTENTION,
+    'intermediate.dense': 'mlp.fc1',
+    'output.dense': 'mlp.fc2',
+    'encoder.layer.': 'layers.',
+  },
   compiles: true,
   read(config) {
     const settings = readSettings(config);

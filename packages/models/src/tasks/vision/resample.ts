@@ -55,7 +55,12 @@ function unchanged(start: number, end: number): Taps[] {
 }
 
 /** Filters along one axis. Along the other, each new pixel comes from its first tap. */
-async function filterAlong(axis: 'across' | 'down', image: RgbaImage, across: Taps[], down: Taps[]): Promise<RgbaImage> {
+async function filterAlong(
+  axis: 'across' | 'down',
+  image: RgbaImage,
+  across: Taps[],
+  down: Taps[],
+): Promise<RgbaImage> {
   const { data, width } = image;
   const step = axis === 'across' ? 4 : 4 * width;
   const filtered = new Uint8ClampedArray(4 * across.length * down.length);

@@ -35,7 +35,9 @@ export function blamingFile<Result>(name: string, decode: () => Result): Result 
     return decode();
   } catch (error) {
     const fault = `its decoder failed (${(error as Error).message})`;
-    throw new FormatError(`${name} is damaged, or of a rare kind: ${fault}. If other programs open it, ${REMEDY}`, { cause: error });
+    throw new FormatError(`${name} is damaged, or of a rare kind: ${fault}. If other programs open it, ${REMEDY}`, {
+      cause: error,
+    });
   }
 }
 
