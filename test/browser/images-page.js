@@ -10,6 +10,17 @@ export async function decode(bytes) {
   return plain(await loadImage(new Blob([Uint8Array.from(bytes)])));
 }
 
+// The same script serves as the worker.
+if (!globalThis.document) globalThis.onmessage = async ({ data }) => postMessage(await decode(data));
+
+export function decodeInWorker(bytes) {
+  const worker = new Worker(import.meta.url, { type: 'module' });
+  worker.postMessage(bytes);
+  return new Promise((resolve, reject) =>
+    Object.assign(worker, { onmessage: ({ data }) => resolve(data), onerror: reject }),
+  );
+}
+
 /** The labels of one image as a file, as an `ImageData` and on three kinds of canvas. */
 export async function classify(files, bytes) {
   const folder = new Map(Object.entries(files).map(([name, content]) => [name, new Blob([Uint8Array.from(content)])]));

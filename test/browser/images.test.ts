@@ -8,15 +8,14 @@ const FIXTURES = join(import.meta.dirname, '../../packages/models/test/fixtures'
 const read = (...path) => [...readFileSync(join(FIXTURES, ...path))];
 
 describeInChromium('images-page.js', (open) => {
-  test('a minified bundle decodes images as Node does', async () => {
+  test('a minified bundle decodes images as Node does, in a page and in a worker', async () => {
     const { page, complaints } = await open();
     for (const name of ['rgba-16.png', 'palette-4-interlaced.png', 'progressive.jpg', 'cmyk.jpg', 'turned.jpg']) {
       const { data, width, height } = await loadImage(join(FIXTURES, 'images', name));
-      expect(await page.evaluate((bytes) => decode(bytes), read('images', name))).toEqual({
-        data: [...data],
-        width,
-        height,
-      });
+      const both = (bytes) => Promise.all([decode(bytes), decodeInWorker(bytes)]);
+      expect(await page.evaluate(both, read('images', name))).toEqual(
+        Array(2).fill({ data: [...data], width, height }),
+      );
     }
     expect(complaints).toEqual([]);
   });

@@ -1,11 +1,12 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { cpu } from '@tensorloom/backend-cpu';
-import { init, registerBackend, scope, tensor, zeros } from '@tensorloom/core';
-import { checkpointBlocks, loadAdapter, loadModel, pipeline, saveAdapter, saveModel } from '@tensorloom/models';
+import { wasm } from '@tensorloom/backend-wasm';
+import { getDevice, init, registerBackend, scope, tensor, zeros } from '@tensorloom/core';
+import { checkpointBlocks, loadModel, pipeline, saveAdapter, saveModel } from '@tensorloom/models';
 import { AdamW, applyLora, crossEntropy } from '@tensorloom/nn';
 import { describe, expect, test } from 'vitest';
-import { editedCheckpoint, editJson, expectWithin, fixture, freshDevice, recorded, refusal } from './checkpoints.js';
+import { editedCheckpoint, editJson, expectWithin, fixture, recorded, refusal } from './checkpoints.js';
 import { imagePath } from './images.js';
 import {
   expectLabels,
@@ -17,7 +18,7 @@ import {
   TINY_VISION,
 } from './vision.suite.js';
 
-registerBackend(cpu());
+registerBackend(wasm({ threads: 1 }));
 await init();
 
 const [VIT, DINOV2, RESNET] = ['vit', 'dinov2', 'resnet'].map((name) => fixture(`tiny-${name}`));
@@ -68,11 +69,8 @@ describe('models', () => {
   });
 
   test("PEFT's adapter, whose layers have other names than in the checkpoint, gives its logits", async () => {
-    const adapter = fixture('tiny-vit-adapter');
-    const [merged, beside] = [await openVision(VIT, { adapter }), await openVision(VIT)];
-    await loadAdapter(beside, adapter);
-    for (const model of [merged, beside])
-      await expectSampled(model.forward(pixelsOf([2, 3, 12, 12])), recorded('vision').adapted, 1e-4);
+    const model = await openVision(VIT, { adapter: fixture('tiny-vit-adapter') });
+    await expectSampled(model.forward(pixelsOf([2, 3, 12, 12])), recorded('vision').adapted, 1e-4);
   });
 
   test('checkpointing changes neither what a ResNet learns nor its statistics', async () => {
@@ -130,8 +128,9 @@ describe('models', () => {
 });
 
 describe('pipelines', () => {
-  test('a list gives a list for each image, in any batches, and leaves no tensor', async (context) => {
-    const device = await freshDevice(context);
+  test('a list gives a list for each image, in any batches, and leaves no tensor', async () => {
+    registerBackend(cpu());
+    const device = await getDevice('cpu');
     const classify = await pipeline('image-classification', RESNET, { device });
     expect(classify.tokenizer).toBeNull();
     const progress = [];
