@@ -3,7 +3,6 @@ import { checkOptions, checkProgressOptions, describe } from '@tensorloom/core/t
 import type { ImageSettings, ImageSize, VisionModel } from '../../model/vision-model.js';
 import type { RgbaImage } from './image/image.js';
 import { holdImage, type ImageSource, type LoadImageOptions } from './image/load-image.js';
-import { resizeAndCrop } from './resample.js';
 
 /** Settings that keep an image's shape would make a very thin one enormous. */
 const MAX_INPUT_PIXELS = 2 ** 24;
@@ -71,6 +70,8 @@ export async function planesOf(image: RgbaImage, settings: ImageSettings): Promi
       `An image of ${image.width} × ${image.height} pixels would reach the model as ${width} × ${height}, and the limit is ${MAX_INPUT_PIXELS}`,
     );
   }
+  // Loaded on first use, which keeps this package quick to import.
+  const { resizeAndCrop } = await import('./resample.js');
   const { data } = await resizeAndCrop(image, resized, { width, height }, settings.filter);
   const values = new Float32Array(3 * size);
   for (let color = 0; color < 3; color++) {
