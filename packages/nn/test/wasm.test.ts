@@ -8,6 +8,7 @@ import { describeLinearCrossEntropy } from './linear-cross-entropy.suite.js';
 import { describePyTorchModules } from './pytorch.suite.js';
 import { describeQuantization } from './quantize.suite.js';
 import { describeSafeTraining } from './safe-training.suite.js';
+import { describeStandardLayers } from './standard-layers.suite.js';
 import { describeTraining } from './training.suite.js';
 
 registerBackend(wasm({ threads: 2 }));
@@ -19,6 +20,7 @@ describePyTorchModules(device, [
   { dtype: 'float32', mode: 'compiled' },
   { dtype: 'float16', mode: 'compiled' },
 ]);
+describeStandardLayers(device, [{ mode: 'compiled' }]);
 describeCachedAttention(device);
 describeKVCache(device);
 describeCacheRows(device, 12);

@@ -129,6 +129,8 @@ export type Operation =
   /** `x` by a weight, with a padding of 1. The gradients are those of both, from the output's cotangent. */
   | { readonly kind: 'convolution' | 'convolutionGradients' }
   | { readonly kind: 'topK'; readonly k: number }
+  /** `rfft` gives the real parts and then the imaginary ones. */
+  | { readonly kind: 'solve' | 'cholesky' | 'rfft' }
   /** On `[heads, sequence, dim]`. */
   | { readonly kind: 'attention'; readonly causal: boolean }
   /**
@@ -138,6 +140,8 @@ export type Operation =
   | { readonly kind: 'cachedAttention'; readonly pageSize?: number }
   /** Causal attention, forward and backward: from `q`, `k`, `v` and the output's cotangent to three gradients. */
   | { readonly kind: 'attentionGradients' }
+  /** From a network's two weights and biases, its inputs and its targets, to each example's gradients of the first four. */
+  | { readonly kind: 'perExampleGradients' }
   | Decoding
   | Training
   | Embedding

@@ -69,10 +69,10 @@ export function pad(
       `pad: ${Array.isArray(amounts) ? `[${amounts.map(describe).join(', ')}]` : describe(amounts)} is not a [before, after] per axis of ${formatShape(shape)}`,
     );
   }
-  if (typeof value === 'string') {
+  if (value === 'reflect' || value === 'replicate' || value === 'circular') {
     return scope(() => amounts.reduce((y, pair, axis) => extend(y, axis, pair, value), slice(x)));
   }
-  checkFits('pad', checkNumber('pad', 'value', value), dtype);
+  checkFits('pad', checkNumber('pad', "a value other than 'reflect', 'replicate' or 'circular'", value), dtype);
   const padded = shape.map((length, axis) => length + (amounts[axis]?.[0] ?? 0) + (amounts[axis]?.[1] ?? 0));
   return scope(() => {
     const crops = amounts.map(
@@ -91,19 +91,24 @@ export function pad(
 
 /** Pads one axis with its own elements. */
 function extend(x: Tensor, axis: number, [before, after]: readonly number[], mode: PadMode): Tensor {
-  const length = x.shape[axis];
-  // The most that a mode can add on one side.
-  const most = { reflect: length - 1, replicate: length && Infinity, circular: length }[mode];
-  if (!(Math.max(before, after) <= Math.max(0, most))) {
-    throw new ShapeError(`pad: cannot add ${[before, after]} by '${mode}' to axis ${axis} of ${formatShape(x.shape)}`);
-  }
   if (!before && !after) return x;
+  const length = x.shape[axis];
+  // As in PyTorch, 'circular' repeats only what cropping leaves.
+  const first = parameter(Math.max(0, -before), 'int32');
+  const period = length + Math.min(0, before) + Math.min(0, after);
+  // The most that a mode can add on one side.
+  const most = { reflect: length - 1, replicate: length && Infinity, circular: period }[mode];
+  if (Math.max(before, after) > most) {
+    throw new ShapeError(
+      `pad: axis ${axis}, of length ${length}, is too short to add [${before}, ${after}] by '${mode}'`,
+    );
+  }
   const index = indexAlong(before + length + after).sub(parameter(before, 'int32'));
   const last = parameter(length - 1, 'int32');
   const source = {
     reflect: last.sub(last.sub(index.abs()).abs()),
     replicate: index.apply('maximum', 0).apply('minimum', last),
-    circular: index.apply('remainder', last.add(1)),
+    circular: index.sub(first).apply('remainder', parameter(period, 'int32')).add(first),
   }[mode];
   return take(x, evaluate('pad', source, 'int32', { device: x.device }), axis, UNCHECKED);
 }

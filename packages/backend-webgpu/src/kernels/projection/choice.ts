@@ -1,6 +1,8 @@
+import { mostThreadsOf } from '../../device/limits.js';
 import { ceilDiv } from '../../device/sizes.js';
 import type { Recipe } from '../../dispatch/recipe.js';
 import type { Variant } from '../../tuning/choice.js';
+import { HALVES } from '../../wgsl/matrices.js';
 import type { Shader } from '../../wgsl/shader.js';
 import type { Target } from '../planner.js';
 import { type Block, countBlocks } from './block.js';
@@ -114,7 +116,7 @@ function vectorBlocks(members: readonly Member[], { limits, subgroups }: Abiliti
   // Few sizes make few shaders, and a prompt of any length meets one of them.
   const rows = rowCount > FEW_ROWS ? MOST_ROWS_IN_THREAD : rowCount;
   return VECTOR_LAYOUTS.map((layout) => ({ ...layout, rows, subgroups })).filter(
-    (block) => vectorMemory(block) <= limits.maxComputeWorkgroupStorageSize,
+    (block) => block.threads <= mostThreadsOf(limits) && vectorMemory(block) <= limits.maxComputeWorkgroupStorageSize,
   );
 }
 
@@ -130,12 +132,14 @@ function matrixBlocks(members: readonly Member[], { limits, matrices: unit }: Ab
   const rows = ceilDiv(rowsOf(members), unit.m) * unit.m;
   return MATRIX_LAYOUTS.map((layout) => {
     const { across, slices } = layout;
-    return { ...layout, unit, rows, lines: across * unit.n, threads: across * slices * unit.lanes };
+    // A load of the workgroup may cover half the block's lines at most, since the others may be of a second weight.
+    const steps = Math.max(layout.steps, (2 * HALVES * unit.lanes) / (unit.n * unit.k));
+    return { ...layout, steps, unit, rows, lines: across * unit.n, threads: across * slices * unit.lanes };
   }).filter(
     (block) =>
       sharesOutEvenly(block) &&
       matrixMemory(block) <= limits.maxComputeWorkgroupStorageSize &&
-      block.threads <= Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
+      block.threads <= mostThreadsOf(limits),
   );
 }
 

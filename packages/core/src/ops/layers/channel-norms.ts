@@ -33,7 +33,8 @@ const MOMENTUM: Rule = [
 
 /**
  * Standardises each channel of `[batch, channels, ...]` by `mean` and `variance`, then scales and shifts it. With `training` it
- * uses the batch's statistics instead, and updates those two, which are then variables or `null`. `eps` defaults to 1e-5.
+ * uses the batch's statistics instead, and updates those two, which are then variables or `null`. A channel that
+ * holds NaN or an infinity leaves them as they are. `eps` defaults to 1e-5.
  */
 export function batchNorm(
   x: Tensor,
@@ -72,10 +73,14 @@ export function batchNorm(
     const share = termOf(op, isTensor(momentum) ? stopGradient(momentum) : momentum, type);
     // The running variance estimates the population's, so it has Bessel's correction.
     const corrections = [1, count / (count - 1)];
+    const seen = moments.map((moment) => load(reshape(stopGradient(moment), [x.shape[1]]).value));
     const updated = running.map((old, index) => {
-      const seen = load(reshape(stopGradient(moments[index]), old.shape).value);
-      const kept = termOf(op, stopGradient(old), type).mul(share.like(1).sub(share));
-      return evaluate(op, kept.add(seen.mul(parameter(corrections[index], type)).mul(share)), old.dtype);
+      const before = termOf(op, stopGradient(old), type);
+      const after = before
+        .mul(share.like(1).sub(share))
+        .add(seen[index].mul(parameter(corrections[index], type)).mul(share));
+      // An optimizer skips a step that overflowed, and one NaN here would spoil the model for good.
+      return evaluate(op, after.when(seen[1].isFinite(), before), old.dtype);
     });
     for (const [index, old] of running.entries()) old.assign(updated[index]);
     return result;
@@ -93,7 +98,13 @@ function checkRunning(name: string, statistic: Tensor): Variable {
  * Standardises each of `groups` runs of channels in each item of `[batch, channels, ...]`, then scales and shifts each channel.
  * `eps` defaults to 1e-5.
  */
-export function groupNorm(x: Tensor, groups: number, weight?: Optional, bias?: Optional, options: NormOptions = {}) {
+export function groupNorm(
+  x: Tensor,
+  groups: number,
+  weight?: Optional,
+  bias?: Optional,
+  options: NormOptions = {},
+): Tensor {
   const op = 'groupNorm';
   checkRules(op, options, { eps: EPS });
   const type = checkChannels(op, x, { weight, bias });

@@ -1,0 +1,5 @@
+import { cpu } from '@tensorloom/backend-cpu';
+import { itKnowsEveryOp, itTransformsEveryOp } from './transform-rules.js';
+
+itKnowsEveryOp();
+itTransformsEveryOp(cpu());
