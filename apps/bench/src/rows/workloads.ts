@@ -3,6 +3,7 @@ import { llamaRows } from './llama-workloads.js';
 import { embeddingRow } from './minilm.js';
 import { numericsRows } from './numerics.js';
 import { perExampleRow } from './per-example.js';
+import { resnetRow } from './resnet.js';
 import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
@@ -191,6 +192,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...trainingRows(long, isSoftware),
     perExampleRow(isSoftware),
     embeddingRow(isSoftware, { texts: 512, longest: 128 }, { targets: [timesYardstick('transformers', 1.5)] }),
+    resnetRow(isSoftware),
     ...llamaRows(long, isSoftware),
   ];
 }

@@ -1,6 +1,7 @@
 import { withRequire } from '@tensorloom/core/toolkit';
 import type { CodecFrame } from 'codec-parser';
-import { damaged, viewOf } from './bytes.js';
+import { viewOf } from '../../files.js';
+import { damaged } from './bytes.js';
 import { startDecoder } from './start-decoder.js';
 import { type Piece, requireLength } from './waveform.js';
 
