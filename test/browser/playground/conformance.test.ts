@@ -67,21 +67,35 @@ describePlayground((visit) => {
     expect(await visitor.view.getByRole('listitem').textContent()).toMatch(/^WebGPU.*unary\/floor.*but should be/);
   });
 
-  test('refuses a filter that matches nothing, and exports a stopped run as incomplete', async () => {
+  test('exports a stopped run as incomplete, and keeps it after a filter that matches nothing', async () => {
     const visitor = await visit('conformance');
     await visitor.field('WebGPU (software)').uncheck();
     expect(await visitor.run('Run the suite')).toBe('Tick at least one backend.');
     await visitor.field('CPU').check();
-    await visitor.fill({ Cases: 'weave' });
-    expect(await visitor.run('Run the suite')).toContain("No case matches the filter 'weave'");
-
-    await visitor.fill({ Cases: '' });
     await visitor.press('Run the suite');
     await visitor.view.getByRole('table').waitFor();
     await visitor.press('Stop');
     expect(await visitor.outcomeOf('Run the suite')).toBe('Stopped.');
-    const { runs } = await visitor.exported();
+
+    await visitor.fill({ Cases: 'weave' });
+    expect(await visitor.run('Run the suite')).toContain("No case matches the filter 'weave'");
+    expect(await visitor.figure('CPU')).toMatch(/passed.*incomplete$/);
+    const { runs, filter } = await visitor.exported();
+    expect(filter).toEqual([]);
     expect(runs).toMatchObject([{ backend: 'cpu', isComplete: false, failed: 0 }]);
     expect(runs[0].passed).toBeGreaterThan(0);
+  });
+
+  test('does not blame the backend for code that the network did not bring', async () => {
+    const visitor = await visit('conformance');
+    await visitor.field('WebGPU (software)').uncheck();
+    await visitor.field('CPU').check();
+    await visitor.fill({ Cases: 'unary/floor/float32/values' });
+    await visitor.run('Run the suite');
+    // These cases load a library of their own.
+    await visitor.fill({ Cases: 'chain/chain/uint8' });
+    await visitor.page.route('**', (route) => route.abort());
+    expect(await visitor.run('Run the suite')).toMatch(/^Some of this page’s code could not be loaded/);
+    expect(await visitor.figure('CPU')).toBe('✓ 1 passed');
   });
 });

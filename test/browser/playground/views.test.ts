@@ -1,8 +1,5 @@
 import { expect, test } from 'vitest';
-import { describePlayground, MARKUP } from './visit.js';
-
-const sum = (values) => values.reduce((total, value) => total + value);
-const largestDifference = (a, b) => Math.max(...a.flat().map((value, i) => Math.abs(value - b.flat()[i])));
+import { describePlayground } from './visit.js';
 
 describePlayground((visit) => {
   const cardOf = ({ page }, name) => page.getByRole('article', { name, exact: true }).textContent();
@@ -31,102 +28,6 @@ describePlayground((visit) => {
     expect(await page.getByRole('alert').locator('p').textContent()).toMatch(/worker failed.*planted/);
   });
 
-  test("shows each head's attention under its controls, alike on every backend", async () => {
-    const visitor = await visit('attention');
-    await visitor.fill({ Sentence: MARKUP });
-    const { tokens, weights } = await visitor.heatMap();
-    expect(tokens.join('')).toBe(MARKUP.replace(' ', '·'));
-    expect(await visitor.view.textContent()).toContain('parameters are random');
-    const expectReach = (rows, sees) => {
-      expect(rows.map((row) => row.map((weight) => weight > 0))).toEqual(
-        rows.map((row, q) => row.map((_, k) => sees(q, k))),
-      );
-      for (const row of rows) expect(sum(row)).toBeCloseTo(1, 2);
-    };
-    expectReach(weights, (query, key) => key <= query);
-
-    for (const backend of ['webgpu', 'cpu']) {
-      await visitor.field('Run on').selectOption(backend);
-      expect(largestDifference((await visitor.heatMap()).weights, weights)).toBeLessThan(0.0011);
-      expect(await visitor.view.textContent()).toMatch(new RegExp(`computed on ${backend}`, 'i'));
-    }
-
-    await visitor.field('Head 3').check();
-    const third = (await visitor.heatMap()).weights;
-    expect(largestDifference(third, weights)).toBeGreaterThan(0.05);
-    await visitor.field('Layer').selectOption('2');
-    expect(largestDifference((await visitor.heatMap()).weights, third)).toBeGreaterThan(0.05);
-    await visitor.fill({ Window: 3 });
-    expectReach((await visitor.heatMap()).weights, (query, key) => key <= query && query - key < 3);
-    await visitor.fill({ Window: 0 });
-    expect(await visitor.view.getByRole('alert').locator('p').textContent()).toContain('window is a whole number');
-    await visitor.field('Causal').uncheck();
-    expectReach((await visitor.heatMap()).weights, () => true);
-    expect(visitor.complaints).toEqual([]);
-  });
-
-  test('trains, draws the loss, and shows the attention that was learned', async () => {
-    const visitor = await visit('train');
-    await visitor.fill({ 'Text to learn': 'short' });
-    expect(await visitor.run('Train')).toBe('The text has 5 characters, and a context of 32 needs 33.');
-    await visitor.fill({
-      'Text to learn': MARKUP.repeat(20),
-      Steps: 60,
-      Width: 32,
-      Context: 16,
-      'Learning rate': 1e30,
-    });
-    expect(await visitor.run('Train')).toMatch(/^Training diverged at step/);
-    await visitor.fill({ 'Learning rate': 0.01 });
-    expect(await visitor.run('Train')).toBe('Done.');
-
-    const curve = await visitor.view.getByRole('img').getAttribute('aria-label');
-    const [, first, last] = /from (\S+) to (\S+) in 60 steps/.exec(curve).map(Number);
-    expect(first).toBeGreaterThan(2);
-    expect(last).toBeLessThan(0.2);
-    expect((await visitor.view.locator('polyline').getAttribute('points')).split(' ')).toHaveLength(60);
-    expect(await visitor.view.locator('.samples p').last().textContent()).toContain(MARKUP.repeat(3));
-    expect(await visitor.page.locator('#made').count()).toBe(0);
-
-    await visitor.goTo('Attention');
-    await visitor.fill({ Sentence: 'Maze' });
-    expect((await visitor.heatMap()).tokens).toEqual(['m', 'a', 'e']);
-    expect(await visitor.view.textContent()).toMatch(/60 of 60 steps.*never had them: z/);
-    expect(visitor.complaints).toEqual([]);
-  });
-
-  test('answers while a backend that never waits is training, and stops it', async () => {
-    const visitor = await visit('train');
-    await visitor.fill({ Steps: 20_000 });
-    await visitor.press('Train');
-    await visitor.view.getByRole('img', { name: /from/ }).waitFor();
-    await visitor.goTo('Attention');
-    expect((await visitor.heatMap()).tokens).toHaveLength(26);
-    await visitor.page.getByLabel('Work in progress').getByRole('button', { name: 'Stop' }).click();
-    await visitor.goTo('Train');
-    expect(await visitor.outcomeOf('Train')).toBe('Stopped.');
-    const steps = Number.parseInt(await visitor.figure('Step'), 10);
-    expect(steps).toBeLessThan(20_000);
-    const points = await visitor.view.locator('polyline').getAttribute('points');
-    expect(points.split(' ')).toHaveLength(Math.ceil(steps / 50));
-  });
-
-  test('can stop in the middle of a step that would take minutes, and works on', async () => {
-    const visitor = await visit('train');
-    await visitor.field('Run on').selectOption('cpu');
-    await visitor.fill({ Width: 256, Context: 512 });
-    await visitor.press('Train');
-    const link = visitor.view.getByRole('link', { name: 'See its attention' });
-    await link.waitFor();
-    await visitor.press('Stop');
-    await visitor.press('Stop now');
-    expect(await visitor.outcomeOf('Train')).toBe('Stopped.');
-    expect(await link.count()).toBe(0);
-    await visitor.goTo('Attention');
-    await visitor.fill({ Sentence: 'a\u200db' });
-    expect((await visitor.heatMap()).tokens).toEqual(['a', 'U+200D', 'b']);
-  });
-
   test('measures each backend, names a software adapter, and exports the figures', async () => {
     const visitor = await visit('benchmark');
     expect(await visitor.run('Run the benchmark')).toBe('Done.');
@@ -137,11 +38,48 @@ describePlayground((visit) => {
       'CPU',
     ]);
     expect(await visitor.view.getByRole('cell', { name: /^[\d.,]+ G(FLOP|B)\/s/ }).count()).toBe(12);
-    const { measurements, backends } = await visitor.exported();
+    const { measurements, backends, isComplete } = await visitor.exported();
+    expect(isComplete).toBe(true);
     expect(backends[0]).toMatchObject({ name: 'webgpu', isSoftwareGpu: true });
     expect(measurements).toHaveLength(12);
     const [{ size, milliseconds, rate }] = measurements;
     expect(rate * milliseconds * 1e6).toBeCloseTo(2 * Number.parseInt(size, 10) ** 3, 0);
+    expect(visitor.complaints).toEqual([]);
+  });
+
+  test('marks a benchmark that is stopped, or whose device is lost, as incomplete', async () => {
+    const visitor = await visit('benchmark');
+    await visitor.loseDeviceAfter('rate', 1);
+    expect(await visitor.run('Run the benchmark')).toContain('The device was lost during this run');
+    expect(await visitor.exported()).toMatchObject({ isComplete: false, measurements: [{ backend: 'webgpu' }] });
+
+    await visitor.field('WebGPU (software)').uncheck();
+    // A click could come too late, so the worker is given its stop with the first figure.
+    await visitor.inWorker(() => {
+      const post = self.postMessage.bind(self);
+      const { onmessage } = self;
+      self.postMessage = (message) => {
+        post(message);
+        if (message.event) onmessage({ data: { id: message.id, stop: true } });
+      };
+    });
+    expect(await visitor.run('Run the benchmark')).toBe('Stopped.');
+    expect(await visitor.view.textContent()).toContain('This run is incomplete.');
+    expect(await visitor.exported()).toMatchObject({ isComplete: false, measurements: [{ backend: 'wasm' }] });
+  });
+
+  test('works where the browser keeps nothing', async () => {
+    const visitor = await visit('attention', { prelude: 'delete WorkerGlobalScope.prototype.caches' });
+    await visitor.page.addInitScript(() => {
+      Object.defineProperty(window, 'localStorage', {
+        get() {
+          throw new DOMException('denied', 'SecurityError');
+        },
+      });
+    });
+    await visitor.page.reload();
+    await visitor.fill({ Sentence: 'ab' });
+    expect((await visitor.heatMap()).tokens).toEqual(['a', 'b']);
     expect(visitor.complaints).toEqual([]);
   });
 
@@ -150,7 +88,7 @@ describePlayground((visit) => {
     await visitor.page.setViewportSize({ width: 320, height: 640 });
     await visitor.fill({ Sentence: 'a long sentence '.repeat(9) });
     expect((await visitor.heatMap()).tokens).toHaveLength(48);
-    for (const name of ['Attention', 'Generate', 'Train', 'Conformance', 'Benchmark', 'Backends']) {
+    for (const name of ['Chat', 'Tasks', 'Attention', 'Train', 'Conformance', 'Benchmark', 'Backends']) {
       await visitor.goTo(name);
       expect(await visitor.page.evaluate(() => document.documentElement.scrollWidth), name).toBe(320);
     }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { startCli } from '../../../apps/examples/test/cli.js';
 import { complaintsOf, describeWithBrowser } from '../pages.js';
@@ -30,6 +31,11 @@ export function describePlayground(declare) {
       const page = await browser().newPage();
       onTestFinished(() => page.close());
       page.setDefaultTimeout(100_000);
+      // Only the test's own servers may be asked, whatever a default names.
+      await page.route(
+        ({ hostname }) => hostname !== '127.0.0.1',
+        (route) => route.abort(),
+      );
       const visitor = new Visitor(page);
       if (prelude) {
         await page.route('**/main-*.js', async (route) => {
@@ -76,8 +82,58 @@ class Visitor {
 
   async outcomeOf(name) {
     const form = this.view.locator('form', { has: this.page.getByRole('button', { name, exact: true }) });
-    await form.locator('[type=submit]:enabled').waitFor({ timeout: 0 });
+    await form.locator('.primary:enabled').waitFor({ timeout: 0 });
     return (await form.locator('[role=status], [role=alert] p').allTextContents()).join('');
+  }
+
+  async useHub(hub, id) {
+    await this.view.getByText('Weights and mirror').click();
+    await this.fill({ 'Hub or mirror': hub.url, 'Model on the hub': id });
+  }
+
+  /** What the model's card says. */
+  loadedModel() {
+    return this.view.locator('.about').textContent();
+  }
+
+  /** Drags a real file or folder in from outside the browser, to the view's heading. */
+  async drop(path) {
+    const heading = this.view.getByRole('heading', { level: 2 });
+    await heading.scrollIntoViewIfNeeded();
+    const { x, y } = await heading.boundingBox();
+    const session = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    for (const type of ['dragEnter', 'dragOver', 'drop']) {
+      await session.send('Input.dispatchDragEvent', { type, x: x + 9, y: y + 9, data });
+    }
+  }
+
+  async dropModel(path) {
+    await this.drop(path);
+    await this.view.getByPlaceholder(basename(path)).waitFor();
+    return this.outcomeOf('Load');
+  }
+
+  async choose(button, path) {
+    const [chooser] = await Promise.all([this.page.waitForEvent('filechooser'), this.press(button)]);
+    await chooser.setFiles(path);
+  }
+
+  /** Destroys the WebGPU device in the middle of a job: once the worker has sent so many events that have this property. */
+  loseDeviceAfter(property, count) {
+    const lose = ([name, times]) => {
+      const [post, { createCommandEncoder }] = [self.postMessage.bind(self), GPUDevice.prototype];
+      let [device, left] = [undefined, times];
+      GPUDevice.prototype.createCommandEncoder = function (descriptor) {
+        device = this;
+        return createCommandEncoder.call(this, descriptor);
+      };
+      self.postMessage = (message) => {
+        post(message);
+        if (message.event?.[name] && --left === 0) device.destroy();
+      };
+    };
+    return this.inWorker(lose, [property, count]);
   }
 
   figure(name) {
@@ -92,17 +148,19 @@ class Visitor {
   /** The heat map, once it is up to date. */
   async heatMap() {
     await this.view.locator('[aria-busy=false]').waitFor();
-    return this.view.getByRole('table').evaluate(({ tBodies: [{ rows }] }) => ({
+    return this.view.getByRole('grid').evaluate(({ tBodies: [{ rows }] }) => ({
       tokens: [...rows].map(({ cells }) => cells[0].textContent),
       weights: [...rows].map(({ cells }) => [...cells].slice(1).map((cell) => Number(cell.textContent))),
     }));
   }
 
   /** Runs a function in the worker that holds the tensors. */
-  inWorker(fn) {
+  async inWorker(fn, argument) {
+    // The views appear once the worker has answered.
+    await this.view.waitFor();
     return this.page
       .workers()
       .find((worker) => worker.url().startsWith('http'))
-      .evaluate(fn);
+      .evaluate(fn, argument);
   }
 }

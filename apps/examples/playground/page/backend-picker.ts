@@ -1,11 +1,11 @@
 import type { BackendName } from '../protocol.js';
-import { backendLabel, backends, chosenBackend } from './state.js';
+import { backendLabel, backends, chosenBackend, preferredBackend } from './state.js';
 import { h } from './ui/dom.js';
 
 export function backendPicker(): HTMLElement {
   const select = h('select', { id: 'backend' });
   select.onchange = () => {
-    chosenBackend.value = select.value as BackendName;
+    preferredBackend.value = chosenBackend.value = select.value as BackendName;
   };
   backends.watch((all) => {
     const options = all.map(({ name, info }) =>

@@ -6,6 +6,11 @@ export interface JobOptions<Name extends keyof Jobs> {
   signal?: AbortSignal;
 }
 
+/** Whether a job ended because it was stopped, by its signal or by a restart. */
+export function isStop(error: unknown): boolean {
+  return error instanceof DOMException && error.name === 'AbortError';
+}
+
 /** The page's end of the worker. */
 export class WorkerClient {
   readonly #onNews: (news: News) => void;
@@ -54,7 +59,7 @@ export class WorkerClient {
         signal?.removeEventListener('abort', stop);
         if (message.type === 'result') resolve(message.result as Jobs[Name]['result']);
         else if (message.type === 'failure') reject(new Error(message.message));
-        else reject(signal?.reason ?? new Error('The work was stopped.'));
+        else reject(signal?.reason ?? new DOMException('The work was stopped.', 'AbortError'));
       });
       this.#send({ id, job, request });
     });

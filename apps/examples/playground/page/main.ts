@@ -8,30 +8,26 @@ import { h } from './ui/dom.js';
 import { attentionView } from './views/attention.js';
 import { backendsView } from './views/backends.js';
 import { benchmarkView } from './views/benchmark.js';
+import { chatView } from './views/chat.js';
 import { conformanceView } from './views/conformance.js';
-import { generateView } from './views/generate.js';
+import { tasksView } from './views/tasks.js';
 import { trainView } from './views/train.js';
 
 const [header, main] = ['header', 'main'].map((tag) => document.querySelector(tag) as HTMLElement);
 const alert = new Alert();
 main.replaceChildren(alert.element);
 
-// A file that is dropped beside its place would replace the page, and all that it has loaded and trained.
-for (const type of ['dragover', 'drop'] as const) {
-  addEventListener(type, (event) => event.dataTransfer?.types.includes('Files') && event.preventDefault());
-}
-
 lastLoss.watch((loss) => {
   if (!loss) return;
   const lost = `The ${BACKENDS[loss.backend]} device was lost (${loss.message}), and any model on it.`;
   alert.show(`${lost} Backends shows whether a new one has started.`);
-  findBackends({ keepChoice: true }).catch((error) => alert.show(error));
+  findBackends().catch((error) => alert.show(error));
 });
 
 const waiting = main.appendChild(h('p', { class: 'hint', role: 'status' }, 'Starting the backends…'));
 try {
   await findBackends();
-  const views = [attentionView, generateView, trainView, conformanceView, benchmarkView, backendsView];
+  const views = [chatView, tasksView, attentionView, trainView, conformanceView, benchmarkView, backendsView];
   const { links, sections } = navigation(views.map((view) => view()));
   header.append(backendPicker(), links);
   main.append(...sections, activityBar());

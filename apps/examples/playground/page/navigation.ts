@@ -1,4 +1,5 @@
 import { type Child, h } from './ui/dom.js';
+import { listenForDrops } from './ui/file-drop.js';
 
 export interface View {
   /** Its link's text, and in lower case its address. */
@@ -7,6 +8,8 @@ export interface View {
   lead: string;
   content: Child[];
   onShow?(): void;
+  /** Gets the files that are dropped anywhere on the page while it is shown. */
+  onDrop?(drop: DataTransfer): void;
 }
 
 /** Shows the view that the address names, or else the first. The others keep their state. */
@@ -24,8 +27,9 @@ export function navigation(views: View[]): { links: HTMLElement; sections: HTMLE
     return { view, hash, section, link: h('a', { href: hash }, name) };
   });
 
+  const currentPage = () => pages.find(({ hash }) => hash === location.hash) ?? pages[0];
   const show = () => {
-    const current = pages.find(({ hash }) => hash === location.hash) ?? pages[0];
+    const current = currentPage();
     for (const page of pages) {
       page.section.hidden = page !== current;
       page.link.ariaCurrent = page === current ? 'page' : null;
@@ -34,6 +38,7 @@ export function navigation(views: View[]): { links: HTMLElement; sections: HTMLE
     current.view.onShow?.();
   };
   addEventListener('hashchange', show);
+  listenForDrops((drop) => currentPage().view.onDrop?.(drop));
   show();
   return {
     links: h(

@@ -2,9 +2,12 @@
 import { BACKENDS, type Backend, type BackendName, type ModelName, type Models } from '../protocol.js';
 import { Cell } from './cell.js';
 import { WorkerClient } from './client.js';
+import { keptCell } from './kept.js';
 
 export const backends = new Cell<Backend[]>([]);
 export const chosenBackend = new Cell<BackendName>('cpu');
+/** The one that the visitor has picked. It is chosen whenever it can start. */
+export const preferredBackend = keptCell<BackendName | undefined>('backend', undefined);
 export const models = new Cell<Models>({});
 /** The one whose attention is drawn. */
 export const shownModel = new Cell<ModelName>('untrained');
@@ -15,13 +18,13 @@ export const worker = new WorkerClient((news) => {
   else lastLoss.value = news;
 });
 
-/** Starts the backends, and chooses the best unless the chosen one is to stay. */
-export async function findBackends({ keepChoice = false } = {}): Promise<void> {
+/** Starts the backends, and chooses the best unless the visitor prefers another. */
+export async function findBackends(): Promise<void> {
   const found = await worker.run('backends', undefined);
   const ready = found.flatMap(({ name, info }) => (info ? [{ name, priority: info.priority }] : []));
-  const kept = keepChoice ? ready.find(({ name }) => name === chosenBackend.value) : undefined;
+  const preferred = ready.find(({ name }) => name === preferredBackend.value);
   backends.value = found;
-  chosenBackend.value = (kept ?? ready.sort((a, b) => b.priority - a.priority)[0]).name;
+  chosenBackend.value = (preferred ?? ready.sort((a, b) => b.priority - a.priority)[0]).name;
 }
 
 export function isSoftwareGpu(name: BackendName): boolean {

@@ -1,6 +1,6 @@
 import type { FromWorker, Jobs } from '../protocol.js';
 
-interface Context<Event> {
+export interface Context<Event> {
   emit(event: Event): void;
   signal: AbortSignal;
 }

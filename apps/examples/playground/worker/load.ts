@@ -1,55 +1,67 @@
-import { bytesPerElement } from '@tensorloom/core';
+import { ArgumentError, bytesPerElement } from '@tensorloom/core';
 import { DownloadError, type Progress } from '@tensorloom/io';
-import { loadModel, loadTokenizer } from '@tensorloom/models';
-import { CACHE_NAME } from '../protocol.js';
+import { loadModel, loadTokenizer, pipeline } from '@tensorloom/models';
+import type { Module } from '@tensorloom/nn';
+import type { LoadedModel, ModelChoice } from '../protocol.js';
 import { deviceOf } from './backends.js';
-import type { Handler } from './job.js';
+import { isDownloaded, isWeights } from './downloads.js';
+import { explainDownload } from './explain.js';
+import type { Context, Handler } from './job.js';
 import { shelf, shelve } from './shelf.js';
 
-const isWeights = (file: string) => file.includes('.safetensors');
+/** Someone is watching the page, and can press the button again. */
+const RETRIES = 2;
 
-/** Loads the chosen model, unless it is the one at hand. */
-export const load: Handler<'load'> = async ({ source, backend, weights }, { emit, signal }) => {
-  const key = JSON.stringify([source, backend, weights]);
-  if (shelf.loaded?.key === key) return;
+export const load: Handler<'load'> = (choice, job) =>
+  loadUnlessAtHand(choice, job).catch((error) => {
+    const { source } = choice;
+    if (error instanceof DownloadError && source.kind === 'hub') throw new Error(explainDownload(error, source));
+    if (!(error instanceof ArgumentError && error.message.includes('packed already'))) throw error;
+    throw new Error('This model is quantised already. Set “Weights” to float32 or float16, and it stays as small.');
+  });
 
-  const device = await deviceOf(backend);
-  const [place, hub] =
-    source.kind === 'hub' ? [source.name, { endpoint: source.endpoint, cacheDir: CACHE_NAME }] : [source.files, {}];
+async function loadUnlessAtHand(choice: ModelChoice, { emit, signal }: Context<Progress>): Promise<void> {
+  const { source, backend, weights, task } = choice;
+  const [place, key] = [task ? 'pipeline' : 'loaded', JSON.stringify(choice)] as const;
+  if (shelf[place]?.key === key) return;
+
   const onProgress = (progress: Progress) => {
     // Two models may not fit, so the old one goes, but only now: a wrong name or folder has failed, and cost nothing.
-    if (shelf.loaded && isWeights(progress.file)) shelve('loaded', undefined);
+    if (shelf[place] && isWeights(progress.file)) shelve(place, undefined);
     emit(progress);
   };
-  const options = { ...hub, onProgress, signal };
-  const tokenizer = await loadTokenizer(place, options).catch((error) => reword(error, source.name));
+  const [files, hub] =
+    source.kind === 'hub'
+      ? [source.name, { endpoint: source.endpoint, revision: source.revision, retries: RETRIES }]
+      : [source.files, {}];
+  const access = { ...hub, file: source.gguf, signal };
   const format = weights === 'int8' || weights === 'int4' ? { quantize: weights } : { dtype: weights };
-  const model = await loadModel(place, { ...options, ...format, device, kind: 'language' });
+  const options = { ...access, ...format, onProgress, device: await deviceOf(backend) };
 
-  const variables = [...new Set(model.stateDict().values())];
-  const bytes = variables.reduce((total, { size, dtype }) => total + size * bytesPerElement(dtype), 0);
-  const isUncached = source.kind === 'hub' && !(await hasCachedWeights(source.name));
-  const summary = { name: source.name, backend, bytes, contextLength: model.contextLength, isUncached };
-  shelve('loaded', { key, model, tokenizer, summary, dispose: () => model.dispose() });
-};
-
-/** A private window or a full disk refuses large files, and loading goes on without a word. */
-async function hasCachedWeights(id: string): Promise<boolean> {
-  const requests = await globalThis.caches
-    ?.open(CACHE_NAME)
-    .then((cache) => cache.keys())
-    .catch(() => []);
-  const folder = `/${id.replace('/', '--')}/`;
-  return requests?.some(
-    ({ url }) => url.includes(folder) && url.endsWith('.safetensors') && !url.includes('/.absent/'),
-  );
+  if (task) {
+    const call = await pipeline(task, files, options);
+    const summary = { ...(await summarize(choice, call.model)), task };
+    return shelve('pipeline', {
+      key,
+      summary,
+      call: call as (...args: unknown[]) => Promise<unknown>,
+      dispose: call.dispose,
+    });
+  }
+  const tokenizer = await loadTokenizer(files, { ...access, onProgress: emit });
+  const model = await loadModel(files, { ...options, kind: 'language' });
+  const abilities = { contextLength: model.contextLength, hasChatTemplate: tokenizer.hasChatTemplate };
+  const summary = { ...(await summarize(choice, model)), ...abilities };
+  shelve('loaded', { key, summary, model, tokenizer, dispose: () => model.dispose() });
 }
 
-/** The hub refuses an unknown name as it does a private one, and the library's advice of tokens and folders is for Node. */
-function reword(error: unknown, name: string): never {
-  const status = error instanceof DownloadError ? error.status : undefined;
-  if (status === 404) throw new Error(`The hub has no model "${name}" with a tokenizer.json.`, { cause: error });
-  if (status !== 401 && status !== 403) throw error;
-  const advice = 'Check the name. If it is private or gated, download its folder and drop that here.';
-  throw new Error(`The hub has no public model "${name}". ${advice}`, { cause: error });
+async function summarize({ source, backend }: ModelChoice, model: Pick<Module, 'stateDict'>): Promise<LoadedModel> {
+  const variables = [...new Set(model.stateDict().values())];
+  return {
+    name: source.gguf ?? source.name,
+    backend,
+    bytes: variables.reduce((total, { size, dtype }) => total + size * bytesPerElement(dtype), 0),
+    // A private window or a full disk refuses large files, and loading goes on without a word.
+    isUncached: source.kind === 'hub' && !(await isDownloaded(source)),
+  };
 }

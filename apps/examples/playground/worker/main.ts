@@ -2,18 +2,25 @@ import type { Jobs, ToWorker } from '../protocol.js';
 import { attention } from './attention.js';
 import { backends } from './backends.js';
 import { benchmark } from './benchmark.js';
+import { chat } from './chat.js';
 import { conformance } from './conformance.js';
-import { generate } from './generate.js';
+import { downloads } from './downloads.js';
+import { explain } from './explain.js';
 import { type Handler, tell } from './job.js';
 import { load } from './load.js';
-import { train } from './train.js';
+import { task } from './task.js';
+import { resume, sample, train } from './train.js';
 
 const handlers: { [Name in keyof Jobs]: Handler<Name> } = {
   backends,
   attention,
   load,
-  generate,
+  downloads,
+  chat,
+  task,
   train,
+  resume,
+  sample,
   conformance,
   benchmark,
 };
@@ -35,7 +42,7 @@ self.onmessage = async ({ data }: MessageEvent<ToWorker>) => {
     tell({ type: 'result', id, result: await handlers[data.job](data.request as never, { emit, signal }) });
   } catch (error) {
     if (signal.aborted && error === signal.reason) tell({ type: 'stopped', id });
-    else tell({ type: 'failure', id, message: error instanceof Error ? error.message : String(error) });
+    else tell({ type: 'failure', id, message: explain(error) });
   } finally {
     running.delete(id);
   }

@@ -3,7 +3,7 @@ import { type Device, eye, getRandomState, keep, manualSeed, setRandomState, typ
 import type { AttentionInputs, ChatTokenizer } from '@tensorloom/models';
 import { type AttentionOptions, scaledDotProductAttention } from '@tensorloom/nn';
 import { CharGPT } from '../../src/training/char-gpt.js';
-import { loadedModel, shelf } from './shelf.js';
+import { fromShelf } from './shelf.js';
 
 /** A model, and a text as it sees it. */
 interface Subject {
@@ -43,8 +43,7 @@ function makeUntrained(device: Device): CharGPT {
 }
 
 export function trainedSubject(text: string): Subject {
-  if (!shelf.trained) throw new Error('No model has been trained.');
-  const { model, corpus, settings, losses } = shelf.trained.trainer;
+  const { model, corpus, settings, losses } = fromShelf('trained').trainer;
   const characters = [...text.normalize()].map((each) => (corpus.alphabet.includes(each) ? each : each.toLowerCase()));
   const tokens = characters.map((each) => ({ id: corpus.alphabet.indexOf(each), text: each }));
   const unknown = new Set(tokens.filter(({ id }) => id < 0).map((token) => token.text));
@@ -60,7 +59,7 @@ export function trainedSubject(text: string): Subject {
 }
 
 export function loadedSubject(text: string): Subject {
-  const { model, tokenizer } = loadedModel();
+  const { model, tokenizer } = fromShelf('loaded');
   return {
     device: model.device,
     tokens: labelled(tokenizer.encode(text), tokenizer),

@@ -26,6 +26,11 @@ export function textInput(value: string, attributes: Attributes = {}): HTMLInput
   return h('input', { type: 'text', value, spellcheck: 'false', autocapitalize: 'off', ...attributes });
 }
 
+/** For text in any language, which runs in its own direction. */
+export function textArea(value: string, attributes: Attributes = {}): HTMLTextAreaElement {
+  return h('textarea', { dir: 'auto', ...attributes }, value);
+}
+
 export function button(label: string, onClick: () => void): HTMLButtonElement {
   return Object.assign(h('button', { type: 'button' }, label), { onclick: onClick });
 }

@@ -4,6 +4,11 @@ export function formatNumber(value: number): string {
   return THREE_DIGITS.format(value);
 }
 
+/** Such as "1 step" and "1,200 steps". */
+export function formatCount(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 /** A run that diverges has losses of dozens of digits. */
 export function formatLoss(loss: number): string {
   return loss < 1000 ? loss.toFixed(3) : loss.toExponential(2);

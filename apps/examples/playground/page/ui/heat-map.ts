@@ -1,5 +1,6 @@
 import type { AttentionMaps } from '../../protocol.js';
-import { h } from './dom.js';
+import { type Child, h } from './dom.js';
+import { asGrid } from './grid.js';
 
 /** Most weights are small, so the colour follows their square root. */
 const strengthOf = Math.sqrt;
@@ -31,34 +32,37 @@ export function thumbnail(maps: AttentionMaps, head: number): HTMLElement {
   return h('span', { class: 'thumbnail' }, ink);
 }
 
-/** One head as a table, so that a screen reader has its numbers too. `onPoint` hears of the cell under the pointer. */
-export function heatTable(maps: AttentionMaps, head: number, onPoint: (description: string) => void): HTMLElement {
+/** One head as a table, so that a screen reader has its numbers too. `onPoint` hears of the cell under the pointer or the focus. */
+export function heatTable(maps: AttentionMaps, head: number, onPoint: (description: Child) => void): HTMLElement {
   const labels = maps.tokens.map(spell);
+  // Each label is set apart, or one that runs from right to left would take its neighbours along.
+  const label = (token: number) => h('bdi', {}, labels[token]);
+  const quoted = (token: number) => ['“', label(token), '”'];
   const cell = (query: number, key: number) => {
     const weight = weightAt(maps, head, query, key);
     const element = h('td', { class: weight === 0 ? 'masked' : undefined }, weight.toFixed(3));
     element.style.setProperty('--strength', `${100 * strengthOf(weight)}%`);
-    element.onpointerenter = () =>
-      onPoint(`“${labels[query]}” gives “${labels[key]}” a weight of ${weight.toFixed(3)}`);
+    element.onpointerenter = element.onfocus = () =>
+      onPoint([quoted(query), ' gives ', quoted(key), ' a weight of ', h('strong', {}, weight.toFixed(3))]);
     return element;
   };
   const keys = h(
     'tr',
     {},
     h('td'),
-    labels.map((label) => h('th', { scope: 'col' }, h('span', {}, label))),
+    labels.map((_, key) => h('th', { scope: 'col' }, label(key))),
   );
-  const rows = labels.map((label, query) =>
+  const rows = labels.map((_, query) =>
     h(
       'tr',
       {},
-      h('th', { scope: 'row' }, label),
+      h('th', { scope: 'row' }, label(query)),
       labels.map((_, key) => cell(query, key)),
     ),
   );
-  const hasWords = labels.some((label) => [...label].length > 1);
+  const hasWords = labels.some((text) => [...text].length > 1);
   const attributes = { class: hasWords ? 'heat words' : 'heat', 'aria-label': `Weights of head ${head + 1}` };
   const table = h('table', attributes, h('thead', {}, keys), h('tbody', {}, rows));
   table.style.setProperty('--tokens', String(labels.length));
-  return table;
+  return asGrid(table);
 }

@@ -1,14 +1,15 @@
 // What the conformance suite and the benchmark share: a choice of backends, a column for each, and an export.
 import type { Backend, BackendName } from '../../protocol.js';
+import { kept } from '../kept.js';
 import { backendLabel, backends } from '../state.js';
 import { button, choice, scroller } from './controls.js';
 import { type Child, fill, h } from './dom.js';
 
-/** A checkbox for each backend. `chosen` throws if none is ticked. */
-export function backendChoices(isTickedAtFirst: (backend: Backend) => boolean) {
+/** A checkbox for each backend, kept under `key`. `chosen` throws if none is ticked. */
+export function backendChoices(key: string, isTickedAtFirst: (backend: Backend) => boolean) {
   const boxes = backends.value.map((backend) => ({
     name: backend.name,
-    input: h('input', { type: 'checkbox', checked: isTickedAtFirst(backend) }),
+    input: kept(`${key}.${backend.name}`, h('input', { type: 'checkbox', checked: isTickedAtFirst(backend) })),
   }));
   const element = h('fieldset', { class: 'backends' });
   backends.watch((all) => {

@@ -1,5 +1,5 @@
 import type { AttentionMaps } from '../../protocol.js';
-import { card, scroller } from '../ui/controls.js';
+import { card } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { heatTable, thumbnail } from '../ui/heat-map.js';
 
@@ -7,19 +7,21 @@ import { heatTable, thumbnail } from '../ui/heat-map.js';
 export class HeadsPanel {
   readonly #heads = h('div', { class: 'heads' });
   readonly #title = h('h3');
-  readonly #table = scroller('Heat map');
-  readonly #readout = h('span', { class: 'hint' });
+  readonly #table = h('div', { class: 'scroller' });
+  readonly #readout = h('p', { class: 'hint' });
   readonly element = h(
     'div',
     { class: 'attention split', hidden: true },
     card(h('fieldset', {}, h('legend', {}, 'Heads'), this.#heads)),
-    card(this.#title, this.#table, h('div', { class: 'legend' }, colourScale(), this.#readout)),
+    card(h('div', { class: 'readout' }, this.#title, this.#readout), this.#table, colourScale()),
   );
   #chosen = 0;
 
-  show(maps: AttentionMaps | undefined): void {
+  /** The columns run in the sentence's `direction`. */
+  show(maps: AttentionMaps | undefined, direction: 'ltr' | 'rtl'): void {
     this.element.hidden = !maps;
     if (!maps) return;
+    this.#table.dir = this.#heads.dataset.direction = direction;
     const chosen = Math.min(this.#chosen, maps.heads - 1);
     const heads = Array.from({ length: maps.heads }, (_, head) => {
       const radio = h('input', { type: 'radio', name: 'head', checked: head === chosen });
@@ -34,7 +36,7 @@ export class HeadsPanel {
   #showHead(maps: AttentionMaps, head: number): void {
     this.#chosen = head;
     fill(this.#title, `Layer ${maps.layer + 1}, head ${head + 1}`);
-    fill(this.#readout, 'Point at a cell for its weight');
+    fill(this.#readout, 'Point at a cell for its weight, or use the arrow keys');
     fill(
       this.#table,
       heatTable(maps, head, (description) => fill(this.#readout, description)),

@@ -1,5 +1,6 @@
 import type { AttentionMaps, AttentionRequest, ModelName, Models } from '../../protocol.js';
 import { activity } from '../activity.js';
+import { kept, keptCell } from '../kept.js';
 import type { View } from '../navigation.js';
 import { backendLabel, chosenBackend, models, shownModel, worker } from '../state.js';
 import { Alert } from '../ui/alert.js';
@@ -8,11 +9,16 @@ import { type Child, fill, h } from '../ui/dom.js';
 import { HeadsPanel } from './attention-heads.js';
 
 export function attentionView(): View {
-  const sentence = textInput('the weaver spins red silk.', { maxlength: 400 });
+  const sentence = kept('attention.sentence', textInput('the weaver spins red silk.', { maxlength: 400, dir: 'auto' }));
   const model = modelPicker();
   const layer = h('select');
-  const causal = h('input', { type: 'checkbox', checked: true });
-  const window = h('input', { type: 'number', min: 1, placeholder: 'All' });
+  // It has no options until a model has answered, so its choice is kept beside it.
+  const chosenLayer = keptCell('attention.layer', 0);
+  layer.oninput = () => {
+    chosenLayer.value = layer.selectedIndex;
+  };
+  const causal = kept('attention.causal', h('input', { type: 'checkbox', checked: true }));
+  const window = kept('attention.window', h('input', { type: 'number', min: 1, placeholder: 'All' }));
   const about = h('p', { class: 'hint' });
   const alert = new Alert();
   const panel = new HeadsPanel();
@@ -31,7 +37,7 @@ export function attentionView(): View {
       model: shownModel.value,
       backend: chosenBackend.value,
       text: sentence.value,
-      layer: Math.max(0, layer.selectedIndex),
+      layer: chosenLayer.value,
       causal: causal.checked,
       window: causal.checked && window.value ? window.valueAsNumber : undefined,
     };
@@ -41,6 +47,7 @@ export function attentionView(): View {
     window.disabled = !causal.checked;
     try {
       const request = readForm();
+      const direction = sentence.matches(':dir(rtl)') ? 'rtl' : 'ltr';
       const maps = request.text ? await worker.run('attention', request) : undefined;
       if (maps && maps.layers !== layer.length) {
         fill(
@@ -50,12 +57,10 @@ export function attentionView(): View {
         layer.selectedIndex = maps.layer;
       }
       alert.clear();
-      panel.show(maps);
+      panel.show(maps, direction);
       fill(about, maps ? describe(request, maps) : 'Type a sentence.');
     } catch (error) {
       alert.show(error);
-      panel.show(undefined);
-      fill(about);
     }
   };
 
@@ -124,7 +129,7 @@ function describe({ model, backend, causal, window }: AttentionRequest, { notes 
           `This model’s parameters are random, so the patterns, computed on ${where}, mean nothing yet. `,
           h('a', { href: '#/train' }, 'Train it'),
           ' or ',
-          h('a', { href: '#/generate' }, 'load a published model'),
+          h('a', { href: '#/chat' }, 'load a published model'),
           ' to see learned ones.',
         ]
       : `These weights come from the model’s own queries and keys, on ${where}.`;

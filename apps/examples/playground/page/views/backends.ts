@@ -16,7 +16,7 @@ export function backendsView(): View {
   const cards = h('div', { class: 'columns' });
   const alert = new Alert();
   backends.watch((all) => fill(cards, all.map(backendCard)));
-  const again = button('Look again', () => findBackends({ keepChoice: true }).catch((error) => alert.show(error)));
+  const again = button('Look again', () => findBackends().catch((error) => alert.show(error)));
   return {
     name: 'Backends',
     heading: 'What this browser can run on',

@@ -1,7 +1,7 @@
 import type { BackendName, Measurement } from '../../protocol.js';
+import { activityForm } from '../activity-form.js';
 import type { View } from '../navigation.js';
 import { isSoftwareGpu, worker } from '../state.js';
-import { taskForm } from '../task.js';
 import { card } from '../ui/controls.js';
 import { type Child, fill, h } from '../ui/dom.js';
 import { formatNumber } from '../ui/format.js';
@@ -11,19 +11,28 @@ const METHOD =
   'Each size doubles until a run takes 15 ms, so backends may end at different sizes. A figure is the median of three ' +
   'warm rounds, with the wait for the device included.';
 const SOFTWARE = ' The WebGPU adapter here is software, so its figures say nothing of a GPU’s.';
+const INCOMPLETE = 'This run is incomplete. ';
 
 type Result = Measurement & { backend: BackendName };
 
+interface Run {
+  /** False while it runs, and if it was cut short. */
+  isComplete: boolean;
+  measurements: Result[];
+}
+
 export function benchmarkView(): View {
-  const choices = backendChoices(() => true);
+  const choices = backendChoices('benchmark', () => true);
   const table = matrix('Benchmark results', 'Work');
   const note = h('p', { class: 'hint' });
   const results = Object.assign(card(table.element, note), { hidden: true });
-  let measurements: Result[] = [];
-  const save = exportButton('benchmark', () => ({ method: METHOD, measurements }));
+  let shown: Run = { isComplete: false, measurements: [] };
+  const save = exportButton('benchmark', () => ({ method: METHOD, ...shown }));
 
-  const draw = (columns: BackendName[]) => {
-    results.hidden = save.disabled = measurements.length === 0;
+  const draw = (run: Run, columns: BackendName[]) => {
+    const { isComplete, measurements } = run;
+    shown = run;
+    results.hidden = save.disabled = false;
     const rows = [...new Set(measurements.map(({ work }) => work))];
     const cell = (row: string, backend: BackendName) =>
       cellOf(
@@ -31,25 +40,26 @@ export function benchmarkView(): View {
         backend,
       );
     table.draw(rows, columns, cell);
-    fill(note, METHOD, columns.some(isSoftwareGpu) && SOFTWARE);
+    fill(note, !isComplete && h('strong', {}, INCOMPLETE), METHOD, columns.some(isSoftwareGpu) && SOFTWARE);
   };
 
-  const form = taskForm({
+  const form = activityForm({
     action: 'Run the benchmark',
     name: 'Measuring',
     fields: [choices.element],
     extras: [save],
     async run({ signal }) {
       const columns = choices.chosen();
-      measurements = [];
-      draw(columns);
+      // The last run's figures stay until this one has some.
+      const run: Run = { isComplete: false, measurements: [] };
       for (const backend of columns) {
         const onEvent = (measurement: Measurement) => {
-          measurements.push({ backend, ...measurement });
-          draw(columns);
+          run.measurements.push({ backend, ...measurement });
+          draw(run, columns);
         };
         await worker.run('benchmark', { backend }, { onEvent, signal });
       }
+      draw({ ...run, isComplete: true }, columns);
       return 'Done.';
     },
   });

@@ -1,7 +1,7 @@
 import type { CaseResult } from '@tensorloom/conformance';
 import type { BackendName } from '../../protocol.js';
 import { backendLabel } from '../state.js';
-import { card } from '../ui/controls.js';
+import { card, figures } from '../ui/controls.js';
 import { type Child, fill, h } from '../ui/dom.js';
 import { matrix } from '../ui/results.js';
 
@@ -25,8 +25,10 @@ export function countOf(results: CaseResult[]): Record<CaseResult['status'], num
 /** A row for each group of cases, and the failures below. */
 export class ResultsPanel {
   readonly #matrix = matrix('Conformance results', 'Group');
+  readonly #totals = h('div');
   readonly #failures = h('div');
   readonly element = card(
+    this.#totals,
     this.#matrix.element,
     h('p', { class: 'hint' }, 'A case is skipped (–) only if it needs bfloat16 or float64 and the backend has none.'),
     this.#failures,
@@ -41,10 +43,15 @@ export class ResultsPanel {
     };
     const columns = runs.map(({ backend }) => backend);
     this.element.hidden = groups.size === 0;
+    fill(this.#totals, figures(Object.fromEntries(runs.map((run) => [backendLabel(run.backend), totalOf(run)]))));
     this.#matrix.draw([...groups], columns, cell);
     this.#failures.hidden = runs.every(({ results }) => countOf(results).failed === 0);
     fill(this.#failures, failureList(runs));
   }
+}
+
+function totalOf({ results, isComplete }: Run): Child {
+  return [badges(results), !isComplete && h('span', { class: 'badge' }, 'incomplete')];
 }
 
 function badges(results: CaseResult[]): Child {

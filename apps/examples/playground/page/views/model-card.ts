@@ -1,114 +1,102 @@
 import type { Progress } from '@tensorloom/io';
-import { CACHE_NAME, type ModelChoice, type ModelSource } from '../../protocol.js';
-import { activity } from '../activity.js';
+import type { PipelineTask } from '@tensorloom/models';
+import type { LoadedModel, ModelChoice, ModelSource } from '../../protocol.js';
+import { type ActivityContext, activityForm } from '../activity-form.js';
+import { enter, kept } from '../kept.js';
 import { backendLabel, chosenBackend, models, worker } from '../state.js';
-import { type Task, taskForm } from '../task.js';
 import { Alert } from '../ui/alert.js';
-import { button, card, field, fieldRow, textInput } from '../ui/controls.js';
-import { fill, h } from '../ui/dom.js';
-import { folderDrop } from '../ui/folder-drop.js';
-import { formatBytes } from '../ui/format.js';
+import { card, field, textInput } from '../ui/controls.js';
+import { type Child, fill, h } from '../ui/dom.js';
+import { droppedFolder, dropZone, type Folder, fileButton, folderOf } from '../ui/file-drop.js';
+import { formatBytes, formatCount } from '../ui/format.js';
 import { attentionLink } from './attention-link.js';
+import { downloadList, mirror, mirrorField } from './hub-settings.js';
+import { folderSource, hubSource } from './model-source.js';
 
-const HUB = 'https://huggingface.co';
-const SUGGESTIONS = ['HuggingFaceTB/SmolLM2-135M-Instruct', 'openai-community/gpt2'];
 const WEIGHTS: ModelChoice['weights'][] = ['float32', 'float16', 'bfloat16', 'int8', 'int4'];
-const NO_MODEL =
-  'GPT-2 and Llama models load from safetensors. SmolLM2 is a download of 270 MB, which is kept for next time.';
 const UNCACHED = 'This browser would not keep the weights, so the next visit downloads them again. ';
 
-/** Chooses a model from the hub or a folder, and shows its loading. */
-export function modelCard() {
-  const id = textInput(SUGGESTIONS[0], { list: 'suggested-models' });
-  const endpoint = textInput(HUB, { inputmode: 'url' });
-  const weights = h(
-    'select',
-    {},
-    WEIGHTS.map((name) => h('option', {}, name)),
-  );
-  const about = h('p', { class: 'hint' });
+/** Chooses a model from the hub or the visitor's files, for a task or else for Chat, and tells which is loaded. */
+export function modelCard(suggestions: string[], task?: PipelineTask) {
+  const key = task ?? 'chat';
+  const id = kept(`${key}.model`, textInput(suggestions[0], { list: `${key}-models` }));
+  const weights = kept(`${key}.weights`, h('select', {}, optionsOf(WEIGHTS)));
+  const about = h('p', { class: 'hint about', role: 'status' });
   const alert = new Alert();
 
-  // The last to be given counts: a folder, or an id.
-  let folder: ModelSource | undefined;
-  let drops = 0;
-  const drop = folderDrop(
-    ({ name, files }) => {
-      folder = { kind: 'folder', name, files, id: ++drops };
-      Object.assign(id, { value: '', placeholder: `Using the folder “${name}”` });
-      alert.clear();
+  // The last to be given counts: a folder, or an id. A reload loses the folder, so the id stays kept.
+  let dropped: ModelSource | undefined;
+  const useFolder = async (folder: Folder | Promise<Folder>) => {
+    try {
+      dropped = folderSource(await folder);
+      Object.assign(id, { value: '', placeholder: `Using “${dropped.gguf ?? dropped.name}”` });
       form.requestSubmit();
-    },
-    (error) => alert.show(error),
-  );
-
-  const source = (): ModelSource => {
-    // People paste the address of a model's page.
-    const name = id.value.trim().replace(/^https:\/\/huggingface\.co\/([^/]+\/[^/?#]+)(\/|\/tree\/main\/?)?$/, '$1');
-    if (!name && folder) return folder;
-    if (!name) throw new Error('Name a model on the hub, or drop a folder.');
-    const address = endpoint.value.trim() || HUB;
-    if (!/^https?:\/\/./i.test(address))
-      throw new Error('The address of the hub or mirror starts with https:// or http://.');
-    return { kind: 'hub', name, endpoint: address };
+    } catch (error) {
+      alert.show(error);
+    }
+  };
+  const useFiles = (files: File[]) => useFolder(folderOf(files));
+  const useDownload = (name: string) => {
+    enter(id, name);
+    form.requestSubmit();
   };
 
   /** Loads the model that the card names, unless it is the one at hand. */
-  const load = async ({ signal, progress }: Task) => {
-    alert.clear();
-    const choice = { source: source(), backend: chosenBackend.value, weights: weights.value as ModelChoice['weights'] };
+  const load = async ({ signal, progress }: ActivityContext) => {
+    form.reset();
+    const typed = id.value.trim();
+    const source = !typed && dropped ? dropped : hubSource(typed, mirror.value);
+    const choice = { source, task, backend: chosenBackend.value, weights: weights.value as ModelChoice['weights'] };
     const onEvent = ({ file, loaded, total }: Progress) => {
       if (total) progress.show(`${file}: ${formatBytes(loaded)} of ${formatBytes(total)}`, loaded / total);
       else progress.show(`${file}: ${formatBytes(loaded)}`);
     };
     await worker.run('load', choice, { onEvent, signal });
     progress.hide();
+    return undefined;
   };
 
-  const form = taskForm({
+  const form = activityForm({
     action: 'Load',
     name: 'Loading a model',
     fields: [
       field('Model on the hub', id),
-      h(
-        'datalist',
-        { id: 'suggested-models' },
-        SUGGESTIONS.map((value) => h('option', { value })),
+      h('datalist', { id: `${key}-models` }, optionsOf(suggestions)),
+      !task && h('p', { class: 'hint note' }, 'For GGUF, add the file: owner/name/file.gguf'),
+      dropZone(
+        task ? 'Or drop a model’s folder' : 'Or drop a model’s folder or a GGUF file',
+        fileButton('Choose a folder', { webkitdirectory: true }, useFiles),
+        !task && fileButton('Choose a file', { accept: '.gguf', multiple: true }, useFiles),
       ),
-      drop,
-      fieldRow(field('Weights', weights)),
-      h('details', {}, h('summary', {}, 'Hub and cache'), field('Hub or mirror', endpoint), cacheLine(alert)),
+      h('details', {}, h('summary', {}, 'Weights and mirror'), field('Weights', weights), mirrorField()),
     ],
     alert,
-    run: (task) => load(task).then(() => 'Loaded.'),
+    run: load,
   });
 
   const link = attentionLink('loaded');
-  models.watch(({ loaded }) => {
-    if (!loaded) return fill(about, NO_MODEL);
-    const { name, bytes, backend, contextLength, isUncached } = loaded;
-    const facts = `: ${formatBytes(bytes)} on ${backendLabel(backend)}, with a context of ${contextLength} tokens. `;
-    return fill(about, h('strong', {}, name), facts, isUncached && UNCACHED, link);
+  models.watch(({ loaded, pipeline }) => {
+    if (task) return fill(about, describe(pipeline?.task === task ? pipeline : undefined));
+    if (!loaded) return fill(about, describe(undefined));
+    const context = `Its context holds ${formatCount(loaded.contextLength, 'token')}. `;
+    const template = !loaded.hasChatTemplate && 'It has no chat template, so it continues your text. ';
+    return fill(about, describe(loaded), context, template, link);
   });
 
-  return { element: card(h('h3', {}, 'Model'), form, about), load };
+  return {
+    element: card(h('h3', {}, 'Model'), about, form, downloadList(useDownload, alert)),
+    load,
+    onDrop: (drop: DataTransfer) => useFolder(droppedFolder(drop)),
+  };
 }
 
-/** How much the downloads take, and a button that removes them. */
-function cacheLine(alert: Alert): HTMLElement {
-  const size = h('span', { class: 'hint' });
-  const clear = button('Clear the cache', () => caches.delete(CACHE_NAME).then(measure, (error) => alert.show(error)));
-  const measure = async () => {
-    // Insecure pages have no Cache Storage, and private windows may refuse it.
-    const files = await globalThis.caches?.open(CACHE_NAME).then(
-      (cache) => cache.matchAll(),
-      () => undefined,
-    );
-    const blobs = await Promise.all((files ?? []).map((response) => response.blob()));
-    const bytes = blobs.reduce((total, blob) => total + blob.size, 0);
-    fill(size, files ? `The cache holds ${formatBytes(bytes)}.` : 'This page may keep no cache.');
-    clear.disabled = bytes === 0;
-  };
-  activity.watch((current) => current || measure());
-  return h('div', { class: 'actions' }, clear, size);
+function optionsOf(values: string[]): Child {
+  return values.map((value) => h('option', {}, value));
+}
+
+function describe(model: LoadedModel | undefined): Child {
+  if (!model) return 'No model is loaded.';
+  const { name, bytes, backend, isUncached } = model;
+  const size = ` is loaded: ${formatBytes(bytes)} on ${backendLabel(backend)}. `;
+  return [h('strong', {}, name), size, isUncached && UNCACHED];
 }

@@ -1,57 +1,62 @@
 import type { Settings } from '../../../src/training/trainer.js';
 import type { TrainingEvent } from '../../protocol.js';
+import { activity } from '../activity.js';
+import { activityForm, submitButton } from '../activity-form.js';
+import { isStop } from '../client.js';
+import { enter, kept } from '../kept.js';
 import type { View } from '../navigation.js';
-import { backendLabel, chosenBackend, worker } from '../state.js';
-import { taskForm } from '../task.js';
-import { card, field, fieldRow, figures, numberInput } from '../ui/controls.js';
-import { fill, h, throttled } from '../ui/dom.js';
-import { formatLoss, formatNumber } from '../ui/format.js';
-import { LossChart } from '../ui/loss-chart.js';
+import { backendLabel, chosenBackend, models, worker } from '../state.js';
+import { readText } from '../text-file.js';
+import { Alert } from '../ui/alert.js';
+import { card, field, fieldRow, numberInput, textArea } from '../ui/controls.js';
+import { dropZone, fileButton } from '../ui/file-drop.js';
 import { attentionLink } from './attention-link.js';
+import { adviceOn } from './train-advice.js';
+import { TrainingPanel } from './train-results.js';
+
+const BUILT_IN = 'Left empty, it learns sentences such as “the weaver spins red silk at dawn.”';
 
 export function trainView(): View {
-  const steps = numberInput(400, { min: 1, max: 20_000 });
-  const layers = numberInput(2, { min: 1, max: 8 });
-  const width = numberInput(64, { min: 16, max: 512, step: 16 });
-  const context = numberInput(32, { min: 1, max: 512 });
-  const lr = numberInput(0.01, { min: 0, step: 'any' });
-  const text = h('textarea', {
-    rows: 3,
-    placeholder: 'Left empty, it learns sentences such as “the weaver spins red silk at dawn.”',
-  });
-  const chart = new LossChart(steps.valueAsNumber);
-  const numbers = h('div');
-  const samples = h('div', { class: 'samples', 'data-empty': 'What the model writes will appear here, three times.' });
+  const steps = kept('train.steps', numberInput(400, { min: 1, max: 20_000 }));
+  const layers = kept('train.layers', numberInput(2, { min: 1, max: 8 }));
+  const width = kept('train.width', numberInput(64, { min: 16, max: 512, step: 16 }));
+  const context = kept('train.context', numberInput(32, { min: 1, max: 512 }));
+  const lr = kept('train.lr', numberInput(0.01, { min: 0, step: 'any' }));
+  const text = kept('train.text', textArea('', { rows: 3, placeholder: BUILT_IN }));
+  const resume = submitButton('Continue', { formnovalidate: true });
+  const alert = new Alert();
+  const panel = new TrainingPanel(steps.valueAsNumber || 1);
 
-  let run = { steps: steps.valueAsNumber, where: '–', losses: [] as number[], seconds: 0 };
-  const draw = () => {
-    const { losses, seconds } = run;
-    chart.draw(losses, run.steps);
-    const entries = {
-      Step: `${losses.length} of ${run.steps}`,
-      Loss: losses.length > 0 ? formatLoss(losses[losses.length - 1]) : '–',
-      'Steps a second': seconds > 0 ? formatNumber((losses.length - 1) / seconds) : '–',
-      Backend: run.where,
-    };
-    fill(numbers, figures(entries));
-  };
-  const drawSoon = throttled(draw);
-  draw();
-
-  const written = new Map<number, HTMLElement>();
-  const onEvent = (event: TrainingEvent) => {
-    if ('loss' in event) {
-      run.losses.push(event.loss);
-      // The first step pays for compiling.
-      if (event.step > 1) run.seconds += event.seconds;
-      return drawSoon();
+  const learnFiles = async (files: File[]) => {
+    try {
+      enter(text, (await Promise.all(files.map(readText))).join('\n'));
+      form.requestSubmit();
+    } catch (error) {
+      alert.show(error);
     }
-    const place = written.get(event.step) ?? samples.appendChild(h('div'));
-    written.set(event.step, place);
-    fill(place, h('h4', {}, `After step ${event.step}`), h('p', { class: 'text' }, event.sample));
   };
 
-  const form = taskForm({
+  const start = (signal: AbortSignal) => {
+    const settings: Settings = {
+      steps: steps.valueAsNumber,
+      layers: layers.valueAsNumber,
+      width: width.valueAsNumber,
+      context: context.valueAsNumber,
+      lr: lr.valueAsNumber,
+      batch: 8,
+      dropout: 0,
+      seed: 0,
+    };
+    const backend = chosenBackend.value;
+    const onEvent = (event: TrainingEvent) => {
+      // The last run stays until this one has taken a step, which it never does with too short a text.
+      if ('loss' in event && event.step === 1) panel.reset(settings.steps, backendLabel(backend));
+      panel.add(event);
+    };
+    return worker.run('train', { backend, settings, text: text.value || undefined }, { onEvent, signal });
+  };
+
+  const form = activityForm({
     action: 'Train',
     name: 'Training',
     fields: [
@@ -63,38 +68,38 @@ export function trainView(): View {
         field('Learning rate', lr),
       ),
       field('Text to learn', text),
+      dropZone('Or drop a text file', fileButton('Choose a file', { multiple: true }, learnFiles)),
     ],
-    extras: [attentionLink('trained')],
-    async run({ signal }) {
-      const settings: Settings = {
-        steps: steps.valueAsNumber,
-        layers: layers.valueAsNumber,
-        width: width.valueAsNumber,
-        context: context.valueAsNumber,
-        lr: lr.valueAsNumber,
-        batch: 8,
-        dropout: 0,
-        seed: 0,
-      };
-      const backend = chosenBackend.value;
-      run = { steps: settings.steps, where: backendLabel(backend), losses: [], seconds: 0 };
-      written.clear();
-      fill(samples);
-      draw();
-      await worker
-        .run('train', { backend, settings, text: text.value || undefined }, { onEvent, signal })
-        .finally(draw);
-      return 'Done.';
+    extras: [resume, attentionLink('trained')],
+    alert,
+    async run({ signal, submitter }) {
+      const onEvent = (event: TrainingEvent) => panel.add(event);
+      let ending = 'Done.';
+      try {
+        await (submitter === resume ? worker.run('resume', undefined, { onEvent, signal }) : start(signal));
+      } catch (error) {
+        // "Stop now" leaves no model to take a sample from.
+        if (!isStop(error) || !models.value.trained) throw error;
+        ending = 'Stopped.';
+        await worker.run('sample', undefined, { onEvent });
+      } finally {
+        panel.draw();
+      }
+      return adviceOn(panel.losses, panel.steps) ?? ending;
     },
   });
+
+  const offerResume = () => {
+    resume.hidden = !models.value.trained || panel.losses.length >= panel.steps || activity.value !== undefined;
+  };
+  models.watch(offerResume);
+  activity.watch(offerResume);
 
   return {
     name: 'Train',
     heading: 'Train a small GPT',
     lead: 'It starts from random weights and learns to predict the next character. Nothing is downloaded.',
-    content: [
-      card(form),
-      h('div', { class: 'columns' }, card(numbers, chart.element), card(h('h3', {}, 'Samples'), samples)),
-    ],
+    content: [card(form), panel.element],
+    onDrop: ({ files }) => learnFiles([...files]),
   };
 }

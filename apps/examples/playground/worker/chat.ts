@@ -1,0 +1,44 @@
+import { type ChatMessage, type ChatTokenizer, complete, chat as reply } from '@tensorloom/models';
+import type { ChatRequest } from '../protocol.js';
+import type { Handler } from './job.js';
+import { fromShelf } from './shelf.js';
+
+export const chat: Handler<'chat'> = async (request, { emit, signal }) => {
+  const { model, tokenizer } = fromShelf('loaded');
+  const { contextLength } = model;
+  const fitted = tokenizer.hasChatTemplate ? fit(request, tokenizer, contextLength) : undefined;
+  const ids = fitted?.ids ?? tokenizer.encode(request.message);
+  if (ids.length >= contextLength) {
+    const what = fitted && request.system ? 'With the system prompt, the message' : 'The message';
+    throw new Error(`${what} has ${ids.length} tokens, and this model’s context holds ${contextLength}. Shorten it.`);
+  }
+  emit({ type: 'start', isContinuation: !fitted, leftOut: fitted?.leftOut ?? 0 });
+
+  const start = performance.now();
+  let [tokens, secondsToFirst] = [0, 0];
+  const onToken = () => {
+    const seconds = (performance.now() - start) / 1000;
+    if (++tokens === 1) secondsToFirst = seconds;
+    const tokensPerSecond = tokens > 1 ? (tokens - 1) / (seconds - secondsToFirst) : undefined;
+    emit({ type: 'speed', speed: { tokens, secondsToFirst, tokensPerSecond } });
+  };
+  const maxTokens = Math.min(request.maxTokens, contextLength - ids.length);
+  // Training seeds the shared random stream, so a reply brings a seed of its own.
+  const seed = Math.floor(Math.random() * 2 ** 31);
+  const options = { maxTokens, temperature: request.temperature, seed, onToken, signal };
+  const pieces = fitted ? reply(model, tokenizer, fitted.messages, options) : complete(model, tokenizer, ids, options);
+  for await (const text of pieces) emit({ type: 'text', text });
+  if ((await pieces.result).finishReason !== 'length') return 'stop token';
+  return maxTokens < request.maxTokens ? 'context' : 'limit';
+};
+
+/** Leaves out the oldest exchanges until there is fair room for a reply, or none is left. */
+function fit({ system, history, message, maxTokens }: ChatRequest, tokenizer: ChatTokenizer, contextLength: number) {
+  const opening: ChatMessage[] = system ? [{ role: 'system', content: system }] : [];
+  const room = Math.min(maxTokens, contextLength / 4);
+  for (let leftOut = 0; ; leftOut++) {
+    const messages = [...opening, ...history.slice(leftOut).flat(), { role: 'user', content: message }];
+    const ids = tokenizer.encodeChat(messages);
+    if (ids.length + room <= contextLength || leftOut === history.length) return { messages, ids, leftOut };
+  }
+}
