@@ -1,5 +1,6 @@
 import { withRequire } from '@tensorloom/core/toolkit';
-import { damaged, letters, skipId3, viewOf } from './bytes.js';
+import { letters, viewOf } from '../../files.js';
+import { damaged, skipId3 } from './bytes.js';
 import { startDecoder } from './start-decoder.js';
 import { type Piece, requireLength } from './waveform.js';
 

@@ -1,6 +1,7 @@
 import { FormatError } from '@tensorloom/core';
 import { withRequire } from '@tensorloom/core/toolkit';
-import { damaged, letters, REMEDY, viewOf } from './bytes.js';
+import { letters, viewOf } from '../../files.js';
+import { damaged, REMEDY } from './bytes.js';
 import { decodeFlacFrames, readStreamInfo } from './flac.js';
 import { type Page, packetsOf, readStreams } from './ogg-pages.js';
 import { startDecoder } from './start-decoder.js';
