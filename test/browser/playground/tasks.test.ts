@@ -7,6 +7,8 @@ import { describePlayground, MARKUP } from './visit.js';
 beforeEach(freshDevice);
 
 const TEXT = `The loom holds the warp under tension ${MARKUP}`;
+const PICTURES = ['rgb-8.png', 'turned-2.png'].map((name) => fixture(`images/${name}`));
+const dot = (a, b) => a.reduce((total, value, index) => total + value * b[index], 0);
 const percent = (score) => `${(100 * score).toFixed(1)}%`;
 
 /** For each task, its model, what is typed, and what the result must read, by the library's own call. */
@@ -42,7 +44,7 @@ const CASES = {
     fields: { 'Sentences, one on each line': 'The loom\nThe weft' },
     async expected(call) {
       const [a, b] = (await call(['The loom', 'The weft'], { pooling: 'mean', normalize: true })).tolist();
-      return [`The weft${a.reduce((total, value, index) => total + value * b[index], 0).toFixed(3)}`];
+      return [`The weft${dot(a, b).toFixed(3)}`];
     },
   },
   'text-generation': {
@@ -59,6 +61,19 @@ const CASES = {
     folder: fixture('tiny-whisper'),
     files: { Recording: fixture('weaver.wav') },
     expected: async (call) => [(await call(fixture('weaver.wav'))).text.trim()],
+  },
+  'image-classification': {
+    folder: fixture('tiny-vit'),
+    files: { Picture: PICTURES[0] },
+    expected: async (call) => (await call(PICTURES[0])).map(({ label, score }) => label + percent(score)),
+  },
+  'image-feature-extraction': {
+    folder: fixture('tiny-resnet'),
+    files: { 'Two or more pictures': PICTURES },
+    async expected(call) {
+      const [a, b] = (await call(PICTURES, { pool: true })).tolist().map((vector) => vector.flat(2));
+      return [`turned-2.png${(dot(a, b) / Math.hypot(...a) / Math.hypot(...b)).toFixed(3)}`];
+    },
   },
 };
 
@@ -82,6 +97,16 @@ describePlayground((visit) => {
     }
     expect(await visitor.page.locator('#made').count()).toBe(0);
     expect(visitor.complaints).toEqual([]);
+  });
+
+  test('takes a dropped picture for the input, and not for a model', async () => {
+    const visitor = await visit('tasks');
+    const { folder, expected } = CASES['image-classification'];
+    await visitor.field('Task').selectOption('image-classification');
+    await visitor.dropModel(folder);
+    await visitor.drop(PICTURES[0]);
+    await visitor.view.getByRole('img', { name: 'rgb-8.png' }).waitFor();
+    expect(await resultOf(visitor)).toEqual(await expected(await pipeline('image-classification', folder)));
   });
 
   test('loads from the hub, keeps its result after a model that does not suit, and its text after a reload', async () => {

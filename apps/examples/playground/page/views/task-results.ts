@@ -10,6 +10,15 @@ export function plainText(text: string): Child {
   return h('p', { class: 'text', 'data-empty': 'The model gave no text.' }, text !== '' && text);
 }
 
+export function pictures(files: File[]): Child {
+  const images = files.map((file) => {
+    const image = h('img', { src: URL.createObjectURL(file), alt: file.name, title: file.name });
+    image.onload = image.onerror = () => URL.revokeObjectURL(image.src);
+    return image;
+  });
+  return h('div', { class: 'pictures' }, images);
+}
+
 /** A bar is full at a score of 1. */
 export function scoreBars(labels: Label[], format = percent): Child {
   const items = labels.map(({ label, score }) => {

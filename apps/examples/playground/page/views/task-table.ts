@@ -2,7 +2,7 @@
 import type { Answer, Entity, Label, PipelineTask, RecognizedSpeech, ZeroShotResult } from '@tensorloom/models';
 import type { Child } from '../ui/dom.js';
 import { fileInput, lineInput, listInput, passageInput, type TaskInput } from './task-inputs.js';
-import { markedText, percent, plainText, scoreBars, similarities } from './task-results.js';
+import { markedText, percent, pictures, plainText, scoreBars, similarities } from './task-results.js';
 
 export interface TaskEntry {
   task: PipelineTask;
@@ -95,5 +95,27 @@ export const TASKS: TaskEntry[] = [
     models: ['openai/whisper-tiny', 'openai/whisper-base'],
     inputs: [fileInput('Recording', 'audio')],
     show: ({ text }: RecognizedSpeech) => plainText(text.trim()),
+  },
+  {
+    task: 'image-classification',
+    title: 'Classify a picture',
+    models: ['google/vit-base-patch16-224', 'microsoft/resnet-50'],
+    inputs: [fileInput('Picture', 'image')],
+    show: (labels: Label[], [file]: [File]) => [pictures([file]), scoreBars(labels)],
+  },
+  {
+    task: 'image-feature-extraction',
+    title: 'Compare pictures',
+    models: ['facebook/dinov2-small'],
+    inputs: [fileInput('Two or more pictures', 'image', { multiple: true })],
+    options: { pool: true },
+    show: (features: (number | number[][])[][], [files]: [File[]]) => [
+      pictures(files),
+      // A ResNet's features keep an axis of rows and one of columns.
+      similarities(
+        features.map((vector) => vector.flat(2)),
+        files.map(({ name }) => name),
+      ),
+    ],
   },
 ];
