@@ -11,7 +11,7 @@ import {
   TINY,
 } from '../../../packages/models/test/checkpoints.js';
 import { filesOf, serveHub } from './hub.js';
-import { describePlayground, MARKUP } from './visit.js';
+import { describePlayground, MARKUP, SHADERS } from './visit.js';
 
 beforeEach(freshDevice);
 
@@ -142,7 +142,7 @@ describePlayground((visit) => {
     expect(visitor.complaints).toEqual([]);
   });
 
-  test('keeps what a reply had when its device is lost, and tries again on a new one', async () => {
+  test('keeps what a reply had when its device is lost, and tries again on a new one', SHADERS, async () => {
     const visitor = await visit('chat');
     await visitor.dropModel(TINY);
     // A prompt of one token needs the fewest shaders.

@@ -80,7 +80,7 @@ const CASES = {
 describePlayground((visit) => {
   const resultOf = ({ view }) => view.locator('.result :is(li, mark, .text:not(:has(mark)))').allTextContents();
 
-  test("every task shows what the library's pipeline gives", async () => {
+  test("every task shows what the library's pipeline gives", { timeout: 600_000 }, async () => {
     const visitor = await visit('tasks');
     const offered = await visitor.field('Task').evaluate(({ options }) => [...options].map(({ value }) => value));
     expect(offered).toEqual(Object.keys(CASES));

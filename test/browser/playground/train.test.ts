@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { TINY } from '../../../packages/models/test/checkpoints.js';
-import { describePlayground, MARKUP } from './visit.js';
+import { THOROUGH } from '../../thorough.js';
+import { describePlayground, MARKUP, SHADERS } from './visit.js';
 
 const SMALL = { Steps: 60, Width: 32, Context: 16 };
 
@@ -111,7 +112,7 @@ describePlayground((visit) => {
     expect(await visitor.field('Steps').inputValue()).toBe('60');
   });
 
-  test('offers no way to go on with a model whose device is lost', async () => {
+  test('offers no way to go on with a model whose device is lost', { ...THOROUGH, ...SHADERS }, async () => {
     const visitor = await visit('train');
     await visitor.field('Run on').selectOption('webgpu');
     await visitor.fill({ Layers: 1, Width: 16, Context: 4 });

@@ -8,6 +8,9 @@ import { complaintsOf, describeWithBrowser } from '../pages.js';
 /** Text that would make an element, were it parsed. */
 export const MARKUP = '<i id=made>';
 
+/** The options of a test that compiles a whole model's shaders, which takes SwiftShader minutes on a busy machine. */
+export const SHADERS = { timeout: 600_000 };
+
 /** Starts `npm start -- web` on a free port. */
 export async function servePlayground() {
   const child = startCli(['web', '--port', '0'], { timeout: 0 });

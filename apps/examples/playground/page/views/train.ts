@@ -9,6 +9,7 @@ import { backendLabel, chosenBackend, models, worker } from '../state.js';
 import { readText } from '../text-file.js';
 import { Alert } from '../ui/alert.js';
 import { card, field, fieldRow, numberInput, textArea } from '../ui/controls.js';
+import { h } from '../ui/dom.js';
 import { dropZone, fileButton } from '../ui/file-drop.js';
 import { attentionLink } from './attention-link.js';
 import { adviceOn } from './train-advice.js';
@@ -66,9 +67,9 @@ export function trainView(): View {
         field('Width', width),
         field('Context', context),
         field('Learning rate', lr),
+        dropZone('Drop a text file to learn, or', fileButton('Choose a file', { multiple: true }, learnFiles)),
       ),
       field('Text to learn', text),
-      dropZone('Or drop a text file', fileButton('Choose a file', { multiple: true }, learnFiles)),
     ],
     extras: [resume, attentionLink('trained')],
     alert,
@@ -85,7 +86,8 @@ export function trainView(): View {
       } finally {
         panel.draw();
       }
-      return adviceOn(panel.losses, panel.steps) ?? ending;
+      const advice = adviceOn(panel.losses, panel.steps);
+      return advice ? h('strong', {}, advice) : ending;
     },
   });
 
