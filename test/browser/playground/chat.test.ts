@@ -140,6 +140,15 @@ describePlayground((visit) => {
     expect(await noteOf(visitor)).toBe('You stopped this reply.');
     expect(await visitor.page.locator('#made').count()).toBe(0);
     expect(visitor.complaints).toEqual([]);
+
+    await visitor.press('Try again');
+    await visitor.view
+      .locator('[aria-busy=true]')
+      .getByText(/^[\d,]{2,} tokens on/)
+      .waitFor();
+    await visitor.page.reload();
+    expect(await noteOf(visitor)).toBe('A reload cut this reply short.');
+    expect(await turnsOf(visitor)).toEqual([MARKUP, expect.stringMatching(/./s)]);
   });
 
   test('keeps what a reply had when its device is lost, and tries again on a new one', SHADERS, async () => {
