@@ -7,6 +7,7 @@ import { chainCases } from './chains.js';
 import { checkCases } from './checks.js';
 import { choiceCases } from './choice.js';
 import { compileCases } from './compile.js';
+import { compositeCases } from './composites.js';
 import { contractCases } from './contract.js';
 import { creationCases } from './creation.js';
 import { deviceCases } from './device.js';
@@ -25,9 +26,11 @@ import { queueCases } from './queue.js';
 import { reductionCases } from './reductions.js';
 import { rowGradientCases } from './row-gradients.js';
 import { rowCases } from './rows.js';
+import { samplingCases } from './sampling.js';
 import { scaledCases } from './scaled.js';
 import { shapeCases } from './shapes.js';
 import { stateCases } from './state.js';
+import { transformCases } from './transforms.js';
 import { unaryCases } from './unary.js';
 
 /** From the ground up, so that the first failure is the likeliest cause of the rest. */
@@ -50,6 +53,8 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   attention: attentionCases,
   paged: pagedCases,
   layer: layerCases,
+  composite: compositeCases,
+  sample: samplingCases,
   bfloat16: bfloat16Cases,
   contract: contractCases,
   pytorch: pytorchCases,
@@ -59,6 +64,7 @@ const GROUPS: Record<string, () => Iterable<Case>> = {
   projection: projectionCases,
   grad: gradientCases,
   backward: rowGradientCases,
+  transform: transformCases,
   queue: queueCases,
   chain: chainCases,
   large: largeCases,
