@@ -129,6 +129,8 @@ export type Operation =
   /** `x` by a weight, with a padding of 1. The gradients are those of both, from the output's cotangent. */
   | { readonly kind: 'convolution' | 'convolutionGradients' }
   | { readonly kind: 'topK'; readonly k: number }
+  /** `rfft` gives the real parts and then the imaginary ones. */
+  | { readonly kind: 'solve' | 'cholesky' | 'rfft' }
   /** On `[heads, sequence, dim]`. */
   | { readonly kind: 'attention'; readonly causal: boolean }
   /**
