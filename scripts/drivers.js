@@ -2,7 +2,7 @@
 // Each folder holds the driver's manifest and a Vulkan loader, since the system's may be missing or too old.
 import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { cache, findProgram, runQuietly, SetupError, say } from './programs.js';
+import { cache, findProgram, installFromCondaForge, runQuietly, SetupError, say } from './programs.js';
 
 const MANIFEST = 'icd.json';
 // Alone in its folder, so that putting it on the library path replaces no other library.
@@ -67,8 +67,7 @@ export async function installDriver(name) {
 /** @param {string} folder */
 async function unpackLavapipe(folder) {
   const prefix = join(folder, 'prefix');
-  const flags = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
-  await runQuietly('install it', ['micromamba', 'create', ...flags, 'mesa-lavapipe>=26', 'libvulkan-loader']);
+  await installFromCondaForge(prefix, ['mesa-lavapipe>=26', 'libvulkan-loader']);
   const manifests = join(prefix, 'share/vulkan/icd.d');
   copyFileSync(join(prefix, 'lib/libvulkan.so.1'), join(folder, LOADER));
   copyFileSync(join(manifests, readdirSync(manifests)[0]), join(folder, MANIFEST));

@@ -56,6 +56,16 @@ export async function runQuietly(goal, command, options) {
 }
 
 /**
+ * Installs packages of conda-forge into a new folder, with micromamba.
+ * @param {string} prefix
+ * @param {string[]} specs
+ */
+export function installFromCondaForge(prefix, specs) {
+  const flags = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  return runQuietly('install it', ['micromamba', 'create', ...flags, ...specs]);
+}
+
+/**
  * Hands the terminal to a program and gives its exit code.
  * @param {string[]} command
  * @param {RunOptions} [options]

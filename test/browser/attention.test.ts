@@ -24,6 +24,13 @@ describeInChromium('attention-page.js', (open) => {
   });
 });
 
+describeInChromium('webgpu-page.js', (open) => {
+  test('a read needs no empty submits, as it does in Firefox', async () => {
+    const { page } = await open();
+    expect(await page.evaluate(() => window.countEmptySubmits())).toEqual({ whileReading: 0, whileIdle: 0 });
+  });
+});
+
 /** Runs in the page. It counts on the browser's side of the API, to show that the work really goes there. */
 function countDispatches() {
   const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;

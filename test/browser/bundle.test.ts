@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { bundle } from './pages.js';
+import { bundle } from './bundle.js';
 
 test.each(['attention-page.js', 'wasm-page.js'])(
   '%s imports nothing, and holds no part of Node or Dawn',

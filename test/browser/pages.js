@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
 import { afterAll, beforeAll, describe } from 'vitest';
+import { bundle } from './bundle.js';
 import { findChromium, launchChromium } from './chromium.js';
 
 const NO_BROWSER = 'No Chromium found. Install it (on Debian: apt-get install chromium), or set CHROME_PATH.';
@@ -11,19 +10,6 @@ const executable = findChromium();
 const skip = !executable && process.env.CI !== 'true';
 // Not console.warn: vitest holds that back for a file in which nothing runs.
 if (skip) process.stderr.write(`${'!'.repeat(80)}\nSKIPPED the browser tests. ${NO_BROWSER}\n${'!'.repeat(80)}\n`);
-
-/** As a user's bundler would be set up: for the browser, and with nothing marked external. */
-export function bundle(entry) {
-  return build({
-    entryPoints: [fileURLToPath(new URL(entry, import.meta.url))],
-    bundle: true,
-    minify: true,
-    format: 'esm',
-    platform: 'browser',
-    write: false,
-    metafile: true,
-  });
-}
 
 /** Declares tests that share a browser. They get a function that gives it. */
 export function describeWithBrowser(declare) {

@@ -30,7 +30,7 @@ test.each(packages)('$name asks for our other packages as peers, by a range that
   );
 });
 
-test("pnpm installs from #path: URLs, and the README's first example runs", async () => {
+test("pnpm installs from #path: URLs, and the README's example runs", async () => {
   const { url, commit } = await commitWorkingTree();
   const project = join(scratch, 'project');
   createProject(project);

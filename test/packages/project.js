@@ -1,4 +1,4 @@
-// A user's project, outside the repository, and the README's first example to run in it.
+// A user's project, outside the repository, and the README's example to run in it.
 import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import { afterAll, expect } from 'vitest';
 import { root, runQuietly } from '../../scripts/programs.js';
 import { fetchPnpm, npm, readManifest, tool } from '../../scripts/workspace.js';
+import { blocksOf } from '../manual/pages.js';
 
 export const read = (...path) => readFileSync(join(...path), 'utf8');
 
@@ -16,7 +17,10 @@ export const packages = readdirSync(join(root, 'packages')).map((name) => {
   return { folder, ...readManifest(folder) };
 });
 
-export const [, example] = /^```js\r?\n(.*?)^```/ms.exec(read(root, 'README.md'));
+/** The README's first program that starts WebGPU by itself and downloads nothing. It prints one number. */
+export const { source: example } = blocksOf('README.md').programs.find(
+  ({ source, downloads }) => !downloads && source.includes('registerBackend(webgpu())'),
+);
 
 const pnpmFolder = await fetchPnpm();
 const managers = { npm: npm(), pnpm: tool('pnpm', 'pnpm', pnpmFolder) };

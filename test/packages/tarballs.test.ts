@@ -72,7 +72,7 @@ describe.each(Object.entries(projects))('installed with %s', (_, project) => {
     expect(await evaluate(script, project)).toMatchObject({ stdout: '', stderr: '' });
   });
 
-  test("the README's first example runs in Node", async () => {
+  test("the README's example runs in Node", async () => {
     await expectAnswer((await evaluate(example, project)).stdout);
   });
 });
@@ -123,7 +123,7 @@ describe.each([
 ])('tsc with %s resolution', (resolution, module) => {
   const project = projects.pnpm;
 
-  test("checks every entry's types, and compiles the README's first example to a program that runs", async () => {
+  test("checks every entry's types, and compiles the README's example to a program that runs", async () => {
     writeFileSync(join(project, 'example.ts'), example);
     const mistake = "import { randn } from '@tensorloom/core';\n// @ts-expect-error\nrandn('a shape');\n";
     writeFileSync(join(project, 'entries.ts'), importAll(entriesFor('types')) + mistake);
@@ -177,7 +177,7 @@ describe('Vite with no configuration', () => {
   });
 
   // The browser tests say aloud when there is no Chromium.
-  test.skipIf(!chromium && process.env.CI !== 'true')("minifies the README's first example, and it runs", async () => {
+  test.skipIf(!chromium && process.env.CI !== 'true')("minifies the README's example, and it runs", async () => {
     const { outDir, code } = await buildPage('example', example);
     expect(code).not.toMatch(/function registerBackend/);
     const server = await preview({ root: project, build: { outDir }, preview: { host: '127.0.0.1', port: 0 } });
