@@ -1,15 +1,16 @@
 // A user's program that touches all that depends on the runtime or the bundler: the addon, workers, files, HTTP, and each
 // library that is loaded on demand. It prints what each stop gave, or why it failed. CommonJS has no top-level await.
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { wasm } from '@tensorloom/backend-wasm';
 import { webgpu } from '@tensorloom/backend-webgpu';
 import { webgpuSync } from '@tensorloom/backend-webgpu/sync';
 import { getDevice, ones, registerBackend, setDefaultDevice, tensor } from '@tensorloom/core';
-import { loadSafetensors, openRepository, saveSafetensors } from '@tensorloom/io';
+import { loadSafetensors, openRepository, readBytes, saveSafetensors, serializeSafetensors } from '@tensorloom/io';
 import { chat, Engine, generate, loadAudio, loadModel, loadTokenizer, pipeline } from '@tensorloom/models';
 import { serve } from '@tensorloom/serve/server';
 
@@ -51,6 +52,22 @@ const stops = {
     const { tensors } = await loadSafetensors(path);
     writeFileSync(join(scratch, 'config.json'), '\ufeff{ "weave": "sergé" }', 'utf16le');
     return [[...(await tensors.get('x').data())], await (await openRepository(scratch)).readJson('config.json')];
+  },
+
+  blob: async () => (await readBytes(new Blob(['warp']))).name,
+
+  /** A range of a compressed answer cannot be unpacked, so a request for one must decline compression. */
+  async range() {
+    const file = await serializeSafetensors({ x: tensor([1]) });
+    let encodings;
+    const server = createServer(({ headers }, response) => {
+      if (headers.range) encodings = headers['accept-encoding'];
+      response.end(file);
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const url = `http://127.0.0.1:${server.address().port}/`;
+    await loadSafetensors(url, { filter: () => true }).finally(() => server.close());
+    return encodings;
   },
 
   async hub() {
@@ -100,6 +117,39 @@ const stops = {
     } finally {
       await server.close();
     }
+  },
+
+  /** A client that stalls is refused and cut off, and one that hangs up ends its reply. */
+  async clients() {
+    const replies = new EventEmitter();
+    async function* endless(_ids, { signal, maxTokens }) {
+      if (maxTokens === 0) return;
+      replies.emit('start');
+      await once(signal, 'abort');
+      replies.emit('end');
+      yield* [];
+    }
+    const engine = { model: await loadModel(llama), generate: endless };
+    const language = { name: 'tiny', engine, tokenizer: await loadTokenizer(llama) };
+    const post = ({ url }, body, length = body.length) => {
+      const socket = connect(Number(new URL(url).port), '127.0.0.1');
+      socket.write(`POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: ${length}\r\n\r\n${body}`);
+      return socket;
+    };
+
+    const patient = await serve({ language, port: 0 });
+    const leaving = post(patient, '{ "prompt": "Warp" }');
+    await once(replies, 'start');
+    leaving.destroy();
+    await once(replies, 'end');
+    await patient.close();
+
+    const impatient = await serve({ language, port: 0, clientTimeout: 50 });
+    const stalled = post(impatient, '{', 9);
+    const [refusal] = await once(stalled, 'data');
+    await once(stalled, 'close');
+    await impatient.close();
+    return String(refusal).split(' ')[1];
   },
 };
 

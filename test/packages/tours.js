@@ -22,7 +22,14 @@ let expected;
 /** The tour must give what it gives here, on this Node and with no bundler. */
 export async function expectWholeTour(results) {
   expected ??= runTour(TOUR);
-  expect(await expected).toMatchObject({ webgpu: 8, webgpuSync: 8, threads: [2, 256], schema: 'weft' });
+  expect(await expected).toMatchObject({
+    webgpu: 8,
+    webgpuSync: 8,
+    threads: [2, 256],
+    range: 'identity',
+    schema: 'weft',
+    clients: '408',
+  });
   expect(JSON.stringify(await expected)).not.toContain('FAILED');
   expect(results).toEqual(await expected);
 }

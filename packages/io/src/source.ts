@@ -9,7 +9,7 @@ import type { DownloadOptions } from './transfer.js';
 export type Source = string | URL | Blob | ArrayBuffer | ArrayBufferView;
 
 export async function openSource(source: Source, options: DownloadOptions = {}): Promise<ByteStream> {
-  if (source instanceof Blob) return streamBlob(source, 'name' in source ? String(source.name) : 'the Blob');
+  if (source instanceof Blob) return streamBlob(source, (source as Partial<File>).name ?? 'the Blob');
   if (source instanceof ArrayBuffer) return streamBytes(new Uint8Array(source), 'the bytes');
   if (ArrayBuffer.isView(source)) {
     return streamBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength), 'the bytes');

@@ -75,6 +75,8 @@ export class Transfer {
     const headers = new Headers();
     if (token) headers.set('authorization', `Bearer ${token}`);
     if (start > 0 || end) headers.set('range', `bytes=${start}-${end ? end - 1 : ''}`);
+    // A range of a compressed answer cannot be unpacked. Other runtimes say so by themselves.
+    if (headers.has('range') && 'Bun' in globalThis) headers.set('accept-encoding', 'identity');
 
     for (;;) {
       let response: Response;

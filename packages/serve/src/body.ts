@@ -16,13 +16,34 @@ export async function readJson(request: Request, maxBytes: number, signal: Abort
     requireFit(size);
     chunks.push(chunk);
   };
-  // To cancel the body would close the connection before the client hears why.
-  await request.body?.pipeTo(new WritableStream({ write }), { signal, preventCancel: true }).catch((error) => {
+  await forEachChunk(request.body, write, signal).catch((error) => {
     throw error instanceof ApiError ? error : new ApiError('invalid_json', 'The body broke off.');
   });
   const json = decode(await new Blob(chunks).arrayBuffer());
   if (isDeeper(json, MAX_DEPTH)) throw new ApiError('invalid_json', `The body may be nested ${MAX_DEPTH} levels deep.`);
   return json;
+}
+
+/** It never cancels the body, which would close the connection before the client hears why. Bun's `pipeTo` ignores an abort. */
+async function forEachChunk<Chunk>(
+  body: ReadableStream<Chunk> | null,
+  use: (chunk: Chunk) => void,
+  signal: AbortSignal,
+) {
+  if (!body) return;
+  const reader = body.getReader();
+  // That rejects a read that is waiting.
+  const release = () => reader.releaseLock();
+  signal.addEventListener('abort', release);
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) use(next.value);
+  } catch (error) {
+    signal.throwIfAborted();
+    throw error;
+  } finally {
+    signal.removeEventListener('abort', release);
+    release();
+  }
 }
 
 function decode(bytes: ArrayBuffer): unknown {

@@ -7,6 +7,7 @@ import { checkRules, isWhole, RULES } from '@tensorloom/core/toolkit';
 import { hostnameOf, isLoopback } from '../access.js';
 import { createHandler } from '../handler.js';
 import { type AccessOptions, DEFAULTS, type HandlerOptions } from '../options.js';
+import { fillGapsOfBun } from './bun.js';
 import { listen } from './listen.js';
 
 /** Options of {@link serve}. */
@@ -51,6 +52,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
     // Silence is the client's fault only while bytes wait for it. Otherwise the reply is still being worked on.
     response.setTimeout(clientTimeout, () => response.writableLength > 0 && response.destroy());
     unsent.add(response.on('close', () => unsent.delete(response)));
+    fillGapsOfBun(request, response);
     respond(request, response);
   });
   await listen(server, host, port);
