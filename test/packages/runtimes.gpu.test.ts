@@ -12,15 +12,9 @@ import { expectWholeTour, runTour, TOUR } from './tours.js';
 const scratch = useScratch();
 symlinkSync(join(root, 'node_modules'), join(scratch, 'node_modules'), 'junction');
 
-// Where the only adapter is a software one, `init()` prefers Wasm. So the example runs again after WebGPU has been chosen.
-const ON_WEBGPU = `
-  import { getDevice, registerBackend, setDefaultDevice } from '@tensorloom/core';
-  import { webgpu } from '@tensorloom/backend-webgpu';
-  registerBackend(webgpu());
-  const device = await getDevice('webgpu');
-  setDefaultDevice(device);
-  await import('./example.mjs');
-  console.log(device.stats().dispatches);`;
+// Where the only adapter is a software one, `init()` prefers Wasm. So the example runs again without the other backends.
+const ON_WEBGPU = `${example.replace(/^registerBackend\((?!webgpu).*/gm, '')}
+  console.log((await import('@tensorloom/core')).defaultDevice().kind);`;
 writeFileSync(join(scratch, 'example.mjs'), example);
 writeFileSync(join(scratch, 'on-webgpu.mjs'), ON_WEBGPU);
 
@@ -32,9 +26,9 @@ for (const name of ['bun', 'node-22', 'node-24']) {
     test("the README's example runs", async () => expectAnswer(await run('example.mjs')));
 
     test("the README's example runs on WebGPU", async () => {
-      const [answer, dispatches] = (await run('on-webgpu.mjs')).split('\n');
+      const [answer, kind] = (await run('on-webgpu.mjs')).split('\n');
       await expectAnswer(answer);
-      expect(Number(dispatches)).toBeGreaterThan(0);
+      expect(kind).toBe('webgpu');
     });
 
     test('workers, files, downloads, models and the server work', async () =>
