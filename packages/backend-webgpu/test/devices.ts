@@ -23,10 +23,14 @@ export async function stopAll() {
 // Dawn crashes if this is collected while a device is in use.
 const instances = [];
 
+export function ownGpuAdapter(options = {}) {
+  instances[0] ??= create([]);
+  return instances[0].requestAdapter(options);
+}
+
 /** A device such as a user would bring. */
 export async function ownGpuDevice(descriptor = {}) {
-  instances[0] ??= create([]);
-  return (await instances[0].requestAdapter()).requestDevice(descriptor);
+  return (await ownGpuAdapter()).requestDevice(descriptor);
 }
 
 /** Until the returned function is called, kernels cost nothing and write nothing. `onSubmit` hears of each submit. */

@@ -1,12 +1,12 @@
 import { tune } from '@tensorloom/backend-webgpu';
 import { expect, test } from 'vitest';
-import { ownGpuDevice } from './devices.js';
+import { ownGpuAdapter } from './devices.js';
 
 const CHROME_STEP = 65_536;
 
 /** A device that skips the kernels that are timed. Its timestamps are rounded as Chrome's are, and each dispatch adds `nanoseconds` to them. */
 async function deviceWithClock(nanoseconds) {
-  const device = await ownGpuDevice({ requiredFeatures: ['timestamp-query'] });
+  const device = await (await ownGpuAdapter()).requestDevice({ requiredFeatures: ['timestamp-query'] });
   const createEncoder = device.createCommandEncoder.bind(device);
   let now = 0;
   device.createCommandEncoder = () => {
