@@ -43,8 +43,17 @@ def make_input(index, shape, dtype):
     return values.to(getattr(torch, dtype)).reshape(shape)
 
 
+def conditioned(noise, kind):
+    """As in src/rows/numerics.ts."""
+    n = noise.shape[-1]
+    diagonal = n * torch.eye(n, device=DEVICE)
+    return noise.tril() + noise.tril(-1).mT + diagonal if kind == "cholesky" else noise + diagonal.flip(0)
+
+
 def make_inputs(workload):
-    return [make_input(i, shape, workload["dtype"]) for i, shape in enumerate(workload["inputs"])]
+    inputs = [make_input(i, shape, workload["dtype"]) for i, shape in enumerate(workload["inputs"])]
+    kind = workload["operation"]["kind"]
+    return [conditioned(inputs[0], kind), *inputs[1:]] if kind in ("solve", "cholesky") else inputs
 
 
 def attention_gradients(q, k, v, cotangent):
@@ -60,6 +69,14 @@ def convolve(x, weight):
 def convolution_gradients(x, weight, cotangent):
     inputs = [each.detach().requires_grad_() for each in (x, weight)]
     return torch.autograd.grad(convolve(*inputs), inputs, cotangent)
+
+
+def per_example_gradients(*inputs):
+    def loss(parameters, x, target):
+        w1, b1, w2, b2 = parameters
+        return (w2 @ torch.tanh(w1 @ x * x.numel() ** -0.5 + b1) + b2 - target).square().sum()
+
+    return torch.func.vmap(torch.func.grad(loss), in_dims=(None, 0, 0))(inputs[:4], *inputs[4:])
 
 
 def function_of(operation):
@@ -84,6 +101,10 @@ def function_of(operation):
         "transpose": lambda x: x.T.contiguous(),
         "convolution": convolve,
         "convolutionGradients": convolution_gradients,
+        # These forms do not wait for the GPU to learn whether they failed.
+        "solve": lambda a, b: torch.linalg.solve_ex(a, b).result,
+        "cholesky": lambda a: torch.linalg.cholesky_ex(a).L,
+        "rfft": lambda x: torch.view_as_real(torch.fft.rfft(x)).unbind(-1),
         "cumSum": lambda x: x.cumsum(-1),
         "sort": lambda x: x.sort().values,
         "topK": lambda x: x.topk(operation["k"]).values,
@@ -94,6 +115,7 @@ def function_of(operation):
         # Its `is_causal` would align the query with the first key.
         "cachedAttention": lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, enable_gqa=True),
         "attentionGradients": attention_gradients,
+        "perExampleGradients": per_example_gradients,
     }[operation["kind"]]
 
 

@@ -24,6 +24,7 @@ export { peekDefaultDevice } from './device/registry.js';
 export { understudyOf } from './device/understudy.js';
 export { withRequire } from './device/with-require.js';
 export { withArity } from './ops/arity.js';
+export { autocast } from './ops/autocast.js';
 export { orAnyNonFinite } from './ops/finite.js';
 export { type ChoiceOptions, chooseToken, chooseTokens, tabulateDraws } from './ops/fused/choice.js';
 export { gatherMatmul } from './ops/fused/gather-matmul.js';
@@ -32,6 +33,8 @@ export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from 
 export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { writeAlongAxis } from './ops/write.js';
+export { withMixed } from './tensor/precision.js';
+export { withoutGrad } from './tensor/tape.js';
 export { OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { prefetch, readsAtOnce } from './tensor/transfer.js';

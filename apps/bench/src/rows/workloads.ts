@@ -1,6 +1,8 @@
 import { convolutionRows } from './convolution.js';
 import { llamaRows } from './llama-workloads.js';
 import { embeddingRow } from './minilm.js';
+import { numericsRows } from './numerics.js';
+import { perExampleRow } from './per-example.js';
 import { trainingRows } from './training.js';
 import { attentionRows, decodingRows, quantizedRows } from './transformer-workloads.js';
 import {
@@ -180,12 +182,14 @@ export function workloads(isSoftware: boolean): Workload[] {
     ...products(long),
     ...memoryBound(long, rotated),
     ...orderings(long),
+    ...numericsRows(long),
     ...convolutionRows(isSoftware),
     ...attentionRows(long, rotated),
     ...quantizedRows(long, rotated),
     ...overheads(),
     ...decodingRows(isSoftware),
     ...trainingRows(long, isSoftware),
+    perExampleRow(isSoftware),
     embeddingRow(isSoftware, { texts: 512, longest: 128 }, { targets: [timesYardstick('transformers', 1.5)] }),
     ...llamaRows(long, isSoftware),
   ];

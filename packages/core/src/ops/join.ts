@@ -8,6 +8,7 @@ import { scope } from '../tensor/scope.js';
 import { commonDevice } from '../tensor/storage.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { evaluate } from './evaluate.js';
+import { take, UNCHECKED } from './indexing.js';
 import { assemble } from './region.js';
 import { slice, unsqueeze } from './view.js';
 
@@ -50,8 +51,15 @@ function checkList(op: string, list: readonly Tensor[]): Tensor[] {
   return list.map((tensor) => checkTensor(op, tensor));
 }
 
-/** Surrounds x with `value`: one `[before, after]` per axis, from the first. Negative amounts crop. */
-export function pad(x: Tensor, amounts: readonly (readonly [before: number, after: number])[], value = 0): Tensor {
+/** Pads with the mirror image, which leaves out the edge; with the edge's value; or with the other end. */
+export type PadMode = 'reflect' | 'replicate' | 'circular';
+
+/** Surrounds x with `value`, or with its own elements: one `[before, after]` per axis, from the first. Negative amounts crop. */
+export function pad(
+  x: Tensor,
+  amounts: readonly (readonly [before: number, after: number])[],
+  value: number | PadMode = 0,
+): Tensor {
   const { shape, dtype, device } = checkTensor('pad', x);
   const isPair = (pair: unknown) => Array.isArray(pair) && pair.length === 2 && pair.every(Number.isInteger);
   const cropsTooMuch = ([before, after]: readonly number[], axis: number) =>
@@ -61,7 +69,10 @@ export function pad(x: Tensor, amounts: readonly (readonly [before: number, afte
       `pad: ${Array.isArray(amounts) ? `[${amounts.map(describe).join(', ')}]` : describe(amounts)} is not a [before, after] per axis of ${formatShape(shape)}`,
     );
   }
-  checkFits('pad', checkNumber('pad', 'value', value), dtype);
+  if (value === 'reflect' || value === 'replicate' || value === 'circular') {
+    return scope(() => amounts.reduce((y, pair, axis) => extend(y, axis, pair, value), slice(x)));
+  }
+  checkFits('pad', checkNumber('pad', "a value other than 'reflect', 'replicate' or 'circular'", value), dtype);
   const padded = shape.map((length, axis) => length + (amounts[axis]?.[0] ?? 0) + (amounts[axis]?.[1] ?? 0));
   return scope(() => {
     const crops = amounts.map(
@@ -76,6 +87,30 @@ export function pad(x: Tensor, amounts: readonly (readonly [before: number, afte
     const background = parameter(value, scalarTypeOf(dtype));
     return assemble({ device, dtype, shape: padded }, [{ value: kept.value, region }], background);
   });
+}
+
+/** Pads one axis with its own elements. */
+function extend(x: Tensor, axis: number, [before, after]: readonly number[], mode: PadMode): Tensor {
+  if (!before && !after) return x;
+  const length = x.shape[axis];
+  // As in PyTorch, 'circular' repeats only what cropping leaves.
+  const first = parameter(Math.max(0, -before), 'int32');
+  const period = length + Math.min(0, before) + Math.min(0, after);
+  // The most that a mode can add on one side.
+  const most = { reflect: length - 1, replicate: length && Infinity, circular: period }[mode];
+  if (Math.max(before, after) > most) {
+    throw new ShapeError(
+      `pad: axis ${axis}, of length ${length}, is too short to add [${before}, ${after}] by '${mode}'`,
+    );
+  }
+  const index = indexAlong(before + length + after).sub(parameter(before, 'int32'));
+  const last = parameter(length - 1, 'int32');
+  const source = {
+    reflect: last.sub(last.sub(index.abs()).abs()),
+    replicate: index.apply('maximum', 0).apply('minimum', last),
+    circular: index.sub(first).apply('remainder', parameter(period, 'int32')).add(first),
+  }[mode];
+  return take(x, evaluate('pad', source, 'int32', { device: x.device }), axis, UNCHECKED);
 }
 
 /** Zeroes what lies above diagonal `k` of the last two axes. */
