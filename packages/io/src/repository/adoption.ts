@@ -47,7 +47,7 @@ export class Adoption {
   }
 
   /** Adopts the upload before a file is added to it. One with weights waits out no outage for a file that may not exist. */
-  async require(upload: Upload, { optional, signal }: { optional?: boolean; signal?: AbortSignal }): Promise<void> {
+  async insist(upload: Upload, { optional, signal }: { optional?: boolean; signal?: AbortSignal }): Promise<void> {
     if (optional && this.#outage && (await this.#uploads.filesOf(upload)).some(isWeights)) throw this.#outage;
     await this.#adopt(upload, { signal });
   }

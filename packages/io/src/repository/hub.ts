@@ -108,7 +108,7 @@ export class HubFolder {
     const missing = files.filter((file) => !entries.includes(file));
     if (missing.length === 0 || missing.length === files.length) return;
     try {
-      if (upload.borrowedFrom) await this.#adoption.require(upload, this.#limits);
+      if (upload.borrowedFrom) await this.#adoption.insist(upload, this.#limits);
       const found = await this.#revision.find(await this.#current(), missing[0]);
       await found?.answer.source?.close();
       if (found) await this.#revision.confirm(found.upload, new Set());
@@ -157,7 +157,7 @@ export class HubFolder {
     const note = request.optional ? await this.#uploads.open(upload, ABSENT + file) : undefined;
     await note?.close();
     if (note && !(await this.#hasAppeared(upload, file))) return { upload };
-    if (upload.borrowedFrom) return void (await this.#adoption.require(upload, request));
+    if (upload.borrowedFrom) return void (await this.#adoption.insist(upload, request));
 
     if (upload.number === 0 && (await this.#uploads.entriesOf(upload)).length === 0) this.#readings.forgetOthers();
     const found = await this.#revision.find(upload, file);
