@@ -60,6 +60,15 @@ export interface Embedding extends Gpt {
   readonly batch: number;
 }
 
+/** From pixels to logits, with a ResNet of bottleneck blocks whose weights are in `resnet.ts`. */
+export interface ResNet {
+  readonly kind: 'resnet';
+  readonly stem: number;
+  readonly widths: readonly number[];
+  readonly depths: readonly number[];
+  readonly labels: number;
+}
+
 /** The sizes of a Llama, whose weights are in `llama.ts`. */
 export interface Llama {
   readonly name: string;
@@ -136,6 +145,7 @@ export type Operation =
   | Decoding
   | Training
   | Embedding
+  | ResNet
   | LlamaWork
   /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
   | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };

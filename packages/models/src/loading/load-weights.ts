@@ -134,7 +134,11 @@ class Assembly {
     this.#placement = { device, dtype };
     this.#names = names;
     const ours = [...names.values()];
-    const form = { tied, splitsExperts: ours.some((name) => /\.experts\.gate_proj(\.|$)/.test(name)) };
+    const form = {
+      tied,
+      splitsExperts: ours.some((name) => /\.experts\.gate_proj(\.|$)/.test(name)),
+      hasPooler: ours.some((name) => name.startsWith('pooler.dense.')),
+    };
     this.#scaled = new ScaledWeights(ours);
     if (quantize && this.#scaled.waiting.length > 0) {
       throw new ArgumentError(`The weights of ${source} are packed already, so leave quantize out`);
@@ -181,8 +185,10 @@ class Assembly {
 
   finish(): Module {
     const packed = [...this.model.stateDict()].filter(([name]) => !this.#wanted.has(name));
+    // As in transformers, a batch norm whose checkpoint has no count of batches starts from 0.
+    const counts = [...this.#wanted].filter(([name]) => name.endsWith('.num_batches_tracked'));
     try {
-      this.model.loadStateDict(new Map([...packed, ...this.#arrived]));
+      this.model.loadStateDict(new Map([...packed, ...counts, ...this.#arrived]));
     } catch (cause) {
       if (!(cause instanceof ShapeError || cause instanceof ArgumentError)) throw cause;
       throw this.#mismatch(cause.message, { cause });
