@@ -1,6 +1,6 @@
 // Tensorloom's rows, on any device.
 
-import { compile, type Device, grad, rand, scope, type Tensor, tensor, vmap } from '@tensorloom/core';
+import { compile, type Device, grad, rand, scope, type Tensor, tensor, vjp, vmap } from '@tensorloom/core';
 import { conv2d, flashAttention, layerNorm, linear, pagedAttention, scaledDotProductAttention } from '@tensorloom/nn';
 import { cholesky, rfft, solve } from '@tensorloom/numerics';
 import manifest from '../../../../packages/core/package.json' with { type: 'json' };
@@ -17,6 +17,17 @@ import { loadTrainer } from './tensorloom-training.js';
 function compiled(fn: (inputs: Tensor[]) => Tensor | Tensor[]): Program<Tensor> {
   const call = compile(fn);
   return { call, dispose: () => call.dispose() };
+}
+
+/** The gradients of all inputs but the last, which is the cotangent. */
+function pulledBack(fn: (inputs: Tensor[]) => Tensor): Program<Tensor> {
+  return {
+    call: (inputs) =>
+      scope(() => {
+        const [, pullback] = vjp(fn, inputs.slice(0, -1));
+        return pullback(inputs[inputs.length - 1])[0];
+      }),
+  };
 }
 
 function convolve([x, weight]: Tensor[]): Tensor {
@@ -73,9 +84,7 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
     case 'convolution':
       return { call: convolve };
     case 'convolutionGradients':
-      return {
-        call: ([x, weight, cotangent]) => grad((both: Tensor[]) => convolve(both).mul(cotangent).sum())([x, weight]),
-      };
+      return pulledBack(convolve);
     case 'solve':
       return compiled(([a, b]) => solve(a, b));
     case 'cholesky':
@@ -92,14 +101,7 @@ function programOf(workload: Workload, device: Device): Program<Tensor> {
       return { call: ([q, k, v]) => attend(q, k, v, { causal: operation.causal }) };
     }
     case 'attentionGradients':
-      return {
-        call: ([q, k, v, cotangent]) =>
-          grad(([q, k, v]: Tensor[]) => scaledDotProductAttention(q, k, v, { causal: true }).mul(cotangent).sum())([
-            q,
-            k,
-            v,
-          ]),
-      };
+      return pulledBack(([q, k, v]) => scaledDotProductAttention(q, k, v, { causal: true }));
     case 'perExampleGradients': {
       const gradients = vmap(grad(exampleLoss), { inAxes: [null, 0, 0] });
       return compiled((inputs) => gradients(inputs.slice(0, 4), inputs[4], inputs[5]));

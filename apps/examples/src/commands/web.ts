@@ -11,7 +11,7 @@ const portNumber = numeric(
 );
 
 export const webCommand = new Command('web')
-  .description('Serve the playground: attention, generation, training and the conformance suite, in a browser.')
+  .description('Serve the playground: chat, tasks, attention, training and the conformance suite, in a browser.')
   .option('--port <n>', `0 takes any (default: ${USUAL_PORT}, or the next that is free)`, portNumber)
   .option('--host <address>', 'Where to listen; 0.0.0.0 lets other machines in', nonEmpty, '127.0.0.1')
   .action(async ({ port, host }) => {
