@@ -120,6 +120,15 @@ describe('with the usual budget, on a GPU whose speed the test sets', () => {
     expect((await countsOf(device, () => matrix.matmul(matrix))).dispatches).toBe(parts);
   });
 
+  test('a fast one is not left idle while a loop queues much work on few buffers', async () => {
+    const { device } = await startPretending(1, { vendor: 'nvidia', architecture: 'hopper' });
+    const matrix = repeated(2048, 2048);
+    const products = (count) => () => Array.from({ length: count }, () => matrix.matmul(matrix).dispose());
+    await countsOf(device, products(1));
+    // The first starts at once, and sixteen make about a millisecond.
+    expect(await countsOf(device, products(33))).toEqual({ dispatches: 33, submits: 3 });
+  });
+
   test("attention's backward pass is cut too, until the GPU has proved fast", async () => {
     const { device } = await startPretending(0.2);
     const heads = repeated(8, 16384, 64);

@@ -25,8 +25,11 @@ import { BATCH_SIZE, Encoder } from './encoder.js';
 import { type Grain, Profiler } from './profiler.js';
 import { type Mark, Progress } from './progress.js';
 
-/** For the fastest memory, about a millisecond of work. A GPU that is known to have none is not kept waiting so long. */
-const BATCH_BYTES = { whileBusy: 2 ** 32, whileIdle: 2 ** 28 };
+/** For the fastest GPU, about a millisecond of work. One that is known to have none is not kept waiting so long. */
+const BATCH_WORK = {
+  whileBusy: { bytes: 2 ** 32, operations: 2 ** 38 },
+  whileIdle: { bytes: 2 ** 28, operations: 2 ** 34 },
+};
 /** Each submit takes memory, so from this backlog on, which is some 2,000 of them, batches are no longer cut short by choice. */
 const LONG_BACKLOG = 2 ** 14;
 
@@ -182,8 +185,8 @@ export class Queue {
   #add(command: BatchCommand): void {
     const batch = this.#open;
     batch.add(command);
-    const mostBytes = this.progress.isBusy ? BATCH_BYTES.whileBusy : BATCH_BYTES.whileIdle;
-    if (batch.commands.length === BATCH_SIZE || batch.bytes >= mostBytes) this.#close();
+    const { bytes, operations } = this.progress.isBusy ? BATCH_WORK.whileBusy : BATCH_WORK.whileIdle;
+    if (batch.commands.length === BATCH_SIZE || batch.bytes >= bytes || batch.least >= operations) this.#close();
     if (this.#isCloseScheduled) return;
     this.#isCloseScheduled = true;
     if (this.progress.backlog < LONG_BACKLOG) queueMicrotask(this.#closeAsScheduled);
