@@ -136,14 +136,19 @@ describe('the ops that wait for their shape', () => {
     expect(fresh.live().tensors).toBe(0);
   });
 
-  it('cannot be compiled', async () => {
-    let pending: unknown;
-    compile((x) => {
-      pending = expect(nonzero(x)).rejects.toThrow(TraceError);
-      return x;
-    })(ones([2]));
-    await pending;
+  it('throw at once where nothing can await them', () => {
+    const select = (x) => (maskedSelect(x, x.greater(0)) as unknown as typeof x).sum();
+    const find = (x) => x.take(nonzero(x));
+    for (const fn of [compile(select), compile(find), grad(select)]) {
+      expect(() => scope(() => fn(ones([2])))).toThrow(TraceError);
+    }
+    expect(() => scope(() => grad(select)(ones([2])))).toThrow(/Use where/);
+    expect(fresh.live()).toEqual(NOTHING);
   });
+});
+
+it('repeats by counts that were read from a tensor', async () => {
+  expect(valuesOf(repeatInterleave(tensor([4, 5, 6]), await ints([1, 0, 2]).data()))).toEqual([4, 6, 6]);
 });
 
 it('gives the gradient of a place that scatter writes twice to the last write alone', () => {
@@ -190,6 +195,7 @@ it.each([
   [() => roll(ones([2, 3]), [1, 1]), ArgumentError, /need an axis each/],
   [() => roll(ones([2]), 0.5), ArgumentError, /shift must be an integer/],
   [() => repeatInterleave(ones([2]), ints([1, 2])), ArgumentError, /read a tensor of them first/],
+  [() => scatter(ones([2]), 0 as never, ints([0]), ones([1]) as never), ArgumentError, /axis comes last/],
   [() => repeatInterleave(ones([3]), [1, 2]), ShapeError, /2 counts/],
   [() => scatter(ones([2, 2]), ints([0]), 1, 0), ShapeError, /must fit inside/],
   [() => maskedFill(ones([2]), ones([2]), 0), DTypeError, /mask must be bool/],

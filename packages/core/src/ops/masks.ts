@@ -1,9 +1,10 @@
 import { scalarTypeOf } from '../data/dtype.js';
-import { DTypeError } from '../data/errors.js';
+import { DTypeError, TraceError } from '../data/errors.js';
 import { broadcastShapes, checkBroadcastsTo, sizeOf } from '../data/shape.js';
 import { indexAlong, load, parameter } from '../kernel/formula/term.js';
 import { scope } from '../tensor/scope.js';
 import { commonDevice } from '../tensor/storage.js';
+import { isTracked } from '../tensor/tape.js';
 import { checkTensor, keep, Tensor } from '../tensor/tensor.js';
 import { assertNotTracing } from '../tensor/tracing.js';
 import { zeros } from './create.js';
@@ -39,7 +40,8 @@ function checkMask(op: string, mask: Tensor): Tensor {
 }
 
 /** The int32 indices of the elements that are not zero, `[count, x.ndim]`, in row-major order. It waits for the count. */
-export async function nonzero(x: Tensor): Promise<Tensor> {
+export function nonzero(x: Tensor): Promise<Tensor> {
+  assertCanWait('nonzero');
   const { shape, device } = checkTensor('nonzero', x);
   return withPlaces('nonzero', x, (places) => {
     if (shape.length === 0) return zeros([places.size, 0], { dtype: 'int32', device });
@@ -53,23 +55,31 @@ export async function nonzero(x: Tensor): Promise<Tensor> {
 }
 
 /** The elements of x where `mask` is true, as a vector. The two broadcast against each other. It waits for the count. */
-export async function maskedSelect(x: Tensor, mask: Tensor): Promise<Tensor> {
+export function maskedSelect(x: Tensor, mask: Tensor): Promise<Tensor> {
   const op = 'maskedSelect';
+  assertCanWait(op);
   const shape = broadcastShapes(op, [checkTensor(op, x).shape, checkMask(op, mask).shape]);
   commonDevice(op, [x.value, mask.value]);
+  if (isTracked(x.value)) {
+    throw new TraceError(
+      `${op}: it waits for its count, which grad cannot. Use where(mask, x, 0), or call nonzero before grad, and take inside.`,
+    );
+  }
   // These handles outlive the caller's, and keep what a variable holds now.
   const [elements, marks] = [x, mask].map((each) => keep(broadcastTo(each, shape)));
-  try {
-    return await withPlaces(op, marks, (places) => take(flatten(elements), places, 0, UNCHECKED));
-  } finally {
+  return withPlaces(op, marks, (places) => take(flatten(elements), places, 0, UNCHECKED)).finally(() => {
     elements.dispose();
     marks.dispose();
-  }
+  });
+}
+
+/** A traced function cannot await, so a rejected promise would go unhandled there, and end the process. */
+function assertCanWait(op: string): void {
+  assertNotTracing(`call ${op}, whose shape depends on the data,`);
 }
 
 /** Calls `use`, in a scope, with the row-major place of each element of x that is not zero. */
 async function withPlaces(op: string, x: Tensor, use: (places: Tensor) => Tensor): Promise<Tensor> {
-  assertNotTracing(`call ${op}, whose shape depends on the data,`);
   const { device, size } = x;
   const [slots, total] = scope(() => {
     const isMarked = truthOf(op, flatten(x));

@@ -70,16 +70,17 @@ export function roll(x: Tensor, shift: number | readonly number[], axis?: Axes):
 }
 
 /**
- * Repeats each slice along an axis, next to itself. `repeats` is one count for all, or a list with one for each. Without an
+ * Repeats each slice along an axis, next to itself. `repeats` is one count for all, or a list or typed array with one for each. Without an
  * axis, x is flattened first.
  */
-export function repeatInterleave(x: Tensor, repeats: number | readonly number[], axis?: number | null): Tensor {
+export function repeatInterleave(x: Tensor, repeats: number | ArrayLike<number>, axis?: number | null): Tensor {
   const op = 'repeatInterleave';
   const { shape, device } = checkTensor(op, x);
   if (axis === undefined || axis === null) return scope(() => repeatInterleave(flatten(x), repeats, 0));
   const along = resolveAxis(op, axis, shape);
-  const counts: readonly number[] = Array.isArray(repeats) ? repeats : [repeats];
-  if (![...counts].every((count) => isWhole(count, 0))) {
+  const isList = Array.isArray(repeats) || ArrayBuffer.isView(repeats);
+  const counts = isList ? Array.from(repeats as ArrayLike<number>) : [repeats as number];
+  if (!counts.every((count) => isWhole(count, 0))) {
     throw new ArgumentError(
       `${op}: repeats must be a whole number or a list of them, not ${describe(repeats)}. ` +
         'They decide the shape, so read a tensor of them first.',

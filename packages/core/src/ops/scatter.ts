@@ -1,5 +1,5 @@
 import { scalarTypeOf } from '../data/dtype.js';
-import { ShapeError } from '../data/errors.js';
+import { ArgumentError, ShapeError } from '../data/errors.js';
 import { formatShape, resolveAxis, sameShape } from '../data/shape.js';
 import { indexAlong, load, parameter } from '../kernel/formula/term.js';
 import { scope } from '../tensor/scope.js';
@@ -33,6 +33,9 @@ export function scatter(
   axis: number,
   options: IndexOptions = {},
 ): Tensor {
+  if (isTensor(axis)) {
+    throw new ArgumentError(`${OP}: the axis comes last, as in scatter(x, indices, updates, axis)`);
+  }
   const along = resolveAxis(OP, axis, checkTensor(OP, x).shape);
   const dtype = commonDType(OP, [x, updates]);
   const type = scalarTypeOf(dtype);
