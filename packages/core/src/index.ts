@@ -33,6 +33,7 @@ export {
 export { check } from './ops/check.js';
 export type { WriteOptions } from './ops/write.js';
 export * from './public-ops.js';
+export { hessian, jacobian, jvp, scan } from './public-transforms.js';
 export { Scope, scope } from './tensor/scope.js';
 export { isTensor, keep, type NestedArray, Tensor } from './tensor/tensor.js';
 export { Variable } from './tensor/variable.js';
@@ -52,8 +53,6 @@ export {
   valueAndGradOf,
 } from './transforms/grad/grad.js';
 export type { Gradients } from './transforms/grad/watch.js';
-export { hessian, type Jacobian, jacobian } from './transforms/jacobian.js';
-export { jvp } from './transforms/jvp.js';
-export { scan } from './transforms/scan.js';
+export type { Jacobian } from './transforms/jacobian.js';
 export { type Pullback, vjp } from './transforms/vjp.js';
 export { type VmapOptions, vmap } from './transforms/vmap.js';

@@ -2,14 +2,16 @@ import { callSynchronously, checkFunction, describe } from '../data/arguments.js
 import { ArgumentError, TraceError } from '../data/errors.js';
 import { zeros } from '../ops/create.js';
 import { stack } from '../ops/join.js';
+import { cast } from '../ops/unary.js';
 import { slice } from '../ops/view.js';
+import { isMixed } from '../tensor/precision.js';
 import { scope } from '../tensor/scope.js';
 import { isTracked } from '../tensor/tape.js';
 import { freshHandles, isTensor, type Tensor } from '../tensor/tensor.js';
 import { distinctLeaves } from '../tensor/tree.js';
 import { call } from './program/call.js';
 import { Program } from './program/program.js';
-import { commonLength, counterpartsIn, tensorsIn, withTensors } from './program/trees.js';
+import { commonLength, counterpartsIn, mapTensors, tensorsIn, withTensors } from './program/trees.js';
 
 /**
  * A loop along axis 0 of `xs`, in which `fn(carry, x)` gives `[carry, y]`. It gives the last carry, and each `y` stacked along a new
@@ -25,14 +27,16 @@ export function scan<Carry = Tensor, X = Tensor, Y = Tensor>(
   if (constant !== undefined) {
     throw new ArgumentError(`scan: the carry and xs must hold only tensors, not ${describe(constant)}`);
   }
-  const [first, sequences] = [tensorsIn(carry), tensorsIn(xs)];
+  const sequences = tensorsIn(xs);
   const length = commonLength('scan', 'xs', sequences);
-  const parameters = [
-    // A carry that starts as a constant may come to depend on anything.
-    ...first.map((like) => ({ like, shape: like.shape, isTracked: true })),
-    ...sequences.map((like) => ({ like, shape: like.shape.slice(1), isTracked: isTracked(like.value) })),
-  ];
   return scope(() => {
+    const start = widened(carry);
+    const first = tensorsIn(start);
+    const parameters = [
+      // A carry that starts as a constant may come to depend on anything.
+      ...first.map((like) => ({ like, shape: like.shape, isTracked: true })),
+      ...sequences.map((like) => ({ like, shape: like.shape.slice(1), isTracked: isTracked(like.value) })),
+    ];
     let outline!: Y;
     const program = new Program({ op: 'scan', isMapped: false, parameters }, (tensors) => {
       const pair = callSynchronously('scan', TraceError, () => fn(...withTensors([carry, xs] as const, tensors)));
@@ -40,7 +44,7 @@ export function scan<Carry = Tensor, X = Tensor, Y = Tensor>(
         throw new ArgumentError(`scan: the function must return [carry, y], but it returned ${describe(pair)}`);
       }
       outline = pair[1];
-      return [...counterpartsIn('scan: the new carry', pair[0], carry), ...tensorsIn(outline)];
+      return [...counterpartsIn('scan: the new carry', widened(pair[0]), start), ...tensorsIn(outline)];
     });
     try {
       const [last, ys] = iterate(program, first, sequences, length);
@@ -49,6 +53,11 @@ export function scan<Carry = Tensor, X = Tensor, Y = Tensor>(
       program.close();
     }
   });
+}
+
+/** Under mixed precision an op decides whether its result is float16, so only float32 is a dtype that the carry can keep. */
+function widened<Carry>(carry: Carry): Carry {
+  return isMixed() ? mapTensors(carry, (x) => (x.dtype === 'float16' ? cast(x, 'float32') : x)) : carry;
 }
 
 function iterate(program: Program, first: Tensor[], sequences: Tensor[], length: number): Tensor[][] {

@@ -43,7 +43,11 @@ export function linearize<Primals extends unknown[], Result>(
     const outputs: Value[] = [];
     let isDisposed = false;
     const pull = (cotangent: Result) => {
-      if (isDisposed) throw new DisposedError('A pullback was called after it was disposed');
+      if (isDisposed) {
+        throw new DisposedError(
+          'A pullback was called after it was disposed. It ends with its scope, and cannot leave compile, vmap or scan.',
+        );
+      }
       const cotangents = counterpartsIn(`${op}: the cotangent`, cotangent, outline, true);
       const seeds = outputs.flatMap((output, index): Seed[] =>
         cotangents[index] ? [[output, cotangents[index]]] : [],

@@ -55,7 +55,9 @@ export function mapExamples<Args extends unknown[], Result>(
   return scope(() => {
     const mapped = args.map((arg, index) => {
       const axis = axes[index];
-      return axis === null ? null : mapTensors(arg, (x) => moveAxis(x, resolveAxis(op, axis, x.shape), 0));
+      if (axis === null) return null;
+      refuseHostList(op, arg, index);
+      return mapTensors(arg, (x) => moveAxis(x, resolveAxis(op, axis, x.shape), 0));
     });
     const batches = tensorsIn(mapped);
     const count = commonLength(op, 'the mapped arguments', batches);
@@ -72,6 +74,19 @@ export function mapExamples<Args extends unknown[], Result>(
       program.close();
     }
   });
+}
+
+/** A list with no tensor in it looks like a batch, but every example would get all of it. */
+function refuseHostList(op: string, arg: unknown, index: number): void {
+  if (!ArrayBuffer.isView(arg) && !(Array.isArray(arg) && arg.some(isPresent) && tensorsIn(arg).length === 0)) return;
+  throw new ArgumentError(
+    `${op}: argument ${index} is ${describe(arg)}, and only tensors can be mapped. ` +
+      'Make a tensor of it, or give it null in inAxes to pass it whole.',
+  );
+}
+
+function isPresent(item: unknown): boolean {
+  return item !== null && item !== undefined;
 }
 
 /** The results, whose examples come first, with those along `outAxes`. */

@@ -110,3 +110,24 @@ it.each([
   expect(() => scope(call)).toThrow(type);
   expect(() => scope(call)).toThrow(message);
 });
+
+it('refuses the options of JAX, which it would otherwise drop', () => {
+  const fn = (x) => x.sum();
+  for (const transform of [jacobian, hessian]) {
+    expect(() => Reflect.apply(transform, null, [fn, { argnums: 1 }])).toThrow(/would be ignored/);
+  }
+  expect(() => Reflect.apply(jvp, null, [fn, [], [], { hasAux: true }])).toThrow(/would be ignored/);
+});
+
+it('pushes a tangent through the gradient of a checkpoint inside vmap or scan', () => {
+  // Each backward pass computes the factors again, and the rule of their product reads them as tensors.
+  const block = (x) => x.sin().matmul(x.cos()).square();
+  const loops = [(fn) => tl.vmap(fn), (fn) => (xs) => tl.scan((h, x) => [h, fn(x)], null, xs)[1]];
+  const curvatureOf = (fn) => () =>
+    jvp(
+      tl.grad((xs) => fn(xs).sum()),
+      [noise(1, 2, 3, 3)],
+      [noise(2, 2, 3, 3)],
+    );
+  for (const loop of loops) expectSame(curvatureOf(loop(tl.checkpoint(block))), curvatureOf(block));
+});

@@ -52,7 +52,20 @@ it('holds one iteration at a time, and prepares its kernels once', () => {
   expect(fresh.device.stats().peakBytes).toBeLessThan(peakBytes + 4096);
 });
 
+it('keeps its carry in float32 under mixed precision, whichever dtype the ops give', () => {
+  const slopeBy = (loop, precision) => () => {
+    const [w, xs] = [noise(1, 3, 3), noise(2, 4, 1, 3)].map((x) => x.mul(0.5).cast('float32'));
+    const loss = (w) => {
+      const step = ([a, b], x) => [[a.add(b).matmul(w).tanh(), b.add(x)], null];
+      return loop(step, [zeros([1, 3]), ones([1, 3]).matmul(w)], xs)[0][0].sum();
+    };
+    return grad(loss, { precision })(w);
+  };
+  expectSame(slopeBy(scan, 'mixed'), slopeBy(unrolled, 'plain'), 2e-2);
+});
+
 it.each([
+  [() => Reflect.apply(scan, null, [(h) => [h, h], ones([]), ones([2]), { reverse: true }]), ArgumentError, /ignored/],
   [() => scan((h) => h, ones([]), ones([2])), ArgumentError, /must return \[carry, y\]/],
   [
     () => scan((h, x) => [h.add(x), x], ones([]), ones([2, 3])),

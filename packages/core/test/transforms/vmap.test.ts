@@ -2,7 +2,7 @@ import { cpuKernel } from '@tensorloom/backend-cpu';
 import * as tl from '@tensorloom/core';
 import { attention, dropout } from '@tensorloom/core/fused';
 import { chooseToken } from '@tensorloom/core/toolkit';
-import { Linear } from '@tensorloom/nn';
+import { Linear, SGD } from '@tensorloom/nn';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { NOTHING, useFreshDevice, valuesOf } from '../device.js';
 import { expectSame, looped, noise } from './compare.js';
@@ -251,4 +251,20 @@ describe('state', () => {
       expect(valuesOf(slope)).toEqual([2, 2]);
     }),
   );
+});
+
+it('refuses to map a list that is no tensor, and passes it whole when told to', () => {
+  const scaled = (x, factors) => x.mul(tensor(factors));
+  for (const factors of [[2, 3], new Float32Array([2, 3])]) {
+    expect(inScope(() => vmap(scaled)(ones([2, 2]), factors))).toThrow(/argument 1 .* only tensors can be mapped/);
+    expect(scope(() => valuesOf(vmap(scaled, { inAxes: [0, null] })(ones([2, 2]), factors)))).toEqual([2, 3, 2, 3]);
+  }
+});
+
+it("names the optimizer's loss scale when a backward pass inside would write to it", () => {
+  using model = new Linear(2, 1);
+  using _optimizer = new SGD(model);
+  const perExample = (precision) => vmap((x) => model.valueAndGrad(() => model.forward(x).sum(), { precision })[1]);
+  expect(inScope(() => perExample('mixed')(ones([3, 2])))).toThrow(/loss scale.*precision: 'plain'/);
+  expect(scope(() => perExample('plain')(ones([3, 2])).get('weight')?.shape)).toEqual([3, 1, 2]);
 });

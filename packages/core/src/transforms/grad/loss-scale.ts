@@ -36,6 +36,11 @@ export function isLossScaleKept(parameters: readonly Variable[]): boolean {
   return retraceOn(() => parameters.every((parameter) => liveStoresOf(parameter).length > 0));
 }
 
+/** Whether a variable holds the loss scale of one of these parameters. */
+export function isLossScale(variable: Variable, parameters: readonly Variable[]): boolean {
+  return parameters.flatMap(liveStoresOf).some(({ state }) => state === variable);
+}
+
 function liveStoresOf(parameter: Variable): LossScaleStore[] {
   return stores.get(parameter)?.filter(({ state }) => !state.isDisposed) ?? [];
 }

@@ -6,6 +6,7 @@ import { activeTrace, withTrace } from '../../tensor/tracing.js';
 import type { Variable } from '../../tensor/variable.js';
 import type { FieldWatch } from '../compile/fields.js';
 import { type Guard, Trace, type VariableUse } from '../compile/trace.js';
+import { isLossScale } from '../grad/loss-scale.js';
 import { hasBatchingRule } from './batching.js';
 
 /** The traced storage that is known to differ between the examples of some `vmap`. */
@@ -42,8 +43,15 @@ export class Stage extends Trace {
   run<Result>(fn: () => Result): Result {
     // Only a compiled function needs to know which fields were read.
     const result = withTrace(this, () => (this.#outer ? fn() : this.fields.ignoring(fn)));
-    for (const [{ dtype, shape }, { initial, final }] of this.variables) {
+    for (const [variable, { initial, final }] of this.variables) {
       if (final === initial) continue;
+      if (isLossScale(variable, [...this.variables.keys()])) {
+        throw new TraceError(
+          `${this.op}: a backward pass in the function would change the optimizer's loss scale, but it is only called once, to trace it. ` +
+            `Give it { precision: 'plain' }, or take the gradient around ${this.op}.`,
+        );
+      }
+      const { dtype, shape } = variable;
       throw new TraceError(
         `${this.op}: the function writes to a variable (${dtype} ${formatShape(shape)}), but it is only called once, to trace it. ` +
           `${this.op === 'scan' ? 'Keep that state in the carry' : 'Return the values'}, and assign afterwards. ` +
@@ -58,7 +66,8 @@ export class Stage extends Trace {
     for (const storage of reads) this.hold(storage);
     const varies = this.#drawsPerExample(step) || reads.some((storage) => varying.has(storage));
     for (const output of step.outputs) {
-      output.trace = this;
+      // What is computed again stays with its first stage, which every backward pass of that can see.
+      output.trace ??= this;
       if (varies) varying.add(output);
     }
     this.steps.push({ ...step, stage: this.#recomputations });
