@@ -57,3 +57,10 @@ function reasonOf(status: number | undefined): DownloadReason {
   if (status === 404) return 'not-found';
   return status === 429 ? 'rate-limited' : 'server';
 }
+
+/** `fetch` only says "fetch failed"; the reason is further down. */
+export function rootCause(error: unknown): string {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  if (!(error instanceof Error)) return String(error);
+  return error.cause ? rootCause(error.cause) : error.message;
+}

@@ -1,5 +1,5 @@
 import { ArgumentError } from '@tensorloom/core';
-import { DownloadError } from './errors.js';
+import { DownloadError, rootCause } from './errors.js';
 import type { FetchOptions, OpenOptions } from './platform/platform.js';
 import { certainSizeOf, delayAskedBy, secondsToReset, sizeOf, startOf, versionOf } from './response-headers.js';
 
@@ -243,13 +243,6 @@ function lastBytes(first: Uint8Array, second: Uint8Array, count: number): Uint8A
   joined.set(first);
   joined.set(end, first.length);
   return joined.subarray(-count);
-}
-
-/** `fetch` only says "fetch failed"; the reason is further down. */
-function rootCause(error: unknown): string {
-  if (error instanceof AggregateError) return rootCause(error.errors[0]);
-  if (!(error instanceof Error)) return String(error);
-  return error.cause ? rootCause(error.cause) : error.message;
 }
 
 function sleep(milliseconds: number, signal: AbortSignal | undefined): Promise<void> {

@@ -1,6 +1,7 @@
 // The variables and files that huggingface_hub heeds.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { inspect } from 'node:util';
 import { openRepository, readBytes } from '@tensorloom/io';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { proxyFor } from '../dist/platform/node-proxy.js';
@@ -106,6 +107,20 @@ test.each([{ HF_HUB_OFFLINE: '1' }, { HF_HUB_OFFLINE: 'True' }, { TRANSFORMERS_O
   },
 );
 
+test('no error shows the password or signature of a redirect or of a mistyped endpoint', async () => {
+  const redirecting = async (location) =>
+    (await serve(({ headers }, response) => response.writeHead(302, { location: location(headers.host) }).end())).url;
+  for (const [endpoint, words] of [
+    [await redirecting((host) => `http://me:s3cret@${host}/file`), 'redirects to a URL with a user name or password'],
+    [await redirecting(() => 'http://[?signature=s3cret'), 'redirects to a malformed URL'],
+    ['me:s3cret@127.0.0.1', 'but is "…@127.0.0.1"'],
+  ]) {
+    const error = await read({ endpoint }).catch((error) => error);
+    expect(error.message).toContain(words);
+    expect(inspect(error, { depth: null })).not.toContain('s3cret');
+  }
+});
+
 describe('a proxy', () => {
   /** The proxy answers plain requests itself. */
   async function setUp(variables, handle = (_, response) => response.end('{"from":"hub"}')) {
@@ -144,6 +159,10 @@ describe('a proxy', () => {
     ['example.org:443', 'https://example.org', false],
     ['example.org:443', 'https://example.org:8443', true],
     ['::1', 'https://[::1]:8443', false],
+    ['localhost,127.0.0.0/8', 'https://127.1.2.3', false],
+    ['127.0.0.0/24', 'https://127.0.1.1', true],
+    ['127.0.0.0/33,example.org/8', 'https://127.0.0.1', true],
+    ['0.0.0.0/0', 'https://example.org', true],
     [',', 'https://example.org.', true],
   ])('with NO_PROXY=%s, whether %s takes it is %s', (no_proxy, url, isTaken) => {
     setVariables({ https_proxy: 'socks5h://proxy.example', no_proxy });
@@ -176,6 +195,14 @@ describe('a proxy', () => {
     const message = expect.stringMatching(count ? /Proxy response \(403\)/ : /SSL|TLS/);
     await expect(read(options)).rejects.toMatchObject({ reason: 'unreachable', message });
     expect(tunnels).toEqual(Array(count).fill([new URL(hub.url).host, undefined]));
+  });
+
+  test('that does not answer is named, without its password', async () => {
+    const { hub, proxy } = await setUp({ HTTP_PROXY: 'http://me:secret@PROXY' });
+    proxy.server.prependListener('request', ({ socket }) => socket.destroy());
+    const { message } = await read({ endpoint: hub.url }).catch((error) => error);
+    expect(message).toContain(`through the proxy ${new URL(proxy.url).host}`);
+    expect(message).not.toContain('secret');
   });
 
   test('with a bad address is named, not quoted and not passed by', async () => {

@@ -1,5 +1,6 @@
 import { withRequire } from '@tensorloom/core/toolkit';
 import type { Dispatcher } from 'undici';
+import { rootCause } from '../errors.js';
 import { proxyFor } from './node-proxy.js';
 import type { FetchOptions, Platform } from './platform.js';
 
@@ -19,7 +20,10 @@ export const fetchInSteps: Platform['fetch'] = async (first, { method, headers: 
     if (!REDIRECTS.includes(response.status) || location === null) return { response, redirects };
     await response.body?.cancel();
     redirects.push(response.headers);
+    // The errors of `URL` and `fetch` would quote the address, with any password or signature.
+    if (!URL.canParse(location, url.href)) throw new Error('it redirects to a malformed URL');
     url = new URL(location, url);
+    if (url.username || url.password) throw new Error('it redirects to a URL with a user name or password');
     if (!/^https?:$/.test(url.protocol)) throw new Error(`it redirects to a ${url.protocol} URL`);
     if (url.origin !== first.origin) headers.delete('authorization');
   }
@@ -28,8 +32,12 @@ export const fetchInSteps: Platform['fetch'] = async (first, { method, headers: 
 
 async function fetchOnce(url: URL, options: FetchOptions): Promise<Response> {
   const proxy = proxyFor(url);
+  if (!proxy) return fetch(url, { ...options, redirect: 'manual' });
   // undici loads some of Node's modules only when it connects.
-  return proxy ? withRequire(() => fetchThrough(proxy, url, options)) : fetch(url, { ...options, redirect: 'manual' });
+  return withRequire(() => fetchThrough(proxy, url, options)).catch((error) => {
+    // The variable may have been set for another program, and long forgotten.
+    throw new Error(`${rootCause(error)}, through the proxy ${new URL(proxy).host}, which NO_PROXY can bypass`);
+  });
 }
 
 async function fetchThrough(proxy: string, url: URL, options: FetchOptions): Promise<Response> {

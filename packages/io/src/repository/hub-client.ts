@@ -64,7 +64,9 @@ export class HubClient {
     const { endpoint = usual, retries, timeout } = options;
     const token = (options.token ?? settings.token)?.trim();
     if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) {
-      throw new ArgumentError(`The hub's endpoint (or HF_ENDPOINT) must be an http or https URL, but is "${endpoint}"`);
+      // What comes before an @ may be a password.
+      const quote = endpoint.replace(/^.*@/s, '…@');
+      throw new ArgumentError(`The hub's endpoint (or HF_ENDPOINT) must be an http or https URL, but is "${quote}"`);
     }
     if (token && !isToken(token)) {
       throw new ArgumentError("The hub's token (or HF_TOKEN) holds a character that no token has");
