@@ -53,6 +53,8 @@ export interface Download {
   bytes: number;
   /** What can be loaded from it: its id, or its id and a GGUF file. */
   names: string[];
+  /** The hubs and mirrors that it came from. The cache serves it for no other. */
+  endpoints: string[];
 }
 
 export interface AttentionRequest {

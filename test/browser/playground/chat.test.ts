@@ -94,6 +94,11 @@ describePlayground((visit) => {
     await visitor.fill({ 'Most tokens': count, Temperature: 0 });
     await say(visitor, prompt);
     expect(await turnsOf(visitor)).toEqual([text]);
+    await visitor.fill({ Message: ' \n' });
+    expect(await visitor.run('Send')).toBe('Type a message first.');
+    await visitor.fill({ Message: prompt });
+    await visitor.run('Try again');
+    expect([await turnsOf(visitor), await visitor.field('Message').inputValue()]).toEqual([[text], prompt]);
     await say(visitor, '@'.repeat(47));
     expect(await noteOf(visitor)).toContain('context is full');
   });

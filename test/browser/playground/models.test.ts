@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { editedCheckpoint, LLAMA, TINY } from '../../../packages/models/test/checkpoints.js';
+import { BERT, editedCheckpoint, LLAMA, TINY } from '../../../packages/models/test/checkpoints.js';
 import { filesOf, serveHub } from './hub.js';
 import { describePlayground } from './visit.js';
 
@@ -29,6 +29,7 @@ describePlayground((visit) => {
     const downloads = visitor.view.getByRole('list', { name: 'Downloaded models' });
     await downloads.waitFor();
     expect(await downloads.textContent()).toMatch(/^test\/second, without weights.*test\/tiny154 kB/);
+    await visitor.useHub(await serveHub({}), 'test/other');
     await visitor.press('test/tiny');
     expect(await visitor.outcomeOf('Load')).toBe('');
     expect(hub.sent).toEqual([]);
@@ -48,7 +49,7 @@ describePlayground((visit) => {
     await visitor.dropModel(LLAMA);
     await visitor.useHub(hub, 'two words');
     expect(await visitor.run('Load')).toContain('as owner/name');
-    await visitor.fill({ 'Model on the hub': 'test/absent' });
+    await visitor.fill({ 'Model on the hub': `${hub.url}/test/absent?library=gguf` });
     expect(await visitor.run('Load')).toContain(`${hub.host} has no public model “test/absent”`);
     await visitor.fill({ 'Model on the hub': 'test/tiny' });
     hub.status = 403;
@@ -65,10 +66,11 @@ describePlayground((visit) => {
   });
 
   test('names what dropped files lack', async () => {
-    const visitor = await visit('chat');
+    const visitor = await visit('attention');
     const folder = await editedCheckpoint({}, null, LLAMA);
     await visitor.drop(join(folder, 'chat_template.jinja'));
     await visitor.view.getByText('That is no model.').waitFor();
+    expect(await visitor.dropModel(BERT)).toBe('This kind of model cannot chat. Try it in Tasks.');
     rmSync(join(folder, 'model-00002-of-00003.safetensors'));
     expect(await visitor.dropModel(folder)).toBe('The given folder has no model-00002-of-00003.safetensors');
     expect(await visitor.dropModel(TINY)).toBe('');

@@ -61,6 +61,9 @@ describePlayground((visit) => {
     const sample = visitor.view.locator('.samples div').last();
     expect(await sample.textContent()).toMatch(new RegExp(`^After step ${steps}.{120}$`, 's'));
 
+    await visitor.fill({ 'Learning rate': 0.001 });
+    await visitor.view.getByRole('button', { name: 'Continue without these changes' }).waitFor();
+    await visitor.fill({ 'Learning rate': 0.01 });
     await visitor.press('Continue');
     await visitor.press('Stop');
     expect(await visitor.outcomeOf('Train')).toBe('Stopped.');

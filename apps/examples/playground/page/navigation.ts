@@ -8,7 +8,7 @@ export interface View {
   lead: string;
   content: Child[];
   onShow?(): void;
-  /** Gets the files that are dropped anywhere on the page while it is shown. */
+  /** Gets the files that are dropped anywhere on the page while it is shown. Without it, the first view does. */
   onDrop?(drop: DataTransfer): void;
 }
 
@@ -38,7 +38,10 @@ export function navigation(views: View[]): { links: HTMLElement; sections: HTMLE
     current.view.onShow?.();
   };
   addEventListener('hashchange', show);
-  listenForDrops((drop) => currentPage().view.onDrop?.(drop));
+  listenForDrops((drop) => {
+    if (!currentPage().view.onDrop) location.hash = pages[0].hash;
+    currentPage().view.onDrop?.(drop);
+  });
   show();
   return {
     links: h(

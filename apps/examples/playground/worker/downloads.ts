@@ -9,9 +9,9 @@ export function isWeights(file: string): boolean {
 
 export const downloads: Handler<'downloads'> = async ({ remove }) => {
   if (remove !== undefined) await removeCachedModel(remove);
-  return (await listCachedModels()).map(({ id, bytes, files }) => {
+  return (await listCachedModels()).map(({ id, bytes, files, endpoints }) => {
     const ggufs = files.filter(isFirstGguf).map((file) => `${id}/${file}`);
-    return { id, bytes, names: files.some(isSafetensors) ? [id, ...ggufs] : ggufs };
+    return { id, bytes, endpoints, names: files.some(isSafetensors) ? [id, ...ggufs] : ggufs };
   });
 };
 

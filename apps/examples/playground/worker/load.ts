@@ -1,4 +1,4 @@
-import { ArgumentError, bytesPerElement } from '@tensorloom/core';
+import { ArgumentError, bytesPerElement, FormatError } from '@tensorloom/core';
 import { DownloadError, type Progress } from '@tensorloom/io';
 import { loadModel, loadTokenizer, pipeline } from '@tensorloom/models';
 import type { Module } from '@tensorloom/nn';
@@ -16,6 +16,9 @@ export const load: Handler<'load'> = (choice, job) =>
   loadUnlessAtHand(choice, job).catch((error) => {
     const { source } = choice;
     if (error instanceof DownloadError && source.kind === 'hub') throw new Error(explainDownload(error, source));
+    if (error instanceof FormatError && error.message.includes("'language' is needed")) {
+      throw new Error('This kind of model cannot chat. Try it in Tasks.');
+    }
     if (!(error instanceof ArgumentError && error.message.includes('packed already'))) throw error;
     throw new Error('This model is quantised already. Set “Weights” to float32 or float16, and it stays as small.');
   });

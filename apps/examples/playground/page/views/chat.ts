@@ -69,7 +69,7 @@ export function chatView(): View {
       const { isContinuation, leftOut } = event;
       const notes = leftOut ? [`The context is full, so the model saw none of the first ${messages(leftOut)}.`] : [];
       transcript.begin({ message, reply: '', isContinuation, where, notes }, count);
-      if (draft.value === message) enter(draft, '');
+      if (context.submitter !== again && draft.value === message) enter(draft, '');
       hasBegun = true;
     };
     try {
@@ -91,7 +91,9 @@ export function chatView(): View {
       const said = transcript.exchanges.value;
       if (!settings.reportValidity()) return 'Mend the settings first.';
       const count = context.submitter === again ? said.length - 1 : said.length;
-      await answer(said[count]?.message ?? draft.value, count, context);
+      const message = said[count]?.message ?? draft.value;
+      if (!message.trim()) return 'Type a message first.';
+      await answer(message, count, context);
       return undefined;
     },
   });

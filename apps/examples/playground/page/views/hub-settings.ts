@@ -8,7 +8,7 @@ import type { Alert } from '../ui/alert.js';
 import { button, field, textInput } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { formatBytes } from '../ui/format.js';
-import { HUB } from './model-source.js';
+import { endpointOf, HUB } from './model-source.js';
 
 export const mirror = keptCell('mirror', HUB);
 
@@ -38,10 +38,15 @@ activity.watch((current) => current || listDownloads().catch(() => {}));
 export function downloadList(onUse: (name: string) => void, alert: Alert): HTMLElement {
   const list = h('ul', { class: 'downloads', 'aria-label': 'Downloaded models' });
   const element = h('div', {}, h('h4', { class: 'hint' }, 'Downloaded'), list);
-  const item = ({ id, names, bytes }: Download) => {
+  const item = ({ id, names, bytes, endpoints }: Download) => {
+    const use = (name: string) => {
+      // With another mirror, the model would be downloaded again.
+      if (endpoints.length > 0 && !endpoints.includes(endpointOf(mirror.value))) mirror.value = endpoints[0];
+      onUse(name);
+    };
     const remove = button('Remove', () => listDownloads(id).catch((error) => alert.show(error)));
     remove.ariaLabel = `Remove ${id}`;
-    const uses = names.length > 0 ? names.map((name) => button(name, () => onUse(name))) : `${id}, without weights`;
+    const uses = names.length > 0 ? names.map((name) => button(name, () => use(name))) : `${id}, without weights`;
     return h('li', {}, h('div', {}, uses), h('span', { class: 'hint' }, formatBytes(bytes)), remove);
   };
   downloads.watch((all) => {

@@ -5,20 +5,25 @@ import type { Folder } from '../ui/file-drop.js';
 
 export const HUB = 'https://huggingface.co';
 
+const HUB_PAGE = /^(https?:\/\/)?(www\.)?(huggingface|hf)\.co\//;
 /** An id, perhaps with a GGUF file's path after it. In the address of its page, a revision lies between the two. */
 const ON_HUB = /^([\w.-]+(?:\/[\w.-]+)?)(?:\/(?:tree|blob|resolve)\/([^/]+))?(?:\/(.+\.gguf))?\/?$/i;
 
+export function endpointOf(mirror: string): string {
+  return mirror.trim().replace(/\/+$/, '') || HUB;
+}
+
 export function hubSource(typed: string, mirror: string): ModelSource {
-  const endpoint = mirror.trim() || HUB;
+  const endpoint = endpointOf(mirror);
   if (!/^https?:\/\/./i.test(endpoint) || !URL.canParse(endpoint)) {
     throw new Error('The address of the hub or mirror starts with https:// or http://.');
   }
-  const path = typed.replace(/^(https:\/\/)?(huggingface|hf)\.co\/([^?#]*).*/, '$3');
-  const [, name, revision, gguf] = ON_HUB.exec(path) ?? [];
+  const path = typed.startsWith(`${endpoint}/`) ? typed.slice(endpoint.length + 1) : typed.replace(HUB_PAGE, '');
+  const [, name, revision, gguf] = ON_HUB.exec(path.replace(/[?#].*/, '')) ?? [];
   if (!name || name.endsWith('.gguf')) {
     throw new Error('Name a model on the hub as owner/name, or as owner/name/file.gguf. Or drop one here.');
   }
-  return { kind: 'hub', name, gguf, revision, endpoint };
+  return { kind: 'hub', name, gguf, revision: revision?.replace(/%2F/gi, '/'), endpoint };
 }
 
 let drops = 0;

@@ -37,7 +37,13 @@ export function trainView(): View {
     }
   };
 
+  const choices = () =>
+    JSON.stringify([chosenBackend, steps, layers, width, context, lr, text].map(({ value }) => value));
+  /** Those that the trained model began with, and goes on with. */
+  let choicesOfRun: string | undefined;
+
   const start = (signal: AbortSignal) => {
+    const chosen = choices();
     const settings: Settings = {
       steps: steps.valueAsNumber,
       layers: layers.valueAsNumber,
@@ -51,7 +57,10 @@ export function trainView(): View {
     const backend = chosenBackend.value;
     const onEvent = (event: TrainingEvent) => {
       // The last run stays until this one has taken a step, which it never does with too short a text.
-      if ('loss' in event && event.step === 1) panel.reset(settings.steps, backendLabel(backend));
+      if ('loss' in event && event.step === 1) {
+        panel.reset(settings.steps, backendLabel(backend));
+        choicesOfRun = chosen;
+      }
       panel.add(event);
     };
     return worker.run('train', { backend, settings, text: text.value || undefined }, { onEvent, signal });
@@ -93,7 +102,10 @@ export function trainView(): View {
 
   const offerResume = () => {
     resume.hidden = !models.value.trained || panel.losses.length >= panel.steps || activity.value !== undefined;
+    if (!resume.hidden) resume.textContent = choices() === choicesOfRun ? 'Continue' : 'Continue without these changes';
   };
+  form.oninput = offerResume;
+  chosenBackend.watch(offerResume);
   models.watch(offerResume);
   activity.watch(offerResume);
 
