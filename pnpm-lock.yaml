@@ -42,6 +42,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:packages/nn
+      '@tensorloom/onnx':
+        specifier: workspace:^
+        version: link:packages/onnx
       '@tensorloom/serve':
         specifier: workspace:^
         version: link:packages/serve
@@ -135,6 +138,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn
+      '@tensorloom/onnx':
+        specifier: workspace:^
+        version: link:../../packages/onnx
       onnxruntime-node:
         specifier: 1.31.1
         version: 1.31.1
@@ -186,6 +192,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn
+      '@tensorloom/onnx':
+        specifier: workspace:^
+        version: link:../../packages/onnx
       '@tensorloom/serve':
         specifier: workspace:^
         version: link:../../packages/serve
@@ -297,6 +306,28 @@ importers:
       '@tensorloom/core':
         specifier: workspace:^
         version: link:../core
+
+  packages/onnx:
+    dependencies:
+      '@bufbuild/protobuf':
+        specifier: ^2.10.2
+        version: 2.17.0
+      '@tensorloom/backend-cpu':
+        specifier: workspace:^
+        version: link:../backend-cpu
+      onnx-buf:
+        specifier: 1.20.0-1
+        version: 1.20.0-1
+    devDependencies:
+      '@tensorloom/core':
+        specifier: workspace:^
+        version: link:../core
+      '@tensorloom/io':
+        specifier: workspace:^
+        version: link:../io
+      '@tensorloom/nn':
+        specifier: workspace:^
+        version: link:../nn
 
   packages/serve:
     dependencies:
@@ -446,6 +477,9 @@ packages:
     engines: {node: '>=14.21.3'}
     cpu: [x64]
     os: [win32]
+
+  '@bufbuild/protobuf@2.17.0':
+    resolution: {integrity: sha512-hcPkSz6D7MiTU/5VBBhK+kxaYDoOdQ6yJRFJ3kS8Nydp+VZXfg1vrpABKPNod8bXMufsVCmiUJVIKFzCzta4uw==}
 
   '@changesets/apply-release-plan@7.1.1':
     resolution: {integrity: sha512-9qPCm/rLx/xoOFXIHGB229+4GOL76S4MC+7tyOuTsR6+1jYlfFDQORdvwR5hDA6y4FL2BPt3qpbcQIS+dW85LA==}
@@ -1720,6 +1754,10 @@ packages:
   oniguruma-to-es@4.3.6:
     resolution: {integrity: sha512-csuQ9x3Yr0cEIs/Zgx/OEt9iBw9vqIunAPQkx19R/fiMq2oGVTgcMqO/V3Ybqefr1TBvosI6jU539ksaBULJyA==}
 
+  onnx-buf@1.20.0-1:
+    resolution: {integrity: sha512-NzsKNR3AFo1aYQJ6PXZ5V0adMbwovcO8ZoPC+mOpcOt1DYjzp30tUi22Mc4gJilzwSn/kle6Kz1yZuQexWflNg==}
+    engines: {pnpm: '>=10.0.0'}
+
   onnxruntime-common@1.30.0:
     resolution: {integrity: sha512-7fdVWjAID1dVhH/G8qK3APARunV4VkBFoCQAP7qp4Wkab0mrorvmc+sqiT+mKXOzDqdjN5j+/Z9nb4gzNPWcyA==}
 
@@ -2223,6 +2261,8 @@ snapshots:
 
   '@biomejs/cli-win32-x64@2.6.11':
     optional: true
+
+  '@bufbuild/protobuf@2.17.0': {}
 
   '@changesets/apply-release-plan@7.1.1':
     dependencies:
@@ -3277,6 +3317,10 @@ snapshots:
       oniguruma-parser: 0.12.2
       regex: 6.1.0
       regex-recursion: 6.0.2
+
+  onnx-buf@1.20.0-1:
+    dependencies:
+      '@bufbuild/protobuf': 2.17.0
 
   onnxruntime-common@1.30.0: {}
 

@@ -18,6 +18,7 @@ const ALLOWED = {
   nn: LIBRARY,
   io: LIBRARY,
   models: [...LIBRARY, 'nn', 'io'],
+  onnx: ['core', 'core/toolkit', 'nn', 'io', 'numerics', 'backend-cpu'],
   serve: [...LIBRARY, 'io', 'models', 'backend-cpu', 'backend-wasm', 'backend-webgpu'],
   conformance: [...LIBRARY, 'core/backend', 'backend-cpu'],
 };

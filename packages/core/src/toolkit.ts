@@ -33,7 +33,8 @@ export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from 
 export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { writeAlongAxis } from './ops/write.js';
-export { OPTIONS, TENSOR } from './tensor/tensor.js';
+export { apart, privateDevice } from './tensor/apart.js';
+export { freshHandles, OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { prefetch, readsAtOnce } from './tensor/transfer.js';
 export { watchContents } from './tensor/variable.js';

@@ -59,6 +59,16 @@ export function covering<Result>(fn: () => Result, owned: ReadonlySet<unknown>):
   }
 }
 
+/** Calls `fn` as if no scope were running: their checks do not cover its work, and its reads do not wait for them. */
+export function uncovered<Result>(fn: () => Result): Result {
+  const outer = frames.splice(0);
+  try {
+    return fn();
+  } finally {
+    frames.push(...outer);
+  }
+}
+
 function close(frame: Frame, verdict: Verdict, result: unknown, owned: ReadonlySet<unknown>): void {
   const isMadeHere = (item: unknown): item is Handle => item instanceof Handle && item.birth >= frame.start;
   const cover = (storage: Storage) => {

@@ -98,7 +98,13 @@ function checkRunning(name: string, statistic: Tensor): Variable {
  * Standardises each of `groups` runs of channels in each item of `[batch, channels, ...]`, then scales and shifts each channel.
  * `eps` defaults to 1e-5.
  */
-export function groupNorm(x: Tensor, groups: number, weight?: Optional, bias?: Optional, options: NormOptions = {}): Tensor {
+export function groupNorm(
+  x: Tensor,
+  groups: number,
+  weight?: Optional,
+  bias?: Optional,
+  options: NormOptions = {},
+): Tensor {
   const op = 'groupNorm';
   checkRules(op, options, { eps: EPS });
   const type = checkChannels(op, x, { weight, bias });

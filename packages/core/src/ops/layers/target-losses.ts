@@ -77,7 +77,11 @@ export function huberLoss(x: Tensor, target: Tensor, options: HuberOptions = {})
 }
 
 /** The cross-entropy of sigmoid(logits) against `target`, which holds chances and must broadcast to them. It never overflows. */
-export function binaryCrossEntropyWithLogits(logits: Tensor, target: Tensor, options: BinaryCrossEntropyOptions = {}): Tensor {
+export function binaryCrossEntropyWithLogits(
+  logits: Tensor,
+  target: Tensor,
+  options: BinaryCrossEntropyOptions = {},
+): Tensor {
   const op = 'binaryCrossEntropyWithLogits';
   const { weight, posWeight } = checkOptions(op, options, ['reduction', 'weight', 'posWeight']);
   const { element, wanted, term, losses } = operandsOf(op, logits, target, { weight, posWeight });

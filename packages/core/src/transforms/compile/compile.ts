@@ -38,8 +38,11 @@ export function compile<Args extends unknown[] = Tensor[], Result = unknown>(
 }
 
 /** As `compile`, for a function that a library keeps for its user. It holds few plans, and never warns of retraces. */
-export function compileQuietly<Args extends unknown[], Result>(fn: (...args: Args) => Result): Compiled<Args, Result> {
-  return compileWith(fn, MAX_KEPT_PLANS);
+export function compileQuietly<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+  maxPlans = MAX_KEPT_PLANS,
+): Compiled<Args, Result> {
+  return compileWith(fn, maxPlans);
 }
 
 function compileWith<Args extends unknown[], Result>(
