@@ -1,5 +1,7 @@
+export type { ByteRange } from './byte-ranges.js';
 export type { Progress } from './byte-stream.js';
 export { DownloadError, type DownloadReason, FileError } from './errors.js';
+export { type FileSet, type FileSetFormat, type FileSetOptions, readFileSet } from './file-set.js';
 export type { GgufFile, GgufTensorInfo, ReadGgufOptions } from './gguf/file.js';
 export { type Gguf, type LoadGgufOptions, loadGguf, type OpenGgufOptions, openGguf } from './gguf/load.js';
 export type { GgufWeight } from './gguf/tensors.js';

@@ -15,7 +15,7 @@ export interface ReadBytesOptions {
 }
 
 /** The longest typed array of Node 20. */
-const MAX_FILE_BYTES = 2 ** 32;
+export const MAX_FILE_BYTES = 2 ** 32;
 
 /** A whole file. */
 export interface FileBytes {

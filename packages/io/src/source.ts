@@ -41,3 +41,20 @@ export function pathOrUrl(place: string | URL): string | URL {
 export function isRemote(place: string | URL): boolean {
   return place instanceof URL && place.protocol !== 'file:';
 }
+
+export function isBytes(source: unknown): source is Blob | ArrayBuffer | ArrayBufferView {
+  return source instanceof Blob || source instanceof ArrayBuffer || ArrayBuffer.isView(source);
+}
+
+/** Where a source is. Only a path or an address has a `place`, and other files beside it. */
+export function locate(source: Source) {
+  const parsed = isBytes(source) ? undefined : pathOrUrl(source);
+  const place = parsed instanceof URL && !/^(https?|file):$/.test(parsed.protocol) ? undefined : parsed;
+  const path = place instanceof URL ? place.pathname : (place ?? '');
+  const file = path.replace(/^.*[/\\]/s, '');
+  const beside = (name: string) => {
+    const other = path.slice(0, path.length - file.length) + name;
+    return place instanceof URL ? Object.assign(new URL(place), { pathname: other }) : other;
+  };
+  return { place, path, file, beside };
+}

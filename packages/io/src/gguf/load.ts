@@ -10,7 +10,7 @@ import {
   type RepositoryOptions,
   type RepositorySource,
 } from '../repository/repository.js';
-import { openSource, pathOrUrl, type Source } from '../source.js';
+import { locate, openSource, type Source } from '../source.js';
 import { type GgufFile, openParts, type Place } from './file.js';
 import type { GgufWeight } from './tensors.js';
 import type { GgufValue } from './values.js';
@@ -94,17 +94,9 @@ export async function openGguf(source: Source | RepositorySource, options: OpenG
 }
 
 function placeOf(source: Source, { retries, timeout }: RepositoryOptions): Place {
-  const isBytes = source instanceof Blob || source instanceof ArrayBuffer || ArrayBuffer.isView(source);
-  const first = isBytes ? undefined : pathOrUrl(source);
-  // Only a path or an address has other files beside it.
-  const path = first instanceof URL ? (/^(https?|file):$/.test(first.protocol) ? first.pathname : '') : (first ?? '');
-  const file = path.replace(/^.*[/\\]/s, '');
-  const beside = (part: string) => {
-    const other = path.slice(0, -file.length) + part;
-    return first instanceof URL ? Object.assign(new URL(first), { pathname: other }) : other;
-  };
+  const { place, path, file, beside } = locate(source);
   const open: Place['open'] = (part, { signal, willSeek }) =>
     openSource(part === file ? source : beside(part), { signal, willSeek, retries, timeout });
-  const name = first instanceof URL && /^http/.test(first.protocol) ? first.origin + path : path || 'the given file';
+  const name = place instanceof URL && /^http/.test(place.protocol) ? place.origin + path : path || 'the given file';
   return { name, file, open, peek: open };
 }

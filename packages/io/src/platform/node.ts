@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { realpath } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { FileError } from '../errors.js';
@@ -20,6 +21,10 @@ export const platform: Platform = {
   async findFolder(path) {
     const stats = await statIfPresent(pathOf(path));
     return stats?.isDirectory() ? pathToFileURL(pathOf(path) + sep) : undefined;
+  },
+
+  async realUrl(path) {
+    return (await statIfPresent(pathOf(path))) && pathToFileURL(await realpath(pathOf(path))).href;
   },
 
   openCache: (folder = join(cacheHome(), 'tensorloom')) => cacheIn(folder),

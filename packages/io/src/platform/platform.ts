@@ -17,6 +17,8 @@ export interface Platform {
   writeFolder(path: string | URL, files: FolderFiles): Promise<void>;
   /** The URL of the folder at `path`, ending in a slash, or `undefined` if `path` is no folder. */
   findFolder(path: string | URL): Promise<URL | undefined>;
+  /** The `file:` URL of a path, with every link followed, or `undefined` if nothing is there. The web has no links. */
+  realUrl?(path: string | URL): Promise<string | undefined>;
   openCache(folder?: string): FileCache;
   /** `fetch`, through the user's proxy. It also gives the headers of the redirects that it followed, as far as they can be seen. */
   fetch(url: URL, init: FetchOptions): Promise<{ response: Response; redirects: Headers[] }>;

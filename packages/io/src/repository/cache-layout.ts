@@ -24,7 +24,7 @@ export function isCommit(revision: string): boolean {
 }
 
 export function isWeights(entry: string): boolean {
-  return /\.(safetensors|gguf)$/.test(entry) && !entry.startsWith(ABSENT);
+  return /\.(safetensors|gguf|onnx)$/.test(entry) && !entry.startsWith(ABSENT);
 }
 
 export function modelFolderOf(id: string): string {

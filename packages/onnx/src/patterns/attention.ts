@@ -1,0 +1,113 @@
+import { type Shape, type Tensor, where } from '@tensorloom/core';
+import { flashAttention } from '@tensorloom/nn';
+import { type NodeContext, operator } from '../definition/operator.js';
+import { type Node, present, type Value } from '../program/graph.js';
+import {
+  constant,
+  either,
+  type Fusion,
+  maybe,
+  named,
+  op,
+  type Pattern,
+  scalar,
+  scalarOf,
+  type Wiring,
+  when,
+} from './match.js';
+
+/** PyTorch exports the scale of its own attention as arithmetic on the size of a head. */
+function followsFromShape(value: Value, wiring: Wiring, depth = 0): boolean {
+  const node = wiring.producerOf(value);
+  if (!node) return value.stored !== undefined && !value.isWeight && value.stored.shape.every((length) => length === 1);
+  if (node.op === 'Shape') return true;
+  const isArithmetic = ['Sqrt', 'Div', 'Reciprocal', 'Cast', 'Slice', 'Gather'].includes(node.op);
+  return isArithmetic && depth < 8 && present(node.inputs).every((input) => followsFromShape(input, wiring, depth + 1));
+}
+
+/** A score that is added to a number this low is lost in its rounding, so adding it is the same as filling with it. */
+const LOWEST_FILL = -1e30;
+
+function attentionPattern(): Pattern {
+  // The scores must not be stored, so nothing else may read them.
+  const inner = (pattern: Pattern) => when((value, wiring) => wiring.usesOf(value) === 1, pattern);
+  const factor = either(
+    scalar,
+    when((value, wiring) => wiring.producerOf(value)?.op === 'Sqrt' && followsFromShape(value, wiring)),
+  );
+  const scaled = (name: string, pattern: Pattern) =>
+    either(
+      inner(op('Mul', pattern, named(`${name}Factor`, factor))),
+      inner(op('Div', pattern, named(`${name}Divisor`, factor))),
+      pattern,
+    );
+  const scores = scaled('s', inner(op('MatMul', scaled('q', named('q')), scaled('k', named('k')))));
+  const fill = named(
+    'fill',
+    when((value) => (scalarOf(value) ?? 0) <= LOWEST_FILL),
+  );
+  const filled = either(
+    inner(op('Where', named('shown'), scores, fill)),
+    inner(op('Where', named('hidden'), fill, scores)),
+    scores,
+  );
+  const masked = maybe((scores) => inner(op('Add', scores, named('mask'))), filled);
+  const softmax = named('weights', op('Softmax', masked));
+  const withoutNan = op('Where', op('IsNaN', named('weights')), constant(0), softmax);
+  const guarded = when(
+    (value, wiring) => wiring.usesOf(wiring.producerOf(value)?.inputs[2] ?? value) === 2,
+    withoutNan,
+  );
+  return op('MatMul', inner(either(softmax, named('guarded', guarded))), named('v'));
+}
+
+function broadcastsTo(shape: Shape, target: Shape): boolean {
+  return shape.length <= target.length && shape.every((n, i) => n === 1 || n === target.at(i - shape.length));
+}
+
+/** Whether the kernel takes these. Ranks are only known once there are inputs. */
+function suits(q: Tensor, keys: Tensor, v: Tensor, mask: Tensor | undefined, axis: number): boolean {
+  const heads = String(q.shape.slice(0, -2));
+  const isAlike = (x: Tensor) => x.ndim === q.ndim && String(x.shape.slice(0, -2)) === heads && x.size > 0;
+  if (q.ndim < 2 || ![q, keys, v].every(isAlike) || (axis !== -1 && axis !== q.ndim - 1)) return false;
+  return !mask || broadcastsTo(mask.shape, q.shape.with(-1, keys.shape[q.ndim - 1]));
+}
+
+export function attentionFusion(): Fusion {
+  return {
+    name: 'attention',
+    pattern: attentionPattern(),
+    replace(found, wiring) {
+      const softmax = wiring.producerOf(found.weights as Value) as Node;
+      const fill = scalarOf(found.fill) ?? 0;
+      const spelt = (scores: Tensor, { device }: NodeContext) => {
+        const context = {
+          opset: softmax.opset,
+          types: [found.weights?.type],
+          outputs: [true],
+          constant: () => undefined,
+        };
+        const weights = softmax.operator.run([scores], softmax.attributes, { ...context, device }) as Tensor;
+        return found.guarded ? where(weights.isNan(), 0, weights) : weights;
+      };
+      const scales = ['q', 'k', 's'].flatMap((name) => [found[`${name}Factor`], found[`${name}Divisor`]]);
+      return {
+        inputs: [found.q, found.k, found.v, found.mask, found.shown ?? found.hidden, ...scales],
+        operator: operator({
+          inputs: ['tensor', 'tensor', 'tensor', 'tensor?', 'tensor?', ...scales.map(() => 'number?' as const)],
+          run([q, keys, v, added, condition, ...factors], _, node) {
+            const scale = factors.reduce<number>((all, each = 1, i) => (i % 2 === 0 ? all * each : all / each), 1);
+            const filled =
+              condition && (found.shown ? where(condition, 0, fill) : where(condition, fill, 0)).cast(q.dtype);
+            const mask = filled && added ? filled.add(added) : (filled ?? added);
+            if (suits(q, keys, v, mask, softmax.attributes.axis as number) && Number.isFinite(scale)) {
+              return flashAttention(q, keys.transpose(), v, { scale, mask });
+            }
+            const scores = q.matmul(keys).mul(scale);
+            return spelt(mask ? scores.add(mask) : scores, node).matmul(v);
+          },
+        }),
+      };
+    },
+  };
+}
