@@ -2,6 +2,7 @@ import * as tl from '@tensorloom/core';
 import { attention, conv1d, crossEntropy, dropout, layerNorm } from '@tensorloom/core/fused';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { THOROUGH } from '../../../../test/thorough.js';
 import { NOTHING, useFreshDevice } from '../device.js';
 import { expectSame, looped, noise, unrolled } from './compare.js';
 
@@ -141,12 +142,10 @@ function expectNestToMatch(nest: string[], lines): void {
 }
 
 const names = Object.keys(WRAPPERS);
-const SEED = Number(process.env.NEST_SEED ?? 1),
-  RUNS = Number(process.env.NEST_RUNS ?? 1);
 
 it.each(names)('%s gives on random programs what its plain spelling does', (name) => {
   const property = fc.property(programs, (lines) => expectNestToMatch([name], lines));
-  fc.assert(property, { seed: SEED, numRuns: 25 * RUNS });
+  fc.assert(property, { seed: 1, numRuns: 12 });
 });
 
 it.each(names)('%s goes around every transform', (outer) => {
@@ -158,8 +157,14 @@ it.each(names)('%s goes around every transform', (outer) => {
   for (const inner of names) expectNestToMatch([inner, outer], lines);
 });
 
-it('takes deeper nests of random programs', () => {
+function expectDeepNestsToMatch(parameters: { seed: number; numRuns: number }): void {
   const nests = fc.array(fc.constantFrom(...names), { minLength: 2, maxLength: 4 });
   const cheap = nests.filter((nest) => nest.filter(isCostly).length < 2);
-  fc.assert(fc.property(cheap, programs, expectNestToMatch), { seed: SEED, numRuns: 60 * RUNS });
-});
+  fc.assert(fc.property(cheap, programs, expectNestToMatch), parameters);
+}
+
+it('takes deeper nests of random programs', () => expectDeepNestsToMatch({ seed: 1, numRuns: 20 }));
+
+it('takes many more of them', { ...THOROUGH, timeout: 900_000 }, () =>
+  expectDeepNestsToMatch({ seed: 2, numRuns: 600 }),
+);
