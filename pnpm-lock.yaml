@@ -352,6 +352,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../numerics
 
   packages/serve:
     dependencies:
