@@ -318,13 +318,13 @@ importers:
       '@bufbuild/protobuf':
         specifier: ^2.10.2
         version: 2.17.0
-      '@tensorloom/backend-cpu':
-        specifier: workspace:^
-        version: link:../backend-cpu
       onnx-buf:
         specifier: 1.20.0-1
         version: 1.20.0-1
     devDependencies:
+      '@tensorloom/backend-cpu':
+        specifier: workspace:^
+        version: link:../backend-cpu
       '@tensorloom/core':
         specifier: workspace:^
         version: link:../core

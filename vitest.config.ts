@@ -10,7 +10,7 @@ const ALL = ['{packages,apps}/*/test/**/*.test.ts', 'test/**/*.test.ts'];
 const SLOW = [
   '{packages/*/test,apps/*/test,test}/**/*.slow.{test,gpu.test}.ts',
   'test/{browser,packages}/**/*.test.ts',
-  'packages/models/test/published.*test.ts',
+  'packages/*/test/published.*test.ts',
   'packages/models/test/*.gpu.test.ts',
 ];
 

@@ -1,16 +1,22 @@
 // The models that the workers read. They are written before anything is timed.
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Contender } from './contenders/index.js';
-import { writeMinilmGraph } from './contenders/onnx-minilm.js';
+import { encodeBert, writeMinilmGraph } from './contenders/onnx-minilm.js';
+import { encodeResnet } from './contenders/onnx-resnet.js';
 import { say } from './record.js';
 import type { Row } from './report/report.js';
 import { folderOf, writeLlamaFolder } from './rows/llama-folder.js';
 import { ggufOf, writeGguf } from './rows/llama-gguf.js';
 import { minilmFolderOf, writeMinilmFolder } from './rows/minilm-folder.js';
+import { onnxFileOf } from './rows/onnx-files.js';
 import { resnetFolderOf, writeResnetFolder } from './rows/resnet.js';
-import { isFor } from './rows/workload.js';
+import { isFor, type OnnxFile } from './rows/workload.js';
+
+export function writeOnnxFile({ model }: OnnxFile, path: string): void {
+  writeFileSync(path, model.kind === 'resnet' ? encodeResnet(model) : encodeBert(model));
+}
 
 /** Gives their folder, which goes when the process ends. */
 export async function writeModels(rows: readonly Row[], contenders: readonly Contender[]): Promise<string> {
@@ -28,6 +34,7 @@ export async function writeModels(rows: readonly Row[], contenders: readonly Con
         writeMinilmGraph(work, path);
       });
     }
+    if (work.kind === 'onnx') writers.set(onnxFileOf(root, work), (path) => writeOnnxFile(work, path));
     if (work.kind === 'resnet') writers.set(resnetFolderOf(root), (path) => writeResnetFolder(work, path));
     if (work.kind !== 'llama') continue;
     for (const { id } of contenders.filter((contender) => isFor(workload, contender))) {

@@ -24,7 +24,7 @@ function oneRowOfEachOperation(): string[] {
 }
 
 /** These need the most shaders. */
-const isHeavy = (name: string) => /training|int4|MiniLM|ResNet/.test(name);
+const isHeavy = (name: string) => /training|int4|MiniLM|ResNet|ONNX/.test(name);
 
 test('a run measures the ceilings, gets the lighter operations right, and writes its files', () =>
   expectRun(oneRowOfEachOperation().filter((name) => !isHeavy(name))));

@@ -8,6 +8,7 @@ import { embedCommand } from './commands/embed.js';
 import { finetuneCommand } from './commands/finetune.js';
 import { generateCommand } from './commands/generate.js';
 import { kernelsCommand } from './commands/kernels.js';
+import { onnxCommand } from './commands/onnx.js';
 import { searchCommand } from './commands/search.js';
 import { serveCommand } from './commands/serve.js';
 import { trainCommand } from './commands/train.js';
@@ -25,6 +26,7 @@ const commands = [
   searchCommand,
   transcribeCommand,
   classifyCommand,
+  onnxCommand,
   serveCommand,
   trainCommand,
   finetuneCommand,

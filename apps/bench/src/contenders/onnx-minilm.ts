@@ -75,14 +75,19 @@ function graphOf(embedding: Embedding): Graph {
   };
 }
 
-/** Adds the graph to a model's folder, where Transformers.js looks for it. */
-export function writeMinilmGraph(embedding: Embedding, folder: string): void {
+/** The file of a BERT of any sizes. */
+export function encodeBert(embedding: Embedding): Uint8Array {
   const shape = ['batch_size', 'sequence_length'];
   const signature: Signature = {
     opset: 11,
     inputs: ['input_ids', 'attention_mask', 'token_type_ids'].map((name) => ({ name, type: 'int64', shape })),
     outputs: [{ name: 'last_hidden_state', type: 'float32', shape: [...shape, embedding.width] }],
   };
+  return encodeModel(signature, graphOf(embedding)).bytes;
+}
+
+/** Adds the graph to a model's folder, where Transformers.js looks for it. */
+export function writeMinilmGraph(embedding: Embedding, folder: string): void {
   mkdirSync(join(folder, 'onnx'), { recursive: true });
-  writeFileSync(join(folder, 'onnx', 'model.onnx'), encodeModel(signature, graphOf(embedding)).bytes);
+  writeFileSync(join(folder, 'onnx', 'model.onnx'), encodeBert(embedding));
 }

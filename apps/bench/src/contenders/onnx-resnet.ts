@@ -1,6 +1,6 @@
 import { layersOf, type NormedConvolution, type Parameter } from '../rows/resnet.js';
 import type { ResNet } from '../rows/workload.js';
-import type { Graph } from './onnx-model.js';
+import { encodeModel, type Graph } from './onnx-model.js';
 
 /** The weights are constants, so ONNX Runtime folds each norm into its convolution and lays the weights out as it likes. */
 export function resnetGraph(resnet: ResNet): Graph {
@@ -27,4 +27,11 @@ export function resnetGraph(resnet: ResNet): Graph {
     }
     return node('Gemm', [node('Flatten', [node('GlobalAveragePool', [x])]), ...head.map(constant)], { transB: 1 });
   };
+}
+
+/** The file of that graph, for any number of images of any size. */
+export function encodeResnet(resnet: ResNet): Uint8Array {
+  const pixels = { name: 'pixels', type: 'float32', shape: ['batch_size', 3, 'height', 'width'] } as const;
+  const logits = { name: 'logits', type: 'float32', shape: ['batch_size', resnet.labels] } as const;
+  return encodeModel({ inputs: [pixels], outputs: [logits] }, resnetGraph(resnet)).bytes;
 }

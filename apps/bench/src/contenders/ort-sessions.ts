@@ -20,17 +20,22 @@ export class Sessions {
 
   constructor(readonly ort: Pick<typeof Ort, 'InferenceSession' | 'Tensor'>) {}
 
+  /** `model` is a file's path or its bytes. */
+  async create(model: string | Uint8Array, options: Ort.InferenceSession.SessionOptions) {
+    // The work is on the GPU, and idle threads spin.
+    const all = { executionProviders: ['webgpu'], intraOpNumThreads: 1, ...options };
+    const session = await this.ort.InferenceSession.create(model as string, all);
+    this.#opened.push(session);
+    return session;
+  }
+
   async open(signature: Signature, graph: Graph, { mayUseCpu = false } = {}) {
     const { bytes, outputNames } = encodeModel(signature, graph);
     const locations = outputNames.map((name, i) => [name, signature.outputs[i].onHost ? 'cpu' : 'gpu-buffer']);
-    const session = await this.ort.InferenceSession.create(bytes, {
-      executionProviders: ['webgpu'],
+    const session = await this.create(bytes, {
       preferredOutputLocation: Object.fromEntries(locations),
-      // The work is on the GPU, and idle threads spin.
-      intraOpNumThreads: 1,
       extra: { session: { disable_cpu_ep_fallback: mayUseCpu ? '0' : '1' } },
     });
-    this.#opened.push(session);
     return async (inputs: readonly Ort.Tensor[]) => {
       const outputs = await session.run(Object.fromEntries(inputs.map((input, i) => [inputName(i), input])));
       return outputNames.map((name) => outputs[name]);

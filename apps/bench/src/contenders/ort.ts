@@ -3,13 +3,14 @@ import type { Shape, Workload } from '../rows/workload.js';
 import type { Library, Program } from './library.js';
 import { graphOf, integers } from './onnx-graphs.js';
 import { ELEMENT_TYPES, type Graph } from './onnx-model.js';
+import { openFile } from './ort-files.js';
 import { loadDecoder } from './ort-gpt2.js';
 import { negate, portOf, Sessions } from './ort-sessions.js';
 import { sweepOfQuantized } from './ort-sweep.js';
 
 const READ = { type: 'float32', onHost: true } as const;
 
-async function programOf(sessions: Sessions, workload: Workload): Promise<Program<Tensor>> {
+async function programOf(sessions: Sessions, workload: Workload, files: string): Promise<Program<Tensor>> {
   const { operation, inputs, dtype } = workload;
   const open = (shapes: readonly Shape[]) =>
     sessions.openFunction(
@@ -18,6 +19,8 @@ async function programOf(sessions: Sessions, workload: Workload): Promise<Progra
       graphOf(workload),
     );
   switch (operation.kind) {
+    case 'onnx':
+      return openFile(sessions, operation, files, workload);
     case 'linear':
       if (operation.quantization) return sweepOfQuantized(sessions, workload, operation.quantization);
       break;
@@ -62,7 +65,7 @@ export async function start(): Promise<Library<Tensor>> {
     identity: { version: ort.env.versions.common, boundsChecks: false },
     dtypes: ['float32', 'float16'],
     lacks: ({ group }) => (group === 'Training' ? 'gradients' : undefined),
-    prepare: (workload) => programOf(sessions, workload),
+    prepare: (workload, files) => programOf(sessions, workload, files),
     loadDecoder: (decoding) => loadDecoder(sessions, decoding),
     upload: (values, shape, dtype) => sessions.upload(values, shape, dtype),
     duplicate: async (x) => sessions.trade(await sessions.apply(x, negate), negate),

@@ -9,6 +9,7 @@ import { type Library, type Program, unknownOperation } from './library.js';
 import { loadDecoder } from './tensorloom-gpt2.js';
 import { llamaLoader } from './tensorloom-llama.js';
 import { embedder } from './tensorloom-minilm.js';
+import { importedGraph } from './tensorloom-onnx.js';
 import { imageClassifier } from './tensorloom-resnet.js';
 import { sweepOfProducts } from './tensorloom-sweep.js';
 import { loadTrainer } from './tensorloom-training.js';
@@ -122,6 +123,7 @@ export function libraryOn(device: Device, identity: Omit<Identity, 'version'>): 
     dtypes: ['float32', 'float16'],
     prepare(workload, files) {
       const { operation } = workload;
+      if (operation.kind === 'onnx') return importedGraph(operation, files, device);
       if (operation.kind === 'resnet') return imageClassifier(files, device);
       return operation.kind === 'embedding' ? embedder(operation, files, device) : programOf(workload, device);
     },

@@ -4,6 +4,7 @@ import { expectedTokens } from './gpt2.js';
 import { hash } from './inputs.js';
 import { recordedLogits } from './llama.js';
 import { referenceVectors } from './minilm-reference.js';
+import { recordedOnnxOutputs } from './onnx-files.js';
 import { referenceRow } from './reference.js';
 import { recordedResnetLogits } from './resnet.js';
 import { gradientRows, recordedAnswer } from './training.js';
@@ -52,6 +53,7 @@ export function expectedSample(workload: Workload): number[][] {
   const { operation, dtype } = workload;
   if (operation.kind === 'decoding') return [expectedTokens(operation, dtype)];
   if (operation.kind === 'llama') return recordedLogits(operation);
+  if (operation.kind === 'onnx') return recordedOnnxOutputs(workload);
   if (operation.kind === 'resnet') return recordedResnetLogits(workload);
   if (operation.kind === 'training' || operation.kind === 'attentionGradients') return recordedAnswer(workload);
   const { rows, columns } = sampleOf(workload);

@@ -104,6 +104,7 @@ export function referenceRow(workload: Workload, row: number): Elements {
     case 'embedding':
     case 'llama':
     case 'resnet':
+    case 'onnx':
     case 'training':
     case 'attentionGradients':
       throw new Error(`the answer of '${operation.kind}' is recorded, or has a file of its own`);

@@ -69,6 +69,12 @@ export interface ResNet {
   readonly labels: number;
 }
 
+/** One run of a model's ONNX file. A BERT's gives the states of its texts, which all have one length. */
+export interface OnnxFile {
+  readonly kind: 'onnx';
+  readonly model: Embedding | ResNet;
+}
+
 /** The sizes of a Llama, whose weights are in `llama.ts`. */
 export interface Llama {
   readonly name: string;
@@ -144,6 +150,7 @@ export type Operation =
   | Training
   | Embedding
   | ResNet
+  | OnnxFile
   | LlamaWork
   /** `x = layerNorm(x · w)`, over and over. Each kernel needs whole rows of the one before, so they cannot merge. */
   | { readonly kind: 'recurrence'; readonly steps: number; readonly eps: number };

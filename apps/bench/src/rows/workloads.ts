@@ -1,6 +1,7 @@
 import { convolutionRows } from './convolution.js';
 import { llamaRows } from './llama-workloads.js';
 import { embeddingRow } from './minilm.js';
+import { onnxRows } from './onnx-files.js';
 import { perExampleRow } from './per-example.js';
 import { resnetRow } from './resnet.js';
 import { trainingRows } from './training.js';
@@ -191,6 +192,7 @@ export function workloads(isSoftware: boolean): Workload[] {
     perExampleRow(isSoftware),
     embeddingRow(isSoftware, { texts: 512, longest: 128 }, { targets: [timesYardstick('transformers', 1.5)] }),
     resnetRow(isSoftware),
+    ...onnxRows(isSoftware),
     ...llamaRows(long, isSoftware),
   ];
 }

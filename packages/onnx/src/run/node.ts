@@ -15,6 +15,7 @@ import { apart, formatShape, freshHandles } from '@tensorloom/core/toolkit';
 import type { Outputs } from '../definition/operator.js';
 import { dtypeOf } from '../file/element-types.js';
 import { infoOf, kindOf, type Node, type Value } from '../program/graph.js';
+import { checkRange } from './overflow.js';
 import { free, type Held, type Known, type Slots, tensorsOf, upload } from './slots.js';
 
 function argumentsOf(node: Node, slots: Slots, heldOf: (value: Value) => Held | undefined): unknown[] {
@@ -37,7 +38,10 @@ function argumentsOf(node: Node, slots: Slots, heldOf: (value: Value) => Held | 
 }
 
 function call(node: Node, inputs: unknown[], device: Device): Outputs | Promise<Outputs> {
-  return node.operator.run(inputs, node.attributes, { ...infoOf(node), device });
+  const context = { ...infoOf(node), device };
+  const outputs = node.operator.run(inputs, node.attributes, context);
+  if (!(outputs instanceof Promise)) checkRange(node, inputs, outputs, context);
+  return outputs;
 }
 
 /** New handles to the outputs that are wanted, in the dtypes that hold their types. */
@@ -56,7 +60,8 @@ function settle(node: Node, outputs: Outputs): (Held | undefined)[] {
 }
 
 function blame(node: Node, error: unknown): never {
-  if (error instanceof TensorloomError) error.message = `${node.name}: ${error.message}`;
+  if (error instanceof TensorloomError && !error.message.startsWith(node.name))
+    error.message = `${node.name}: ${error.message}`;
   throw error;
 }
 

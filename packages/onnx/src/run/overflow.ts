@@ -1,0 +1,37 @@
+// int64 is held as int32, whose arithmetic wraps. A result that has wrapped must be an error, and never a wrong answer.
+
+import { check, isTensor, type Tensor } from '@tensorloom/core';
+import { isFloat } from '@tensorloom/core/toolkit';
+import type { NodeContext, Outputs } from '../definition/operator.js';
+import type { Node } from '../program/graph.js';
+
+/** The operators whose results can be larger than their inputs. */
+const GROWING = /^(Add|Sub|Mul|Pow|Sum|MatMul|Einsum|Cum(Sum|Prod)|Reduce(Sum|Prod|SumSquare|L1))$/;
+
+const asFloats = (input: unknown): unknown =>
+  isTensor(input) ? input.cast('float32') : Array.isArray(input) ? input.map(asFloats) : input;
+
+/** Adds a check that a node's 64-bit result is the true one. */
+export function checkRange(node: Node, inputs: unknown[], outputs: Outputs, context: NodeContext): void {
+  const type = node.outputs[0]?.type;
+  if ((type !== 'int64' && type !== 'uint64') || !isTensor(outputs)) return;
+  const message = `${node.name}: a value does not fit in the 32 bits that hold an ${type}`;
+  const [x] = inputs;
+  if (/^Cast(Like)?$/.test(node.op) && isTensor(x) && (isFloat(x.dtype) || x.dtype === 'uint32')) {
+    const [least, beyond] = type === 'int64' ? [-(2 ** 31), 2 ** 31] : [0, 2 ** 32];
+    const value = x.cast(x.dtype === 'float64' ? 'float64' : 'float32');
+    // The cast of an infinity or a NaN has no meaning in ONNX either. Graphs make such values and then mask them.
+    check(value.greaterEqual(least).logicalAnd(value.less(beyond)).logicalOr(value.isFinite().logicalNot()), message);
+  } else if (GROWING.test(node.op)) {
+    // The same work in floats is near the truth, and a result that has wrapped is off by a multiple of 2³².
+    const types = context.types.map((each) => each && ('float32' as const));
+    const near = node.operator.run(inputs.map(asFloats), node.attributes, { ...context, types }) as Tensor;
+    check(
+      near
+        .sub(outputs.cast('float32'))
+        .abs()
+        .less(2 ** 31),
+      message,
+    );
+  }
+}
