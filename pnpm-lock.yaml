@@ -42,6 +42,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:packages/nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:packages/numerics
       '@tensorloom/onnx':
         specifier: workspace:^
         version: link:packages/onnx
@@ -138,6 +141,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../../packages/numerics
       '@tensorloom/onnx':
         specifier: workspace:^
         version: link:../../packages/onnx
@@ -192,6 +198,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../../packages/nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../../packages/numerics
       '@tensorloom/onnx':
         specifier: workspace:^
         version: link:../../packages/onnx
@@ -306,8 +315,17 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../numerics
 
   packages/nn:
+    devDependencies:
+      '@tensorloom/core':
+        specifier: workspace:^
+        version: link:../core
+
+  packages/numerics:
     devDependencies:
       '@tensorloom/core':
         specifier: workspace:^
@@ -377,6 +395,9 @@ importers:
       '@tensorloom/nn':
         specifier: workspace:^
         version: link:../nn
+      '@tensorloom/numerics':
+        specifier: workspace:^
+        version: link:../numerics
       ai:
         specifier: ^6.0.347
         version: 6.0.347(zod@4.6.7)
