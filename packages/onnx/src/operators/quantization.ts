@@ -21,13 +21,13 @@ function spreadOver(x: Tensor, each: Tensor, given: number, blockSize: number): 
   );
 }
 
-function saturated(x: Tensor, zero: Tensor | undefined, type: ElementType): Tensor {
+export function saturated(x: Tensor, zero: Tensor | undefined, type: ElementType): Tensor {
   const rounded = x.cast('float32').round();
   return (zero ? rounded.add(zero) : rounded).clamp(...limitsOf(type));
 }
 
 /** Codes less their zero point, as floats, which hold them exactly. */
-function centred(codes: Tensor, zero?: Tensor): Tensor {
+export function centred(codes: Tensor, zero?: Tensor): Tensor {
   return zero ? codes.cast('float32').sub(zero) : codes.cast('float32');
 }
 
@@ -49,7 +49,7 @@ function sumInRuns(depth: number, run: number, multiply: (part: readonly [number
 const perRow = (each: Tensor) => (each.ndim === 1 && each.size > 1 ? each.unsqueeze(1) : scalarIfOne(each));
 const scalarIfOne = (each: Tensor) => (each.size === 1 ? each.reshape([]) : each);
 
-function integerMatmul(a: Tensor, b: Tensor, aZero?: Tensor, bZero?: Tensor): Tensor {
+export function integerMatmul(a: Tensor, b: Tensor, aZero?: Tensor, bZero?: Tensor): Tensor {
   const [left, right] = [centred(a, aZero && perRow(aZero)), centred(b, bZero && scalarIfOne(bZero))];
   return sumInRuns(a.shape[a.ndim - 1], EXACT_TERMS, (part) =>
     left.slice('...', part).matmul(sliceAlong(right, Math.max(b.ndim - 2, 0), part)),
@@ -72,7 +72,7 @@ function integerConvolution(
   });
 }
 
-const BYTES: readonly ElementType[] = ['uint8', 'int8'];
+export const BYTES: readonly ElementType[] = ['uint8', 'int8'];
 const QUANTIZED_PAIR = ['tensor', 'frozen', 'frozen', 'tensor', 'frozen', 'frozen', 'frozen', 'frozen'] as const;
 
 const quantizedType = (code: number, zero?: ElementType) => zero ?? typeOfCode(code) ?? 'uint8';
@@ -101,6 +101,14 @@ export const dequantizeLinear = operator({
   },
 });
 
+/** The codes, and the scale and zero point that make bytes span x and zero. */
+export function quantizeDynamically(x: Tensor): Tensor[] {
+  const [low, high] = [x.min().minimum(0), x.max().maximum(0)];
+  const scale = where(high.equal(low), 1, high.sub(low).div(255));
+  const zero = saturated(low.neg().div(scale), undefined, 'uint8');
+  return [saturated(x.div(scale), zero, 'uint8'), scale, zero];
+}
+
 export const QUANTIZATION: OperatorTable = {
   QuantizeLinear: quantizeLinear,
   DequantizeLinear: dequantizeLinear,
@@ -109,12 +117,7 @@ export const QUANTIZATION: OperatorTable = {
     accepts: ['float32'],
     outputs: 3,
     yields: () => ['uint8', 'float32', 'uint8'],
-    run([x]) {
-      const [low, high] = [x.min().minimum(0), x.max().maximum(0)];
-      const scale = where(high.equal(low), 1, high.sub(low).div(255));
-      const zero = saturated(low.neg().div(scale), undefined, 'uint8');
-      return [saturated(x.div(scale), zero, 'uint8'), scale, zero];
-    },
+    run: ([x]) => quantizeDynamically(x),
   }),
   MatMulInteger: operator({
     inputs: ['tensor', 'tensor', 'frozen?', 'frozen?'],
