@@ -50,7 +50,8 @@ function classify(bytes) {
   const types = [...input, ...output].map(({ type }) =>
     type?.value.case === 'tensorType' ? typeOfCode(type.value.value.elemType) : undefined,
   );
-  if (types.every((type) => type && (type === 'int64' || type === dtypeOf(type)))) return 'dtypes and int64';
+  const isOurs = types.every((type) => type && (type === 'int64' || type === dtypeOf(type)));
+  if (isOurs) return types.includes('float64') ? 'with float64' : 'common types';
   return types.every(Boolean) ? 'other integers' : 'other types';
 }
 

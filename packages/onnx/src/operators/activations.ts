@@ -30,6 +30,15 @@ function hardmax(x: Tensor, axis: number): Tensor {
   return x.size === 0 ? x : places.equal(x.argMax(along, { keepDims: true }));
 }
 
+/** Unlike the op, it keeps the tiny logarithm of a chance that is nearly 1, as ONNX asks. */
+export function logSoftmax(x: Tensor, axis: number): Tensor {
+  if (x.size === 0) return x;
+  const shifted = widened(x).sub(x.max(axis, { keepDims: true }).stopGradient());
+  const isTop = shifted.equal(0);
+  const rest = where(isTop, shifted.expm1(), shifted.exp()).sum(axis, { keepDims: true });
+  return shifted.sub(rest.add(isTop.sum(axis, { keepDims: true }).sub(1)).log1p());
+}
+
 export const swish = (x: Tensor, alpha: number) => (alpha === 1 ? x.silu() : x.mul(x.mul(alpha).sigmoid()));
 export const softsign = (x: Tensor) => x.div(x.abs().add(1));
 
@@ -74,6 +83,6 @@ export const ACTIVATIONS: OperatorTable = {
     run: ([gate, x], options) => widened(gate).gelu(options).mul(x),
   }),
   Softmax: alongAxis((x, axis) => x.softmax(axis)),
-  LogSoftmax: alongAxis((x, axis) => x.logSoftmax(axis)),
+  LogSoftmax: alongAxis(logSoftmax),
   Hardmax: alongAxis(hardmax),
 };

@@ -3,7 +3,7 @@ import { type Tensor, where } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/toolkit';
 import { elementType, flag, ignored, oneOf } from '../definition/attributes.js';
 import { type OperatorTable, operator } from '../definition/operator.js';
-import { dtypeOf, type ElementType } from '../file/element-types.js';
+import { bitsOf, dtypeOf, type ElementType } from '../file/element-types.js';
 import { FLOATS, widened, wrapped } from './common.js';
 
 export const ofFloats = (op: (x: Tensor) => Tensor) =>
@@ -48,8 +48,11 @@ function power(base: Tensor, exponent: Tensor): Tensor {
 }
 
 function convert(x: Tensor, type: ElementType): Tensor {
-  const isNarrowing = type.includes('int') && !isFloat(x.dtype) && x.dtype !== 'bool';
-  return (isNarrowing ? wrapped(x, type) : x).cast(dtypeOf(type));
+  if (!type.includes('int') || x.dtype === 'bool') return x.cast(dtypeOf(type));
+  if (!isFloat(x.dtype)) return wrapped(x, type).cast(dtypeOf(type));
+  // ONNX leaves a float that does not fit undefined, but the result must still be of the type. Its reference gives 0 in 4 bits.
+  const whole = x.cast(dtypeOf(type));
+  return bitsOf(type) === 4 ? where(whole.equal(wrapped(whole, type)), whole, 0) : wrapped(whole, type);
 }
 
 /** These only concern the 8-bit floats, which are refused as types. */

@@ -1,6 +1,7 @@
 import type { OperatorTable } from '../definition/operator.js';
 import { ACTIVATIONS } from './activations.js';
 import { ATTENTION } from './attention.js';
+import { BITS } from './bits.js';
 import { CONVOLUTIONS } from './convolution.js';
 import { CREATION } from './creation.js';
 import { DATA_SIZED } from './data-sized.js';
@@ -42,6 +43,7 @@ export const GROUPS: Readonly<Record<string, OperatorTable>> = {
   Signals: SIGNALS,
   Losses: LOSSES,
   Sequences: SEQUENCES,
+  Bits: BITS,
   Quantisation: QUANTIZATION,
   "ONNX Runtime's own": { ...RUNTIME_ATTENTION, ...RUNTIME_LAYERS, ...RUNTIME_QUANTIZATION },
 };

@@ -1,6 +1,7 @@
 import { type Tensor, where } from '@tensorloom/core';
 import { int, oneOf } from '../definition/attributes.js';
 import { type OperatorTable, operator, type ValuesOf } from '../definition/operator.js';
+import { logSoftmax } from './activations.js';
 import { FLOATS, widened } from './common.js';
 
 const LOSS = { ignore_index: int(null), reduction: oneOf('mean', 'sum', 'none') };
@@ -32,7 +33,7 @@ export const LOSSES: OperatorTable = {
     accepts: FLOATS,
     outputs: 2,
     run([scores, targets, weights], values) {
-      const logs = widened(scores).logSoftmax(1);
+      const logs = logSoftmax(scores, 1);
       return [negativeLogLikelihood(logs, targets, weights, values), logs];
     },
   }),

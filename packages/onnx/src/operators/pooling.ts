@@ -94,6 +94,11 @@ export const POOLING: OperatorTable = {
   AveragePool: operator({
     inputs: ['tensor'],
     attributes: { ...POOL, count_include_pad: flag(false) },
+    refuses: ({ count_include_pad, ceil_mode, dilations }) =>
+      count_include_pad &&
+      ceil_mode &&
+      dilations.some((dilation) => dilation > 1) &&
+      'ONNX and ONNX Runtime disagree on dilations with both ceil_mode and count_include_pad',
     accepts: FLOATS,
     run([x], values) {
       const countIncludePad = values.count_include_pad;

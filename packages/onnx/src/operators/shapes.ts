@@ -128,9 +128,12 @@ export const SHAPES: OperatorTable = {
       const amounts = x.shape.map((): Amounts => [0, 0]);
       for (const [i, axis] of axes.entries()) amounts[fromFront(axis, x.ndim)] = [pads[i], pads[axes.length + i]];
       if (mode !== 'constant') return amounts.reduce((y, each, axis) => padFromItself(y, axis, each, mode), x);
+      // What is cut from one side may reach into what is added to the other.
+      const [added, cut] = [Math.max, Math.min].map((pick) => amounts.map(([a, b]): Amounts => [pick(a, 0), pick(b, 0)]));
       const known = value?.size ? node.constant(2)?.[0] : 0;
-      if (known !== undefined) return x.pad(amounts, known);
-      return amounts.reduce((y, each, axis) => padWithTensor(y, axis, each, value as Tensor), x);
+      const padded =
+        known === undefined ? added.reduce((y, each, axis) => padWithTensor(y, axis, each, value as Tensor), x) : x.pad(added, known);
+      return padded.slice(...cut.map(([before, after], axis): Slice => [0 - before, padded.shape[axis] + after]));
     },
   }),
   CenterCropPad: operator({
