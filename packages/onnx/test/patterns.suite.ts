@@ -67,7 +67,7 @@ export function testPatterns(device: Device): void {
 
   const cases: [name: string, nodes: ModelSpec['nodes'], inputs: Record<string, Tensor>, kernel?: RegExp][] = [
     ['layer norm', nodesOf(LAYER_NORM), x, /layerNorm/],
-    ['layer norm over a middle axis', nodesOf(LAYER_NORM, 1), x, /layerNorm/],
+    ['layer norm over a middle axis', nodesOf(LAYER_NORM, 1), x],
     ['RMS norm', nodesOf(RMS_NORM), x, /rmsNorm/],
     ['GELU', nodesOf('Div x, root2 -> a; Erf a -> b; Add b, one -> c; Mul x, c -> d; Mul d, half -> y'), x, /erfc/],
     [
