@@ -36,8 +36,10 @@ export const BITS: OperatorTable = {
     attributes: { to: elementType() },
     yields: ({ to }) => to,
     refuses: ({ to }, { types: [from] }) =>
-      ![to, from].every((type) => type && bitsOf(type) === bitsOf(to) && (bitsOf(to) === 32 || /int|bool/.test(type)) && bitsOf(to) < 64) &&
-      `${from} to ${to} is not supported`,
+      ![to, from].every(
+        (type) =>
+          type && bitsOf(type) === bitsOf(to) && (bitsOf(to) === 32 || /int|bool/.test(type)) && bitsOf(to) < 64,
+      ) && `${from} to ${to} is not supported`,
     // No op reads a float's bits, so they go through the host.
     isAsync: true,
     async run([x], { to }, { device }) {
@@ -51,7 +53,7 @@ export const BITS: OperatorTable = {
     attributes: { ...PACKING, output_type: elementType('uint8') },
     accepts: ['uint8'],
     yields: ({ output_type }) => output_type,
-    refuses: refusesWidth,
+    refuses: (values) => refusesWidth(values),
     run([codes], values, { device }) {
       const { size, width, powers } = groupsOf(values);
       const groups = inRuns(codes.transpose(values.axis, -1), size).mul(integers(powers, device)).sum(-1);
@@ -68,7 +70,9 @@ export const BITS: OperatorTable = {
       const { base, width, powers } = groupsOf(values);
       const groups = regrouped(words.transpose(values.axis, -1), bitsOf(types[0] as ElementType), width).cast('int32');
       const codes = groups.unsqueeze(-1).floorDiv(integers(powers, device)).remainder(base);
-      return mergeFrom(codes, words.ndim - 1).slice('...', [0, count]).transpose(values.axis, -1);
+      return mergeFrom(codes, words.ndim - 1)
+        .slice('...', [0, count])
+        .transpose(values.axis, -1);
     },
   }),
 };

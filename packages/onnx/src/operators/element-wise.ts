@@ -1,5 +1,5 @@
 import * as core from '@tensorloom/core';
-import { type Tensor, where } from '@tensorloom/core';
+import { check, type DType, type Tensor, where } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/toolkit';
 import { elementType, flag, ignored, oneOf } from '../definition/attributes.js';
 import { type OperatorTable, operator } from '../definition/operator.js';
@@ -47,9 +47,19 @@ function power(base: Tensor, exponent: Tensor): Tensor {
   return where(isWhole, base.pow(whole.maximum(0)), base.cast('float32').pow(exponent).cast(base.dtype));
 }
 
+/** `cast` saturates between int32 and uint32, where ONNX keeps the bits. Each half of them fits in both. */
+function withSameBits(x: Tensor, dtype: DType): Tensor {
+  if (x.dtype === dtype || x.dtype === 'uint8') return x.cast(dtype);
+  const [high, low] = [x.shiftRight(16), x].map((half) => half.bitwiseAnd(0xffff).cast(dtype));
+  return high.shiftLeft(16).bitwiseOr(low);
+}
+
 function convert(x: Tensor, type: ElementType): Tensor {
   if (!type.includes('int') || x.dtype === 'bool') return x.cast(dtypeOf(type));
-  if (!isFloat(x.dtype)) return wrapped(x, type).cast(dtypeOf(type));
+  if (type === 'uint64' && x.dtype === 'int32')
+    check(x.greaterEqual(0), 'a negative number as uint64 does not fit in 32 bits');
+  if (!isFloat(x.dtype))
+    return bitsOf(type) === 32 ? withSameBits(x, dtypeOf(type)) : wrapped(x, type).cast(dtypeOf(type));
   // ONNX leaves a float that does not fit undefined, but the result must still be of the type. Its reference gives 0 in 4 bits.
   const whole = x.cast(dtypeOf(type));
   return bitsOf(type) === 4 ? where(whole.equal(wrapped(whole, type)), whole, 0) : wrapped(whole, type);

@@ -15,12 +15,10 @@ interface Pooled extends Slide {
 
 function pooledAxes(x: Tensor, values: ValuesOf<typeof POOL>): Pooled[] {
   return slidesOf(x.shape.slice(2), values.kernel_shape, values).map((slide) => {
-    const starts = range(countWindows(slide, hangsOver(values))).map((i) => i * slide.stride - slide.before);
+    const starts = range(countWindows(slide, values.ceil_mode)).map((i) => i * slide.stride - slide.before);
     return { ...slide, windows: starts.map((start) => range(slide.taps).map((tap) => start + tap * slide.dilation)) };
   });
 }
-
-const hangsOver = ({ ceil_mode, auto_pad }: ValuesOf<typeof POOL>) => ceil_mode && auto_pad === 'NOTSET';
 
 /** The options for the pooling kernels, if they take these windows. */
 function kernelOptions(axes: readonly Pooled[], values: ValuesOf<typeof POOL>) {
@@ -28,7 +26,7 @@ function kernelOptions(axes: readonly Pooled[], values: ValuesOf<typeof POOL>) {
     before === after && 2 * before <= taps && dilation === 1;
   if (axes.length !== 2 || !axes.every(isPlain)) return undefined;
   const [stride, padding] = [axes.map(({ stride }) => stride), axes.map(({ before }) => before)];
-  return { stride, padding, ceilMode: hangsOver(values) };
+  return { stride, padding, ceilMode: values.ceil_mode };
 }
 
 /** An axis as two: its windows, and their taps. */

@@ -33,6 +33,8 @@ function padWithTensor(x: Tensor, axis: number, [before, after]: Amounts, value:
   return where(withTrailing(isInside, x.ndim - 1 - axis), padAlong(x, axis, [before, after]), value.reshape([]));
 }
 
+const OPEN_END = 2 ** 31 - 1;
+
 const BLOCKS = { blocksize: int(), mode: oneOf('DCR', 'CRD') };
 
 export const SHAPES: OperatorTable = {
@@ -114,7 +116,9 @@ export const SHAPES: OperatorTable = {
       for (const [i, start] of starts.entries()) {
         const axis = fromFront(axes?.[i] ?? i, x.ndim);
         // Unlike Python, ONNX moves a start that lies before the axis onto it, even when it steps backward.
-        parts[axis] = [Math.max(start, -x.shape[axis]) || 0, ends[i], steps?.[i] ?? 1];
+        const first = Math.max(start, -x.shape[axis]) || 0;
+        // ONNX Runtime takes the largest integer for an open end in either direction.
+        parts[axis] = [first, ends[i] === OPEN_END ? null : ends[i], steps?.[i] ?? 1];
       }
       return x.slice(...parts);
     },
@@ -129,10 +133,14 @@ export const SHAPES: OperatorTable = {
       for (const [i, axis] of axes.entries()) amounts[fromFront(axis, x.ndim)] = [pads[i], pads[axes.length + i]];
       if (mode !== 'constant') return amounts.reduce((y, each, axis) => padFromItself(y, axis, each, mode), x);
       // What is cut from one side may reach into what is added to the other.
-      const [added, cut] = [Math.max, Math.min].map((pick) => amounts.map(([a, b]): Amounts => [pick(a, 0), pick(b, 0)]));
+      const [added, cut] = [Math.max, Math.min].map((pick) =>
+        amounts.map(([a, b]): Amounts => [pick(a, 0), pick(b, 0)]),
+      );
       const known = value?.size ? node.constant(2)?.[0] : 0;
       const padded =
-        known === undefined ? added.reduce((y, each, axis) => padWithTensor(y, axis, each, value as Tensor), x) : x.pad(added, known);
+        known === undefined
+          ? added.reduce((y, each, axis) => padWithTensor(y, axis, each, value as Tensor), x)
+          : x.pad(added, known);
       return padded.slice(...cut.map(([before, after], axis): Slice => [0 - before, padded.shape[axis] + after]));
     },
   }),

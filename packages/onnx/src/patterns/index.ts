@@ -4,6 +4,7 @@ import { dtypeOf } from '../file/element-types.js';
 import { type Graph, liveNodes, type Node, present, type Value } from '../program/graph.js';
 import { attentionFusion } from './attention.js';
 import { geluFusions } from './gelu.js';
+import { logSoftmaxFusion } from './log-softmax.js';
 import type { Wiring } from './match.js';
 import { normFusions } from './norm.js';
 
@@ -19,7 +20,7 @@ function wiringOf({ nodes, outputs }: Graph, own: OperatorTable): Wiring {
 
 /** Puts one node with a kernel of its own in place of each run of nodes that exporters spell such a kernel with. */
 export function fusePatterns(graph: Graph, own: OperatorTable): Graph {
-  const fusions = [attentionFusion(), ...normFusions(), ...geluFusions()];
+  const fusions = [attentionFusion(), ...normFusions(), ...geluFusions(), logSoftmaxFusion()];
   const wiring = wiringOf(graph, own);
   const fuse = (node: Node): Node => {
     if (node.bodies) return { ...node, bodies: node.bodies.map((body) => fusePatterns(body, own)) };

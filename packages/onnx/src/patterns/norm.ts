@@ -3,8 +3,8 @@ import { operator } from '../definition/operator.js';
 import { peek, type Value } from '../program/graph.js';
 import { constant, either, type Fusion, named, op, type Pattern, scalar, scalarOf, type Wiring } from './match.js';
 
-/** The one axis that a mean is taken over, if it keeps that axis. */
-function axisOf(mean: Value | undefined, wiring: Wiring): number | undefined {
+/** The one axis that a mean or a sum is taken over, if it keeps that axis. */
+export function axisOf(mean: Value | undefined, wiring: Wiring): number | undefined {
   const node = mean && wiring.producerOf(mean);
   const axes = peek(node?.inputs[1]);
   return node?.attributes.keepdims && axes?.length === 1 ? axes[0] : undefined;
