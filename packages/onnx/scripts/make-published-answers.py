@@ -26,20 +26,38 @@ def noise(start, count):
     return (bits >> 8) / 2**23 - 1
 
 
-def answer(path, inputs, unlisted=None):
-    """Evenly spaced values of the first output."""
-    output = onnxruntime.InferenceSession(path).run(None, {**inputs, **(unlisted or {})})[0]
+def sample(output):
+    """Evenly spaced values."""
     step = max(1, output.size // SAMPLES) | 1
-    return {
-        "inputs": {name: value.tolist() for name, value in inputs.items()},
-        "shape": output.shape,
-        "step": step,
-        "values": [float(f"{value:.7g}") for value in output.ravel()[::step]],
-    }
+    return {"shape": output.shape, "step": step, "values": [float(f"{value:.7g}") for value in output.ravel()[::step]]}
 
 
-def published(model, file, **inputs):
-    return {"id": model, "file": file, **answer(hf_hub_download(model, file), inputs)}
+def run(model, inputs):
+    return onnxruntime.InferenceSession(model).run(None, inputs)[0]
+
+
+def published(model, file, output=run, **inputs):
+    listed = {name: value.tolist() for name, value in inputs.items()}
+    return {"id": model, "file": file, "inputs": listed, **sample(output(hf_hub_download(model, file), inputs))}
+
+
+def kokoro(**inputs):
+    """The vocoder takes the phases of its source's spectrum, and many of those are rounding noise: ONNX Runtime's own waveform
+    changes by 40% when its optimisations are off. So the source is recorded, and then the waveform from a seeded spectrum."""
+    source = {}
+
+    def from_seeded_spectrum(path, inputs):
+        model = onnx.load(path)
+        [stft] = [node for node in model.graph.node if node.op_type == "STFT"]
+        for name in (stft.input[0], stft.output[0]):
+            model.graph.output.add().name = name
+        _, signal, spectrum = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
+        source.update(sample(signal), spectrum=spectrum.shape)
+        seeded = (noise(0, spectrum.size) / 8).astype(np.float32).reshape(spectrum.shape)
+        stft.CopyFrom(onnx.helper.make_node("Constant", [], stft.output, value=onnx.numpy_helper.from_array(seeded)))
+        return run(model.SerializeToString(), inputs)
+
+    return {**published("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", from_seeded_spectrum, **inputs), "source": source}
 
 
 def resnet():
@@ -70,7 +88,7 @@ def resnet():
     with tempfile.TemporaryDirectory() as folder:
         pathlib.Path(folder, "resnet18.onnx").write_bytes(model.SerializeToString())
         np.concatenate(parts).tofile(f"{folder}/resnet18.data")
-        return {"weights": weights, **answer(f"{folder}/resnet18.onnx", {}, {"pixels": pixels})}
+        return {"weights": weights, **sample(run(f"{folder}/resnet18.onnx", {"pixels": pixels}))}
 
 
 ids = np.array([[101, 1037, 8840, 5358, 25308, 2015, 8416, 1012, 102], [101, 7592, 2088, 102, 0, 0, 0, 0, 0]])
@@ -87,9 +105,7 @@ answers = {
         input_lengths=np.array([phonemes.size]),
         scales=np.array([0, 1, 0], np.float32),
     ),
-    "kokoro": published(
-        "onnx-community/Kokoro-82M-v1.0-ONNX",
-        "onnx/model.onnx",
+    "kokoro": kokoro(
         input_ids=np.array([[0, 50, 83, 54, 156, 57, 135, 4, 0]]),
         style=(np.round(noise(0, 256) * 16) / 128).astype(np.float32)[None],
         speed=np.array([1], np.float32),

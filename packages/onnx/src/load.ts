@@ -37,6 +37,9 @@ const FORMAT: FileSetFormat<ModelProto> = {
   parse: (bytes, name) => parseModel(bytes, damagedFile(name)),
 };
 
+/** Shapes need far less. With no limit, a few bytes of a damaged file could keep the host busy for minutes. */
+const HOST_BYTES = 2 ** 25;
+
 /** Where shapes are worked out. All graphs share it. */
 let host: Promise<Device> | undefined;
 
@@ -56,7 +59,9 @@ export async function loadOnnx(source: Source | RepositorySource, options: LoadO
     await readExternal(linked.external, files);
     return { ...linked, name: files.name };
   });
-  host ??= import('@tensorloom/backend-cpu').then(({ cpu }) => privateDevice(cpu({ name: 'host' })));
+  host ??= import('@tensorloom/backend-cpu').then(({ cpu }) =>
+    privateDevice(cpu({ name: 'host', memoryLimit: HOST_BYTES })),
+  );
   const runtime = new Runtime(fusePatterns(graph, operators), device, await host);
   runtime.checkDTypes(name);
   options.signal?.throwIfAborted();

@@ -85,6 +85,12 @@ export function testPatterns(device: Device): void {
     ],
     ["BERT's attention", nodesOf(BERT), qkv, /attention/],
     ['attention with filled scores', nodesOf(FILLED), qkv, /attention/],
+    [
+      'attention with needless casts',
+      nodesOf(BERT.replace('Softmax m -> w', 'Softmax m -> u; Cast u -> t; Cast t -> w')),
+      qkv,
+      /attention/,
+    ],
     ["PyTorch's attention", nodesOf(TORCH), qkv, /attention/],
     ['a softmax over the queries', nodesOf(BERT, 2), { ...qkv, mask: random([5], 4) }],
     ['a mask that widens the scores', nodesOf(BERT), { ...qkv, mask: random([2, 1, 1, 1, 5], 4) }],

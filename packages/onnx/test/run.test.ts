@@ -194,6 +194,12 @@ describe('errors', () => {
     await expect(running).rejects.toThrow(message);
   });
 
+  test('a shape of a billion numbers is refused', async () => {
+    const nodes = [node('count -> shape', 'ConstantOfShape'), node('x, shape -> y', 'Reshape')];
+    const loading = load({ inputs: { x: 'float32' }, initializers: { count: int64(1e9) }, nodes, outputs: ['y'] });
+    await expect(loading).rejects.toThrow(/^ConstantOfShape node "shape": .*'host'/);
+  });
+
   test('a failure inside names its node', async () => {
     const graph = await load({
       inputs: { a: 'float32', b: 'float32' },
@@ -284,6 +290,23 @@ describe('training', () => {
     // The loss is (w₀ + w₁)² / 2, so each weight's gradient is 3.
     expect(await graph.parameters().get('layer.weight')?.array()).toEqual([[-2, -1]]);
     expect((await run(graph, { x: [[1, 1]] })).y).toEqual([[3, 1.5]]);
+  });
+
+  test('an initializer that goes into a shape is not trained', async () => {
+    const graph = await load({
+      inputs: { x: 'float32' },
+      initializers: { factors: stored('float32', [0.5, 2]) },
+      nodes: [
+        node('x -> shape', 'Shape'),
+        node('shape -> lengths', 'Cast', { to: TYPES.float32 }),
+        node('lengths, factors -> scaled', 'Mul'),
+        node('scaled -> target', 'Cast', { to: TYPES.int64 }),
+        node('x, target -> y', 'Reshape'),
+      ],
+      outputs: ['y'],
+    });
+    expect([graph.parameters().size, graph.isStatic]).toEqual([0, true]);
+    expect(await run(graph, { x: SQUARE })).toEqual({ y: [[1, 2, 3, 4]] });
   });
 
   test('running statistics are not trained', async () => {

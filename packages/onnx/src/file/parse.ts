@@ -23,7 +23,8 @@ export interface ExternalTensor {
 export type Damaged = (reason: string, cause?: unknown) => FormatError;
 
 export function damagedFile(name: string): Damaged {
-  return (reason, cause) => new FormatError(`${name} is damaged, or is not an ONNX file: ${reason}`, { cause });
+  return (reason, cause) =>
+    new FormatError(`Cannot load ${name}, which is damaged or is not ONNX: ${reason}`, { cause });
 }
 
 /** The bytes of the tensors in the result are views of `bytes`. */

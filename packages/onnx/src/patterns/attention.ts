@@ -1,20 +1,8 @@
 import { type Shape, type Tensor, where } from '@tensorloom/core';
-import { flashAttention } from '@tensorloom/nn';
+import { scaledDotProductAttention } from '@tensorloom/nn';
 import { type NodeContext, operator } from '../definition/operator.js';
-import { type Node, present, type Value } from '../program/graph.js';
-import {
-  constant,
-  either,
-  type Fusion,
-  maybe,
-  named,
-  op,
-  type Pattern,
-  scalar,
-  scalarOf,
-  type Wiring,
-  when,
-} from './match.js';
+import { type Node, peek, present, type Value } from '../program/graph.js';
+import { either, type Fusion, maybe, named, op, type Pattern, scalar, scalarOf, type Wiring, when } from './match.js';
 
 /** PyTorch exports the scale of its own attention as arithmetic on the size of a head. */
 function followsFromShape(value: Value, wiring: Wiring, depth = 0): boolean {
@@ -52,13 +40,22 @@ function attentionPattern(): Pattern {
     scores,
   );
   const masked = maybe((scores) => inner(op('Add', scores, named('mask'))), filled);
-  const softmax = named('weights', op('Softmax', masked));
-  const withoutNan = op('Where', op('IsNaN', named('weights')), constant(0), softmax);
+  // A float16 model takes its softmax in float32, as the kernel does.
+  const widened = when(({ type }) => type === 'float32', inner(op('Cast', masked)));
+  const softmax = named('weights', op('Softmax', either(widened, masked)));
+  const zero = when(
+    (value) => value.stored?.shape.every((_, axis) => axis === 0) === true && String(peek(value)) === '0',
+  );
+  const withoutNan = op('Where', op('IsNaN', named('weights')), zero, softmax);
   const guarded = when(
     (value, wiring) => wiring.usesOf(wiring.producerOf(value)?.inputs[2] ?? value) === 2,
     withoutNan,
   );
-  return op('MatMul', inner(either(softmax, named('guarded', guarded))), named('v'));
+  return op(
+    'MatMul',
+    maybe((weights) => inner(op('Cast', weights)), inner(either(softmax, named('guarded', guarded)))),
+    named('v'),
+  );
 }
 
 function broadcastsTo(shape: Shape, target: Shape): boolean {
@@ -79,6 +76,9 @@ export function attentionFusion(): Fusion {
     pattern: attentionPattern(),
     replace(found, wiring) {
       const softmax = wiring.producerOf(found.weights as Value) as Node;
+      const { type } = found.q as Value;
+      if (type !== found.v?.type || (found.weights?.type !== type && found.weights?.type !== 'float32'))
+        return undefined;
       const fill = scalarOf(found.fill) ?? 0;
       const spelt = (scores: Tensor, { device }: NodeContext) => {
         const context = {
@@ -101,7 +101,7 @@ export function attentionFusion(): Fusion {
               condition && (found.shown ? where(condition, 0, fill) : where(condition, fill, 0)).cast(q.dtype);
             const mask = filled && added ? filled.add(added) : (filled ?? added);
             if (suits(q, keys, v, mask, softmax.attributes.axis as number) && Number.isFinite(scale)) {
-              return flashAttention(q, keys.transpose(), v, { scale, mask });
+              return scaledDotProductAttention(q, keys.transpose(), v, { scale, mask });
             }
             const scores = q.matmul(keys).mul(scale);
             return spelt(mask ? scores.add(mask) : scores, node).matmul(v);

@@ -1,7 +1,7 @@
 import { FormatError, LimitError } from '@tensorloom/core';
 import type { AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto } from 'onnx-buf';
 import type { OperatorTable } from '../definition/operator.js';
-import { type ElementType, Unsupported } from '../file/element-types.js';
+import { type ElementType, typeOfCode, Unsupported } from '../file/element-types.js';
 import { inOrder } from '../file/node-order.js';
 import { type Damaged, damagedFile, type ExternalTensor, readAttribute, readTensor } from '../file/parse.js';
 import { describePort, type Port, readPort } from '../file/ports.js';
@@ -78,7 +78,7 @@ class Linker {
     if (this.#refused.size > 0) {
       const lines = [...this.#refused].map(([op, why]) => `\n  ${op}${why.size ? `: ${[...why].join('; ')}` : ''}`);
       throw new FormatError(
-        `${this.file} needs what is not supported:${lines.join('')}\nThe option \`operators\` of loadOnnx adds operators.`,
+        `Cannot load ${this.file}. These are not supported:${lines.join('')}\nThe option \`operators\` of loadOnnx adds operators.`,
       );
     }
     return { graph, inputs: inputs as Port[], outputs: outputs as Port[], external: this.#external };
@@ -146,7 +146,10 @@ class Linker {
     const isOwn = Object.hasOwn(this.own, op);
     const local = this.#functions.get(`${op}:${proto.overload}`);
     if (local && !isOwn) return this.#expand(local, inputs, given, frame, nodes);
-    if (op === 'Identity' && inputs[0] && !isOwn) return inputs;
+    const to = typeOfCode(Number(given.get('to')?.i));
+    // Exporters leave many of these, which would hide the patterns.
+    const isNeedless = op === 'Identity' || (op === 'Cast' && to !== undefined && to === inputs[0]?.type);
+    if (isNeedless && inputs[0] && !isOwn) return inputs;
     const entry = isOwn ? this.own[op] : Object.hasOwn(this.builtIn, op) ? this.builtIn[op] : undefined;
     if (!entry && op !== 'Constant' && !isControl(op)) throw new Unsupported();
 

@@ -13,7 +13,7 @@ import {
 } from '@tensorloom/core';
 import { apart, formatShape, freshHandles } from '@tensorloom/core/toolkit';
 import type { Outputs } from '../definition/operator.js';
-import { dtypeOf } from '../file/element-types.js';
+import { dtypeOf, type ElementType } from '../file/element-types.js';
 import { infoOf, kindOf, type Node, type Value } from '../program/graph.js';
 import { checkRange } from './overflow.js';
 import { free, type Held, type Known, type Slots, tensorsOf, upload } from './slots.js';
@@ -24,7 +24,7 @@ function argumentsOf(node: Node, slots: Slots, heldOf: (value: Value) => Held | 
     const kind = kindOf(node, i);
     if (kind === 'shape') {
       const { held, known } = slots.get(value);
-      const { shape, dtype } = (held ?? known ?? slots.known(value)) as Tensor;
+      const { shape, dtype = dtypeOf(value.type as ElementType) } = (held ?? known ?? value.stored) as Partial<Tensor>;
       return { shape, dtype };
     }
     if (kind !== 'known' && kind !== 'number' && kind !== 'numbers') return heldOf(value);

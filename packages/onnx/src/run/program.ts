@@ -1,4 +1,4 @@
-import { type Compiled, type Device, keep, scope, type Tensor } from '@tensorloom/core';
+import { type Compiled, type Device, keep, LimitError, scope, type Tensor } from '@tensorloom/core';
 import { compileQuietly, freshHandles } from '@tensorloom/core/toolkit';
 import { type Graph, inputsOfKind, type Node, present, type Value } from '../program/graph.js';
 import type { Schedule, Stage } from '../program/schedule.js';
@@ -7,6 +7,9 @@ import { type Held, type Slot, Slots, tensorsOf } from './slots.js';
 
 /** As many sets of input shapes as `compile` remembers. */
 const MAX_PLANS = 64;
+
+/** A plain array that outgrows the engine's limit ends the process. */
+const MAX_READ = 2 ** 20;
 
 /** A stage, with its stretch compiled. */
 interface Step extends Stage {
@@ -160,6 +163,11 @@ export class Program {
 
   async #read(values: readonly Value[], slots: Slots): Promise<void> {
     const tensors = values.map((value) => slots.get(value).held as Tensor);
+    const long = tensors.findIndex(({ size }) => size > MAX_READ);
+    if (long >= 0)
+      throw new LimitError(
+        `${JSON.stringify(values[long].name)} is needed as a list of numbers, and has over ${MAX_READ}`,
+      );
     const data = await Promise.all(tensors.map((each) => each.data()));
     for (const [i, value] of values.entries()) {
       const { dtype, shape } = tensors[i];

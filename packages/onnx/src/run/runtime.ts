@@ -1,8 +1,9 @@
 import { type Device, FormatError, keep, scope, type Variable, variable } from '@tensorloom/core';
 import { dtypeOf } from '../file/element-types.js';
 import { MAX_KEPT_BYTES, type StoredTensor, toTensor } from '../file/stored-tensor.js';
-import { allNodes, type Graph, inputsOfKind, type Node, present, type Value } from '../program/graph.js';
+import { type Graph, inputsOfKind, type Node, present, type Value } from '../program/graph.js';
 import { schedule } from '../program/schedule.js';
+import { trainedWeightsOf } from '../program/weights.js';
 import { controlOperator } from './control.js';
 import { Program } from './program.js';
 import { Slots } from './slots.js';
@@ -22,16 +23,7 @@ export class Runtime {
     readonly host: Device,
   ) {
     this.#constants = new Slots(device);
-    const nodes = allNodes(graph);
-    const fixed = new Set(nodes.flatMap((node) => inputsOfKind(node, 'frozen', 'numbers', 'number')));
-    // What is made into a scale or a size, as by a cast, is no more a weight than the scale itself.
-    for (const node of nodes.toReversed()) {
-      const inputs = present(node.inputs);
-      const isFixed = node.outputs.some((value) => fixed.has(value as Value));
-      if (isFixed && inputs.filter(({ stored }) => !stored).length === 0) for (const value of inputs) fixed.add(value);
-    }
-    const used = present(nodes.flatMap((node) => node.inputs));
-    this.#trained = new Set(used.filter((value) => value.isWeight && !fixed.has(value)));
+    this.#trained = trainedWeightsOf(graph);
     this.main = this.#plan(graph, new Set());
   }
 
