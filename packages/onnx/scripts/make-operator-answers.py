@@ -49,6 +49,7 @@ for source, to in [(floats(5), T.INT64), (whole(-999, 999, 5), T.INT8), (whole(-
     case("Cast", source, to=to)
 case("CastLike", floats(4), flags(1))
 case("BitCast", np.array([1, -2], f32), to=T.INT32, **NEWEST)
+case("BitCast", flags(3), to=T.UINT8, **NEWEST)
 case("Pack", whole(0, 8, 2, 5, dtype=u8), bits=3, **NEWEST)
 case("Unpack", np.array([102, 7], u8), 7, radix=3, group_size=5, **NEWEST)
 

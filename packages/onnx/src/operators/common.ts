@@ -67,6 +67,6 @@ export function limitsOf(type: ElementType): [least: number, largest: number] {
 export function wrapped(x: Tensor, type: ElementType | undefined): Tensor {
   if (!type?.includes('int') || bitsOf(type) >= 32 || x.dtype === type) return x;
   const [least, largest] = limitsOf(type);
-  const low = (x.dtype === 'uint8' ? x.cast('int32') : x).bitwiseAnd(largest - least).cast('int32');
+  const low = (x.dtype === 'uint32' ? x : x.cast('int32')).bitwiseAnd(largest - least).cast('int32');
   return least === 0 ? low : low.bitwiseXor(-least).add(least);
 }
