@@ -37,9 +37,9 @@ export async function withCase(
 }
 
 /** Integers must be equal. The answers have six digits, and sums of float32 differ by their order. */
-const TOLERANCES: Record<string, number> = { float32: 2e-5, float16: 2e-3 };
+export const TOLERANCES: Record<string, number> = { float32: 2e-5, float16: 2e-3 };
 
-export function testOperators(device: Device, cases = CASES): void {
+export function testOperators(device: Device, cases = CASES, tolerances = TOLERANCES): void {
   test.for(cases)('$name', async (each) => {
     const before = device.stats().liveTensors;
     await withCase(each, device, async (graph, inputs) => {
@@ -47,7 +47,7 @@ export function testOperators(device: Device, cases = CASES): void {
       expect(Object.keys(outputs)).toEqual(Object.keys(each.outputs));
       for (const [name, output] of Object.entries(outputs)) {
         const answers = each.outputs[name].values.map(Number);
-        const slack = (TOLERANCES[output.dtype] ?? 0) * Math.max(1, ...answers.filter(Number.isFinite).map(Math.abs));
+        const slack = (tolerances[output.dtype] ?? 0) * Math.max(1, ...answers.filter(Number.isFinite).map(Math.abs));
         const found = Array.from(await output.data(), (value, i) =>
           Math.abs(value - answers[i]) <= slack ? answers[i] : value,
         );
