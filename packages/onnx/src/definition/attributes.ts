@@ -27,11 +27,17 @@ function reading<Raw, Value = Raw>(kind: RawAttribute['kind'], convert?: (value:
   return withDefault as AttributeOf<Value>;
 }
 
+/** An attribute that is an integer. */
 export const int = /* @__PURE__ */ reading<number>('int');
+/** An attribute that is a float. */
 export const float = /* @__PURE__ */ reading<number>('float');
+/** An attribute that is a list of integers. */
 export const ints = /* @__PURE__ */ reading<readonly number[]>('ints');
+/** An attribute that is a list of floats. */
 export const floats = /* @__PURE__ */ reading<readonly number[]>('floats');
+/** An attribute that is a string. */
 export const string = /* @__PURE__ */ reading<string>('string');
+/** An attribute that is a list of strings. */
 export const strings = /* @__PURE__ */ reading<readonly string[]>('strings');
 export const storedTensor = /* @__PURE__ */ reading<StoredTensor>('tensor');
 
