@@ -19,6 +19,7 @@ const ALLOWED = {
   io: LIBRARY,
   numerics: LIBRARY,
   models: [...LIBRARY, 'nn', 'io', 'numerics'],
+  onnx: ['core', 'core/toolkit', 'nn', 'io', 'numerics', 'backend-cpu'],
   serve: [...LIBRARY, 'io', 'models', 'backend-cpu', 'backend-wasm', 'backend-webgpu'],
   conformance: [...LIBRARY, 'core/backend', 'backend-cpu'],
 };

@@ -33,9 +33,10 @@ export { checkPacked, dtypeOfPacked, mapPacked, packCodes, partsOfPacked } from 
 export { castsFast, findAtLeast, PartialTensor, takesParts } from './ops/parts.js';
 export { assignSetting, assignUnless, hasFailed, markRevertible, pardon, revertFailed } from './ops/recovery.js';
 export { writeAlongAxis } from './ops/write.js';
+export { apart, privateDevice } from './tensor/apart.js';
 export { withMixed } from './tensor/precision.js';
 export { withoutGrad } from './tensor/tape.js';
-export { OPTIONS, TENSOR } from './tensor/tensor.js';
+export { freshHandles, OPTIONS, TENSOR } from './tensor/tensor.js';
 export { assertNotTracing } from './tensor/tracing.js';
 export { prefetch, readsAtOnce } from './tensor/transfer.js';
 export { watchContents } from './tensor/variable.js';
