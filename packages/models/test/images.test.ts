@@ -36,7 +36,7 @@ function chunk(type, content) {
 const HEADER_END = 33;
 const withPixels = (rows) =>
   Buffer.concat([PNG.subarray(0, HEADER_END), chunk('IDAT', deflateSync(rows)), PNG.subarray(-12)]);
-const FRAME = JPEG.indexOf(Buffer.of(0xff, 0xc0));
+const [FRAME, TABLES, SCAN] = [0xc0, 0xc4, 0xda].map((marker) => JPEG.indexOf(Buffer.of(0xff, marker)));
 const withSides = (side) => edited(JPEG, (bytes) => bytes.writeUInt32BE(side * 0x10001, FRAME + 5));
 
 describe('decoding', () => {
@@ -68,10 +68,25 @@ describe('decoding', () => {
       JPEG,
       inserted(JPEG, 2, Buffer.from('\xff\xe1\0\x10Exif\0\0MM\0*\x7f\0\0\0', 'latin1')),
     ],
+    ["no Huffman tables, as a webcam's", JPEG, Buffer.concat([JPEG.subarray(0, TABLES), JPEG.subarray(SCAN)])],
     ['a broken colour profile', PNG, inserted(PNG, HEADER_END, chunk('iCCP', Buffer.from('profile')))],
     ['bytes after its end', PNG, Buffer.concat([PNG, Buffer.from('\r\n')])],
   ])('a file with %s gives the same pixels', async (_, clean, untidy) => {
     expect(await loadImage(untidy)).toEqual(await loadImage(clean));
+  });
+
+  test('XMP turns an image where Exif is silent, as in Pillow', async () => {
+    const inPng = (name, xmp) =>
+      inserted(imageBytes(name), HEADER_END, chunk('iTXt', Buffer.from(`XML:com.adobe.xmp\0\0\0\0\0${xmp}`)));
+    const element = '<tiff:Orientation>6</tiff:Orientation>';
+    const { width, height } = await loadImage(PNG);
+    expect(await loadImage(inPng('rgb-8.png', element))).toMatchObject({ width: height, height: width });
+    expect(await loadImage(inPng('turned-1.png', element))).toEqual(await loadImage(imagePath('turned-1.png')));
+    const packet = Buffer.from('http://ns.adobe.com/xap/1.0/\0<rdf:Description tiff:Orientation="6"/>');
+    const inJpeg = inserted(JPEG, 2, Buffer.of(0xff, 0xe1, 0, packet.length + 2), packet);
+    const exif = Buffer.from('ffe1001e4578696600004d4d002a000000080001011200030000000100060000', 'hex');
+    expect(await loadImage(inJpeg)).toEqual(await loadImage(inserted(JPEG, 2, exif)));
+    expect(await loadImage(inJpeg)).not.toEqual(await loadImage(JPEG));
   });
 
   test.each([
@@ -172,6 +187,17 @@ describe('preprocessing', () => {
       const found = await pixels.slice(0, null, shape[1] >> 1, shape[2] >> 1).data();
       expect([...found]).toEqual(middle.map((value) => expect.closeTo(value, 5)));
     }
+  });
+
+  test.each([
+    ['black strokes lie on white', [0, 0, 0, 51, 0, 255], [255, 204, 0]],
+    ['white strokes lie on black', [255, 0, 255, 51, 255, 255], [0, 51, 255]],
+    ['an image of several colours loses its alpha', [0, 0, 0, 51, 9, 255], [0, 0, 9]],
+    ['so does a plain one', [9, 51, 9, 51, 9, 51], [9, 9, 9]],
+  ])('transparency: %s', async (_, greyAndAlpha, levels) => {
+    const model = await openVision(await folderWith({ do_resize: false, do_rescale: false, do_normalize: false }));
+    const pixels = await preprocessImages(model, { data: Uint8Array.from(greyAndAlpha), width: 3, height: 1 });
+    expect(await pixels.array()).toEqual([[[levels], [levels], [levels]]]);
   });
 
   test("a processor's own file comes first, as in transformers", async () => {

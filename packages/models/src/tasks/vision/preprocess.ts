@@ -14,7 +14,8 @@ export interface Planes extends ImageSize {
 
 /**
  * Reads images, and resizes, crops and normalises them as the model's `preprocessor_config.json` says. It gives float32
- * `[images, 3, height, width]` on the model's device. Alpha is left out, as in transformers' pipelines.
+ * `[images, 3, height, width]` on the model's device. Alpha is left out, as in transformers' pipelines, unless it holds the whole
+ * picture.
  *
  * @example
  * const vit = await loadModel('google/vit-base-patch16-224', { kind: 'vision' });
@@ -72,13 +73,30 @@ export async function planesOf(image: RgbaImage, settings: ImageSettings): Promi
   }
   // Loaded on first use, which keeps this package quick to import.
   const { resizeAndCrop } = await import('./resample.js');
-  const { data } = await resizeAndCrop(image, resized, { width, height }, settings.filter);
+  const { data } = await resizeAndCrop(withVisibleDrawing(image), resized, { width, height }, settings.filter);
   const values = new Float32Array(3 * size);
   for (let color = 0; color < 3; color++) {
     const [mean, std] = [settings.mean[color], settings.std[color]];
     for (let at = 0; at < size; at++) values[color * size + at] = (data[4 * at + color] * settings.scale - mean) / std;
   }
   return { values, width, height };
+}
+
+/**
+ * A drawing in one ink, such as black strokes on a canvas, may lie wholly in alpha, and would be blank without it. Such a one is put on
+ * white, or on black if its ink is light. Every other image stays as transformers' pipelines see it.
+ */
+function withVisibleDrawing(image: RgbaImage): RgbaImage {
+  const { data } = image;
+  const [red, green, blue, alpha] = data;
+  let hasShapes = false;
+  for (let at = 4; at < data.length; at += 4) {
+    if (data[at] !== red || data[at + 1] !== green || data[at + 2] !== blue) return image;
+    hasShapes ||= data[at + 3] !== alpha;
+  }
+  if (!hasShapes) return image;
+  const paper = Math.min(red, green, blue) < 128 ? 255 : 0;
+  return { ...image, data: data.map((level, at) => paper + ((level - paper) * data[at | 3]) / 255) };
 }
 
 /** They must have one size. */

@@ -1,9 +1,11 @@
 import { FormatError } from '@tensorloom/core';
 import { letters, viewOf } from '../../files.js';
 import { blamingFile, blankImage, damaged, joinBytes, REMEDY, type RgbaImage, requireSize } from './image.js';
+import { standardTables } from './jpeg-tables.js';
 import { upright } from './orientation.js';
 
-const MARKERS = { jfif: 0xe0, exif: 0xe1, adobe: 0xee, scan: 0xda, end: 0xd9 };
+const MARKERS = { jfif: 0xe0, metadata: 0xe1, adobe: 0xee, scan: 0xda, end: 0xd9 };
+const XMP_LABEL = 'http://ns.adobe.com/xap/1.0/';
 /** Huffman tables, quantisation tables and the restart interval. */
 const TABLES = [0xc4, 0xdb, 0xdd];
 const isFrame = (marker: number) => marker >> 4 === 0xc && ![0xc4, 0xc8, 0xcc].includes(marker);
@@ -45,7 +47,7 @@ export async function decodeJpeg(bytes: Uint8Array, name: string): Promise<RgbaI
   // A lone channel's sampling factors mean nothing, but would have the decoder read past its last row.
   const bytesOf = ({ marker, whole }: Segment) =>
     isFrame(marker) && ids.length === 1 ? Uint8Array.from(whole).fill(0x11, 11, 12) : whole;
-  const file = joinBytes([bytes.subarray(0, 2), ...inks, ...needed.map(bytesOf)]);
+  const file = joinBytes([bytes.subarray(0, 2), standardTables(), ...inks, ...needed.map(bytesOf)]);
   const { decode } = (await import('jpeg-js')).default;
   const options = { useTArray: true, colorTransform: false, maxMemoryUsageInMB: Number.POSITIVE_INFINITY } as const;
   const { data } = blamingFile(name, () => decode(file, options));
@@ -53,7 +55,7 @@ export async function decodeJpeg(bytes: Uint8Array, name: string): Promise<RgbaI
   const decoded = { data: new Uint8ClampedArray(data.buffer as ArrayBuffer), width, height };
   const isRgb = !find(MARKERS.jfif, 'JFIF') && (transform === undefined ? ids === 'RGB' : transform === 0);
   const image = ids.length === 3 && !isRgb ? toRgb(decoded, halved) : decoded;
-  return upright(image, find(MARKERS.exif, 'Exif\0'));
+  return upright(image, find(MARKERS.metadata, 'Exif\0'), find(MARKERS.metadata, XMP_LABEL));
 }
 
 /** Up to the end of the first image. Phones put further images, or a video, after it. */

@@ -73,10 +73,11 @@ export async function decodePng(bytes: Uint8Array, name: string): Promise<RgbaIm
       colors,
     );
   }
-  return upright(image, first('eXIf')?.content);
+  return upright(image, first('eXIf')?.content, chunks.find(isXmp)?.content);
 }
 
 const isPixels = ({ type }: Chunk) => type === 'IDAT';
+const isXmp = ({ type, content }: Chunk) => type === 'iTXt' && letters(content, 0, 17) === 'XML:com.adobe.xmp';
 
 function readChunks(bytes: Uint8Array, name: string): Chunk[] {
   const view = viewOf(bytes);
