@@ -11,7 +11,7 @@ import { webgpu } from '@tensorloom/backend-webgpu';
 import { webgpuSync } from '@tensorloom/backend-webgpu/sync';
 import { getDevice, ones, registerBackend, setDefaultDevice, tensor } from '@tensorloom/core';
 import { loadSafetensors, openRepository, readBytes, saveSafetensors, serializeSafetensors } from '@tensorloom/io';
-import { chat, Engine, generate, loadAudio, loadModel, loadTokenizer, pipeline } from '@tensorloom/models';
+import { chat, Engine, generate, loadAudio, loadImage, loadModel, loadTokenizer, pipeline } from '@tensorloom/models';
 import { serve } from '@tensorloom/serve/server';
 
 const [fixtures, ...wanted] = process.argv.slice(2);
@@ -99,6 +99,16 @@ const stops = {
     for (const file of ['stereo.flac', 'stereo.mp3', 'stereo.ogg', 'stereo.opus'])
       lengths.push((await loadAudio(join(fixtures, 'audio', file))).samples.length);
     return lengths;
+  },
+
+  /** Interlaced pixels of less than a byte also need the runtime's compression streams. */
+  async images() {
+    const sums = [];
+    for (const file of ['420.jpg', 'rgba-8.png', 'palette-4-interlaced.png']) {
+      const { data } = await loadImage(join(fixtures, 'images', file));
+      sums.push(data.reduce((sum, level) => sum + level, 0));
+    }
+    return sums;
   },
 
   async serve() {
