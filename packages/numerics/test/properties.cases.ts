@@ -114,6 +114,17 @@ const spectrumCases = Object.entries(SPECTRA).map(([name, value]): Case => {
   };
 });
 
+const unitsCase: Case = {
+  name: 'eigh and svd find small values beside a feature in far larger units',
+  async run(bench) {
+    // Without the first feature's share, what is left is [[2, 1], [1, 2]].
+    const a = bench.tensor([1e10, 1e5, 0, 1e5, 3, 1, 0, 1, 2], [3, 3]);
+    const [values] = await bench.read(() => eigh(a));
+    const [, s] = await bench.read(() => svd(a));
+    assertClose([values[0], values[1], s[2], s[1]], [1, 3, 1, 3], 1e-5);
+  },
+};
+
 const gradientCases: Case[] = [
   {
     name: 'repeated and zero values leave the gradients of values finite',
@@ -192,6 +203,7 @@ const failureCases = FAILURES.map(
 export const PROPERTY_CASES = [
   ...panelCases,
   ...spectrumCases,
+  unitsCase,
   ...gradientCases,
   ...[400, 2 * 127, 1009, 3 * 5 * 7 * 11 * 13].map(signalCase),
   ...failureCases,

@@ -41,7 +41,7 @@ export function diagonalize(op: string, x: Tensor, goal: Goal): Rotated {
 
 /**
  * Stopping early would take a read, so the count suits the hardest matrices: those with clusters of values, or with values that
- * span all the digits of the dtype. Once a matrix has converged, further rounds leave it exactly as it is.
+ * span all the digits of the dtype. Once a matrix has converged, further rounds do it no harm.
  */
 function sweepsFor(x: Tensor): number {
   return Math.ceil((x.dtype === 'float64' ? 4 : 2) * Math.log2(rowsOf(x))) + 3;
@@ -77,7 +77,19 @@ const round = /* @__PURE__ */ planned((state: Tensor, seats: Tensor, goal: Goal)
   const own = diagonal(products).unsqueeze(-1);
   const partner = own.flip(-2);
   const shared = block(products, 0, 1).broadcastTo(own.shape);
-  const isTurned = shared.abs().greater(noiseOf(own, partner, goal));
+  // Where features have unlike units, rows that are tiny beside the longest are still accurate, and must be turned too. The two
+  // products of a pair should be equal, so their difference tells whether they are more than noise.
+  const ownNoise = own
+    .abs()
+    .sqrt()
+    .mul(partner.abs().sqrt())
+    .add(epsilonOf(own) ** 3)
+    .mul(epsilonOf(own));
+  const mismatch = shared
+    .sub(block(products, 1, 0))
+    .abs()
+    .mul(16);
+  const isTurned = shared.abs().greater(noiseOf(own, partner, goal).minimum(ownNoise.maximum(mismatch)));
   const cotangent = partner.sub(own).div(shared.mul(2));
   const isFirst = positionsIn(own).row.equal(0);
   const isPositive = where(cotangent.equal(0), isFirst, cotangent.greater(0));
