@@ -9,7 +9,7 @@ import {
   type Source,
 } from '@tensorloom/io';
 import type { ModelProto } from 'onnx-buf';
-import type { OperatorTable } from './definition/operator.js';
+import { faultOf, type OperatorTable } from './definition/operator.js';
 import { dtypeOf } from './file/element-types.js';
 import { damagedFile, type ExternalTensor, parseModel } from './file/parse.js';
 import type { Port } from './file/ports.js';
@@ -84,9 +84,8 @@ function checkOwn(device: Device, operators: OperatorTable): void {
   checkEach('loadOnnx', OPTIONS, { operators });
   for (const [name, entry] of Object.entries(operators)) {
     const versions = [entry].flat();
-    if (versions.length > 0 && versions.every((each) => typeof each?.run === 'function' && Array.isArray(each.inputs)))
-      continue;
-    throw new ArgumentError(`loadOnnx: the operator ${name} must be made by \`operator({ inputs, run })\``);
+    const fault = versions.length > 0 ? versions.map(faultOf).find(Boolean) : faultOf(undefined);
+    if (fault) throw new ArgumentError(`loadOnnx: the operator ${name} ${fault}`);
   }
 }
 

@@ -97,6 +97,7 @@ export class OnnxGraph extends Module {
       const held = Object.hasOwn(given, name) ? given[name] : undefined;
       if (held === undefined) throw new ArgumentError(`${input} is missing; ${expected}`);
       if (!isTensor(held)) throw new ArgumentError(`${input} must be a tensor, not ${describe(held)}`);
+      if (held.isDisposed) throw new DisposedError(`${input} was disposed`);
       const fits = (length: number | string, axis: number) => typeof length === 'string' || length === held.shape[axis];
       if (shape && !(shape.length === held.ndim && shape.every(fits))) {
         throw new ShapeError(`${input} must have the shape [${shape.join(', ')}], but has ${formatShape(held.shape)}`);

@@ -133,6 +133,35 @@ describe('int64', () => {
     await expect(run(mul, { a: [65536], b: [65536] })).rejects.toThrow(/Mul node "y": a value does not fit/);
   });
 
+  test('a huge constant is no sentinel unless it is near the end, and is used as a bound', async () => {
+    const withConstant = (op: string, b: bigint) => load({ ...binary(op), initializers: { b: int64(b) } });
+    await expect(withConstant('Mul', 6364136223846793005n)).rejects.toThrow(DTypeError);
+    for (const op of ['Mod', 'BitwiseAnd'])
+      await expect(withConstant(op, 2n ** 63n - 1n)).rejects.toThrow(/node "y": "b" does not fit/);
+    expect(await run(await withConstant('Mod', 2n ** 31n - 1n), { a: [-5] })).toEqual({ y: [2 ** 31 - 6] });
+    for (const bound of [2n ** 63n - 2n, 2n ** 62n - 1n])
+      expect(await run(await withConstant('Min', bound), { a: [7] })).toEqual({ y: [7] });
+  });
+
+  test.each([
+    ['Neg', 'x', {}, [-(2 ** 31)], [5], [-5]],
+    ['Abs', 'x', {}, [-(2 ** 31)], [-5], [5]],
+    ['Gemm', 'x, x', {}, [[1e5]], [[3]], [[9]]],
+    ['ReduceMean', 'x', {}, [2e9, 2e9, 2e9], [1e9, 1e9], [1e9]],
+    ['ReduceL2', 'x', {}, [3e4, 4e4, 12e4], [3, 4], [5]],
+    ['ScatterElements', 'x, first, x', { reduction: 'add' }, [2e9], [3], [6]],
+    ['ScatterND', 'x, tuple, x', { reduction: 'mul' }, [1e5], [3], [9]],
+  ])('%s does not wrap unseen', async (op, inputs, attributes, large, small, y) => {
+    const graph = await load({
+      inputs: { x: 'int64' },
+      initializers: { first: int64(0), tuple: stored('int64', [0], [1, 1]) },
+      nodes: [node(`${inputs} -> y`, op, attributes)],
+      outputs: ['y'],
+    });
+    await expect(run(graph, { x: large })).rejects.toThrow(/does not fit in the 32 bits/);
+    expect(await run(graph, { x: small })).toEqual({ y });
+  });
+
   test('that holds on the host too', async () => {
     const graph = await load({
       inputs: { x: 'float32' },

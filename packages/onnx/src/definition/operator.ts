@@ -113,3 +113,16 @@ export function operator<const Kinds extends readonly InputKind[], Specs extends
 ): Operator {
   return definition as unknown as Operator;
 }
+
+const INPUT_KIND = /^((tensor|frozen|sequence|numbers?|shape)\??|\.\.\.tensor)$/;
+
+/** What is wrong with a user's operator, which no type checker may have seen. */
+export function faultOf(given: Operator | undefined): string | undefined {
+  if (typeof given?.run !== 'function' || !Array.isArray(given.inputs))
+    return 'must be made by `operator({ inputs, run })`';
+  const unknown = given.inputs.findIndex((kind) => !INPUT_KIND.test(kind));
+  if (unknown >= 0) return `has an input of the unknown kind ${JSON.stringify(given.inputs[unknown])}`;
+  if (given.inputs.slice(0, -1).includes('...tensor')) return "may have '...tensor' only as its last input";
+  const [plain] = Object.entries(given.attributes ?? {}).find(([, spec]) => typeof spec?.read !== 'function') ?? [];
+  return plain && `must declare its attribute ${plain} with a call such as \`int()\` or \`float(1)\``;
+}

@@ -14,13 +14,26 @@ export interface StoredTensor {
 const INT32_MAX = 2 ** 31 - 1;
 const INT32_MIN = -(2 ** 31);
 
-/** Exporters write "no bound" as the largest or least int64, or a neighbour of it. No count or index comes near. */
-const SENTINEL = 2 ** 62;
+/**
+ * Exporters write "no bound" as the largest or least int64, half of it, or a neighbour of those. A number in between, such as
+ * the multiplier of a hash, is meant as it is.
+ */
+const isSentinel = (value: number) => [2 ** 62, 2 ** 63].some((end) => Math.abs(Math.abs(value) - end) <= INT32_MAX);
+
+const int64At = (view: DataView, i: number) => view.getInt32(8 * i + 4, true) * 2 ** 32 + view.getUint32(8 * i, true);
+
+/** Whether one of its values only stands for "no bound" once it is held. */
+export function hasSentinel({ type, bytes }: StoredTensor): boolean {
+  if (type !== 'int64') return false;
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  for (let i = 0; i < bytes.length / 8; i++) if (isSentinel(int64At(view, i))) return true;
+  return false;
+}
 
 /** An int64 as int32 holds it: a sentinel becomes the largest or least int32, and any other that does not fit is an error. */
 export function narrowInt64(value: number, subject: string): number {
   if (value >= INT32_MIN && value <= INT32_MAX) return value;
-  if (Math.abs(value) >= SENTINEL) return value > 0 ? INT32_MAX : INT32_MIN;
+  if (isSentinel(value)) return value > 0 ? INT32_MAX : INT32_MIN;
   throw new DTypeError(`${subject} has the value ${value}, which does not fit in the int32 that holds an int64`);
 }
 
@@ -38,7 +51,7 @@ function readerOf({ name, type, bytes }: StoredTensor): (index: number) => numbe
     int16: (i) => view.getInt16(2 * i, true),
     uint32: (i) => view.getUint32(4 * i, true),
     int32: (i) => view.getInt32(4 * i, true),
-    int64: (i) => narrowInt64(view.getInt32(8 * i + 4, true) * 2 ** 32 + view.getUint32(8 * i, true), subject),
+    int64: (i) => narrowInt64(int64At(view, i), subject),
     uint64(i) {
       if (view.getUint32(8 * i + 4, true) === 0) return view.getUint32(8 * i, true);
       const value = view.getBigUint64(8 * i, true);

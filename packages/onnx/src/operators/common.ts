@@ -1,4 +1,4 @@
-import { arange, type Device, type Shape, ShapeError, type Slice, type Tensor, tensor } from '@tensorloom/core';
+import { arange, check, type Device, type Shape, ShapeError, type Slice, type Tensor, tensor } from '@tensorloom/core';
 import { isNarrowFloat, sizeOf } from '@tensorloom/core/toolkit';
 import { bitsOf, type ElementType } from '../file/element-types.js';
 
@@ -69,4 +69,10 @@ export function wrapped(x: Tensor, type: ElementType | undefined): Tensor {
   const [least, largest] = limitsOf(type);
   const low = (x.dtype === 'uint32' ? x : x.cast('int32')).bitwiseAnd(largest - least).cast('int32');
   return least === 0 ? low : low.bitwiseXor(-least).add(least);
+}
+
+/** Fails with `message` if `result` has wrapped. `near` is the same work in floats, from which it is then 2³² or more away. */
+export function checkUnwrapped(result: Tensor, near: Tensor, message: string): void {
+  const gap = near.sub(result.cast('float32')).abs();
+  check(gap.less(2 ** 31), message);
 }

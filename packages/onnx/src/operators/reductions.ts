@@ -3,7 +3,7 @@ import { isFloat, range, sizeOf } from '@tensorloom/core/toolkit';
 import { flag, int } from '../definition/attributes.js';
 import { type OperatorTable, operator } from '../definition/operator.js';
 import type { ElementType } from '../file/element-types.js';
-import { FLOATS, fromFront, limitsOf, padAlong, sliceAlong, widened } from './common.js';
+import { checkUnwrapped, FLOATS, fromFront, limitsOf, padAlong, sliceAlong, widened } from './common.js';
 import { divide } from './element-wise.js';
 
 type Reduce = (x: Tensor, axes: number[], options: { keepDims: boolean }, type: ElementType) => Tensor;
@@ -19,6 +19,20 @@ const reduction = (reduce: Reduce) =>
       return reduce(x, distinct, { keepDims: keepdims }, types[0] as ElementType);
     },
   });
+
+/** A sum that is only a step towards the result, so the check of a node's 64-bit result cannot see that it has wrapped. */
+const innerSum =
+  (term: (x: Tensor) => Tensor): Reduce =>
+  (x, axes, options, type) => {
+    const sum = term(widened(x)).sum(axes, options);
+    if (type.endsWith('int64')) {
+      const message = `a sum inside a reduction does not fit in the 32 bits that hold an ${type}`;
+      checkUnwrapped(sum, term(x.cast('float32')).sum(axes, options), message);
+    }
+    return sum;
+  };
+const total = innerSum((x) => x);
+const sumOfSquares = innerSum((x) => x.square());
 
 /** Of no elements, ONNX's largest is the least value of the type, and its least is the largest. */
 const extreme = (name: 'max' | 'min') =>
@@ -64,18 +78,18 @@ function logAddExp(a: Tensor, b: Tensor): Tensor {
 
 export const REDUCTIONS: OperatorTable = {
   ReduceSum: reduction((x, axes, options) => x.sum(axes, options)),
-  ReduceMean: reduction((x, axes, options) => {
+  ReduceMean: reduction((x, axes, options, type) => {
     if (isFloat(x.dtype)) return x.mean(axes, options);
-    const sum = x.sum(axes, options);
+    const sum = total(x, axes, options, type);
     return divide(sum, full([], sizeOf(axes.map((axis) => x.shape[axis])), { dtype: sum.dtype, device: x.device }));
   }),
   ReduceProd: reduction((x, axes, options) => x.prod(axes, options)),
   ReduceMax: extreme('max'),
   ReduceMin: extreme('min'),
   ReduceL1: reduction((x, axes, options) => x.abs().sum(axes, options)),
-  ReduceL2: reduction((x, axes, options) => widened(x).square().sum(axes, options).sqrt()),
+  ReduceL2: reduction((...args) => sumOfSquares(...args).sqrt()),
   ReduceSumSquare: reduction((x, axes, options) => widened(x).square().sum(axes, options)),
-  ReduceLogSum: reduction((x, axes, options) => widened(x).sum(axes, options).log()),
+  ReduceLogSum: reduction((...args) => total(...args).log()),
   ReduceLogSumExp: reduction((x, axes, options) =>
     x.size === 0 ? x.sum(axes, options).log() : x.logSumExp(axes, options),
   ),

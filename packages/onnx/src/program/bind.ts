@@ -1,7 +1,8 @@
+import { DTypeError } from '@tensorloom/core';
 import type { NodeInfo, Operator } from '../definition/operator.js';
 import { type ElementType, Unsupported } from '../file/element-types.js';
 import type { RawAttribute } from '../file/parse.js';
-import { storeNumbers } from '../file/stored-tensor.js';
+import { hasSentinel, storeNumbers } from '../file/stored-tensor.js';
 import { constantOf, infoOf, type Node, type Value } from './graph.js';
 
 /** A node of the file, with its inputs found and its attributes read. */
@@ -27,6 +28,7 @@ export function versionFor(entry: Operator | readonly Operator[], opset: number)
 export function bind(call: Call, operator: Operator): Node[] {
   const { op, name, opset } = call;
   const inputs = inputsOf(call, operator);
+  checkSentinels(call);
   const attributes = Object.fromEntries(
     Object.entries(operator.attributes ?? {}).map(([key, spec]) => [key, spec.read(call.attributes.get(key), key)]),
   );
@@ -36,6 +38,13 @@ export function bind(call: Call, operator: Operator): Node[] {
   const types = inputs.some((value) => value && !value.type) ? [] : outputTypes(operator, attributes, info);
   const outputs = call.outputs.map((name, i) => (name ? { name, type: types[i] } : undefined));
   return withPreparation({ op, name, operator, attributes, opset, inputs, outputs }, info);
+}
+
+/** A sentinel is held as another number. That serves as a bound, but not as a modulus or a mask of bits. */
+function checkSentinels({ op, name, inputs }: Call): void {
+  const unfit = /^(Mod$|Bitwise|BitShift$)/.test(op) && inputs.find((each) => each?.stored && hasSentinel(each.stored));
+  if (!unfit) return;
+  throw new DTypeError(`${name}: ${JSON.stringify(unfit.name)} does not fit in the int32 that holds an int64`);
 }
 
 function inputsOf({ inputs: given, attributes }: Call, operator: Operator): (Value | undefined)[] {

@@ -153,11 +153,14 @@ class Linker {
     const entry = isOwn ? this.own[op] : Object.hasOwn(this.builtIn, op) ? this.builtIn[op] : undefined;
     if (!entry && op !== 'Constant' && !isControl(op)) throw new Unsupported();
 
+    const domain = qualified(proto.domain, '');
+    // What one of ONNX's own operators means depends on the opset, so it must not be guessed.
+    if (domain === '' && !frame.opsets.has(domain)) throw this.#damaged(`it names no opset for ${op}`);
     const [first = ''] = proto.output;
     const call: Call = {
       op,
       name: `${op} node ${JSON.stringify(proto.name || first)}`,
-      opset: frame.opsets.get(qualified(proto.domain, '')) ?? 1,
+      opset: frame.opsets.get(domain) ?? 1,
       inputs,
       outputs: proto.output,
       attributes: new Map(

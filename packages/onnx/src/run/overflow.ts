@@ -3,10 +3,15 @@
 import { check, isTensor, type Tensor } from '@tensorloom/core';
 import { isFloat } from '@tensorloom/core/toolkit';
 import type { NodeContext, Outputs } from '../definition/operator.js';
+import { checkUnwrapped } from '../operators/common.js';
 import type { Node } from '../program/graph.js';
 
 /** The operators whose results can be larger than their inputs. */
-const GROWING = /^(Add|Sub|Mul|Pow|Sum|MatMul|Einsum|Cum(Sum|Prod)|Reduce(Sum|Prod|SumSquare|L1))$/;
+const GROWING = /^(Abs|Neg|Add|Sub|Mul|Pow|Sum|MatMul|Gemm|Einsum|Cum(Sum|Prod)|Reduce(Sum|Prod|SumSquare|L1))$/;
+
+/** Its second input is indices, which stay integers. */
+const isCombiningScatter = ({ op, attributes: { reduction } }: Node) =>
+  op.startsWith('Scatter') && (reduction === 'add' || reduction === 'mul');
 
 const asFloats = (input: unknown): unknown =>
   isTensor(input) ? input.cast('float32') : Array.isArray(input) ? input.map(asFloats) : input;
@@ -22,16 +27,9 @@ export function checkRange(node: Node, inputs: unknown[], outputs: Outputs, cont
     const value = x.cast(x.dtype === 'float64' ? 'float64' : 'float32');
     // The cast of an infinity or a NaN has no meaning in ONNX either. Graphs make such values and then mask them.
     check(value.greaterEqual(least).logicalAnd(value.less(beyond)).logicalOr(value.isFinite().logicalNot()), message);
-  } else if (GROWING.test(node.op)) {
-    // The same work in floats is near the truth, and a result that has wrapped is off by a multiple of 2³².
+  } else if (GROWING.test(node.op) || isCombiningScatter(node)) {
+    const floats = inputs.map((input, i) => (isCombiningScatter(node) && i === 1 ? input : asFloats(input)));
     const types = context.types.map((each) => each && ('float32' as const));
-    const near = node.operator.run(inputs.map(asFloats), node.attributes, { ...context, types }) as Tensor;
-    check(
-      near
-        .sub(outputs.cast('float32'))
-        .abs()
-        .less(2 ** 31),
-      message,
-    );
+    checkUnwrapped(outputs, node.operator.run(floats, node.attributes, { ...context, types }) as Tensor, message);
   }
 }

@@ -1,4 +1,4 @@
-import { type Compiled, type Device, keep, LimitError, scope, type Tensor } from '@tensorloom/core';
+import { type Compiled, type Device, DisposedError, keep, LimitError, scope, type Tensor } from '@tensorloom/core';
 import { compileQuietly, freshHandles } from '@tensorloom/core/toolkit';
 import { type Graph, inputsOfKind, type Node, present, type Value } from '../program/graph.js';
 import type { Schedule, Stage } from '../program/schedule.js';
@@ -37,6 +37,7 @@ const touchedBy = (node: Node) => [...node.inputs, ...node.outputs];
 /** A graph that is ready to run. Its arguments stay the caller's, and its results become the caller's. */
 export class Program {
   readonly #steps: Step[];
+  #isDisposed = false;
 
   constructor(
     readonly graph: Graph,
@@ -119,12 +120,17 @@ export class Program {
     const slots = this.#slotsOf(this.graph.inputs, args);
     const keepAll = (values: readonly Value[]) => values.flatMap((value) => tensorsOf(slots.get(value).held)).map(keep);
     try {
+      this.#checkAlive();
       keepAll(this.graph.inputs);
       for (const step of this.#steps) {
         this.#runStretch(step, slots);
         keepAll(step.outputs);
         if (step.reads.length > 0) await this.#read(step.reads, slots);
-        for (const node of step.waits) await runAsync(node, slots);
+        for (const node of step.waits) {
+          this.#checkAlive();
+          await runAsync(node, slots);
+        }
+        this.#checkAlive();
         for (const value of step.spent) slots.release(value);
       }
       const results = scope(() => this.#results(slots));
@@ -136,7 +142,13 @@ export class Program {
   }
 
   dispose(): void {
+    this.#isDisposed = true;
     for (const { stretch } of this.#steps) stretch.dispose();
+  }
+
+  /** With the weights gone, a run would go on with those that the file had, or with none. */
+  #checkAlive(): void {
+    if (this.#isDisposed) throw new DisposedError('run: this ONNX graph was disposed before the run had ended');
   }
 
   #slotsOf(values: readonly Value[], given: readonly Slot[]): Slots {
