@@ -216,5 +216,24 @@ nibbles = lambda *shape: stored(whole(-8, 8, *shape), ml_dtypes.int4)
 case("ms.GatherBlockQuantized", nibbles(3, 20), np.array([1]), scales(3, 2), nibbles(3, 2), block_size=16)
 case("ms.GatherBlockQuantized", nibbles(20, 2), np.array([17, 1]), scales(2, 2), block_size=16, quantize_axis=0)
 
+# What ONNX Runtime's quantisers write for a whole network.
+for kind in [u8, i8]:
+    quantized = lambda scale, dtype=kind: [scale, stored(codes(dtype=dtype) // 4, dtype)]
+    pair = lambda *shape: [codes(*shape, dtype=kind), *quantized(0.011), codes(*shape, dtype=kind), *quantized(0.013)]
+    case("ms.QLinearLeakyRelu", codes(6, dtype=kind), *quantized(0.017), *quantized(0.011), alpha=0.2)
+    case("ms.QLinearAveragePool", codes(1, 1, 3, 4, dtype=kind), *quantized(0.017), *quantized(0.0113), kernel_shape=[2, 2], pads=[1, 0, 0, 1])
+    case("ms.QLinearConcat", *quantized(0.0171), *pair(2, 2), axis=1)
+    case("ms.QLinearWhere", flags(6), *pair(6), *quantized(0.0171))
+    weight = [stored(codes(2, 3, dtype=i8) // 2), [0.011, 0.007], stored([0, 0], i8), stored([900, -900], i32)]
+    case("ms.QGemm", codes(2, 3, dtype=kind), *quantized(0.013), *weight, *quantized(0.031), transB=1)
+case("ms.QGemm", codes(3, 2), *quantized(0.013, u8), stored(codes(3, 2)), *quantized(0.011, u8), transA=1, alpha=0.5)
+for opset in [11, 13]:
+    values = {"x": codes(2, 2, 3), "a": 0.017, "b": stored(9, u8), "c": 1 / 256, "d": stored(0, u8)}
+    graph([node("ms.QLinearSoftmax", list(values), ["y"], axis=1, opset=opset)], values, ["y"])
+for shape in [(2,), (2, 8)]:
+    weights = [stored(codes(2, depth, 8, dtype=i8) // 2) for depth in [3, 2]]
+    ranges = [each for _ in "WR" for each in [stored(positive(*shape) / 50), stored(np.zeros(shape), i8)]]
+    case("ms.DynamicQuantizeLSTM", floats(3, 2, 3), *weights, floats(2, 16), *[None] * 4, *ranges, outputs="yhc", hidden_size=2, direction="bidirectional")
+
 lines = ",\n".join(json.dumps(each, separators=(",", ":")) for each in cases)
 (Path(__file__).parent.parent / "test/fixtures/operators.json").write_text(f"[\n{lines}\n]\n")

@@ -17,6 +17,7 @@ import { REDUCTIONS } from './reductions.js';
 import { RESIZING } from './resize.js';
 import { RUNTIME_ATTENTION } from './runtime/attention.js';
 import { RUNTIME_LAYERS } from './runtime/layers.js';
+import { Q_LINEAR } from './runtime/q-linear.js';
 import { RUNTIME_QUANTIZATION } from './runtime/quantization.js';
 import { SAMPLING } from './sampling.js';
 import { SEQUENCES } from './sequences.js';
@@ -45,7 +46,7 @@ export const GROUPS: Readonly<Record<string, OperatorTable>> = {
   Sequences: SEQUENCES,
   Bits: BITS,
   Quantisation: QUANTIZATION,
-  "ONNX Runtime's own": { ...RUNTIME_ATTENTION, ...RUNTIME_LAYERS, ...RUNTIME_QUANTIZATION },
+  "ONNX Runtime's own": { ...RUNTIME_ATTENTION, ...RUNTIME_LAYERS, ...RUNTIME_QUANTIZATION, ...Q_LINEAR },
 };
 
 /** Every built-in operator but `Constant`, `If`, `Loop` and `Scan`, which are part of a graph's structure. */

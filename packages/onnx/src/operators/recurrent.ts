@@ -2,7 +2,7 @@ import { elu, stack, type Tensor, where, zeros } from '@tensorloom/core';
 import { range } from '@tensorloom/core/toolkit';
 import { linear } from '@tensorloom/nn';
 import { flag, float, floats, int, oneOf, strings } from '../definition/attributes.js';
-import { type Attributes, type OperatorTable, operator, type ValuesOf } from '../definition/operator.js';
+import { type Attributes, type Operator, type OperatorTable, operator, type ValuesOf } from '../definition/operator.js';
 import { softsign } from './activations.js';
 import { FLOATS, widened } from './common.js';
 
@@ -116,6 +116,23 @@ function recurrent<Specs extends Attributes>(defaults: string[], stateCount: num
   });
 }
 
+/** `operand` gives the input and the hidden state as the products take them. */
+export function lstm(operand: Activation): Operator {
+  const plain = recurrent(['sigmoid', 'tanh', 'tanh'], 2, { input_forget: flag(false) }, (x, [h, c], cell, values) => {
+    const { recurrence, bias, peepholes, activations, clip } = cell;
+    const [f, g, squash] = activations;
+    const sums = linear(operand(h), recurrence, bias).add(x).chunk(4, 1);
+    const gate = (i: number, seen: Tensor) =>
+      f(clip(peepholes ? sums[i].add(seen.mul(peepholes.chunk(3)[i])) : sums[i]));
+    // ONNX's order is input, output, forget, cell.
+    const input = gate(0, c);
+    const forget = values.input_forget ? input.neg().add(1) : gate(2, c);
+    const memory = forget.mul(c).add(input.mul(g(clip(sums[3]))));
+    return [gate(1, memory).mul(squash(memory)), memory];
+  });
+  return { ...plain, run: ([x, ...rest], ...others) => plain.run([operand(x as Tensor), ...rest], ...others) };
+}
+
 export const RECURRENT_LAYERS: OperatorTable = {
   RNN: recurrent(['tanh'], 1, {}, (x, [h], { recurrence, bias, activations: [f], clip }) => [
     f(clip(linear(h, recurrence, bias).add(x))),
@@ -132,16 +149,5 @@ export const RECURRENT_LAYERS: OperatorTable = {
     const candidate = g(clip(recalled.add(newIn)));
     return [candidate.add(update.mul(h.sub(candidate)))];
   }),
-  LSTM: recurrent(['sigmoid', 'tanh', 'tanh'], 2, { input_forget: flag(false) }, (x, [h, c], cell, values) => {
-    const { recurrence, bias, peepholes, activations, clip } = cell;
-    const [f, g, squash] = activations;
-    const sums = linear(h, recurrence, bias).add(x).chunk(4, 1);
-    const gate = (i: number, seen: Tensor) =>
-      f(clip(peepholes ? sums[i].add(seen.mul(peepholes.chunk(3)[i])) : sums[i]));
-    // ONNX's order is input, output, forget, cell.
-    const input = gate(0, c);
-    const forget = values.input_forget ? input.neg().add(1) : gate(2, c);
-    const memory = forget.mul(c).add(input.mul(g(clip(sums[3]))));
-    return [gate(1, memory).mul(squash(memory)), memory];
-  }),
+  LSTM: lstm((x) => x),
 };

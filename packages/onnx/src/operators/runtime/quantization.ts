@@ -1,11 +1,10 @@
-// ONNX Runtime's own operators on quantised weights and activations.
+// ONNX Runtime's own operators on quantised weights.
 
 import { ShapeError, stack, type Tensor, where } from '@tensorloom/core';
-import { formatShape, packCodes, range } from '@tensorloom/core/toolkit';
+import { formatShape, packCodes } from '@tensorloom/core/toolkit';
 import { type Packed, quantizedMatmul } from '@tensorloom/nn';
-import { flag, ignored, int, oneOf } from '../../definition/attributes.js';
-import { type OperatorTable, operator } from '../../definition/operator.js';
-import type { ElementType } from '../../file/element-types.js';
+import { ignored, int, oneOf } from '../../definition/attributes.js';
+import { type Operator, type OperatorTable, operator } from '../../definition/operator.js';
 import { FLOATS, fromFront, mergeFrom, padAlong, positions, widened, withTrailing } from '../common.js';
 import {
   BYTES,
@@ -14,8 +13,8 @@ import {
   integerMatmul,
   quantizeDynamically,
   quantizeLinear,
-  saturated,
 } from '../quantization.js';
+import { lstm } from '../recurrent.js';
 
 /** The codes in the bytes along the last axis. The first is in the lowest bits. */
 function unpackBytes(bytes: Tensor, bits: number): Tensor {
@@ -92,22 +91,6 @@ const gatherBlockQuantized = operator({
   },
 });
 
-const dequantized = (codes: Tensor, scale: Tensor, zero?: Tensor) =>
-  centred(codes, zero?.reshape([])).mul(scale.reshape([]));
-
-const requantized = (x: Tensor, scale: Tensor, zero: Tensor | undefined, type?: ElementType) =>
-  saturated(x.div(scale.reshape([])), zero?.reshape([]), type as ElementType);
-
-const qLinearBinary = (name: 'add' | 'mul') =>
-  operator({
-    inputs: ['tensor', 'frozen', 'frozen?', 'tensor', 'frozen', 'frozen?', 'frozen', 'frozen?'],
-    accepts: BYTES,
-    run: ([a, aScale, aZero, b, bScale, bZero, scale, zero], _, { types }) =>
-      requantized(dequantized(a, aScale, aZero)[name](dequantized(b, bScale, bZero)), scale, zero, types[0]),
-  });
-
-const QUANTIZED_UNARY = ['tensor', 'frozen', 'frozen?', 'frozen', 'frozen?'] as const;
-
 function scaledProduct([a, b, aScale, bScale, aZero, bZero, bias]: [
   Tensor,
   Tensor,
@@ -120,6 +103,30 @@ function scaledProduct([a, b, aScale, bScale, aZero, bZero, bias]: [
   const y = integerMatmul(a, b, aZero, bZero).mul(widened(aScale).mul(bScale));
   return bias ? y.add(bias) : y;
 }
+
+/** x as its products see it, once it has been rounded to bytes. */
+function throughBytes(x: Tensor): Tensor {
+  if (x.size === 0) return x;
+  const [codes, scale, zero] = quantizeDynamically(x);
+  return centred(codes, zero).mul(scale);
+}
+
+const roundingLstm = lstm(throughBytes);
+
+/** Its weights are transposed codes. Their scales and zero points come last, for each direction or each of its columns. */
+const dynamicQuantizeLstm: Operator = {
+  ...roundingLstm,
+  since: 1,
+  inputs: [...roundingLstm.inputs, 'frozen', 'frozen', 'frozen', 'frozen'],
+  run(inputs, attributes, node) {
+    const [weights, recurrences] = [1, 2].map((i) => {
+      const [codes, scale, zero] = [i, 6 + 2 * i, 7 + 2 * i].map((index) => inputs[index] as Tensor);
+      const perColumn = (each: Tensor) => each.reshape([codes.shape[0], 1, -1]);
+      return centred(codes, perColumn(zero)).mul(perColumn(scale)).transpose();
+    });
+    return roundingLstm.run(inputs.with(1, weights).with(2, recurrences), attributes, node);
+  },
+};
 
 export const RUNTIME_QUANTIZATION: OperatorTable = {
   'com.microsoft.MatMulNBits': matMulNBits,
@@ -140,21 +147,5 @@ export const RUNTIME_QUANTIZATION: OperatorTable = {
       return scaledProduct([a, b, aScale, bScale, aZero, bZero, bias]);
     },
   }),
-  'com.microsoft.QLinearAdd': qLinearBinary('add'),
-  'com.microsoft.QLinearMul': qLinearBinary('mul'),
-  'com.microsoft.QLinearSigmoid': operator({
-    inputs: QUANTIZED_UNARY,
-    accepts: BYTES,
-    run: ([x, xScale, xZero, scale, zero], _, { types }) =>
-      requantized(dequantized(x, xScale, xZero).sigmoid(), scale, zero, types[0]),
-  }),
-  'com.microsoft.QLinearGlobalAveragePool': operator({
-    inputs: QUANTIZED_UNARY,
-    attributes: { channels_last: flag(false) },
-    accepts: BYTES,
-    run([x, xScale, xZero, scale, zero], { channels_last }, { types }) {
-      const axes = channels_last ? range(x.ndim).slice(1, -1) : range(x.ndim).slice(2);
-      return requantized(dequantized(x, xScale, xZero).mean(axes, { keepDims: true }), scale, zero, types[0]);
-    },
-  }),
+  'com.microsoft.DynamicQuantizeLSTM': dynamicQuantizeLstm,
 };
