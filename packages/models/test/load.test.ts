@@ -111,7 +111,7 @@ describe('loadModel', () => {
   test('a kind that the folder does not hold is refused', async () => {
     expect((await loadModel(TINY, { kind: 'language' })).vocabSize).toBe(301);
     await expect(loadModel(TINY, { kind: 'encoder' })).rejects.toThrow(/"gpt2", but .* 'language', and 'encoder' is/);
-    await expect(loadModel(TINY, { kind: 'vision' })).rejects.toThrow(/kind must be one of language, encoder/);
+    await expect(loadModel(TINY, { kind: 'diffusion' })).rejects.toThrow(/kind must be one of language, encoder/);
   });
 
   test('an option that it would ignore is an error', async () => {
