@@ -91,7 +91,7 @@ export function blocksOf(page: string, markdown = read(page)) {
       setup = undefined;
       if (
         mark === 'download' &&
-        !/\b(loadModel|loadTokenizer|pipeline|openRepository|fetch|OpenAI)\(|https:/.test(content)
+        !/\b(loadModel|loadOnnx|loadTokenizer|pipeline|openRepository|fetch|OpenAI)\(|https:/.test(content)
       )
         refuse('this block downloads nothing, so let it run');
       if (mark === 'browser' && !/\bdocument\./.test(content)) refuse('this block needs no page, so let it run');
